@@ -1,0 +1,19 @@
+---
+namespace: slipway
+name: k8s
+version: 1.0.0
+readme: README.md
+authors:
+  - The slipway.k8s contributors
+description: Apply Kubernetes manifests, wait until they are ready, and bootstrap clusters from a list of add-ons.
+license:
+  - GPL-3.0-or-later
+tags: [cloud, infrastructure, kubernetes, k8s, bootstrap]
+dependencies: {}
+build_ignore:
+  - .*
+  - Makefile
+  - pyproject.toml
+  - extensions
+  - tests
+  - "*.tar.gz"
