@@ -1,0 +1,40 @@
+"""Real Kubernetes clusters for tests, without Docker, and ways to make the network to them misbehave."""
+
+from __future__ import annotations
+
+from .api import Api, ApiError
+from .binaries import install
+from .certificates import CertificateAuthority, KeyPair
+from .cluster import Cluster
+from .connect_proxy import ConnectProxy
+from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .pod_status import STATE_ANNOTATION
+from .proxy import FaultProxy
+from .relay import Relay
+from .simulated_node import SimulatedNode
+from .waiting import eventually
+from .webhook import Webhook
+
+__all__ = [
+    "STATE_ANNOTATION",
+    "After",
+    "Api",
+    "ApiError",
+    "CertificateAuthority",
+    "Cluster",
+    "ConnectProxy",
+    "Fault",
+    "FaultProxy",
+    "Hang",
+    "KeyPair",
+    "LoseReply",
+    "Relay",
+    "Request",
+    "Reset",
+    "Respond",
+    "SimulatedNode",
+    "WatchGone",
+    "Webhook",
+    "eventually",
+    "install",
+]

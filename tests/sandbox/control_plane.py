@@ -1,0 +1,113 @@
+"""The credentials and command lines of etcd and the Kubernetes control plane."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+from pathlib import Path
+
+from .certificates import SERVER_NAMES, CertificateAuthority, new_key_pem
+from .kubeconfigs import build_kubeconfig, write_kubeconfig
+from .ports import LOOPBACK, port_of, reserve_port
+
+# The API server dials Services for webhooks and aggregated APIs. This range keeps those calls on the machine.
+SERVICE_RANGE = "127.96.0.0/16"
+CLIENT_RATE = ["--kube-api-qps=2000", "--kube-api-burst=4000"]
+SINGLE_INSTANCE = ["--leader-elect=false", "--secure-port=0"]
+
+
+class ControlPlane:
+    def __init__(self, bin_directory: Path, directory: Path, port: int, resources: contextlib.ExitStack) -> None:
+        self._bin = bin_directory
+        self._directory = directory
+        self._port = port
+        self._etcd_url = f"http://{LOOPBACK}:{port_of(resources.enter_context(reserve_port()))}"
+        self._etcd_peer_url = f"http://{LOOPBACK}:{port_of(resources.enter_context(reserve_port()))}"
+        self.refusing_port = port_of(resources.enter_context(reserve_port()))
+        self.url = f"https://{LOOPBACK}:{port}"
+        self.ca = CertificateAuthority()
+        self.admin_token = secrets.token_hex(16)
+
+        self.ca_file = self._write("ca.crt", self.ca.pem)
+        serving = self.ca.issue("kube-apiserver", groups=["system:masters"], hosts=SERVER_NAMES)
+        self._certificate = self._write("kube-apiserver.crt", serving.cert_pem)
+        self._key = self._write("kube-apiserver.key", serving.key_pem)
+        self._signing_key = self._write("service-accounts.key", new_key_pem())
+        self._tokens = self._write("tokens.csv", f"{self.admin_token},admin,admin,system:masters\n".encode())
+        self.kubeconfig = write_kubeconfig(
+            directory, build_kubeconfig(self.url, self.ca.pem, {"token": self.admin_token})
+        )
+
+    def environment(self) -> dict[str, str]:
+        # Go sends every request that is not for loopback or a Service to this proxy, which refuses it.
+        # A webhook that names an outside URL therefore fails without a packet leaving the machine.
+        nowhere = f"http://{LOOPBACK}:{self.refusing_port}"
+        return {
+            "HTTPS_PROXY": nowhere,
+            "HTTP_PROXY": nowhere,
+            "NO_PROXY": ".svc",
+            # Collecting garbage less often trades some memory for a quicker start.
+            "GOGC": "300",
+        }
+
+    def etcd(self) -> list[str]:
+        return [
+            str(self._bin / "etcd"),
+            f"--data-dir={self._directory / 'etcd'}",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={self._etcd_peer_url}",
+            f"--initial-advertise-peer-urls={self._etcd_peer_url}",
+            f"--initial-cluster=default={self._etcd_peer_url}",
+            "--unsafe-no-fsync",
+            # A lone member still waits out an election before it serves.
+            "--heartbeat-interval=20",
+            "--election-timeout=100",
+            "--logger=zap",
+            "--log-level=error",
+        ]
+
+    def api_server(self) -> list[str]:
+        return [
+            str(self._bin / "kube-apiserver"),
+            f"--etcd-servers={self._etcd_url}",
+            f"--bind-address={LOOPBACK}",
+            f"--advertise-address={LOOPBACK}",
+            f"--secure-port={self._port}",
+            # Endpoints may not hold a loopback address, so the server cannot publish its own.
+            "--endpoint-reconciler-type=none",
+            f"--service-cluster-ip-range={SERVICE_RANGE}",
+            f"--tls-cert-file={self._certificate}",
+            f"--tls-private-key-file={self._key}",
+            f"--client-ca-file={self.ca_file}",
+            f"--token-auth-file={self._tokens}",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            f"--service-account-key-file={self._signing_key}",
+            f"--service-account-signing-key-file={self._signing_key}",
+            f"--kubelet-client-certificate={self._certificate}",
+            f"--kubelet-client-key={self._key}",
+            "--kubelet-preferred-address-types=InternalIP",
+            "--allow-privileged",
+            "--delete-collection-workers=8",
+        ]
+
+    def controller_manager(self) -> list[str]:
+        return [
+            str(self._bin / "kube-controller-manager"),
+            f"--kubeconfig={self.kubeconfig}",
+            f"--service-account-private-key-file={self._signing_key}",
+            f"--root-ca-file={self.ca_file}",
+            # The default is a system directory, which it would try to create.
+            f"--flex-volume-plugin-dir={self._directory / 'volume-plugins'}",
+            *SINGLE_INSTANCE,
+            *CLIENT_RATE,
+        ]
+
+    def scheduler(self) -> list[str]:
+        return [str(self._bin / "kube-scheduler"), f"--kubeconfig={self.kubeconfig}", *SINGLE_INSTANCE, *CLIENT_RATE]
+
+    def _write(self, name: str, content: bytes) -> Path:
+        path = self._directory / name
+        path.write_bytes(content)
+        return path

@@ -1,0 +1,158 @@
+"""A reverse proxy in front of the API server that records requests and injects faults."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Optional
+from urllib.parse import parse_qsl
+
+from .certificates import SERVER_NAMES
+from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .http_messages import LAST_CHUNK, RawRequest, chunk, json_response, read_request, response_head
+from .kubeconfigs import write_kubeconfig
+from .ports import LOOPBACK, port_of, reserve_port
+from .server import Server
+from .upstream import Upstream, wait_until_closed
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
+
+Hook = Callable[[Request], Optional[Fault]]
+
+
+class FaultProxy:
+    """Ends TLS itself, so clients must authenticate with a token and not a certificate.
+
+    `max_in_flight` counts a request from its arrival until its reply begins, so an open watch does not count.
+    An exception in a hook or callback drops that connection, and is raised when the `with` block ends.
+    """
+
+    def __init__(self, cluster: Cluster, listening: bool = True) -> None:
+        self.requests: list[Request] = []
+        self.connections = 0
+        self.max_in_flight = 0
+        self._in_flight = 0
+        self._hooks: list[Hook] = []
+        self._lock = threading.Lock()
+        self._listen_on_entry = listening
+        self._upstream_port = cluster.port
+        self._client_tls = cluster.ca.client_context()
+        self._server_tls = cluster.ca.issue("fault-proxy", hosts=SERVER_NAMES).server_context()
+        bound = reserve_port()
+        self._server = Server(bound, self._serve)
+        self.port = port_of(bound)
+        self.url = f"https://{LOOPBACK}:{self.port}"
+        self.kubeconfig = write_kubeconfig(cluster.directory, cluster.kubeconfig_for(self.url))
+
+    def __enter__(self) -> FaultProxy:
+        if self._listen_on_entry:
+            self.listen()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.close()
+
+    def listen(self) -> None:
+        self._server.listen()
+
+    def writes(self) -> list[Request]:
+        return [request for request in self.requests if request.is_write]
+
+    def clear(self) -> None:
+        """Forget the requests and the counts. Hooks stay."""
+        with self._lock:
+            self.requests.clear()
+            self.connections = 0
+            self.max_in_flight = 0
+
+    def intercept(self, hook: Hook | None) -> None:
+        """Add a hook to call before each request is forwarded; the first to return a fault wins. None removes all."""
+        with self._lock:
+            self._hooks = [] if hook is None else [*self._hooks, hook]
+
+    def fail(
+        self, fault: Fault, *, method: str | None = None, path_contains: str | None = None, times: int | None = None
+    ) -> None:
+        """Inject `fault` into the first `times` matching requests, or into all of them."""
+        remaining = None if times is None else threading.Semaphore(times)
+
+        def hook(request: Request) -> Fault | None:
+            matches = method in (None, request.method) and (path_contains or "") in request.path
+            return fault if matches and (remaining is None or remaining.acquire(blocking=False)) else None
+
+        self.intercept(hook)
+
+    def _serve(self, connection: socket.socket) -> None:
+        with self._lock:
+            self.connections += 1
+        with (
+            # Wrapping takes a socket over, and the server needs its own to hang up with.
+            self._server_tls.wrap_socket(connection.dup(), server_side=True) as client,
+            client.makefile("rb") as stream,
+            contextlib.closing(Upstream(self._upstream_port, self._client_tls)) as upstream,
+            contextlib.suppress(http.client.HTTPException),  # the API server went away
+        ):
+            while (raw := read_request(stream)) and self._exchange(raw, client, upstream):
+                if raw.headers.get("Connection", "").lower() == "close":
+                    return
+
+    def _exchange(self, raw: RawRequest, client: socket.socket, upstream: Upstream) -> bool:
+        """Deal with one request, and return whether the connection stays open."""
+        with self._recording(raw) as request:
+            fault = request.fault = next(filter(None, (hook(request) for hook in self._hooks)), None)
+            if isinstance(fault, Reset):
+                # Closing with a linger time of zero sends RST.
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                return False
+            if isinstance(fault, Hang):
+                wait_until_closed(client)
+                return False
+            reply: bytes | http.client.HTTPResponse
+            if isinstance(fault, (Respond, WatchGone)):
+                reply = _injected_reply(fault)
+            else:
+                reply = upstream.send(raw)
+                request.status = reply.status
+                if isinstance(fault, After):
+                    fault.callback(request)
+        if isinstance(reply, bytes):
+            client.sendall(reply)
+            return True
+        with reply:
+            if isinstance(fault, LoseReply):
+                return False
+            upstream.deliver(reply, client)
+        return True
+
+    @contextlib.contextmanager
+    def _recording(self, raw: RawRequest) -> Iterator[Request]:
+        path, _, query = raw.target.partition("?")
+        request = Request(raw.method, path, dict(parse_qsl(query, keep_blank_values=True)), raw.headers, raw.body)
+        with self._lock:
+            self.requests.append(request)
+            self._in_flight += 1
+            self.max_in_flight = max(self.max_in_flight, self._in_flight)
+        try:
+            yield request
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+
+
+def _injected_reply(fault: Respond | WatchGone) -> bytes:
+    if isinstance(fault, Respond):
+        return json_response(fault.status, _status(fault.status, fault.message, fault.reason), fault.headers)
+    event = {"type": "ERROR", "object": _status(410, "too old resource version", "Expired")}
+    head = response_head(200, [("Content-Type", "application/json"), ("Transfer-Encoding", "chunked")])
+    return head + chunk(json.dumps(event).encode() + b"\n") + LAST_CHUNK
+
+
+def _status(code: int, message: str, reason: str) -> dict[str, Any]:
+    outcome = {"status": "Failure", "message": message, "reason": reason, "code": code}
+    return {"kind": "Status", "apiVersion": "v1", "metadata": {}, **outcome}
