@@ -10,6 +10,7 @@ from .connect_proxy import ConnectProxy
 from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, WatchGone
 from .pod_status import STATE_ANNOTATION
 from .proxy import FaultProxy
+from .real_node import RealNodeCluster
 from .relay import Relay
 from .simulated_node import SimulatedNode
 from .waiting import eventually
@@ -28,6 +29,7 @@ __all__ = [
     "Hang",
     "KeyPair",
     "LoseReply",
+    "RealNodeCluster",
     "Relay",
     "Request",
     "Reset",

@@ -61,6 +61,8 @@ def main() -> int:
         parser.error(str(error))
     # Leaving by an exception also ends the command that `run` started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # A shell starts background jobs with SIGINT ignored, and their children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         if arguments.action == "run":
             return run(versions[0], arguments.command)

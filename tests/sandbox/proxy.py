@@ -17,7 +17,7 @@ from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, Watc
 from .http_messages import LAST_CHUNK, RawRequest, chunk, json_response, read_request, response_head
 from .kubeconfigs import write_kubeconfig
 from .ports import LOOPBACK, port_of, reserve_port
-from .server import Server
+from .server import Server, running_test_code
 from .upstream import Upstream, wait_until_closed
 
 if TYPE_CHECKING:
@@ -105,7 +105,8 @@ class FaultProxy:
     def _exchange(self, raw: RawRequest, client: socket.socket, upstream: Upstream) -> bool:
         """Deal with one request, and return whether the connection stays open."""
         with self._recording(raw) as request:
-            fault = request.fault = next(filter(None, (hook(request) for hook in self._hooks)), None)
+            with running_test_code():
+                fault = request.fault = next(filter(None, (hook(request) for hook in self._hooks)), None)
             if isinstance(fault, Reset):
                 # Closing with a linger time of zero sends RST.
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -120,7 +121,8 @@ class FaultProxy:
                 reply = upstream.send(raw)
                 request.status = reply.status
                 if isinstance(fault, After):
-                    fault.callback(request)
+                    with running_test_code():
+                        fault.callback(request)
         if isinstance(reply, bytes):
             client.sendall(reply)
             return True

@@ -6,7 +6,7 @@ import contextlib
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 BACKLOG = 4096
 
@@ -60,6 +60,8 @@ class Server:
     def _serve(self, connection: socket.socket) -> None:
         try:
             self._handle(connection)
+        except _HandlerBug as bug:
+            self._errors.append(bug.error)
         except OSError:
             pass  # either peer may go away at any time
         except BaseException as error:
@@ -68,6 +70,20 @@ class Server:
             with self._lock:
                 del self._connections[connection]
                 connection.close()
+
+
+class _HandlerBug(Exception):
+    def __init__(self, error: OSError) -> None:
+        self.error = error
+
+
+@contextlib.contextmanager
+def running_test_code() -> Iterator[None]:
+    """Keep an OSError in a test's own callback from passing for a peer that went away."""
+    try:
+        yield
+    except OSError as error:
+        raise _HandlerBug(error) from None
 
 
 def hang_up(connection: socket.socket) -> None:

@@ -12,7 +12,7 @@ from .certificates import SERVER_NAMES
 from .cluster import Cluster
 from .http_messages import json_response, read_request
 from .ports import LOOPBACK, port_of, reserve_port
-from .server import Server
+from .server import Server, running_test_code
 
 
 class Webhook:
@@ -49,6 +49,7 @@ class Webhook:
     def _answer(self, admission_review: Object) -> Object:
         request = admission_review["request"]
         self.calls.append(request)
-        verdict = self._review(request) if self._review else None
+        with running_test_code():
+            verdict = self._review(request) if self._review else None
         response = {"uid": request["uid"], "allowed": True, **(verdict or {})}
         return {"apiVersion": admission_review["apiVersion"], "kind": "AdmissionReview", "response": response}
