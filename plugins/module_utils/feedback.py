@@ -1,0 +1,41 @@
+"""What the engine tells the user besides its result: warnings, and what it is doing right now."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from .text import one_line
+
+_MAX_WARNINGS = 50
+
+
+class Feedback:
+    """Shared by all threads of a task."""
+
+    def __init__(self) -> None:
+        self._warnings: dict[str, None] = {}
+        self._activities: dict[object, Callable[[], str]] = {}
+
+    def warn(self, message: str) -> None:
+        self._warnings[one_line(message)] = None
+
+    @property
+    def warnings(self) -> list[str]:
+        every = list(self._warnings)
+        if len(every) <= _MAX_WARNINGS:
+            return every
+        return [*every[:_MAX_WARNINGS], f"... and {len(every) - _MAX_WARNINGS} more warnings"]
+
+    @contextlib.contextmanager
+    def activity(self, label: str, describe: Callable[[], str]) -> Iterator[None]:
+        """Offer a line of progress. It is worded only when someone asks, so quick tasks pay nothing."""
+        key = object()
+        self._activities[key] = lambda: f"{label}: {describe()}" if label else describe()
+        try:
+            yield
+        finally:
+            del self._activities[key]
+
+    def progress(self) -> list[str]:
+        return [one_line(describe(), 300) for describe in list(self._activities.values())]

@@ -1,0 +1,28 @@
+"""Checks on dependency graphs."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def find_cycle(needs: Mapping[Node, Iterable[Node]]) -> list[Node]:
+    """One cycle, each node followed by the one it needs and the first repeated at the end; or nothing."""
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
+def reachable(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> set[Node]:
+    found = set(starts)
+    frontier = list(found)
+    while frontier:
+        fresh = set(edges.get(frontier.pop(), ())) - found
+        found |= fresh
+        frontier.extend(fresh)
+    return found

@@ -1,0 +1,83 @@
+"""Find and read manifest files."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from ..errors import InputError
+from ..manifests.limits import MAX_INPUT_BYTES, too_large
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_WILDCARD = re.compile(r"[*?[]")
+
+
+def candidates(path: str, directories: Sequence[str]) -> list[str]:
+    path = os.path.expanduser(path)
+    if os.path.isabs(path):
+        return [path]
+    return list(dict.fromkeys(os.path.normpath(os.path.join(directory, path)) for directory in directories))
+
+
+def find(path: str, directories: Sequence[str]) -> str:
+    """The first of the places where a relative path may be that exists."""
+    places = candidates(path, directories)
+    for place in places:
+        if os.path.exists(place):
+            return place
+    raise _not_found(path, places)
+
+
+def expand(path: str, directories: Sequence[str]) -> list[str]:
+    """The files that a file, directory or glob stands for, in a stable order."""
+    if _WILDCARD.search(path) and not any(map(os.path.exists, candidates(path, directories))):
+        matches = _glob(path, directories)
+    else:
+        matches = [find(path, directories)]
+    files = [file for match in matches for file in (_walk(match, ()) if os.path.isdir(match) else [match])]
+    if not files:
+        raise InputError(f"{path}: no .yaml, .yml or .json file in {matches[0]}")
+    return list(dict.fromkeys(files))
+
+
+def read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MAX_INPUT_BYTES:
+        raise too_large(path)
+    return data
+
+
+def _not_found(path: str, places: Sequence[str]) -> InputError:
+    searched = "" if list(places) == [path] else f"; looked for {', '.join(places)}"
+    return InputError(f"{path}: no such file or directory{searched}")
+
+
+def _glob(pattern: str, directories: Sequence[str]) -> list[str]:
+    for place in candidates(pattern, [glob.escape(directory) for directory in directories]):
+        matches = sorted(glob.glob(place, recursive=True))
+        if matches:
+            return matches
+    raise _not_found(pattern, candidates(pattern, directories))
+
+
+def _walk(directory: str, ancestors: tuple[str, ...]) -> Iterator[str]:
+    """Unlike `os.walk`, this reports what it cannot read: with `prune`, a skipped directory would be deleted."""
+    real = os.path.realpath(directory)
+    if real in ancestors:
+        return
+    try:
+        names = sorted(os.listdir(directory))
+    except OSError as error:
+        raise InputError(f"{directory}: cannot be read: {error.strerror}") from None
+    # Hidden entries are editors' and tools' own: .git, .github, macOS's ._ files.
+    for path in (os.path.join(directory, name) for name in names if not name.startswith(".")):
+        if os.path.isdir(path):
+            yield from _walk(path, (*ancestors, real))
+        elif path.lower().endswith(_SUFFIXES):
+            yield path

@@ -1,0 +1,89 @@
+"""Collect the bytes behind a task's input options. Runs on the controller, or with `remote_src` on the host."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from ..errors import InputError
+from ..manifests.limits import MAX_INPUT_BYTES, LimitError, too_large
+from ..manifests.load import Source
+from ..objects import Json
+from ..redaction import printable_url
+from .download import download, is_url
+from .files import expand, find, read
+from .kustomize import build
+
+INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
+
+
+class Gathered:
+    """Sources in order, and a fault for each input that gave none."""
+
+    def __init__(self, directories: Sequence[str], decrypt: Callable[[bytes, str], bytes] | None = None) -> None:
+        self.sources: list[Source] = []
+        self.faults: list[str] = []
+        self._directories = directories
+        self._decrypt = decrypt
+        self._size = 0
+
+    def add(self, name: str, produce: Callable[[], bytes], *, has_lines: bool = True) -> None:
+        try:
+            data = produce()
+        except LimitError:
+            raise
+        except InputError as error:
+            self.faults.append(str(error))
+            return
+        self._size += len(data)
+        if self._size > MAX_INPUT_BYTES:
+            raise too_large(name)
+        self.sources.append(Source(name, data, has_lines))
+
+    def add_src(self, options: Json) -> None:
+        for item in options["src"] or ():
+            if isinstance(item, dict) or is_url(item):
+                url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)
+                timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
+                self.add(printable_url(url), partial(download, url, checksum, **timeouts))
+                continue
+            try:
+                paths = expand(item, self._directories)
+            except InputError as error:
+                self.faults.append(str(error))
+                continue
+            for path in paths:
+                self.add(path, partial(self._read, path))
+
+    def add_kustomize(self, options: Json) -> None:
+        for directory in options["kustomize"] or ():
+            self.add(f"kustomize {directory}", partial(self._build, directory))
+
+    def add_definition(self, definition: Any) -> None:
+        for name, value in _definitions(definition):
+            text = value if isinstance(value, str) else json.dumps(value)
+            self.add(name, partial(text.encode, "utf-8", "surrogatepass"), has_lines=isinstance(value, str))
+
+    def _read(self, path: str) -> bytes:
+        data = read(path)
+        if not is_vault(data):
+            return data
+        if self._decrypt is None:
+            raise InputError(f"{path}: is encrypted with Ansible Vault, which only the controller can decrypt")
+        return self._decrypt(data, path)
+
+    def _build(self, directory: str) -> bytes:
+        return build(find(directory, self._directories))
+
+
+def is_vault(data: bytes) -> bool:
+    return data.startswith(b"$ANSIBLE_VAULT;")
+
+
+def _definitions(definition: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(definition, list):
+        yield from ((f"definition[{index}]", item) for index, item in enumerate(definition) if item not in (None, {}))
+    elif definition not in (None, {}):
+        yield "definition", definition

@@ -1,0 +1,31 @@
+"""Build a kustomization with whichever of kustomize and kubectl is installed."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+
+from ..errors import InputError
+from ..text import one_line
+
+_TIMEOUT = 300
+
+
+def build(directory: str) -> bytes:
+    for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
+        path = shutil.which(program)
+        if path:
+            return _run([path, verb, directory], directory)
+    raise InputError(f"{directory}: `kustomize` needs the program kustomize or kubectl on PATH")
+
+
+def _run(command: list[str], directory: str) -> bytes:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT, check=False)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{directory}: {command[0]} did not finish in {_TIMEOUT}s") from None
+    except OSError as error:
+        raise InputError(f"{directory}: cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise InputError(f"{directory}: kustomize failed: {one_line(done.stderr.decode('utf-8', 'replace'))}")
+    return done.stdout

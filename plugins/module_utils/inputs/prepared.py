@@ -1,0 +1,24 @@
+"""Join the input that the controller has prepared with what only the managed host can read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from ..manifests.load import Manifest, Source, load
+from ..objects import Json
+from .gather import Gathered
+
+
+def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest] | None:
+    """None if the task has no input at all."""
+    prepared = options["prepared"]
+    if prepared is None:
+        return None
+    here = Gathered([os.getcwd()] if options["remote_src"] else [])
+    if options["remote_src"]:
+        here.add_src(options)
+    here.sources += [Source(*source) for source in prepared["sources"]]
+    if options["remote_src"]:
+        here.add_kustomize(options)
+    return load(here.sources, warn, faults=[*prepared["faults"], *here.faults])

@@ -1,0 +1,95 @@
+"""Faults in one object that can be found without a cluster."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..objects import Json, built_in_kind_of
+from ..text import closest
+
+API_VERSION = re.compile(r"([a-zA-Z0-9][-a-zA-Z0-9.]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*")
+_KIND = re.compile(r"[a-zA-Z][-a-zA-Z0-9]*")
+_TYPE_NAMES = {bool: "a boolean", int: "a number", float: "a number", list: "a list", dict: "a mapping", str: "text"}
+
+
+def type_name(value: Any) -> str:
+    return _TYPE_NAMES.get(type(value), "empty")
+
+
+def is_path_segment(name: str) -> bool:
+    """Whether a name can stand in a URL without pointing at something else."""
+    return name not in ("", ".", "..") and "/" not in name and name.isprintable()
+
+
+def find_faults(body: Json) -> list[str]:
+    faults = [*_required_text(body, "apiVersion", API_VERSION), *_required_text(body, "kind", _KIND)]
+    if faults:
+        if body.get("kind") is None and body.get("apiVersion") is None:
+            return ["not a Kubernetes object: it has neither `apiVersion` nor `kind`"]
+        return faults
+    if body["kind"] == "Kustomization" and body["apiVersion"].startswith("kustomize.config.k8s.io/"):
+        return ["this is a kustomization, not an object; give its directory as `kustomize`"]
+    faults.extend(_metadata_faults(body))
+    if built_in_kind_of(body) == "Secret":
+        faults.extend(_secret_faults(body))
+    return faults
+
+
+def _required_text(body: Json, key: str, form: re.Pattern[str]) -> Iterator[str]:
+    value = body.get(key)
+    if value is None or value == "":
+        similar = closest(key, body.keys() - {key})
+        yield f"`{key}` is missing" + (f" (found {similar!r})" if similar else "")
+    elif not isinstance(value, str):
+        yield f"`{key}` must be text, not {type_name(value)}"
+    elif not form.fullmatch(value):
+        yield f"{value!r} is not a valid `{key}`"
+
+
+def _metadata_faults(body: Json) -> Iterator[str]:
+    metadata = body.get("metadata") or {}
+    if not isinstance(metadata, dict):
+        yield f"`metadata` must be a mapping, not {type_name(metadata)}"
+        return
+    given = {key: metadata[key] for key in ("name", "generateName", "namespace") if metadata.get(key) not in (None, "")}
+    if "name" not in given and "generateName" not in given:
+        yield f"the {body['kind']} has no `metadata.name`"
+    for key, value in given.items():
+        if not isinstance(value, str):
+            yield f"`metadata.{key}` must be text, not {type_name(value)}; quote it"
+        elif not is_path_segment(value):
+            yield f"{value!r} is not a valid `metadata.{key}`"
+    for section in ("labels", "annotations"):
+        yield from _text_map_faults(metadata.get(section), f"metadata.{section}")
+
+
+def _text_map_faults(mapping: Any, path: str) -> Iterator[str]:
+    if mapping is None:
+        return
+    if not isinstance(mapping, dict):
+        yield f"`{path}` must be a mapping, not {type_name(mapping)}"
+        return
+    for key, value in mapping.items():
+        if value is not None and not isinstance(value, str):
+            yield f"`{path}` key {key!r} must be text, not {type_name(value)}; quote it"
+
+
+def _secret_faults(body: Json) -> Iterator[str]:
+    """Checked here because the server's own complaints would quote the value."""
+    for section in ("data", "stringData"):
+        yield from _text_map_faults(body.get(section), section)
+    data = body.get("data")
+    for key, value in data.items() if isinstance(data, dict) else ():
+        if isinstance(value, str) and not _is_base64(value):
+            yield f"`data` key {key!r} is not base64; plain text belongs under `stringData`"
+
+
+def _is_base64(text: str) -> bool:
+    try:
+        base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True)
+    except ValueError:
+        return False
+    return True

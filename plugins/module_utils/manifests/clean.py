@@ -1,0 +1,68 @@
+"""Turn an object as people write or export it into one that can be applied again and again."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from typing import Any
+
+from ..objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, dig
+
+_SERVER_METADATA = (
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+)
+# Generated names are stored in clusters: these two numbers and the digest's input must never change.
+_DIGEST_LENGTH = 10
+_MAX_GENERATED_NAME = 63
+
+
+def clean(body: Json) -> None:
+    metadata = body["metadata"]
+    for key in _SERVER_METADATA:
+        metadata.pop(key, None)
+    # An export carries kubectl's copy of the whole object, which for a Secret has its values.
+    (metadata.get("annotations") or {}).pop(LAST_APPLIED, None)
+    for section in ("labels", "annotations"):
+        if not metadata.get(section):
+            metadata.pop(section, None)
+    kind = built_in_kind_of(body)
+    if kind == "Secret":
+        _fold_string_data(body)
+    elif kind and kind != "CustomResourceDefinition":
+        _drop_null_timestamps(body.get("spec"))
+    if not metadata.get("name"):
+        metadata["name"] = _generated_name(body)
+        del metadata["generateName"]
+
+
+def _fold_string_data(body: Json) -> None:
+    """The server does not track `stringData`, so a key removed from it would stay in the Secret."""
+    values = {key: base64.b64decode(value or "") for key, value in (body.pop("data", None) or {}).items()}
+    for key, text in (body.pop("stringData", None) or {}).items():
+        values[key] = (text or "").encode("utf-8", "replace")
+    if values:
+        body["data"] = {key: base64.b64encode(value).decode() for key, value in values.items()}
+
+
+def _drop_null_timestamps(value: Any) -> None:
+    """Go's marshaller leaves `creationTimestamp: null` in embedded templates too."""
+    if isinstance(value, dict):
+        if isinstance(dig(value, "metadata"), dict) and value["metadata"].get("creationTimestamp") is None:
+            value["metadata"].pop("creationTimestamp", None)
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _drop_null_timestamps(item)
+
+
+def _generated_name(body: Json) -> str:
+    content = {key: value for key, value in body.items() if key != "status"}
+    digest = hashlib.sha256(canonical_json(content).encode()).hexdigest()[:_DIGEST_LENGTH]
+    return body["metadata"]["generateName"][: _MAX_GENERATED_NAME - _DIGEST_LENGTH] + digest

@@ -1,0 +1,91 @@
+"""Sources to checked, clean objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..errors import InputError, raise_faults
+from ..objects import Json
+from .check import find_faults, type_name
+from .clean import clean
+from .decode import decode
+from .limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, LimitError, too_large
+from .parse import parse
+
+
+class Source(NamedTuple):
+    name: str
+    data: bytes
+    # False for data that the user gave as a structure, where line numbers would mean nothing.
+    has_lines: bool = True
+
+
+class Manifest(NamedTuple):
+    body: Json
+    source: str
+
+
+def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = ()) -> list[Manifest]:
+    """All objects in input order, or an error that lists every fault, after those already known."""
+    all_faults = list(faults)
+    manifests: list[Manifest] = []
+    budget = Budget()
+    size = seen = 0
+    for source in sources:
+        size += len(source.data)
+        if size > MAX_INPUT_BYTES:
+            raise too_large(source.name)
+    for source in sources:
+        for value, place in _values(source, budget, all_faults, warn):
+            found = find_faults(value) if isinstance(value, dict) else [f"expected an object, found {type_name(value)}"]
+            all_faults.extend(f"{place}: {fault}" for fault in found)
+            if not found:
+                clean(value)
+                manifests.append(Manifest(value, place))
+            seen += 1
+            if seen > MAX_OBJECTS:
+                raise LimitError(f"{place}: more than the limit of {MAX_OBJECTS:,} objects for one task")
+    raise_faults(all_faults)
+    return manifests
+
+
+def _values(
+    source: Source, budget: Budget, faults: list[str], warn: Callable[[str], None]
+) -> Iterator[tuple[Any, str]]:
+    try:
+        text = decode(source.data, source.name)
+    except InputError as error:
+        faults.append(str(error))
+        return
+    for document in parse(text, name=source.name, budget=budget, faults=faults):
+        for warning in document.warnings:
+            warn(warning)
+        for value in _flatten(document.value):
+            line = document.lines.get(id(value), document.line)
+            yield value, f"{source.name}:{line}" if source.has_lines else source.name
+
+
+def _flatten(value: Any) -> Iterator[Any]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _flatten(item)
+    elif _is_list_object(value):
+        item_kind = value["kind"][: -len("List")]
+        for item in value.get("items") or ():
+            # The server leaves the kind out of the items of a typed list.
+            if item_kind and isinstance(item, dict) and not item.get("kind"):
+                item["kind"] = item_kind
+                item.setdefault("apiVersion", value.get("apiVersion"))
+            yield from _flatten(item)
+    elif value is not None:
+        yield value
+
+
+def _is_list_object(value: Any) -> bool:
+    """A custom kind may well be called AllowList, so the name alone does not decide."""
+    if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or not value["kind"].endswith("List"):
+        return False
+    if value.get("items") is None:
+        return "items" in value or value["kind"] == "List"
+    return isinstance(value["items"], list)

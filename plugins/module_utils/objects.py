@@ -1,0 +1,134 @@
+"""Kubernetes objects as plain JSON, and what identifies one."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+# Groups that the API server itself serves. A kind missing from one of them will not appear later.
+_BUILT_IN_GROUPS = frozenset(
+    ["", "apps", "autoscaling", "batch", "extensions", "policy"]
+    + [
+        f"{name}.k8s.io"
+        for name in (
+            "admissionregistration",
+            "apiextensions",
+            "apiregistration",
+            "authentication",
+            "authorization",
+            "certificates",
+            "coordination",
+            "discovery",
+            "events",
+            "flowcontrol.apiserver",
+            "networking",
+            "node",
+            "rbac.authorization",
+            "resource",
+            "scheduling",
+            "storage",
+        )
+    ]
+)
+
+
+class Identity(NamedTuple):
+    """Names an object whatever its API version. `namespace` is empty for a cluster-scoped one."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.qualified_name}"
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def built_in_kind(self) -> str:
+        return built_in_kind(self.group, self.kind)
+
+    def describe(self, api_version: str) -> Json:
+        """The keys that name an object in a task's result."""
+        return {"api_version": api_version, "kind": self.kind, "namespace": self.namespace or None, "name": self.name}
+
+
+def namespace_identity(name: str) -> Identity:
+    return Identity("", "Namespace", "", name)
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def is_built_in(group: str) -> bool:
+    return group in _BUILT_IN_GROUPS
+
+
+def built_in_kind(group: str, kind: str) -> str:
+    """The kind, or nothing for a custom one: Knative's Service must not pass for the core Service."""
+    return kind if is_built_in(group) else ""
+
+
+def built_in_kind_of(body: Json) -> str:
+    return built_in_kind(group_of(body["apiVersion"]), body["kind"])
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under nested keys, or None where the way there is missing or not a mapping."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def mappings(value: Any, *keys: str) -> list[Json]:
+    """The mappings in the list under nested keys. Custom kinds may hold anything there."""
+    found = dig(value, *keys)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def annotation(body: Json, key: str) -> Any:
+    return dig(body, "metadata", "annotations", key)
+
+
+def is_terminating(body: Json) -> bool:
+    return bool(dig(body, "metadata", "deletionTimestamp"))
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Equality that, unlike Python's, tells true from 1 at any depth."""
+    return left == right and (isinstance(left, str) or canonical_json(left) == canonical_json(right))
+
+
+def copy_json(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def timestamp(text: Any) -> float | None:
+    """An RFC 3339 time as seconds since the epoch, without its fraction."""
+    if not isinstance(text, str):
+        return None
+    zone = text[19:].lstrip(".0123456789").upper().replace("Z", "+00:00")
+    try:
+        return datetime.fromisoformat(text[:19] + zone).timestamp()
+    except ValueError:
+        return None
+
+
+def parse_pointer(pointer: str) -> list[str]:
+    """Split a JSON pointer (RFC 6901)."""
+    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]

@@ -1,0 +1,49 @@
+"""Back-off, and the retry loop for single steps."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from .errors import SlipwayError
+
+Result = TypeVar("Result")
+
+_FIRST_DELAY = 0.05
+_MAX_DELAY = 3.0
+
+
+class RetryableError(SlipwayError):
+    """A failure that knows whether trying again can help."""
+
+    passing = False
+    retry_after = 0.0
+
+
+class PassingError(RetryableError):
+    passing = True
+
+
+def backoff(attempts: int, *, cap: float = _MAX_DELAY) -> float:
+    """Doubles up to a cap. The jitter keeps many clients from returning at the same moment."""
+    return min(cap, _FIRST_DELAY * 2 ** min(attempts, 16)) * random.uniform(0.5, 1)
+
+
+def retrying(
+    step: Callable[[], Result], *, timeout: float, on_retry: Callable[[RetryableError], None] | None = None
+) -> Result:
+    deadline = time.monotonic() + timeout
+    attempts = 0
+    while True:
+        attempts += 1
+        try:
+            return step()
+        except RetryableError as error:
+            remaining = deadline - time.monotonic()
+            if not error.passing or remaining <= error.retry_after:
+                raise
+            if on_retry:
+                on_retry(error)
+            time.sleep(min(remaining, max(backoff(attempts), error.retry_after)))
