@@ -1,0 +1,223 @@
+"""Raw JSON requests to the API server. One attempt each: callers decide what to retry."""
+
+from __future__ import annotations
+
+import contextlib
+import email.utils
+import http.client
+import json
+import re
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from ..libraries import urllib3
+from ..objects import Json
+from ..redaction import printable_url
+from .connection import Connection
+from .credentials import Credential, Credentials
+from .failures import Cause, ClusterError, from_response, from_transport_error
+from .pools import open_pool
+from .throttle import Throttle
+from .tls import KeyPair, tls_context
+
+JSON = "application/json"
+PAGE_SIZE = 500
+MAX_WATCHES = 48
+
+Query = Mapping[str, Any]
+
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+# A server that has just started denies everyone until it has loaded its RBAC rules.
+_WARM_UP_SECONDS = 10
+
+
+class Client:
+    def __init__(self, connection: Connection, *, concurrency: int, warn: Callable[[str], None]) -> None:
+        self.connection = connection
+        self.throttle = Throttle(concurrency)
+        self._warn = warn
+        self._credentials = Credentials(connection.fetch_credential)
+        self._pools: dict[KeyPair | None, Any] = {}
+        self._pools_lock = threading.Lock()
+        self._last_date: tuple[str, float] | None = None
+        self._warming_up_until = 0.0
+        if not connection.verify:
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+        # A bad certificate or proxy setting is bad input, to be reported before anything else happens.
+        self._pool(connection.key_pair)
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.clear()
+
+    def now(self) -> float:
+        """The time on the server's clock, up to a second behind. This machine's may be off by any amount."""
+        if self._last_date:
+            date, received = self._last_date
+            parsed = email.utils.parsedate_tz(date)
+            if parsed:
+                return email.utils.mktime_tz(parsed) + time.monotonic() - received
+        return time.time()
+
+    def get(self, path: str, query: Query | None = None, *, accept: str = JSON, timeout: float | None = None) -> Json:
+        return self._decode(self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except ClusterError as error:
+            if error.cause in (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
+                return None
+            raise
+
+    def text(self, path: str, query: Query | None = None, *, timeout: float | None = None) -> str:
+        return self._exchange("GET", path, query, {"Accept": "*/*"}, timeout=timeout).data.decode("utf-8", "replace")
+
+    def pages(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
+        """Each page of a list, with the kind that the server leaves out of built-in items put back."""
+        token = None
+        while True:
+            page = self.get(path, {"limit": PAGE_SIZE, **query, "continue": token}, timeout=timeout)
+            page["items"] = page.get("items") or []
+            for item in page["items"]:
+                item.setdefault("apiVersion", page["apiVersion"])
+                item.setdefault("kind", page["kind"].removesuffix("List"))
+            yield page
+            token = page["metadata"].get("continue")
+            if not token:
+                return
+
+    def items(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
+        for page in self.pages(path, query, timeout=timeout):
+            yield from page["items"]
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        query: Query | None = None,
+        *,
+        content_type: str = JSON,
+        warn: Callable[[str], None] | None = None,
+    ) -> tuple[int, Json]:
+        """A write. `warn` lets the caller mask secrets in the server's warnings."""
+        data = json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")
+        # The server reads an apply as YAML, which forbids these characters or takes them for line breaks.
+        data = re.sub(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]", _escape, data)
+        headers = {"Accept": JSON, "Content-Type": content_type}
+        response = self._exchange(method, path, query, headers, body=data, warn=warn)
+        return response.status, self._decode(response.data)
+
+    def stream(self, path: str, query: Query, *, timeout: float) -> Any:
+        """An open response. It takes no slot, since a watch would hold one for minutes."""
+        response = self._authenticated("GET", path, query, {"Accept": JSON}, timeout=timeout, preload_content=False)
+        if response.status != 200:
+            with self.transport_errors():
+                raise self._failure(response)
+        return response
+
+    @contextlib.contextmanager
+    def transport_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError) as error:
+            server = f"the API server at {self.connection.server}"
+            failure = from_transport_error(error, server, ca_hint="check `ca_cert` or the kubeconfig's authority")
+            if failure.cause is Cause.UNREACHABLE:
+                self._warming_up_until = time.monotonic() + _WARM_UP_SECONDS
+            raise failure from None
+
+    def _exchange(
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        headers: dict[str, str],
+        *,
+        body: bytes | None = None,
+        timeout: float | None = None,
+        warn: Callable[[str], None] | None = None,
+    ) -> Any:
+        if self.connection.compression:
+            headers["Accept-Encoding"] = "gzip"
+        timeout = min(timeout or self.connection.request_timeout, self.connection.request_timeout)
+        with self.throttle.slot():
+            response = self._authenticated(method, path, query, headers, body=body, timeout=timeout)
+            self.throttle.observe(response.status)
+        if "Date" in response.headers:
+            self._last_date = (response.headers["Date"], time.monotonic())
+        for text in _WARNING.findall(response.headers.get("Warning", "")):
+            (warn or self._warn)(re.sub(r"\\(.)", r"\1", text).encode("latin-1", "replace").decode("utf-8", "replace"))
+        if response.status >= 300:
+            raise self._failure(response)
+        return response
+
+    def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
+        parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
+        url = self.connection.server + path + (f"?{parameters}" if parameters else "")
+        credential = self._credentials.get()
+        response = self._open(credential, method, url, headers, options)
+        if response.status == 401 and self._credentials.renew(credential):
+            response.close()
+            credential = self._credentials.get()
+            response = self._open(credential, method, url, headers, options)
+        if response.status != 401:
+            self._credentials.accepted(credential)
+        return response
+
+    def _open(self, credential: Credential, method: str, url: str, headers: Json, options: Json) -> Any:
+        all_headers = urllib3.response.HTTPHeaderDict({"User-Agent": "slipway.k8s", **headers})  # type: ignore[attr-defined]
+        if credential.authorization:
+            all_headers["Authorization"] = credential.authorization
+        for header, value in self.connection.impersonation:
+            all_headers.add(header, value)
+        pool = self._pool(credential.key_pair or self.connection.key_pair)
+        with self.transport_errors():
+            # A redirect is never followed: the credential is for this server alone.
+            return pool.urlopen(method, url, headers=all_headers, retries=False, redirect=False, **options)
+
+    def _pool(self, key_pair: KeyPair | None) -> Any:
+        with self._pools_lock:
+            if key_pair not in self._pools:
+                connection = self.connection
+                tls = None
+                if connection.server.startswith("https:"):
+                    tls = tls_context(authority=connection.authority, verify=connection.verify, key_pair=key_pair)
+                self._pools[key_pair] = open_pool(
+                    proxy=connection.proxy,
+                    proxy_headers=connection.proxy_headers,
+                    tls=tls,
+                    size=self.throttle.ceiling + MAX_WATCHES,
+                    server_name=connection.server_name,
+                )
+            return self._pools[key_pair]
+
+    def _failure(self, response: Any) -> ClusterError:
+        server = self.connection.server
+        if response.status < 400:
+            target = printable_url(response.headers.get("Location", ""))
+            return ClusterError(Cause.INVALID, f"{server} redirects to {target}, and redirects are not followed")
+        failure = from_response(response.status, response.data, response.headers.get("Retry-After"))
+        if failure.cause is Cause.UNAUTHENTICATED:
+            failure = ClusterError(failure.cause, f"{server} does not accept the credentials (401 {failure})")
+        if failure.cause in (Cause.UNAUTHENTICATED, Cause.FORBIDDEN) and time.monotonic() < self._warming_up_until:
+            return ClusterError(Cause.UNREACHABLE, str(failure))
+        return failure
+
+    def _decode(self, data: bytes) -> Json:
+        try:
+            body = json.loads(data)
+        except ValueError:
+            body = None
+        if not isinstance(body, dict):
+            raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} does not answer as an API server: not JSON")
+        return body
+
+
+def _escape(match: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(match[0].decode())

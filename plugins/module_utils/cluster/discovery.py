@@ -1,0 +1,183 @@
+"""Which kinds the server has. Only the group versions in use are read, so a dead API harms no other."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote
+
+from ..objects import Json, group_of, is_built_in, mappings
+from ..text import closest
+from .client import Client
+from .failures import Cause, ClusterError
+
+_AGGREGATED = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
+)
+# A hundred objects of a kind that is not served yet share one look.
+_FRESH_SECONDS = 0.2
+
+
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+    has_status: bool = False
+    short_names: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
+        return f"{_root(self.api_version)}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+    def answers_to(self, word: str) -> bool:
+        return word.lower() in (self.kind.lower(), self.plural, *self.short_names)
+
+
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
+PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"
+
+
+class Discovery:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._served: dict[str, tuple[float, list[Resource]]] = {}
+        self._catalogue: tuple[float, list[Resource]] | None = None
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def known(self, api_version: str, kind: str) -> Resource | None:
+        """From memory alone."""
+        _read_at, resources = self._served.get(api_version, (0, []))
+        return next((resource for resource in resources if resource.kind == kind), None)
+
+    def served(self, api_version: str, *, max_age: float = float("inf")) -> list[Resource]:
+        with self._locks[api_version]:
+            cached = self._served.get(api_version)
+            if cached is None or time.monotonic() - cached[0] > max_age:
+                resources = self._read(api_version)
+                cached = self._served[api_version] = (time.monotonic(), resources)
+            return cached[1]
+
+    def resource(self, api_version: str, kind: str) -> Resource:
+        found = self.known(api_version, kind)
+        if found is None:
+            self.served(api_version, max_age=_FRESH_SECONDS)
+            found = self.known(api_version, kind)
+        if found is None:
+            raise self._not_served(api_version, kind)
+        return found
+
+    def in_any_version(self, group: str, kind: str, preferred: str = "") -> Resource | None:
+        """None only when the server says that it has no such kind. A failure to say is raised."""
+        found = self.known(preferred, kind)
+        if found:
+            return found
+        for api_version in self._versions(group, preferred):
+            self.served(api_version, max_age=_FRESH_SECONDS)
+            found = self.known(api_version, kind)
+            if found:
+                return found
+        return None
+
+    def search(self, word: str, api_version: str | None) -> Resource:
+        """By kind, plural or short name in any letter case, optionally followed by `.group`."""
+        name, _dot, group = word.partition(".")
+        for fresh in (False, True):
+            for resource in self._candidates(api_version, _FRESH_SECONDS if fresh else float("inf")):
+                if resource.answers_to(name) and group.lower() in ("", resource.group):
+                    return resource
+        if api_version:
+            raise self._not_served(api_version, name)
+        similar = closest(name, (resource.kind for resource in self._everything(float("inf"))))
+        hint = f" (did you mean {similar}?)" if similar else ""
+        raise ClusterError(Cause.KIND_NOT_SERVED, f"the cluster serves no kind called {word}{hint}")
+
+    def _candidates(self, api_version: str | None, max_age: float) -> Iterator[Resource]:
+        yield from self.served(api_version or "v1", max_age=max_age if api_version else float("inf"))
+        if not api_version:
+            yield from self._everything(max_age)
+
+    def _versions(self, group: str, preferred: str) -> Iterator[str]:
+        if preferred:
+            yield preferred
+        if not group:
+            yield "v1"
+            return
+        for version in mappings(self._get_if_served(f"/apis/{quote(group)}"), "versions"):
+            yield version["groupVersion"]
+
+    def _get_if_served(self, path: str) -> Json:
+        try:
+            return self._client.get(path)
+        except ClusterError as error:
+            if error.cause not in (Cause.KIND_NOT_SERVED, Cause.NOT_FOUND):
+                raise
+            if path == "/api/v1":
+                server = self._client.connection.server
+                raise ClusterError(Cause.INVALID, f"{server} is not a Kubernetes API server: no /api/v1") from None
+            return {}
+
+    def _read(self, api_version: str) -> list[Resource]:
+        entries = mappings(self._get_if_served(_root(api_version)), "resources")
+        names = {entry["name"] for entry in entries}
+        return [
+            Resource(
+                api_version,
+                entry["kind"],
+                entry["name"],
+                entry["namespaced"],
+                has_status=f"{entry['name']}/status" in names,
+                short_names=tuple(entry.get("shortNames") or ()),
+            )
+            for entry in entries
+            if "/" not in entry["name"]
+        ]
+
+    def _everything(self, max_age: float) -> list[Resource]:
+        """All kinds outside the core group, preferred versions first, in one request."""
+        with self._locks["*"]:
+            if self._catalogue is None or time.monotonic() - self._catalogue[0] > max_age:
+                groups = mappings(self._client.get("/apis", accept=f"{_AGGREGATED},application/json"), "items")
+                self._catalogue = (time.monotonic(), [resource for group in groups for resource in _aggregated(group)])
+            return [*self._catalogue[1], *self._served.get("v1", (0, []))[1]]
+
+    def _not_served(self, api_version: str, kind: str) -> ClusterError:
+        problem = f"the cluster does not serve {kind} in {api_version}"
+        nearby = [resource.kind for resource in self.served(api_version)]
+        if not is_built_in(group_of(api_version)):
+            similar = closest(kind, nearby)
+            hint = f"did you mean {similar}?" if similar else "is its CustomResourceDefinition installed?"
+            return ClusterError(Cause.KIND_NOT_SERVED, f"{problem}; {hint}")
+        self.served("v1")
+        everything = self._everything(float("inf"))
+        similar = closest(kind, (resource.kind for resource in everything))
+        for resource in everything:
+            if resource.kind == similar:
+                return ClusterError(Cause.UNKNOWN_KIND, f"{problem}; did you mean {similar} in {resource.api_version}?")
+        return ClusterError(Cause.UNKNOWN_KIND, problem)
+
+
+def _aggregated(group: Json) -> Iterator[Resource]:
+    for version in mappings(group, "versions"):
+        for entry in mappings(version, "resources"):
+            if entry.get("responseKind"):
+                yield Resource(
+                    f"{group['metadata']['name']}/{version['version']}",
+                    entry["responseKind"]["kind"],
+                    entry["resource"],
+                    entry.get("scope") == "Namespaced",
+                    has_status=any(sub.get("subresource") == "status" for sub in mappings(entry, "subresources")),
+                    short_names=tuple(entry.get("shortNames") or ()),
+                )

@@ -1,0 +1,86 @@
+"""Get a credential from a kubeconfig's exec plugin."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+import os
+import subprocess
+
+from ..errors import InputError
+from ..objects import Json, dig, mappings, timestamp
+from ..text import one_line
+from .credentials import Credential, bearer
+from .kubeconfig import Section
+from .tls import KeyPair
+
+# Long enough for a plugin that sends the user to a browser.
+_TIMEOUT = 180
+_CLUSTER_KEYS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
+
+
+def run_exec_plugin(user: Section, cluster: Section) -> Credential:
+    plugin = user.values["exec"]
+    command = plugin.get("command")
+    place = f"{user.file.name}: the exec plugin {command!r} of user {user.name!r}"
+    if not isinstance(command, str) or not command or not isinstance(plugin.get("args") or [], list):
+        raise InputError(f"{place} needs a `command`, and its `args` as a list")
+    if os.sep in command:
+        command = os.path.join(user.file.directory, command)
+    try:
+        done = subprocess.run(
+            [command, *map(str, plugin.get("args") or ())],
+            env=_environment(plugin, cluster),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise InputError(f"{place} did not finish in {_TIMEOUT}s: {_text(error.stderr)}") from None
+    except OSError as error:
+        raise InputError(
+            one_line(f"{place} cannot be run: {error.strerror}. {plugin.get('installHint', '')}")
+        ) from None
+    if done.returncode:
+        raise InputError(f"{place} failed with exit code {done.returncode}: {_text(done.stderr)}")
+    return _credential(done.stdout, place)
+
+
+def _text(stderr: bytes | None) -> str:
+    return one_line((stderr or b"").decode("utf-8", "replace")[-600:])
+
+
+def _environment(plugin: Json, cluster: Section) -> dict[str, str]:
+    spec: Json = {"interactive": False}
+    if plugin.get("provideClusterInfo"):
+        spec["cluster"] = {key: cluster.values[key] for key in _CLUSTER_KEYS if key in cluster.values}
+        authority = cluster.file_or_data("certificate-authority")
+        if authority:
+            spec["cluster"]["certificate-authority-data"] = base64.b64encode(authority).decode()
+        for extension in mappings(cluster.values, "extensions"):
+            if extension.get("name") == "client.authentication.k8s.io/exec":
+                spec["cluster"]["config"] = extension.get("extension")
+    return {
+        **os.environ,
+        **{str(item.get("name")): str(item.get("value", "")) for item in mappings(plugin, "env")},
+        "KUBERNETES_EXEC_INFO": json.dumps(
+            {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
+        ),
+    }
+
+
+def _credential(output: bytes, place: str) -> Credential:
+    try:
+        status = dig(json.loads(output), "status")
+    except ValueError:
+        raise InputError(f"{place} did not print JSON") from None
+    token, certificate, key = (dig(status, name) for name in ("token", "clientCertificateData", "clientKeyData"))
+    if not token and not (certificate and key):
+        raise InputError(f"{place} gave neither a token nor a client certificate and key")
+    return Credential(
+        bearer(str(token), place) if token else None,
+        KeyPair(str(certificate).encode(), str(key).encode()) if certificate and key else None,
+        timestamp(status.get("expirationTimestamp")) or math.inf,
+    )

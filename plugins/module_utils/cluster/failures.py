@@ -1,0 +1,168 @@
+"""Sort failed requests by cause. The status code alone does not say whether trying again can help."""
+
+from __future__ import annotations
+
+import enum
+import json
+import re
+import socket
+import ssl
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..libraries import urllib3
+from ..objects import Json, dig, mappings
+from ..retry import RetryableError
+
+
+class Cause(enum.Enum):
+    UNREACHABLE = enum.auto()
+    NO_REPLY = enum.auto()
+    UNAVAILABLE = enum.auto()
+    THROTTLED = enum.auto()
+    STALE = enum.auto()
+    WEBHOOK_DOWN = enum.auto()
+    KIND_NOT_SERVED = enum.auto()
+    NAMESPACE_MISSING = enum.auto()
+    NAMESPACE_TERMINATING = enum.auto()
+    PREREQUISITE_MISSING = enum.auto()
+    BEING_DELETED = enum.auto()
+
+    UNTRUSTED = enum.auto()
+    UNAUTHENTICATED = enum.auto()
+    FORBIDDEN = enum.auto()
+    DENIED = enum.auto()
+    UNKNOWN_KIND = enum.auto()
+    NOT_FOUND = enum.auto()
+    ALREADY_EXISTS = enum.auto()
+    FIELD_CONFLICT = enum.auto()
+    IMMUTABLE = enum.auto()
+    INVALID = enum.auto()
+
+
+# The fault lies with the server or the way to it, and no object of the input can cure it.
+OUTAGES = frozenset((Cause.UNREACHABLE, Cause.NO_REPLY, Cause.UNAVAILABLE, Cause.THROTTLED))
+NAMESPACE_GONE = frozenset((Cause.NAMESPACE_MISSING, Cause.NAMESPACE_TERMINATING))
+_PASSING = {
+    *OUTAGES,
+    *NAMESPACE_GONE,
+    Cause.STALE,
+    Cause.WEBHOOK_DOWN,
+    Cause.KIND_NOT_SERVED,
+    Cause.PREREQUISITE_MISSING,
+    Cause.BEING_DELETED,
+}
+
+# The first match wins. Denials come first, because a webhook may answer with any status and any words.
+_BY_MESSAGE = [
+    (re.compile(pattern), statuses, cause)
+    for pattern, statuses, cause in (
+        (r'admission webhook ".*" denied the request|ValidatingAdmissionPolicy .* denied request', (), Cause.DENIED),
+        (r"failed calling webhook|conversion webhook for .* failed", (), Cause.WEBHOOK_DOWN),
+        (r"because it is being terminated", (403,), Cause.NAMESPACE_TERMINATING),
+        (r"custom resource definition is terminating|object is being deleted", (403, 405, 409), Cause.BEING_DELETED),
+        (r"error looking up service account|no PriorityClass with name", (403,), Cause.PREREQUISITE_MISSING),
+        (r'RuntimeClass ".*" not found|status unknown for quota', (403,), Cause.PREREQUISITE_MISSING),
+        (r"not yet ready to handle request", (403,), Cause.UNAVAILABLE),
+        (r"Apply failed with \d+ conflict", (409,), Cause.FIELD_CONFLICT),
+        (r"request is too large|larger than max", (500,), Cause.INVALID),
+        (
+            r"failed to create typed|failed to convert new object|unrecognized type|cannot unmarshal",
+            (500,),
+            Cause.INVALID,
+        ),
+        (r"quantities must match|cannot convert|illegal base64|error decoding|unable to parse", (500,), Cause.INVALID),
+    )
+]
+_IMMUTABLE = re.compile(
+    r"immutable|may not change|may not be changed|cannot change|cannot be changed|cannot be modified"
+    r"|updates to .* are forbidden",
+    re.IGNORECASE,
+)
+# Go prints the whole offending structure, which buries the reason that follows it.
+_STRUCTURE_DUMP = re.compile(r"(Invalid value: )(?:\[\]|map\[|&)?[\w.\]]*[{[].{80,}?[}\]](?=: [a-zA-Z`])", re.DOTALL)
+
+
+class ClusterError(RetryableError):
+    def __init__(self, cause: Cause, message: str, *, retry_after: float = 0, fields: Sequence[Json] = ()) -> None:
+        super().__init__(message)
+        # The server's complaints about single fields.
+        self.fields = fields
+        self.cause = cause
+        self.passing = cause in _PASSING
+        self.retry_after = retry_after
+
+    @property
+    def outcome_unknown(self) -> bool:
+        """Whether a write that failed like this may have been stored all the same."""
+        return self.cause in (Cause.NO_REPLY, Cause.UNAVAILABLE)
+
+
+def from_response(status: int, data: bytes, retry_after: str | None = None) -> ClusterError:
+    try:
+        body = json.loads(data)
+    except ValueError:
+        body = None
+    if not isinstance(body, dict) or not isinstance(body.get("message"), str):
+        # Load balancers answer with HTML pages, which say no more than the status does.
+        text = data.decode("utf-8", "replace").strip()
+        body = {"message": f"HTTP {status}" + (f": {text}" if text and text[0] not in "<{" else "")}
+    message = _STRUCTURE_DUMP.sub(r"\1(...)", body["message"] or f"HTTP {status}")
+    delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
+    return ClusterError(_cause_of(status, body), message, retry_after=delay, fields=mappings(body, "details", "causes"))
+
+
+def _cause_of(status: int, body: Json) -> Cause:
+    for pattern, statuses, cause in _BY_MESSAGE:
+        if (not statuses or status in statuses) and pattern.search(body["message"]):
+            return cause
+    if status == 404:
+        return _cause_of_not_found(body)
+    if status == 409:
+        return Cause.ALREADY_EXISTS if body.get("reason") == "AlreadyExists" else Cause.STALE
+    if status == 422:
+        # Only the reason counts, not the field's name or the user's own value quoted before it.
+        reasons = (str(cause.get("message")).rpartition('": ')[2] for cause in mappings(body, "details", "causes"))
+        return Cause.IMMUTABLE if any(map(_IMMUTABLE.search, reasons)) else Cause.INVALID
+    if status == 408 or (status >= 500 and status != 501):
+        return Cause.UNAVAILABLE
+    by_status = {401: Cause.UNAUTHENTICATED, 403: Cause.FORBIDDEN, 410: Cause.STALE, 429: Cause.THROTTLED}
+    return by_status.get(status, Cause.INVALID)
+
+
+def _cause_of_not_found(body: Json) -> Cause:
+    if dig(body, "details", "kind") == "namespaces":
+        return Cause.NAMESPACE_MISSING
+    return Cause.NOT_FOUND if dig(body, "details", "name") else Cause.KIND_NOT_SERVED
+
+
+def from_transport_error(error: Exception, server: str, *, ca_hint: str) -> ClusterError:
+    chain = list(_chain(error))
+    innermost = chain[-1]
+    detail = getattr(innermost, "strerror", None) or str(innermost) or type(innermost).__name__
+    if any(isinstance(link, ssl.CertificateError) or type(link).__name__ == "CertificateError" for link in chain):
+        reason = getattr(innermost, "verify_message", detail)
+        return ClusterError(Cause.UNTRUSTED, f"the certificate of {server} is not trusted: {reason}; {ca_hint}")
+    if isinstance(innermost, ssl.SSLError) and re.search("CERTIFICATE|UNKNOWN_CA|VERSION", innermost.reason or ""):
+        return ClusterError(Cause.UNTRUSTED, f"the TLS handshake with {server} failed: {innermost.reason}")
+    if re.search(r"Tunnel connection failed: 40[37]", detail):
+        return ClusterError(Cause.DENIED, f"the proxy refuses to connect to {server}: {detail}")
+    if isinstance(error, urllib3.exceptions.ProxyError):
+        # urllib3 also blames the proxy for a tunnel that broke after the request was sent.
+        sent = not isinstance(innermost, (ConnectionRefusedError, socket.gaierror))
+        cause = Cause.NO_REPLY if sent else Cause.UNREACHABLE
+        return ClusterError(cause, f"cannot reach {server} through the proxy: {detail}")
+    if isinstance(error, urllib3.exceptions.ConnectTimeoutError):
+        return ClusterError(Cause.UNREACHABLE, f"cannot connect to {server}: {detail}")
+    return ClusterError(Cause.NO_REPLY, f"no reply from {server}: {detail}")
+
+
+def _chain(error: Any) -> Iterator[BaseException]:
+    """urllib3 nests the real cause in arguments as often as in `__context__`."""
+    for _depth in range(10):
+        yield error
+        wrapped = next((argument for argument in error.args if isinstance(argument, BaseException)), None)
+        from_urllib3 = isinstance(error, urllib3.exceptions.HTTPError)
+        error = wrapped or (error.__cause__ or error.__context__ if from_urllib3 else None)
+        if error is None:
+            return

@@ -1,0 +1,93 @@
+"""Connection pools, direct or through a proxy."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import ssl
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ..errors import InputError
+from ..libraries import urllib3
+from ..redaction import printable_url
+
+
+def proxy_for(url: str, *, proxy: str | None = None, no_proxy: str | None = None) -> str | None:
+    """Choose as kubectl does: a named proxy is used as it is, and the environment's never for loopback."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").lower()
+    if not proxy:
+        address = _address(host)
+        if host == "localhost" or (address and address.is_loopback):
+            return None
+        proxy = _from_environment(f"{parts.scheme}_proxy")
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    exceptions = (no_proxy if no_proxy is not None else _from_environment("no_proxy")).lower().replace(",", " ")
+    if not proxy or any(_excludes(pattern, host, port) for pattern in exceptions.split()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def basic_auth_in(url: str) -> str | None:
+    parts = urlsplit(url)
+    return f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else None
+
+
+def open_pool(
+    *,
+    proxy: str | None,
+    tls: ssl.SSLContext | None,
+    size: int = 1,
+    server_name: str | None = None,
+    proxy_headers: Mapping[str, str] | None = None,
+) -> Any:
+    options: dict[str, Any] = {"maxsize": size}
+    if tls:
+        options.update(ssl_context=tls, cert_reqs=tls.verify_mode)
+        if server_name:
+            options["server_hostname"] = server_name
+    if not proxy:
+        return urllib3.PoolManager(**options)
+    if proxy.startswith("socks"):
+        return _socks_pool(proxy, options)
+    try:
+        headers = {**urllib3.make_headers(proxy_basic_auth=basic_auth_in(proxy)), **(proxy_headers or {})}
+        return urllib3.ProxyManager(printable_url(proxy), proxy_headers=headers, **options)
+    except ValueError:
+        raise InputError(f"the proxy {printable_url(proxy)} is not an http, https or socks5 URL") from None
+
+
+def _socks_pool(proxy: str, options: dict[str, Any]) -> Any:
+    try:
+        from urllib3.contrib.socks import SOCKSProxyManager
+    except ImportError:
+        raise InputError(f"the proxy {printable_url(proxy)} needs the Python library PySocks") from None
+    # kubectl lets the proxy resolve names, which urllib3 spells socks5h.
+    return SOCKSProxyManager(proxy.replace("socks5://", "socks5h://", 1), **options)
+
+
+def _from_environment(name: str) -> str:
+    return os.environ.get(name.upper()) or os.environ.get(name) or ""
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _excludes(pattern: str, host: str, port: int) -> bool:
+    if pattern == "*":
+        return True
+    pattern = pattern.removesuffix(f":{port}").strip("[]")
+    address = _address(host)
+    if address:
+        try:
+            return address in ipaddress.ip_network(pattern, strict=False)
+        except ValueError:
+            return False
+    domain = pattern.removeprefix("*")
+    return host.endswith(domain) if domain.startswith(".") else host == domain or host.endswith(f".{domain}")

@@ -1,0 +1,23 @@
+"""Everything that one task needs to talk to one cluster."""
+
+from __future__ import annotations
+
+from ..feedback import Feedback
+from ..objects import Json
+from .client import Client
+from .connection import resolve_connection
+from .discovery import Discovery
+
+
+class Session:
+    def __init__(self, options: Json, feedback: Feedback, *, concurrency: int) -> None:
+        self.feedback = feedback
+        self.client = Client(resolve_connection(options), concurrency=concurrency, warn=feedback.warn)
+        self.discovery = Discovery(self.client)
+        self.default_namespace = self.client.connection.namespace
+        self.concurrency = concurrency
+        # Values of the Secrets in the input, to be masked in container logs.
+        self.secrets: set[str] = set()
+
+    def close(self) -> None:
+        self.client.close()

@@ -1,0 +1,41 @@
+"""Bound the requests in flight, and send fewer while the server says that it has too many."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+
+class Throttle:
+    """Halves its limit on a 429, and wins back one slot for each round of answers."""
+
+    def __init__(self, ceiling: int) -> None:
+        self.ceiling = ceiling
+        self._limit = float(ceiling)
+        self._in_flight = 0
+        self._changed = threading.Condition()
+
+    @property
+    def limit(self) -> int:
+        return int(self._limit)
+
+    @contextlib.contextmanager
+    def slot(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._in_flight < self.limit)
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify(max(0, self.limit - self._in_flight))
+
+    def observe(self, status: int) -> None:
+        with self._changed:
+            if status != 429:
+                self._limit = min(self.ceiling, self._limit + 1 / self._limit)
+            elif self._in_flight <= self.limit:
+                # With more in flight than the limit, this is still the burst that was already answered.
+                self._limit = max(1.0, self._limit / 2)

@@ -1,0 +1,57 @@
+"""One TLS context for all connections, built without leaving a key on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..errors import InputError
+
+
+class KeyPair(NamedTuple):
+    certificate: bytes
+    key: bytes
+
+
+def tls_context(*, authority: bytes | None, verify: bool, key_pair: KeyPair | None) -> ssl.SSLContext:
+    # `create_default_context` turns on strict X.509 checks from Python 3.13, and those reject the
+    # certificates of older clusters that kubectl accepts.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    # Go trusts any certificate in the bundle, not only self-signed ones.
+    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0)
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif authority is None:
+        context.load_default_certs()
+    else:
+        try:
+            context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
+        except (ssl.SSLError, ValueError):
+            raise InputError("the cluster's certificate authority is not a PEM certificate") from None
+    if key_pair:
+        _load_key_pair(context, key_pair)
+    return context
+
+
+def _load_key_pair(context: ssl.SSLContext, key_pair: KeyPair) -> None:
+    with _nameless_file(key_pair.certificate) as certificate, _nameless_file(key_pair.key) as key:
+        try:
+            # Without a password OpenSSL would prompt for one and hang the task.
+            context.load_cert_chain(certificate, key, password="")
+        except ssl.SSLError:
+            raise InputError("the client certificate and key are not a matching, unencrypted PEM pair") from None
+
+
+@contextlib.contextmanager
+def _nameless_file(content: bytes) -> Iterator[str]:
+    """`ssl` loads keys only from paths. This file has no name, so even SIGKILL leaves nothing behind."""
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        file.seek(0)
+        yield f"/dev/fd/{file.fileno()}"

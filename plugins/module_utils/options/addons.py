@@ -1,0 +1,56 @@
+"""The options of `addons`, which rolls out a list of add-ons for the roles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..graphs import find_cycle
+from ..objects import Json
+from ..text import did_you_mean
+from .apply import APPLY_SPEC
+from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY
+
+ADDONS_SPEC: Json = {
+    **COMMON_SPEC,
+    "addons": {"type": "raw"},
+    "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+    "only": {"type": "list", "elements": "str", "default": []},
+    "defaults": {"type": "dict", "default": {}},
+    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+}
+
+ADDON_SPEC: Json = {
+    **APPLY_SPEC,
+    **{name: {"type": "bool", "default": True} for name in ("wait", "prune", "create_namespace", "enabled")},
+    "name": {"type": "str", "required": True},
+    "needs": {"type": "list", "elements": "str", "default": []},
+    "wait_for": {"type": "list", "elements": "dict", "default": []},
+}
+
+
+def graph_faults(options: Json) -> Iterator[str]:
+    addons: dict[str, Json] = {}
+    bundles: dict[tuple[str, str], str] = {}
+    for addon in options["addons"]:
+        name, bundle = addon["name"], (addon["bundle_namespace"], addon["bundle"])
+        if name in addons:
+            yield f"two add-ons are named {name!r}"
+        elif bundle in bundles:
+            yield f"the add-ons {bundles[bundle]!r} and {name!r} have the same bundle, and would prune each other"
+        addons[name], bundles[bundle] = addon, name
+    for name, addon in addons.items():
+        for need in addon["needs"]:
+            if need not in addons:
+                yield f"add-on {name!r} needs {need!r}, which is not in the list{did_you_mean(need, addons)}"
+            elif _is_installed(addon, options) and addons[need]["enabled"] and addons[need]["state"] == "absent":
+                yield f"add-on {name!r} needs {need!r}, which has `state: absent`"
+    for name in options["only"]:
+        if name not in addons:
+            yield f"the add-on {name!r} is selected, but is not in the list{did_you_mean(name, addons)}"
+    cycle = find_cycle({name: addon["needs"] for name, addon in addons.items()})
+    if cycle:
+        yield f"the add-ons need each other in a cycle: {' -> '.join(cycle)}"
+
+
+def _is_installed(addon: Json, options: Json) -> bool:
+    return addon["enabled"] and "absent" not in (addon["state"], options["state"])

@@ -1,0 +1,115 @@
+"""The options of `apply`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..inputs.download import is_url
+from ..inputs.gather import INPUT_OPTIONS
+from ..objects import Identity, Json
+from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+
+_MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
+
+APPLY_SPEC: Json = {
+    **COMMON_SPEC,
+    "src": {"type": "raw"},
+    "remote_src": {"type": "bool", "default": False},
+    "template": {"type": "raw"},
+    "definition": {"type": "raw", "aliases": ["resource_definition", "inline"]},
+    "kustomize": {"type": "raw"},
+    "namespace": {"type": "str"},
+    "create_namespace": {"type": "bool", "default": False},
+    "state": {"type": "str", "default": "present", "choices": ["present", "created", "absent"]},
+    "field_manager": {"type": "str", "default": "slipway"},
+    "on_conflict": {"type": "str", "default": "force", "choices": ["force", "fail", "keep"]},
+    "ignore_fields": {
+        "type": "list",
+        "elements": "dict",
+        "options": {**_MATCHER, "paths": {"type": "list", "elements": "str", "required": True}},
+    },
+    "recreate": {"type": "bool", "default": False},
+    "bundle": {"type": "str"},
+    "bundle_namespace": {"type": "str", "default": "kube-system"},
+    "prune": {"type": "bool", "default": False},
+    "allow_data_loss": {"type": "bool", "default": False},
+    "wait": {"type": "bool", "default": False},
+    "wait_timeout": {"type": "float", "default": 300},
+    "wait_exclude": {"type": "list", "elements": "dict", "options": _MATCHER},
+    "retry_timeout": {"type": "float", "default": 120},
+    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+}
+
+MAX_CONCURRENCY = 256
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){_DNS_LABEL.pattern}(\.{_DNS_LABEL.pattern})*")
+
+
+def normalise_inputs(options: Json) -> None:
+    """Ansible's own `list` type would split a lone path at its commas."""
+    for name in ("src", "template", "kustomize"):
+        if options[name] is not None and not isinstance(options[name], list):
+            options[name] = [options[name]]
+
+
+def matches(matcher: Json, identity: Identity) -> bool:
+    """For `ignore_fields` and `wait_exclude`. A key that is left out matches everything."""
+    return (
+        (matcher.get("kind") or identity.kind).lower() == identity.kind.lower()
+        and matcher.get("name") in (None, identity.name)
+        and matcher.get("namespace") in (None, identity.namespace)
+    )
+
+
+def has_input(options: Json) -> bool:
+    return any(options[name] is not None for name in INPUT_OPTIONS)
+
+
+def apply_faults(options: Json) -> Iterator[str]:
+    yield from common_faults(options)
+    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
+    yield from concurrency_faults(options)
+    yield from _input_faults(options)
+    for name in ("namespace", "bundle_namespace"):
+        if options[name] is not None and not _DNS_LABEL.fullmatch(options[name]):
+            yield f"`{name}` {options[name]!r} is not a valid name: use up to 63 lower-case letters, digits and -"
+    if options["bundle"] is not None and not _BUNDLE_NAME.fullmatch(options["bundle"]):
+        yield f"{options['bundle']!r} is not a valid bundle name: use up to 63 lower-case letters, digits, - and ."
+    if options["prune"] and not options["bundle"]:
+        yield "`prune` needs `bundle`, whose record says what there is to prune"
+    if not (0 < len(options["field_manager"].encode()) <= 128 and options["field_manager"].isprintable()):
+        yield "`field_manager` must be 1 to 128 printable characters"
+    for rule in options["ignore_fields"] or ():
+        for path in rule["paths"]:
+            if not path.startswith("/"):
+                yield f"`ignore_fields` path {path!r} is not a JSON pointer such as /spec/replicas"
+            elif path in ("/apiVersion", "/kind", "/metadata", "/metadata/name", "/metadata/namespace", "/*"):
+                yield f"`ignore_fields` path {path!r} would ignore what identifies the object"
+
+
+def concurrency_faults(options: Json) -> Iterator[str]:
+    if not 1 <= options["concurrency"] <= MAX_CONCURRENCY:
+        yield f"`concurrency` must be between 1 and {MAX_CONCURRENCY}, not {options['concurrency']}"
+
+
+def _input_faults(options: Json) -> Iterator[str]:
+    if not has_input(options) and not (options["state"] == "absent" and options["bundle"]):
+        yield "give at least one of `src`, `template`, `definition` and `kustomize`"
+    if options["definition"] is not None and not isinstance(options["definition"], (str, dict, list)):
+        yield "`definition` must be a mapping, a list or YAML text"
+    for name in ("src", "template", "kustomize"):
+        for item in options[name] or ():
+            if name == "src" and isinstance(item, dict):
+                if not _is_download(item):
+                    yield "a mapping in `src` takes an http or https `url`, and optionally a `checksum`"
+            elif not isinstance(item, str) or not item or "\0" in item:
+                yield f"each `{name}` must be a path that is not empty"
+            elif "\n" in item:
+                yield f"`{name}` takes paths; give the text of a manifest as `definition`"
+
+
+def _is_download(item: dict[str, Any]) -> bool:
+    url, checksum = item.get("url"), item.get("checksum") or ""
+    return item.keys() <= {"url", "checksum"} and isinstance(url, str) and is_url(url) and isinstance(checksum, str)

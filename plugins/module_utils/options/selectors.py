@@ -1,0 +1,22 @@
+"""Check selectors here, so that a bad one fails at once even while the server is still down."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}"
+_VALUE = rf"\s*(?:{_NAME}\s*)?"
+_REQUIREMENT = rf"\s*(?:!\s*{_KEY}\s*|{_KEY}\s*(?:(?:==?|!=){_VALUE}|[<>]\s*\d+\s*)?|{_KEY}\s+(?:not)?in\s*\({_VALUE}(?:,{_VALUE})*\)\s*)"  # noqa: E501
+_LABEL_SELECTOR = re.compile(rf"{_REQUIREMENT}(?:,{_REQUIREMENT})*")
+_FIELD = r"[A-Za-z][\w.]*(?:==?|!=)(?:[^,=\\]|\\[,=\\])*"
+_FIELD_SELECTOR = re.compile(rf"{_FIELD}(?:,{_FIELD})*")
+
+
+def selector_faults(labels: Sequence[str], fields: Sequence[str]) -> Iterator[str]:
+    # Ansible splits a lone string at commas, also inside `tier in (a,b)`, so only the joined form counts.
+    if labels and not _LABEL_SELECTOR.fullmatch(",".join(labels)):
+        yield f"`label_selectors` {','.join(labels)!r} is not a selector such as app=web, tier in (a,b) or !canary"
+    if fields and not _FIELD_SELECTOR.fullmatch(",".join(fields)):
+        yield f"`field_selectors` {','.join(fields)!r} is not a selector such as status.phase!=Failed"

@@ -1,0 +1,97 @@
+"""The options of `wait`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..manifests.check import API_VERSION, is_path_segment
+from ..objects import Json
+from .connection import COMMON_SPEC, below_minimum, common_faults
+from .selectors import selector_faults
+
+WAIT_SPEC: Json = {
+    **COMMON_SPEC,
+    "kind": {"type": "str"},
+    "api_version": {"type": "str", "aliases": ["api", "version"]},
+    "name": {"type": "str"},
+    "namespace": {"type": "str"},
+    "all_namespaces": {"type": "bool", "default": False},
+    "label_selectors": {"type": "list", "elements": "str"},
+    "field_selectors": {"type": "list", "elements": "str"},
+    "objects": {"type": "list", "elements": "dict"},
+    "readyz": {"type": "bool", "default": False},
+    "state": {"type": "str", "default": "ready", "choices": ["ready", "present", "absent"]},
+    "min_count": {"type": "int", "default": 1},
+    "min_ready_seconds": {"type": "float", "default": 0},
+    "condition": {
+        "type": "dict",
+        "aliases": ["wait_condition"],
+        "options": {
+            "type": {"type": "str", "required": True},
+            "status": {"type": "raw", "default": "True"},
+            "reason": {"type": "str"},
+        },
+    },
+    "fields": {"type": "dict"},
+    "max_restarts": {"type": "int"},
+    "wait_timeout": {"type": "float", "default": 300},
+    "watch": {"type": "bool", "default": True},
+    "poll_interval": {"type": "float", "default": 1},
+    "return_resources": {"type": "bool", "default": False},
+}
+
+_SELECTION = ("kind", "api_version", "name", "all_namespaces", "label_selectors", "field_selectors")
+_RULE = ("condition", "fields", "max_restarts")
+
+
+def wait_faults(options: Json) -> Iterator[str]:
+    yield from common_faults(options)
+    yield from below_minimum(options, 0, "min_count", "min_ready_seconds", "max_restarts", "wait_timeout")
+    yield from below_minimum(options, 0.01, "poll_interval")
+    yield from _contradictions(options)
+    yield from selector_faults(options["label_selectors"] or (), options["field_selectors"] or ())
+    for name in ("name", "namespace", "kind"):
+        # An empty variable must not widen the wait to every object.
+        if options[name] is not None and not is_path_segment(options[name]):
+            yield f"{options[name]!r} is not a valid `{name}`"
+    if options["api_version"] is not None and not API_VERSION.fullmatch(options["api_version"]):
+        yield f"{options['api_version']!r} is not a valid `api_version`"
+    if options["condition"] and not isinstance(options["condition"]["status"], (str, bool)):
+        yield "`condition.status` must be True, False or Unknown"
+    for pointer in options["fields"] or ():
+        if not pointer.startswith("/"):
+            yield f"`fields` key {pointer!r} is not a JSON pointer such as /status/phase"
+    for index, item in enumerate(options["objects"] or ()):
+        if not _names_an_object(item):
+            yield f"`objects[{index}]` needs a `kind` and a `name`, and may have an `api_version` and a `namespace`"
+
+
+def _names_an_object(item: Json) -> bool:
+    names = [item.get("kind"), item.get("name"), item.get("namespace") or "none"]
+    api_version = item.get("api_version") or "v1"
+    valid_version = isinstance(api_version, str) and API_VERSION.fullmatch(api_version)
+    return bool(valid_version) and all(isinstance(name, str) and is_path_segment(name) for name in names)
+
+
+def _contradictions(options: Json) -> Iterator[str]:
+    def excludes(option: str, *others: str) -> Iterator[str]:
+        for other in others:
+            if options[other] != WAIT_SPEC[other].get("default"):
+                yield f"{option} cannot be combined with `{other}`"
+
+    if options["readyz"]:
+        yield from excludes("`readyz`", *_SELECTION, *_RULE, "objects", "state", "min_count")
+    elif options["objects"] is not None:
+        yield from excludes("`objects`", *_SELECTION)
+        if options["min_count"] > 1:
+            yield "`objects` are all awaited, so `min_count` cannot be above 1"
+        elif not options["objects"] and options["min_count"] and options["state"] != "absent":
+            yield "`objects` is empty, and an empty list is never ready; `min_count: 0` accepts it"
+    if options["all_namespaces"]:
+        yield from excludes("`all_namespaces`", "namespace")
+    if options["state"] != "ready":
+        yield from excludes(f"`state: {options['state']}`", *_RULE)
+    if options["state"] == "absent":
+        yield from excludes("`state: absent`", "min_ready_seconds", "min_count")
+    if options["name"] and options["min_count"] > 1 and not options["all_namespaces"]:
+        yield "`name` matches one object, so `min_count` cannot be above 1"
