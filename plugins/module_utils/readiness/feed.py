@@ -1,0 +1,169 @@
+"""The current state of one selection: listed, then kept up to date by a watch where that works."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from functools import partial
+
+from ..cluster.discovery import Resource
+from ..cluster.failures import Cause, ClusterError
+from ..cluster.session import Session
+from ..cluster.watch import Watch
+from ..objects import Json
+from ..threads import start_thread
+from .facts import FactFinder, local_facts
+from .goal import Goal
+from .selection import Selection
+from .sighting import Sighting, sight
+from .verdict import Facts, Status
+
+Key = tuple[str, str]
+
+
+class Feed:
+    def __init__(
+        self, session: Session, selection: Selection, goal: Goal, *, keep_bodies: bool, changed: threading.Event
+    ) -> None:
+        self.selection = selection
+        self.resource: Resource | None = None
+        # Why the last list failed. Until one succeeds, the sightings may be out of date.
+        self.error: ClusterError | None = None
+        self.listed_at = float("-inf")
+        self.watching = False
+        self.watch_wanted = True
+        self.sightings: dict[Key, Sighting] = {}
+        # How Jobs that remove themselves were last seen, for when they are gone.
+        self.ttl_jobs: dict[Key, Sighting] = {}
+        self._session = session
+        self._goal = goal
+        self._keep_bodies = keep_bodies
+        self._changed = changed
+        self._lock = threading.Lock()
+        self._first_look = True
+        self._version: str | None = None
+        self._watch: Watch | None = None
+        self._watcher: threading.Thread | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.selection.namespace if self.resource is None or self.resource.namespaced else ""
+
+    @property
+    def has_watcher(self) -> bool:
+        return self._watcher is not None
+
+    def snapshot(self) -> dict[Key, Sighting]:
+        with self._lock:
+            return dict(self.sightings)
+
+    def refresh(self, finder: FactFinder, timeout: float) -> None:
+        self.stop_watch()
+        try:
+            self._list(finder, timeout)
+            self.error = None
+        except ClusterError as error:
+            self.error = error
+            if error.cause is Cause.KIND_NOT_SERVED:
+                self.sightings = {}
+        self.listed_at = time.monotonic()
+
+    def reconsider(self, finder: FactFinder) -> None:
+        """Judge again what depends on the time or on other objects."""
+        for key, earlier in self.snapshot().items():
+            if earlier.verdict.provisional and earlier.body and self.resource:
+                fresh = self._sight(earlier.body, finder.facts(self.resource, earlier.body), earlier)
+                with self._lock:
+                    if self.sightings.get(key) is earlier:
+                        self.sightings[key] = fresh
+
+    def start_watch(self) -> None:
+        if self.watch_wanted and self._watcher is None and self._version and self.resource and not self.error:
+            version, self._version = self._version, None
+            self._watcher = start_thread(partial(self._follow, self.resource, version, self.listed_at))
+
+    def stop_watch(self) -> None:
+        with self._lock:
+            self.listed_at = time.monotonic()
+            self.watching = False
+            if self._watch:
+                self._watch.interrupt()
+
+    def _list(self, finder: FactFinder, timeout: float) -> None:
+        self._version = None
+        resource = self.resource = self._resolve()
+        found: dict[Key, Sighting] = {}
+        for page in self._session.client.pages(resource.path(self.namespace), self.selection.query(), timeout=timeout):
+            version = page["metadata"].get("resourceVersion")
+            for body in filter(self._is_selected, page["items"]):
+                found[_key(body)] = self._sight(body, finder.facts(resource, body), self.sightings.get(_key(body)))
+        with self._lock:
+            self.sightings = found
+            for key, sighting in found.items():
+                self._remember_outcome(key, sighting)
+        self._first_look = False
+        self._version = version
+
+    def _resolve(self) -> Resource:
+        discovery = self._session.discovery
+        if self.resource and self.error and self.error.cause is Cause.KIND_NOT_SERVED:
+            # The version may have been dropped while the kind lives on in another.
+            discovery.served(self.resource.api_version, max_age=0)
+        return discovery.search(self.selection.kind, self.selection.api_version)
+
+    def _is_selected(self, body: Json) -> bool:
+        return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
+
+    def _sight(self, body: Json, facts: Facts, earlier: Sighting | None) -> Sighting:
+        return sight(body, self._goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
+
+    def _follow(self, resource: Resource, version: str, listed_at: float) -> None:
+        """Whatever ends the watch, the next list finds out what is wrong and reports it."""
+        try:
+            with contextlib.suppress(ClusterError):
+                self._read_events(resource, self._open_watch(resource, version, listed_at), listed_at)
+        finally:
+            with self._lock:
+                self.watching = False
+                self._watch = self._watcher = None
+            self._changed.set()
+
+    def _open_watch(self, resource: Resource, version: str, listed_at: float) -> Watch:
+        try:
+            watch = Watch(self._session.client, resource.path(self.namespace), self.selection.query(), version)
+        except ClusterError as error:
+            self.watch_wanted = error.passing
+            raise
+        with self._lock:
+            # After a newer list, its events would turn the clock back.
+            self.watching = self.listed_at == listed_at
+            self._watch = watch
+            if not self.watching:
+                watch.interrupt()
+        return watch
+
+    def _read_events(self, resource: Resource, watch: Watch, listed_at: float) -> None:
+        for event, body in watch.events():
+            if not self._is_selected(body):
+                continue
+            key = _key(body)
+            with self._lock:
+                if self.listed_at != listed_at:
+                    return
+                last = self._sight(body, local_facts(self._session.client, resource, body), self.sightings.get(key))
+                if event != "DELETED":
+                    self.sightings[key] = last
+                else:
+                    self.sightings.pop(key, None)
+                self._remember_outcome(key, last)
+            self._changed.set()
+
+    def _remember_outcome(self, key: Key, last: Sighting) -> None:
+        known = self.ttl_jobs.get(key)
+        if last.has_ttl and (known is None or known.uid != last.uid or last.verdict.status is not Status.PENDING):
+            self.ttl_jobs[key] = last
+
+
+def _key(body: Json) -> Key:
+    return body["metadata"].get("namespace") or "", body["metadata"]["name"]

@@ -1,0 +1,105 @@
+"""What the user is waiting for: a state, and perhaps a condition or fields in place of the kind's own rule."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from ..objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
+from .pods import has_controller
+from .rules import judge, why_still_there
+from .verdict import (
+    NOT_OBSERVED,
+    Facts,
+    Status,
+    Verdict,
+    condition,
+    explain,
+    holds,
+    is_outdated,
+    pending,
+    ready,
+    status_of,
+)
+
+_MISSING = object()
+
+
+class Goal(NamedTuple):
+    state: str = "ready"
+    condition: Json | None = None
+    fields: Json | None = None
+    min_ready_seconds: float = 0
+    max_restarts: int | None = None
+
+    def judge(self, body: Json, facts: Facts) -> Verdict:
+        if self.state == "absent" or is_terminating(body):
+            return pending(why_still_there(body))
+        if self.state == "present":
+            return ready("it exists")
+        if not self.condition and not self.fields:
+            return judge(body, facts)
+        unmet = self._unmet(body)
+        if unmet is None:
+            return ready("it is as required")
+        own = judge(body, facts)
+        return own if own.status is Status.FAILED and _has_ended(body) else unmet
+
+    def disregards(self, body: Json, verdict: Verdict) -> bool:
+        """Pods that are on their way out, or that their controller will replace, neither block nor count."""
+        if self.state == "absent" or built_in_kind_of(body) != "Pod" or verdict.status is Status.READY:
+            return False
+        return is_terminating(body) or (dig(body, "status", "phase") == "Failed" and has_controller(body))
+
+    def _unmet(self, body: Json) -> Verdict | None:
+        if is_outdated(body, body.get("status")):
+            return NOT_OBSERVED
+        if self.condition:
+            found = condition(body, self.condition["type"])
+            if not found:
+                return pending(f"it has no {self.condition['type']} condition yet")
+            if is_outdated(body, found):
+                return NOT_OBSERVED
+            reason = self.condition.get("reason")
+            if status_of(found) != status_of(self.condition) or reason not in (None, found.get("reason")):
+                return pending(explain(found))
+        for pointer, expected in (self.fields or {}).items():
+            actual = _at_pointer(body, pointer)
+            if not _agrees(actual, expected):
+                return pending(_mismatch(body, pointer, actual, expected))
+        return None
+
+
+def _has_ended(body: Json) -> bool:
+    kind = built_in_kind_of(body)
+    return kind == "Pod" or (kind == "Job" and holds(body, "Failed"))
+
+
+def _at_pointer(value: Any, pointer: str) -> Any:
+    for part in parse_pointer(pointer):
+        if isinstance(value, list) and part.isdecimal() and int(part) < len(value):
+            value = value[int(part)]
+        elif isinstance(value, dict) and part in value:
+            value = value[part]
+        else:
+            return _MISSING
+    return value
+
+
+def _agrees(actual: Any, expected: Any) -> bool:
+    """Templating turns 3 into "3", and YAML turns "True" into true; neither should decide a wait."""
+    if actual is _MISSING:
+        return expected is None
+    if isinstance(actual, (bool, int, float)) and isinstance(expected, str):
+        return json.dumps(actual) == expected.lower()
+    if isinstance(expected, (bool, int, float)) and isinstance(actual, str):
+        return json.dumps(expected) == actual.lower()
+    return same_json(actual, expected)
+
+
+def _mismatch(body: Json, pointer: str, actual: Any, expected: Any) -> str:
+    if actual is _MISSING:
+        return f"{pointer} is not set"
+    if built_in_kind_of(body) == "Secret":
+        return f"{pointer} has another value"
+    return f"{pointer} is {json.dumps(actual)}, not {json.dumps(expected)}"

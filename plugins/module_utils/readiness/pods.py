@@ -1,0 +1,116 @@
+"""When a pod is ready, and what holds it back when it is not."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..objects import Json, dig, mappings
+from ..text import count
+from .verdict import Facts, Verdict, condition, failed, holds, pending, ready, status_of
+
+_STARTING = ("ContainerCreating", "PodInitializing")
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
+
+
+class Obstacle(NamedTuple):
+    text: str
+    # Equal for pods with the same trouble, whatever their restart counts.
+    signature: str
+    # The container whose log may say more.
+    container: str = ""
+    # The run that failed is the one before the current one.
+    restarted: bool = False
+    # The status says all there is, so events would only repeat it.
+    conclusive: bool = False
+
+
+def pod_rule(pod: Json, _facts: Facts) -> Verdict:
+    phase = dig(pod, "status", "phase")
+    if phase == "Succeeded":
+        return ready("it has completed")
+    if phase == "Failed":
+        return (pending if has_controller(pod) else failed)(obstacle(pod).text)
+    return ready("it is ready") if holds(pod, "Ready") else pending(obstacle(pod).text)
+
+
+def has_controller(body: Json) -> bool:
+    return any(owner.get("controller") for owner in mappings(body, "metadata", "ownerReferences"))
+
+
+def restart_counts(pod: Json) -> dict[str, int]:
+    return {status["name"]: status.get("restartCount", 0) for _label, status in _container_statuses(pod)}
+
+
+def obstacle(pod: Json) -> Obstacle:
+    status = pod.get("status") or {}
+    if status.get("phase") == "Failed" and status.get("reason"):
+        return _plain(f"it failed ({status['reason']}): {status.get('message', '')}".rstrip(": "), conclusive=True)
+    scheduled = condition(pod, "PodScheduled")
+    if status_of(scheduled) == "False":
+        return _plain(f"cannot be scheduled: {scheduled.get('message') or scheduled.get('reason')}", conclusive=True)
+    found = [_container_obstacle(label, container) for label, container in _container_statuses(pod)]
+    troubles = [trouble for trouble in found if trouble]
+    if troubles:
+        return next((trouble for trouble in troubles if trouble.conclusive), troubles[0])
+    if status.get("phase") == "Failed":
+        return _plain("it failed")
+    if not dig(pod, "spec", "nodeName"):
+        return _plain("not scheduled yet")
+    if status.get("phase") == "Running":
+        return _plain(condition(pod, "Ready").get("message") or "running but not ready")
+    return _plain("not started yet")
+
+
+def _plain(text: str, *, conclusive: bool = False) -> Obstacle:
+    return Obstacle(text, text, conclusive=conclusive)
+
+
+def _container_statuses(pod: Json) -> list[tuple[str, Json]]:
+    return [
+        *(("init container", status) for status in mappings(pod, "status", "initContainerStatuses")),
+        *(("container", status) for status in mappings(pod, "status", "containerStatuses")),
+    ]
+
+
+def _container_obstacle(label: str, status: Json) -> Obstacle | None:
+    name = status["name"]
+    subject = f'{label} "{name}"'
+    waiting, ended = dig(status, "state", "waiting"), dig(status, "state", "terminated")
+    earlier = dig(status, "lastState", "terminated")
+    reason = dig(waiting, "reason")
+    if status.get("ready") or dig(ended, "exitCode") == 0:
+        return None
+    if reason in _PULL_FAILURES:
+        text = f'{subject} cannot pull the image "{status.get("image")}" ({reason}): {waiting.get("message", "")}'
+        return Obstacle(text.rstrip(": "), f"{subject} pull {status.get('image')}", conclusive=True)
+    if reason and reason not in (*_STARTING, "CrashLoopBackOff"):
+        return _plain(f"{subject} cannot start ({reason}): {waiting.get('message', '')}".rstrip(": "), conclusive=True)
+    if ended or earlier:
+        return _crash(subject, status, ended or earlier)
+    if waiting is not None:
+        return _plain(f"{subject} has not started yet")
+    text = f"{subject} is still running" if label == "init container" else f"{subject} is running but not ready"
+    return Obstacle(text, text, name)
+
+
+def _crash(subject: str, status: Json, ended: Json) -> Obstacle:
+    """A crash loop passes through waiting, running and terminated; all three are the same trouble."""
+    state = status.get("state") or {}
+    details = [f"exit code {ended.get('exitCode')}"]
+    if ended.get("reason") not in (None, "Error", "Completed"):
+        details.append(ended["reason"])
+    if status.get("restartCount"):
+        details.append(count(status["restartCount"], "restart"))
+    if dig(state, "waiting", "reason") == "CrashLoopBackOff":
+        verb = "is in CrashLoopBackOff"
+    else:
+        verb = "is not ready since it restarted" if "running" in state else "has failed"
+    message = f": {ended['message']}" if ended.get("message") else ""
+    return Obstacle(
+        f"{subject} {verb} ({', '.join(details)}){message}",
+        f"{subject} exit {ended.get('exitCode')}",
+        status["name"],
+        restarted="terminated" not in state,
+        # A signal from outside, such as a failing liveness probe's, is explained only by events.
+        conclusive=ended.get("exitCode") not in (0, 137, 143) or ended.get("reason") == "OOMKilled",
+    )

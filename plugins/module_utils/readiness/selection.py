@@ -1,0 +1,55 @@
+"""Which objects a wait is about."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..objects import Json
+
+
+class Expected(NamedTuple):
+    """One object by name, and what its applier knows about it."""
+
+    api_version: str | None
+    kind: str
+    namespace: str
+    name: str
+    # When waiting for it to go: a successor with another uid is not the one that was deleted.
+    uid: str = ""
+    # A Job that removes itself when it finishes.
+    has_ttl: bool = False
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What one list request covers. An empty namespace means all of them."""
+
+    kind: str
+    api_version: str | None = None
+    namespace: str = ""
+    label_selector: str = ""
+    field_selector: str = ""
+    name: str = ""
+    min_count: int = 1
+    # Exactly these objects, in place of whatever matches.
+    expected: Mapping[str, Expected] = field(default_factory=dict)
+
+    def query(self) -> Json:
+        name = next(iter(self.expected)) if len(self.expected) == 1 else self.name
+        escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+        fields = filter(None, (self.field_selector, f"metadata.name={escaped}" if name else ""))
+        return {"labelSelector": self.label_selector, "fieldSelector": ",".join(fields)}
+
+    def criteria(self) -> str:
+        return ",".join(filter(None, (self.label_selector, self.field_selector)))
+
+
+def select_each(objects: Iterable[Expected]) -> list[Selection]:
+    """One list for each kind and namespace, however many objects there are."""
+    groups: defaultdict[tuple[str, str | None, str], dict[str, Expected]] = defaultdict(dict)
+    for expected in objects:
+        groups[expected.kind, expected.api_version, expected.namespace][expected.name] = expected
+    return [Selection(*group, expected=members) for group, members in groups.items()]

@@ -1,0 +1,38 @@
+"""Wait for the API server itself."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from ..cluster.failures import ClusterError
+from ..cluster.session import Session
+from ..text import one_line, some
+
+_MIN_REQUEST_SECONDS = 5
+_FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
+
+
+def wait_for_server(session: Session, *, timeout: float, poll_interval: float, steady_for: float) -> str:
+    """Nothing once /readyz answers, or else why it does not."""
+    deadline = time.monotonic() + timeout
+    ready_since: float | None = None
+    trouble = "no answer yet"
+    with session.feedback.activity("", lambda: f"waiting for the API server: {trouble}"):
+        while True:
+            try:
+                session.client.text("/readyz", timeout=max(deadline - time.monotonic(), _MIN_REQUEST_SECONDS))
+            except ClusterError as error:
+                failing = _FAILING_CHECK.findall(str(error))
+                ready_since, trouble = None, f"failing checks: {some(failing)}" if failing else one_line(str(error))
+                if not error.passing:
+                    return trouble
+            else:
+                ready_since = ready_since or time.monotonic()
+                if time.monotonic() - ready_since >= steady_for:
+                    return ""
+                trouble = f"ready for less than {steady_for:g}s so far"
+            remaining = deadline - time.monotonic()
+            if remaining <= 0:
+                return trouble
+            time.sleep(min(poll_interval, remaining))

@@ -1,0 +1,87 @@
+"""The little that a wait keeps of each object, so that thousands of pods fit in memory."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from ..objects import Identity, Json, built_in_kind_of, dig, group_of, mappings, timestamp
+from .goal import Goal
+from .pods import restart_counts
+from .verdict import Facts, Status, Verdict, condition, holds
+
+
+@dataclass
+class Sighting:
+    identity: Identity
+    api_version: str
+    verdict: Verdict
+    uid: str = ""
+    exists: bool = False
+    disregarded: bool = False
+    has_ttl: bool = False
+    owners: tuple[str, ...] = ()
+    # On this process's monotonic clock.
+    ready_since: float = 0
+    # Changes when readiness was lost and regained between two looks.
+    streak: object = None
+    restarts: dict[str, int] | None = None
+    restarts_before: dict[str, int] | None = None
+    body: Json | None = None
+
+    def most_restarts(self) -> tuple[int, str]:
+        """The container that restarted most often during the wait."""
+        before = self.restarts_before or {}
+        return max(((now - before.get(name, 0), name) for name, now in (self.restarts or {}).items()), default=(0, ""))
+
+
+def identity_of(body: Json) -> Identity:
+    metadata = body["metadata"]
+    return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
+
+
+def owners_of(body: Json) -> tuple[str, ...]:
+    return tuple(owner["uid"] for owner in mappings(body, "metadata", "ownerReferences"))
+
+
+def sight(body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, first_look: bool, keep: bool) -> Sighting:
+    verdict = goal.judge(body, facts)
+    kind = built_in_kind_of(body)
+    sighting = Sighting(
+        identity_of(body),
+        body["apiVersion"],
+        verdict,
+        uid=body["metadata"].get("uid", ""),
+        exists=True,
+        disregarded=goal.disregards(body, verdict),
+        has_ttl=has_ttl(body),
+        owners=owners_of(body),
+        body=body if keep or verdict.provisional else None,
+    )
+    if earlier and earlier.uid != sighting.uid:
+        earlier = None
+    if kind == "Pod" and goal.max_restarts is not None:
+        sighting.restarts = restart_counts(body)
+        sighting.restarts_before = earlier.restarts_before if earlier else sighting.restarts if first_look else {}
+    if goal.min_ready_seconds and verdict.status is Status.READY:
+        _date_readiness(sighting, body, goal, facts, earlier, first_look=first_look)
+    return sighting
+
+
+def has_ttl(body: Json) -> bool:
+    return built_in_kind_of(body) == "Job" and dig(body, "spec", "ttlSecondsAfterFinished") is not None
+
+
+def _date_readiness(
+    sighting: Sighting, body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, first_look: bool
+) -> None:
+    changed_at = condition(body, goal.condition["type"] if goal.condition else "Ready").get("lastTransitionTime")
+    sighting.streak = (changed_at, sum(restart_counts(body).values()) if built_in_kind_of(body) == "Pod" else 0)
+    sighting.ready_since = time.monotonic()
+    if earlier and earlier.verdict.status is Status.READY and earlier.streak == sighting.streak:
+        sighting.ready_since = earlier.ready_since
+    elif first_look and not goal.fields and (goal.condition or holds(body, "Ready")):
+        # What has long been ready need not be watched for that long again. Time stamps lack their fraction.
+        changed, created = timestamp(changed_at), timestamp(dig(body, "metadata", "creationTimestamp"))
+        if changed and created:
+            sighting.ready_since -= max(0, facts.age - max(0, changed - created) - 1)

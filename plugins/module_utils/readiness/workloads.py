@@ -1,0 +1,111 @@
+"""When the kinds that run pods are ready."""
+
+from __future__ import annotations
+
+from ..objects import Json, dig
+from ..text import count
+from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
+
+POD_OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
+
+
+def deployment_rule(body: Json, _facts: Facts) -> Verdict:
+    if not dig(body, "status", "observedGeneration"):
+        return NOT_OBSERVED
+    wanted = _wanted(body)
+    total, updated, available = _counts(body, "replicas", "updatedReplicas", "availableReplicas")
+    if dig(body, "spec", "paused"):
+        # Nothing rolls out until someone resumes it, so the replicas that it has are all there is to wait for.
+        if total and available < wanted:
+            return pending(f"paused, with {_share(available, wanted)} available")
+        return ready("its rollout is paused")
+    if updated < wanted and total > updated:
+        shortfall = f"{_share(updated, wanted)} updated"
+    elif total > updated:
+        shortfall = f"{count(total - updated, 'old replica')} still running"
+    else:
+        shortfall = _shortfall(total, available, wanted)
+    if not shortfall:
+        return ready(f"{_share(available, wanted)} available")
+    if condition(body, "Progressing").get("reason") == "ProgressDeadlineExceeded":
+        return failed(f"its progress deadline passed (ProgressDeadlineExceeded), with {shortfall}")
+    return pending(_with_replica_failure(body, shortfall))
+
+
+def replica_set_rule(body: Json, _facts: Facts) -> Verdict:
+    if not dig(body, "status", "observedGeneration"):
+        return NOT_OBSERVED
+    wanted = _wanted(body)
+    total, available = _counts(body, "replicas", "availableReplicas")
+    shortfall = _shortfall(total, available, wanted)
+    return (
+        pending(_with_replica_failure(body, shortfall)) if shortfall else ready(f"{_share(wanted, wanted)} available")
+    )
+
+
+def stateful_set_rule(body: Json, _facts: Facts) -> Verdict:
+    if not dig(body, "status", "observedGeneration"):
+        return NOT_OBSERVED
+    wanted = _wanted(body)
+    total, updated, available = _counts(body, "replicas", "updatedReplicas", "availableReplicas")
+    shortfall = _shortfall(total, available, wanted)
+    if shortfall:
+        return pending(shortfall)
+    if dig(body, "spec", "updateStrategy", "type") != "OnDelete":
+        to_update = wanted - (dig(body, "spec", "updateStrategy", "rollingUpdate", "partition") or 0)
+        if updated < to_update:
+            return pending(f"{_share(updated, to_update)} updated")
+    return ready(f"{_share(available, wanted)} available")
+
+
+def daemon_set_rule(body: Json, _facts: Facts) -> Verdict:
+    if not dig(body, "status", "observedGeneration"):
+        return NOT_OBSERVED
+    wanted, updated, available = _counts(body, "desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")
+    if not wanted:
+        return ready("no node is meant to run it")
+    if available < wanted:
+        return pending(f"{_share(available, wanted, 'pod')} available")
+    if updated < wanted and dig(body, "spec", "updateStrategy", "type") != "OnDelete":
+        return pending(f"{_share(updated, wanted, 'pod')} updated")
+    return ready(f"{_share(available, wanted, 'pod')} available")
+
+
+def job_rule(body: Json, _facts: Facts) -> Verdict:
+    # FailureTarget is as final as Failed, which follows only once the pods have stopped.
+    for name in ("Failed", "FailureTarget"):
+        if holds(body, name):
+            found = condition(body, name)
+            return failed(f"{found.get('message') or 'it failed'} ({found.get('reason') or name})")
+    if holds(body, "Complete"):
+        return ready("it has completed")
+    if dig(body, "spec", "suspend"):
+        return pending("it is suspended")
+    succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
+    completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
+    return pending(f"{completions}, {active} active, {failures} failed")
+
+
+def _wanted(body: Json) -> int:
+    replicas = dig(body, "spec", "replicas")
+    return 1 if replicas is None else replicas
+
+
+def _counts(body: Json, *names: str) -> list[int]:
+    return [dig(body, "status", name) or 0 for name in names]
+
+
+def _share(part: int, whole: int, noun: str = "replica") -> str:
+    return f"{part} of {count(whole, noun)}"
+
+
+def _shortfall(total: int, available: int, wanted: int) -> str:
+    if available < wanted:
+        return f"{_share(available, wanted)} available"
+    return f"{count(total - wanted, 'surplus replica')} still running" if total > wanted else ""
+
+
+def _with_replica_failure(body: Json, shortfall: str) -> str:
+    if holds(body, "ReplicaFailure"):
+        return f"{shortfall}; {explain(condition(body, 'ReplicaFailure'))}"
+    return shortfall
