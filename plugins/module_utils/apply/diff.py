@@ -1,0 +1,60 @@
+"""The before and after that Ansible shows for `--diff`."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from ..libraries import yaml
+from ..objects import Json, built_in_kind_of
+from ..redaction import redact, secret_values
+from .compare import content
+from .entry import Entry
+
+
+def describe_change(entry: Entry, before: Json | None, after: Json | None) -> Json:
+    with_status = entry.resource is not None and not entry.resource.has_status
+    old, new = (content(body, with_status=with_status) if body else None for body in (before, after))
+    if built_in_kind_of(entry.body) == "Secret":
+        secrets = secret_values(before) | secret_values(after)
+        old, new = _masked(old, new, secrets, "(hidden, old value)"), _masked(new, old, secrets, "(hidden, new value)")
+    # A change of ownership alone would otherwise show as an empty diff.
+    note = f"# {entry.reason}\n" if entry.reason and new else ""
+    name = str(entry.identity)
+    return {"before_header": name, "after_header": name, "before": _as_yaml(old), "after": note + _as_yaml(new)}
+
+
+def _masked(secret: Json | None, other: Json | None, values: set[str], changed: str) -> Json | None:
+    if secret is None:
+        return None
+    counterpart = (other or {}).get("data") or {}
+    masked = {**secret, "metadata": dict(secret["metadata"])}
+    if secret.get("data"):
+        masked["data"] = {
+            key: "(hidden)" if counterpart.get(key, value) == value else changed
+            for key, value in secret["data"].items()
+        }
+    # Some tools keep a copy of the whole object in an annotation, perhaps with values it no longer has.
+    annotations = secret["metadata"].get("annotations")
+    if annotations:
+        masked["metadata"]["annotations"] = {
+            key: "(hidden)" if '"Secret"' in (text or "") else redact(text or "", values)
+            for key, text in annotations.items()
+        }
+    return masked
+
+
+def _as_yaml(body: Json | None) -> str:
+    return yaml.dump(body, Dumper=_dumper(), allow_unicode=True, width=10**6) if body else ""
+
+
+@functools.cache
+def _dumper() -> Any:
+    """Writes text of several lines as a block, so that the diff shows the line that changed."""
+
+    def represent_text(dumper: Any, text: str) -> Any:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+    dumper: Any = type("BlockDumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+    dumper.add_representer(str, represent_text)
+    return dumper

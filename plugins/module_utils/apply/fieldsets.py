@@ -1,0 +1,133 @@
+"""Read `managedFields`: trees whose keys name a field (f:), a list item by key (k:), value (v:) or index (i:)."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Iterator
+from typing import Any, Union
+
+from ..objects import Json, mappings, same_json
+
+Fields = dict[str, Any]
+Path = tuple[str, ...]
+# A way into an object itself, by mapping keys and list indexes.
+Location = tuple[Union[str, int], ...]
+
+MISSING: Any = object()
+# Marks that a node with children is owned itself too.
+SELF = "."
+
+
+def managers(body: Json) -> list[Json]:
+    return mappings(body, "metadata", "managedFields")
+
+
+def is_applier(entry: Json, manager: str) -> bool:
+    return entry.get("manager") == manager and entry.get("operation") == "Apply" and not entry.get("subresource")
+
+
+def own_entry(body: Json, manager: str) -> Json:
+    return next((entry for entry in managers(body) if is_applier(entry, manager)), {})
+
+
+def fields_of(entry: Json) -> Fields:
+    return entry.get("fieldsV1") or {}
+
+
+def children(fields: Fields) -> Fields:
+    return {element: child for element, child in fields.items() if element != SELF} if SELF in fields else fields
+
+
+def leaves(fields: Fields, prefix: Path = ()) -> Iterator[Path]:
+    for element, child in children(fields).items():
+        if children(child):
+            yield from leaves(child, (*prefix, element))
+        else:
+            yield (*prefix, element)
+
+
+def union(left: Fields, right: Fields) -> Fields:
+    return {**left, **{element: union(left.get(element, {}), child) for element, child in right.items()}}
+
+
+def position(element: str, container: Any) -> str | int | None:
+    """The key or index in a mapping or list that an element names."""
+    prefix, rest = element[:2], element[2:]
+    if prefix == "f:":
+        return rest if isinstance(container, dict) and rest in container else None
+    if not isinstance(container, list):
+        return None
+    wanted = _decoded(rest)
+    if prefix == "i:":
+        return wanted if wanted < len(container) else None
+    is_match = _has_keys if prefix == "k:" else same_json
+    return next((index for index, item in enumerate(container) if is_match(item, wanted)), None)
+
+
+def child_of(container: Any, element: str) -> Any:
+    found = position(element, container)
+    return MISSING if found is None else container[found]
+
+
+def locate(path: Path, value: Any) -> Location | None:
+    location = []
+    for element in path:
+        found = position(element, value)
+        if found is None:
+            return None
+        location.append(found)
+        value = value[found]
+    return tuple(location)
+
+
+def value_at(value: Any, location: Location | None) -> Any:
+    if location is None:
+        return MISSING
+    for part in location:
+        value = value[part]
+    return value
+
+
+def remove(body: Json, location: Location | None) -> None:
+    """Also drops the parents that this empties, or the applier would come to own them."""
+    while location:
+        parent = value_at(body, location[:-1])
+        del parent[location[-1]]
+        location = () if parent else location[:-1]
+
+
+def extract(value: Any, fields: Fields) -> Any:
+    """The part of a value that a set covers."""
+    if not children(fields):
+        return value
+    found = ((position(element, value), child) for element, child in children(fields).items())
+    parts = {key: extract(value[key], child) for key, child in found if key is not None}
+    return [parts[index] for index in sorted(parts)] if isinstance(value, list) else parts
+
+
+def spell(path: Path) -> str:
+    """A path as the server writes it in a conflict, such as `.spec.containers[name="app"].image`."""
+    return "".join(map(_spell_element, path))
+
+
+def _spell_element(element: str) -> str:
+    prefix, rest = element[:2], element[2:]
+    if prefix == "f:":
+        return f".{rest}"
+    if prefix == "i:":
+        return f"[{rest}]"
+    keys = _decoded(rest) if prefix == "k:" else {"": _decoded(rest)}
+    return "[" + ",".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()) + "]"
+
+
+@functools.lru_cache(maxsize=4096)
+def _decoded(text: str) -> Any:
+    return json.loads(text)
+
+
+def _has_keys(item: Any, keys: Json) -> bool:
+    """A manifest may leave out a key that has a default, as with a port's protocol."""
+    if not isinstance(item, dict) or keys.keys().isdisjoint(item):
+        return False
+    return all(item.get(key, "TCP" if key == "protocol" else value) == value for key, value in keys.items())

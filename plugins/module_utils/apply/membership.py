@@ -1,0 +1,76 @@
+"""Keep the record in step with an apply: widened before the first write, and confirmed after the last."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Sequence
+
+from ..objects import Identity, canonical_json
+from ..readiness.sighting import has_ttl
+from .bundle import Bundle
+from .entry import Entry
+from .record import Member, Members
+from .snapshot import Snapshot
+
+
+class Membership:
+    def __init__(self, bundle: Bundle, entries: Sequence[Entry]) -> None:
+        self._bundle = bundle
+        self._entries = [entry for entry in entries if not entry.implicit]
+        self._jobs = {entry for entry in self._entries if has_ttl(entry.body)}
+        self._digest = _digest(self._entries) if self._jobs else ""
+        # A run that began earlier or later may add members. Those are not this run's to prune.
+        self._at_start = dict(bundle.members)
+
+    def finished_jobs(self, snapshot: Snapshot) -> list[Entry]:
+        """Jobs that ran for this very input, and that their TTL has since removed."""
+        ran = (job for job in self._jobs if self._at_start.get(job.identity, Member("")).ran_for == self._digest)
+        return [job for job in ran if snapshot.is_absent(job.identity)]
+
+    def widen(self, snapshot: Snapshot, *, resting: Collection[Entry]) -> None:
+        about_to_be_created = {
+            entry.identity for entry in self._entries if snapshot.is_absent(entry.identity) and entry not in resting
+        }
+
+        def change(members: Members) -> None:
+            for entry in self._entries:
+                known = members.get(entry.identity)
+                # With its old uid, an object made by a run that is then killed would pass for someone else's.
+                if known is None or entry.identity in about_to_be_created:
+                    known = Member(entry.api_version)
+                members[entry.identity] = known._replace(api_version=entry.api_version, leaving=False)
+
+        self._bundle.update(change)
+
+    def confirm(self, *, failed_jobs: Collection[Identity] = ()) -> None:
+        def change(members: Members) -> None:
+            for entry in self._entries:
+                if entry.succeeded and entry.uid:
+                    # A Job that failed must run again once its TTL has removed it.
+                    ran_for = self._digest if entry in self._jobs and entry.identity not in failed_jobs else ""
+                    members[entry.identity] = Member(entry.api_version, entry.uid, ran_for)
+            for identity in self._misplaced(members):
+                members.setdefault(identity._replace(namespace=""), members.pop(identity))
+
+        self._bundle.update(change)
+
+    def dropped(self) -> Members:
+        """What the record had and the input no longer has."""
+        wanted = {*(entry.identity for entry in self._entries), *self._misplaced(self._at_start)}
+        return {identity: member for identity, member in self._at_start.items() if identity not in wanted}
+
+    def _misplaced(self, members: Members) -> list[Identity]:
+        """A cluster-scoped object is recorded with a namespace if its kind was not served yet at the time."""
+        unscoped = {entry.identity for entry in self._entries if not entry.identity.namespace}
+        return [each for each in members if each.namespace and each._replace(namespace="") in unscoped]
+
+
+def _digest(entries: Sequence[Entry]) -> str:
+    """Secrets count by name alone, since a digest of their values would let a reader of the record guess them."""
+    digest = hashlib.sha256()
+    for entry in sorted(entries, key=lambda entry: entry.identity):
+        is_secret = entry.identity.built_in_kind == "Secret"
+        content = {key: value for key, value in entry.body.items() if key not in ("status", "metadata")}
+        marks = [entry.body["metadata"].get(key) for key in ("labels", "annotations")]
+        digest.update(canonical_json([entry.identity, None if is_secret else [content, marks]]).encode())
+    return digest.hexdigest()[:16]

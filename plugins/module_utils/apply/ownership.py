@@ -1,0 +1,99 @@
+"""Share an object with other managers: fields that controllers hold, and conflicts with everyone else."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
+from ..text import some
+from .adoption import is_predecessor
+from .fieldsets import Location, fields_of, leaves, locate, managers, remove, spell
+
+_CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
+
+
+class Conflict(NamedTuple):
+    field: str
+    owner: str
+
+
+def without_controller_fields(body: Json, live: Json | None) -> Json:
+    held = list(_held_by_controllers(body, live))
+    if held:
+        body = copy_json(body)
+        for location in held:
+            remove(body, location)
+    return body
+
+
+def _held_by_controllers(body: Json, live: Json | None) -> Iterator[Location]:
+    kind = built_in_kind_of(body)
+    if live and dig(body, "spec", "replicas") is not None and _is_autoscaled(live):
+        yield ("spec", "replicas")
+    if kind == "ClusterRole" and body.get("aggregationRule") and "rules" in body:
+        yield ("rules",)
+    for location, holder in _certificate_holders(body, kind):
+        if isinstance(holder, dict) and "caBundle" in holder and not _is_certificate(holder["caBundle"]):
+            yield (*location, "caBundle")
+
+
+def _is_autoscaled(live: Json) -> bool:
+    """`kubectl scale` uses the same subresource, but that is a person's edit, which is mended."""
+    return any(
+        entry.get("subresource") == "scale"
+        and not entry.get("manager", "").startswith("kubectl")
+        and dig(fields_of(entry), "f:spec", "f:replicas") is not None
+        for entry in managers(live)
+    )
+
+
+def _certificate_holders(body: Json, kind: str) -> Iterator[tuple[Location, Any]]:
+    if kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        for webhook in mappings(body, "webhooks"):
+            yield ("webhooks", body["webhooks"].index(webhook), "clientConfig"), webhook.get("clientConfig")
+    elif kind == "CustomResourceDefinition":
+        location = ("spec", "conversion", "webhook", "clientConfig")
+        yield location, dig(body, *location)
+    elif kind == "APIService":
+        yield ("spec",), body.get("spec")
+
+
+def _is_certificate(encoded: Any) -> bool:
+    try:
+        return b"-----BEGIN" in base64.b64decode(encoded) or "-----BEGIN" in encoded
+    except (TypeError, ValueError):
+        # A real certificate, wrongly encoded, is sent on so that the server complains.
+        return "-----BEGIN" in str(encoded)
+
+
+def foreign_conflicts(complaints: Sequence[Json], manager: str) -> list[Conflict]:
+    """The conflicts in a server's refusal, without those with the tool that made the object."""
+    conflicts = []
+    for complaint in complaints:
+        match = _CONFLICT.search(complaint.get("message", ""))
+        if not match or match[2] or not is_predecessor(match[1], manager):
+            conflicts.append(Conflict(complaint.get("field", ""), match[1] if match else "another manager"))
+    return conflicts
+
+
+def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> Json | None:
+    """None if the live object does not show every one of these fields, as when it has changed since."""
+    contested = {conflict.field for conflict in conflicts}
+    paths = {path for entry in managers(live) for path in leaves(fields_of(entry)) if spell(path) in contested}
+    if contested - set(map(spell, paths)):
+        return None
+    body = copy_json(body)
+    for path in paths:
+        remove(body, locate(path, body))
+    return body
+
+
+def describe_conflicts(conflicts: Sequence[Conflict], link: str) -> str:
+    by_owner = defaultdict(list)
+    for conflict in conflicts:
+        by_owner[conflict.owner].append(conflict.field)
+    return "; ".join(f"{some(fields)} {link} {owner}" for owner, fields in by_owner.items())

@@ -1,0 +1,63 @@
+"""Prove without the server that an apply would do nothing.
+
+That holds when the manager's entry in `managedFields` names exactly the manifest's fields and each has the
+manifest's value. A false "unchanged" is the worst fault this collection can have, so whatever is in doubt is
+unproven and goes to the server as a dry run.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..objects import Json, same_json
+from .fieldsets import Fields, children, fields_of, own_entry, position
+
+_IDENTITY = ("apiVersion", "kind", "metadata")
+_UNTRACKED_METADATA = ("name", "namespace")
+
+
+def proves_unchanged(body: Json, live: Json, manager: str) -> bool:
+    wanted = {key: value for key, value in body.items() if key not in _IDENTITY}
+    metadata = {key: value for key, value in body["metadata"].items() if key not in _UNTRACKED_METADATA}
+    if metadata:
+        wanted["metadata"] = metadata
+    entry = own_entry(live, manager)
+    if not entry:
+        return not wanted
+    if entry.get("apiVersion") != body["apiVersion"] or live["apiVersion"] != body["apiVersion"]:
+        return False
+    return _mapping_holds(wanted, live, children(fields_of(entry)))
+
+
+def _holds(wanted: Any, live: Any, owned: Fields) -> bool:
+    owned = children(owned)
+    if not owned:
+        return same_json(wanted, live)
+    if isinstance(wanted, dict):
+        return _mapping_holds(wanted, live, owned)
+    return isinstance(wanted, list) and _list_holds(wanted, live, owned)
+
+
+def _mapping_holds(wanted: Json, live: Any, owned: Fields) -> bool:
+    if not isinstance(live, dict) or len(wanted) != len(owned):
+        return False
+    return all(f"f:{key}" in owned and _holds(value, live.get(key), owned[f"f:{key}"]) for key, value in wanted.items())
+
+
+def _list_holds(wanted: list[Any], live: Any, owned: Fields) -> bool:
+    if not isinstance(live, list) or len(wanted) != len(owned):
+        return False
+    live_indexes: dict[int, int] = {}
+    for element, child in owned.items():
+        index, live_index = position(element, wanted), position(element, live)
+        if not isinstance(index, int) or not isinstance(live_index, int):
+            return False
+        # With two live items under one key, an apply would merge them.
+        if position(element, live[live_index + 1 :]) is not None:
+            return False
+        if not _holds(wanted[index], live[live_index], child):
+            return False
+        live_indexes[index] = live_index
+    # An apply also puts the items in the manifest's order.
+    order = [live_indexes[index] for index in sorted(live_indexes)]
+    return len(order) == len(wanted) and order == sorted(set(order))

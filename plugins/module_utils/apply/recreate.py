@@ -1,0 +1,45 @@
+"""Replace an object whose immutable field has changed."""
+
+from __future__ import annotations
+
+from ..cluster.failures import Cause, ClusterError
+from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
+from .context import Context
+from .entry import Action, Entry
+from .sender import Sender
+from .sparing import protection
+
+
+def delete_for_successor(
+    context: Context, sender: Sender, entry: Entry, live: Json, successor: Json, refusal: ClusterError
+) -> None:
+    """Delete the object, but only once nothing is known to stand in its successor's way."""
+    if not context.settings.recreate:
+        raise ClusterError(Cause.IMMUTABLE, f"{refusal}; set `recreate: true` to delete it and create it anew")
+    spared = protection(entry.identity, live, allow_data_loss=context.settings.allow_data_loss)
+    if spared:
+        raise ClusterError(Cause.IMMUTABLE, f"{refusal}; it is not recreated because {spared.reason}")
+    try:
+        sender.create(_without_allocations_of(live, successor), None)
+    except ClusterError as error:
+        # The server looks for a namesake last, after validation and admission.
+        if error.cause is not Cause.ALREADY_EXISTS:
+            raise
+    sender.delete(live["metadata"]["uid"], Action.RECREATED)
+    entry.begun = Action.RECREATED
+
+
+def _without_allocations_of(live: Json, successor: Json) -> Json:
+    """Addresses and ports that the old Service holds will be free by the time the new one is made."""
+    if built_in_kind_of(live) != "Service" or not isinstance(successor.get("spec"), dict):
+        return successor
+    successor = copy_json(successor)
+    spec = successor["spec"]
+    if spec.get("clusterIP") == dig(live, "spec", "clusterIP") != "None":
+        spec.pop("clusterIP", None)
+        spec.pop("clusterIPs", None)
+    held = {port.get("nodePort") for port in mappings(live, "spec", "ports")}
+    for port in mappings(spec, "ports"):
+        if port.get("nodePort") in held:
+            port.pop("nodePort", None)
+    return successor

@@ -1,0 +1,195 @@
+"""Run steps concurrently, each with its own retry loop. A step in back-off holds no worker."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from ..cluster.failures import OUTAGES, Cause
+from ..errors import SlipwayError
+from ..retry import RetryableError, backoff
+from ..threads import start_thread
+
+_POLL_CAP = 0.5
+# Once this many steps in a row have run out of time on a silent server, the rest are not tried.
+_SILENT_STEPS = 8
+
+
+@dataclass(eq=False)
+class Step:
+    name: str
+    run: Callable[[], None]
+    # A step starts once all of lower tiers are over, or are stuck on something that it may cure.
+    tier: int = 0
+    holds_back_higher_tiers: bool = True
+    # It is skipped if one of these fails.
+    needs: list[Step] = field(default_factory=list)
+    # For a step that waits for something: its own time limit, in place of the shared one.
+    patience: float | None = None
+
+    attempts: int = 0
+    first_attempt: float = 0
+    error: SlipwayError | None = None
+    # The failed step for whose sake this one was skipped.
+    blocker: Step | None = None
+    is_over: bool = False
+
+
+class Scheduler:
+    def __init__(self, steps: Sequence[Step], *, workers: int, retry_timeout: float) -> None:
+        self._steps = steps
+        self._workers = min(workers, len(steps))
+        self._retry_timeout = retry_timeout
+        self._changed = threading.Condition()
+        self._queue: list[tuple[float, int, Step]] = []
+        self._sequence = itertools.count()
+        self._unmet = {step: len(step.needs) for step in steps}
+        self._dependents: defaultdict[Step, list[Step]] = defaultdict(list)
+        self._holding = {step for step in steps if step.holds_back_higher_tiers}
+        self._holders = Counter(step.tier for step in self._holding)
+        self._held: defaultdict[int, list[Step]] = defaultdict(list)
+        self._unfinished = len(steps)
+        self._last_success = time.monotonic()
+        self._silences: list[SlipwayError] = []
+        self._crash: Exception | None = None
+        for step in steps:
+            for need in step.needs:
+                self._dependents[need].append(step)
+            if not step.needs:
+                self._held[step.tier].append(step)
+
+    def run(self) -> None:
+        self._admit()
+        try:
+            for thread in [start_thread(self._work) for _index in range(self._workers)]:
+                thread.join()
+        finally:
+            # After Ctrl-C the workers must start nothing more.
+            self._stop()
+        if self._crash:
+            raise self._crash
+
+    def summary(self) -> str:
+        objects = [step for step in self._steps if step.patience is None]
+        line = f"{sum(step.is_over for step in objects)} of {len(objects)} done"
+        stuck = [(step, step.error) for step in self._steps if step.error and not step.is_over]
+        if not stuck:
+            return line
+        step, error = stuck[0]
+        others = f" and {len(stuck) - 1} more" if len(stuck) > 1 else ""
+        return f"{line}; {'retrying' if step.patience is None else 'waiting for'} {step.name}{others}: {error}"
+
+    def _stop(self) -> None:
+        with self._changed:
+            self._unfinished = 0
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        while step := self._next():
+            try:
+                error = self._attempt(step)
+            except Exception as crash:
+                self._crash = crash
+                self._stop()
+                return
+            with self._changed:
+                self._conclude(step, error)
+                self._admit()
+                if self._unfinished <= 0:
+                    self._changed.notify_all()
+
+    def _next(self) -> Step | None:
+        with self._changed:
+            while self._unfinished > 0:
+                delay = self._queue[0][0] - time.monotonic() if self._queue else None
+                if delay is not None and delay <= 0:
+                    step = heapq.heappop(self._queue)[2]
+                    if self._queue:
+                        self._changed.notify()
+                    return step
+                self._changed.wait(delay)
+            return None
+
+    def _attempt(self, step: Step) -> SlipwayError | None:
+        silences = self._silences
+        if len(silences) >= _SILENT_STEPS:
+            return silences[-1]
+        step.attempts += 1
+        step.first_attempt = step.first_attempt or time.monotonic()
+        try:
+            step.run()
+        except SlipwayError as error:
+            return error.with_traceback(None)
+        return None
+
+    def _conclude(self, step: Step, error: SlipwayError | None) -> None:
+        step.error = error
+        cause = getattr(error, "cause", None)
+        if error is None:
+            self._last_success, self._silences = time.monotonic(), []
+            self._finish(step)
+            for dependent in self._dependents[step]:
+                self._unmet[dependent] -= 1
+                if not self._unmet[dependent]:
+                    self._held[dependent.tier].append(dependent)
+        elif (delay := self._delay(step, error)) is not None:
+            self._enqueue(step, time.monotonic() + delay)
+            if cause not in OUTAGES and step.patience is None:
+                # The cure may be in a later tier, as when a webhook's own Deployment is next in line.
+                for stuck in (step, *self._descendants(step)):
+                    self._release(stuck)
+        else:
+            if cause in (Cause.UNREACHABLE, Cause.NO_REPLY):
+                self._silences.append(error)
+            self._finish(step)
+            for dependent in self._descendants(step):
+                dependent.blocker = step
+                self._finish(dependent)
+
+    def _delay(self, step: Step, error: SlipwayError) -> float | None:
+        """How long until the next attempt, or None to give up."""
+        if not isinstance(error, RetryableError) or not error.passing or len(self._silences) >= _SILENT_STEPS:
+            return None
+        if step.patience is None:
+            start, limit, delay = self._last_success, self._retry_timeout, backoff(step.attempts)
+        else:
+            start, limit, delay = step.first_attempt, step.patience, backoff(step.attempts - 1, cap=_POLL_CAP)
+        remaining = start + limit - time.monotonic()
+        if remaining <= 0 or error.retry_after > limit:
+            return None
+        return max(min(delay, remaining), error.retry_after)
+
+    def _descendants(self, step: Step) -> list[Step]:
+        found: dict[Step, None] = {}
+        frontier = [step]
+        while frontier:
+            fresh = [each for each in self._dependents[frontier.pop()] if each not in found and not each.is_over]
+            found.update(dict.fromkeys(fresh))
+            frontier += fresh
+        return list(found)
+
+    def _finish(self, step: Step) -> None:
+        step.is_over = True
+        self._unfinished -= 1
+        self._release(step)
+
+    def _release(self, step: Step) -> None:
+        if step in self._holding:
+            self._holding.remove(step)
+            self._holders[step.tier] -= 1
+
+    def _admit(self) -> None:
+        open_tier = min((tier for tier, holders in self._holders.items() if holders), default=float("inf"))
+        for tier in sorted(tier for tier in self._held if tier <= open_tier):
+            for step in self._held.pop(tier):
+                self._enqueue(step, 0)
+
+    def _enqueue(self, step: Step, due: float) -> None:
+        with self._changed:
+            heapq.heappush(self._queue, (due, next(self._sequence), step))
+            self._changed.notify()

@@ -1,0 +1,26 @@
+"""Run entries through the scheduler, and write down how each fared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from .context import Context
+from .entry import Entry
+from .scheduler import Scheduler, Step
+
+
+def step_for(entry: Entry, attempt: Callable[[Entry], None], tier: int = 0) -> Step:
+    return Step(str(entry.identity), lambda: attempt(entry), tier)
+
+
+def run_steps(context: Context, steps: Mapping[Entry, Step], gates: Sequence[Step] = ()) -> None:
+    settings = context.settings
+    scheduler = Scheduler([*steps.values(), *gates], workers=settings.concurrency, retry_timeout=settings.retry_timeout)
+    with context.session.feedback.activity(context.label, scheduler.summary):
+        scheduler.run()
+    for entry, step in steps.items():
+        if step.blocker:
+            trouble = "failed" if step.blocker.patience is None else "was awaited in vain"
+            entry.skip(f"{step.blocker.name} {trouble}")
+        elif step.error:
+            entry.fail(step.error)

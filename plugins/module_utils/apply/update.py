@@ -1,0 +1,137 @@
+"""Bring an object that exists in line with its manifest, writing only if that changes something."""
+
+from __future__ import annotations
+
+from ..cluster.failures import Cause, ClusterError
+from ..objects import Json, copy_json
+from ..options.apply import matches
+from ..text import some
+from .adoption import Preparation, predecessors, prepare
+from .compare import content, differs
+from .context import Context
+from .entry import Action, Entry
+from .fieldsets import locate, own_entry, remove, spell
+from .ignoring import leave_alone, with_live_values
+from .ownership import describe_conflicts, foreign_conflicts, without_conflicts, without_controller_fields
+from .proof import proves_unchanged
+from .sender import Sender
+
+
+class Update:
+    def __init__(self, context: Context, sender: Sender, entry: Entry, live: Json) -> None:
+        self._context = context
+        self._sender = sender
+        self._entry = entry
+        self._live = live
+        self._manager = context.settings.field_manager
+        rules = context.settings.ignore_fields or ()
+        self._ignored = [path for rule in rules if matches(rule, entry.identity) for path in rule["paths"]]
+        self._body = without_controller_fields(entry.body, live)
+        if self._ignored:
+            self._body = leave_alone(self._body, live, self._ignored, self._manager)
+        self._force = False
+        self._notes: list[str] = []
+
+    def run(self) -> Json | None:
+        """The object after the change, or None if it needs none."""
+        wanted = with_live_values(self._entry.body, self._live, self._ignored) if self._ignored else self._entry.body
+        preparation = prepare(wanted, self._live, self._manager)
+        try:
+            outcome = self._run_prepared(preparation) if preparation.patch else self._run_plain()
+        finally:
+            self._entry.reason = "; ".join(self._notes) or self._entry.reason
+        return outcome
+
+    def _run_plain(self) -> Json | None:
+        outcome = self._rehearse()
+        if outcome is None or not differs(self._live, outcome, self._manager):
+            return None
+        self._note_ownership(outcome)
+        return outcome if self._context.check_mode else self._write(self._live)
+
+    def _run_prepared(self, preparation: Preparation) -> Json:
+        """The rehearsal comes first so that a refusal leaves the object alone, though it cannot see the patch."""
+        try:
+            outcome = self._rehearse() or self._live
+        except ClusterError as error:
+            if error.cause is not Cause.INVALID or not _concerns(error, preparation):
+                raise
+            outcome = _overlay(self._live, self._body)
+            if self._context.check_mode:
+                self._context.warn(f"{self._entry.identity} was not validated: fields must be removed from it first")
+        self._note_ownership(outcome)
+        if preparation.dropped:
+            self._notes.append(f"removed {some([spell(path) for path in preparation.dropped])}")
+        if self._context.check_mode:
+            outcome = copy_json(outcome)
+            for path in preparation.dropped:
+                remove(outcome, locate(path, outcome))
+            return outcome
+        prepared = self._sender.patch(preparation.patch, Action.UPDATED)
+        self._entry.begun = Action.UPDATED
+        return self._write(prepared)
+
+    def _rehearse(self) -> Json | None:
+        """What the server would make of the manifest, or None if that is provably what it has."""
+        if proves_unchanged(self._body, self._live, self._manager):
+            return None
+        try:
+            return self._sender.apply(self._body, None, force=self._force)[1]
+        except ClusterError as error:
+            if error.cause is not Cause.FIELD_CONFLICT or self._force:
+                raise
+            self._resolve(error)
+        return self._rehearse()
+
+    def _resolve(self, refusal: ClusterError) -> None:
+        conflicts = foreign_conflicts(refusal.fields, self._manager)
+        policy = self._context.settings.on_conflict
+        if conflicts and policy == "fail":
+            owners = describe_conflicts(conflicts, "is owned by")
+            raise ClusterError(Cause.FIELD_CONFLICT, f"{owners}, and `on_conflict` is `fail`")
+        if conflicts and policy == "keep":
+            body = without_conflicts(self._body, self._live, conflicts)
+            if body is None or body == self._body:
+                raise ClusterError(Cause.STALE, str(refusal))
+            self._body = body
+            self._notes.append(f"left {describe_conflicts(conflicts, 'to')}")
+            return
+        if conflicts:
+            self._notes.append(f"took {describe_conflicts(conflicts, 'from')}")
+        self._force = True
+
+    def _note_ownership(self, outcome: Json) -> None:
+        earlier = [entry["manager"] for entry in predecessors(self._live, self._manager)]
+        if earlier and not own_entry(self._live, self._manager):
+            self._notes.append(f"adopted from {some(earlier)}")
+        elif not self._notes and content(outcome, with_status=True) == content(self._live, with_status=True):
+            self._notes.append("only the ownership of fields changed")
+
+    def _write(self, current: Json) -> Json:
+        body = self._body
+        takes_all = self._context.settings.on_conflict == "force"
+        if self._ignored or (self._force and not takes_all):
+            # Copied values and the decision to force hold only for the version that they were made from.
+            version = current["metadata"]["resourceVersion"]
+            body = {**body, "metadata": {**body["metadata"], "resourceVersion": version}}
+        try:
+            return self._sender.apply(body, Action.UPDATED, force=self._force)[1]
+        except ClusterError as error:
+            # Someone took a field after the rehearsal. The next attempt decides what to do about that.
+            if error.cause is Cause.FIELD_CONFLICT:
+                raise ClusterError(Cause.STALE, str(error)) from None
+            raise
+
+
+def _concerns(error: ClusterError, preparation: Preparation) -> bool:
+    """Whether fields that are about to go may be the cause. A schema error lists no fields, and never is."""
+    return bool(error.fields and preparation.dropped)
+
+
+def _overlay(base: Json, top: Json) -> Json:
+    """A rough stand-in for the server's merge, good enough for a diff."""
+    merged = dict(base)
+    for key, value in top.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _overlay(base[key], value) if nested else value
+    return merged
