@@ -1,0 +1,7 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  k8s:
+    - addons
+    - apply
+    - wait

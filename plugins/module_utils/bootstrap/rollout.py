@@ -1,0 +1,141 @@
+"""Roll out add-ons: each as soon as those it needs are ready, and nothing is pruned until all are applied."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..apply.entry import Action
+from ..apply.run import Run
+from ..cluster.session import Session
+from ..graphs import reachable
+from ..objects import Identity, Json
+from ..readiness.task import run_wait
+from ..threads import for_each
+
+
+@dataclass(eq=False)
+class Addon:
+    name: str
+    options: Json
+    session: Session
+    run: Run
+    # Made again for a second pass of a teardown.
+    new_run: Callable[[], Run]
+    # "selected" until it is dealt with, or why it is left alone: "disabled" or "not selected".
+    status: str = "selected"
+    problem: str = ""
+    seconds: float = 0
+    earlier_passes: list[Json] = field(default_factory=list)
+
+    @property
+    def is_removed(self) -> bool:
+        return self.options["state"] == "absent"
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in ("failed", "skipped")
+
+
+def select(addons: Sequence[Json], only: Sequence[str], *, tearing_down: bool) -> set[str]:
+    """A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need."""
+    needs: dict[str, list[str]] = {addon["name"]: addon["needs"] if addon["enabled"] else [] for addon in addons}
+    return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
+
+
+def roll_out(addons: Sequence[Addon], *, check_mode: bool) -> None:
+    needs = {addon.name: addon.options["needs"] for addon in addons}
+    _in_order(addons, needs, lambda addon: _install(addon, check_mode), lambda addon: not addon.is_removed)
+    wanted = _wanted(addons)
+    installed = [addon for addon in addons if addon.status == "applied"]
+    for_each(installed, lambda addon: _remove(addon, wanted), workers=len(addons))
+    _in_order(addons, _reversed(needs), lambda addon: _remove(addon, wanted), lambda addon: addon.is_removed)
+    if not check_mode and sum(addon.status == "removed" for addon in addons) > 1:
+        _remove_what_was_in_use(addons, wanted)
+
+
+def _reversed(needs: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    return {name: [other for other in needs if name in needs[other]] for name in needs}
+
+
+def _in_order(
+    addons: Sequence[Addon],
+    before: Mapping[str, Sequence[str]],
+    work: Callable[[Addon], None],
+    takes_part: Callable[[Addon], bool],
+) -> None:
+    """Those that take no part still pass the order on, so that disabling one does not reorder the rest."""
+    over = {addon.name: threading.Event() for addon in addons}
+    blockers: dict[str, str] = {}
+
+    def take_turn(addon: Addon) -> None:
+        try:
+            for name in before[addon.name]:
+                over[name].wait()
+            blocker = next((blockers[name] for name in before[addon.name] if name in blockers), None)
+            is_due = addon.status == "selected" and takes_part(addon)
+            # Until it has gone well it counts as failed, so that a crash stops those that need it too.
+            blockers[addon.name] = blocker or addon.name
+            if is_due and blocker:
+                addon.status, addon.problem = "skipped", f"{blocker} failed"
+            elif is_due:
+                work(addon)
+            if not blocker and not (is_due and addon.went_wrong):
+                del blockers[addon.name]
+        finally:
+            over[addon.name].set()
+
+    for_each(addons, take_turn, workers=len(addons))
+
+
+def _install(addon: Addon, check_mode: bool) -> None:
+    started = time.monotonic()
+    addon.run.apply()
+    for gate in () if addon.run.failed or check_mode else addon.options["wait_for"]:
+        outcome = run_wait(addon.session, gate, check_mode=False, label=addon.name)
+        if outcome["failed"]:
+            addon.problem = outcome["msg"]
+            break
+    addon.status = "failed" if addon.run.failed or addon.problem else "applied"
+    addon.seconds += time.monotonic() - started
+
+
+def _remove(addon: Addon, wanted: Mapping[Identity, str]) -> None:
+    started = time.monotonic()
+    addon.run.remove({identity: name for identity, name in wanted.items() if name != addon.name})
+    addon.status = "failed" if addon.run.failed else "removed" if addon.is_removed else "applied"
+    addon.seconds += time.monotonic() - started
+
+
+def _wanted(addons: Sequence[Addon]) -> dict[Identity, str]:
+    """An add-on that failed, was skipped or is not selected has not recorded the objects that moved to it."""
+    wanted = {}
+    for addon in addons:
+        default_namespace = addon.options["namespace"] or addon.session.default_namespace
+        for entry in () if addon.is_removed else addon.run.entries:
+            identity = entry.identity
+            if not entry.implicit:
+                wanted[identity] = addon.name
+            if entry.resource is None:
+                # Its scope was never looked up, so either reading may be the right one.
+                wanted[identity._replace(namespace=identity.namespace or default_namespace)] = addon.name
+                wanted[identity._replace(namespace="")] = addon.name
+    return wanted
+
+
+def _remove_what_was_in_use(addons: Sequence[Addon], wanted: Mapping[Identity, str]) -> None:
+    """A namespace that was spared for the sake of an add-on that went later can go now."""
+
+    def again(addon: Addon) -> None:
+        addon.earlier_passes.append(addon.run.result())
+        addon.run = addon.new_run()
+        _remove(addon, wanted)
+
+    unfinished = [
+        addon
+        for addon in addons
+        if addon.status == "removed" and any(entry.action is Action.KEPT for entry in addon.run.entries)
+    ]
+    for_each(unfinished, again, workers=len(addons))

@@ -1,0 +1,56 @@
+"""The `addons` task: options in, result out."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..apply.context import Context, Settings
+from ..apply.order import Dependencies
+from ..apply.plan import new_entries
+from ..apply.run import Run
+from ..cluster.session import Session
+from ..errors import InputError, raise_faults
+from ..feedback import Feedback
+from ..inputs.prepared import load_manifests
+from ..manifests.load import Manifest
+from ..objects import Json, canonical_json
+from ..options.connection import CONNECTION_SPEC
+from .rollout import Addon, roll_out, select
+from .summary import summarise
+
+
+def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode: bool) -> Json:
+    manifests = _load_all(options["addons"], feedback.warn)
+    selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
+    sessions: dict[str, Session] = {}
+    addons = []
+    with contextlib.ExitStack() as stack:
+        for each in options["addons"]:
+            # Add-ons share connections, discovery and the bound on requests, unless one has its own identity.
+            key = canonical_json([each[name] for name in (*CONNECTION_SPEC, "request_timeout")])
+            if key not in sessions:
+                sessions[key] = Session(each, feedback, concurrency=options["concurrency"])
+                stack.callback(sessions[key].close)
+            name = each["name"]
+            context = Context(sessions[key], Settings.from_options(each), check_mode, diff_mode, label=name)
+            new_run = partial(Run, context, manifests.get(name))
+            status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
+            addons.append(Addon(name, each, sessions[key], new_run(), new_run, status))
+        roll_out(addons, check_mode=check_mode)
+    return summarise(addons, check_mode=check_mode)
+
+
+def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, list[Manifest] | None]:
+    """All input is read and checked before anything is written."""
+    manifests = {}
+    faults: list[str] = []
+    for addon in addons:
+        try:
+            manifests[addon["name"]] = loaded = load_manifests(addon, warn)
+            Dependencies(new_entries(loaded or ()))
+        except InputError as error:
+            faults += [f"add-on {addon['name']}: {line}" for line in str(error).split("\n")]
+    raise_faults(faults)
+    return manifests

@@ -1,0 +1,133 @@
+#!/usr/bin/python
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: addons
+short_description: Roll out a list of add-ons, at the same time where they do not need each other
+version_added: 1.0.0
+description:
+  - The task behind the roles C(slipway.k8s.bootstrap) and C(slipway.k8s.addon).
+  - All input is read and checked first. Each add-on is then applied and awaited as soon as those it needs are ready.
+    Pruning and removal come last, so that moving an object between add-ons never deletes it.
+  - When an add-on fails, those that need it are skipped and the rest go on.
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.connection
+attributes:
+  diff_mode:
+    description: Shows a diff for each object that changes. The values of Secrets are hidden.
+    support: full
+options:
+  addons:
+    description:
+      - A list of mappings. Each has a C(name), takes any option of M(slipway.k8s.apply), and may have C(needs) (names
+        of other add-ons), C(wait_for) (a list of options of M(slipway.k8s.wait)) and C(enabled).
+      - An add-on is a bundle of its own name, and C(wait), C(prune) and C(create_namespace) default to true.
+    type: raw
+  state:
+    description: V(absent) removes the add-ons by their bundles' records, in reverse order.
+    type: str
+    choices: [present, absent]
+    default: present
+  only:
+    description: Only these add-ons and those they need. With O(state=absent), these and those that need them.
+    type: list
+    elements: str
+    default: []
+  defaults:
+    description: Options for every add-on that does not set them itself.
+    type: dict
+    default: {}
+  concurrency:
+    description: The most requests in flight, for all add-ons together.
+    type: int
+    default: 16
+seealso:
+  - module: slipway.k8s.apply
+  - module: slipway.k8s.wait
+"""
+
+EXAMPLES = r"""
+- name: Roll out an application and then its worker
+  slipway.k8s.addons:
+    addons:
+      - name: shop
+        src: files/shop/
+      - name: worker
+        needs: [shop]
+        namespace: shop
+        template: worker.yaml.j2
+        wait_for:
+          - label_selectors: [app=worker]
+  vars:
+    worker_replicas: 1
+"""
+
+RETURN = r"""
+addons:
+  description: One entry for each add-on, in the order given.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The add-on's name.
+      type: str
+    status:
+      description: V(applied) means that it was not awaited.
+      type: str
+      choices: [ready, applied, removed, failed, skipped, disabled, not selected]
+    changed:
+      description: Whether anything was written for it.
+      type: bool
+    created:
+      description: Objects created.
+      type: int
+    updated:
+      description: Objects updated or recreated.
+      type: int
+    unchanged:
+      description: Objects that needed no change.
+      type: int
+    pruned:
+      description: Objects pruned.
+      type: int
+    deleted:
+      description: Objects deleted for C(state=absent).
+      type: int
+    kept:
+      description: The first objects that were spared, each with the reason.
+      type: list
+      elements: str
+    ready:
+      description: Whether it was awaited and is ready.
+      type: bool
+    seconds:
+      description: How long it took, without the time spent waiting for its turn.
+      type: float
+    msg:
+      description: Its outcome in words.
+      type: str
+table:
+  description: The same as lines of a table.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.module_main import run_module
+from ..module_utils.options.addons import ADDONS_SPEC
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=ADDONS_SPEC, supports_check_mode=True), "addons")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,252 @@
+#!/usr/bin/python
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apply
+short_description: Apply Kubernetes manifests, with a retry loop for each object
+version_added: 1.0.0
+description:
+  - Applies any number of objects by server-side apply, concurrently and in dependency order, whatever their order in
+    the input.
+  - Passing errors are retried for each object alone. One refusal does not stop the others.
+  - Reports a change only when something was written. The inputs can be combined.
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.connection
+attributes:
+  diff_mode:
+    description: Shows a diff for each object that changes. The values of Secrets are hidden.
+    support: full
+options:
+  src:
+    description:
+      - One or a list of files, directories, globs, http(s) URLs and mappings of C(url) and C(checksum).
+      - A directory is read recursively and in sorted order, for C(.yaml), C(.yml) and C(.json) files that are not
+        hidden. A checksum has the form C(sha256:<hex>); C(sha384) and C(sha512) work too.
+      - Files are found on the controller as C(copy) finds them, and Ansible Vault is decrypted. They are never
+        templated.
+    type: raw
+  remote_src:
+    description: Read O(src), download its URLs and build O(kustomize) on the managed host.
+    type: bool
+    default: false
+  template:
+    description: One or a list of Jinja files, found and rendered as the C(template) module does.
+    type: raw
+  definition:
+    description: An object, a list of objects, or YAML text.
+    type: raw
+    aliases: [resource_definition, inline]
+  kustomize:
+    description: One or a list of directories, built with the program C(kustomize) or C(kubectl).
+    type: raw
+  namespace:
+    description: For namespaced objects that name none. Without it the context's namespace is used, else C(default).
+    type: str
+  create_namespace:
+    description: Create the namespaces that objects go into, if missing. They are never changed or deleted.
+    type: bool
+    default: false
+  state:
+    description:
+      - V(present) creates and updates.
+      - V(created) creates what is missing and never updates.
+      - V(absent) deletes the input's objects, or without input those of O(bundle), in reverse order.
+    type: str
+    choices: [present, created, absent]
+    default: present
+  field_manager:
+    description:
+      - The manager that owns the applied fields. A field that it applied before and the manifest no longer has is
+        removed, so two tasks that each set a part of one object need different managers.
+    type: str
+    default: slipway
+  on_conflict:
+    description:
+      - What to do when another manager holds a field that the manifest sets to a different value.
+      - V(force) takes the field and reports from whom, V(fail) names the field and its owner, V(keep) leaves it.
+      - Autoscaled replicas, aggregated rules and an injected C(caBundle) are left alone in any case.
+    type: str
+    choices: [force, fail, keep]
+    default: force
+  ignore_fields:
+    description: Fields that are set when the object is created, and then left as the cluster has them.
+    type: list
+    elements: dict
+    suboptions:
+      kind:
+        description: Only objects of this kind.
+        type: str
+      name:
+        description: Only objects of this name.
+        type: str
+      namespace:
+        description: Only objects in this namespace.
+        type: str
+      paths:
+        description: JSON pointers, in which C(*) stands for any list item.
+        type: list
+        elements: str
+        required: true
+  recreate:
+    description: Delete and create an object when an immutable field changes, once its successor has passed a dry run.
+    type: bool
+    default: false
+  bundle:
+    description: Record the objects under this name, for O(prune) and O(state=absent).
+    type: str
+  bundle_namespace:
+    description: The namespace of the ConfigMap that holds the record.
+    type: str
+    default: kube-system
+  prune:
+    description: Delete what O(bundle) recorded and the input no longer has. Not after a failure, nor on empty input.
+    type: bool
+    default: false
+  allow_data_loss:
+    description:
+      - Let O(prune) and O(recreate) delete Namespaces, PersistentVolumeClaims, PersistentVolumes and
+        CustomResourceDefinitions. O(state=absent) deletes them without it.
+    type: bool
+    default: false
+  wait:
+    description: Once all is applied, wait until every object is ready, and what was deleted is gone.
+    type: bool
+    default: false
+  wait_timeout:
+    description: Seconds for the whole of O(wait), and for each C(config.kubernetes.io/depends-on).
+    type: float
+    default: 300
+  wait_exclude:
+    description: Objects not to wait for.
+    type: list
+    elements: dict
+    suboptions:
+      kind:
+        description: Only objects of this kind.
+        type: str
+      name:
+        description: Only objects of this name.
+        type: str
+      namespace:
+        description: Only objects in this namespace.
+        type: str
+  retry_timeout:
+    description: Give up when no object has succeeded for this many seconds. V(0) means one attempt.
+    type: float
+    default: 120
+  concurrency:
+    description: The most requests in flight. Fewer are sent while the server answers 429.
+    type: int
+    default: 16
+seealso:
+  - module: slipway.k8s.wait
+"""
+
+EXAMPLES = r"""
+- name: Install an application, prune what it no longer has, and wait until it is ready
+  slipway.k8s.apply:
+    src: files/shop/
+    bundle: shop
+    prune: true
+    wait: true
+
+- name: Apply an inline object to a namespace that may not exist
+  slipway.k8s.apply:
+    namespace: billing
+    create_namespace: true
+    definition:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: settings
+      data:
+        currency: EUR
+
+- name: Render a template, and leave the replica count to others once it is set
+  slipway.k8s.apply:
+    template: worker.yaml.j2
+    namespace: shop
+    ignore_fields:
+      - kind: Deployment
+        name: worker
+        paths: [/spec/replicas]
+  vars:
+    worker_replicas: 2
+
+- name: Remove the application by its bundle's name
+  slipway.k8s.apply:
+    bundle: shop
+    state: absent
+    wait: true
+"""
+
+RETURN = r"""
+objects:
+  description: Each object once, in input order, followed by created namespaces and by what was pruned.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: The object's API version.
+      type: str
+    kind:
+      description: The object's kind.
+      type: str
+    namespace:
+      description: The object's namespace, or null if it is cluster-scoped.
+      type: str
+    name:
+      description: The object's name. For C(generateName), the name that was derived from it.
+      type: str
+    source:
+      description: The file and line that it came from.
+      type: str
+    attempts:
+      description: How often it was tried.
+      type: int
+    action:
+      description: What happened to it. V(skipped) means that something it needs failed.
+      type: str
+      choices: [created, updated, unchanged, recreated, deleted, absent, pruned, kept, skipped, failed]
+    error:
+      description: Why it failed.
+      type: str
+      returned: where there is one
+    reason:
+      description: Why it was kept or skipped or is not ready, or which fields were taken from whom.
+      type: str
+      returned: where there is one
+    removes_itself:
+      description: Tells M(slipway.k8s.wait) that a missing Job has finished.
+      type: bool
+      returned: for a Job with C(ttlSecondsAfterFinished)
+summary:
+  description: A count for each action, zero included.
+  returned: always
+  type: dict
+  sample: {created: 2, updated: 0, unchanged: 17, failed: 0}
+msg:
+  description: One line on success. On failure the root cause first, with objects grouped by cause.
+  returned: always
+  type: str
+  sample: "19 objects: 2 created, 17 unchanged; all ready."
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.module_main import run_module
+from ..module_utils.options.apply import APPLY_SPEC
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=APPLY_SPEC, supports_check_mode=True), "apply")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,213 @@
+#!/usr/bin/python
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: wait
+short_description: Wait until Kubernetes objects are ready, and say why if they are not
+version_added: 1.0.0
+description:
+  - Lists objects until they are ready. Between lists it watches, so that it returns at once. Where a watch is
+    refused or breaks, it polls.
+  - A missing object, a kind that is not served and a server that is down all mean "not yet". An empty list is not
+    ready. Only a final state, such as a failed Job, ends the wait early.
+  - A failure follows each object down to what blocks it, with exit codes, log lines and events.
+  - Never reports a change. In check mode it looks once, and neither blocks nor fails.
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.connection
+attributes:
+  diff_mode:
+    description: It changes nothing, so there is no diff.
+    support: none
+options:
+  kind:
+    description: A kind, plural or short name in any letter case, optionally with C(.group). Pods if left out.
+    type: str
+  api_version:
+    description: Found by discovery if left out.
+    type: str
+    aliases: [api, version]
+  name:
+    description: Only the object of this name.
+    type: str
+  namespace:
+    description: Where to look. Without it the context's namespace is used, else C(default).
+    type: str
+  all_namespaces:
+    description: Look in every namespace.
+    type: bool
+    default: false
+  label_selectors:
+    description: Label selectors that must all match.
+    type: list
+    elements: str
+  field_selectors:
+    description: Field selectors that must all match.
+    type: list
+    elements: str
+  objects:
+    description:
+      - Wait for exactly these, given as C(api_version), C(kind), C(namespace) and C(name).
+      - The RV(slipway.k8s.apply#module:objects) of an apply can be passed as it is.
+    type: list
+    elements: dict
+  readyz:
+    description: Wait for the API server itself.
+    type: bool
+    default: false
+  state:
+    description: Wait until the objects are V(ready), merely V(present), or V(absent).
+    type: str
+    choices: [ready, present, absent]
+    default: ready
+  min_count:
+    description: At least this many must match, and all that match must be ready. V(0) accepts an empty list.
+    type: int
+    default: 1
+  min_ready_seconds:
+    description: Each must have been ready for this long without a break.
+    type: float
+    default: 0
+  condition:
+    description: A status condition to wait for, in place of the kind's own rule.
+    type: dict
+    aliases: [wait_condition]
+    suboptions:
+      type:
+        description: The condition's type.
+        type: str
+        required: true
+      status:
+        description: Its status.
+        type: raw
+        default: "True"
+      reason:
+        description: Its reason. Any will do if left out.
+        type: str
+  fields:
+    description: From JSON pointers to the values to wait for, in place of the kind's own rule. Null means not set.
+    type: dict
+  max_restarts:
+    description: Fail once a container of these pods or workloads restarts more often than this during the wait.
+    type: int
+  wait_timeout:
+    description: Seconds until the task gives up.
+    type: float
+    default: 300
+  watch:
+    description: With V(false) it only polls.
+    type: bool
+    default: true
+  poll_interval:
+    description: Seconds between lists while there is no watch.
+    type: float
+    default: 1
+  return_resources:
+    description: Also return the matched objects whole. For Secrets that includes their values, so set C(no_log).
+    type: bool
+    default: false
+seealso:
+  - module: slipway.k8s.apply
+"""
+
+EXAMPLES = r"""
+- name: Wait for the API server
+  slipway.k8s.wait:
+    readyz: true
+
+- name: Wait until two web pods have been ready for two seconds
+  slipway.k8s.wait:
+    namespace: shop
+    label_selectors: [app=web]
+    min_count: 2
+    min_ready_seconds: 2
+
+- name: Wait for a rollout, but not through a crash loop
+  slipway.k8s.wait:
+    kind: deploy
+    namespace: shop
+    name: web
+    max_restarts: 3
+
+- name: Wait for a condition
+  slipway.k8s.wait:
+    kind: Node
+    condition:
+      type: MemoryPressure
+      status: "False"
+
+- name: Wait for a field
+  slipway.k8s.wait:
+    kind: Namespace
+    name: shop
+    fields:
+      /status/phase: Active
+
+- name: Wait until no canary pod is left
+  slipway.k8s.wait:
+    all_namespaces: true
+    label_selectors: [track=canary]
+    state: absent
+"""
+
+RETURN = r"""
+objects:
+  description: The objects that matched at the end.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: The object's API version.
+      type: str
+    kind:
+      description: The object's kind.
+      type: str
+    namespace:
+      description: The object's namespace, or null if it is cluster-scoped.
+      type: str
+    name:
+      description: The object's name.
+      type: str
+    status:
+      description: Whether it is as required.
+      type: str
+      choices: [ready, pending, failed]
+    reason:
+      description: Why.
+      type: str
+ready:
+  description: Whether all was as required. It differs from the task's success only in check mode.
+  returned: always
+  type: bool
+elapsed:
+  description: Seconds waited.
+  returned: always
+  type: float
+resources:
+  description: The matched objects, whole.
+  returned: with O(return_resources)
+  type: list
+  elements: dict
+msg:
+  description: One line on success. On failure the root cause first, in at most about 30 lines.
+  returned: always
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.module_main import run_module
+from ..module_utils.options.wait import WAIT_SPEC
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=WAIT_SPEC, supports_check_mode=True), "wait")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Check a task's arguments on the controller, against the same spec that the modules declare."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..module_utils.errors import InputError, raise_faults
+from ..module_utils.manifests.limits import MAX_DEPTH, too_deep
+from ..module_utils.objects import Json
+from ..module_utils.options.addons import ADDON_SPEC, ADDONS_SPEC, graph_faults
+from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, normalise_inputs
+from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.wait import WAIT_SPEC, wait_faults
+from ..module_utils.redaction import distinctive, redact
+from ..module_utils.text import did_you_mean
+
+_CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Ansible's tagged, lazy and encrypted values as built-in types, which no templating can touch again."""
+    if depth > MAX_DEPTH:
+        raise too_deep("the task's arguments")
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {_key(plain(key)): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, datetime.date):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    return str(value).encode("utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
+
+
+def check_apply(arguments: Json) -> Json:
+    options = _validated(APPLY_SPEC, arguments)
+    normalise_inputs(options)
+    raise_faults(list(apply_faults(options)))
+    return options
+
+
+def check_wait(arguments: Json) -> Json:
+    options = _validated(WAIT_SPEC, arguments)
+    raise_faults(list(wait_faults(options)))
+    return options
+
+
+def check_addons(arguments: Json) -> Json:
+    options = _validated(ADDONS_SPEC, arguments)
+    given = options["addons"]
+    if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
+        raise InputError("the add-ons must be a list of mappings")
+    raise_faults([*common_faults(options), *concurrency_faults(options)])
+    faults: list[str] = []
+    options["addons"] = [
+        _collecting(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
+        for number, addon in enumerate(given, 1)
+    ]
+    raise_faults(faults)
+    raise_faults(list(graph_faults(options)))
+    return options
+
+
+def _check_addon(given: Json, task: Json) -> Json:
+    inherited = {key: task[key] for key in (*_CLUSTER_KEYS, "concurrency")}
+    addon = _validated(ADDON_SPEC, given, fallback={**inherited, **_canonical(ADDON_SPEC, task["defaults"])})
+    addon["bundle"] = addon["bundle"] or addon["name"]
+    if task["state"] == "absent":
+        addon["state"] = "absent"
+    normalise_inputs(addon)
+    faults = list(apply_faults(addon)) if addon["enabled"] else []
+    gates = addon["wait_for"]
+    addon["wait_for"] = [
+        _collecting(faults, f"wait_for[{index}]", _check_gate, gate, addon) for index, gate in enumerate(gates)
+    ]
+    raise_faults(faults)
+    return addon
+
+
+def _check_gate(given: Json, addon: Json) -> Json:
+    own_connection = sorted(_canonical(WAIT_SPEC, given).keys() & {*_CLUSTER_KEYS, "cluster"})
+    if own_connection:
+        raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates use")
+    namespace = None if given.get("all_namespaces") else addon["namespace"]
+    return check_wait({"namespace": namespace, "wait_timeout": addon["wait_timeout"], **given})
+
+
+def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Json], given: Json, parent: Json) -> Json:
+    try:
+        return check(given, parent)
+    except InputError as error:
+        faults.extend(f"{place}: {line}" for line in str(error).split("\n"))
+        return {}
+
+
+def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None) -> Json:
+    given = _canonical(spec, arguments)
+    cluster = given.pop("cluster", {})
+    if not isinstance(cluster, dict):
+        raise InputError("`cluster` must be a mapping of connection options")
+    given = {**(fallback or {}), **_canonical({key: spec[key] for key in _CLUSTER_KEYS}, cluster), **given}
+    # Ansible would copy and scan these, which for a large definition takes longer than applying it.
+    bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
+    outcome = ArgumentSpecValidator(spec).validate({key: value for key, value in given.items() if value is not None})
+    secrets = distinctive(outcome._no_log_values)
+    raise_faults([redact(_without_quoted_values(message), secrets) for message in outcome.error_messages])
+    return {**outcome.validated_parameters, **bulky}
+
+
+def _canonical(spec: Json, arguments: Json) -> Json:
+    """The arguments that are set, under their options' own names."""
+    names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
+    names.pop("controller_input", None)
+    raise_faults([f"unknown option {key!r}{did_you_mean(key, names)}" for key in arguments if key not in names])
+    given: Json = {}
+    for key in _set_keys(arguments):
+        if names[key] in given:
+            raise InputError(f"`{names[key]}` is given twice, once under an alias")
+        given[names[key]] = arguments[key]
+    return given
+
+
+def _set_keys(arguments: Json) -> Iterable[str]:
+    return (key for key, value in arguments.items() if value is not None)
+
+
+def _without_quoted_values(message: str) -> str:
+    """Ansible quotes a mapping or list that it cannot convert, and that may be a misplaced Secret."""
+    return re.sub(r"""['"][{[].*[}\]]['"]""", "(a structure)", message)
+
+
+def _key(key: Any) -> str:
+    return str(key).lower() if isinstance(key, bool) else str(key)

@@ -1,0 +1,112 @@
+"""Find, decrypt and render on the controller what a task's options name."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from functools import partial
+from typing import Any
+
+from ansible import context
+from ansible.errors import AnsibleError
+from ansible.release import __version__ as ansible_version
+
+from ..module_utils.cluster.kubeconfig import parse_config
+from ..module_utils.errors import InputError
+from ..module_utils.inputs.files import find, read
+from ..module_utils.inputs.gather import Gathered, is_vault
+from ..module_utils.objects import Json
+from ..module_utils.text import one_line
+from .arguments import plain
+
+_OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
+# Before 2.19 the lookup turns text that looks like a Python literal into data, unless told not to.
+_LOOKUP_OPTIONS = {"convert_data": False} if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19) else {}
+
+
+class ControllerFiles:
+    def __init__(self, action: Any, task_vars: Json) -> None:
+        self._action = action
+        self._task_vars = task_vars
+        self._loader = action._loader
+        self._bases = [*action._task.get_search_path(), self._loader.get_basedir()]
+        if os.path.realpath(self._loader.get_basedir()) == _OWN_PLAYBOOKS:
+            self._bases = _where_the_user_is(task_vars)
+
+    def prepare_input(self, options: Json) -> Json:
+        """Everything that is not left for the managed host to read."""
+        gathered = Gathered(self._directories("files"), self._decrypt)
+        if not options["remote_src"]:
+            gathered.add_src(options)
+        for name in options["template"] or ():
+            try:
+                path = find(name, self._directories("templates"))
+            except InputError as error:
+                gathered.faults.append(str(error))
+            else:
+                gathered.add(f"{path} (rendered)", partial(self._render, path))
+        gathered.add_definition(options["definition"])
+        if not options["remote_src"]:
+            gathered.add_kustomize(options)
+        return {"sources": gathered.sources, "faults": gathered.faults}
+
+    def prepare_connection(self, options: Json, *, is_local: bool) -> None:
+        kubeconfig = options["kubeconfig"]
+        if kubeconfig:
+            items = kubeconfig if isinstance(kubeconfig, list) else [kubeconfig]
+            parts = [part for item in items for part in (item.split(os.pathsep) if isinstance(item, str) else [item])]
+            options["kubeconfig"] = [self._kubeconfig(part, is_local) for part in parts if part]
+        for name in ("ca_cert", "client_cert", "client_key") if is_local else ():
+            if options[name] and not options[name].startswith("~"):
+                with contextlib.suppress(InputError, OSError):
+                    options[name] = find(options[name], self._directories("files"))
+
+    def _kubeconfig(self, item: Any, is_local: bool) -> Any:
+        """A path is the managed host's, unless it is relative and leads to a vault, which only we can open."""
+        if not isinstance(item, str) or (not is_local and item.startswith(("/", "~"))):
+            return item
+        try:
+            path = find(item, [*self._directories("files"), os.getcwd()])
+            # A pipe could be read only once.
+            data = read(path) if os.path.isfile(path) else b""
+        except InputError:
+            return item
+        if is_vault(data):
+            return {"decrypted_file": [path, parse_config(self._decrypt(data, path), path), os.path.dirname(path)]}
+        # With `become`, ~ is another user's home.
+        return path if is_local and not item.startswith("~") else item
+
+    def _directories(self, subdirectory: str) -> list[str]:
+        """The order in which `copy` and `template` look: roles, innermost first, then the playbook."""
+        directories = []
+        for base in map(os.path.abspath, map(plain, self._bases)):
+            for directory in (os.path.dirname(base), base) if os.path.basename(base) == "tasks" else (base,):
+                directories += [os.path.join(directory, subdirectory), directory]
+        return list(dict.fromkeys(directories))
+
+    def _decrypt(self, data: bytes, path: str) -> bytes:
+        try:
+            return bytes(memoryview(self._loader._vault.decrypt(data)))
+        except AnsibleError as error:
+            raise InputError(f"{path}: cannot be decrypted: {one_line(str(error))}") from None
+
+    def _render(self, path: str) -> bytes:
+        action = self._action
+        lookup = action._shared_loader_obj.lookup_loader.get(
+            "ansible.builtin.template", loader=self._loader, templar=action._templar
+        )
+        variables = {**self._task_vars, "ansible_search_path": list(self._bases)}
+        try:
+            rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS)[0])
+        except AnsibleError as error:
+            # Older releases append the whole template, which may have come from a vault.
+            raise InputError(f"{path}: cannot be rendered: {one_line(str(error).partition('. String: ')[0])}") from None
+        return (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
+
+
+def _where_the_user_is(task_vars: Json) -> list[str]:
+    """Under one of the collection's own playbooks, the user's files are not beside the playbook."""
+    variable_files = [str(item)[1:] for item in context.CLIARGS.get("extra_vars") or () if str(item).startswith("@")]
+    directories = [*(os.path.dirname(os.path.expanduser(path)) or "." for path in variable_files), "."]
+    return [*directories, *filter(None, [task_vars.get("inventory_dir")])]

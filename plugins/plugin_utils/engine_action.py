@@ -1,0 +1,102 @@
+"""What the action plugins share: prepare a task on the controller, and choose where the engine runs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.envelope import seal
+from ..module_utils.errors import SlipwayError
+from ..module_utils.feedback import Feedback
+from ..module_utils.inputs.download import is_url
+from ..module_utils.libraries import MISSING_LIBRARIES, require_libraries
+from ..module_utils.objects import Json
+from ..module_utils.options.apply import has_input
+from ..module_utils.tasks import Modes, execute, failure
+from .arguments import plain
+from .controller_files import ControllerFiles
+from .progress import live_progress
+
+
+class EngineAction(ActionBase):
+    TASK = ""
+    _supports_check_mode = True
+    _supports_async = True
+
+    def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
+        """The checked options, with all that the controller must read for them."""
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        try:
+            with self._local_environment():
+                try:
+                    options = self.prepare(plain(self._task.args), ControllerFiles(self, task_vars))
+                except SlipwayError as error:
+                    return failure(self.TASK, str(error))
+                result = self._run_here(options, task_vars) if self._can_run_here() else None
+            result = result or self._run_as_module(options, task_vars)
+        finally:
+            if not self._task.async_val:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        # Ansible prints warnings and diffs even for a task with no_log.
+        for key in ("warnings", "diff"):
+            if self._task.no_log or not result.get(key):
+                result.pop(key, None)
+        return result
+
+    @property
+    def is_local(self) -> bool:
+        return self._connection.transport in ("local", "ansible.builtin.local")
+
+    def prepare_apply(self, options: Json, files: ControllerFiles, *, read_input: bool = True) -> None:
+        if not options["remote_src"] and any(isinstance(each, dict) or is_url(each) for each in options["src"] or ()):
+            require_libraries()
+        files.prepare_connection(options, is_local=self.is_local)
+        options["prepared"] = files.prepare_input(options) if read_input and has_input(options) else None
+        options["definition"] = None
+
+    def _can_run_here(self) -> bool:
+        """Where the controller lacks a library, the interpreter that the host is set to use may have it."""
+        return self.is_local and not (self._connection.become or self._task.async_val or MISSING_LIBRARIES)
+
+    def _run_here(self, options: Json, task_vars: Json) -> Json:
+        feedback = Feedback()
+        host = plain(task_vars.get("inventory_hostname", "localhost"))
+        is_quiet = self._task.no_log or not options["progress"]
+        with contextlib.nullcontext() if is_quiet else live_progress(feedback, host):
+            return execute(self.TASK, options, feedback, Modes(bool(self._task.check_mode), bool(self._task.diff)))
+
+    def _run_as_module(self, options: Json, task_vars: Json) -> Json:
+        result = self._execute_module(
+            module_name=f"slipway.k8s.{self.TASK}",
+            module_args={"controller_input": seal(options)},
+            task_vars=task_vars,
+            wrap_async=self._task.async_val and not self._connection.has_native_async,
+        )
+        # It would show only defaults, not what the task was given.
+        result.pop("invocation", None)
+        return result
+
+    @contextlib.contextmanager
+    def _local_environment(self) -> Iterator[None]:
+        """The task's `environment` describes the managed host, so it holds here only if that is this machine."""
+        variables: dict[str, Any] = {}
+        if self.is_local:
+            self._compute_environment_string(variables)
+        earlier = {str(name): os.environ.get(name) for name in variables}
+        os.environ.update({str(name): str(value) for name, value in variables.items()})
+        try:
+            yield
+        finally:
+            for name, value in earlier.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
