@@ -1,0 +1,10 @@
+---
+addon_src: null
+addon_template: null
+addon_definition: null
+addon_kustomize: null
+addon_namespace: null
+addon_state: present
+addon_wait_for: []
+addon_options: {}
+addon_connection: {}

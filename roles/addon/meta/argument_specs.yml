@@ -1,0 +1,42 @@
+---
+argument_specs:
+  main:
+    short_description: Apply one add-on and wait until it is ready
+    options:
+      addon_name:
+        description: The add-on's name, and that of its bundle.
+        type: str
+        required: true
+      addon_src:
+        description: Files, directories, globs and URLs, as C(src) of M(slipway.k8s.apply).
+        type: raw
+      addon_template:
+        description: Jinja files, as C(template) of M(slipway.k8s.apply).
+        type: raw
+      addon_definition:
+        description: Inline objects, as C(definition) of M(slipway.k8s.apply).
+        type: raw
+      addon_kustomize:
+        description: Directories to build, as C(kustomize) of M(slipway.k8s.apply).
+        type: raw
+      addon_namespace:
+        description: For objects and gates that name no namespace.
+        type: str
+      addon_state:
+        description: V(absent) removes what the add-on's bundle has recorded.
+        type: str
+        choices: [present, created, absent]
+        default: present
+      addon_wait_for:
+        description: Further gates, each a mapping of options of M(slipway.k8s.wait).
+        type: list
+        elements: dict
+        default: []
+      addon_options:
+        description: Any other options of M(slipway.k8s.apply). C(wait), C(prune) and C(create_namespace) are on.
+        type: raw
+        default: {}
+      addon_connection:
+        description: Connection options of the modules, such as C(kubeconfig) and C(context).
+        type: raw
+        default: {}

@@ -1,0 +1,40 @@
+---
+argument_specs:
+  main:
+    short_description: Take a cluster from bare to working with a list of add-ons
+    description:
+      - Waits for the cluster with the role C(slipway.k8s.cluster_ready), whose variables apply too.
+      - Then rolls out the add-ons, prints a table, and sets the same data as the fact C(bootstrap_summary).
+    options:
+      # Raw, because a type error would print the value, and an inline definition may be a Secret.
+      bootstrap_addons:
+        description: The add-ons, as C(addons) of M(slipway.k8s.addons).
+        type: raw
+        default: []
+      bootstrap_state:
+        description: V(absent) tears the add-ons down in reverse order.
+        type: str
+        choices: [present, absent]
+        default: present
+      bootstrap_only:
+        description: Only these add-ons and those they need. In a teardown, these and those that need them.
+        type: list
+        elements: str
+        default: []
+      bootstrap_addon_defaults:
+        description: Options for every add-on that does not set them itself, such as C(wait_timeout).
+        type: raw
+        default: {}
+      bootstrap_connection:
+        description: Connection options of the modules, such as C(kubeconfig) and C(context).
+        type: raw
+        default: {}
+      bootstrap_virtualenv:
+        description: If set, a virtual environment is made at this path on the managed host, and the modules run in it.
+        type: str
+        default: ""
+      bootstrap_virtualenv_packages:
+        description: What pip installs there.
+        type: list
+        elements: str
+        default: [kubernetes, PyYAML]

@@ -1,0 +1,2 @@
+---
+bootstrap_wanted_state: "{{ 'absent' if bootstrap_teardown | default(false) else bootstrap_state }}"

@@ -1,0 +1,42 @@
+---
+- name: Wait for the API server
+  slipway.k8s.wait:
+    cluster: "{{ cluster_ready_connection }}"
+    readyz: true
+    wait_timeout: "{{ cluster_ready_timeout }}"
+
+- name: Look for kubeadm's configuration
+  slipway.k8s.wait:
+    cluster: "{{ cluster_ready_connection }}"
+    kind: ConfigMap
+    namespace: kube-system
+    name: kubeadm-config
+    state: present
+    min_count: 0
+    return_resources: true
+    wait_timeout: "{{ cluster_ready_timeout }}"
+  register: cluster_ready_kubeadm
+  # Someone who may not read kube-system could not see its pods either.
+  failed_when: cluster_ready_kubeadm is failed and 'is forbidden' not in cluster_ready_kubeadm.msg
+  when: cluster_ready_control_plane == 'auto'
+
+- name: Wait for the control-plane pods
+  slipway.k8s.wait:
+    cluster: "{{ cluster_ready_connection }}"
+    namespace: kube-system
+    label_selectors: ["component={{ cluster_ready_component }}"]
+    min_ready_seconds: "{{ cluster_ready_min_ready_seconds }}"
+    wait_timeout: "{{ cluster_ready_timeout }}"
+  loop: >-
+    {{ cluster_ready_kubeadm.resources | default([])
+       | slipway.k8s.control_plane_components(cluster_ready_control_plane, cluster_ready_components) }}
+  loop_control:
+    loop_var: cluster_ready_component
+
+- name: Wait for the nodes
+  slipway.k8s.wait:
+    cluster: "{{ cluster_ready_connection }}"
+    kind: Node
+    min_count: "{{ cluster_ready_nodes }}"
+    wait_timeout: "{{ cluster_ready_timeout }}"
+  when: cluster_ready_nodes | int > 0
