@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV := .venv
+COLLECTION := .build/collections/ansible_collections/slipway/k8s
+# Each worker runs clusters of its own, which need about a core.
+WORKERS ?= 2
+
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/tests
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
+
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
+
+.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench clean
+.NOTPARALLEL:
+
+help:  ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
+
+demo: setup  ## Bootstrap an example on a local cluster, twice
+	@$(BIN)/python -m sandbox run -- sh examples/demo/run.sh
+
+sandbox: setup  ## Keep a local cluster up and print its kubeconfig
+	@$(BIN)/python -m sandbox up
+
+test: lint sanity molecule versions pytest  ## Run every check
+
+quick: setup  ## Run ruff, mypy and the tests that share one cluster
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(PYTEST) -m "not slow and not real_node"
+
+lint: setup  ## Run ruff, mypy and ansible-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/ansible-lint --offline
+
+pytest: setup  ## Run all unit and integration tests
+	$(PYTEST)
+
+include tests/molecule.mk tests/compatibility.mk
+
+bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
+	$(BIN)/python -m benchmarks
+
+setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
+	@$(BIN)/python -m sandbox install >/dev/null
+
+$(VENV)/.installed: tests/requirements/dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+# Ansible finds a collection only under its own name. Linking the parts avoids a loop back to the checkout.
+$(COLLECTION)/galaxy.yml:
+	@mkdir -p $(COLLECTION)
+	@for part in meta playbooks plugins roles galaxy.yml; do ln -sfn ../../../../../$$part $(COLLECTION)/$$part; done
+
+clean:  ## Remove the virtual environments and build output
+	rm -rf $(VENV) .build

@@ -1,0 +1,2 @@
+versions: setup
+sanity: setup

@@ -1,0 +1,85 @@
+import pytest
+
+from sandbox import Cluster
+from support.engine import Engine
+from support.objects import namespace_object, unique
+from support.playbook import Playbook
+
+
+@pytest.fixture(scope="session")
+def shared_cluster():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(request):
+    """Shared between tests, unless one is marked `own_cluster`, whose arguments go to Cluster."""
+    marker = request.node.get_closest_marker("own_cluster")
+    if marker is None:
+        yield request.getfixturevalue("shared_cluster")
+    else:
+        with Cluster(**marker.kwargs) as cluster:
+            yield cluster
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def namespace(api):
+    name = unique()
+    api.create(namespace_object(name))
+    # Pods are refused until it exists, and the controller may be slower than a test.
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}}
+    api.apply(account)
+    return name
+
+
+@pytest.fixture
+def proxy(cluster):
+    with cluster.proxy() as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def engine(proxy, namespace):
+    """Works in the test's namespace, through the proxy."""
+    return Engine(kubeconfig=proxy.kubeconfig, namespace=namespace)
+
+
+@pytest.fixture
+def playbook(tmp_path, proxy):
+    return Playbook(tmp_path, KUBECONFIG=proxy.kubeconfig)
+
+
+@pytest.fixture
+def live(api, namespace):
+    """The cluster's copy of a manifest, or None."""
+
+    def get(body):
+        metadata = body["metadata"]
+        return api.get(body["apiVersion"], body["kind"], metadata["name"], metadata.get("namespace", namespace))
+
+    return get
+
+
+@pytest.fixture
+def edit(api, namespace):
+    """Patch the cluster's copy of a manifest, as someone else."""
+
+    def patch(body, change, manager="someone", **options):
+        metadata = body["metadata"]
+        place = (metadata["name"], metadata.get("namespace", namespace))
+        return api.patch(body["apiVersion"], body["kind"], *place, change, manager=manager, **options)
+
+    return patch
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("own_cluster"):
+            item.add_marker(pytest.mark.slow)

@@ -1,0 +1,22 @@
+"""Where things are, and what to do where they are not."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+COLLECTIONS = ROOT / ".build" / "collections"
+
+
+def upstream_addon(name):
+    """Unmodified upstream manifests, which are not part of this project."""
+    directory = Path(os.environ.get("SLIPWAY_UPSTREAM_MANIFESTS", ROOT.parent / "shared" / "manifests")) / name
+    if not directory.is_dir():
+        pytest.skip(f"no upstream manifests in {directory}; set SLIPWAY_UPSTREAM_MANIFESTS")
+    return directory
+
+
+def unavailable(reason):
+    """Skip a test that this machine cannot run, unless it has been promised that it can."""
+    (pytest.fail if os.environ.get("SLIPWAY_REQUIRE_ALL") else pytest.skip)(reason)
