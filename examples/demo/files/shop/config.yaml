@@ -6,11 +6,3 @@ metadata:
   namespace: shop
 data:
   index.html: <h1>Open for business</h1>
----
-apiVersion: v1
-kind: Secret
-metadata:
-  name: web
-  namespace: shop
-stringData:
-  password: only-for-the-demo

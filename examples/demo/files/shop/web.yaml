@@ -25,13 +25,3 @@ spec:
       volumes:
         - name: pages
           configMap: {name: web}
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: web
-  namespace: shop
-spec:
-  selector: {app: web}
-  ports:
-    - {port: 80, targetPort: 8080}
