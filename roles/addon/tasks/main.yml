@@ -5,11 +5,11 @@
     defaults: "{{ addon_options }}"
     addons:
       - name: "{{ addon_name }}"
-        src: "{{ addon_src | default(omit, true) }}"
-        template: "{{ addon_template | default(omit, true) }}"
-        definition: "{{ addon_definition | default(omit, true) }}"
-        kustomize: "{{ addon_kustomize | default(omit, true) }}"
-        namespace: "{{ addon_namespace | default(omit, true) }}"
+        src: "{{ addon_src }}"
+        template: "{{ addon_template }}"
+        definition: "{{ addon_definition }}"
+        kustomize: "{{ addon_kustomize }}"
+        namespace: "{{ addon_namespace }}"
         state: "{{ addon_state }}"
         wait_for: "{{ addon_wait_for }}"
   register: addon_result

@@ -30,11 +30,11 @@ argument_specs:
         type: raw
         default: {}
       bootstrap_virtualenv:
-        description: If set, a virtual environment is made at this path on the managed host, and the modules run in it.
+        description: An absolute path on the managed host. If set, the modules run in a virtual environment made there.
         type: str
         default: ""
       bootstrap_virtualenv_packages:
         description: What pip installs there.
         type: list
         elements: str
-        default: [kubernetes, PyYAML]
+        default: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]

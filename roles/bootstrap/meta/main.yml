@@ -5,3 +5,4 @@ galaxy_info:
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
 dependencies: []
+allow_duplicates: true

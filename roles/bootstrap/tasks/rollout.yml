@@ -5,7 +5,7 @@
   vars:
     cluster_ready_connection: "{{ bootstrap_connection }}"
   # Broken nodes or a missing scheduler are no reason to refuse a teardown.
-  when: bootstrap_wanted_state == 'present'
+  when: _bootstrap_state == 'present'
 
 - name: Roll out and report
   block:
@@ -14,15 +14,15 @@
         cluster: "{{ bootstrap_connection }}"
         addons: "{{ bootstrap_addons }}"
         defaults: "{{ bootstrap_addon_defaults }}"
-        state: "{{ bootstrap_wanted_state }}"
+        state: "{{ _bootstrap_state }}"
         only: "{{ bootstrap_only }}"
-      register: bootstrap_result
+      register: _bootstrap_result
   always:
     - name: Keep the summary
       ansible.builtin.set_fact:
-        bootstrap_summary: "{{ bootstrap_result.addons | default([]) }}"
+        bootstrap_summary: "{{ _bootstrap_result.addons | default([]) }}"
 
     - name: Show the summary
       ansible.builtin.debug:
-        msg: "{{ bootstrap_result.table }}"
-      when: bootstrap_summary | length > 0
+        msg: "{{ _bootstrap_result.table }}"
+      when: _bootstrap_result.addons | default([]) | length > 0

@@ -1,4 +1,11 @@
 ---
+# Ansible gives the path of an interpreter to the host's shell unquoted.
+- name: Check the path of the virtual environment
+  ansible.builtin.assert:
+    that: bootstrap_virtualenv is match('/[\w./+@-]+\Z')
+    fail_msg: bootstrap_virtualenv must be an absolute path of letters, digits and the characters ./+@_-
+    quiet: true
+
 - name: Find the host's Python
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", python]
@@ -7,18 +14,24 @@
   ansible.builtin.command:
     argv: ["{{ ansible_facts.python.executable }}", -m, venv, "{{ bootstrap_virtualenv }}"]
     creates: "{{ bootstrap_virtualenv }}/bin/pip"
-  register: bootstrap_virtualenv_creation
+  register: _bootstrap_creation
 
 # The pip module would need `packaging` in the host's own Python, which is what this avoids.
 - name: Install the Python libraries
   ansible.builtin.command:
     argv: "{{ [bootstrap_virtualenv ~ '/bin/python', '-m', 'pip', 'install'] + bootstrap_virtualenv_packages }}"
-  register: bootstrap_virtualenv_installation
-  changed_when: "'Successfully installed' in bootstrap_virtualenv_installation.stdout"
+    expand_argument_vars: false
+  register: _bootstrap_installation
+  changed_when: "'Successfully installed' in _bootstrap_installation.stdout"
   when: not ansible_check_mode
 
-- name: Roll out from the virtual environment, unless check mode has only pretended to make it
+- name: Say what check mode leaves out
+  ansible.builtin.debug:
+    msg: The add-ons are not checked, because {{ bootstrap_virtualenv }} does not exist yet.
+  when: ansible_check_mode and _bootstrap_creation is changed
+
+- name: Roll out from the virtual environment
   ansible.builtin.import_tasks: rollout.yml
   vars:
     ansible_python_interpreter: "{{ bootstrap_virtualenv }}/bin/python"
-  when: not (ansible_check_mode and bootstrap_virtualenv_creation is changed)
+  when: not (ansible_check_mode and _bootstrap_creation is changed)

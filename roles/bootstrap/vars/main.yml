@@ -1,2 +1,2 @@
 ---
-bootstrap_wanted_state: "{{ 'absent' if bootstrap_teardown | default(false) else bootstrap_state }}"
+_bootstrap_state: "{{ bootstrap_state }}"

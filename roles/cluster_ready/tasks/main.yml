@@ -15,23 +15,22 @@
     min_count: 0
     return_resources: true
     wait_timeout: "{{ cluster_ready_timeout }}"
-  register: cluster_ready_kubeadm
+  register: _cluster_ready_kubeadm
   # Someone who may not read kube-system could not see its pods either.
-  failed_when: cluster_ready_kubeadm is failed and 'is forbidden' not in cluster_ready_kubeadm.msg
-  when: cluster_ready_control_plane == 'auto'
+  failed_when: _cluster_ready_kubeadm is failed and 'is forbidden' not in _cluster_ready_kubeadm.msg
 
 - name: Wait for the control-plane pods
   slipway.k8s.wait:
     cluster: "{{ cluster_ready_connection }}"
     namespace: kube-system
-    label_selectors: ["component={{ cluster_ready_component }}"]
+    label_selectors: ["component={{ _cluster_ready_component }}"]
     min_ready_seconds: "{{ cluster_ready_min_ready_seconds }}"
     wait_timeout: "{{ cluster_ready_timeout }}"
   loop: >-
-    {{ cluster_ready_kubeadm.resources | default([])
+    {{ _cluster_ready_kubeadm.resources | default([])
        | slipway.k8s.control_plane_components(cluster_ready_control_plane, cluster_ready_components) }}
   loop_control:
-    loop_var: cluster_ready_component
+    loop_var: _cluster_ready_component
 
 - name: Wait for the nodes
   slipway.k8s.wait:
