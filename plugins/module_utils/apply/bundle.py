@@ -54,7 +54,8 @@ class Bundle:
 
     def _read(self) -> None:
         self._stored = self._client.find(self._path)
-        self.members = decode(self._stored) if self._stored else {}
+        stored = decode(self._stored) if self._stored else {}
+        self.members = self._context.pretended.get((self.name, self.namespace), stored)
         self._is_current = True
 
     def _compare_and_swap(self, change: Callable[[Members], None]) -> None:
@@ -82,6 +83,7 @@ class Bundle:
     def _store(self, members: Members) -> None:
         content = encode(members, self._place) if members else None
         if self._context.check_mode:
+            self._context.pretended[self.name, self.namespace] = members
             return
         query = {"fieldManager": self._context.settings.field_manager}
         if self._stored is None:
@@ -116,6 +118,8 @@ def other_bundles(context: Context) -> list[OtherBundle]:
                 if record["metadata"]["name"].startswith(NAME_PREFIX)
             )
             own = (settings.bundle, settings.bundle_namespace)
-            return [OtherBundle(name, home, decode(record)) for name, home, record in found if (name, home) != own]
+            members = {(name, home): decode(record) for name, home, record in found if (name, home) != own}
+            members.update(context.pretended)
+            return [OtherBundle(*place, each) for place, each in members.items() if each and place != own]
     context.warn(f"ConfigMaps in {settings.bundle_namespace} cannot be listed, so what bundles use is not spared")
     return []

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
 from ..cluster.session import Session
 from ..objects import Json
 from ..retry import RetryableError, retrying
+from .record import Members
 
 Result = TypeVar("Result")
 
@@ -34,7 +35,7 @@ class Settings:
 
     @classmethod
     def from_options(cls, options: Json) -> Settings:
-        return cls(**{field.name: options[field.name] for field in fields(cls)})
+        return cls(**{each.name: options[each.name] for each in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Context:
     diff_mode: bool = False
     # Tells add-ons apart in progress lines.
     label: str = ""
+    # What check mode would have written to bundles' records, by name and namespace. Add-ons share it.
+    pretended: dict[tuple[str, str], Members] = field(default_factory=dict)
 
     @property
     def default_namespace(self) -> str:
