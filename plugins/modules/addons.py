@@ -43,7 +43,7 @@ options:
     type: dict
     default: {}
   concurrency:
-    description: The most requests in flight, for all add-ons together.
+    description: The most requests in flight, for all add-ons together that have the same connection options.
     type: int
     default: 16
 seealso:

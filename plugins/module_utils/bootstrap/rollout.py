@@ -38,21 +38,42 @@ class Addon:
     def went_wrong(self) -> bool:
         return self.status in ("failed", "skipped")
 
+    def skip(self, blocker: str) -> None:
+        self.status, self.problem = "skipped", f"{blocker} failed"
+
 
 def select(addons: Sequence[Json], only: Sequence[str], *, tearing_down: bool) -> set[str]:
     """A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need."""
-    needs: dict[str, list[str]] = {addon["name"]: addon["needs"] if addon["enabled"] else [] for addon in addons}
+    needs = {addon["name"]: addon["needs"] for addon in addons}
     return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
 
 
 def roll_out(addons: Sequence[Addon], *, check_mode: bool) -> None:
     needs = {addon.name: addon.options["needs"] for addon in addons}
-    _in_order(addons, needs, lambda addon: _install(addon, check_mode), lambda addon: not addon.is_removed)
+
+    def install(addon: Addon, blocker: str) -> bool:
+        if addon.status != "selected" or addon.is_removed:
+            return True
+        if blocker:
+            addon.skip(blocker)
+        else:
+            _install(addon, check_mode)
+        return not addon.went_wrong
+
+    def remove(addon: Addon, blocker: str) -> bool:
+        if addon.status not in ("selected", "applied"):
+            return True
+        if blocker and addon.is_removed:
+            addon.skip(blocker)
+        else:
+            _remove(addon, wanted)
+        return not addon.went_wrong
+
+    _in_order(addons, needs, install)
     wanted = _wanted(addons)
-    installed = [addon for addon in addons if addon.status == "applied"]
-    for_each(installed, lambda addon: _remove(addon, wanted), workers=len(addons))
-    _in_order(addons, _reversed(needs), lambda addon: _remove(addon, wanted), lambda addon: addon.is_removed)
-    if not check_mode and sum(addon.status == "removed" for addon in addons) > 1:
+    # Backwards, for pruning too: a custom resource must go while its operator still runs.
+    _in_order(addons, _reversed(needs), remove)
+    if sum(addon.status == "removed" for addon in addons) > 1:
         _remove_what_was_in_use(addons, wanted)
 
 
@@ -60,34 +81,31 @@ def _reversed(needs: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     return {name: [other for other in needs if name in needs[other]] for name in needs}
 
 
-def _in_order(
-    addons: Sequence[Addon],
-    before: Mapping[str, Sequence[str]],
-    work: Callable[[Addon], None],
-    takes_part: Callable[[Addon], bool],
-) -> None:
-    """Those that take no part still pass the order on, so that disabling one does not reorder the rest."""
+def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work: Callable[[Addon, str], bool]) -> None:
+    """`work` is told which earlier add-on failed, if any, and says whether it went well.
+
+    Add-ons with nothing to do still pass order and failure on, so that disabling one does not reorder the rest.
+    """
     over = {addon.name: threading.Event() for addon in addons}
     blockers: dict[str, str] = {}
+    crashes: list[Exception] = []
 
     def take_turn(addon: Addon) -> None:
+        for name in before[addon.name]:
+            over[name].wait()
+        blocker = next((blockers[name] for name in before[addon.name] if name in blockers), "")
         try:
-            for name in before[addon.name]:
-                over[name].wait()
-            blocker = next((blockers[name] for name in before[addon.name] if name in blockers), None)
-            is_due = addon.status == "selected" and takes_part(addon)
-            # Until it has gone well it counts as failed, so that a crash stops those that need it too.
-            blockers[addon.name] = blocker or addon.name
-            if is_due and blocker:
-                addon.status, addon.problem = "skipped", f"{blocker} failed"
-            elif is_due:
-                work(addon)
-            if not blocker and not (is_due and addon.went_wrong):
-                del blockers[addon.name]
+            if not crashes and (not work(addon, blocker) or blocker):
+                blockers[addon.name] = blocker or addon.name
+        except Exception as crash:
+            # Raised here, it could keep a turn from starting that another already waits for.
+            crashes.append(crash)
         finally:
             over[addon.name].set()
 
     for_each(addons, take_turn, workers=len(addons))
+    if crashes:
+        raise crashes[0]
 
 
 def _install(addon: Addon, check_mode: bool) -> None:

@@ -9,9 +9,10 @@ from functools import partial
 from ..apply.context import Context, Settings
 from ..apply.order import Dependencies
 from ..apply.plan import new_entries
+from ..apply.record import Members
 from ..apply.run import Run
 from ..cluster.session import Session
-from ..errors import InputError, raise_faults
+from ..errors import InputError, SlipwayError, raise_faults
 from ..feedback import Feedback
 from ..inputs.prepared import load_manifests
 from ..manifests.load import Manifest
@@ -25,21 +26,33 @@ def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode
     manifests = _load_all(options["addons"], feedback.warn)
     selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
     sessions: dict[str, Session] = {}
+    pretended: dict[tuple[str, str], Members] = {}
     addons = []
     with contextlib.ExitStack() as stack:
         for each in options["addons"]:
-            # Add-ons share connections, discovery and the bound on requests, unless one has its own identity.
-            key = canonical_json([each[name] for name in (*CONNECTION_SPEC, "request_timeout")])
+            name, key = each["name"], _session_key(each)
             if key not in sessions:
-                sessions[key] = Session(each, feedback, concurrency=options["concurrency"])
+                sessions[key] = _connect(each, feedback)
                 stack.callback(sessions[key].close)
-            name = each["name"]
-            context = Context(sessions[key], Settings.from_options(each), check_mode, diff_mode, label=name)
+            settings = Settings.from_options(each)
+            context = Context(sessions[key], settings, check_mode, diff_mode, label=name, pretended=pretended)
             new_run = partial(Run, context, manifests.get(name))
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
             addons.append(Addon(name, each, sessions[key], new_run(), new_run, status))
         roll_out(addons, check_mode=check_mode)
     return summarise(addons, check_mode=check_mode)
+
+
+def _session_key(options: Json) -> str:
+    """Add-ons share connections, discovery and the bound on requests, unless one has settings of its own."""
+    return canonical_json([options[name] for name in (*CONNECTION_SPEC, "request_timeout", "concurrency")])
+
+
+def _connect(addon: Json, feedback: Feedback) -> Session:
+    try:
+        return Session(addon, feedback, concurrency=addon["concurrency"])
+    except SlipwayError as error:
+        raise InputError(f"add-on {addon['name']}: {error}") from None
 
 
 def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, list[Manifest] | None]:
