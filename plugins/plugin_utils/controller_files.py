@@ -21,6 +21,7 @@ from ..module_utils.text import one_line
 from .arguments import plain
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
+_OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles", "")
 # Before 2.19 the lookup turns text that looks like a Python literal into data, unless told not to.
 _LOOKUP_OPTIONS = {"convert_data": False} if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19) else {}
 
@@ -30,7 +31,9 @@ class ControllerFiles:
         self._action = action
         self._task_vars = task_vars
         self._loader = action._loader
-        self._bases = [*action._task.get_search_path(), self._loader.get_basedir()]
+        bases = [*action._task.get_search_path(), self._loader.get_basedir()]
+        # A user's `.` or `*.yml` never means the files of the collection's own roles.
+        self._bases = [base for base in bases if not os.path.realpath(base).startswith(_OWN_ROLES)]
         if os.path.realpath(self._loader.get_basedir()) == _OWN_PLAYBOOKS:
             self._bases = _where_the_user_is(task_vars)
 
@@ -108,5 +111,6 @@ class ControllerFiles:
 def _where_the_user_is(task_vars: Json) -> list[str]:
     """Under one of the collection's own playbooks, the user's files are not beside the playbook."""
     variable_files = [str(item)[1:] for item in context.CLIARGS.get("extra_vars") or () if str(item).startswith("@")]
-    directories = [*(os.path.dirname(os.path.expanduser(path)) or "." for path in variable_files), "."]
+    named = [*variable_files, *map(str, context.CLIARGS.get("args") or ())]
+    directories = [*(os.path.dirname(os.path.expanduser(path)) or "." for path in named), "."]
     return [*directories, *filter(None, [task_vars.get("inventory_dir")])]
