@@ -179,7 +179,7 @@ class Client:
         pool = self._pool(credential.key_pair or self.connection.key_pair)
         with self.transport_errors():
             # A redirect is never followed: the credential is for this server alone.
-            return pool.urlopen(method, url, headers=all_headers, retries=False, redirect=False, **options)
+            return pool.request_encode_url(method, url, headers=all_headers, retries=False, redirect=False, **options)
 
     def _pool(self, key_pair: KeyPair | None) -> Any:
         with self._pools_lock:

@@ -6,18 +6,22 @@ import hashlib
 import re
 import ssl
 import time
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
 from ..cluster.failures import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool, proxy_for
 from ..errors import InputError
+from ..feedback import Feedback
 from ..libraries import urllib3
 from ..manifests.limits import MAX_INPUT_BYTES, too_large
 from ..redaction import printable_url
-from ..retry import PassingError, retrying
+from ..retry import PassingError, RetryableError, retrying
+from ..text import one_line
 
 _CHECKSUM = re.compile(r"(sha256|sha384|sha512):([0-9a-f]+)")
+_CHUNK = 2**14
 _MAX_REDIRECTS = 10
 _PASSING_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
 # A server that drips bytes never trips the read time-out, so the whole transfer has one too.
@@ -28,13 +32,19 @@ def is_url(text: str) -> bool:
     return text.lower().startswith(("http://", "https://"))
 
 
-def download(url: str, checksum: str | None, *, request_timeout: float, retry_timeout: float) -> bytes:
+def download(
+    url: str, checksum: str | None, feedback: Feedback, *, request_timeout: float, retry_timeout: float
+) -> bytes:
     name = printable_url(url)
     expected = _CHECKSUM.fullmatch(checksum.strip().lower()) if checksum is not None else None
     if checksum is not None and not (expected and len(expected[2]) == hashlib.new(expected[1]).digest_size * 2):
         raise InputError(f"{name}: the checksum must be sha256:, sha384: or sha512: and that digest in hexadecimal")
+    failures: list[RetryableError] = []
     try:
-        data = retrying(lambda: _follow(url, name, request_timeout), timeout=retry_timeout)
+        with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
+            data = retrying(
+                partial(_follow, url, name, request_timeout), timeout=retry_timeout, on_retry=failures.append
+            )
     except PassingError as error:
         raise InputError(f"{name}: {error}") from None
     if expected:
@@ -68,7 +78,7 @@ def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
     tls = ssl.create_default_context() if url.lower().startswith("https:") else None
     with open_pool(proxy=proxy_for(url), tls=tls) as pool:
         anonymous = urllib3.util.parse_url(url)._replace(auth=None).url
-        response = pool.urlopen(
+        response = pool.request_encode_url(
             "GET",
             anonymous,
             headers=headers,
@@ -76,6 +86,7 @@ def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
             retries=False,
             redirect=False,
             preload_content=False,
+            decode_content=True,
             enforce_content_length=True,
         )
         with response:
@@ -83,14 +94,27 @@ def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
             if location:
                 return location, b""
             if response.status != 200:
-                answer = f"HTTP {response.status} {response.reason}"
-                raise PassingError(answer) if response.status in _PASSING_STATUSES else InputError(f"{name}: {answer}")
+                raise _refusal(response, name)
             return "", _read_within_limits(response, name, time.monotonic() + timeout * _TRANSFER_TIMEOUTS)
 
 
+def _refusal(response: Any, name: str) -> Exception:
+    answer = one_line(f"HTTP {response.status} {response.reason}")
+    if response.status not in _PASSING_STATUSES:
+        return InputError(f"{name}: {answer}")
+    error = PassingError(answer)
+    delay = response.headers.get("Retry-After", "")
+    error.retry_after = float(delay) if delay.isdecimal() else 0
+    return error
+
+
 def _read_within_limits(response: Any, name: str, deadline: float) -> bytes:
+    if (response.length_remaining or 0) > MAX_INPUT_BYTES:
+        raise too_large(name)
+    # `stream` waits for a full chunk, however long that takes. urllib3 has `read1` from 2.2.
+    chunks = iter(partial(response.read1, _CHUNK), b"") if hasattr(response, "read1") else response.stream(_CHUNK)
     data = bytearray()
-    for chunk in response.stream(2**14):
+    for chunk in chunks:
         data += chunk
         if len(data) > MAX_INPUT_BYTES:
             raise too_large(name)
