@@ -30,7 +30,13 @@ def cache_directory() -> Path:
 def install(version: str | None = None) -> Path:
     """Return the directory holding etcd, kubectl and the Kubernetes servers, downloading them on first use."""
     release = KUBERNETES_RELEASES[resolve_version(version)]
-    prefix = cache_directory() / f"kubernetes-{release}-etcd-{ETCD_RELEASE}"
+    specs = [f"kubernetes-server =={release}", f"kubernetes-client =={release}", f"etcd =={ETCD_RELEASE}"]
+    return install_packages(f"kubernetes-{release}-etcd-{ETCD_RELEASE}", specs)
+
+
+def install_packages(name: str, specs: list[str]) -> Path:
+    """Return the directory holding these packages' programs, which the cache keeps under `name`."""
+    prefix = cache_directory() / name
     complete = prefix / ".complete"
     # Looking before locking lets a read-only cache work.
     if not complete.exists():
@@ -40,12 +46,12 @@ def install(version: str | None = None) -> Path:
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)  # whatever an interrupted install left
                 prefix.mkdir()
-                _download(release, prefix)
+                _download(specs, prefix)
                 complete.touch()
     return prefix / "bin"
 
 
-def _download(release: str, prefix: Path) -> None:
+def _download(specs: list[str], prefix: Path) -> None:
     # Slow to import, and not needed once the cache is filled.
     import asyncio
 
@@ -54,7 +60,7 @@ def _download(release: str, prefix: Path) -> None:
     async def solve_and_install(scratch: Path) -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [f"kubernetes-server =={release}", f"kubernetes-client =={release}", f"etcd =={ETCD_RELEASE}"],
+            specs,
             gateway=rattler.Gateway(cache_dir=scratch / "repodata"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
