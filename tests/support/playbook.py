@@ -34,6 +34,8 @@ class Outcome:
 class Playbook:
     """Works in `directory`, with no settings or credentials from the user's own environment."""
 
+    programs = Path(sys.executable).parent
+
     def __init__(self, directory, **environment):
         self.directory = directory
         self.environment = {
@@ -71,7 +73,7 @@ class Playbook:
         (self.directory / "results.jsonl").write_text("")
         variables = {**self.environment, **(environment or {})}
         return subprocess.Popen(
-            [Path(sys.executable).with_name("ansible-playbook"), playbook, *arguments],
+            [self.programs / "ansible-playbook", playbook, *arguments],
             cwd=self.directory,
             env={name: str(value) for name, value in variables.items() if value is not None},
             stdin=subprocess.DEVNULL,
