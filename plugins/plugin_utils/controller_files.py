@@ -14,8 +14,9 @@ from ansible.release import __version__ as ansible_version
 
 from ..module_utils.cluster.kubeconfig import parse_config
 from ..module_utils.errors import InputError
-from ..module_utils.inputs.files import find, read
-from ..module_utils.inputs.gather import Gathered, is_vault
+from ..module_utils.feedback import Feedback
+from ..module_utils.inputs.files import find, is_vault, read
+from ..module_utils.inputs.gather import Gathered
 from ..module_utils.objects import Json
 from ..module_utils.text import one_line
 from .arguments import plain
@@ -37,9 +38,9 @@ class ControllerFiles:
         if os.path.realpath(self._loader.get_basedir()) == _OWN_PLAYBOOKS:
             self._bases = _where_the_user_is(task_vars)
 
-    def prepare_input(self, options: Json) -> Json:
+    def prepare_input(self, options: Json, feedback: Feedback) -> Json:
         """Everything that is not left for the managed host to read."""
-        gathered = Gathered(self._directories("files"), self._decrypt)
+        gathered = Gathered(self._directories("files"), self._decrypt, feedback)
         if not options["remote_src"]:
             gathered.add_src(options)
         for name in options["template"] or ():

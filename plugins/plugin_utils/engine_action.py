@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.envelope import seal
@@ -34,13 +35,14 @@ class EngineAction(ActionBase):
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
+        self._host = plain(task_vars.get("inventory_hostname", "localhost"))
         try:
             with self._local_environment():
                 try:
                     options = self.prepare(plain(self._task.args), ControllerFiles(self, task_vars))
                 except SlipwayError as error:
                     return failure(self.TASK, str(error))
-                result = self._run_here(options, task_vars) if self._can_run_here() else None
+                result = self._run_here(options) if self._can_run_here() else None
             result = result or self._run_as_module(options, task_vars)
         finally:
             if not self._task.async_val:
@@ -59,18 +61,27 @@ class EngineAction(ActionBase):
         if not options["remote_src"] and any(isinstance(each, dict) or is_url(each) for each in options["src"] or ()):
             require_libraries()
         files.prepare_connection(options, is_local=self.is_local)
-        options["prepared"] = files.prepare_input(options) if read_input and has_input(options) else None
+        options["prepared"] = None
+        if read_input and has_input(options):
+            with self._feedback(options) as feedback:
+                options["prepared"] = files.prepare_input(options, feedback)
         options["definition"] = None
 
     def _can_run_here(self) -> bool:
         """Where the controller lacks a library, the interpreter that the host is set to use may have it."""
         return self.is_local and not (self._connection.become or self._task.async_val or MISSING_LIBRARIES)
 
-    def _run_here(self, options: Json, task_vars: Json) -> Json:
+    @contextlib.contextmanager
+    def _feedback(self, options: Json) -> Iterator[Feedback]:
         feedback = Feedback()
-        host = plain(task_vars.get("inventory_hostname", "localhost"))
-        is_quiet = self._task.no_log or not options["progress"]
-        with contextlib.nullcontext() if is_quiet else live_progress(feedback, host):
+        # An add-on has options of its own, so the task's word on progress is asked as well.
+        asked = self._task.args.get("progress")
+        is_wanted = options["progress"] and (asked is None or boolean(asked, strict=False))
+        with live_progress(feedback, self._host) if is_wanted and not self._task.no_log else contextlib.nullcontext():
+            yield feedback
+
+    def _run_here(self, options: Json) -> Json:
+        with self._feedback(options) as feedback:
             return execute(self.TASK, options, feedback, Modes(bool(self._task.check_mode), bool(self._task.diff)))
 
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:

@@ -53,6 +53,10 @@ def read(path: str) -> bytes:
     return data
 
 
+def is_vault(data: bytes) -> bool:
+    return data.startswith(b"$ANSIBLE_VAULT;")
+
+
 def _not_found(path: str, places: Sequence[str]) -> InputError:
     searched = "" if list(places) == [path] else f"; looked for {', '.join(places)}"
     return InputError(f"{path}: no such file or directory{searched}")
@@ -61,6 +65,9 @@ def _not_found(path: str, places: Sequence[str]) -> InputError:
 def _glob(pattern: str, directories: Sequence[str]) -> list[str]:
     for place in candidates(pattern, [glob.escape(directory) for directory in directories]):
         matches = sorted(glob.glob(place, recursive=True))
+        if pattern.endswith("*"):
+            # Such a pattern says nothing of the type, and would take in the README beside the manifests.
+            matches = [match for match in matches if os.path.isdir(match) or match.lower().endswith(_SUFFIXES)]
         if matches:
             return matches
     raise _not_found(pattern, candidates(pattern, directories))

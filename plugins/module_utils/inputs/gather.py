@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..feedback import Feedback
 from ..manifests.limits import MAX_INPUT_BYTES, LimitError, too_large
 from ..manifests.load import Source
 from ..objects import Json
 from ..redaction import printable_url
 from .download import download, is_url
-from .files import expand, find, read
+from .files import expand, find, is_vault, read
 from .kustomize import build
 
 INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
@@ -22,11 +23,17 @@ INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
 class Gathered:
     """Sources in order, and a fault for each input that gave none."""
 
-    def __init__(self, directories: Sequence[str], decrypt: Callable[[bytes, str], bytes] | None = None) -> None:
+    def __init__(
+        self,
+        directories: Sequence[str],
+        decrypt: Callable[[bytes, str], bytes] | None = None,
+        feedback: Feedback | None = None,
+    ) -> None:
         self.sources: list[Source] = []
         self.faults: list[str] = []
         self._directories = directories
         self._decrypt = decrypt
+        self._feedback = feedback or Feedback()
         self._size = 0
 
     def add(self, name: str, produce: Callable[[], bytes], *, has_lines: bool = True) -> None:
@@ -47,7 +54,7 @@ class Gathered:
             if isinstance(item, dict) or is_url(item):
                 url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)
                 timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
-                self.add(printable_url(url), partial(download, url, checksum, **timeouts))
+                self.add(printable_url(url), partial(download, url, checksum, self._feedback, **timeouts))
                 continue
             try:
                 paths = expand(item, self._directories)
@@ -76,10 +83,6 @@ class Gathered:
 
     def _build(self, directory: str) -> bytes:
         return build(find(directory, self._directories))
-
-
-def is_vault(data: bytes) -> bool:
-    return data.startswith(b"$ANSIBLE_VAULT;")
 
 
 def _definitions(definition: Any) -> Iterator[tuple[str, Any]]:

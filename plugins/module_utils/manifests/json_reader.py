@@ -10,11 +10,11 @@ from ..errors import InputError
 from ..objects import Json
 from .decode import BOM
 from .document import Document
-from .limits import MAX_DEPTH, Budget, too_deep
+from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep, too_many_objects
 from .scalars import ScalarError, as_json_number
 
 _GAP = re.compile(rf"[\s{BOM}]*")
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_STRING = re.compile(r'"[^"]*"')
 
 
 class NotJsonError(InputError):
@@ -58,9 +58,12 @@ def read_json(text: str, *, name: str, first_line: int, budget: Budget) -> list[
         _check_depth(value, place)
         if any(mapping is value and key == "kind" for mapping, key in repeated):
             raise InputError(f"{place}: a second `kind` in one object")
-        warnings = [f"{place}: the key {key!r} is repeated; the last one wins" for _mapping, key in repeated]
+        documents.append(Document(value, line))
+        for _mapping, key in repeated:
+            documents[-1].warn(f"{place}: the key {key!r} is repeated; the last one wins")
         repeated.clear()
-        documents.append(Document(value, line, warnings=warnings))
+        if len(documents) > MAX_OBJECTS:
+            raise too_many_objects(place)
         start = _skip_gap(text, end)
     return documents
 
@@ -76,6 +79,8 @@ def _skip_gap(text: str, position: int) -> int:
 
 def _count_values(text: str, *, limit: int) -> int:
     """Count before parsing, because the parser cannot be stopped while it fills memory."""
+    # With the escapes gone, a string is found without backtracking, which would need memory for each escape.
+    text = text.replace("\\\\", "").replace('\\"', "")
 
     def punctuation(start: int, end: int) -> int:
         return sum(text.count(mark, start, end) for mark in ",:[{")

@@ -10,7 +10,7 @@ from ..objects import Json
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
-from .limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, LimitError, too_large
+from .limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too_many_objects
 from .parse import parse
 
 
@@ -45,7 +45,7 @@ def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequ
                 manifests.append(Manifest(value, place))
             seen += 1
             if seen > MAX_OBJECTS:
-                raise LimitError(f"{place}: more than the limit of {MAX_OBJECTS:,} objects for one task")
+                raise too_many_objects(place)
     raise_faults(all_faults)
     return manifests
 

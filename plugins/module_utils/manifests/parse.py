@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..errors import InputError
+from ..errors import InputError, raise_faults
 from .document import Document
 from .json_reader import NotJsonError, read_json
 from .limits import Budget, LimitError
 from .yaml_reader import read_yaml
 
 # At the start of a line this ends a document even inside a block scalar, whose own lines are indented.
-_SEPARATOR = re.compile(r"^(?:%.*\n)*---(?=[ \t\n]|\Z)", re.MULTILINE)
+_SEPARATOR = re.compile(r"^(?:%.*\n){0,8}---(?=[ \t\n]|\Z)", re.MULTILINE)
 _JSON_START = re.compile(r'(?:---)?(\s*)(?=(?:\[\s*)?\{\s*["}])')
 _HTML_START = re.compile(r"\s*<(!doctype|html|head|body|\?xml)", re.IGNORECASE)
+# Past this the text is plainly no manifest, and reading on would only delay the answer.
+_MAX_FAULTS = 1000
 
 
 def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterator[Document]:
@@ -23,7 +25,7 @@ def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterato
         faults.append(f"{name}:1: this is an HTML or XML page, not YAML or JSON (an error or login page, perhaps)")
         return
     for first_line, chunk in _split(text):
-        budget.values -= 1
+        budget.documents -= 1
         budget.check(f"{name}:{first_line}")
         try:
             documents = _read(chunk, name, first_line, budget)
@@ -31,6 +33,8 @@ def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterato
             raise
         except InputError as error:
             faults.append(str(error))
+            if len(faults) > _MAX_FAULTS:
+                raise_faults(faults)
         else:
             yield from (document for document in documents if document.value is not None)
 

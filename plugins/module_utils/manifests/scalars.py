@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import array
 import base64
 import math
 import re
-import struct
 from decimal import Decimal
 from typing import Any
 
@@ -17,6 +17,7 @@ _WORDS: dict[str, Any] = {
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _INTEGER = re.compile(r"([-+]?)(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|0[0-7]*|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_SIGN_AFTER_PREFIX = re.compile(r"^0b([-+])")
 _STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 _NUMBER_STARTS = frozenset("+-.0123456789")
 _CORE = "tag:yaml.org,2002:"
@@ -80,7 +81,7 @@ def _number_or_text(text: str) -> Any:
         return as_json_number(math.inf)
     if text[0] == "." and _STRAY_UNDERSCORE.search(text):
         return text
-    digits = text.replace("_", "")
+    digits = _SIGN_AFTER_PREFIX.sub(r"\g<1>0b", text.replace("_", ""))
     integer = _INTEGER.fullmatch(digits)
     if integer:
         sign, magnitude = integer.groups()
@@ -95,10 +96,13 @@ def _number_or_text(text: str) -> Any:
 
 def _single_precision_text(number: float) -> str:
     """The shortest text that gives the same 32-bit float, which is how kubectl spells such a key."""
-    try:
-        packed = struct.pack("f", number)
-        spellings = (f"{struct.unpack('f', packed)[0]:.{digits}e}" for digits in range(9))
-        shortest = next(text for text in spellings if struct.pack("f", float(text)) == packed)
-    except OverflowError:
+    single = _to_single(number)
+    if math.isinf(single):
         return ".inf" if number > 0 else "-.inf"
+    spellings = (f"{single:.{digits}e}" for digits in range(9))
+    shortest = next(text for text in spellings if _to_single(float(text)) == single)
     return f"{Decimal(shortest):f}" if -4 <= int(shortest.partition("e")[2]) < 6 else shortest
+
+
+def _to_single(number: float) -> float:
+    return array.array("f", [number])[0]

@@ -6,7 +6,10 @@ stop a runaway document while it is still being read.
 
 from __future__ import annotations
 
+import io
+import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,12 +17,24 @@ from ..errors import InputError
 from ..libraries import yaml
 from ..objects import Json
 from .document import Document
-from .limits import MAX_DEPTH, Budget, too_deep
+from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep
 from .scalars import ScalarError, as_json_number, as_key, resolve_plain, resolve_tagged
 
 _NO_KEY = object()
 _MERGE_KEY = object()
 _LIST_ITEM_DEPTH = 3
+_MAX_LINES_KEPT = 4 * MAX_OBJECTS
+_HINTS = [
+    (re.compile(symptom, re.MULTILINE), hint)
+    for symptom, hint in (
+        (r"^ *\t", "YAML is indented with spaces, not tabs"),
+        (r"^```", "remove the Markdown fence"),
+        (r"^(<{7}|={7}|>{7})", "a merge conflict is not resolved"),
+        (r"^ *//", "neither YAML nor JSON has // comments"),
+        (r"(^ *|[-:])\xa0", "there is a no-break space here or on the line above"),
+        (r"\{[{%]", "if this is a Jinja template, give it as `template`"),
+    )
+]
 
 
 def read_yaml(text: str, *, name: str, first_line: int, budget: Budget) -> Iterator[Document]:
@@ -31,25 +46,25 @@ def read_yaml(text: str, *, name: str, first_line: int, budget: Budget) -> Itera
             if isinstance(parser.get_event(), yaml.DocumentStartEvent):
                 yield _Builder(name, first_line, budget).build(parser)
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_fault(error, text, name, first_line)) from None
+        # Newer parsers have a limit of their own, which their look-ahead can reach before we see an event.
+        if "nesting depth" in (error.problem or ""):
+            raise too_deep(f"{name}:{first_line}") from None
+        raise InputError(_syntax_fault(error, data, name, first_line)) from None
     except yaml.reader.ReaderError as error:
         line = first_line + data.count(b"\n", 0, error.position)
         raise InputError(f"{name}:{line}: a control character is not allowed in YAML") from None
 
 
-def _syntax_fault(error: Any, text: str, name: str, first_line: int) -> str:
+def _syntax_fault(error: Any, data: bytes, name: str, first_line: int) -> str:
     """Word the error without PyYAML's snippet of the source, which may show a secret."""
-    lines = text.split("\n")
     mark = error.problem_mark
     message = f"{name}:{first_line + mark.line}: invalid YAML at column {mark.column + 1}: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != mark.line:
         message += f", {error.context} that begins on line {first_line + error.context_mark.line}"
-    culprit = lines[mark.line] if mark.line < len(lines) else ""
-    if "\t" in culprit[: mark.column + 1]:
-        return message + " (YAML is indented with spaces, not tabs)"
-    if "{{" in culprit or "{%" in culprit:
-        return message + " (if this is a Jinja template, give it as `template`)"
-    return message
+    # The parser often stumbles one line after the mistake.
+    nearby = b"".join(itertools.islice(io.BytesIO(data), max(mark.line - 1, 0), mark.line + 1)).decode()
+    hint = next((hint for symptom, hint in _HINTS if symptom.search(nearby)), None)
+    return f"{message} ({hint})" if hint else message
 
 
 class _Open:
@@ -118,7 +133,7 @@ class _Builder:
         if len(self._open) > MAX_DEPTH:
             raise too_deep(self._place(event))
         value: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-        if len(self._open) <= _LIST_ITEM_DEPTH:
+        if len(self._open) <= _LIST_ITEM_DEPTH and len(self._document.lines) < _MAX_LINES_KEPT:
             self._document.lines[id(value)] = self._line(event)
         self._open.append(_Open(value, event.anchor, self._budget.values))
 
@@ -166,7 +181,7 @@ class _Builder:
     def _repeated(self, key: str, event: Any) -> None:
         if key == "kind" and len(self._open) == 2:
             raise ScalarError("a second `kind` in one document; a `---` is missing between two objects")
-        self._document.warnings.append(f"{self._place(event)}: the key {key!r} is repeated; the last one wins")
+        self._document.warn(f"{self._place(event)}: the key {key!r} is repeated; the last one wins")
 
     def _merge(self, parent: _Open, value: Any, event: Any) -> None:
         merged: Json = {}
@@ -175,7 +190,7 @@ class _Builder:
                 raise ScalarError("`<<` takes a mapping or a list of mappings")
             merged.update(mapping)
         for key in sorted(merged.keys() & parent.value.keys() - parent.merged):
-            self._document.warnings.append(
+            self._document.warn(
                 f"{self._place(event)}: `<<` overrides the key {key!r} above it, as in kubectl; put `<<` first"
             )
         parent.value.update(merged)
