@@ -1,1 +1,2 @@
-molecule: setup
+molecule: setup  ## Run the molecule scenarios
+	$(PYTEST) tests/scenarios
