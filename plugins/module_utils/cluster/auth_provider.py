@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import os
+import ssl
 import tempfile
 import time
 
 from ..errors import InputError
+from ..inputs.files import read
 from ..libraries import missing_library, yaml
-from ..objects import Json, canonical_json, dig
+from ..objects import Json
 from ..redaction import distinctive, redact
 from ..text import one_line
 from .credentials import Credential, bearer
@@ -28,20 +31,34 @@ def from_auth_provider(user: Section, *, persist: bool) -> Credential:
 
     provider = user.values["auth-provider"]
     place = f"{user.file.name}: the auth-provider {provider.get('name')!r} of user {user.name!r}"
-    before = canonical_json(provider)
-    configuration = Configuration()
+    if not isinstance(provider.get("config") or {}, dict):
+        raise InputError(f"{place}: `config` must be a mapping")
+    given = provider["config"] = provider.get("config") or {}
+    before = _completed_for_oidc(Section(given, user.name, user.file)) if provider.get("name") == "oidc" else given
+    settings, configuration = dict(before), Configuration()
     try:
-        KubeConfigLoader(_config_with_only(provider)).load_and_set(configuration)
+        KubeConfigLoader(_config_with_only({**provider, "config": settings})).load_and_set(configuration)
     except Exception as error:  # The library passes on whatever its OAuth and HTTP clients raise.
-        settings = dig(provider, "config") or {}
         secrets = distinctive(str(value) for key, value in settings.items() if "token" in key or "secret" in key)
         raise InputError(f"{place} failed: {one_line(redact(str(error), secrets))}") from None
     header = next(iter(configuration.api_key.values()), None)
     if not header:
         raise InputError(f"{place} gave no token")
-    if persist and user.file.on_disk and canonical_json(provider) != before:
+    renewed = {key: value for key, value in settings.items() if value != before.get(key)}
+    given.update(renewed)
+    if persist and user.file.on_disk and renewed:
         _save(user.file)
     return Credential(bearer(header.removeprefix("Bearer "), place), expires=time.time() + _LIFETIME)
+
+
+def _completed_for_oidc(settings: Section) -> Json:
+    """The library demands a client secret, and given no authority it would not verify the provider at all."""
+    from certifi import where
+
+    authority = settings.file_or_data("idp-certificate-authority")
+    authority = authority or read(ssl.get_default_verify_paths().cafile or where())
+    encoded = base64.b64encode(authority).decode()
+    return {"client-secret": "", **settings.values, "idp-certificate-authority-data": encoded}
 
 
 def _config_with_only(provider: Json) -> Json:

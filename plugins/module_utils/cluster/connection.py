@@ -47,7 +47,10 @@ def resolve_connection(given: Json) -> Connection:
     options = with_environment(given)
     context = _find_context(options)
     cluster, user = context.cluster, context.user
-    server = _server_url(options["host"] or cluster.values.get("server"), cluster)
+    server = _server_url(options["host"], cluster)
+    # As in kubectl, a kubeconfig's credentials never travel in the clear.
+    trusted_user = user if server.startswith("https:") else NO_SECTION
+    key_pair = _key_pair(options, trusted_user)
     verify = options["validate_certs"]
     if verify is None:
         verify = bool(options["ca_cert"]) or not cluster.values.get("insecure-skip-tls-verify")
@@ -57,9 +60,9 @@ def resolve_connection(given: Json) -> Connection:
         namespace=context.namespace or "default",
         authority=_pem(options, "ca_cert", cluster, "certificate-authority") if verify else None,
         verify=verify,
-        server_name=cluster.values.get("tls-server-name"),
-        key_pair=_key_pair(options, user),
-        fetch_credential=_credential_source(options, context),
+        server_name=None if options["host"] else cluster.values.get("tls-server-name"),
+        key_pair=key_pair,
+        fetch_credential=_credential_source(options, trusted_user, cluster, has_key_pair=key_pair is not None),
         impersonation=_impersonation(options, user),
         proxy=_proxy(options, cluster, server),
         proxy_headers=urllib3.make_headers(**proxy_headers),
@@ -79,7 +82,8 @@ def _find_context(options: Json) -> Context:
     named = kubeconfig or os.environ.get("KUBECONFIG")
     files = _config_files(named or _DEFAULT_KUBECONFIG)
     if files:
-        return choose_context(files, options["context"], required=not options["host"])
+        needs_user = not _has_own_identity(options)
+        return choose_context(files, options["context"], required=not options["host"], needs_user=needs_user)
     # Going on to the in-cluster account here would change a cluster that the user did not name.
     if named:
         shown = named if isinstance(named, str) else ", ".join(named)
@@ -130,11 +134,13 @@ def _in_cluster() -> Context:
     )
 
 
-def _server_url(server: str | None, cluster: Section) -> str:
+def _server_url(host: str | None, cluster: Section) -> str:
+    server = host or cluster.values.get("server")
     if not server:
         raise InputError(f"{cluster.file.name}: cluster {cluster.name!r} has no `server`")
     url = server.strip().rstrip("/")
-    url = url if "://" in url else f"https://{url}"
+    # kubectl takes a kubeconfig's bare address for plain HTTP.
+    url = url if "://" in url else f"{'https' if host else 'http'}://{url}"
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and urllib3.util.parse_url(url).host and parts.port != 0
@@ -169,8 +175,9 @@ def _key_pair(options: Json, user: Section) -> KeyPair | None:
     return KeyPair(certificate, key)
 
 
-def _credential_source(options: Json, context: Context) -> Callable[[], Credential]:
-    user = context.user
+def _credential_source(
+    options: Json, user: Section, cluster: Section, *, has_key_pair: bool
+) -> Callable[[], Credential]:
     values = user.values
     if _has_own_identity(options):
         values = {"token": options["api_key"], "username": options["username"], "password": options["password"]}
@@ -182,8 +189,8 @@ def _credential_source(options: Json, context: Context) -> Callable[[], Credenti
     if values.get("username"):
         pair = f"{values['username']}:{values.get('password') or ''}"
         return partial(Credential, f"Basic {base64.b64encode(pair.encode()).decode()}")
-    if values.get("exec"):
-        return partial(run_exec_plugin, user, context.cluster)
+    if values.get("exec") and not has_key_pair:
+        return partial(run_exec_plugin, user, cluster)
     if values.get("auth-provider"):
         return partial(from_auth_provider, user, persist=bool(options["persist_config"]))
     return Credential

@@ -7,6 +7,8 @@ import json
 import math
 import os
 import subprocess
+import tempfile
+from typing import IO
 
 from ..errors import InputError
 from ..objects import Json, dig, mappings, timestamp
@@ -28,28 +30,31 @@ def run_exec_plugin(user: Section, cluster: Section) -> Credential:
         raise InputError(f"{place} needs a `command`, and its `args` as a list")
     if os.sep in command:
         command = os.path.join(user.file.directory, command)
-    try:
-        done = subprocess.run(
-            [command, *map(str, plugin.get("args") or ())],
-            env=_environment(plugin, cluster),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT,
-            check=False,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise InputError(f"{place} did not finish in {_TIMEOUT}s: {_text(error.stderr)}") from None
-    except OSError as error:
-        raise InputError(
-            one_line(f"{place} cannot be run: {error.strerror}. {plugin.get('installHint', '')}")
-        ) from None
-    if done.returncode:
-        raise InputError(f"{place} failed with exit code {done.returncode}: {_text(done.stderr)}")
+    # Not a pipe: an agent that the plugin leaves running would hold that open, and we would wait for it.
+    with tempfile.TemporaryFile() as stderr:
+        try:
+            done = subprocess.run(
+                [command, *map(str, plugin.get("args") or ())],
+                env=_environment(plugin, cluster),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                timeout=_TIMEOUT,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{place} did not finish in {_TIMEOUT}s: {_last_words(stderr)}") from None
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise InputError(one_line(f"{place} cannot be run: {reason}. {plugin.get('installHint') or ''}")) from None
+        if done.returncode:
+            raise InputError(f"{place} failed with exit code {done.returncode}: {_last_words(stderr)}")
     return _credential(done.stdout, place)
 
 
-def _text(stderr: bytes | None) -> str:
-    return one_line((stderr or b"").decode("utf-8", "replace")[-600:])
+def _last_words(stderr: IO[bytes]) -> str:
+    stderr.seek(0)
+    return one_line(stderr.read().decode("utf-8", "replace")[-600:])
 
 
 def _environment(plugin: Json, cluster: Section) -> dict[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..errors import InputError, raise_faults
-from ..inputs.files import read
+from ..inputs.files import is_vault, read
 from ..manifests.decode import decode
 from ..manifests.limits import Budget
 from ..manifests.parse import parse
@@ -71,6 +71,10 @@ NO_SECTION = Section({}, "", ConfigFile("", {}))
 
 
 def parse_config(data: bytes, name: str) -> Json:
+    if is_vault(data):
+        raise InputError(
+            f"{name}: is encrypted with Ansible Vault; give it as `kubeconfig`, by a path that the controller finds"
+        )
     faults: list[str] = []
     documents = list(parse(decode(data, name), name=name, budget=Budget(), faults=faults))
     raise_faults(faults)
@@ -83,16 +87,22 @@ def read_config(path: str) -> ConfigFile:
     return ConfigFile(path, parse_config(read(path), path), os.path.dirname(os.path.abspath(path)), on_disk=True)
 
 
-def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: bool = True) -> Context:
+def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: bool, needs_user: bool) -> Context:
     current = (file.content.get("current-context") for file in files)
     name = name or next(filter(None, current), None)
     if not name:
         if not required:
             return Context(NO_SECTION, NO_SECTION)
+        if not any(file.content for file in files):
+            raise InputError(f"{_names(files)}: the kubeconfig is empty")
         raise InputError(f"{_names(files)}: no current-context is set; give `context` ({_choices(files, 'context')})")
     context = _section(files, "context", str(name)).values
     cluster = _section(files, "cluster", context.get("cluster") or "")
-    user = _section(files, "user", context["user"]) if context.get("user") else NO_SECTION
+    # kubectl sends a user's credentials only over TLS, so a context for `kubectl proxy` may name any user.
+    is_optional = not needs_user or not (cluster.values.get("server") or "").strip().lower().startswith("https:")
+    is_known = any(entry.get("name") == context.get("user") for file in files for entry in _entries(file, "user"))
+    has_user = context.get("user") and (is_known or not is_optional)
+    user = _section(files, "user", context["user"]) if has_user else NO_SECTION
     return Context(cluster, user, context.get("namespace"))
 
 

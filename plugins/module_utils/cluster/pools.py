@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import ssl
+import warnings
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -50,9 +51,9 @@ def open_pool(
             options["server_hostname"] = server_name
     if not proxy:
         return urllib3.PoolManager(**options)
-    if proxy.startswith("socks"):
-        return _socks_pool(proxy, options)
     try:
+        if proxy.startswith("socks"):
+            return _socks_pool(proxy, options)
         headers = {**urllib3.make_headers(proxy_basic_auth=basic_auth_in(proxy)), **(proxy_headers or {})}
         return urllib3.ProxyManager(printable_url(proxy), proxy_headers=headers, **options)
     except ValueError:
@@ -61,7 +62,10 @@ def open_pool(
 
 def _socks_pool(proxy: str, options: dict[str, Any]) -> Any:
     try:
-        from urllib3.contrib.socks import SOCKSProxyManager
+        # Without PySocks the import also warns, which would only repeat the error.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            from urllib3.contrib.socks import SOCKSProxyManager
     except ImportError:
         raise InputError(f"the proxy {printable_url(proxy)} needs the Python library PySocks") from None
     # kubectl lets the proxy resolve names, which urllib3 spells socks5h.
@@ -82,7 +86,8 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 def _excludes(pattern: str, host: str, port: int) -> bool:
     if pattern == "*":
         return True
-    pattern = pattern.removesuffix(f":{port}").strip("[]")
+    if not _address(pattern):
+        pattern = pattern.removesuffix(f":{port}").strip("[]")
     address = _address(host)
     if address:
         try:
