@@ -47,6 +47,9 @@ def open_pool(
     options: dict[str, Any] = {"maxsize": size}
     if tls:
         options.update(ssl_context=tls, cert_reqs=tls.verify_mode)
+        if urllib3.__version__.startswith("1."):  # type: ignore[attr-defined]
+            # It gives OpenSSL no name for an IP address. With this off, it matches the certificate itself.
+            tls.check_hostname = False
         if server_name:
             options["server_hostname"] = server_name
     if not proxy:
