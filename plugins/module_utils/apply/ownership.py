@@ -21,8 +21,8 @@ class Conflict(NamedTuple):
     owner: str
 
 
-def without_controller_fields(body: Json, live: Json | None) -> Json:
-    held = list(_held_by_controllers(body, live))
+def without_controller_fields(body: Json, *, autoscaled: bool = False) -> Json:
+    held = [*_held_by_controllers(body), *([("spec", "replicas")] if autoscaled else ())]
     if held:
         body = copy_json(body)
         for location in held:
@@ -30,25 +30,13 @@ def without_controller_fields(body: Json, live: Json | None) -> Json:
     return body
 
 
-def _held_by_controllers(body: Json, live: Json | None) -> Iterator[Location]:
+def _held_by_controllers(body: Json) -> Iterator[Location]:
     kind = built_in_kind_of(body)
-    if live and dig(body, "spec", "replicas") is not None and _is_autoscaled(live):
-        yield ("spec", "replicas")
     if kind == "ClusterRole" and body.get("aggregationRule") and "rules" in body:
         yield ("rules",)
     for location, holder in _certificate_holders(body, kind):
         if isinstance(holder, dict) and "caBundle" in holder and not _is_certificate(holder["caBundle"]):
             yield (*location, "caBundle")
-
-
-def _is_autoscaled(live: Json) -> bool:
-    """`kubectl scale` uses the same subresource, but that is a person's edit, which is mended."""
-    return any(
-        entry.get("subresource") == "scale"
-        and not entry.get("manager", "").startswith("kubectl")
-        and dig(fields_of(entry), "f:spec", "f:replicas") is not None
-        for entry in managers(live)
-    )
 
 
 def _certificate_holders(body: Json, kind: str) -> Iterator[tuple[Location, Any]]:

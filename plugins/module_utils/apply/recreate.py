@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..cluster.failures import Cause, ClusterError
 from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
+from ..text import one_line
 from .context import Context
 from .entry import Action, Entry
 from .sender import Sender
@@ -14,11 +15,13 @@ def delete_for_successor(
     context: Context, sender: Sender, entry: Entry, live: Json, successor: Json, refusal: ClusterError
 ) -> None:
     """Delete the object, but only once nothing is known to stand in its successor's way."""
+    # The server may append a long diff, which would push the advice out of the message.
+    complaint = one_line(str(refusal), 400)
     if not context.settings.recreate:
-        raise ClusterError(Cause.IMMUTABLE, f"{refusal}; set `recreate: true` to delete it and create it anew")
+        raise ClusterError(Cause.IMMUTABLE, f"{complaint}; set `recreate: true` to delete it and create it anew")
     spared = protection(entry.identity, live, allow_data_loss=context.settings.allow_data_loss)
     if spared:
-        raise ClusterError(Cause.IMMUTABLE, f"{refusal}; it is not recreated because {spared.reason}")
+        raise ClusterError(Cause.IMMUTABLE, f"{complaint}; it is not recreated because {spared.reason}")
     try:
         sender.create(_without_allocations_of(live, successor), None)
     except ClusterError as error:

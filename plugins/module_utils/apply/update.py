@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ..cluster.failures import Cause, ClusterError
 from ..objects import Json, copy_json
 from ..options.apply import matches
 from ..text import some
 from .adoption import Preparation, predecessors, prepare
+from .autoscaling import is_autoscaled
 from .compare import content, differs
 from .context import Context
 from .entry import Action, Entry
@@ -26,7 +29,9 @@ class Update:
         self._manager = context.settings.field_manager
         rules = context.settings.ignore_fields or ()
         self._ignored = [path for rule in rules if matches(rule, entry.identity) for path in rule["paths"]]
-        self._body = without_controller_fields(entry.body, live)
+        self._body = without_controller_fields(
+            entry.body, autoscaled=is_autoscaled(context.session.client, entry.body, live)
+        )
         if self._ignored:
             self._body = leave_alone(self._body, live, self._ignored, self._manager)
         self._force = False
@@ -124,8 +129,14 @@ class Update:
 
 
 def _concerns(error: ClusterError, preparation: Preparation) -> bool:
-    """Whether fields that are about to go may be the cause. A schema error lists no fields, and never is."""
-    return bool(error.fields and preparation.dropped)
+    """Whether each complaint is about the surroundings of a field that is about to go. A schema error has none."""
+    parents = [[element[2:] for element in path[:-1] if element.startswith("f:")] for path in preparation.dropped]
+
+    def is_near_dropped(complaint: Json) -> bool:
+        names = re.sub(r"\[.*?\]|^<nil>$", "", complaint.get("field", "")).split(".")
+        return any(all(name in ("", other) for name, other in zip(names, parent)) for parent in parents)
+
+    return bool(error.fields) and all(map(is_near_dropped, error.fields))
 
 
 def _overlay(base: Json, top: Json) -> Json:

@@ -75,7 +75,7 @@ class Writer:
         return entry.implicit or self._context.settings.state == "created"
 
     def _create(self, entry: Entry, resource: Resource, sender: Sender) -> None:
-        body = without_controller_fields(entry.body, None)
+        body = without_controller_fields(entry.body)
         try:
             if self._only_creates(entry):
                 # An apply would update an object that someone has made since we looked.
@@ -98,7 +98,7 @@ class Writer:
         except ClusterError as error:
             if error.cause is not Cause.IMMUTABLE:
                 raise
-            successor = without_controller_fields(entry.body, None)
+            successor = without_controller_fields(entry.body)
             delete_for_successor(self._context, sender, entry, live, successor, error)
             entry.reason = "an immutable field changed"
             self._note_diff(entry, live, successor)

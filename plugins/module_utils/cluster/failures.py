@@ -121,8 +121,9 @@ def _cause_of(status: int, body: Json) -> Cause:
     if status == 409:
         return Cause.ALREADY_EXISTS if body.get("reason") == "AlreadyExists" else Cause.STALE
     if status == 422:
-        # Only the reason counts, not the field's name or the user's own value quoted before it.
-        reasons = (str(cause.get("message")).rpartition('": ')[2] for cause in mappings(body, "details", "causes"))
+        # Only the reason counts, not the user's own values, which are quoted before it and in a diff below it.
+        lines = (str(cause.get("message")).partition("\n")[0] for cause in mappings(body, "details", "causes"))
+        reasons = (line.rpartition('": ')[2] for line in lines)
         return Cause.IMMUTABLE if any(map(_IMMUTABLE.search, reasons)) else Cause.INVALID
     if status == 408 or (status >= 500 and status != 501):
         return Cause.UNAVAILABLE

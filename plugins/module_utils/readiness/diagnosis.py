@@ -65,13 +65,16 @@ class _Diagnosis:
         unready = standing.having(Status.FAILED) if standing.is_hopeless else standing.unready
         if any(gap.unreadable for gap in standing.gaps):
             unready = [sighting for sighting in unready if sighting.exists]
+        # Each namespace costs a few lists and each finding a few reads, and the message has room for no more.
+        namespaces = list(dict.fromkeys(sighting.identity.namespace for sighting in unready))[:_MAX_FOLLOWED]
         groups: defaultdict[tuple[object, ...], list[Sighting]] = defaultdict(list)
         findings: dict[tuple[object, ...], _Finding] = {}
         for sighting in unready:
-            key = self._likeness(sighting, follow=len(findings) < _MAX_FOLLOWED)
+            is_in_reach = sighting.identity.namespace in namespaces
+            key = self._likeness(sighting, follow=is_in_reach)
             groups[key].append(sighting)
             if key not in findings:
-                findings[key] = self._examine(sighting, follow=len(findings) < _MAX_FOLLOWED)
+                findings[key] = self._examine(sighting, follow=is_in_reach and len(findings) < _MAX_FOLLOWED)
         order = sorted(groups, key=lambda key: _rank(findings[key]))
         return [[self._headline(groups[key], findings[key].reason), *findings[key].details] for key in order]
 
@@ -132,11 +135,9 @@ class _Diagnosis:
             return self._surroundings.pods_behind(service["namespace"], service["name"]) if service else []
         if not identity.namespace or kind not in ("", "Pod", *POD_OWNERS):
             return []
-        pods = self._surroundings.blocked_pods(identity.namespace)
-        if kind == "Pod":
-            return [pod for pod in pods if pod.uid == sighting.uid]
-        family = self._family(sighting)
-        return [pod for pod in pods if not family.isdisjoint(pod.owners)]
+        by_uid = self._surroundings.blocked_pods_by_uid(identity.namespace)
+        family = [sighting.uid] if kind == "Pod" else sorted(self._family(sighting))
+        return list({pod.uid: pod for uid in family for pod in by_uid.get(uid, ())}.values())
 
     def _pod_causes(self, pods: list[BlockedPod]) -> Iterator[str]:
         by_signature = defaultdict(list)

@@ -54,6 +54,7 @@ class Surroundings:
         self._session = session
         self._deadline = time.monotonic() + _TOTAL_SECONDS
         self._lists: dict[str, list[Any]] = {}
+        self._pods_by_uid: dict[str, dict[str, list[BlockedPod]]] = {}
         self._namespaces: dict[str, str] = {}
 
     def namespace_trouble(self, name: str) -> str:
@@ -75,18 +76,25 @@ class Surroundings:
             return {}
         return self._get(resource.path(identity.namespace, identity.name))
 
-    def blocked_pods(self, namespace: str) -> list[BlockedPod]:
-        return self._list(PODS.path(namespace), {}, _blocked_pod)
+    def blocked_pods_by_uid(self, namespace: str) -> dict[str, list[BlockedPod]]:
+        """Each is found under its own uid and under those of its owners."""
+        if namespace not in self._pods_by_uid:
+            by_uid = self._pods_by_uid[namespace] = defaultdict(list)
+            for pod in self._list(PODS.path(namespace), _blocked_pod):
+                for uid in (pod.uid, *pod.owners):
+                    by_uid[uid].append(pod)
+        return self._pods_by_uid[namespace]
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
         selector = dig(self._get(_SERVICES.path(namespace, service)), "spec", "selector")
-        return [pod for pod in self.blocked_pods(namespace) if selector and selector.items() <= pod.labels.items()]
+        pods = self._list(PODS.path(namespace), _blocked_pod)
+        return [pod for pod in pods if selector and selector.items() <= pod.labels.items()]
 
     def children(self, namespace: str, *, of_custom_kind: bool) -> dict[str, list[str]]:
         """From each owner's uid to the uids of the workloads that it owns."""
         children = defaultdict(list)
         for resource in (_REPLICA_SETS, *(_WORKLOADS if of_custom_kind else ())):
-            lineages = self._list(resource.path(namespace), {}, lambda body: (body["metadata"]["uid"], owners_of(body)))
+            lineages = self._list(resource.path(namespace), lambda body: (body["metadata"]["uid"], owners_of(body)))
             for uid, owners in lineages:
                 for owner in owners:
                     children[owner].append(uid)
@@ -94,7 +102,7 @@ class Surroundings:
 
     def events(self, namespace: str) -> list[Event]:
         """Those that tell of trouble, newest first."""
-        dated = self._list(_EVENTS.path(namespace or "default"), {}, _dated_event)
+        dated = self._list(_EVENTS.path(namespace or "default"), _dated_event)
         return [event for _time, event in sorted(dated, reverse=True)]
 
     def log(self, pod: BlockedPod) -> list[str]:
@@ -124,10 +132,10 @@ class Surroundings:
         except ClusterError:
             return {}
 
-    def _list(self, path: str, query: Json, reduce: Callable[[Json], Any]) -> list[Any]:
+    def _list(self, path: str, reduce: Callable[[Json], Any]) -> list[Any]:
         if path not in self._lists:
             try:
-                items = self._session.client.items(path, query, timeout=self._timeout())
+                items = self._session.client.items(path, {}, timeout=self._timeout())
                 self._lists[path] = [reduced for reduced in map(reduce, items) if reduced]
             except ClusterError:
                 self._lists[path] = []
