@@ -1,0 +1,47 @@
+---
+acme_email: admin@example.org
+load_balancer_addresses: 192.0.2.240-192.0.2.250
+github: https://raw.githubusercontent.com
+
+bootstrap_addon_defaults:
+  # The first run pulls every image.
+  wait_timeout: 600
+
+bootstrap_addons:
+  - name: cni
+    src:
+      url: "{{ github }}/flannel-io/flannel/v0.28.9/Documentation/kube-flannel.yml"
+      checksum: sha256:e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0
+    wait_for:
+      - kind: Node
+
+  - name: cert-manager
+    needs: [cni]
+    src: https://github.com/cert-manager/cert-manager/releases/download/v1.19.4/cert-manager.yaml
+
+  - name: metallb
+    needs: [cni]
+    src:
+      url: "{{ github }}/metallb/metallb/v0.16.1/config/manifests/metallb-native.yaml"
+      checksum: sha256:bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b
+
+  - name: addresses
+    needs: [metallb]
+    namespace: metallb-system
+    template: addresses.yaml.j2
+
+  # Its Service is ready once it has one of those addresses.
+  - name: ingress
+    needs: [addresses]
+    src:
+      url: "{{ github }}/kubernetes/ingress-nginx/controller-v1.15.1/deploy/static/provider/cloud/deploy.yaml"
+      checksum: sha256:502fddca66b09c20dd48b6d0a792a9671cd663a3a0d2a8bda5ae990d13b6c5b2
+
+  - name: issuer
+    needs: [cert-manager, ingress]
+    template: issuer.yaml.j2
+
+  # One directory, with its CustomResourceDefinitions and the resources that use them.
+  - name: monitoring
+    needs: [cni]
+    src: kube-prometheus/manifests/
