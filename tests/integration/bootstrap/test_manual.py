@@ -1,0 +1,101 @@
+"""The examples in the pages about bootstrapping and migrating, and in the roles' READMEs."""
+
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+import yaml
+
+from support.addons import column
+from support.paths import ROOT
+from support.playbook import Playbook
+
+ROLES = ("cluster_ready", "addon", "bootstrap")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def reader(tmp_path, cluster):
+    """Someone in a copy of the demo, whose kubeconfig has a context for each cluster of the fleet."""
+    for name in ("files", "templates"):
+        shutil.copytree(ROOT / "examples" / "demo" / name, tmp_path / name)
+    reader = Playbook(tmp_path, PATH=f"{cluster.bin}{os.pathsep}{os.environ['PATH']}")
+    config = cluster.kubeconfig_for()
+    config["contexts"] += [{**config["contexts"][0], "name": name} for name in ("staging", "production")]
+    reader.write(".kube/config", config)
+    return reader
+
+
+@pytest.mark.own_cluster
+def test_the_commands_of_the_bootstrap_page_work_on_its_files(reader, api):
+    # No such host exists here. The molecule scenario `ssh` covers what this replaces.
+    on_this_machine = {
+        "ansible_connection": "local",
+        "ansible_become": False,
+        "bootstrap_connection": {},
+        "bootstrap_virtualenv": "",
+    }
+    reader.write("here.yml", on_this_machine)
+    names = [
+        reader.write(re.match(r"# (\S+)\n", block)[1], block).name for block in blocks("docs/bootstrap.md", "yaml")
+    ]
+    commands = "".join(blocks("docs/bootstrap.md", "sh")).splitlines()
+    assert [name for name in names if name not in " ".join(commands)] == []
+
+    has_worker = []
+    for command in commands:
+        arguments = shlex.split(command)[1:] + ["-e", "@here.yml"] * ("control-plane.yml" in command)
+        outcome = reader.run_file(*arguments)
+        assert list(column(outcome.named("Roll out the add-ons")["addons"], "status")) == ["berths", "shop", "worker"]
+        has_worker.append(bool(api.get("apps/v1", "Deployment", "worker", "shop")))
+
+    assert has_worker == [False, False, True, False, True, True, True, True]
+
+
+@pytest.mark.own_cluster
+def test_each_task_of_the_migration_page_takes_over_from_kubectl(reader, api):
+    tasks = [task for block in blocks("docs/migrating.md", "yaml") for task in yaml.safe_load(block)]
+
+    # kubernetes.core is not among the tests' requirements.
+    outcome = reader.run([task for task in tasks if "kubernetes.core" not in task["name"]], vars={"worker_replicas": 1})
+
+    directory, template, pods, read, delete = (each for each in outcome.results if each["task"] == "With slipway")
+    assert (len(directory["objects"]), directory["summary"]["created"]) == (5, 0)
+    assert (len(template["objects"]), template["summary"]["created"]) == (1, 0)
+    assert [each["status"] for each in pods["objects"]] == ["ready", "ready"]
+    assert read["resources"][0]["spec"]["ports"][0]["port"] == 80
+    assert delete["summary"]["absent"] == 1
+    worker = api.get("apps/v1", "Deployment", "worker", "shop")
+    assert "slipway" in {entry["manager"] for entry in worker["metadata"]["managedFields"]}
+
+
+@pytest.mark.own_cluster
+def test_the_examples_of_the_roles_run(reader):
+    plays = [play for role in ROLES for play in yaml.safe_load(blocks(f"roles/{role}/README.md", "yaml")[0])]
+
+    outcome = reader.run_file(reader.write("site.yml", plays))
+
+    assert outcome.named("Wait for the nodes")["ready"]
+    assert column(outcome.named("Roll out the add-ons")["addons"], "created") == {"berths": 2, "shop": 0}
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_defaults_argument_specs_and_readme_agree(role):
+    directory = ROOT / "roles" / role
+    options = yaml.safe_load((directory / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    table = "".join(line.split("|")[1] for line in (directory / "README.md").read_text().splitlines() if "|" in line)
+
+    optional = {name: option.get("default") for name, option in options.items() if not option.get("required")}
+    assert yaml.safe_load((directory / "defaults/main.yml").read_text()) == optional
+    assert set(re.findall(r"`(\w+)`", table)) == set(options)
+
+
+def test_the_virtual_environment_gets_the_stated_requirements():
+    defaults = yaml.safe_load((ROOT / "roles/bootstrap/defaults/main.yml").read_text())
+
+    assert defaults["bootstrap_virtualenv_packages"] == (ROOT / "requirements.txt").read_text().split()
