@@ -8,6 +8,21 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / ".build" / "collections"
 
+UPSTREAM_ADDONS = [
+    "kube-prometheus",
+    "knative-serving",
+    "argo-cd",
+    "calico",
+    "cert-manager",
+    "cluster-api",
+    "flannel",
+    "gateway-api",
+    "ingress-nginx",
+    "local-path-provisioner",
+    "metallb",
+    "metrics-server",
+]
+
 
 def upstream_addon(name):
     """Unmodified upstream manifests, which are not part of this project."""

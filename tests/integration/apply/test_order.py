@@ -1,0 +1,106 @@
+"""What is sent before what."""
+
+import pytest
+
+from sandbox import STATE_ANNOTATION, Webhook, eventually
+from support.engine import actions, in_background, reasons
+from support.objects import (
+    CustomKind,
+    config_map,
+    deployment,
+    job,
+    manifest,
+    namespace_object,
+    pod,
+    role_with_binding,
+    secret,
+    unique,
+    webhook_configuration,
+)
+
+
+def after(*references):
+    return {"config.kubernetes.io/depends-on": ",".join(references)}
+
+
+def test_input_in_the_worst_order_needs_no_retry(cluster, engine, proxy):
+    kind, name = CustomKind(), unique()
+    with Webhook(cluster) as webhook:
+        gatekeeper = webhook_configuration(webhook, name, resources=["deployments", "secrets"])
+        role, binding = role_with_binding("someone", [("", ["pods"], ["get"])], name)
+        priority = manifest("scheduling.k8s.io/v1", "PriorityClass", name, value=1)
+        account = manifest("v1", "ServiceAccount", "runner")
+        bodies = [gatekeeper, kind("widget"), deployment("web"), binding, secret("s", {}), role, account, priority]
+        result = engine.apply(*bodies, kind.definition, namespace_object(name), namespace=name)
+
+    assert {each["attempts"] for each in result["objects"] if each["kind"] != "Widget"} == {1}
+    assert {write.status for write in proxy.writes()} == {201}
+    order = [write.path.split("/")[-2] for write in proxy.writes()]
+    for earlier, later in [
+        ("namespaces", "serviceaccounts"),
+        ("customresourcedefinitions", "widgets"),
+        ("roles", "rolebindings"),
+        *((needed, "deployments") for needed in ("serviceaccounts", "rolebindings", "secrets", "priorityclasses")),
+        ("deployments", "validatingwebhookconfigurations"),
+    ]:
+        assert order.index(earlier) < order.index(later), order
+
+
+def test_only_the_group_versions_in_use_are_discovered(engine, proxy):
+    engine.apply(config_map("a"), deployment("b", replicas=0))
+    assert {each.path for each in proxy.requests if "/namespaces/" not in each.path} == {"/api/v1", "/apis/apps/v1"}
+
+
+def test_what_needs_a_failed_object_is_skipped(engine):
+    kind = CustomKind()
+    kind.definition["spec"]["scope"] = "Galactic"
+    result = engine.apply(kind.definition, kind("a"), config_map("b"), fails=True)
+    assert actions(result) == {kind.name: "failed", "a": "skipped", "b": "created"}
+    assert reasons(result)["a"] == f"CustomResourceDefinition {kind.name} failed"
+
+
+def test_a_custom_resource_may_use_a_field_that_its_definition_gains_in_the_same_run(engine, live):
+    kind = CustomKind(spec_schema={"type": "object", "properties": {"size": {"type": "integer"}}})
+    engine.apply(kind.definition, kind("a"))
+    schema = kind.definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["spec"]["properties"]["colour"] = {"type": "string"}
+    bodies = [kind("a", {"size": 1, "colour": "red"}), kind.definition]
+    for check in (True, False):
+        assert actions(engine.apply(*bodies, check=check)) == {"a": "updated", kind.name: "updated"}
+    assert live(kind("a"))["spec"]["colour"] == "red"
+
+
+def test_depends_on_waits_for_readiness(engine, proxy, namespace, live, edit):
+    dependent = config_map("later", annotations=after(f"/namespaces/{namespace}/Pod/database"))
+    applying = in_background(engine.apply, dependent, pod("database", "unready"), deployment("free"))
+    eventually(lambda: sum(each.method == "GET" and each.path.endswith("/database") for each in proxy.requests) > 3)
+    eventually(lambda: live(deployment("free")))
+    assert live(dependent) is None
+    edit(pod("database"), {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
+    assert set(actions(applying.result()).values()) == {"created"}
+
+
+def test_depends_on_may_name_an_object_outside_the_input(engine, api, namespace):
+    dependent = config_map("later", annotations=after(f"apps/namespaces/{namespace}/Deployment/other"))
+    result = engine.apply(dependent, wait_timeout=0.3, fails=True)
+    assert actions(result) == {"later": "skipped"}
+    assert result["msg"].startswith(f"Deployment {namespace}/other is not ready after 0s: it does not exist")
+    api.create(deployment("other", namespace=namespace))
+    assert actions(engine.apply(dependent)) == {"later": "created"}
+
+
+def test_a_failed_dependency_skips_its_dependents_and_is_diagnosed(engine, namespace):
+    dependent = deployment("web", annotations=after(f"batch/namespaces/{namespace}/Job/migrate"))
+    result = engine.apply(dependent, job("migrate", "failed"), fails=True)
+    assert actions(result) == {"web": "skipped", "migrate": "created"}
+    assert result["msg"].startswith(f"Job {namespace}/migrate has failed")
+
+
+@pytest.mark.parametrize(
+    ("reference", "cause"), [("/namespaces/{}/ConfigMap/b", "forms a cycle"), ("ConfigMap/b", "is not GROUP/KIND/NAME")]
+)
+def test_a_bad_depends_on_fails_before_any_write(engine, proxy, namespace, reference, cause):
+    first = config_map("a", annotations=after(reference.format(namespace)))
+    second = config_map("b", annotations=after(f"/namespaces/{namespace}/ConfigMap/a"))
+    assert cause in engine.apply(first, second, config_map("c"), bundle="b", fails=True)["msg"]
+    assert proxy.writes() == []

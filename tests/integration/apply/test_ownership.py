@@ -1,0 +1,261 @@
+"""Sharing an object with controllers, people and the tool that made it."""
+
+import json
+
+import pytest
+
+from sandbox import eventually
+from support.engine import actions, reasons
+from support.objects import (
+    CustomKind,
+    config_map,
+    deployment,
+    encoded,
+    manifest,
+    role_with_binding,
+    secret,
+    service,
+    unique,
+    webhook_configuration,
+    workload,
+)
+
+
+def container(body):
+    return body["spec"]["template"]["spec"]["containers"][0]
+
+
+def assert_unchanged(engine, proxy, *bodies, **options):
+    proxy.clear()
+    for check in (True, False):
+        result = engine.apply(*bodies, check=check, **options)
+        assert not result["changed"], result["objects"]
+    assert proxy.writes() == []
+
+
+@pytest.fixture
+def contested(engine, edit):
+    """Its `theirs` has been edited by someone, and the manifest has a new value for `ours`."""
+    engine.apply(config_map("a", {"ours": "1", "theirs": "1"}))
+    edit(config_map("a"), {"data": {"theirs": "edited"}}, manager="operator")
+    return config_map("a", {"ours": "2", "theirs": "1"})
+
+
+def test_force_takes_a_field_and_says_from_whom(engine, live, contested):
+    assert reasons(engine.apply(contested)) == {"a": "took .data.theirs from operator"}
+    assert live(contested)["data"] == {"ours": "2", "theirs": "1"}
+
+
+def test_fail_names_field_and_owner_and_writes_nothing(engine, live, contested):
+    before = live(contested)
+    result = engine.apply(contested, on_conflict="fail", fails=True)
+    assert ".data.theirs is owned by operator" in result["msg"]
+    assert result["objects"][0]["attempts"] == 1
+    assert live(contested) == before
+
+
+def test_keep_leaves_the_field_and_applies_the_rest(engine, proxy, live, contested):
+    assert reasons(engine.apply(contested, on_conflict="keep")) == {"a": "left .data.theirs to operator"}
+    assert live(contested)["data"] == {"ours": "2", "theirs": "edited"}
+    assert_unchanged(engine, proxy, contested, on_conflict="keep")
+
+
+def test_keep_finds_a_field_inside_a_list(engine, proxy, live, edit):
+    body = deployment("a", replicas=0, container={"ports": [{"containerPort": 80, "name": "web"}]})
+    engine.apply(body)
+    inside = "/spec/template/spec/containers/0"
+    changes = {f"{inside}/image": "example.invalid/app:2", f"{inside}/ports/0/name": "http"}
+    edit(body, [{"op": "replace", "path": path, "value": value} for path, value in changes.items()])
+    engine.apply(body, on_conflict="keep")
+    assert (container(live(body))["image"], container(live(body))["ports"][0]["name"]) == tuple(changes.values())
+    assert_unchanged(engine, proxy, body, on_conflict="keep")
+
+
+def test_a_field_taken_between_the_dry_run_and_the_write_is_not_forced(engine, proxy, live, edit):
+    engine.apply(config_map("a", {"key": "1"}))
+    proxy.intercept(lambda request: request.is_write and edit(config_map("a"), {"data": {"key": "theirs"}}) and None)
+    assert "is owned by someone" in engine.apply(config_map("a", {"key": "2"}), on_conflict="fail", fails=True)["msg"]
+    assert live(config_map("a"))["data"] == {"key": "theirs"}
+
+
+@pytest.mark.parametrize("policy", ["force", "fail"])
+def test_replicas_that_an_autoscaler_set_are_left_alone(engine, proxy, live, edit, policy):
+    engine = engine.but(on_conflict=policy)
+    engine.apply(deployment("a", replicas=1))
+    edit(deployment("a"), {"spec": {"replicas": 3}}, manager="kube-controller-manager", subresource="scale")
+    assert_unchanged(engine, proxy, deployment("a", replicas=1))
+    assert engine.apply(deployment("a", replicas=1, container={"args": ["new"]}))["changed"]
+    assert live(deployment("a"))["spec"]["replicas"] == 3
+
+
+def test_a_workload_scaled_to_zero_is_left_alone_only_if_it_has_an_autoscaler(engine, proxy, live, edit):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}
+    scaler = manifest(
+        "autoscaling/v2", "HorizontalPodAutoscaler", "h", spec={"scaleTargetRef": target, "maxReplicas": 2}
+    )
+    bodies = [deployment("a", replicas=1), deployment("b", replicas=1)]
+    engine.apply(*bodies, scaler)
+    for body in bodies:
+        edit(body, {"spec": {"replicas": 0}}, manager="keda", subresource="scale")
+    assert actions(engine.apply(*bodies)) == {"a": "unchanged", "b": "updated"}
+
+
+def test_replicas_that_a_person_scaled_are_mended(cluster, engine, namespace, live):
+    engine.apply(deployment("a", replicas=0))
+    cluster.kubectl("scale", "-n", namespace, "deployment/a", "--replicas=2")
+    assert engine.apply(deployment("a", replicas=0))["changed"]
+    assert live(deployment("a"))["spec"]["replicas"] == 0
+
+
+def test_the_rules_of_an_aggregated_role_are_left_alone(engine, proxy, live):
+    name = unique()
+    part, _binding = role_with_binding("someone", [("", ["pods"], ["get"])])
+    part["metadata"]["labels"] = {"part-of": name}
+    rule = {"clusterRoleSelectors": [{"matchLabels": {"part-of": name}}]}
+    whole = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", name, aggregationRule=rule, rules=[])
+    engine.apply(whole, part)
+    eventually(lambda: live(whole).get("rules"))
+    assert_unchanged(engine, proxy, whole, part)
+
+
+@pytest.mark.parametrize("placeholder", ["", "Cg==", None])
+def test_an_injected_ca_bundle_is_left_alone(cluster, engine, proxy, live, edit, placeholder):
+    class Unreachable:
+        url, ca_bundle = "https://127.0.0.1:1/", placeholder
+
+    body = webhook_configuration(Unreachable, unique())
+    engine.apply(body)
+    injected = encoded(cluster.ca.pem.decode())
+    edit(body, [{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": injected}], manager="injector")
+    assert_unchanged(engine, proxy, body)
+    body["webhooks"][0]["timeoutSeconds"] = 3
+    engine.apply(body)
+    assert live(body)["webhooks"][0]["clientConfig"]["caBundle"] == injected
+
+
+def test_a_ca_bundle_injected_into_a_definition_is_left_alone(cluster, engine, proxy, edit):
+    kind = CustomKind(versions=("v1", "v2"))
+    settings = {"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1/", "caBundle": "Cg=="}}
+    kind.definition["spec"]["conversion"] = {"strategy": "Webhook", "webhook": settings}
+    engine.apply(kind.definition)
+    injected = {"clientConfig": {"caBundle": encoded(cluster.ca.pem.decode())}}
+    edit(kind.definition, {"spec": {"conversion": {"webhook": injected}}}, manager="injector")
+    assert_unchanged(engine, proxy, kind.definition)
+
+
+def test_an_ignored_field_is_set_at_creation_and_then_left(engine, proxy, live, edit):
+    engine = engine.but(ignore_fields=[{"kind": "ConfigMap", "name": "a", "paths": ["/data/seed", "/data/a~1b"]}])
+    engine.apply(config_map("a", {"seed": "1", "other": "1"}), config_map("b", {"seed": "1"}))
+
+    result = engine.apply(config_map("a", {"seed": "2", "other": "2"}), config_map("b", {"seed": "2"}))
+    assert set(actions(result).values()) == {"updated"}
+    assert live(config_map("a"))["data"] == {"seed": "1", "other": "2"}
+
+    for drift, expected in ({"seed": "edited"}, {"seed": "edited"}), ({"seed": None}, {}):
+        edit(config_map("a"), {"data": drift})
+        assert_unchanged(engine, proxy, config_map("a", {"seed": "2", "other": "2"}))
+        assert live(config_map("a"))["data"] == {"other": "2", **expected}
+
+
+def test_a_star_ignores_a_field_in_every_list_item(engine, proxy, live, edit):
+    engine = engine.but(ignore_fields=[{"kind": "Deployment", "paths": ["/spec/template/spec/containers/*/image"]}])
+    engine.apply(deployment("a", replicas=0))
+    edit(deployment("a"), [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "newer"}])
+    assert_unchanged(engine, proxy, deployment("a", replicas=0))
+    engine.apply(deployment("a", replicas=0, container={"args": ["new"]}))
+    assert container(live(deployment("a"))).items() >= {"image": "newer", "args": ["new"]}.items()
+
+
+def test_a_field_inside_an_atomic_list_can_be_ignored(engine, proxy, live, edit):
+    kind = CustomKind()
+    engine = engine.but(ignore_fields=[{"paths": ["/spec/pools/*/size"]}])
+    engine.apply(kind.definition, kind("a", {"pools": [{"name": "x", "size": 1, "zone": "a"}]}))
+    edit(kind("a"), {"spec": {"pools": [{"name": "x", "size": 9, "zone": "a"}]}})
+    assert_unchanged(engine, proxy, kind("a", {"pools": [{"name": "x", "size": 1, "zone": "a"}]}))
+    moved = kind("a", {"pools": [{"name": "x", "size": 1, "zone": "b"}]})
+    engine.apply(moved)
+    assert live(moved)["spec"] == {"pools": [{"name": "x", "size": 9, "zone": "b"}]}
+    assert_unchanged(engine, proxy, moved)
+
+
+@pytest.fixture(params=["kubectl apply", "kubectl apply --server-side", "kubectl create", "kubernetes.core"])
+def predecessor(request, cluster, api, namespace):
+    def make(body):
+        if request.param == "kubernetes.core":
+            api.create({**body, "metadata": {**body["metadata"], "namespace": namespace}}, manager="OpenAPI-Generator")
+        else:
+            cluster.kubectl(*request.param.split()[1:], "-n", namespace, "-f", "-", stdin=json.dumps(body))
+
+    return make
+
+
+@pytest.mark.versions
+def test_an_adopted_workload_keeps_its_pods_and_can_then_lose_fields(engine, proxy, live, edit, predecessor):
+    probe = {"readinessProbe": {"httpGet": {"port": 80}}}
+    full = deployment("a", replicas=0, container={"env": [{"name": "OLD", "value": "1"}], "args": ["x"], **probe})
+    predecessor(full)
+    before = edit(full, {"metadata": {"labels": {"theirs": "1"}}}, manager="operator")
+
+    assert reasons(engine.apply(full, on_conflict="fail"))["a"].startswith("adopted from ")
+    assert live(full)["spec"] == before["spec"]
+    assert_unchanged(engine, proxy, full)
+
+    lean = deployment("a", replicas=0, container={"args": ["y"]})
+    predicted = engine.apply(lean, check=True, diff=True, on_conflict="fail")["diff"]
+    assert engine.apply(lean, diff=True, on_conflict="fail")["diff"] == predicted
+    assert container(live(lean))["args"] == ["y"]
+    assert container(live(lean)).keys().isdisjoint({"env", "readinessProbe"})
+    assert live(lean)["metadata"]["labels"] == {"theirs": "1"}
+    assert_unchanged(engine, proxy, lean)
+
+
+def test_adoption_removes_what_the_last_kubectl_apply_set_and_the_manifest_dropped(cluster, engine, namespace, live):
+    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(secret("a", {"kept": "1", "dropped": "2"})))
+    engine.apply(secret("a", {"kept": "1"}))
+    assert list(live(secret("a", {}))["data"]) == ["kept"]
+    assert "annotations" not in live(secret("a", {}))["metadata"]
+
+
+def test_adoption_with_a_partial_manifest_keeps_what_was_created_and_not_applied(cluster, engine, namespace, live):
+    cluster.kubectl("create", "configmap", "a", "-n", namespace, "--from-literal=theirs=1")
+    engine.apply(config_map("a", {"ours": "1"}))
+    assert live(config_map("a"))["data"] == {"theirs": "1", "ours": "1"}
+
+
+def test_an_adopted_service_keeps_its_address_and_ports(engine, live, predecessor):
+    body = service("a", type="NodePort")
+    predecessor(body)
+    before = live(body)["spec"]
+    engine.apply(body)
+    assert live(body)["spec"] == before
+
+
+def test_a_refused_manifest_leaves_an_object_unadopted(engine, proxy, predecessor):
+    predecessor(deployment("a", replicas=0, container={"args": ["x"]}))
+    for check in (True, False):
+        engine.apply(deployment("a", replicas=-1, strategy={"type": "Recreate"}), check=check, fails=True)
+    assert proxy.writes() == []
+
+
+def test_adoption_may_replace_a_field_by_one_that_excludes_it(cluster, engine, namespace, live):
+    old = deployment("a", replicas=0, container={"readinessProbe": {"httpGet": {"port": 80}}})
+    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(old))
+    new = deployment("a", replicas=0, container={"readinessProbe": {"tcpSocket": {"port": 80}}})
+    for check in (True, False):
+        assert actions(engine.apply(new, check=check)) == {"a": "updated"}
+    assert container(live(new))["readinessProbe"].keys() & {"httpGet", "tcpSocket"} == {"tcpSocket"}
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize(
+    ("kind", "field", "strategy"),
+    [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")],
+)
+def test_a_workload_leaves_the_default_strategy_in_place(engine, proxy, live, kind, field, strategy):
+    engine.apply(workload(kind, "a", replicas=0))
+    uid = live(workload(kind, "a"))["metadata"]["uid"]
+    changed = workload(kind, "a", replicas=0, **{field: {"type": strategy}})
+    for check in (True, False):
+        assert actions(engine.apply(changed, check=check)) == {"a": "updated"}
+    assert (live(changed)["spec"][field], live(changed)["metadata"]["uid"]) == ({"type": strategy}, uid)
+    assert_unchanged(engine, proxy, changed)

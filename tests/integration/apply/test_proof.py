@@ -1,0 +1,95 @@
+"""A verdict of "unchanged" against its oracle, the server's own dry run, on every object of the real add-ons."""
+
+import contextlib
+import json
+import random
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.apply.proof import proves_unchanged
+from sandbox import ApiError, Cluster
+from support.engine import Engine
+from support.mutations import mutated
+from support.paths import UPSTREAM_ADDONS, upstream_addon
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("proof")]
+
+# A dry run of the largest definitions takes half a second.
+QUICK_TO_APPLY = 30_000
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """With no controllers, so that nothing changes between a verdict and its check."""
+    with Cluster(controllers=False, simulated_node=False) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def bodies(cluster):
+    """What was sent, by path. Webhooks that nothing serves are set to let requests through."""
+    with cluster.proxy() as proxy:
+        Engine(kubeconfig=proxy.kubeconfig).apply(src=[str(upstream_addon(name)) for name in UPSTREAM_ADDONS])
+        sent = {write.path: json.loads(write.body) for write in proxy.writes()}
+    hooked = [body for body in sent.values() if "webhooks" in body]
+    for webhook in (webhook for body in hooked for webhook in body["webhooks"]):
+        webhook["failurePolicy"] = "Ignore"
+    Engine(kubeconfig=cluster.kubeconfig).apply(*hooked)
+    return dict(sorted(sent.items()))
+
+
+@pytest.fixture
+def small(cluster, bodies):
+    small = {path: body for path, body in bodies.items() if len(json.dumps(body)) < QUICK_TO_APPLY}
+    Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), recreate=True, fails=None)
+    return small
+
+
+def essence(body):
+    metadata = dict(body["metadata"])
+    ours = [
+        entry["fieldsV1"]
+        for entry in metadata.pop("managedFields", ())
+        if (entry["manager"], entry["operation"]) == ("slipway", "Apply")
+    ]
+    return {**body, "metadata": {**metadata, "generation": None}}, ours
+
+
+def servers_verdict(api, path, body):
+    query = "?fieldManager=slipway&force=true&dryRun=All&fieldValidation=Strict"
+    try:
+        outcome = api.request("PATCH", path + query, body, "application/apply-patch+yaml")
+    except ApiError:
+        return "failed"
+    return "unchanged" if essence(outcome) == essence(api.request("GET", path)) else "updated"
+
+
+def test_every_object_is_unchanged_and_most_are_proved_so(api, bodies):
+    proved = [path for path, body in bodies.items() if proves_unchanged(body, api.request("GET", path), "slipway")]
+    assert [path for path in proved if servers_verdict(api, path, bodies[path]) != "unchanged"] == []
+    assert len(proved) > 0.8 * len(bodies)
+
+
+def test_no_edit_of_a_manifest_is_wrongly_proved_unchanged(api, small):
+    chance = random.Random(1)
+    for path, body in small.items():
+        live = api.request("GET", path)
+        edits = {json.dumps(mutated(body, chance)) for _edit in range(40)} - {json.dumps(body)}
+        for edited in map(json.loads, sorted(edits)):
+            if proves_unchanged(edited, live, "slipway"):
+                assert servers_verdict(api, path, edited) == "unchanged", edited
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed):
+    chance = random.Random(seed)
+    for path in small:
+        manager = chance.choice(["someone", "someone", "slipway"])
+        with contextlib.suppress(ApiError):
+            api.request("PUT", f"{path}?fieldManager={manager}", mutated(api.request("GET", path), chance))
+
+    result = Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), check=True, retry_timeout=0, fails=None)
+
+    ours = {path: each["action"] for path, each in zip(small, result["objects"])}
+    assert ours == {path: servers_verdict(api, path, body) for path, body in small.items()}
+    assert min(result["summary"]["updated"], result["summary"]["unchanged"]) > 50

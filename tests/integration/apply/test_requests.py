@@ -1,0 +1,89 @@
+"""What a run costs the API server. Unlike times, these counts are exact."""
+
+from collections import Counter
+
+import pytest
+
+from sandbox import Respond, eventually
+from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
+
+
+def five_kinds(each):
+    makers = (
+        config_map,
+        lambda name: secret(name, {"key": "value"}),
+        lambda name: manifest("v1", "ServiceAccount", name),
+        service,
+        lambda name: deployment(name, replicas=0),
+    )
+    return [make(f"n{number}") for make in makers for number in range(each)]
+
+
+def tally(proxy):
+    def sort(request):
+        if request.method != "GET":
+            return "write" if request.is_write else "dry run"
+        if "/namespaces/" not in request.path:
+            return "discovery"
+        return "watch" if request.is_watch else "list" if "limit" in request.query else "read"
+
+    counts = dict(Counter(map(sort, proxy.requests)))
+    proxy.clear()
+    return counts
+
+
+@pytest.mark.versions
+def test_a_first_run_writes_each_object_once_and_an_unchanged_one_only_lists(engine, proxy):
+    bodies = five_kinds(20)
+    engine.apply(*bodies)
+    assert tally(proxy) == {"discovery": 2, "list": 5, "write": 100}
+    engine.apply(*bodies)
+    assert tally(proxy) == {"discovery": 2, "list": 5}
+    engine.apply(config_map("n0", {"key": "new"}), *bodies[1:])
+    assert tally(proxy) == {"discovery": 2, "list": 5, "dry run": 1, "write": 1}
+
+
+def test_a_bundle_and_a_wait_add_one_read_to_an_unchanged_run(app, proxy):
+    app.apply(*five_kinds(3), wait=True)
+    proxy.clear()
+    app.apply(*five_kinds(3), wait=True)
+    assert tally(proxy) == {"discovery": 2, "list": 5, "read": 1}
+
+
+def test_one_or_two_objects_are_read_singly(engine, proxy):
+    engine.apply(config_map("a"), config_map("b"))
+    assert tally(proxy) == {"discovery": 1, "read": 2, "write": 2}
+
+
+def test_a_list_far_larger_than_the_input_is_given_up_after_one_page(engine, proxy):
+    engine.apply(*(config_map(f"n{number}") for number in range(100)))
+    proxy.clear()
+    assert not engine.apply(config_map("n97"), config_map("n98"), config_map("n99"))["changed"]
+    assert tally(proxy) == {"discovery": 1, "list": 1, "read": 3}
+
+
+def test_a_user_who_may_not_list_gets_single_reads(engine, proxy, namespace):
+    bodies = [config_map(name) for name in "abc"]
+    engine.apply(*bodies, *role_with_binding("reader", [("", ["configmaps"], ["get"])], namespace))
+    reader = engine.but(impersonate_user="reader")
+    eventually(lambda: not reader.apply(bodies[0], fails=None)["failed"])
+    proxy.clear()
+    assert not reader.apply(*bodies)["changed"]
+    assert tally(proxy) == {"discovery": 1, "list": 1, "read": 3}
+
+
+def test_fewer_requests_are_in_flight_after_a_429(engine, proxy):
+    def overloaded_at_first(request):
+        if not request.is_write:
+            return None
+        if len(proxy.writes()) <= 60:
+            return Respond(429, "Too many requests")
+        if not afterwards:
+            proxy.max_in_flight = 0
+        afterwards.append(proxy.max_in_flight)
+        return None
+
+    afterwards = []
+    proxy.intercept(overloaded_at_first)
+    engine.apply(*(config_map(f"n{number}") for number in range(60)), concurrency=16)
+    assert max(afterwards[:8]) <= 5

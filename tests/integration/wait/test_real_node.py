@@ -1,0 +1,129 @@
+"""Real containers under a real kubelet."""
+
+import re
+
+import pytest
+import yaml
+
+from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from sandbox import RealNodeCluster, eventually
+from support.engine import Engine, in_background
+from support.objects import deployment, job, pod
+from support.paths import unavailable
+
+pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
+
+PROMPT_EXIT = {"terminationGracePeriodSeconds": 1}
+
+
+def runs(script, **container):
+    return {"image": RealNodeCluster.image, "command": ["sh", "-c", script], **container}
+
+
+def probe(command):
+    return {"exec": {"command": ["sh", "-c", command]}, "periodSeconds": 1}
+
+
+BROKEN = {
+    "crash": (
+        {"container": runs("echo cannot open /etc/shop/config.yaml; exit 3")},
+        r'container "app" (is in CrashLoopBackOff|has failed) \(exit code 3, \d+ restarts?\).*\n'
+        r" +log: cannot open /etc/shop/config.yaml",
+    ),
+    "pull": (
+        {"container": {"image": "127.0.0.1:1/missing:1"}},
+        r'cannot pull the image "127.0.0.1:1/missing:1"(.|\n)*connection refused',
+    ),
+    "probe": (
+        {"container": runs("sleep 3600", readinessProbe=probe("echo database is away; false"))},
+        r"is running but not ready\n +event: Unhealthy: Readiness probe failed: database is away",
+    ),
+    "init": (
+        {
+            "container": runs("sleep 3600"),
+            "pod_spec": {"initContainers": [runs("echo migration 7 failed; exit 5", name="migrate")]},
+        },
+        r'init container "migrate" .*exit code 5.*\n +log: migration 7 failed',
+    ),
+    "variable": (
+        {"container": runs("sleep 3600", envFrom=[{"configMapRef": {"name": "settings"}}])},
+        r'configmap "settings" not found',
+    ),
+    "volume": (
+        {
+            "container": runs("sleep 3600", volumeMounts=[{"name": "files", "mountPath": "/files"}]),
+            "pod_spec": {"volumes": [{"name": "files", "configMap": {"name": "files"}}]},
+        },
+        r'event: FailedMount: .*configmap "files" not found',
+    ),
+    "unschedulable": (
+        {"container": runs("sleep 3600", resources={"requests": {"cpu": 4096}})},
+        r"cannot be scheduled: 0/1 nodes are available: 1 Insufficient cpu",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if missing := RealNodeCluster.missing_requirements():
+        unavailable(f"a real node needs {', '.join(missing)}")
+    with RealNodeCluster() as cluster:
+        # They take a while to fail, so all start at once.
+        for name, (options, _expected) in BROKEN.items():
+            cluster.api.create(deployment(name, **options))
+        yield cluster
+
+
+@pytest.fixture
+def engine(cluster):
+    return Engine(kubeconfig=cluster.kubeconfig)
+
+
+def test_a_rolling_update_returns_only_when_the_new_pods_serve(engine, api):
+    for version in ("one", "two"):
+        script = f"sleep 2; mkdir /www; echo {version} > /www/index.html; exec httpd -f -p 80 -h /www"
+        container = runs(script, readinessProbe={"httpGet": {"port": 80}, "periodSeconds": 1})
+        engine.apply(deployment("web", container=container, pod_spec=PROMPT_EXIT, replicas=2), wait=True)
+        pods = [each["metadata"] for each in api.list("v1", "Pod", "default", labelSelector="app=web")]
+        staying = [each["name"] for each in pods if "deletionTimestamp" not in each]
+        pages = [api.request("GET", f"/api/v1/namespaces/default/pods/{name}/proxy/") for name in staying]
+        assert pages == [{"message": f"{version}\n"}] * 2
+
+
+def test_a_failed_job_ends_the_wait_at_once(engine):
+    body = job("migrate", container=runs("echo table orders is locked; exit 9"))
+    message = engine.apply(body, wait=True, wait_timeout=3600, fails=True)["msg"]
+    assert message.startswith("Job default/migrate has failed")
+    assert re.search(r"exit code 9.*\n +log: table orders is locked", message)
+
+
+def test_a_static_pod_that_is_removed_and_comes_back_is_awaited(cluster, engine):
+    path = cluster.static_pod_directory / "manager.yaml"
+    text = yaml.safe_dump(pod("manager", namespace="kube-system", container=runs("sleep 3600"), **PROMPT_EXIT))
+    selection = {"namespace": "kube-system", "label_selectors": ["app=manager"], "return_resources": True}
+    path.write_text(text)
+    [first] = engine.wait(**selection)["resources"]
+    path.unlink()
+    engine.wait(**selection, state="absent")
+
+    feedback = Feedback()
+    waiting = in_background(engine.wait, **selection, feedback=feedback)
+    eventually(lambda: "nothing matches" in str(feedback.progress()))
+    path.write_text(text)
+    [second] = waiting.result()["resources"]
+    assert second["metadata"]["uid"] != first["metadata"]["uid"]
+
+
+def test_max_restarts_ends_the_wait_for_a_crashing_workload(engine):
+    message = engine.wait(kind="Deployment", name="crash", max_restarts=0, wait_timeout=3600, fails=True)["msg"]
+    assert "during the wait, and max_restarts is 0" in message.splitlines()[0]
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_the_failure_names_the_root_cause(engine, name):
+    def names_it():
+        message = engine.wait(kind="Deployment", name=name, wait_timeout=0.5, fails=True)["msg"]
+        print(message)
+        return re.search(BROKEN[name][1], message)
+
+    eventually(names_it)
