@@ -1,0 +1,70 @@
+import base64
+import gzip
+import random
+import uuid
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.apply.record import Member, decode, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.objects import Identity
+
+METADATA = {"metadata": {"namespace": "kube-system", "name": "slipway-bundle-shop"}}
+
+# Clusters hold records like this one. It must stay readable as it stands.
+FORMAT_1 = """\
+{"apiVersion":"v1","kind":"Namespace","name":"shop"}
+{"apiVersion":"apps/v1","kind":"Deployment","namespace":"shop","name":"web","uid":"u1","leaving":true}
+{"apiVersion":"batch/v1","kind":"Job","namespace":"shop","name":"migrate","uid":"u2","ranFor":"0123456789abcdef"}
+"""
+MEMBERS = {
+    Identity("", "Namespace", "", "shop"): Member("v1"),
+    Identity("apps", "Deployment", "shop", "web"): Member("apps/v1", "u1", leaving=True),
+    Identity("batch", "Job", "shop", "migrate"): Member("batch/v1", "u2", "0123456789abcdef"),
+}
+
+
+def packed(data):
+    return {**METADATA, "data": {"format": "1"}, "binaryData": {"objects.gz": base64.b64encode(data).decode()}}
+
+
+def random_members(number):
+    chance = random.Random(1)
+    uids = (str(uuid.UUID(int=chance.getrandbits(128))) for _member in range(number))
+    return {
+        Identity("apps", "Deployment", f"team-{chance.randrange(500)}", f"{chance.getrandbits(160):x}"): Member(
+            "apps/v1", uid
+        )
+        for uid in uids
+    }
+
+
+def test_format_1_is_read_and_written():
+    assert decode({**METADATA, "data": {"format": "1", "objects": FORMAT_1}}) == MEMBERS
+    assert decode(packed(gzip.compress(FORMAT_1.encode()))) == MEMBERS
+    assert encode(MEMBERS, "")["data"] == {"format": "1", "objects": FORMAT_1}
+
+
+def test_10000_objects_with_random_names_fit_in_a_config_map():
+    members = random_members(10_000)
+    content = encode(members, "")
+    assert len(base64.b64decode(content["binaryData"]["objects.gz"])) < 2**20
+    assert decode({**METADATA, **content}) == members
+
+
+def test_a_record_that_would_not_fit_is_refused():
+    with pytest.raises(SlipwayError, match="would not fit in a ConfigMap with 25,000 objects"):
+        encode(random_members(25_000), "The record")
+
+
+@pytest.mark.parametrize("data", [b"not gzip", gzip.compress(FORMAT_1.encode())[:-9], gzip.compress(b"\xff\n")])
+def test_damage_to_a_packed_record_is_noticed(data):
+    with pytest.raises(SlipwayError, match="kube-system/slipway-bundle-shop is damaged"):
+        decode(packed(data))
+
+
+@pytest.mark.parametrize("name", ['".."', '"a/b"', '""', "7", "null"])
+def test_a_name_that_would_reach_another_object_is_damage(name):
+    line = f'{{"apiVersion":"v1","kind":"ConfigMap","namespace":"shop","name":{name}}}'
+    with pytest.raises(SlipwayError, match="line 1 does not name an object"):
+        decode({**METADATA, "data": {"format": "1", "objects": line}})
