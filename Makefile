@@ -42,7 +42,7 @@ pytest: setup  ## Run all unit and integration tests
 include tests/molecule.mk tests/compatibility.mk
 
 bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(BENCH)
 
 setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 	@$(BIN)/python -m sandbox install >/dev/null

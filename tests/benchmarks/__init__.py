@@ -1,0 +1,1 @@
+"""Time whole processes against the sandbox. Run with `make bench`."""
