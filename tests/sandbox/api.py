@@ -43,7 +43,10 @@ class Api:
     def __init__(self, url: str, tls: ssl.SSLContext, token: str) -> None:
         self._url = url
         self._headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, */*", "User-Agent": "test"}
-        self._pool = urllib3.PoolManager(ssl_context=tls, maxsize=32, retries=False, timeout=REQUEST_TIMEOUT)
+        # By name, because urllib3 1.26 cannot have this context check an IP address.
+        self._pool = urllib3.PoolManager(
+            ssl_context=tls, server_hostname="localhost", maxsize=32, retries=False, timeout=REQUEST_TIMEOUT
+        )
         self._resources: dict[str, dict[str, Object]] = {}
 
     def close(self) -> None:
