@@ -65,6 +65,9 @@ class EngineAction(ActionBase):
         if read_input and has_input(options):
             with self._feedback(options) as feedback:
                 options["prepared"] = files.prepare_input(options, feedback)
+            if self.is_local:
+                # Ansible runs a local module there, and `remote_src` must mean the same in this process.
+                options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
         options["definition"] = None
 
     def _can_run_here(self) -> bool:

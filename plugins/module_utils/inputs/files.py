@@ -48,6 +48,8 @@ def read(path: str) -> bytes:
             data = file.read(MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise InputError(f"{path!r} is not a valid path") from None
     if len(data) > MAX_INPUT_BYTES:
         raise too_large(path)
     return data

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import subprocess
 
@@ -9,6 +10,12 @@ from ..errors import InputError
 from ..text import one_line
 
 _TIMEOUT = 300
+# kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.
+_QUOTED_INPUT = re.compile(
+    r"(?<=literal sources ).*(?=, expected key=value)|(?<=with config: )`.*`|\[patch: .*\]"
+    r"|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*",
+    re.DOTALL,
+)
 
 
 def build(directory: str) -> bytes:
@@ -27,5 +34,6 @@ def _run(command: list[str], directory: str) -> bytes:
     except OSError as error:
         raise InputError(f"{directory}: cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
-        raise InputError(f"{directory}: kustomize failed: {one_line(done.stderr.decode('utf-8', 'replace'))}")
+        complaint = _QUOTED_INPUT.sub("(...)", done.stderr.decode("utf-8", "replace"))
+        raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}")
     return done.stdout

@@ -15,7 +15,7 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
     prepared = options["prepared"]
     if prepared is None:
         return None
-    here = Gathered([os.getcwd()] if options["remote_src"] else [])
+    here = Gathered([prepared.get("working_directory") or os.getcwd()] if options["remote_src"] else [])
     if options["remote_src"]:
         here.add_src(options)
     here.sources += [Source(*source) for source in prepared["sources"]]

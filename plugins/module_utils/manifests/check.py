@@ -26,16 +26,23 @@ def is_path_segment(name: str) -> bool:
 
 def find_faults(body: Json) -> list[str]:
     faults = [*_required_text(body, "apiVersion", API_VERSION), *_required_text(body, "kind", _KIND)]
+    if _is_kustomization(body):
+        return ["this is a kustomization, not an object; give its directory as `kustomize`"]
     if faults:
         if body.get("kind") is None and body.get("apiVersion") is None:
             return ["not a Kubernetes object: it has neither `apiVersion` nor `kind`"]
         return faults
-    if body["kind"] == "Kustomization" and body["apiVersion"].startswith("kustomize.config.k8s.io/"):
-        return ["this is a kustomization, not an object; give its directory as `kustomize`"]
     faults.extend(_metadata_faults(body))
     if built_in_kind_of(body) == "Secret":
         faults.extend(_secret_faults(body))
     return faults
+
+
+def _is_kustomization(body: Json) -> bool:
+    """Its header is optional. A Helm values file may have `resources` too, but as a mapping."""
+    if body.get("apiVersion") is None:
+        return body.get("kind") in (None, "Kustomization") and isinstance(body.get("resources"), list)
+    return str(body["apiVersion"]).startswith("kustomize.config.k8s.io/")
 
 
 def _required_text(body: Json, key: str, form: re.Pattern[str]) -> Iterator[str]:

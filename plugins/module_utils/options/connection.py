@@ -75,7 +75,7 @@ def _from_variable(variable: str, kind: str) -> Any:
 def common_faults(options: Json) -> Iterator[str]:
     kubeconfig = options["kubeconfig"]
     for item in kubeconfig if isinstance(kubeconfig, list) else [kubeconfig or ""]:
-        if not isinstance(item, (str, dict)):
+        if not isinstance(item, (str, dict)) or "\0" in item:
             yield "`kubeconfig` must be a path, a list of paths or a mapping"
         elif isinstance(item, str) and ("\n" in item.strip() or item.lstrip().startswith("{")):
             yield "`kubeconfig` looks like the text of a kubeconfig, not a path; pass it through `from_yaml`"

@@ -1,0 +1,72 @@
+"""What the user sees of a task that takes a while, and how they stop it."""
+
+import json
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from sandbox import Hang, eventually
+from support.objects import config_map
+
+pytestmark = pytest.mark.versions
+
+
+@pytest.fixture
+def start(playbook):
+    """Starts a play as a terminal would: as a process group of its own that has not been told to ignore Ctrl-C."""
+    processes = []
+
+    def run(*arguments, **options):
+        def heed_ctrl_c():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+        processes.append(playbook.start(*arguments, start_new_session=True, preexec_fn=heed_ctrl_c, **options))
+        return processes[-1]
+
+    yield run
+    for process in processes:
+        process.terminate()
+
+
+def is_running(process_id):
+    try:
+        return Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def test_progress_names_the_host_and_the_cause_and_stays_out_of_the_callbacks_json(playbook, start, api, namespace):
+    # The silent hosts come first, so that they have waited longest when the third speaks.
+    hosts = {"hidden": {"hide": True}, "quiet": {"tell": False}, "talker": {}}
+    common = {"ansible_connection": "local", "hide": False, "tell": True}
+    inventory = playbook.write("hosts.yml", {"all": {"hosts": hosts, "vars": common}})
+    wait = {"kind": "ConfigMap", "name": "late", "namespace": namespace, "progress": "{{ tell }}"}
+    play = playbook.write_play([{"slipway.k8s.wait": wait, "no_log": "{{ hide }}"}], hosts="all")
+    log = playbook.write("ansible.log", "")
+    variables = {"ANSIBLE_STDOUT_CALLBACK": "json_lines", "RESULTS_FILE": None, "ANSIBLE_LOG_PATH": log}
+    process = start(play, "-i", inventory, environment=variables)
+    eventually(lambda: "[talker]" in log.read_text())
+    api.create(config_map("late", namespace=namespace))
+    outcome = playbook.finish(process)
+    assert sorted(json.loads(line)["host"] for line in outcome.stdout.splitlines()) == sorted(hosts)
+    assert set(re.findall(r"^\[(\w+)\] \d+s: ", outcome.stderr, re.MULTILINE)) == {"talker"}
+    assert f"{namespace}/late" in outcome.stderr
+
+
+def test_ctrl_c_ends_hung_requests_and_the_next_run_converges(playbook, start, apply, proxy, api, namespace):
+    objects = [config_map(f"{kind}-{number}") for kind in ("quick", "stuck") for number in range(5)]
+    play = playbook.write_play([apply("apply", definition=objects, bundle=namespace, request_timeout=3600)])
+    proxy.fail(Hang(), method="PATCH", path_contains="stuck")
+    process = start(play)
+    eventually(lambda: sum(bool(each.fault or each.status) for each in proxy.writes() if each.method == "PATCH") == 10)
+    workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.killpg(process.pid, signal.SIGINT)
+    playbook.finish(process, fails=True)
+    assert workers
+    eventually(lambda: not any(map(is_running, workers)))
+    proxy.intercept(None)
+    summary = playbook.run_file(play).last["summary"]
+    assert (summary["unchanged"], summary["created"]) == (5, 5)
