@@ -17,3 +17,6 @@ build_ignore:
   - extensions
   - tests
   - "*.tar.gz"
+  - "*/__pycache__"
+  - examples/demo/run.sh
+  - examples/cluster/files/kube-prometheus
