@@ -41,7 +41,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
-    return str(value).encode("utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
+    # Before 2.19, the methods of unsafe text return unsafe text.
+    return str.encode(str(value), "utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
 
 
 def check_apply(arguments: Json) -> Json:

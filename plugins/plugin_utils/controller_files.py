@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,9 @@ _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", 
 _OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles", "")
 # Before 2.19 the lookup turns text that looks like a Python literal into data, unless told not to.
 _LOOKUP_OPTIONS = {"convert_data": False} if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19) else {}
+
+# Before 2.19 an error quotes the whole template, which may have come from a vault.
+_QUOTED_TEMPLATE = re.compile(r"\. String: .*|(?<=occurred) on \(.*\)(?=: )|(?<=template string) \(.*\)", re.DOTALL)
 
 
 class ControllerFiles:
@@ -103,9 +107,10 @@ class ControllerFiles:
         variables = {**self._task_vars, "ansible_search_path": list(self._bases)}
         try:
             rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS)[0])
-        except AnsibleError as error:
-            # Older releases append the whole template, which may have come from a vault.
-            raise InputError(f"{path}: cannot be rendered: {one_line(str(error).partition('. String: ')[0])}") from None
+        except Exception as error:
+            # Before 2.19, whatever an expression raises comes through as it is.
+            cause = _QUOTED_TEMPLATE.sub("", str(error)) if isinstance(error, AnsibleError) else repr(error)
+            raise InputError(f"{path}: cannot be rendered: {one_line(cause)}") from None
         return (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
 
 
