@@ -13,7 +13,7 @@ _TIMEOUT = 300
 # kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.
 _QUOTED_INPUT = re.compile(
     r"(?<=literal sources ).*(?=, expected key=value)|(?<=with config: )`.*`|\[patch: .*\]"
-    r"|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*",
+    r"|(?<=JSON patch from )\[.*\]|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*",
     re.DOTALL,
 )
 
