@@ -23,6 +23,8 @@ from .summary import summarise
 
 
 def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode: bool) -> Json:
+    if not options["addons"]:
+        feedback.warn("The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`.")
     manifests = _load_all(options["addons"], feedback.warn)
     selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
     sessions: dict[str, Session] = {}

@@ -163,7 +163,8 @@ def test_the_table_and_the_rows_count_what_happened(engine):
     assert len({len(line) for line in result["table"]}) == 1
 
 
-def test_an_empty_list_of_addons_succeeds_and_says_so(engine):
+def test_an_empty_list_of_addons_succeeds_with_a_warning(engine):
     result = engine.addons()
 
     assert (result["changed"], result["msg"]) == (False, "No add-ons.")
+    assert "`bootstrap_addons`" in result["warnings"][0]
