@@ -44,7 +44,7 @@ def as_git_url(directory):
     settings = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for arguments in (["init"], ["add", "."], ["commit", "--message", "Snapshot"]):
         run("git", *settings, *arguments, cwd=directory, stdout=subprocess.DEVNULL)
-    return f"git+file://{directory}/.git"
+    return f"git+file://{directory}"
 
 
 class Installed(Playbook):
