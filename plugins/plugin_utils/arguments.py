@@ -40,7 +40,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, datetime.date):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
+        return bytes.decode(value, "utf-8", "surrogateescape")
     # Before 2.19, the methods of unsafe text return unsafe text.
     return str.encode(str(value), "utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
 

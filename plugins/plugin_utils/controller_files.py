@@ -108,8 +108,8 @@ class ControllerFiles:
         try:
             rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS)[0])
         except Exception as error:
-            # Before 2.19, whatever an expression raises comes through as it is.
-            cause = _QUOTED_TEMPLATE.sub("", str(error)) if isinstance(error, AnsibleError) else repr(error)
+            # Before 2.19, whatever an expression raises comes through as it is. Its repr could show values.
+            cause = _QUOTED_TEMPLATE.sub("", str(error))
             raise InputError(f"{path}: cannot be rendered: {one_line(cause)}") from None
         return (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
 

@@ -13,13 +13,12 @@ from support.objects import config_map
 ALERT = "{{ $labels.pod }} {% raw %} {# x #} {{ 1 + 1 }} \\n $(id) '\n"
 MAY_FAIL = {"ignore_errors": True}
 
-pytestmark = pytest.mark.versions
-
 
 def text_of(name, value):
     return yaml.safe_dump(config_map(name, {"key": value}), width=1000)
 
 
+@pytest.mark.versions
 def test_relative_paths_are_found_where_ansibles_own_lookups_find_them(playbook, apply, data_of):
     """File n is in the nth place and all later ones, so each place must be the first choice once."""
     places = ["roles/inner/KIND", "roles/inner", "roles/inner/tasks/KIND", "roles/inner/tasks"]
@@ -42,6 +41,7 @@ def test_relative_paths_are_found_where_ansibles_own_lookups_find_them(playbook,
     assert len(set(expected.values())) > len(places) / 2
 
 
+@pytest.mark.versions
 def test_text_is_templated_once_or_not_at_all(playbook, apply, as_module, data_of):
     for name in ("file", "module", "in-role", "looked-up"):
         playbook.write(f"files/{name}.yaml", text_of(name, ALERT))
@@ -71,6 +71,7 @@ def test_text_is_templated_once_or_not_at_all(playbook, apply, as_module, data_o
     assert outcome.named("result")["msg"].endswith("{{ braces }}/a.yaml:1")
 
 
+@pytest.mark.versions
 def test_faults_in_templates_are_reported_together_before_any_request(playbook, apply, proxy):
     templates = {
         "undefined.j2": "a: {{ nowhere }}",
@@ -91,6 +92,7 @@ def test_faults_in_templates_are_reported_together_before_any_request(playbook, 
     assert proxy.requests == []
 
 
+@pytest.mark.versions
 def test_vaults_are_opened_on_the_controller(playbook, apply, as_module, encrypt, data_of, proxy):
     playbook.write("files/kubeconfig", encrypt(proxy.kubeconfig.read_text()))
     playbook.write("files/directory/a.yaml", encrypt(text_of("file", "opened")))

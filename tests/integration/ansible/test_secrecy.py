@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 import yaml
@@ -56,13 +57,21 @@ def quote_the_secret(request):
 
 
 @pytest.fixture
-def careless_cluster(cluster, api, proxy, namespace):
+def careless_cluster(cluster, api, proxy, namespace, playbook):
+    def fail_until_progress_is_shown(request):
+        if request.is_write and request.path.endswith("secrets/retried"):
+            is_shown = re.search(
+                r"\[localhost\] \d+s: .*cannot store", (playbook.directory / "ansible.log").read_text()
+            )
+            return Respond(400 if is_shown else 503, f"cannot store {MARKER}")
+        return None
+
     def is_consulted():
         api.request("POST", api.path("v1", "Secret", None, namespace) + "?dryRun=All", secret("probe", {}))
         return webhook.calls
 
     cluster.kubectl("apply", "-f", "-", stdin=json.dumps(marked("adopted", namespace=namespace)))
-    proxy.fail(Respond(503, f"cannot store {MARKER}"), method="PATCH", path_contains="secrets/retried")
+    proxy.intercept(fail_until_progress_is_shown)
     with Webhook(cluster, quote_the_secret) as webhook:
         webhook.start()
         api.create(webhook_configuration(webhook, namespace, resources=["secrets"]))
@@ -96,9 +105,12 @@ def test_a_secret_reaches_the_cluster_and_no_output(playbook, apply, as_module, 
         playbook.write(f"files/bad/{name}", encrypt(text))
     playbook.write("templates/syntax.j2", encrypt(f"{SECRET_TEXT}  password: {MARKER} {{% if %}}"))
     playbook.write("templates/undefined.j2", encrypt(f"{SECRET_TEXT}  password: {MARKER} {{{{ nowhere }}}}"))
+    playbook.write("templates/type.j2", encrypt(f"{SECRET_TEXT}  password: {MARKER} {{{{ 1 + 'a' }}}}"))
+    playbook.write("templates/codec.j2", "{{ first.stringData.password.encode().decode('utf-32') }}")
     inputs = [playbook.write(f"files/{name}/kustomization.yaml", text) for name, text in BAD_KUSTOMIZATIONS.items()]
     inputs.append(playbook.write("files/env/latin.env", f"password={MARKER}é".encode("latin-1")))
 
+    templates = sorted(os.listdir(playbook.directory / "templates"))
     fails = {"ignore_errors": True}
     watch = {"kind": "Secret", "name": "changing", "namespace": namespace}
     addon = {"name": namespace, "namespace": namespace, "definition": "{{ in_role }}"}
@@ -110,10 +122,9 @@ def test_a_secret_reaches_the_cluster_and_no_output(playbook, apply, as_module, 
         {"name": "fields", "slipway.k8s.wait": {**watch, "fields": {"/data/other": "x"}, "wait_timeout": 0}, **fails},
         apply("delete", {"async": 300, "poll": 1}, definition="{{ second }}", state="absent"),
         apply("adopt", definition="{{ adopted }}"),
-        # Long enough for a line of progress.
-        apply("refused", fails, definition="{{ refused }}", retry_timeout=5),
+        apply("refused", fails, definition="{{ refused }}"),
         apply("refused in a module", {**as_module, **fails}, definition="{{ refused }}", retry_timeout=0),
-        apply("bad input", fails, src="bad", template=["syntax.j2", "undefined.j2"], kustomize=[*BAD_KUSTOMIZATIONS]),
+        apply("bad input", fails, src="bad", template=templates, kustomize=[*BAD_KUSTOMIZATIONS]),
         apply("wrong option", fails, definition="{{ first }}", wait="{{ first }}"),
         {"import_role": {"name": "slipway.k8s.bootstrap"}, "vars": {"bootstrap_addons": [addon]}},
     ]
@@ -128,8 +139,10 @@ def test_a_secret_reaches_the_cluster_and_no_output(playbook, apply, as_module, 
     # Each path was really taken.
     assert api.get("v1", "Secret", "in-role", namespace)["data"] == {"password": encoded(MARKER)}
     assert outcome.named("refused")["summary"]["failed"] == len(variables["refused"]) - 1
-    assert len(outcome.named("bad input")["msg"].split("\n")) == len(BAD_FILES) + len(BAD_KUSTOMIZATIONS) + 2
-    for sign in ("+  other: (hidden", "-  password: (hidden", "guessable: ****", "weak: ****", "[localhost] "):
+    assert len(outcome.named("bad input")["msg"].split("\n")) == len(BAD_FILES) + len(BAD_KUSTOMIZATIONS) + len(
+        templates
+    )
+    for sign in ("+  other: (hidden", "-  password: (hidden", "guessable: ****", "weak: ****", "store ****"):
         assert sign in outcome.output
     assert "Invoked with" in environment["SYSLOG_FILE"].read_text()
 

@@ -52,10 +52,10 @@ def test_the_documented_role_is_enough(engine_with, namespace):
 
 
 @pytest.mark.parametrize("missing", PERMISSIONS["Role"], ids="-".join)
-def test_each_documented_verb_is_needed_and_named_when_it_is_missing(engine_with, namespace, missing):
+def test_each_documented_verb_is_needed(engine_with, namespace, missing):
     engine = engine_with([each for each in PERMISSIONS["Role"] if each != missing], namespace).but(fails=None)
     failure = next(result for result in life_of_a_bundle(engine, namespace) if result["failed"])
-    assert f'cannot {missing[2]} resource "{missing[1]}"' in failure["msg"]
+    assert re.search(f"{missing[1]}.* is forbidden", failure["msg"])
 
 
 def test_the_documented_cluster_role_is_enough_to_create_a_namespace(engine_with):

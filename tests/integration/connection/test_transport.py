@@ -3,6 +3,7 @@
 import base64
 import socket
 import ssl
+import sys
 import tempfile
 
 import pytest
@@ -126,6 +127,13 @@ def test_the_environments_proxy_and_exceptions_hold(
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert whoami(kubeconfig=config(server=named_server)) == "admin"
     assert len(gateway.tunnels) == tunnels
+
+
+def test_a_socks_proxy_says_which_library_it_needs(whoami, config, monkeypatch):
+    monkeypatch.setitem(sys.modules, "socks", None)
+    monkeypatch.delitem(sys.modules, "urllib3.contrib.socks", raising=False)
+    with pytest.raises(SlipwayError, match="needs the Python library PySocks"):
+        whoami(kubeconfig=config(proxy_url="socks5://127.0.0.1:1"))
 
 
 def test_a_proxy_that_is_down_is_named_without_its_password(config):
