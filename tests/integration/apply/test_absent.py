@@ -1,8 +1,19 @@
 """`state: absent`."""
 
-from sandbox import LoseReply, Respond, eventually
+from functools import partial
+
+from sandbox import LoseReply, Respond, Webhook, eventually
 from support.engine import actions, in_background, reasons
-from support.objects import CustomKind, config_map, deployment, job, manifest, namespace_object, unique
+from support.objects import (
+    CustomKind,
+    config_map,
+    deployment,
+    job,
+    manifest,
+    namespace_object,
+    unique,
+    webhook_configuration,
+)
 
 A, B = config_map("a"), config_map("b")
 HOLD = ["example.org/hold"]
@@ -73,6 +84,14 @@ def test_a_stuck_custom_resource_keeps_its_operator_and_says_why(app, live):
     assert "example.org/hold" in result["msg"].splitlines()[0]
     assert reasons(result)["operator"].endswith("/w is not gone, and may need it")
     assert live(deployment("operator"))
+
+
+def test_a_deletion_that_needs_a_dead_webhook_says_so(cluster, engine, namespace):
+    with Webhook(cluster) as webhook:
+        engine.apply(A, webhook_configuration(webhook, namespace, operations=["DELETE"]))
+        attempt = partial(engine.apply, A, state="absent", retry_timeout=0)
+        eventually(lambda: attempt(check=True, fails=None)["failed"])
+        assert "the webhook's own controller must be running" in attempt(fails=True)["msg"]
 
 
 def test_the_pods_of_a_job_go_too(engine, api, namespace):

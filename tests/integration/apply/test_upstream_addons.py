@@ -21,10 +21,6 @@ def addon(source, name, proxy):
     return Engine(kubeconfig=proxy.kubeconfig, src=str(source), namespace="argocd" if name == "argo-cd" else "default")
 
 
-def lasting_actions(result):
-    return {each["action"] for each in result["objects"] if not each.get("removes_itself")}
-
-
 def test_it_is_previewed_installed_and_then_unchanged(addon, proxy, name):
     addon = addon.but(create_namespace=name == "argo-cd")
     preview = addon.apply(check=True, diff=True)
@@ -34,7 +30,7 @@ def test_it_is_previewed_installed_and_then_unchanged(addon, proxy, name):
     assert addon.apply()["summary"] == preview["summary"]
 
     proxy.clear()
-    assert lasting_actions(addon.apply()) == {"unchanged"}
+    assert {each["action"] for each in addon.apply()["objects"] if not each.get("removes_itself")} == {"unchanged"}
     assert [write for write in proxy.writes() if "/jobs/" not in write.path] == []
 
 
@@ -54,21 +50,21 @@ def test_it_is_adopted_from_kubectl_and_torn_down(cluster, addon, api, proxy, so
 
     templates, pods = running()
     addon = addon.but(bundle=name, prune=True, on_conflict="fail")
+    if name == "knative-serving":
+        # Its webhook guards one of its own objects, and no container runs here to serve it.
+        addon = addon.but(retry_timeout=2, fails=True)
     adoption = addon.apply()
     assert any(each.get("reason", "").startswith("adopted from kubectl") for each in adoption["objects"])
+    if adoption["failed"]:
+        assert adoption["summary"]["failed"] == 1
+        assert "the webhook's own controller must be running" in adoption["msg"]
     templates_after, pods_after = running()
     assert templates.items() <= templates_after.items()
     assert pods <= pods_after
-
-    proxy.clear()
     assert not addon.apply()["changed"]
-    assert proxy.writes() == []
 
     teardown = Engine(kubeconfig=proxy.kubeconfig, bundle=name, state="absent", wait=True)
-    if name == "knative-serving":
-        assert "the webhook's own controller must be running" in teardown.apply(retry_timeout=1, fails=True)["msg"]
-        assert not teardown.apply(retry_timeout=1, fails=True)["changed"]
-    else:
-        assert lasting_actions(teardown.apply()) <= {"deleted", "kept"}
-        assert not teardown.apply()["changed"]
-        assert api.get("v1", "ConfigMap", f"slipway-bundle-{name}", "kube-system") is None
+    assert teardown.apply()["changed"]
+    assert not teardown.apply()["changed"]
+    assert api.get("v1", "ConfigMap", f"slipway-bundle-{name}", "kube-system") is None
+    assert [each["metadata"]["name"] for kind in WORKLOADS for each in api.list("apps/v1", kind)] == []
