@@ -105,7 +105,7 @@ def _spots(parts: Sequence[str], wanted: Any, live: Any, here: _Spot) -> Iterato
         for index, item in enumerate(wanted):
             live_index = _counterpart(item, index, live)
             # An item that is new is being created, with all of its fields.
-            if part in ("*", str(index)) and live_index is not None:
+            if part in ("*", str(index)) and live_index is not None and (not rest or isinstance(item, (dict, list))):
                 yield from _spots(rest, item, live[live_index], _Spot((*here.wanted, index), (*here.live, live_index)))
     elif isinstance(wanted, dict) or isinstance(live, dict):
         there = _Spot((*here.wanted, part), (*here.live, part))

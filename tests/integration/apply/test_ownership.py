@@ -176,6 +176,8 @@ def test_a_field_inside_an_atomic_list_can_be_ignored(engine, proxy, live, edit)
     engine.apply(moved)
     assert live(moved)["spec"] == {"pools": [{"name": "x", "size": 9, "zone": "b"}]}
     assert_unchanged(engine, proxy, moved)
+    engine.apply(kind("a", {"pools": ["no longer a mapping"]}))
+    assert live(moved)["spec"] == {"pools": ["no longer a mapping"]}
 
 
 @pytest.fixture(params=["kubectl apply", "kubectl apply --server-side", "kubectl create", "kubernetes.core"])
