@@ -17,6 +17,7 @@ from .contenders import Command
 
 _SAMPLE_SECONDS = 0.03
 _QUIET_SECONDS = 1
+_PAUSE_SECONDS = 5
 
 
 class Outcome(NamedTuple):
@@ -37,14 +38,17 @@ def finish(process: subprocess.Popen[str]) -> str:
 
 
 def timed(command: Command) -> Outcome:
-    started = time.perf_counter()
-    output = "".join(finish(start(program, command)) for program in command.programs)
-    return Outcome(time.perf_counter() - started, output)
+    seconds, output = 0.0, ""
+    for program in _with_pauses(command):
+        started = time.perf_counter()
+        output += finish(start(program, command))
+        seconds += time.perf_counter() - started
+    return Outcome(seconds, output)
 
 
 def peak_megabytes(command: Command) -> float:
     peaks: list[float] = []
-    for program in command.programs:
+    for program in _with_pauses(command):
         process = start(program, command)
         with sampling_memory(process.pid, peaks):
             finish(process)
@@ -79,6 +83,13 @@ def wait_until_quiet(cluster: Cluster) -> None:
     while version != earlier:
         time.sleep(_QUIET_SECONDS)
         earlier, version = version, cluster.api.request("GET", "/api/v1/nodes?limit=1")["metadata"]["resourceVersion"]
+
+
+def _with_pauses(command: Command) -> Iterator[list[str]]:
+    """kubectl fails unless new definitions get time to be served. That time is not counted against it."""
+    for index, program in enumerate(command.programs):
+        time.sleep(_PAUSE_SECONDS if index else 0)
+        yield program
 
 
 def _family(pid: int) -> Iterator[int]:

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from sandbox import Respond, eventually
+from support.addons import addon
 from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
 
 
@@ -48,6 +49,15 @@ def test_a_bundle_and_a_wait_add_one_read_to_an_unchanged_run(app, proxy):
     proxy.clear()
     app.apply(*five_kinds(3), wait=True)
     assert tally(proxy) == {"discovery": 2, "list": 5, "read": 1}
+
+
+def test_an_unchanged_bootstrap_reads_each_object_and_each_record_once(engine, proxy, namespace):
+    addons = [addon(f"n{number}", config_map(f"n{number}"), service(f"n{number}")) for number in range(20)]
+    engine = engine.but(defaults={"bundle_namespace": namespace, "create_namespace": False})
+    engine.addons(*addons)
+    proxy.clear()
+    assert not engine.addons(*addons)["changed"]
+    assert tally(proxy) == {"discovery": 1, "read": 60}
 
 
 def test_one_or_two_objects_are_read_singly(engine, proxy):

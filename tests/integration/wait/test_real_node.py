@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
 from sandbox import RealNodeCluster, eventually
 from support.engine import Engine, in_background
-from support.objects import deployment, job, pod
+from support.objects import deployment, job, pod, secret
 from support.paths import unavailable
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
@@ -95,6 +95,14 @@ def test_a_failed_job_ends_the_wait_at_once(engine):
     message = engine.apply(body, wait=True, wait_timeout=3600, fails=True)["msg"]
     assert message.startswith("Job default/migrate has failed")
     assert re.search(r"exit code 9.*\n +log: table orders is locked", message)
+
+
+def test_a_secret_that_a_container_prints_is_masked(engine):
+    body = job(
+        "careless", container=runs('echo "bad login $password"; exit 1', envFrom=[{"secretRef": {"name": "db"}}])
+    )
+    message = engine.apply(body, secret("db", {"password": "marker-7Qx9"}), wait=True, fails=True)["msg"]
+    assert "log: bad login ****" in message
 
 
 def test_a_static_pod_that_is_removed_and_comes_back_is_awaited(cluster, engine):

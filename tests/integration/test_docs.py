@@ -1,0 +1,51 @@
+"""The manual's task examples run, and its links lead somewhere. Two pages have tests of their own in bootstrap/."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+
+from support.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TESTED_ELSEWHERE = ("bootstrap.md", "migrating.md")
+
+
+def plays_on(page):
+    """One for each example that is a play or a list of tasks, unless a comment above it says why it cannot run."""
+    for excuse, text in re.findall(r"^(<!-- not run: .*? -->\n)?```yaml\n(.*?)^```", page.read_text(), re.M | re.S):
+        example = next(yaml.safe_load_all(text))
+        if not excuse and "slipway.k8s." in text:
+            yield from example if "hosts" in example[0] else [{"hosts": "localhost", "tasks": example}]
+
+
+@pytest.mark.own_cluster
+def test_the_examples_run(playbook, api):
+    shutil.copytree(ROOT / "examples" / "demo", playbook.directory, dirs_exist_ok=True)
+    # The page on bundles ends by removing the shop.
+    pages = sorted(
+        (page for page in PAGES if page.name not in TESTED_ELSEWHERE), key=lambda page: page.stem == "bundles"
+    )
+    plays = [{"gather_facts": False, **play} for page in pages for play in plays_on(page)]
+
+    outcome = playbook.run_file(playbook.write("examples.yml", plays))
+
+    assert len(outcome.results) >= sum(len(play["tasks"]) for play in plays) >= 12
+    assert api.get("harbour.example.org/v1", "Berth", "north-quay")
+    assert api.get("v1", "Namespace", "shop") is None
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(ROOT.glob("[re]*/*/README.md"))], ids=lambda page: str(page.relative_to(ROOT))
+)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
