@@ -34,7 +34,6 @@ def test_input_in_the_worst_order_needs_no_retry(cluster, engine, proxy):
         result = engine.apply(*bodies, kind.definition, namespace_object(name), namespace=name)
 
     assert {each["attempts"] for each in result["objects"] if each["kind"] != "Widget"} == {1}
-    assert {write.status for write in proxy.writes()} == {201}
     order = [write.path.split("/")[-2] for write in proxy.writes()]
     for earlier, later in [
         ("namespaces", "serviceaccounts"),

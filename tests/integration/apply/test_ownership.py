@@ -202,6 +202,8 @@ def test_an_adopted_workload_keeps_its_pods_and_can_then_lose_fields(engine, pro
     assert live(full)["spec"] == before["spec"]
     assert_unchanged(engine, proxy, full)
 
+    # Its controller must have written its own annotation, or the two diffs could differ by that.
+    engine.wait(kind="Deployment")
     lean = deployment("a", replicas=0, container={"args": ["y"]})
     predicted = engine.apply(lean, check=True, diff=True, on_conflict="fail")["diff"]
     assert engine.apply(lean, diff=True, on_conflict="fail")["diff"] == predicted

@@ -93,16 +93,15 @@ def test_an_object_in_back_off_holds_no_worker(cluster, engine, api, namespace, 
     assert result["objects"][0]["attempts"] > 1
 
 
-def test_a_conversion_webhook_that_is_down_is_retried(cluster, engine):
-    kind = CustomKind(versions=("v1", "v2"))
-    with Webhook(cluster) as webhook:
-        settings = {"conversionReviewVersions": ["v1"], "clientConfig": {"url": webhook.url}}
-        kind.definition["spec"]["conversion"] = {"strategy": "Webhook", "webhook": settings}
-        engine.apply(kind.definition, wait=True)
-        body = {**kind("a"), "apiVersion": f"{kind.group}/v2"}
-        failed = sole(engine.apply(body, retry_timeout=3, fails=True))
-    assert "conversion webhook" in failed["error"]
-    assert failed["attempts"] > 1
+def test_a_conversion_webhook_that_is_down_is_retried(engine, edit):
+    kind, feedback = CustomKind(versions=("v1", "v2")), Feedback()
+    settings = {"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1/"}}
+    kind.definition["spec"]["conversion"] = {"strategy": "Webhook", "webhook": settings}
+    engine.apply(kind.definition, wait=True)
+    applying = in_background(engine.apply, {**kind("a"), "apiVersion": f"{kind.group}/v2"}, feedback=feedback)
+    eventually(lambda: "conversion webhook" in str(feedback.progress()))
+    edit(kind.definition, {"spec": {"conversion": {"strategy": "None", "webhook": None}}})
+    assert actions(applying.result()) == {"a": "created"}
 
 
 def test_a_webhook_that_denies_fails_at_once_whatever_its_status(cluster, engine, api, namespace):

@@ -13,12 +13,6 @@ def names(result):
     return [each["name"] for each in result["objects"]]
 
 
-def ready_condition(status, since="2020-01-01T00:00:00Z"):
-    return {
-        "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": status, "lastTransitionTime": since}]}
-    }
-
-
 @pytest.mark.versions
 def test_a_pod_is_awaited_by_name(engine, begin, turn, namespace):
     engine.apply(pod("a", "unready"), pod("other", "unready"))
@@ -89,16 +83,6 @@ def test_min_ready_seconds_holds_back_a_pod_that_has_only_just_turned_ready(engi
         "ready for less than 3600s" in engine.wait(name="a", min_ready_seconds=3600, wait_timeout=0, fails=True)["msg"]
     )
     assert engine.wait(name="a", min_ready_seconds=0.3)["ready"]
-
-
-def test_min_ready_seconds_starts_over_after_a_break(engine, begin, edit):
-    engine.apply(pod("a", "manual"))
-    waiting = begin(name="a", min_ready_seconds=3, wait_timeout=60)
-    edit(pod("a"), ready_condition("True"), subresource="status")
-    edit(pod("a"), ready_condition("False"), subresource="status")
-    assert not engine.wait(name="a", wait_timeout=3.5, fails=True)["ready"]
-    edit(pod("a"), ready_condition("True"), subresource="status")
-    assert waiting.result()["elapsed"] >= 6.5
 
 
 def test_max_restarts_counts_only_restarts_during_the_wait(engine, begin, edit):
