@@ -1,10 +1,13 @@
 """A bundle's record, and pruning by it."""
 
 import json
+import uuid
 from threading import Barrier
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.apply.record import Member, decode, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.objects import Identity
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background, reasons
 from support.objects import CustomKind, claim, config_map, deployment, job, manifest, namespace_object, secret, unique
@@ -46,6 +49,16 @@ def test_the_record_has_the_documented_format_and_no_content(app, namespace, liv
     assert record()["data"] == {"format": "1", "objects": line}
     assert record()["metadata"]["labels"] == {"slipway.k8s/bundle": "app"}
     assert live(body)["metadata"].keys().isdisjoint({"labels", "annotations"})
+
+
+def test_a_record_of_10000_objects_is_kept_and_shrinks_again(app, api, namespace, record):
+    names = (uuid.uuid4().hex for _member in range(10_000))
+    members = {Identity("", "Secret", namespace, name): Member("v1", str(uuid.uuid4())) for name in names}
+    api.create(manifest("v1", "ConfigMap", "slipway-bundle-app", namespace=namespace, **encode(members, "")))
+    app.apply(A, prune=False)
+    assert len(decode(record())) == 10_001
+    assert app.apply(A)["summary"]["absent"] == 10_000
+    assert (recorded(record()), record().get("binaryData")) == (["a"], None)
 
 
 def test_the_record_is_not_written_when_nothing_changed(app, proxy):

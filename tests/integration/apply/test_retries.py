@@ -59,6 +59,8 @@ def test_a_server_that_is_not_listening_yet_is_retried(cluster, engine):
         feedback = Feedback()
         applying = in_background(engine.apply, config_map("a"), kubeconfig=late.kubeconfig, feedback=feedback)
         eventually(lambda: "Connection refused" in str(feedback.progress()))
+        # As a server does that has not loaded its RBAC rules yet.
+        late.fail(Respond(403, "forbidden"), times=2)
         late.listen()
         assert actions(applying.result()) == {"a": "created"}
 
