@@ -11,10 +11,11 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils.errors import InputError, raise_faults
+from ..module_utils.inputs.gather import INPUT_OPTIONS
 from ..module_utils.manifests.limits import MAX_DEPTH, too_deep
 from ..module_utils.objects import Json
 from ..module_utils.options.addons import ADDON_SPEC, ADDONS_SPEC, graph_faults
-from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, normalise_inputs
+from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, has_input, normalise_inputs
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 from ..module_utils.redaction import distinctive, redact
@@ -49,6 +50,10 @@ def check_apply(arguments: Json) -> Json:
     options = _validated(APPLY_SPEC, arguments)
     normalise_inputs(options)
     raise_faults(list(apply_faults(options)))
+    # A variable that came out as null must not widen a deletion to the whole bundle.
+    nulls = sorted(arguments.keys() & {*INPUT_OPTIONS, *APPLY_SPEC["definition"]["aliases"]})
+    if nulls and not has_input(options):
+        raise InputError(f"`{nulls[0]}` is null; to delete the whole bundle, leave it out")
     return options
 
 

@@ -11,6 +11,7 @@ import json
 from typing import Any, NamedTuple
 
 from ..objects import LAST_APPLIED, Json, annotation, built_in_kind_of, dig
+from ..options.apply import DEFAULT_FIELD_MANAGER
 from .fieldsets import (
     MISSING,
     SELF,
@@ -29,6 +30,7 @@ from .fieldsets import (
 _PREDECESSORS = frozenset(
     ("kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "OpenAPI-Generator")
 )
+_ESSENTIALS = ("selector", "template", "jobTemplate", "ports")
 _STRATEGY_FIELDS = {"Deployment": "strategy", "StatefulSet": "updateStrategy"}
 
 
@@ -55,8 +57,14 @@ def predecessors(live: Json, manager: str) -> list[Json]:
 
 
 def prepare(wanted: Json, live: Json, manager: str) -> Preparation:
-    patch, dropped = _handover(wanted, live, manager)
-    if annotation(live, LAST_APPLIED) is not None and manager != "kubectl":
+    applied = _last_applied(live)
+    patch, dropped = _handover(wanted, live, manager, applied)
+    is_beside_kubectl = False
+    if dropped and applied is not MISSING and _is_a_part(wanted, applied, manager):
+        cautious = _handover(wanted, live, manager, MISSING)
+        is_beside_kubectl = cautious.dropped != dropped
+        patch, dropped = cautious
+    if annotation(live, LAST_APPLIED) is not None and manager != "kubectl" and not is_beside_kubectl:
         # It goes stale with our first change, and for a Secret it holds the values.
         patch.append({"op": "remove", "path": f"/metadata/annotations/{LAST_APPLIED.replace('/', '~1')}"})
     field = _STRATEGY_FIELDS.get(built_in_kind_of(wanted), "")
@@ -66,18 +74,34 @@ def prepare(wanted: Json, live: Json, manager: str) -> Preparation:
         # Nobody owns the defaulted rollingUpdate, so no apply can remove it, and the new type forbids it.
         patch.append({"op": "replace", "path": f"/spec/{field}", "value": {"type": strategy["type"]}})
         dropped.append(("f:spec", f"f:{field}", "f:rollingUpdate"))
-    if patch:
-        patch.append(
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]}
-        )
-    return Preparation(patch, dropped)
+    return Preparation(_guarded(patch, live), dropped)
 
 
-def _handover(wanted: Json, live: Json, manager: str) -> Preparation:
+def version_migration(live: Json) -> list[Json]:
+    """The server cannot apply a field that is new in this API version while fields are owned in an older one."""
+    entries = [{**entry, "apiVersion": live["apiVersion"]} for entry in managers(live)]
+    if entries == managers(live):
+        return []
+    return _guarded([{"op": "replace", "path": "/metadata/managedFields", "value": entries}], live)
+
+
+def _guarded(patch: list[Json], live: Json) -> list[Json]:
+    guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]}
+    return [*patch, guard] if patch else []
+
+
+def _is_a_part(wanted: Json, applied: Any, manager: str) -> bool:
+    """Whether a manifest adds to what kubectl applied, rather than being its next version."""
+    has_only_metadata = wanted.keys() <= {"apiVersion", "kind", "metadata"}
+    lacks_essentials = any(dig(applied, "spec", key) and not dig(wanted, "spec", key) for key in _ESSENTIALS)
+    return manager != DEFAULT_FIELD_MANAGER or has_only_metadata or lacks_essentials
+
+
+def _handover(wanted: Json, live: Json, manager: str, applied: Any) -> Preparation:
     earlier = predecessors(live, manager)
     if not earlier:
         return Preparation([], [])
-    ours, applied = own_entry(live, manager), _last_applied(live)
+    ours = own_entry(live, manager)
     entries = [entry for entry in managers(live) if entry is not ours and entry not in earlier]
     handed: Fields = {}
     dropped: list[Path] = []

@@ -11,6 +11,8 @@ from ..redaction import redact, secret_values
 from .compare import content
 from .entry import Entry
 
+_VALUES = ("data", "stringData")
+
 
 def describe_change(entry: Entry, before: Json | None, after: Json | None) -> Json:
     with_status = entry.resource is not None and not entry.resource.has_status
@@ -18,6 +20,9 @@ def describe_change(entry: Entry, before: Json | None, after: Json | None) -> Js
     if built_in_kind_of(entry.body) == "Secret":
         secrets = secret_values(before) | secret_values(after)
         old, new = _masked(old, new, secrets, "(hidden, old value)"), _masked(new, old, secrets, "(hidden, new value)")
+    elif entry.identity.kind == "Secret":
+        # Perhaps a Secret with a mistyped apiVersion.
+        old, new = (body and {**body, **dict.fromkeys(body.keys() & _VALUES, "(hidden)")} for body in (old, new))
     # A change of ownership alone would otherwise show as an empty diff.
     note = f"# {entry.reason}\n" if entry.reason and new else ""
     name = str(entry.identity)

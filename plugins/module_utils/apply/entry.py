@@ -61,6 +61,15 @@ class Entry:
     def changed(self) -> bool:
         return self.wrote or self.in_doubt is not None or self.action in CHANGES
 
+    def matches(self, matcher: Json) -> bool:
+        """For `ignore_fields` and `wait_exclude`. A key that is left out matches everything."""
+        kind = matcher.get("kind") or self.identity.kind
+        return (
+            (self.resource.answers_to(kind) if self.resource else kind.lower() == self.identity.kind.lower())
+            and matcher.get("name") in (None, self.identity.name)
+            and matcher.get("namespace") in (None, self.identity.namespace)
+        )
+
     def place(self, *, namespaced: bool, default_namespace: str) -> None:
         metadata = self.body["metadata"]
         if namespaced:

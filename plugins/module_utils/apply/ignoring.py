@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..objects import Json, copy_json, dig, parse_pointer, same_json
+from .entry import Entry
 from .fieldsets import (
     MISSING,
     Fields,
@@ -33,6 +35,14 @@ class _Reach(NamedTuple):
 
     depth: int
     fields: Fields
+
+
+def ignored_pointers(entry: Entry, rules: Sequence[Json] | None) -> list[str]:
+    pointers = [path for rule in rules or () if entry.matches(rule) for path in rule["paths"]]
+    if entry.identity.built_in_kind == "Secret":
+        # By now the manifest has these values under `data`, as the cluster does.
+        return [re.sub(r"^/stringData(?=/|$)", "/data", pointer) for pointer in pointers]
+    return pointers
 
 
 def leave_alone(body: Json, live: Json, pointers: Sequence[str], manager: str) -> Json:

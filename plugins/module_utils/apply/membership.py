@@ -14,8 +14,9 @@ from .snapshot import Snapshot
 
 
 class Membership:
-    def __init__(self, bundle: Bundle, entries: Sequence[Entry]) -> None:
+    def __init__(self, bundle: Bundle, entries: Sequence[Entry], *, only_creates: bool) -> None:
         self._bundle = bundle
+        self._only_creates = only_creates
         self._entries = [entry for entry in entries if not entry.implicit]
         self._jobs = {entry for entry in self._entries if has_ttl(entry.body)}
         self._digest = _digest(self._entries) if self._jobs else ""
@@ -48,7 +49,10 @@ class Membership:
                 if entry.succeeded and entry.uid:
                     # A Job that failed must run again once its TTL has removed it.
                     ran_for = self._digest if entry in self._jobs and entry.identity not in failed_jobs else ""
-                    members[entry.identity] = Member(entry.api_version, entry.uid, ran_for)
+                    # What `state: created` merely found may be someone else's, and a uid would claim it.
+                    was_only_found = self._only_creates and not entry.changed
+                    uid = members.get(entry.identity, Member("")).uid if was_only_found else entry.uid
+                    members[entry.identity] = Member(entry.api_version, uid, ran_for)
             for identity in self._misplaced(members):
                 members.setdefault(identity._replace(namespace=""), members.pop(identity))
 

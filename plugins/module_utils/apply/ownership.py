@@ -8,10 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..cluster.failures import ClusterError
 from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..text import some
 from .adoption import is_predecessor
-from .fieldsets import Location, fields_of, leaves, locate, managers, remove, spell
+from .fieldsets import Location, fields_of, is_applier, leaves, locate, managers, remove, spell
 
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 
@@ -78,6 +79,23 @@ def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> 
     for path in paths:
         remove(body, locate(path, body))
     return body
+
+
+def with_foreign_twins(refusal: ClusterError, live: Json, manager: str) -> ClusterError:
+    """An edit of a list item's key, such as a port's number, makes it another's item, which ours then duplicates."""
+    repeated = [each.get("field", "") for each in refusal.fields if each.get("reason") == "FieldValueDuplicate"]
+    places = {re.sub(r"\[\d+\]", "", f".{field}") for field in repeated}
+    twins = [
+        Conflict(spell(path[:-1]), entry.get("manager", ""))
+        for entry in managers(live)
+        if not is_applier(entry, manager)
+        for path in leaves(fields_of(entry))
+        if spell(tuple(element for element in path if element.startswith("f:"))) in places
+    ]
+    if not twins:
+        return refusal
+    advice = f"the cluster also has {describe_conflicts(twins, 'from')}, which an apply cannot remove"
+    return ClusterError(refusal.cause, f"{refusal}; {advice}")
 
 
 def describe_conflicts(conflicts: Sequence[Conflict], link: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from ..objects import Identity, Json, is_terminating
+from ..objects import Identity, Json, is_terminating, namespace_identity
 from .bundle import Bundle, OtherBundle, other_bundles
 from .context import Context
 from .deleter import Deleter
@@ -49,6 +49,7 @@ class Removal:
         self._members = dict(bundle.members) if bundle else {}
         self._live: dict[Entry, Json] = {}
         self._spared: dict[Entry, Spared] = {}
+        self._listed_elsewhere: set[Identity] = set()
         self._deleter = Deleter(context, self._live, self._own_objection)
 
     def run(self) -> None:
@@ -79,9 +80,10 @@ class Removal:
         spared = self._spared.get(entry)
         if spared is None:
             return False
-        # While the bundle lives on, it must remember a kept object, or it would delete the namespace around it.
+        # A kept object must be remembered while this bundle or another could delete what holds it.
         is_marked = protection(entry.identity, self._live[entry], allow_data_loss=True) == spared
-        return spared.for_now or (self._pruning and is_marked and entry.identity.built_in_kind != "Namespace")
+        is_at_risk = self._pruning or not self._listed_elsewhere.isdisjoint(_containers_of(entry))
+        return spared.for_now or (is_at_risk and is_marked and entry.identity.built_in_kind != "Namespace")
 
     def _read(self) -> None:
         discover(self._context, self._entries)
@@ -123,8 +125,8 @@ class Removal:
         So each first marks it as leaving and then looks again: at least one of them sees the other's mark.
         """
         others = other_bundles(self._context)
-        listed = {identity for other in others for identity in other.members}
-        shared = {self._keys[entry] for entry in self._live if entry.identity in listed}
+        self._listed_elsewhere = {identity for other in others for identity in other.members}
+        shared = {self._keys[entry] for entry in self._live if entry.identity in self._listed_elsewhere}
         if not shared or not self._bundle:
             return others
 
@@ -174,3 +176,10 @@ class Removal:
             self._spared[entry] = spared
             entry.reason = spared.reason
             entry.finish(Action.KEPT)
+
+
+def _containers_of(entry: Entry) -> tuple[Identity, Identity]:
+    """The Namespace and the definition whose deletion would take the object along."""
+    name = f"{entry.resource.plural}.{entry.identity.group}" if entry.resource else ""
+    definition = Identity("apiextensions.k8s.io", "CustomResourceDefinition", "", name)
+    return namespace_identity(entry.identity.namespace), definition

@@ -10,7 +10,6 @@ from ..cluster.failures import ClusterError
 from ..errors import SlipwayError
 from ..manifests.load import Manifest
 from ..objects import Identity, Json
-from ..options.apply import matches
 from ..readiness.diagnosis import diagnose
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
@@ -102,7 +101,7 @@ class Run:
         resting: list[Entry] = []
         if self._bundle:
             self._bundle.provide_namespace = convergence.provide_namespace
-            self._membership = Membership(self._bundle, self.entries)
+            self._membership = Membership(self._bundle, self.entries, only_creates=self._settings.state == "created")
             resting = self._membership.finished_jobs(convergence.snapshot)
             self._membership.widen(convergence.snapshot, resting=resting)
         for job in resting:
@@ -168,7 +167,7 @@ class Run:
         return [
             entry
             for entry in entries
-            if not entry.settled and not entry.implicit and not any(matches(each, entry.identity) for each in excluded)
+            if not entry.settled and not entry.implicit and not any(map(entry.matches, excluded))
         ]
 
     def _wait(self, entries: Sequence[Entry], goal: Goal, *, on_missing: Callable[[], bool] | None = None) -> Standing:

@@ -5,17 +5,22 @@ from __future__ import annotations
 import re
 
 from ..cluster.failures import Cause, ClusterError
-from ..objects import Json, copy_json
-from ..options.apply import matches
+from ..objects import Json, copy_json, dig
 from ..text import some
-from .adoption import Preparation, predecessors, prepare
+from .adoption import Preparation, predecessors, prepare, version_migration
 from .autoscaling import is_autoscaled
 from .compare import content, differs
 from .context import Context
 from .entry import Action, Entry
 from .fieldsets import locate, own_entry, remove, spell
-from .ignoring import leave_alone, with_live_values
-from .ownership import describe_conflicts, foreign_conflicts, without_conflicts, without_controller_fields
+from .ignoring import ignored_pointers, leave_alone, with_live_values
+from .ownership import (
+    describe_conflicts,
+    foreign_conflicts,
+    with_foreign_twins,
+    without_conflicts,
+    without_controller_fields,
+)
 from .proof import proves_unchanged
 from .sender import Sender
 
@@ -27,15 +32,15 @@ class Update:
         self._entry = entry
         self._live = live
         self._manager = context.settings.field_manager
-        rules = context.settings.ignore_fields or ()
-        self._ignored = [path for rule in rules if matches(rule, entry.identity) for path in rule["paths"]]
-        self._body = without_controller_fields(
-            entry.body, autoscaled=is_autoscaled(context.session.client, entry.body, live)
-        )
+        self._ignored = ignored_pointers(entry, context.settings.ignore_fields)
+        autoscaled = is_autoscaled(context.session.client, entry.body, live)
+        self._body = without_controller_fields(entry.body, autoscaled=autoscaled)
         if self._ignored:
             self._body = leave_alone(self._body, live, self._ignored, self._manager)
         self._force = False
         self._notes: list[str] = []
+        if autoscaled and dig(live, "spec", "replicas") != dig(entry.body, "spec", "replicas"):
+            self._notes.append(f"left .spec.replicas at {dig(live, 'spec', 'replicas')}, as an autoscaler set it")
 
     def run(self) -> Json | None:
         """The object after the change, or None if it needs none."""
@@ -43,6 +48,10 @@ class Update:
         preparation = prepare(wanted, self._live, self._manager)
         try:
             outcome = self._run_prepared(preparation) if preparation.patch else self._run_plain()
+        except ClusterError as error:
+            if error.cause is Cause.OWNED_IN_OLD_VERSION and (patch := version_migration(self._live)):
+                return self._run_migrated(patch)
+            raise with_foreign_twins(error, self._live, self._manager) from None
         finally:
             self._entry.reason = "; ".join(self._notes) or self._entry.reason
         return outcome
@@ -75,6 +84,14 @@ class Update:
         prepared = self._sender.patch(preparation.patch, Action.UPDATED)
         self._entry.begun = Action.UPDATED
         return self._write(prepared)
+
+    def _run_migrated(self, patch: list[Json]) -> Json:
+        if self._context.check_mode:
+            self._context.warn(f"{self._entry.identity} was not validated: it must move to its new API version first")
+            return _overlay(self._live, self._body)
+        self._live = self._sender.patch(patch, Action.UPDATED)
+        self._entry.begun = Action.UPDATED
+        return self.run() or self._live
 
     def _rehearse(self) -> Json | None:
         """What the server would make of the manifest, or None if that is provably what it has."""

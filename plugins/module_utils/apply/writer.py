@@ -13,6 +13,7 @@ from ..readiness.verdict import Status
 from .context import Context
 from .diff import describe_change
 from .entry import Action, Entry
+from .ignoring import ignored_pointers, with_live_values
 from .order import Dependencies
 from .ownership import without_controller_fields
 from .recreate import delete_for_successor
@@ -98,7 +99,10 @@ class Writer:
         except ClusterError as error:
             if error.cause is not Cause.IMMUTABLE:
                 raise
-            successor = without_controller_fields(entry.body)
+            ignored = ignored_pointers(entry, self._context.settings.ignore_fields)
+            successor = without_controller_fields(with_live_values(entry.body, live, ignored))
+            # A later attempt, with the old object gone, must still create this one.
+            entry.body = successor
             delete_for_successor(self._context, sender, entry, live, successor, error)
             entry.reason = "an immutable field changed"
             self._note_diff(entry, live, successor)

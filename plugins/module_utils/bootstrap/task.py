@@ -16,7 +16,7 @@ from ..errors import InputError, SlipwayError, raise_faults
 from ..feedback import Feedback
 from ..inputs.prepared import load_manifests
 from ..manifests.load import Manifest
-from ..objects import Json, canonical_json
+from ..objects import Identity, Json, canonical_json, same_json
 from ..options.connection import CONNECTION_SPEC
 from .rollout import Addon, roll_out, select
 from .summary import summarise
@@ -26,6 +26,7 @@ def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode
     if not options["addons"]:
         feedback.warn("The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`.")
     manifests = _load_all(options["addons"], feedback.warn)
+    _warn_of_disagreements(options["addons"], manifests, feedback.warn)
     selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
     sessions: dict[str, Session] = {}
     pretended: dict[tuple[str, str], Members] = {}
@@ -69,3 +70,19 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
             faults += [f"add-on {addon['name']}: {line}" for line in str(error).split("\n")]
     raise_faults(faults)
     return manifests
+
+
+def _warn_of_disagreements(
+    addons: Sequence[Json], manifests: dict[str, list[Manifest] | None], warn: Callable[[str], None]
+) -> None:
+    first: dict[tuple[Identity, str, str], tuple[str, Json]] = {}
+    for addon in (addon for addon in addons if addon["state"] == "present"):
+        for entry in new_entries(manifests[addon["name"]] or ()):
+            # Scopes are not known yet. For the one kind that add-ons commonly share, it is plain.
+            default = "" if entry.identity.built_in_kind == "Namespace" else addon["namespace"]
+            identity = entry.identity._replace(namespace=entry.identity.namespace or default or "")
+            key = (identity, addon["field_manager"], _session_key(addon))
+            body = {**entry.body, "metadata": {**entry.body["metadata"], "namespace": identity.namespace}}
+            name, earlier = first.setdefault(key, (addon["name"], body))
+            if name != addon["name"] and not same_json(earlier, body):
+                warn(f"{identity} differs between the add-ons {name} and {addon['name']}, which will undo each other")

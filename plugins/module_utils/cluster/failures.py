@@ -36,6 +36,7 @@ class Cause(enum.Enum):
     NOT_FOUND = enum.auto()
     ALREADY_EXISTS = enum.auto()
     FIELD_CONFLICT = enum.auto()
+    OWNED_IN_OLD_VERSION = enum.auto()
     IMMUTABLE = enum.auto()
     INVALID = enum.auto()
 
@@ -65,6 +66,7 @@ _BY_MESSAGE = [
         (r'RuntimeClass ".*" not found|status unknown for quota', (403,), Cause.PREREQUISITE_MISSING),
         (r"not yet ready to handle request", (403,), Cause.UNAVAILABLE),
         (r"Apply failed with \d+ conflict", (409,), Cause.FIELD_CONFLICT),
+        (r"failed to prune fields: .*field not declared in schema", (500,), Cause.OWNED_IN_OLD_VERSION),
         (r"request is too large|larger than max", (500,), Cause.INVALID),
         (
             r"failed to create typed|failed to convert new object|unrecognized type|cannot unmarshal",

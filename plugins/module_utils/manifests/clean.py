@@ -18,6 +18,12 @@ _SERVER_METADATA = (
     "selfLink",
     "uid",
 )
+# In an export, these would set back the controller's count on every run.
+_REVISION_ANNOTATIONS = {
+    "Deployment": "deployment.kubernetes.io/revision",
+    "DaemonSet": "deprecated.daemonset.template.generation",
+}
+_JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 # Generated names are stored in clusters: these two numbers and the digest's input must never change.
 _DIGEST_LENGTH = 10
 _MAX_GENERATED_NAME = 63
@@ -29,10 +35,13 @@ def clean(body: Json) -> None:
         metadata.pop(key, None)
     # An export carries kubectl's copy of the whole object, which for a Secret has its values.
     (metadata.get("annotations") or {}).pop(LAST_APPLIED, None)
+    kind = built_in_kind_of(body)
+    (metadata.get("annotations") or {}).pop(_REVISION_ANNOTATIONS.get(kind), None)
+    if kind == "Job" and not dig(body, "spec", "manualSelector"):
+        _drop_generated_selector(body)
     for section in ("labels", "annotations"):
         if not metadata.get(section):
             metadata.pop(section, None)
-    kind = built_in_kind_of(body)
     if kind == "Secret":
         _fold_string_data(body)
     elif kind and kind != "CustomResourceDefinition":
@@ -40,6 +49,16 @@ def clean(body: Json) -> None:
     if not metadata.get("name"):
         metadata["name"] = _generated_name(body)
         del metadata["generateName"]
+
+
+def _drop_generated_selector(job: Json) -> None:
+    """It names the uid of the Job that was exported, and the server refuses it for any other."""
+    selected = dig(job, "spec", "selector", "matchLabels")
+    if isinstance(selected, dict) and not selected.keys().isdisjoint(_JOB_UID_LABELS):
+        del job["spec"]["selector"]
+    for labels in (dig(job, "metadata", "labels"), dig(job, "spec", "template", "metadata", "labels")):
+        for label in _JOB_UID_LABELS if isinstance(labels, dict) else ():
+            labels.pop(label, None)
 
 
 def _fold_string_data(body: Json) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..inputs.download import is_url
 from ..inputs.gather import INPUT_OPTIONS
-from ..objects import Identity, Json
+from ..objects import Json
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 
+DEFAULT_FIELD_MANAGER = "slipway"
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 
 APPLY_SPEC: Json = {
@@ -23,7 +24,7 @@ APPLY_SPEC: Json = {
     "namespace": {"type": "str"},
     "create_namespace": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "present", "choices": ["present", "created", "absent"]},
-    "field_manager": {"type": "str", "default": "slipway"},
+    "field_manager": {"type": "str", "default": DEFAULT_FIELD_MANAGER},
     "on_conflict": {"type": "str", "default": "force", "choices": ["force", "fail", "keep"]},
     "ignore_fields": {
         "type": "list",
@@ -52,15 +53,6 @@ def normalise_inputs(options: Json) -> None:
     for name in ("src", "template", "kustomize"):
         if options[name] is not None and not isinstance(options[name], list):
             options[name] = [options[name]]
-
-
-def matches(matcher: Json, identity: Identity) -> bool:
-    """For `ignore_fields` and `wait_exclude`. A key that is left out matches everything."""
-    return (
-        (matcher.get("kind") or identity.kind).lower() == identity.kind.lower()
-        and matcher.get("name") in (None, identity.name)
-        and matcher.get("namespace") in (None, identity.namespace)
-    )
 
 
 def has_input(options: Json) -> bool:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pytest
+
 from sandbox import LoseReply, Respond, Webhook, eventually
 from support.engine import actions, in_background, reasons
 from support.objects import (
@@ -127,3 +129,24 @@ def test_a_namespace_that_create_namespace_made_is_never_deleted(app, live):
     app.apply(A, namespace=name, create_namespace=True)
     assert actions(app.apply(state="absent", create_namespace=True)) == {"a": "deleted"}
     assert live(namespace_object(name))["status"]["phase"] == "Active"
+
+
+@pytest.mark.parametrize("holder", ["namespace", "definition"])
+def test_a_later_teardown_spares_what_holds_a_kept_object(app, live, holder):
+    kind, name, keep = CustomKind(), unique(), {"helm.sh/resource-policy": "keep"}
+    base = namespace_object(name) if holder == "namespace" else kind.definition
+    kept = (
+        config_map("kept", namespace=name, annotations=keep) if holder == "namespace" else kind("k", annotations=keep)
+    )
+    app.apply(base, bundle="base")
+    app.apply(kept)
+    for bundle in ("app", "base", "app"):
+        result = app.apply(state="absent", bundle=bundle, wait=True)
+        assert (list(actions(result).values()), result["changed"]) == (["kept"], False)
+    assert live(kept)
+
+
+def test_input_that_is_null_does_not_stand_for_the_whole_bundle(app, live):
+    app.apply(A)
+    assert "`definition` is null" in app.apply(definition=None, state="absent", fails=True)["msg"]
+    assert live(A)

@@ -266,3 +266,31 @@ def test_a_job_that_failed_before_its_ttl_removed_it_runs_again(app, live):
     app.apply(migration, wait=True, fails=True)
     eventually(lambda: live(migration) is None)
     assert actions(app.apply(migration)) == {"migrate": "created"}
+
+
+def test_state_created_does_not_claim_what_it_found(app, api, namespace):
+    api.create(config_map("b", namespace=namespace))
+    for _run in range(2):
+        app.apply(A, B, C, state="created")
+    assert actions(app.apply(A, state="created")) == {"a": "unchanged", "b": "kept", "c": "pruned"}
+
+
+def test_a_resource_moves_to_a_version_that_has_a_new_field(app, live):
+    def version(name, field, **flags):
+        spec = {"type": "object", "properties": {field: {"type": "string"}}}
+        return {"name": name, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}, **flags}
+
+    kind = CustomKind()
+    kind.definition["spec"]["versions"] = [version("v1", "old", served=True, storage=True)]
+    app.apply(kind.definition, kind("a", {"old": "1"}))
+    kind.definition["spec"]["versions"] = [
+        version("v1", "old", served=True, storage=False),
+        version("v2", "new", served=True, storage=True),
+    ]
+    moved = {**kind("a", {"new": "1"}), "apiVersion": f"{kind.group}/v2"}
+    app.apply(kind.definition, prune=False)
+    eventually(lambda: live(moved))
+    for check in (True, False):
+        assert actions(app.apply(kind.definition, moved, check=check))["a"] == "updated"
+    assert live(moved)["spec"] == {"new": "1"}
+    assert not app.apply(kind.definition, moved)["changed"]

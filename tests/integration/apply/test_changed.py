@@ -10,6 +10,7 @@ from support.objects import (
     config_map,
     deployment,
     encoded,
+    job,
     manifest,
     namespace_object,
     secret,
@@ -191,3 +192,26 @@ def test_the_field_manager_is_slipway_unless_named(engine, live):
     engine.apply(config_map("b"), field_manager="team a&b")
     managers = [live(config_map(name))["metadata"]["managedFields"][0]["manager"] for name in "ab"]
     assert managers == ["slipway", "team a&b"]
+
+
+def test_an_edited_export_converges(engine, live):
+    engine.apply(deployment("a"), wait=True)
+    export = live(deployment("a"))
+    export["spec"]["template"]["spec"]["containers"][0]["image"] = "example.invalid/app:2"
+    engine.apply(export, wait=True)
+    assert not engine.apply(export)["changed"]
+
+
+def test_an_exported_job_can_be_restored(engine, live):
+    engine.apply(job("a", suspend=True))
+    export = live(job("a"))
+    engine.apply(export, state="absent", wait=True)
+    assert [actions(engine.apply(export))["a"] for _run in range(2)] == ["created", "unchanged"]
+
+
+@pytest.mark.parametrize(("api_version", "fails"), [("core/v1", True), ("core.k8s.io/v1", False)])
+def test_a_secret_with_a_mistyped_api_version_shows_no_values(engine, api_version, fails):
+    body = {**secret("a", {"password": "hunter2"}), "apiVersion": api_version}
+    result = engine.apply(body, check=True, diff=True, fails=fails)
+    assert "hunter2" not in str(result)
+    assert ("did you mean Secret in v1?" in result["msg"]) == fails

@@ -84,6 +84,7 @@ def test_replicas_that_an_autoscaler_set_are_left_alone(engine, proxy, live, edi
     engine.apply(deployment("a", replicas=1))
     edit(deployment("a"), {"spec": {"replicas": 3}}, manager="kube-controller-manager", subresource="scale")
     assert_unchanged(engine, proxy, deployment("a", replicas=1))
+    assert "left .spec.replicas at 3" in reasons(engine.apply(deployment("a", replicas=1)))["a"]
     assert engine.apply(deployment("a", replicas=1, container={"args": ["new"]}))["changed"]
     assert live(deployment("a"))["spec"]["replicas"] == 3
 
@@ -263,3 +264,37 @@ def test_a_workload_leaves_the_default_strategy_in_place(engine, proxy, live, ki
         assert actions(engine.apply(changed, check=check)) == {"a": "updated"}
     assert (live(changed)["spec"][field], live(changed)["metadata"]["uid"]) == ({"type": strategy}, uid)
     assert_unchanged(engine, proxy, changed)
+
+
+@pytest.mark.parametrize(
+    ("whole", "part", "manager"),
+    [
+        (config_map("a"), manifest("v1", "ConfigMap", "a", labels={"team": "x"}), "slipway"),
+        (config_map("a"), config_map("a", {"extra": "1"}), "extras"),
+        (deployment("a", replicas=0), manifest("apps/v1", "Deployment", "a", spec={"paused": True}), "slipway"),
+    ],
+    ids=["metadata alone", "a manager of its own", "no template"],
+)
+def test_a_part_of_an_object_removes_nothing_that_kubectl_applied(
+    cluster, engine, proxy, namespace, whole, part, manager
+):
+    command = ("-n", namespace, "-f", "-")
+    cluster.kubectl("apply", *command, stdin=json.dumps(whole))
+    assert engine.apply(part, field_manager=manager)["changed"]
+    assert_unchanged(engine, proxy, part, field_manager=manager)
+    assert cluster.kubectl("diff", *command, stdin=json.dumps(whole), check=False).stdout == ""
+
+
+def test_an_ignored_password_survives_updates_and_recreation(engine, live):
+    engine = engine.but(ignore_fields=[{"kind": "secrets", "paths": ["/stringData/password"]}], recreate=True)
+    engine.apply(secret("a", {"password": "first"}))
+    assert actions(engine.apply(secret("a", {"password": "second"}))) == {"a": "unchanged"}
+    assert actions(engine.apply(secret("a", {"password": "third"}, type="example.org/x"))) == {"a": "recreated"}
+    assert live(secret("a", {}))["data"] == {"password": encoded("first")}
+
+
+def test_a_port_whose_number_someone_edited_is_named(engine, edit):
+    body = service("a", ports=[{"name": "http", "port": 80}])
+    engine.apply(body)
+    edit(body, [{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])
+    assert 'also has .spec.ports[port=81,protocol="TCP"] from someone' in engine.apply(body, fails=True)["msg"]

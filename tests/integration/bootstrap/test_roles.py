@@ -129,7 +129,7 @@ def test_the_addon_role_installs_upgrades_gates_and_removes_in_one_play(playbook
         use("app", src="first.yaml"),
         use("app", definition=config_map("second"), wait_for=[{"kind": "ConfigMap", "name": "second"}]),
         use("other", definition=config_map("other")),
-        use("other", state="absent"),
+        use("other", options={"bundle_namespace": namespace, "state": "absent"}),
     ]
     shared = {
         "addon_namespace": namespace,

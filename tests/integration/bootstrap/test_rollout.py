@@ -168,3 +168,10 @@ def test_an_empty_list_of_addons_succeeds_with_a_warning(engine):
 
     assert (result["changed"], result["msg"]) == (False, "No add-ons.")
     assert "`bootstrap_addons`" in result["warnings"][0]
+
+
+def test_addons_that_disagree_about_an_object_get_a_warning(engine):
+    same, other = config_map("shared"), config_map("shared", {"key": "other"})
+    assert engine.addons(addon("a", same), addon("b", same, needs=["a"]))["warnings"] == []
+    [warning] = engine.addons(addon("a", same), addon("b", other, needs=["a"]))["warnings"]
+    assert warning.endswith("/shared differs between the add-ons a and b, which will undo each other")
