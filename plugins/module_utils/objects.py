@@ -73,6 +73,11 @@ def is_built_in(group: str) -> bool:
     return group in _BUILT_IN_GROUPS
 
 
+def can_be_defined(group: str) -> bool:
+    """Whether a definition may yet bring kinds in this group. That takes a dot, so `core` never comes."""
+    return "." in group and not is_built_in(group)
+
+
 def built_in_kind(group: str, kind: str) -> str:
     """The kind, or nothing for a custom one: Knative's Service must not pass for the core Service."""
     return kind if is_built_in(group) else ""

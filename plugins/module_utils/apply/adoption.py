@@ -30,7 +30,8 @@ from .fieldsets import (
 _PREDECESSORS = frozenset(
     ("kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "OpenAPI-Generator")
 )
-_ESSENTIALS = ("selector", "template", "jobTemplate", "ports")
+_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+_HEAD = frozenset(("apiVersion", "kind", "metadata"))
 _STRATEGY_FIELDS = {"Deployment": "strategy", "StatefulSet": "updateStrategy"}
 
 
@@ -59,12 +60,9 @@ def predecessors(live: Json, manager: str) -> list[Json]:
 def prepare(wanted: Json, live: Json, manager: str) -> Preparation:
     applied = _last_applied(live)
     patch, dropped = _handover(wanted, live, manager, applied)
-    is_beside_kubectl = False
-    if dropped and applied is not MISSING and _is_a_part(wanted, applied, manager):
-        cautious = _handover(wanted, live, manager, MISSING)
-        is_beside_kubectl = cautious.dropped != dropped
-        patch, dropped = cautious
-    if annotation(live, LAST_APPLIED) is not None and manager != "kubectl" and not is_beside_kubectl:
+    if dropped and _is_a_part(wanted, applied, manager):
+        patch, dropped = [], []
+    elif annotation(live, LAST_APPLIED) is not None and manager != "kubectl":
         # It goes stale with our first change, and for a Secret it holds the values.
         patch.append({"op": "remove", "path": f"/metadata/annotations/{LAST_APPLIED.replace('/', '~1')}"})
     field = _STRATEGY_FIELDS.get(built_in_kind_of(wanted), "")
@@ -91,10 +89,14 @@ def _guarded(patch: list[Json], live: Json) -> list[Json]:
 
 
 def _is_a_part(wanted: Json, applied: Any, manager: str) -> bool:
-    """Whether a manifest adds to what kubectl applied, rather than being its next version."""
-    has_only_metadata = wanted.keys() <= {"apiVersion", "kind", "metadata"}
-    lacks_essentials = any(dig(applied, "spec", key) and not dig(wanted, "spec", key) for key in _ESSENTIALS)
-    return manager != DEFAULT_FIELD_MANAGER or has_only_metadata or lacks_essentials
+    """Whether a manifest adds to what a predecessor made, rather than being its next version."""
+    if built_in_kind_of(wanted) in _WORKLOADS and not all(dig(wanted, "spec", key) for key in ("selector", "template")):
+        return True
+    if not isinstance(applied, dict):
+        return False
+    return manager != DEFAULT_FIELD_MANAGER or (
+        wanted.keys() <= _HEAD and any(map(applied.get, applied.keys() - _HEAD))
+    )
 
 
 def _handover(wanted: Json, live: Json, manager: str, applied: Any) -> Preparation:

@@ -61,6 +61,7 @@ class Convergence:
         self._lost: set[str] = set()
         self._restorations = 0
         self.problems: list[str] = []
+        self.failed_dependencies: set[Identity] = set()
 
     def run(self, entries: Collection[Entry]) -> None:
         steps = {entry: step_for(entry, self._attempt, apply_tier(entry.identity)) for entry in entries}
@@ -72,6 +73,9 @@ class Convergence:
                 step.needs += self._readiness_of(identity, steps, gates)
         self._free_tiers_of_declared_waits(steps)
         run_steps(self._context, steps, [gate.step for gate in gates.values()])
+        for gate in gates.values():
+            gate.close()
+        self.failed_dependencies |= {identity for identity, gate in gates.items() if gate.has_failed}
         self.problems += [gate.problem() for gate in gates.values() if gate.step.error]
 
     def provide_namespace(self, name: str) -> bool:

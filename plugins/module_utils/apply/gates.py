@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import threading
+
+from ..cluster.discovery import Resource
 from ..errors import SlipwayError
-from ..objects import Identity
+from ..objects import Identity, can_be_defined
 from ..readiness.diagnosis import diagnose
 from ..readiness.facts import FactFinder
+from ..readiness.feed import Feed
 from ..readiness.goal import Goal
 from ..readiness.rules import judge
 from ..readiness.selection import Expected, select_each
 from ..readiness.sighting import has_ttl
-from ..readiness.verdict import Status
+from ..readiness.standing import assess
+from ..readiness.task import warn_of_unknown_outcomes
+from ..readiness.verdict import Status, Verdict, pending
 from ..readiness.waiter import Waiter
 from ..retry import PassingError
 from .context import Context
@@ -27,6 +33,8 @@ class Gate:
         self._identity = identity
         self._entry = entry
         self._api_version = entry.api_version if entry else ""
+        self._feed: Feed | None = None
+        self.has_failed = False
         is_definition = identity.built_in_kind == "CustomResourceDefinition"
         patience = max(context.settings.wait_timeout, _MIN_DEFINITION_PATIENCE if is_definition else 0)
         self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, patience=patience)
@@ -36,25 +44,50 @@ class Gate:
             return
         session, identity = self._context.session, self._identity
         resource = session.discovery.in_any_version(identity.group, identity.kind, self._api_version)
-        if resource is None:
+        if resource is None and can_be_defined(identity.group):
             raise PassingError("the cluster does not serve its kind")
+        if resource is None:
+            spelling = "a kind is spelt as in a manifest, and a core kind has no group"
+            raise SlipwayError(f"there is no kind {identity.kind} in the group {identity.group!r}; {spelling}")
         self._api_version = resource.api_version
         if resource.namespaced and not identity.namespace:
             raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
-        body = session.client.find(resource.path(identity.namespace, identity.name))
-        if body is None:
-            if self._entry and has_ttl(self._entry.body):
-                return
-            raise PassingError("it does not exist")
-        verdict = judge(body, FactFinder(session.client).facts(resource, body))
+        verdict = self._follow(resource) if self._entry and has_ttl(self._entry.body) else self._look(resource)
+        self.has_failed = verdict.status is Status.FAILED
         if verdict.status is not Status.READY:
-            raise (SlipwayError if verdict.status is Status.FAILED else PassingError)(verdict.reason)
+            raise (SlipwayError if self.has_failed else PassingError)(verdict.reason)
         if self._entry:
             self._entry.settled = True
+
+    def _look(self, resource: Resource) -> Verdict:
+        client = self._context.session.client
+        body = client.find(resource.path(*self._identity[2:]))
+        return judge(body, FactFinder(client).facts(resource, body)) if body else pending("it does not exist")
+
+    def _follow(self, resource: Resource) -> Verdict:
+        """A Job that removes itself could fail and be gone between two looks, so it is watched."""
+        session = self._context.session
+        if self._feed is None:
+            [selection] = select_each([Expected(resource.api_version, *self._identity[1:], has_ttl=True)])
+            self._feed = Feed(session, selection, Goal(), keep_bodies=False, changed=threading.Event())
+        if not self._feed.has_watcher:
+            self._feed.refresh(FactFinder(session.client), session.client.connection.request_timeout)
+            self._feed.start_watch()
+        if self._feed.error:
+            raise self._feed.error
+        standing = assess(self._feed, Goal())
+        warn_of_unknown_outcomes(session, standing)
+        return standing.objects[0].verdict
+
+    def close(self) -> None:
+        if self._feed:
+            self._feed.stop_watch()
 
     def problem(self) -> str:
         """Why it stayed shut, followed down to the cause where the object can be read."""
         session, identity = self._context.session, self._identity
+        if self._feed:
+            return diagnose(session, assess(self._feed, Goal()), Goal(), self.step.patience or 0)
         if self._entry or (self._api_version and isinstance(self.step.error, PassingError)):
             selections = select_each([Expected(self._api_version, *identity[1:])])
             standing = Waiter(session, selections, Goal()).run(0)

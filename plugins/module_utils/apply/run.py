@@ -124,7 +124,7 @@ class Run:
             if is_watchful and not self.failed and convergence.find_lost_namespaces():
                 convergence.restore_lost_namespaces()
             if self._membership:
-                self._membership.confirm()
+                self._membership.confirm(failed_jobs=convergence.failed_dependencies)
             awaited = [] if self.failed or convergence.problems else self._to_await(self.entries)
             if not awaited:
                 return

@@ -6,6 +6,7 @@ import time
 
 from ..cluster.discovery import Resource
 from ..cluster.failures import NAMESPACE_GONE, Cause, ClusterError
+from ..manifests.clean import clean
 from ..objects import Json, is_terminating
 from ..readiness.facts import local_facts
 from ..readiness.rules import judge, why_still_there
@@ -101,6 +102,7 @@ class Writer:
                 raise
             ignored = ignored_pointers(entry, self._context.settings.ignore_fields)
             successor = without_controller_fields(with_live_values(entry.body, live, ignored))
+            clean(successor)
             # A later attempt, with the old object gone, must still create this one.
             entry.body = successor
             delete_for_successor(self._context, sender, entry, live, successor, error)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ..objects import Json, group_of, is_built_in, mappings
+from ..objects import Json, can_be_defined, group_of, mappings
 from ..text import closest
 from .client import Client
 from .failures import Cause, ClusterError
@@ -156,8 +156,7 @@ class Discovery:
     def _not_served(self, api_version: str, kind: str) -> ClusterError:
         problem = f"the cluster does not serve {kind} in {api_version}"
         nearby = [resource.kind for resource in self.served(api_version)]
-        # A definition's group has a dot, so `core/v1` will never come.
-        if "." in group_of(api_version) and not is_built_in(group_of(api_version)):
+        if can_be_defined(group_of(api_version)):
             similar = closest(kind, nearby)
             hint = f"did you mean {similar}?" if similar else "is its CustomResourceDefinition installed?"
             return ClusterError(Cause.KIND_NOT_SERVED, f"{problem}; {hint}")

@@ -11,7 +11,7 @@ from ..cluster.discovery import Resource
 from ..cluster.failures import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
-from ..objects import Json
+from ..objects import Json, group_of
 from ..threads import start_thread
 from .facts import FactFinder, local_facts
 from .goal import Goal
@@ -67,6 +67,8 @@ class Feed:
             self.error = error
             if error.cause is Cause.KIND_NOT_SERVED:
                 self.sightings = {}
+                if self._goal.state == "absent" and self.resource is None and not self.selection.expected:
+                    self._session.feedback.warn(f"Nothing is left to wait for, because {error}")
         self.listed_at = time.monotonic()
 
     def reconsider(self, finder: FactFinder) -> None:
@@ -110,7 +112,14 @@ class Feed:
         if self.resource and self.error and self.error.cause is Cause.KIND_NOT_SERVED:
             # The version may have been dropped while the kind lives on in another.
             discovery.served(self.resource.api_version, max_age=0)
-        return discovery.search(self.selection.kind, self.selection.api_version)
+        kind, api_version = self.selection.kind, self.selection.api_version
+        try:
+            return discovery.search(kind, api_version)
+        except ClusterError as error:
+            if self._goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED or not api_version:
+                raise
+            # That one version is not served does not mean that the objects are gone.
+            return discovery.search(f"{kind.partition('.')[0]}.{group_of(api_version)}", None)
 
     def _is_selected(self, body: Json) -> bool:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected

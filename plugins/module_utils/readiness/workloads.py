@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..objects import Json, dig
+from ..objects import Json, dig, mappings
 from ..text import count
 from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
 
@@ -27,7 +27,7 @@ def deployment_rule(body: Json, _facts: Facts) -> Verdict:
         shortfall = _shortfall(total, available, wanted)
     if not shortfall:
         return ready(f"{_share(available, wanted)} available")
-    if condition(body, "Progressing").get("reason") == "ProgressDeadlineExceeded":
+    if _has_passed_its_deadline(body):
         return failed(f"its progress deadline passed (ProgressDeadlineExceeded), with {shortfall}")
     return pending(_with_replica_failure(body, shortfall))
 
@@ -84,6 +84,15 @@ def job_rule(body: Json, _facts: Facts) -> Verdict:
     succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
     completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
     return pending(f"{completions}, {active} active, {failures} failed")
+
+
+def _has_passed_its_deadline(body: Json) -> bool:
+    """After a rollback, the controller leaves the failed rollout's condition in place for a moment."""
+    progress = condition(body, "Progressing")
+    writes = (entry for entry in mappings(body, "metadata", "managedFields") if not entry.get("subresource"))
+    edits = [entry["time"] for entry in writes if entry.get("time") and dig(entry, "fieldsV1", "f:spec")]
+    is_current = not edits or progress.get("lastUpdateTime", "") > max(edits)
+    return progress.get("reason") == "ProgressDeadlineExceeded" and is_current
 
 
 def _wanted(body: Json) -> int:

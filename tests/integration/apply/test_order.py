@@ -103,3 +103,23 @@ def test_a_bad_depends_on_fails_before_any_write(engine, proxy, namespace, refer
     second = config_map("b", annotations=after(f"/namespaces/{namespace}/ConfigMap/a"))
     assert cause in engine.apply(first, second, config_map("c"), bundle="b", fails=True)["msg"]
     assert proxy.writes() == []
+
+
+def test_a_dependency_that_fails_and_removes_itself_still_holds_back(app, proxy, api, namespace, edit):
+    dependent = config_map("later", annotations=after(f"batch/namespaces/{namespace}/Job/migrate"))
+    migration = job("migrate", "unready", ttlSecondsAfterFinished=0)
+    for outcome, action in ("failed", "skipped"), ("succeeded", "created"):
+        proxy.clear()
+        applying = in_background(app.apply, dependent, migration, fails=outcome == "failed")
+        eventually(lambda: any(request.is_watch and request.status for request in proxy.requests))
+        [running] = eventually(lambda: api.list("v1", "Pod", namespace))
+        edit(running, {"metadata": {"annotations": {STATE_ANNOTATION: outcome}}})
+        assert actions(applying.result()) == {"later": action, "migrate": "created"}
+        assert applying.result()["warnings"] == []
+        eventually(lambda: not api.list("v1", "Pod", namespace) and not api.list("batch/v1", "Job", namespace))
+
+
+@pytest.mark.parametrize("reference", ["apps/namespaces/a/deployment/b", "core/namespaces/a/ConfigMap/b"])
+def test_a_misspelt_kind_in_depends_on_is_not_waited_for(engine, reference):
+    result = engine.apply(config_map("a", annotations=after(reference)), wait_timeout=3600, fails=True)
+    assert "a kind is spelt as in a manifest" in result["msg"]

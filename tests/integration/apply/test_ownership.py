@@ -298,3 +298,25 @@ def test_a_port_whose_number_someone_edited_is_named(engine, edit):
     engine.apply(body)
     edit(body, [{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])
     assert 'also has .spec.ports[port=81,protocol="TCP"] from someone' in engine.apply(body, fails=True)["msg"]
+
+
+def test_dropping_a_part_of_a_container_keeps_the_container(engine, live, predecessor):
+    whole = deployment("a", replicas=0)
+    predecessor(whole)
+    part = {"template": {"spec": {"containers": [{"name": "app", "args": ["ours"]}]}}}
+    engine.apply(manifest("apps/v1", "Deployment", "a", spec=part), field_manager="extras")
+    engine.apply(manifest("apps/v1", "Deployment", "a", spec={"paused": True}), field_manager="extras")
+    assert (container(live(whole))["image"], container(live(whole)).get("args")) == (container(whole)["image"], None)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "section"),
+    [
+        (service("a"), manifest("v1", "Service", "a", spec={"ports": [{"port": 80}]}), "spec"),
+        (manifest("v1", "ServiceAccount", "a", labels={"old": "1"}), manifest("v1", "ServiceAccount", "a"), "metadata"),
+    ],
+)
+def test_a_small_manifest_may_be_whole(cluster, engine, namespace, live, old, new, section):
+    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(old))
+    engine.apply(new)
+    assert live(new)[section].keys().isdisjoint({"selector", "labels"})

@@ -122,3 +122,10 @@ def test_an_object_marked_keep_is_not_recreated(engine):
     keep = {"helm.sh/resource-policy": "keep"}
     engine.apply(frozen("1", annotations=keep))
     assert "helm.sh/resource-policy: keep" in engine.apply(frozen("2"), recreate=True, fails=True)["msg"]
+
+
+def test_a_job_does_not_inherit_the_uid_in_its_ignored_labels(engine):
+    old, new = IMMUTABLE["Job"]
+    engine = engine.but(recreate=True, ignore_fields=[{"paths": ["/spec/template/metadata/labels"]}])
+    engine.apply(old)
+    assert actions(engine.apply(new)) == {"a": "recreated"}

@@ -80,6 +80,14 @@ def test_a_passed_progress_deadline_ends_the_wait(engine):
     assert engine.apply(deployment("a", progressDeadlineSeconds=600), wait=True)["changed"]
 
 
+def test_a_rollback_is_not_failed_by_the_deadline_that_the_bad_rollout_passed(engine):
+    good, bad = (deployment("a", state) for state in (None, "crashloop"))
+    bad["spec"]["progressDeadlineSeconds"] = 1
+    engine.apply(good, wait=True)
+    assert "ProgressDeadlineExceeded" in engine.apply(bad, wait=True, fails=True)["msg"]
+    assert engine.apply(good, wait=True)["changed"]
+
+
 def test_a_job_that_has_only_started_is_not_ready(engine):
     assert "0 of 1 completion" in engine.apply(job("a", "unready"), wait=True, wait_timeout=1, fails=True)["msg"]
 
@@ -212,3 +220,13 @@ def test_apply_sends_everything_before_it_waits_and_skips_what_is_excluded(engin
 )
 def test_a_wait_that_cannot_succeed_is_not_waited_out(engine, options, cause):
     assert cause in engine.wait(**{"wait_timeout": 3600, **options}, fails=True)["msg"]
+
+
+def test_an_object_is_not_absent_for_being_asked_for_in_the_wrong_version(engine, widget):
+    wrong = {**about(widget), "api_version": widget["apiVersion"] + "beta1"}
+    eventually(lambda: "still exists" in engine.wait(**wrong, state="absent", wait_timeout=0, fails=None)["msg"])
+
+
+def test_a_kind_that_is_not_served_is_absent_with_a_warning(engine):
+    [warning] = engine.wait(kind="Deploymnet", state="absent")["warnings"]
+    assert "did you mean Deployment?" in warning

@@ -25,6 +25,11 @@ def replicas(kind, spec, total, updated, available, **status):
     return state(kind, {"replicas": 2, **spec}, **counts, **status)
 
 
+def edited_at(minute):
+    entry = {"time": f"2020-01-01T00:{minute}:00Z", "fieldsV1": {"f:spec": {"f:template": {}}}}
+    return {"managedFields": [entry]}
+
+
 def daemons(wanted, updated, available, spec=None):
     counts = {"desiredNumberScheduled": wanted, "updatedNumberScheduled": updated, "numberAvailable": available}
     return state("DaemonSet", spec, **counts)
@@ -38,7 +43,7 @@ def core(kind, spec=None, **status):
     return state(kind, spec, api_version="v1", **status)
 
 
-DEADLINE = [when("Progressing", "False", reason="ProgressDeadlineExceeded")]
+DEADLINE = [when("Progressing", "False", reason="ProgressDeadlineExceeded", lastUpdateTime="2020-01-01T00:10:00Z")]
 ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
 PARTITION = {"updateStrategy": {"rollingUpdate": {"partition": 1}}}
 CONTROLLED = {"ownerReferences": [{"controller": True}]}
@@ -56,6 +61,8 @@ CASES = [
     (replicas("Deployment", {"paused": True}, 2, 0, 1), "pending", "paused, with 1 of 2"),
     (replicas("Deployment", {}, 2, 2, 0, conditions=DEADLINE), "failed", "ProgressDeadlineExceeded"),
     (replicas("Deployment", {}, 2, 2, 0, conditions=DEADLINE, observedGeneration=1), "pending", "latest change"),
+    (replicas("Deployment", {}, 3, 2, 2, conditions=DEADLINE, metadata=edited_at("09")), "failed", "1 old replica"),
+    (replicas("Deployment", {}, 3, 2, 2, conditions=DEADLINE, metadata=edited_at("10")), "pending", "1 old replica"),
     (replicas("ReplicaSet", {}, 2, 0, 2), "ready", "2 of 2"),
     (replicas("ReplicaSet", {}, 0, 0, 0, conditions=[when("ReplicaFailure", message="quota")]), "pending", "quota"),
     (replicas("StatefulSet", {}, 2, 2, 2), "ready", "2 of 2"),
