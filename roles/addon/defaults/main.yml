@@ -4,7 +4,7 @@ addon_template: null
 addon_definition: null
 addon_kustomize: null
 addon_namespace: null
-addon_state: "{{ addon_options.state | default('present') }}"
+addon_state: null
 addon_wait_for: []
 addon_options: {}
 addon_connection: {}

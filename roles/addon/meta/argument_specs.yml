@@ -23,10 +23,10 @@ argument_specs:
         description: For objects and gates that name no namespace.
         type: str
       addon_state:
-        description: V(absent) removes what the add-on's bundle has recorded.
+        description:
+          - V(present), V(created), or V(absent), which removes what the add-on's bundle has recorded.
+          - If not set, the C(state) in O(addon_options), else V(present).
         type: str
-        choices: [present, created, absent]
-        default: present
       addon_wait_for:
         description: Further gates, each a mapping of options of M(slipway.k8s.wait).
         type: list

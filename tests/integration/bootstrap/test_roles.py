@@ -130,6 +130,7 @@ def test_the_addon_role_installs_upgrades_gates_and_removes_in_one_play(playbook
         use("app", definition=config_map("second"), wait_for=[{"kind": "ConfigMap", "name": "second"}]),
         use("other", definition=config_map("other")),
         use("other", options={"bundle_namespace": namespace, "state": "absent"}),
+        use("never-installed", state="absent"),
     ]
     shared = {
         "addon_namespace": namespace,
@@ -145,6 +146,7 @@ def test_the_addon_role_installs_upgrades_gates_and_removes_in_one_play(playbook
         ("ready", 1, 1, 0),
         ("ready", 1, 0, 0),
         ("removed", 0, 0, 1),
+        ("removed", 0, 0, 0),
     ]
     assert [name for name in ("first", "second", "other") if live(config_map(name))] == ["second"]
     assert outcome.last["addon_result"]["addons"] == rows[-1:]
