@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
+# What every object has, whatever its kind.
+HEADER_KEYS = frozenset(("apiVersion", "kind", "metadata"))
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 # Groups that the API server itself serves. A kind missing from one of them will not appear later.

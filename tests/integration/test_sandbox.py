@@ -43,12 +43,6 @@ def cluster():
 
 
 @pytest.fixture
-def proxy(cluster):
-    with cluster.proxy() as running:
-        yield running
-
-
-@pytest.fixture
 def client(cluster, proxy):
     with closing(Client(cluster, proxy.port)) as connection:
         yield connection

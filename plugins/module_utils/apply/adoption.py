@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from ..objects import LAST_APPLIED, Json, annotation, built_in_kind_of, dig
+from ..objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of, dig
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .fieldsets import (
     MISSING,
@@ -31,7 +31,6 @@ _PREDECESSORS = frozenset(
     ("kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "OpenAPI-Generator")
 )
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
-_HEAD = frozenset(("apiVersion", "kind", "metadata"))
 _STRATEGY_FIELDS = {"Deployment": "strategy", "StatefulSet": "updateStrategy"}
 
 
@@ -94,9 +93,8 @@ def _is_a_part(wanted: Json, applied: Any, manager: str) -> bool:
         return True
     if not isinstance(applied, dict):
         return False
-    return manager != DEFAULT_FIELD_MANAGER or (
-        wanted.keys() <= _HEAD and any(map(applied.get, applied.keys() - _HEAD))
-    )
+    lacks_all_content = wanted.keys() <= HEADER_KEYS and any(map(applied.get, applied.keys() - HEADER_KEYS))
+    return manager != DEFAULT_FIELD_MANAGER or lacks_all_content
 
 
 def _handover(wanted: Json, live: Json, manager: str, applied: Any) -> Preparation:

@@ -84,6 +84,8 @@ def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> 
 def with_foreign_twins(refusal: ClusterError, live: Json, manager: str) -> ClusterError:
     """An edit of a list item's key, such as a port's number, makes it another's item, which ours then duplicates."""
     repeated = [each.get("field", "") for each in refusal.fields if each.get("reason") == "FieldValueDuplicate"]
+    if not repeated:
+        return refusal
     places = {re.sub(r"\[\d+\]", "", f".{field}") for field in repeated}
     twins = [
         Conflict(spell(path[:-1]), entry.get("manager", ""))

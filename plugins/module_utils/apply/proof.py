@@ -9,15 +9,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..objects import Json, same_json
+from ..objects import HEADER_KEYS, Json, same_json
 from .fieldsets import Fields, children, fields_of, own_entry, position
 
-_IDENTITY = ("apiVersion", "kind", "metadata")
 _UNTRACKED_METADATA = ("name", "namespace")
 
 
 def proves_unchanged(body: Json, live: Json, manager: str) -> bool:
-    wanted = {key: value for key, value in body.items() if key not in _IDENTITY}
+    wanted = {key: value for key, value in body.items() if key not in HEADER_KEYS}
     metadata = {key: value for key, value in body["metadata"].items() if key not in _UNTRACKED_METADATA}
     if metadata:
         wanted["metadata"] = metadata

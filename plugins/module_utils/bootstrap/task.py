@@ -77,12 +77,12 @@ def _warn_of_disagreements(
 ) -> None:
     first: dict[tuple[Identity, str, str], tuple[str, Json]] = {}
     for addon in (addon for addon in addons if addon["state"] == "present"):
+        writer = (addon["field_manager"], _session_key(addon))
         for entry in new_entries(manifests[addon["name"]] or ()):
             # Scopes are not known yet. For the one kind that add-ons commonly share, it is plain.
             default = "" if entry.identity.built_in_kind == "Namespace" else addon["namespace"]
             identity = entry.identity._replace(namespace=entry.identity.namespace or default or "")
-            key = (identity, addon["field_manager"], _session_key(addon))
             body = {**entry.body, "metadata": {**entry.body["metadata"], "namespace": identity.namespace}}
-            name, earlier = first.setdefault(key, (addon["name"], body))
+            name, earlier = first.setdefault((identity, *writer), (addon["name"], body))
             if name != addon["name"] and not same_json(earlier, body):
                 warn(f"{identity} differs between the add-ons {name} and {addon['name']}, which will undo each other")
