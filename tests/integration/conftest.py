@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox import Cluster
+from sandbox import Cluster, eventually
 from support.engine import Engine
 from support.objects import namespace_object, unique
 from support.playbook import Playbook
@@ -29,12 +29,15 @@ def api(cluster):
 
 
 @pytest.fixture
-def namespace(api):
+def namespace(cluster, api):
     name = unique()
     api.create(namespace_object(name))
     # Pods are refused until it exists, and the controller may be slower than a test.
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}}
     api.apply(account)
+    if cluster.has_controllers:
+        # A controller writes it into every namespace, where it would otherwise reach a test's webhook or list.
+        eventually(lambda: api.get("v1", "ConfigMap", "kube-root-ca.crt", name))
     return name
 
 

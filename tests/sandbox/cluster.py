@@ -32,7 +32,7 @@ class Cluster:
 
     def __init__(self, version: str | None = None, controllers: bool = True, simulated_node: bool = True) -> None:
         self.version = resolve_version(version)
-        self._has_controllers = controllers
+        self.has_controllers = controllers
         self._has_simulated_node = simulated_node
         self._node: SimulatedNode | None = None
         self._resources = contextlib.ExitStack()
@@ -95,7 +95,7 @@ class Cluster:
         self.stop_api_server()
         self._launch("kube-apiserver", self._control_plane.api_server())
         self._supervisor.wait_for(self._api_server_is_ready, "the API server")
-        if self._has_controllers:
+        if self.has_controllers:
             self._launch("kube-controller-manager", self._control_plane.controller_manager())
             self._launch("kube-scheduler", self._control_plane.scheduler())
 
@@ -124,7 +124,7 @@ class Cluster:
             self._node = SimulatedNode(self.api, self._control_plane.refusing_port)
             self._node.start()
         self._supervisor.wait_for(lambda: self.api.get("v1", "Namespace", "default"), "the default namespace")
-        if not self._has_controllers:
+        if not self.has_controllers:
             self.api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}})
         self._supervisor.wait_for(lambda: self.api.get("v1", "ServiceAccount", "default"), "the default ServiceAccount")
 
