@@ -28,7 +28,12 @@ OLDEST_HOST_PYTHON = "3.9"
 
 
 def run(*command, **options):
-    subprocess.run(command, stdin=subprocess.DEVNULL, check=True, **options)
+    """Shows output only of a command that fails, so that the cause is not buried under that of the others."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(command, text=True, check=False, **streams, **options)
+    if done.returncode:
+        pytest.fail(f"{' '.join(map(str, command))} failed:\n{done.stdout}", pytrace=False)
+    return done.stdout
 
 
 def new_environment(directory, python):
@@ -43,7 +48,7 @@ def pip_install(programs, *arguments):
 def as_git_url(directory):
     settings = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for arguments in (["init"], ["add", "."], ["commit", "--message", "Snapshot"]):
-        run("git", *settings, *arguments, cwd=directory, stdout=subprocess.DEVNULL)
+        run("git", *settings, *arguments, cwd=directory)
     return f"git+file://{directory}"
 
 
@@ -74,7 +79,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
     pip_install(programs, end.packages[0])
     run(programs / "ansible-galaxy", "collection", "install", source, cwd=tmp_path, env=user.environment)
     pip_install(programs, "--requirement", user.collection / "requirements.txt", *end.packages)
-    run(programs / "python", "-m", "pip", "freeze")
+    print(run(programs / "python", "-m", "pip", "freeze"))
     assert not (user.collection / "tests").exists()
 
     with Cluster(end.kubernetes) as cluster:
@@ -89,7 +94,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
             assert not cluster.api.get("apps/v1", "Deployment", "worker", "shop")
 
     pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist")
-    marked = ["-m", "versions", "-q", "-p", "no:cacheprovider", "--basetemp", tmp_path / "marked"]
+    marked = ["-m", "versions", "-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path / "marked"]
     path = f"{programs}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "SLIPWAY_KUBERNETES_VERSION": end.kubernetes}
     run(programs / "python", "-m", "pytest", *marked, cwd=ROOT, env=environment)
