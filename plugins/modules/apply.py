@@ -111,6 +111,7 @@ options:
     description:
       - Let O(prune) and O(recreate) delete Namespaces, PersistentVolumeClaims, PersistentVolumes and
         CustomResourceDefinitions. O(state=absent) deletes them without it.
+      - Let O(recreate) replace someone else's object with a manifest that is only a part of it.
     type: bool
     default: false
   wait:

@@ -82,3 +82,11 @@ def in_background(function, *arguments, **options):
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def assert_unchanged(engine, proxy, *bodies, **options):
+    proxy.clear()
+    for check in (True, False):
+        result = engine.apply(*bodies, check=check, **options)
+        assert not result["changed"], result["objects"]
+    assert proxy.writes() == []

@@ -58,6 +58,10 @@ def deployment(name, state=None, **options):
     return workload("Deployment", name, state, **options)
 
 
+def container(body):
+    return body["spec"]["template"]["spec"]["containers"][0]
+
+
 def job(name, state=None, *, container=None, namespace=None, **spec):
     template = pod_template(name, state, container, restartPolicy="Never")
     return manifest(

@@ -7,10 +7,9 @@ defaults and what a partial manifest never named, stays untouched.
 
 from __future__ import annotations
 
-import json
 from typing import Any, NamedTuple
 
-from ..objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of, dig
+from ..objects import LAST_APPLIED, Json, built_in_kind_of, dig
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .fieldsets import (
     MISSING,
@@ -20,17 +19,17 @@ from .fieldsets import (
     child_of,
     children,
     fields_of,
+    holds,
     is_applier,
     managers,
     own_entry,
     union,
 )
+from .parts import is_part_of_applied, is_part_of_workload, last_applied, settings_of
 
+_CLIENT_SIDE = "kubectl-client-side-apply"
 # OpenAPI-Generator is what kubernetes.core writes as.
-_PREDECESSORS = frozenset(
-    ("kubectl", "kubectl-client-side-apply", "kubectl-create", "before-first-apply", "OpenAPI-Generator")
-)
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+_MAKERS = ("kubectl", "kubectl-create", "kubectl-expose", "kubectl-run", "before-first-apply", "OpenAPI-Generator")
 _STRATEGY_FIELDS = {"Deployment": "strategy", "StatefulSet": "updateStrategy"}
 
 
@@ -41,27 +40,27 @@ class Preparation(NamedTuple):
     dropped: list[Path]
 
 
-def is_predecessor(name: str, manager: str) -> bool:
-    """Our own name is one too: `state: created` and these preparations write under it without applying."""
-    return name in _PREDECESSORS or name == manager
-
-
-def predecessors(live: Json, manager: str) -> list[Json]:
+def predecessors(wanted: Json, live: Json, manager: str) -> list[Json]:
+    """The entries in `managedFields` that this manifest takes over from. A part takes over from none."""
+    applied = last_applied(live)
+    if is_part_of_workload(wanted) or (applied and is_part_of_applied(wanted, applied, live, manager)):
+        return []
+    # Our own name is one too: `state: created` and these preparations write under it without applying.
+    names = {manager, _CLIENT_SIDE}
+    if manager == DEFAULT_FIELD_MANAGER:
+        # These leave no copy of their manifest, by which a task with a manager of its own could prove to be whole.
+        names.update(_MAKERS)
     return [
         entry
         for entry in managers(live)
-        if is_predecessor(entry.get("manager", ""), manager)
-        and not entry.get("subresource")
-        and not is_applier(entry, manager)
+        if entry.get("manager") in names and not entry.get("subresource") and not is_applier(entry, manager)
     ]
 
 
-def prepare(wanted: Json, live: Json, manager: str) -> Preparation:
-    applied = _last_applied(live)
-    patch, dropped = _handover(wanted, live, manager, applied)
-    if dropped and _is_a_part(wanted, applied, manager):
-        patch, dropped = [], []
-    elif annotation(live, LAST_APPLIED) is not None and manager != "kubectl":
+def prepare(wanted: Json, live: Json, manager: str, earlier: list[Json]) -> Preparation:
+    applied = last_applied(live)
+    patch, dropped = _handover(wanted, live, manager, earlier, applied or MISSING)
+    if earlier and any(settings_of(applied)) and manager != "kubectl":
         # It goes stale with our first change, and for a Secret it holds the values.
         patch.append({"op": "remove", "path": f"/metadata/annotations/{LAST_APPLIED.replace('/', '~1')}"})
     field = _STRATEGY_FIELDS.get(built_in_kind_of(wanted), "")
@@ -87,18 +86,7 @@ def _guarded(patch: list[Json], live: Json) -> list[Json]:
     return [*patch, guard] if patch else []
 
 
-def _is_a_part(wanted: Json, applied: Any, manager: str) -> bool:
-    """Whether a manifest adds to what a predecessor made, rather than being its next version."""
-    if built_in_kind_of(wanted) in _WORKLOADS and not all(dig(wanted, "spec", key) for key in ("selector", "template")):
-        return True
-    if not isinstance(applied, dict):
-        return False
-    lacks_all_content = wanted.keys() <= HEADER_KEYS and any(map(applied.get, applied.keys() - HEADER_KEYS))
-    return manager != DEFAULT_FIELD_MANAGER or lacks_all_content
-
-
-def _handover(wanted: Json, live: Json, manager: str, applied: Any) -> Preparation:
-    earlier = predecessors(live, manager)
+def _handover(wanted: Json, live: Json, manager: str, earlier: list[Json], applied: Any) -> Preparation:
     if not earlier:
         return Preparation([], [])
     ours = own_entry(live, manager)
@@ -118,18 +106,9 @@ def _handover(wanted: Json, live: Json, manager: str, applied: Any) -> Preparati
         "apiVersion": wanted["apiVersion"],
         "fieldsType": "FieldsV1",
     }
+    dropped = [path for path in dropped if not any(holds(fields_of(entry), path) for entry in entries)]
     entries.append({**ours, "fieldsV1": union(fields_of(ours), handed)})
     return Preparation([{"op": "replace", "path": "/metadata/managedFields", "value": entries}], dropped)
-
-
-def _last_applied(live: Json) -> Any:
-    try:
-        applied = json.loads(annotation(live, LAST_APPLIED) or "")
-    except ValueError:
-        return MISSING
-    if built_in_kind_of(live) == "Secret" and isinstance(dig(applied, "stringData"), dict):
-        applied["data"] = {**(applied.get("data") or {}), **applied["stringData"]}
-    return applied
 
 
 def _divide(

@@ -43,6 +43,8 @@ class Entry:
     uid: str = ""
     # It was ready when last seen, so a wait need not look again.
     settled: bool = False
+    # The manifest only adds to an object that is someone else's. None while that is not known.
+    is_part: bool | None = None
     wrote: bool = False
     # What a write would have done whose reply never came.
     in_doubt: Action | None = None

@@ -47,6 +47,15 @@ def leaves(fields: Fields, prefix: Path = ()) -> Iterator[Path]:
             yield (*prefix, element)
 
 
+def holds(fields: Fields, path: Path) -> bool:
+    """Whether a set has this very field, and not just something inside it."""
+    for element in path:
+        if element not in fields:
+            return False
+        fields = fields[element]
+    return not fields or SELF in fields
+
+
 def union(left: Fields, right: Fields) -> Fields:
     return {**left, **{element: union(left.get(element, {}), child) for element, child in right.items()}}
 

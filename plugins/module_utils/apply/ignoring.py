@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from .fieldsets import (
     managers,
     position,
     remove,
+    union,
     value_at,
 )
 
@@ -50,11 +52,13 @@ def leave_alone(body: Json, live: Json, pointers: Sequence[str], manager: str) -
     result = copy_json(body)
     ours = [fields_of(entry) for entry in managers(live) if is_applier(entry, manager)]
     theirs = [fields_of(entry) for entry in managers(live) if not is_applier(entry, manager)]
+    everyone: Fields = functools.reduce(union, [*ours, *theirs], {})
     foreign_atoms: set[_Spot] = set()
     for pointer in pointers:
         # From the end, so that removing a list item does not move the spots still to come.
         for spot in reversed(list(_spots(parse_pointer(pointer), result, live, _Spot((), ())))):
-            foreign_atoms.update(_leave(result, live, spot, _reach(ours, live, spot), _reach(theirs, live, spot)))
+            reaches = (_reach(sets, everyone, live, spot) for sets in (ours, theirs))
+            foreign_atoms.update(_leave(result, live, spot, *reaches))
     for atom in foreign_atoms:
         if same_json(_lookup(result, atom.wanted), _lookup(live, atom.live)):
             remove(result, atom.wanted)
@@ -90,8 +94,11 @@ def _is_inside_named(body: Json, spot: _Spot, atom: _Reach | None) -> bool:
     return atom is not None and _lookup(body, spot.wanted[: atom.depth]) is not MISSING
 
 
-def _reach(sets: Sequence[Fields], live: Json, spot: _Spot) -> _Reach | None:
-    reaches = [reach for reach in (_follow(fields, live, spot.live) for fields in sets) if reach]
+def _reach(sets: Sequence[Fields], everyone: Fields, live: Json, spot: _Spot) -> _Reach | None:
+    """A mapping whose keys have all been taken from its maker looks atomic in that one set, but not in the others."""
+    furthest = _follow(everyone, live, spot.live)
+    found = (_follow(fields, live, spot.live) for fields in sets)
+    reaches = [reach for reach in found if reach and furthest and reach.depth == furthest.depth]
     return max(reaches, key=lambda reach: reach.depth, default=None)
 
 

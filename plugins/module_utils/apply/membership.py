@@ -22,6 +22,10 @@ class Membership:
         self._digest = _digest(self._entries) if self._jobs else ""
         # A run that began earlier or later may add members. Those are not this run's to prune.
         self._at_start = dict(bundle.members)
+        for entry in self._entries:
+            known = self._at_start.get(entry.identity)
+            if known and known.uid:
+                entry.is_part = known.part
 
     def finished_jobs(self, snapshot: Snapshot) -> list[Entry]:
         """Jobs that ran for this very input, and that their TTL has since removed."""
@@ -52,7 +56,7 @@ class Membership:
                     # What `state: created` merely found may be someone else's, and a uid would claim it.
                     was_only_found = self._only_creates and not entry.changed
                     uid = members.get(entry.identity, Member("")).uid if was_only_found else entry.uid
-                    members[entry.identity] = Member(entry.api_version, uid, ran_for)
+                    members[entry.identity] = Member(entry.api_version, uid, ran_for, part=bool(entry.is_part))
             for identity in self._misplaced(members):
                 members.setdefault(identity._replace(namespace=""), members.pop(identity))
 

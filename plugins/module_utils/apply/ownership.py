@@ -5,14 +5,13 @@ from __future__ import annotations
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..cluster.failures import ClusterError
 from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..text import some
-from .adoption import is_predecessor
-from .fieldsets import Location, fields_of, is_applier, leaves, locate, managers, remove, spell
+from .fieldsets import Location, fields_of, holds, is_applier, leaves, locate, managers, own_entry, remove, spell
 
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 
@@ -59,12 +58,12 @@ def _is_certificate(encoded: Any) -> bool:
         return "-----BEGIN" in str(encoded)
 
 
-def foreign_conflicts(complaints: Sequence[Json], manager: str) -> list[Conflict]:
+def foreign_conflicts(complaints: Sequence[Json], predecessors: Collection[str]) -> list[Conflict]:
     """The conflicts in a server's refusal, without those with the tool that made the object."""
     conflicts = []
     for complaint in complaints:
         match = _CONFLICT.search(complaint.get("message", ""))
-        if not match or match[2] or not is_predecessor(match[1], manager):
+        if not match or match[2] or match[1] not in predecessors:
             conflicts.append(Conflict(complaint.get("field", ""), match[1] if match else "another manager"))
     return conflicts
 
@@ -98,6 +97,19 @@ def with_foreign_twins(refusal: ClusterError, live: Json, manager: str) -> Clust
         return refusal
     advice = f"the cluster also has {describe_conflicts(twins, 'from')}, which an apply cannot remove"
     return ClusterError(refusal.cause, f"{refusal}; {advice}")
+
+
+def leftovers(wanted: Json, live: Json, outcome: Json, manager: str, adopted: Sequence[Json]) -> list[Conflict]:
+    """Fields that the manifest has dropped, and that stay because another manager has set them too."""
+    earlier = [own_entry(live, manager), *(entry for entry in adopted if entry.get("operation") == "Apply")]
+    dropped = {path for entry in earlier for path in leaves(fields_of(entry)) if locate(path, wanted) is None}
+    return [
+        Conflict(spell(path), entry.get("manager", ""))
+        for entry in managers(outcome)
+        if not is_applier(entry, manager)
+        for path in sorted(dropped)
+        if holds(fields_of(entry), path) and locate(path, outcome)
+    ]
 
 
 def describe_conflicts(conflicts: Sequence[Conflict], link: str) -> str:

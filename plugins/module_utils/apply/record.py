@@ -31,6 +31,8 @@ class Member(NamedTuple):
     ran_for: str = ""
     # The bundle has let go of the object, and has yet to see it gone.
     leaving: bool = False
+    # The bundle only added to an object that someone else had made.
+    part: bool = False
 
 
 Members = dict[Identity, Member]
@@ -63,10 +65,10 @@ def decode(config_map: Json) -> Members:
 
 
 def _line(identity: Identity, member: Member) -> str:
-    values = {"apiVersion": member.api_version, "kind": identity.kind, "namespace": identity.namespace}
+    values: Json = {"apiVersion": member.api_version, "kind": identity.kind, "namespace": identity.namespace}
     values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
-    present: Json = {key: value for key, value in values.items() if value}
-    return json.dumps({**present, "leaving": True} if member.leaving else present, separators=(",", ":")) + "\n"
+    values |= {"leaving": member.leaving, "part": member.part}
+    return json.dumps({key: value for key, value in values.items() if value}, separators=(",", ":")) + "\n"
 
 
 def _text(config_map: Json) -> str:
@@ -95,4 +97,4 @@ def _member(line: str, number: int) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    return identity, Member(api_version, uid, ran_for, values.get("leaving") is True)
+    return identity, Member(api_version, uid, ran_for, values.get("leaving") is True, values.get("part") is True)

@@ -7,8 +7,9 @@ from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..text import one_line
 from .context import Context
 from .entry import Action, Entry
+from .parts import is_part
 from .sender import Sender
-from .sparing import protection
+from .sparing import Spared, protection
 
 
 def delete_for_successor(
@@ -20,6 +21,10 @@ def delete_for_successor(
     if not context.settings.recreate:
         raise ClusterError(Cause.IMMUTABLE, f"{complaint}; set `recreate: true` to delete it and create it anew")
     spared = protection(entry.identity, live, allow_data_loss=context.settings.allow_data_loss)
+    # The successor has the ignored fields too, which may be all that the manifest lacked.
+    loses_the_rest = entry.is_part and is_part(successor, live, context.settings.field_manager, was_part=True)
+    if loses_the_rest and not (spared or context.settings.allow_data_loss):
+        spared = Spared("the manifest is only a part of it, and `allow_data_loss` is not set")
     if spared:
         raise ClusterError(Cause.IMMUTABLE, f"{complaint}; it is not recreated because {spared.reason}")
     try:

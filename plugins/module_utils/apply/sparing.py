@@ -34,6 +34,8 @@ def protection(identity: Identity, live: Json, *, allow_data_loss: bool) -> Spar
 
 def foreignness(member: Member, live: Json, manager: str, *, pruning: bool) -> Spared | None:
     """Whether the object under a recorded name is somebody else's."""
+    if member.part:
+        return Spared("someone else made it, and this bundle applied only a part")
     writers = {entry.get("manager") for entry in managers(live) if not entry.get("subresource")}
     if member.uid == live["metadata"].get("uid") or manager in writers:
         return None

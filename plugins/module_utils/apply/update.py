@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import re
-
 from ..cluster.failures import Cause, ClusterError
-from ..objects import Json, copy_json, dig
+from ..objects import LAST_APPLIED, Json, annotation, dig
 from ..text import some
 from .adoption import Preparation, predecessors, prepare, version_migration
 from .autoscaling import is_autoscaled
 from .compare import content, differs
 from .context import Context
 from .entry import Action, Entry
-from .fieldsets import locate, own_entry, remove, spell
+from .fieldsets import Path, own_entry, spell
 from .ignoring import ignored_pointers, leave_alone, with_live_values
 from .ownership import (
     describe_conflicts,
     foreign_conflicts,
+    leftovers,
     with_foreign_twins,
     without_conflicts,
     without_controller_fields,
 )
+from .prediction import concerns, content_patch, overlay, without
 from .proof import proves_unchanged
 from .sender import Sender
 
@@ -38,14 +38,15 @@ class Update:
         if self._ignored:
             self._body = leave_alone(self._body, live, self._ignored, self._manager)
         self._force = False
+        self._wanted = with_live_values(entry.body, live, self._ignored) if self._ignored else entry.body
+        self._predecessors = predecessors(self._wanted, live, self._manager)
         self._notes: list[str] = []
         if autoscaled and dig(live, "spec", "replicas") != dig(entry.body, "spec", "replicas"):
             self._notes.append(f"left .spec.replicas at {dig(live, 'spec', 'replicas')}, as an autoscaler set it")
 
     def run(self) -> Json | None:
         """The object after the change, or None if it needs none."""
-        wanted = with_live_values(self._entry.body, self._live, self._ignored) if self._ignored else self._entry.body
-        preparation = prepare(wanted, self._live, self._manager)
+        preparation = prepare(self._wanted, self._live, self._manager, self._predecessors)
         try:
             outcome = self._run_prepared(preparation) if preparation.patch else self._run_plain()
         except ClusterError as error:
@@ -60,26 +61,28 @@ class Update:
         outcome = self._rehearse()
         if outcome is None or not differs(self._live, outcome, self._manager):
             return None
-        self._note_ownership(outcome)
+        self._note_ownership(outcome, [])
         return outcome if self._context.check_mode else self._write(self._live)
 
     def _run_prepared(self, preparation: Preparation) -> Json:
         """The rehearsal comes first so that a refusal leaves the object alone, though it cannot see the patch."""
+        dropped = preparation.dropped
         try:
-            outcome = self._rehearse() or self._live
+            rehearsed = self._rehearse() or self._live
         except ClusterError as error:
-            if error.cause is not Cause.INVALID or not _concerns(error, preparation):
+            if error.cause is not Cause.INVALID or not concerns(error, dropped):
                 raise
-            outcome = _overlay(self._live, self._body)
+            rehearsed = overlay(self._live, self._body)
+            outcome = without(rehearsed, dropped, self._body)
             if self._context.check_mode:
                 self._context.warn(f"{self._entry.identity} was not validated: fields must be removed from it first")
-        self._note_ownership(outcome)
-        if preparation.dropped:
-            self._notes.append(f"removed {some([spell(path) for path in preparation.dropped])}")
+        else:
+            outcome = without(rehearsed, dropped, self._body)
+            if patch := content_patch(self._live, outcome) if dropped else None:
+                # The server may refuse the object without those fields, or fill in defaults for them.
+                outcome = {**self._sender.patch(patch, None), "metadata": outcome["metadata"]}
+        self._note_ownership(rehearsed, dropped)
         if self._context.check_mode:
-            outcome = copy_json(outcome)
-            for path in preparation.dropped:
-                remove(outcome, locate(path, outcome))
             return outcome
         prepared = self._sender.patch(preparation.patch, Action.UPDATED)
         self._entry.begun = Action.UPDATED
@@ -88,8 +91,9 @@ class Update:
     def _run_migrated(self, patch: list[Json]) -> Json:
         if self._context.check_mode:
             self._context.warn(f"{self._entry.identity} was not validated: it must move to its new API version first")
-            return _overlay(self._live, self._body)
+            return overlay(self._live, self._body)
         self._live = self._sender.patch(patch, Action.UPDATED)
+        self._predecessors = predecessors(self._wanted, self._live, self._manager)
         self._entry.begun = Action.UPDATED
         return self.run() or self._live
 
@@ -106,7 +110,7 @@ class Update:
         return self._rehearse()
 
     def _resolve(self, refusal: ClusterError) -> None:
-        conflicts = foreign_conflicts(refusal.fields, self._manager)
+        conflicts = foreign_conflicts(refusal.fields, [self._manager, *self._adopted_from()])
         policy = self._context.settings.on_conflict
         if conflicts and policy == "fail":
             owners = describe_conflicts(conflicts, "is owned by")
@@ -122,11 +126,23 @@ class Update:
             self._notes.append(f"took {describe_conflicts(conflicts, 'from')}")
         self._force = True
 
-    def _note_ownership(self, outcome: Json) -> None:
-        earlier = [entry["manager"] for entry in predecessors(self._live, self._manager)]
-        if earlier and not own_entry(self._live, self._manager):
-            self._notes.append(f"adopted from {some(earlier)}")
-        elif not self._notes and content(outcome, with_status=True) == content(self._live, with_status=True):
+    def _adopted_from(self) -> list[str]:
+        return [entry["manager"] for entry in self._predecessors]
+
+    def _note_ownership(self, rehearsed: Json, dropped: list[Path]) -> None:
+        adopted = [] if own_entry(self._live, self._manager) else self._predecessors
+        if adopted:
+            self._notes.append(f"adopted from {some(self._adopted_from())}")
+        if dropped:
+            fields = some([spell(path) for path in dropped])
+            self._notes.append(f"removed {fields}")
+            if adopted and annotation(self._live, LAST_APPLIED):
+                self._context.warn(
+                    f"{self._entry.identity} loses {fields}, which kubectl applied and the manifest lacks"
+                )
+        elif left := leftovers(self._wanted, self._live, rehearsed, self._manager, adopted):
+            self._notes.append(f"did not remove {describe_conflicts(left, 'because of')}")
+        if not self._notes and content(rehearsed, with_status=True) == content(self._live, with_status=True):
             self._notes.append("only the ownership of fields changed")
 
     def _write(self, current: Json) -> Json:
@@ -143,23 +159,3 @@ class Update:
             if error.cause is Cause.FIELD_CONFLICT:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
-
-
-def _concerns(error: ClusterError, preparation: Preparation) -> bool:
-    """Whether each complaint is about the surroundings of a field that is about to go. A schema error has none."""
-    parents = [[element[2:] for element in path[:-1] if element.startswith("f:")] for path in preparation.dropped]
-
-    def is_near_dropped(complaint: Json) -> bool:
-        names = re.sub(r"\[.*?\]|^<nil>$", "", complaint.get("field", "")).split(".")
-        return any(all(name in ("", other) for name, other in zip(names, parent)) for parent in parents)
-
-    return bool(error.fields) and all(map(is_near_dropped, error.fields))
-
-
-def _overlay(base: Json, top: Json) -> Json:
-    """A rough stand-in for the server's merge, good enough for a diff."""
-    merged = dict(base)
-    for key, value in top.items():
-        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _overlay(base[key], value) if nested else value
-    return merged

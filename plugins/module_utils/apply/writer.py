@@ -17,6 +17,7 @@ from .entry import Action, Entry
 from .ignoring import ignored_pointers, with_live_values
 from .order import Dependencies
 from .ownership import without_controller_fields
+from .parts import is_part
 from .recreate import delete_for_successor
 from .sender import Sender
 from .snapshot import Snapshot
@@ -92,15 +93,19 @@ class Writer:
                 raise ClusterError(Cause.STALE, str(error)) from None
             self._converge(entry, resource, live)
         else:
+            entry.is_part = False if is_new else entry.is_part
             self._conclude(entry, Action.CREATED if is_new else entry.in_doubt or Action.UPDATED, None, outcome)
 
     def _update(self, entry: Entry, resource: Resource, sender: Sender, live: Json) -> None:
+        settings = self._context.settings
+        if entry.is_part is not False and (settings.bundle or settings.recreate):
+            entry.is_part = is_part(entry.body, live, settings.field_manager, was_part=bool(entry.is_part))
         try:
             outcome = Update(self._context, sender, entry, live).run()
         except ClusterError as error:
             if error.cause is not Cause.IMMUTABLE:
                 raise
-            ignored = ignored_pointers(entry, self._context.settings.ignore_fields)
+            ignored = ignored_pointers(entry, settings.ignore_fields)
             successor = without_controller_fields(with_live_values(entry.body, live, ignored))
             clean(successor)
             # A later attempt, with the old object gone, must still create this one.

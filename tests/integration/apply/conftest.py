@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -10,3 +12,19 @@ def app(engine, namespace):
 @pytest.fixture
 def record(api, namespace):
     return lambda name="app": api.get("v1", "ConfigMap", f"slipway-bundle-{name}", namespace)
+
+
+@pytest.fixture(params=["kubectl apply", "kubectl apply --server-side", "kubectl create", "kubernetes.core"])
+def predecessor(request, cluster, api, namespace):
+    def make(body):
+        if request.param == "kubernetes.core":
+            api.create({**body, "metadata": {**body["metadata"], "namespace": namespace}}, manager="OpenAPI-Generator")
+        else:
+            cluster.kubectl(*request.param.split()[1:], "-n", namespace, "-f", "-", stdin=json.dumps(body))
+
+    return make
+
+
+@pytest.fixture
+def kubectl_apply(cluster, namespace):
+    return lambda body, *flags: cluster.kubectl("apply", *flags, "-n", namespace, "-f", "-", stdin=json.dumps(body))

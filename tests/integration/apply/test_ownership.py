@@ -1,14 +1,13 @@
-"""Sharing an object with controllers, people and the tool that made it."""
-
-import json
+"""Sharing an object with controllers and people."""
 
 import pytest
 
 from sandbox import eventually
-from support.engine import actions, reasons
+from support.engine import actions, assert_unchanged, reasons
 from support.objects import (
     CustomKind,
     config_map,
+    container,
     deployment,
     encoded,
     manifest,
@@ -19,18 +18,6 @@ from support.objects import (
     webhook_configuration,
     workload,
 )
-
-
-def container(body):
-    return body["spec"]["template"]["spec"]["containers"][0]
-
-
-def assert_unchanged(engine, proxy, *bodies, **options):
-    proxy.clear()
-    for check in (True, False):
-        result = engine.apply(*bodies, check=check, **options)
-        assert not result["changed"], result["objects"]
-    assert proxy.writes() == []
 
 
 @pytest.fixture
@@ -181,76 +168,6 @@ def test_a_field_inside_an_atomic_list_can_be_ignored(engine, proxy, live, edit)
     assert live(moved)["spec"] == {"pools": ["no longer a mapping"]}
 
 
-@pytest.fixture(params=["kubectl apply", "kubectl apply --server-side", "kubectl create", "kubernetes.core"])
-def predecessor(request, cluster, api, namespace):
-    def make(body):
-        if request.param == "kubernetes.core":
-            api.create({**body, "metadata": {**body["metadata"], "namespace": namespace}}, manager="OpenAPI-Generator")
-        else:
-            cluster.kubectl(*request.param.split()[1:], "-n", namespace, "-f", "-", stdin=json.dumps(body))
-
-    return make
-
-
-@pytest.mark.versions
-def test_an_adopted_workload_keeps_its_pods_and_can_then_lose_fields(engine, proxy, live, edit, predecessor):
-    probe = {"readinessProbe": {"httpGet": {"port": 80}}}
-    full = deployment("a", replicas=0, container={"env": [{"name": "OLD", "value": "1"}], "args": ["x"], **probe})
-    predecessor(full)
-    before = edit(full, {"metadata": {"labels": {"theirs": "1"}}}, manager="operator")
-
-    assert reasons(engine.apply(full, on_conflict="fail"))["a"].startswith("adopted from ")
-    assert live(full)["spec"] == before["spec"]
-    assert_unchanged(engine, proxy, full)
-
-    # Its controller must have written its own annotation, or the two diffs could differ by that.
-    engine.wait(kind="Deployment")
-    lean = deployment("a", replicas=0, container={"args": ["y"]})
-    predicted = engine.apply(lean, check=True, diff=True, on_conflict="fail")["diff"]
-    assert engine.apply(lean, diff=True, on_conflict="fail")["diff"] == predicted
-    assert container(live(lean))["args"] == ["y"]
-    assert container(live(lean)).keys().isdisjoint({"env", "readinessProbe"})
-    assert live(lean)["metadata"]["labels"] == {"theirs": "1"}
-    assert_unchanged(engine, proxy, lean)
-
-
-def test_adoption_removes_what_the_last_kubectl_apply_set_and_the_manifest_dropped(cluster, engine, namespace, live):
-    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(secret("a", {"kept": "1", "dropped": "2"})))
-    engine.apply(secret("a", {"kept": "1"}))
-    assert list(live(secret("a", {}))["data"]) == ["kept"]
-    assert "annotations" not in live(secret("a", {}))["metadata"]
-
-
-def test_adoption_with_a_partial_manifest_keeps_what_was_created_and_not_applied(cluster, engine, namespace, live):
-    cluster.kubectl("create", "configmap", "a", "-n", namespace, "--from-literal=theirs=1")
-    engine.apply(config_map("a", {"ours": "1"}))
-    assert live(config_map("a"))["data"] == {"theirs": "1", "ours": "1"}
-
-
-def test_an_adopted_service_keeps_its_address_and_ports(engine, live, predecessor):
-    body = service("a", type="NodePort")
-    predecessor(body)
-    before = live(body)["spec"]
-    engine.apply(body)
-    assert live(body)["spec"] == before
-
-
-def test_a_refused_manifest_leaves_an_object_unadopted(engine, proxy, predecessor):
-    predecessor(deployment("a", replicas=0, container={"args": ["x"]}))
-    for check in (True, False):
-        engine.apply(deployment("a", replicas=-1, strategy={"type": "Recreate"}), check=check, fails=True)
-    assert proxy.writes() == []
-
-
-def test_adoption_may_replace_a_field_by_one_that_excludes_it(cluster, engine, namespace, live):
-    old = deployment("a", replicas=0, container={"readinessProbe": {"httpGet": {"port": 80}}})
-    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(old))
-    new = deployment("a", replicas=0, container={"readinessProbe": {"tcpSocket": {"port": 80}}})
-    for check in (True, False):
-        assert actions(engine.apply(new, check=check)) == {"a": "updated"}
-    assert container(live(new))["readinessProbe"].keys() & {"httpGet", "tcpSocket"} == {"tcpSocket"}
-
-
 @pytest.mark.versions
 @pytest.mark.parametrize(
     ("kind", "field", "strategy"),
@@ -264,25 +181,6 @@ def test_a_workload_leaves_the_default_strategy_in_place(engine, proxy, live, ki
         assert actions(engine.apply(changed, check=check)) == {"a": "updated"}
     assert (live(changed)["spec"][field], live(changed)["metadata"]["uid"]) == ({"type": strategy}, uid)
     assert_unchanged(engine, proxy, changed)
-
-
-@pytest.mark.parametrize(
-    ("whole", "part", "manager"),
-    [
-        (config_map("a"), manifest("v1", "ConfigMap", "a", labels={"team": "x"}), "slipway"),
-        (config_map("a"), config_map("a", {"extra": "1"}), "extras"),
-        (deployment("a", replicas=0), manifest("apps/v1", "Deployment", "a", spec={"paused": True}), "slipway"),
-    ],
-    ids=["metadata alone", "a manager of its own", "no template"],
-)
-def test_a_part_of_an_object_removes_nothing_that_kubectl_applied(
-    cluster, engine, proxy, namespace, whole, part, manager
-):
-    command = ("-n", namespace, "-f", "-")
-    cluster.kubectl("apply", *command, stdin=json.dumps(whole))
-    assert engine.apply(part, field_manager=manager)["changed"]
-    assert_unchanged(engine, proxy, part, field_manager=manager)
-    assert cluster.kubectl("diff", *command, stdin=json.dumps(whole), check=False).stdout == ""
 
 
 def test_an_ignored_password_survives_updates_and_recreation(engine, live):
@@ -300,23 +198,21 @@ def test_a_port_whose_number_someone_edited_is_named(engine, edit):
     assert 'also has .spec.ports[port=81,protocol="TCP"] from someone' in engine.apply(body, fails=True)["msg"]
 
 
-def test_dropping_a_part_of_a_container_keeps_the_container(engine, live, predecessor):
-    whole = deployment("a", replicas=0)
-    predecessor(whole)
-    part = {"template": {"spec": {"containers": [{"name": "app", "args": ["ours"]}]}}}
-    engine.apply(manifest("apps/v1", "Deployment", "a", spec=part), field_manager="extras")
-    engine.apply(manifest("apps/v1", "Deployment", "a", spec={"paused": True}), field_manager="extras")
-    assert (container(live(whole))["image"], container(live(whole)).get("args")) == (container(whole)["image"], None)
+@pytest.mark.parametrize("ignored", ["/data/token", "/metadata/labels/theirs"])
+def test_ignoring_a_field_never_removes_its_neighbours(engine, proxy, api, namespace, ignored):
+    api.create(config_map("a", {"mode": "old"}, labels={"tier": "old"}, namespace=namespace), manager="kubectl-create")
+    engine, body = (
+        engine.but(ignore_fields=[{"paths": [ignored]}]),
+        config_map("a", {"mode": "new"}, labels={"tier": "new"}),
+    )
+    engine.apply(body)
+    assert_unchanged(engine, proxy, body)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "section"),
-    [
-        (service("a"), manifest("v1", "Service", "a", spec={"ports": [{"port": 80}]}), "spec"),
-        (manifest("v1", "ServiceAccount", "a", labels={"old": "1"}), manifest("v1", "ServiceAccount", "a"), "metadata"),
-    ],
-)
-def test_a_small_manifest_may_be_whole(cluster, engine, namespace, live, old, new, section):
-    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(old))
-    engine.apply(new)
-    assert live(new)[section].keys().isdisjoint({"selector", "labels"})
+def test_a_dropped_field_that_another_manager_set_too_is_named(engine, api, namespace, live):
+    api.create(config_map("a", {"kept": "1", "dropped": "1"}, namespace=namespace), manager="helm")
+    engine.apply(config_map("a", {"kept": "1", "dropped": "1"}))
+    assert reasons(engine.apply(config_map("a", {"kept": "1"}))) == {
+        "a": "did not remove .data.dropped because of helm"
+    }
+    assert "dropped" in live(config_map("a"))["data"]

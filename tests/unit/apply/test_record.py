@@ -13,11 +13,13 @@ METADATA = {"metadata": {"namespace": "kube-system", "name": "slipway-bundle-sho
 
 # Clusters hold records like this one. It must stay readable as it stands.
 FORMAT_1 = """\
+{"apiVersion":"v1","kind":"ConfigMap","namespace":"kube-system","name":"coredns","uid":"u0","part":true}
 {"apiVersion":"v1","kind":"Namespace","name":"shop"}
 {"apiVersion":"apps/v1","kind":"Deployment","namespace":"shop","name":"web","uid":"u1","leaving":true}
 {"apiVersion":"batch/v1","kind":"Job","namespace":"shop","name":"migrate","uid":"u2","ranFor":"0123456789abcdef"}
 """
 MEMBERS = {
+    Identity("", "ConfigMap", "kube-system", "coredns"): Member("v1", "u0", part=True),
     Identity("", "Namespace", "", "shop"): Member("v1"),
     Identity("apps", "Deployment", "shop", "web"): Member("apps/v1", "u1", leaving=True),
     Identity("batch", "Job", "shop", "migrate"): Member("batch/v1", "u2", "0123456789abcdef"),
