@@ -59,7 +59,11 @@ def test_a_record_that_would_not_fit_is_refused():
         encode(random_members(25_000), "The record")
 
 
-@pytest.mark.parametrize("data", [b"not gzip", gzip.compress(FORMAT_1.encode())[:-9], gzip.compress(b"\xff\n")])
+@pytest.mark.parametrize(
+    "data",
+    [b"not gzip", gzip.compress(FORMAT_1.encode())[:-9], gzip.compress(b"\xff\n")],
+    ids=["not gzip", "cut short", "not text"],
+)
 def test_damage_to_a_packed_record_is_noticed(data):
     with pytest.raises(SlipwayError, match="kube-system/slipway-bundle-shop is damaged"):
         decode(packed(data))
