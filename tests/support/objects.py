@@ -20,6 +20,10 @@ def namespace_object(name, **metadata):
     return manifest("v1", "Namespace", name, **metadata)
 
 
+def after(*references):
+    return {"config.kubernetes.io/depends-on": ",".join(references)}
+
+
 def config_map(name, data=None, **fields):
     return manifest("v1", "ConfigMap", name, data=data or {"key": "value"}, **fields)
 

@@ -98,8 +98,8 @@ class Bundle:
             self._stored = None
 
 
-def other_bundles(context: Context) -> list[OtherBundle]:
-    """Every record but this task's own: in the whole cluster, or as far as the user may look."""
+def other_bundles(context: Context) -> list[OtherBundle] | None:
+    """Every record but this task's own, as far as the user may look. None if that is nowhere."""
     settings = context.settings
 
     def read(namespace: str) -> list[Json]:
@@ -121,5 +121,4 @@ def other_bundles(context: Context) -> list[OtherBundle]:
             members = {(name, home): decode(record) for name, home, record in found if (name, home) != own}
             members.update(context.pretended)
             return [OtherBundle(*place, each) for place, each in members.items() if each and place != own]
-    context.warn(f"ConfigMaps in {settings.bundle_namespace} cannot be listed, so what bundles use is not spared")
-    return []
+    return None

@@ -11,11 +11,12 @@ from ..cluster.failures import NAMESPACE_GONE, ClusterError
 from ..errors import SlipwayError
 from ..graphs import reachable
 from ..objects import Identity, is_terminating, namespace_identity
+from ..readiness.workloads import POD_OWNERS
 from ..threads import for_each
 from .context import Context
-from .entry import Entry
+from .entry import Action, Entry
 from .gates import Gate
-from .order import Dependencies, apply_tier
+from .order import WEBHOOKS, Dependencies, apply_tier, intercepts
 from .scheduler import Step
 from .snapshot import Snapshot
 from .sparing import SYSTEM_NAMESPACES
@@ -61,9 +62,26 @@ class Convergence:
         self._lost: set[str] = set()
         self._restorations = 0
         self.problems: list[str] = []
-        self.failed_dependencies: set[Identity] = set()
+        self.unready_dependencies: set[Identity] = set()
+        self._resting: set[Entry] = set()
 
-    def run(self, entries: Collection[Entry]) -> None:
+    def run_all(self, resting: Collection[Entry]) -> None:
+        """`resting` are Jobs that have run and are gone. They run again only if something else changes."""
+        self._resting = set(resting)
+        self._run(self._entries)
+        if self._resting and self._has_changed() and not any(entry.error for entry in self._entries):
+            self._run([entry for entry in self._entries if entry in self._resting and entry.action is None])
+        for job in self._resting:
+            if job.action is None:
+                job.action, job.reason = Action.UNCHANGED, "it has run for this input, and its TTL removed it"
+
+    def needed_by(self) -> dict[Identity, Identity]:
+        return {need: entry.identity for entry, needs in self._dependencies.declared.items() for need in needs}
+
+    def _has_changed(self) -> bool:
+        return any(entry.changed for entry in self._entries)
+
+    def _run(self, entries: Collection[Entry]) -> None:
         steps = {entry: step_for(entry, self._attempt, apply_tier(entry.identity)) for entry in entries}
         gates: dict[Identity, Gate] = {}
         for entry, step in steps.items():
@@ -75,7 +93,7 @@ class Convergence:
         run_steps(self._context, steps, [gate.step for gate in gates.values()])
         for gate in gates.values():
             gate.close()
-        self.failed_dependencies |= {identity for identity, gate in gates.items() if gate.has_failed}
+        self.unready_dependencies |= {identity for identity, gate in gates.items() if gate.step.error}
         self.problems += [gate.problem() for gate in gates.values() if gate.step.error]
 
     def provide_namespace(self, name: str) -> bool:
@@ -110,13 +128,16 @@ class Convergence:
                 for entry in self._entries
                 if entry.succeeded and (entry.identity.namespace in lost or entry in map(self._namespaces.get, lost))
             ]
-            self.run(inside)
+            self._run(inside)
             self.find_lost_namespaces()
 
     def _applied_namespaces(self) -> list[Entry]:
         return [entry for entry in self._namespaces.values() if entry.succeeded and entry.uid]
 
     def _declared(self, entry: Entry) -> list[Identity]:
+        if entry.succeeded and entry.identity.built_in_kind == "Namespace":
+            # It was made out of turn, for the bundle's record.
+            return []
         declared = self._dependencies.declared[entry]
         if declared:
             # It may be a long wait, after which the snapshot would be out of date.
@@ -140,10 +161,24 @@ class Convergence:
         for entry in steps if waiting else ():
             for need in self._dependencies.within_input(entry):
                 dependents.setdefault(need, []).append(entry)
-        for entry in reachable(waiting, dependents):
+        delayed = reachable(waiting, dependents)
+        for entry in delayed:
             steps[entry].holds_back_higher_tiers = False
+        # A webhook that overtook its own back end would keep it out for good.
+        for webhook in (entry for entry in steps if entry.identity.built_in_kind in WEBHOOKS):
+            after_webhook = reachable([webhook], dependents)
+            for entry in delayed - after_webhook:
+                if entry.identity.built_in_kind in POD_OWNERS and intercepts(webhook, entry):
+                    steps[webhook].needs.append(steps[entry])
+                    dependents.setdefault(entry, []).append(webhook)
 
     def _attempt(self, entry: Entry) -> None:
+        if entry in self._resting:
+            # Secrets have had their turn by now, and any other change of the input would not have let it rest.
+            entry.settled = not self._has_changed()
+            if entry.settled:
+                return
+            self._resting.remove(entry)
         if entry.identity.built_in_kind == "Namespace":
             self._attempt_namespace(entry)
             return

@@ -16,9 +16,10 @@ from ..readiness.selection import Expected, select_each
 from ..readiness.sighting import has_ttl
 from ..readiness.standing import assess
 from ..readiness.task import warn_of_unknown_outcomes
-from ..readiness.verdict import Status, Verdict, pending
+from ..readiness.verdict import Status, Verdict, pending, ready
 from ..readiness.waiter import Waiter
 from ..retry import PassingError
+from .bundle import other_bundles
 from .context import Context
 from .entry import Entry
 from .scheduler import Step
@@ -34,7 +35,6 @@ class Gate:
         self._entry = entry
         self._api_version = entry.api_version if entry else ""
         self._feed: Feed | None = None
-        self.has_failed = False
         is_definition = identity.built_in_kind == "CustomResourceDefinition"
         patience = max(context.settings.wait_timeout, _MIN_DEFINITION_PATIENCE if is_definition else 0)
         self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, patience=patience)
@@ -53,16 +53,23 @@ class Gate:
         if resource.namespaced and not identity.namespace:
             raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
         verdict = self._follow(resource) if self._entry and has_ttl(self._entry.body) else self._look(resource)
-        self.has_failed = verdict.status is Status.FAILED
         if verdict.status is not Status.READY:
-            raise (SlipwayError if self.has_failed else PassingError)(verdict.reason)
+            raise (SlipwayError if verdict.status is Status.FAILED else PassingError)(verdict.reason)
         if self._entry:
             self._entry.settled = True
 
     def _look(self, resource: Resource) -> Verdict:
         client = self._context.session.client
         body = client.find(resource.path(*self._identity[2:]))
-        return judge(body, FactFinder(client).facts(resource, body)) if body else pending("it does not exist")
+        if body:
+            return judge(body, FactFinder(client).facts(resource, body))
+        return ready("it has run") if self._has_run_in_another_bundle() else pending("it does not exist")
+
+    def _has_run_in_another_bundle(self) -> bool:
+        if self._entry or self._identity.built_in_kind != "Job":
+            return False
+        members = (other.members.get(self._identity) for other in other_bundles(self._context) or ())
+        return any(member and member.ran_for for member in members)
 
     def _follow(self, resource: Resource) -> Verdict:
         """A Job that removes itself could fail and be gone between two looks, so it is watched."""

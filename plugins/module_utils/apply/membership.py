@@ -47,16 +47,29 @@ class Membership:
 
         self._bundle.update(change)
 
-    def confirm(self, *, failed_jobs: Collection[Identity] = ()) -> None:
+    def confirm(self, *, awaited: Collection[Entry], unready: Collection[Identity]) -> None:
+        """The outcome of what is `awaited` is yet to be seen, and what is `unready` was awaited in vain."""
+        has_changed = any(entry.changed for entry in self._entries)
+
+        def ran_for(job: Entry, known: Member) -> str:
+            """A Job that may not have succeeded must run again once its TTL has removed it."""
+            if job.identity in unready:
+                return ""
+            if job.settled or (job.changed and job not in awaited):
+                return self._digest
+            return "" if job.changed else known.ran_for
+
         def change(members: Members) -> None:
             for entry in self._entries:
+                known = members.get(entry.identity, Member(""))
                 if entry.succeeded and entry.uid:
-                    # A Job that failed must run again once its TTL has removed it.
-                    ran_for = self._digest if entry in self._jobs and entry.identity not in failed_jobs else ""
                     # What `state: created` merely found may be someone else's, and a uid would claim it.
-                    was_only_found = self._only_creates and not entry.changed
-                    uid = members.get(entry.identity, Member("")).uid if was_only_found else entry.uid
-                    members[entry.identity] = Member(entry.api_version, uid, ran_for, part=bool(entry.is_part))
+                    uid = known.uid if self._only_creates and not entry.changed else entry.uid
+                    ran = ran_for(entry, known) if entry in self._jobs else ""
+                    members[entry.identity] = Member(entry.api_version, uid, ran, part=bool(entry.is_part))
+                elif known.ran_for and has_changed:
+                    # The change called for another run of this Job, which did not come about.
+                    members[entry.identity] = known._replace(ran_for="")
             for identity in self._misplaced(members):
                 members.setdefault(identity._replace(namespace=""), members.pop(identity))
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..errors import InputError, raise_faults
 from ..graphs import find_cycle
 from ..manifests.check import is_path_segment
-from ..objects import Identity, annotation, is_built_in, namespace_identity
+from ..objects import Identity, annotation, is_built_in, mappings, namespace_identity
 from .entry import Entry
 from .plan import defined_kind
 
@@ -34,14 +34,9 @@ _FOUNDATIONS = (
 )
 # A binding needs its role, a token Secret its account and a claim its class. Pods learn of Services at start.
 _USERS_OF_FOUNDATIONS = ("RoleBinding", "ClusterRoleBinding", "Secret", "PersistentVolumeClaim", "Service")
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 # These make the API server call out or refuse, and must not get in the way of their own back end.
-_GATEKEEPERS = (
-    "MutatingWebhookConfiguration",
-    "ValidatingWebhookConfiguration",
-    "MutatingAdmissionPolicyBinding",
-    "ValidatingAdmissionPolicyBinding",
-    "APIService",
-)
+_GATEKEEPERS = (*WEBHOOKS, "MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding", "APIService")
 _WORKLOAD_TIER, _LAST_TIER = 2, 3
 _TIERS = {
     **dict.fromkeys(_FOUNDATIONS, 0),
@@ -68,11 +63,27 @@ def removal_tier(identity: Identity) -> int:
     return 1 if tier == _LAST_TIER else DEFINITION_REMOVAL + _LAST_TIER - tier
 
 
-class Dependencies:
-    """What each entry cannot do without."""
+def intercepts(configuration: Entry, workload: Entry) -> bool:
+    """Whether its webhooks, while they are down, may keep a workload or its pods from being made."""
+    plural = workload.resource.plural if workload.resource else ""
+    return any(
+        resource in ("*", "*/*", "pods", "replicasets", plural)
+        for webhook in mappings(configuration.body, "webhooks")
+        if webhook.get("failurePolicy") != "Ignore"
+        for rule in mappings(webhook, "rules")
+        if isinstance(rule.get("resources"), list)
+        for resource in rule["resources"]
+    )
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+
+class Dependencies:
+    """What each entry cannot do without. `default_namespace` is for entries whose scope is not settled yet."""
+
+    def __init__(self, entries: Sequence[Entry], default_namespace: str = "") -> None:
         self.by_identity = {entry.identity: entry for entry in entries}
+        for entry in entries if default_namespace else ():
+            if not entry.identity.namespace:
+                self.by_identity.setdefault(entry.identity._replace(namespace=default_namespace), entry)
         self._definitions = {defined_kind(entry): entry for entry in entries}
         self.declared: dict[Entry, list[Identity]] = {}
         faults = []

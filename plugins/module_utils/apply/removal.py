@@ -36,6 +36,7 @@ class Removal:
         named: Sequence[Entry] = (),
         recorded: Sequence[Entry] = (),
         wanted_elsewhere: Mapping[Identity, str] | None = None,
+        needed_by: Mapping[Identity, Identity] | None = None,
     ) -> None:
         """`named` come from manifests, and `recorded` from the bundle's record alone."""
         self._context = context
@@ -44,6 +45,7 @@ class Removal:
         self._entries = [*named, *recorded]
         self._recorded = set(recorded)
         self._wanted_elsewhere = wanted_elsewhere or {}
+        self._needed_by = needed_by or {}
         # An entry's identity may be corrected once its kind is known, but the record has the old one.
         self._keys = {entry: entry.identity for entry in self._entries}
         self._members = dict(bundle.members) if bundle else {}
@@ -125,6 +127,10 @@ class Removal:
         So each first marks it as leaving and then looks again: at least one of them sees the other's mark.
         """
         others = other_bundles(self._context)
+        if others is None:
+            home = self._context.settings.bundle_namespace
+            self._context.warn(f"ConfigMaps in {home} cannot be listed, so what bundles use is not spared")
+            return []
         self._listed_elsewhere = {identity for other in others for identity in other.members}
         shared = {self._keys[entry] for entry in self._live if entry.identity in self._listed_elsewhere}
         if not shared or not self._bundle:
@@ -135,7 +141,7 @@ class Removal:
                 members[identity] = members[identity]._replace(leaving=True)
 
         self._bundle.update(change)
-        return other_bundles(self._context)
+        return other_bundles(self._context) or others
 
     def _sharing_objection(self, entry: Entry, holders: Mapping[Identity, str]) -> Spared | None:
         if entry.identity in holders:
@@ -143,6 +149,8 @@ class Removal:
         if entry.identity in self._wanted_elsewhere:
             # That add-on has not recorded it yet, so this record must not forget it.
             return Spared(f"add-on {self._wanted_elsewhere[entry.identity]} has it too", for_now=True)
+        if entry.identity in self._needed_by:
+            return Spared(f"{self._needed_by[entry.identity]} depends on it", for_now=True)
         return None
 
     def _own_objection(self, entry: Entry, live: Json) -> Spared | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ..cluster.failures import ClusterError
 from ..errors import SlipwayError
@@ -40,6 +40,8 @@ class Run:
         self._membership: Membership | None = None
         self._problems: list[str] = []
         self._waited = 0.0
+        self._unready: set[Identity] = set()
+        self._needed_by: dict[Identity, Identity] = {}
         for entry in self.entries:
             context.session.secrets |= distinctive(secret_values(entry.body))
 
@@ -65,8 +67,23 @@ class Run:
             elif self._settings.prune and self._bundle and self._membership and not self.failed:
                 dropped = recorded_entries(self._bundle, self._membership.dropped())
                 self.entries += dropped
-                removal = Removal(self._context, self._bundle, recorded=dropped, wanted_elsewhere=wanted_elsewhere)
+                removal = Removal(
+                    self._context,
+                    self._bundle,
+                    recorded=dropped,
+                    wanted_elsewhere=wanted_elsewhere,
+                    needed_by=self._needed_by,
+                )
                 self._carry_out(removal, dropped)
+
+    def finished_jobs(self) -> set[Identity]:
+        """Those that have succeeded and remove themselves, so that a later wait might not find them."""
+        return {entry.identity for entry in self.entries if entry.settled and has_ttl(entry.body)}
+
+    def note_unready(self, identities: Iterable[Identity]) -> None:
+        """Take in what a later wait has seen, so that a Job which did not succeed runs again."""
+        with self._noting_failure():
+            self._confirm(identities)
 
     def result(self) -> Json:
         awaited = self._settings.wait and not self._context.check_mode and self.entries
@@ -104,14 +121,8 @@ class Run:
             self._membership = Membership(self._bundle, self.entries, only_creates=self._settings.state == "created")
             resting = self._membership.finished_jobs(convergence.snapshot)
             self._membership.widen(convergence.snapshot, resting=resting)
-        for job in resting:
-            job.settled = True
-        convergence.run([entry for entry in self.entries if entry not in resting])
-        if resting and any(entry.changed for entry in self.entries) and not self.failed:
-            convergence.run(resting)
-        for job in resting:
-            if job.action is None:
-                job.action, job.reason = Action.UNCHANGED, "it has run for this input, and its TTL removed it"
+        convergence.run_all(resting)
+        self._needed_by = convergence.needed_by()
         try:
             self._see_through(convergence)
         finally:
@@ -123,8 +134,7 @@ class Run:
         while True:
             if is_watchful and not self.failed and convergence.find_lost_namespaces():
                 convergence.restore_lost_namespaces()
-            if self._membership:
-                self._membership.confirm(failed_jobs=convergence.failed_dependencies)
+            self._confirm(convergence.unready_dependencies)
             awaited = [] if self.failed or convergence.problems else self._to_await(self.entries)
             if not awaited:
                 return
@@ -132,9 +142,16 @@ class Run:
             is_watchful = convergence.find_lost_namespaces()
             if not is_watchful:
                 self._conclude_wait(awaited, standing, Goal())
-                if self._membership and standing.is_hopeless:
-                    self._membership.confirm(failed_jobs={each.identity for each in standing.having(Status.FAILED)})
+                ready = {sighting.identity for sighting in standing.having(Status.READY)}
+                for entry in awaited:
+                    entry.settled = entry.identity in ready
+                self._confirm(sighting.identity for sighting in standing.unready)
                 return
+
+    def _confirm(self, unready: Iterable[Identity]) -> None:
+        self._unready.update(unready)
+        if self._membership:
+            self._membership.confirm(awaited=set(self._to_await(self.entries)), unready=self._unready)
 
     def _remove_all(self, wanted_elsewhere: Mapping[Identity, str] | None) -> None:
         self._plan()

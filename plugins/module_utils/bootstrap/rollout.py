@@ -57,7 +57,7 @@ def roll_out(addons: Sequence[Addon], *, check_mode: bool) -> None:
         if blocker:
             addon.skip(blocker)
         else:
-            _install(addon, check_mode)
+            _install(addon, addons, check_mode)
         return not addon.went_wrong
 
     def remove(addon: Addon, blocker: str) -> bool:
@@ -108,16 +108,28 @@ def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work
         raise crashes[0]
 
 
-def _install(addon: Addon, check_mode: bool) -> None:
+def _install(addon: Addon, addons: Sequence[Addon], check_mode: bool) -> None:
     started = time.monotonic()
     addon.run.apply()
     for gate in () if addon.run.failed or check_mode else addon.options["wait_for"]:
+        job = _job_awaited(gate, addon.session.default_namespace)
+        if job and any(job in other.run.finished_jobs() for other in addons):
+            continue
         outcome = run_wait(addon.session, gate, check_mode=False, label=addon.name)
         if outcome["failed"]:
             addon.problem = outcome["msg"]
+            unready = (item for item in outcome["objects"] if item["kind"] == "Job" and item["status"] != "ready")
+            addon.run.note_unready(Identity("batch", "Job", item["namespace"], item["name"]) for item in unready)
             break
     addon.status = "failed" if addon.run.failed or addon.problem else "applied"
     addon.seconds += time.monotonic() - started
+
+
+def _job_awaited(gate: Json, default_namespace: str) -> Identity | None:
+    is_job = (gate["kind"] or "").lower().removesuffix(".batch") in ("job", "jobs")
+    if not is_job or not gate["name"] or gate["state"] == "absent":
+        return None
+    return Identity("batch", "Job", gate["namespace"] or default_namespace, gate["name"])
 
 
 def _remove(addon: Addon, wanted: Mapping[Identity, str]) -> None:

@@ -65,7 +65,7 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
     for addon in addons:
         try:
             manifests[addon["name"]] = loaded = load_manifests(addon, warn)
-            Dependencies(new_entries(loaded or ()))
+            Dependencies(new_entries(loaded or ()), addon["namespace"] or "default")
         except InputError as error:
             faults += [f"add-on {addon['name']}: {line}" for line in str(error).split("\n")]
     raise_faults(faults)

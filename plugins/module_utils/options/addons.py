@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graphs import find_cycle
+from ..graphs import find_cycle, reachable
 from ..objects import Json
 from ..text import did_you_mean
 from .apply import APPLY_SPEC
@@ -38,12 +38,15 @@ def graph_faults(options: Json) -> Iterator[str]:
         elif bundle in bundles:
             yield f"the add-ons {bundles[bundle]!r} and {name!r} have the same bundle, and would prune each other"
         addons[name], bundles[bundle] = addon, name
+    removed = {name for name, addon in addons.items() if addon["enabled"] and addon["state"] == "absent"}
+    passed_on = {name: addon["needs"] for name, addon in addons.items() if not addon["enabled"]}
     for name, addon in addons.items():
         for need in addon["needs"]:
             if need not in addons:
                 yield f"add-on {name!r} needs {need!r}, which is not in the list{did_you_mean(need, addons)}"
-            elif _is_installed(addon, options) and addons[need]["enabled"] and addons[need]["state"] == "absent":
-                yield f"add-on {name!r} needs {need!r}, which has `state: absent`"
+        for need in sorted(reachable(addon["needs"], passed_on) & removed) if _is_installed(addon, options) else ():
+            link = "" if need in addon["needs"] else ", through one that is disabled,"
+            yield f"add-on {name!r}{link} needs {need!r}, which has `state: absent`"
     for name in options["only"]:
         if name not in addons:
             yield f"the add-on {name!r} is selected, but is not in the list{did_you_mean(name, addons)}"

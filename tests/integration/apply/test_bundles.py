@@ -10,7 +10,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.apply.record import Me
 from ansible_collections.slipway.k8s.plugins.module_utils.objects import Identity
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background, reasons
-from support.objects import CustomKind, claim, config_map, deployment, job, manifest, namespace_object, secret, unique
+from support.objects import CustomKind, claim, config_map, deployment, manifest, namespace_object, secret, unique
 
 A, B, C = (config_map(name) for name in "abc")
 FORBIDDEN = Respond(403, "forbidden by the test")
@@ -249,23 +249,6 @@ def test_the_record_may_live_in_a_namespace_of_the_bundle_itself(app, live):
     app.apply(namespace_object(name), config_map("a", namespace=name))
     assert actions(app.apply(state="absent")) == {name: "deleted", "a": "deleted"}
     assert not app.apply(state="absent")["changed"]
-
-
-def test_a_job_that_its_ttl_removed_runs_again_only_when_the_bundle_changes(app, proxy, live):
-    migration = job("migrate", ttlSecondsAfterFinished=0)
-    app.apply(A, migration, wait=True)
-    eventually(lambda: live(migration) is None)
-    proxy.clear()
-    assert "its TTL removed it" in reasons(app.apply(A, migration, wait=True))["migrate"]
-    assert proxy.writes() == []
-    assert actions(app.apply(config_map("a", {"key": "new"}), migration))["migrate"] == "created"
-
-
-def test_a_job_that_failed_before_its_ttl_removed_it_runs_again(app, live):
-    migration = job("migrate", "failed", ttlSecondsAfterFinished=2)
-    app.apply(migration, wait=True, fails=True)
-    eventually(lambda: live(migration) is None)
-    assert actions(app.apply(migration)) == {"migrate": "created"}
 
 
 def test_state_created_does_not_claim_what_it_found(app, api, namespace):

@@ -6,6 +6,7 @@ from sandbox import STATE_ANNOTATION, Webhook, eventually
 from support.engine import actions, in_background, reasons
 from support.objects import (
     CustomKind,
+    after,
     config_map,
     deployment,
     job,
@@ -17,10 +18,6 @@ from support.objects import (
     unique,
     webhook_configuration,
 )
-
-
-def after(*references):
-    return {"config.kubernetes.io/depends-on": ",".join(references)}
 
 
 def test_input_in_the_worst_order_needs_no_retry(cluster, engine, proxy):
@@ -105,21 +102,41 @@ def test_a_bad_depends_on_fails_before_any_write(engine, proxy, namespace, refer
     assert proxy.writes() == []
 
 
-def test_a_dependency_that_fails_and_removes_itself_still_holds_back(app, proxy, api, namespace, edit):
-    dependent = config_map("later", annotations=after(f"batch/namespaces/{namespace}/Job/migrate"))
-    migration = job("migrate", "unready", ttlSecondsAfterFinished=0)
-    for outcome, action in ("failed", "skipped"), ("succeeded", "created"):
-        proxy.clear()
-        applying = in_background(app.apply, dependent, migration, fails=outcome == "failed")
-        eventually(lambda: any(request.is_watch and request.status for request in proxy.requests))
-        [running] = eventually(lambda: api.list("v1", "Pod", namespace))
-        edit(running, {"metadata": {"annotations": {STATE_ANNOTATION: outcome}}})
-        assert actions(applying.result()) == {"later": action, "migrate": "created"}
-        assert applying.result()["warnings"] == []
-        eventually(lambda: not api.list("v1", "Pod", namespace) and not api.list("batch/v1", "Job", namespace))
-
-
 @pytest.mark.parametrize("reference", ["apps/namespaces/a/deployment/b", "core/namespaces/a/ConfigMap/b"])
 def test_a_misspelt_kind_in_depends_on_is_not_waited_for(engine, reference):
     result = engine.apply(config_map("a", annotations=after(reference)), wait_timeout=3600, fails=True)
     assert "a kind is spelt as in a manifest" in result["msg"]
+
+
+@pytest.mark.parametrize("resource", ["deployments", "pods"])
+def test_a_webhook_does_not_overtake_a_back_end_that_waits(cluster, engine, namespace, edit, resource):
+    back_end = deployment("hook", replicas=0, annotations=after(f"/namespaces/{namespace}/Pod/certificates"))
+    with Webhook(cluster) as webhook:
+        bodies = [webhook_configuration(webhook, namespace, resources=[resource], operations=["CREATE"]), back_end]
+        result = engine.apply(*bodies, pod("certificates", "unready"), wait_timeout=0.3, fails=True)
+        assert actions(result) == {namespace: "skipped", "hook": "skipped", "certificates": "created"}
+        edit(pod("certificates"), {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
+        assert set(actions(engine.apply(*bodies)).values()) == {"created"}
+
+
+def test_a_workload_may_depend_on_the_webhook_that_checks_it(cluster, engine, namespace):
+    reference = f"admissionregistration.k8s.io/ValidatingWebhookConfiguration/{namespace}"
+    with Webhook(cluster) as webhook:
+        webhook.start()
+        gatekeeper = webhook_configuration(webhook, namespace, resources=["deployments"])
+        result = engine.apply(deployment("web", replicas=0, annotations=after(reference)), gatekeeper)
+    assert set(actions(result).values()) == {"created"}
+
+
+def test_pruning_spares_what_the_input_depends_on(app, namespace):
+    dependent = config_map("user", annotations=after(f"/namespaces/{namespace}/ConfigMap/base"))
+    app.apply(config_map("base"), dependent)
+    for _run in range(2):
+        assert reasons(app.apply(dependent))["base"] == f"ConfigMap {namespace}/user depends on it"
+    assert actions(app.apply(config_map("user")))["base"] == "pruned"
+
+
+def test_a_namespace_that_the_record_needs_is_not_reported_as_skipped(engine):
+    name = unique()
+    home = namespace_object(name, annotations=after("/namespaces/default/ConfigMap/missing"))
+    assert actions(engine.apply(home, bundle="app", bundle_namespace=name, wait_timeout=0)) == {name: "created"}

@@ -3,13 +3,14 @@
 import pytest
 
 from support.addons import addon
-from support.objects import config_map
+from support.objects import after, config_map
 
-DEPENDS_ON = "config.kubernetes.io/depends-on"
-KNOT = [
-    config_map(name, namespace="x", annotations={DEPENDS_ON: f"/namespaces/x/ConfigMap/{other}"})
-    for name, other in ("ab", "ba")
-]
+
+def knot(**place):
+    return [
+        config_map(name, annotations=after(f"/namespaces/x/ConfigMap/{other}"), **place) for name, other in ("ab", "ba")
+    ]
+
 
 MISTAKES = {
     "cycle": ([addon("a", needs=["b"]), addon("b", needs=["a"])], ["cycle", "a -> b"]),
@@ -25,10 +26,15 @@ MISTAKES = {
     "wrong type": ([addon("a", enabled="perhaps")], ["add-on a", "enabled"]),
     "missing file": ([{"name": "a", "src": "/no/such.yaml"}], ["add-on a", "/no/such.yaml: no such file"]),
     "broken manifest": ([addon("a", {"apiVersion": "v1", "metadata": {"name": "a"}})], ["add-on a", "kind"]),
-    "objects in a cycle": ([addon("a", *KNOT)], ["add-on a", "cycle"]),
+    "objects in a cycle": ([addon("a", *knot(namespace="x"))], ["add-on a", "cycle"]),
+    "cycle in the add-on's namespace": ([addon("a", *knot(), namespace="x")], ["add-on a", "cycle"]),
     "unknown key in a gate": ([addon("a", wait_for=[{"knid": "Node"}])], ["add-on a", "wait_for[0]", "'knid'"]),
     "connection in a gate": ([addon("a", wait_for=[{"context": "x"}])], ["wait_for[0]", "`context`"]),
     "need that is removed": ([addon("a", needs=["b"]), addon("b", state="absent")], ["'a' needs 'b'", "absent"]),
+    "need that is removed, passed on": (
+        [addon("a", needs=["b"]), addon("b", needs=["c"], enabled=False), addon("c", state="absent")],
+        ["'a', through one that is disabled, needs 'c'"],
+    ),
     "missing kubeconfig": ([addon("a", kubeconfig="/no/such/config")], ["add-on a", "/no/such/config"]),
 }
 

@@ -1,0 +1,117 @@
+"""Jobs that remove themselves: they run once for each input, and never pass for done when they are not."""
+
+import pytest
+
+from sandbox import STATE_ANNOTATION, Respond, eventually
+from support.addons import addon, statuses, written
+from support.engine import actions, in_background, reasons
+from support.objects import after, config_map, deployment, job, secret
+
+A = config_map("a")
+MIGRATION = job("migrate", ttlSecondsAfterFinished=0)
+
+
+@pytest.fixture
+def finish(api, namespace, edit):
+    """Ends the one Job that is running, and returns once it is gone."""
+
+    def end(outcome):
+        [running] = eventually(lambda: api.list("v1", "Pod", namespace))
+        edit(running, {"metadata": {"annotations": {STATE_ANNOTATION: outcome}}})
+        eventually(lambda: not api.list("v1", "Pod", namespace) and not api.list("batch/v1", "Job", namespace))
+
+    return end
+
+
+@pytest.fixture
+def web(namespace):
+    return lambda **options: deployment(
+        "web", replicas=0, annotations=after(f"batch/namespaces/{namespace}/Job/migrate"), **options
+    )
+
+
+def test_a_job_that_its_ttl_removed_runs_again_only_when_the_bundle_changes(app, proxy, live):
+    migration = job("migrate", ttlSecondsAfterFinished=0)
+    app.apply(A, migration, wait=True)
+    eventually(lambda: live(migration) is None)
+    proxy.clear()
+    assert "its TTL removed it" in reasons(app.apply(A, migration, wait=True))["migrate"]
+    assert proxy.writes() == []
+    assert actions(app.apply(config_map("a", {"key": "new"}), migration))["migrate"] == "created"
+
+
+def test_a_job_that_failed_before_its_ttl_removed_it_runs_again(app, live):
+    migration = job("migrate", "failed", ttlSecondsAfterFinished=2)
+    app.apply(migration, wait=True, fails=True)
+    eventually(lambda: live(migration) is None)
+    assert actions(app.apply(migration)) == {"migrate": "created"}
+
+
+def test_a_dependency_that_fails_and_removes_itself_still_holds_back(app, proxy, namespace, finish):
+    dependent = config_map("later", annotations=after(f"batch/namespaces/{namespace}/Job/migrate"))
+    migration = job("migrate", "unready", ttlSecondsAfterFinished=0)
+    for outcome, action in ("failed", "skipped"), ("succeeded", "created"):
+        proxy.clear()
+        applying = in_background(app.apply, dependent, migration, fails=outcome == "failed")
+        eventually(lambda: any(request.is_watch and request.status for request in proxy.requests))
+        finish(outcome)
+        assert actions(applying.result()) == {"later": action, "migrate": "created"}
+        assert applying.result()["warnings"] == []
+
+
+@pytest.mark.parametrize("wait", [True, False], ids=["by wait", "by depends-on"])
+def test_a_job_that_was_awaited_in_vain_runs_again(app, web, finish, wait):
+    bodies = [job("migrate", "unready", ttlSecondsAfterFinished=0), *([] if wait else [web()])]
+    attempt = {"wait": wait, "wait_timeout": 0.3, "fails": True}
+    app.apply(*bodies, **attempt)
+    finish("failed")
+    assert actions(app.apply(*bodies, **attempt)) == {"migrate": "created", **({} if wait else {"web": "skipped"})}
+
+
+def test_a_job_that_a_new_secret_calls_for_comes_first_and_is_not_forgotten(app, proxy, live, web):
+    app.apply(secret("s", {"key": "old"}), MIGRATION, web(), wait=True)
+    eventually(lambda: live(MIGRATION) is None)
+    bodies = [secret("s", {"key": "new"}), MIGRATION, web()]
+    proxy.fail(Respond(400), method="PATCH", path_contains="/jobs/", times=1)
+    assert actions(app.apply(*bodies, fails=True)) == {"s": "updated", "migrate": "failed", "web": "skipped"}
+    assert actions(app.apply(*bodies)) == {"s": "unchanged", "migrate": "created", "web": "unchanged"}
+
+
+def test_a_dependent_is_unchanged_while_its_job_rests(app, proxy, live, web):
+    app.apply(MIGRATION, web(), wait=True)
+    eventually(lambda: live(MIGRATION) is None)
+    proxy.clear()
+    assert not app.apply(MIGRATION, web(), wait=True)["changed"]
+    assert written(proxy, "PATCH") == []
+
+
+def test_mending_a_workload_runs_the_job_again(app, live, edit, web):
+    app.apply(MIGRATION, web(), wait=True)
+    eventually(lambda: live(MIGRATION) is None)
+    edit(web(), {"spec": {"replicas": 1}})
+    assert actions(app.apply(MIGRATION, web(), wait=True)) == {"migrate": "created", "web": "updated"}
+
+
+def test_a_job_that_ran_in_another_bundle_meets_a_dependency(app, engine, live, web):
+    app.apply(MIGRATION, wait=True)
+    eventually(lambda: live(MIGRATION) is None)
+    assert actions(engine.apply(web(), wait_timeout=0)) == {"web": "created"}
+    app.apply(state="absent")
+    assert "it does not exist" in engine.apply(web(), wait_timeout=0, fails=True)["msg"]
+
+
+def test_a_gate_on_a_job_passes_once_it_is_gone(engine, namespace, live):
+    gated = {"wait_for": [{"kind": "Job", "name": "migrate", "wait_timeout": 0}], "bundle_namespace": namespace}
+    addons = [addon("schema", MIGRATION, **gated), addon("shop", needs=["schema"], **gated)]
+    engine.addons(*addons)
+    eventually(lambda: live(MIGRATION) is None)
+    result = engine.addons(*addons)
+    assert (statuses(result), result["changed"]) == ({"schema": "ready", "shop": "ready"}, False)
+
+
+def test_a_job_that_a_gate_awaited_in_vain_runs_again(engine, namespace, finish):
+    gated = {"wait_for": [{"kind": "Job", "name": "migrate", "wait_timeout": 0}], "bundle_namespace": namespace}
+    schema = addon("schema", job("migrate", "unready", ttlSecondsAfterFinished=0), wait=False, **gated)
+    engine.addons(schema, fails=True)
+    finish("failed")
+    assert engine.addons(schema, fails=True)["addons"][0]["created"] == 1
