@@ -34,13 +34,14 @@ def account(**metadata):
     ids=["metadata alone", "a manager of its own", "no template", "a key", "a field", "a label", "on a bare object"],
 )
 def test_a_part_of_an_object_removes_nothing_that_kubectl_applied(
-    cluster, engine, proxy, namespace, whole, part, manager
+    cluster, engine, proxy, namespace, live, whole, part, manager
 ):
     command = ("-n", namespace, "-f", "-")
     cluster.kubectl("apply", *command, stdin=json.dumps(whole))
     assert engine.apply(part, field_manager=manager)["changed"]
     assert_unchanged(engine, proxy, part, field_manager=manager)
     assert cluster.kubectl("diff", *command, stdin=json.dumps(whole), check=False).stdout == ""
+    assert "kubectl.kubernetes.io/last-applied-configuration" in live(whole)["metadata"]["annotations"]
 
 
 def test_dropping_a_part_of_a_container_keeps_the_container(engine, live, predecessor):
