@@ -10,7 +10,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ..objects import LAST_APPLIED, Json, built_in_kind_of, dig
-from ..options.apply import DEFAULT_FIELD_MANAGER
 from .fieldsets import (
     MISSING,
     SELF,
@@ -25,11 +24,8 @@ from .fieldsets import (
     own_entry,
     union,
 )
-from .parts import is_part_of_applied, is_part_of_workload, last_applied, settings_of
+from .parts import adoptable, is_part_of_applied, is_part_of_workload, last_applied, settings_of
 
-_CLIENT_SIDE = "kubectl-client-side-apply"
-# OpenAPI-Generator is what kubernetes.core writes as.
-_MAKERS = ("kubectl", "kubectl-create", "kubectl-expose", "kubectl-run", "before-first-apply", "OpenAPI-Generator")
 _STRATEGY_FIELDS = {"Deployment": "strategy", "StatefulSet": "updateStrategy"}
 
 
@@ -46,10 +42,7 @@ def predecessors(wanted: Json, live: Json, manager: str) -> list[Json]:
     if is_part_of_workload(wanted) or (applied and is_part_of_applied(wanted, applied, live, manager)):
         return []
     # Our own name is one too: `state: created` and these preparations write under it without applying.
-    names = {manager, _CLIENT_SIDE}
-    if manager == DEFAULT_FIELD_MANAGER:
-        # These leave no copy of their manifest, by which a task with a manager of its own could prove to be whole.
-        names.update(_MAKERS)
+    names = (manager, *adoptable(manager))
     return [
         entry
         for entry in managers(live)

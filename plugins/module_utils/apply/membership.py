@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 from collections.abc import Collection, Sequence
 
+from ..errors import SlipwayError
 from ..objects import Identity, canonical_json
 from ..readiness.sighting import has_ttl
-from .bundle import Bundle
+from .bundle import Bundle, other_bundles
+from .context import Context
 from .entry import Entry
+from .fieldsets import own_entry
 from .record import Member, Members
 from .snapshot import Snapshot
 
@@ -22,10 +26,22 @@ class Membership:
         self._digest = _digest(self._entries) if self._jobs else ""
         # A run that began earlier or later may add members. Those are not this run's to prune.
         self._at_start = dict(bundle.members)
+
+    def recall_parts(self, snapshot: Snapshot, context: Context) -> None:
+        """A record tells better than the object does whether it is someone else's. It may be another bundle's."""
+        known = {identity: member for identity, member in self._at_start.items() if member.uid}
+        moved = {
+            entry.identity
+            for entry in self._entries
+            if entry.identity not in known and own_entry(snapshot.peek(entry.identity), context.settings.field_manager)
+        }
+        # Another bundle's damaged record must not stop this one's apply.
+        with contextlib.suppress(SlipwayError):
+            for other in (other_bundles(context) or ()) if moved else ():
+                known |= {key: member for key, member in other.members.items() if key in moved and member.uid}
         for entry in self._entries:
-            known = self._at_start.get(entry.identity)
-            if known and known.uid:
-                entry.is_part = known.part
+            if entry.identity in known:
+                entry.is_part = known[entry.identity].part
 
     def finished_jobs(self, snapshot: Snapshot) -> list[Entry]:
         """Jobs that ran for this very input, and that their TTL has since removed."""
@@ -55,7 +71,7 @@ class Membership:
             """A Job that may not have succeeded must run again once its TTL has removed it."""
             if job.identity in unready:
                 return ""
-            if job.settled or (job.changed and job not in awaited):
+            if job.settled or (job not in awaited and (job.changed or not known.uid)):
                 return self._digest
             return "" if job.changed else known.ran_for
 

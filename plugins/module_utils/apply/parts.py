@@ -1,18 +1,28 @@
 """Tell a manifest that only adds to someone else's object from one that describes all of it.
 
-Nothing in a manifest says which it is. Where the signs are unclear it counts as a part, which loses nothing.
+Nothing in a manifest says which it is, so this goes by signs. docs/apply.md lists them.
 """
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of, dig
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .fieldsets import Path, fields_of, leaves, locate, managers, own_entry
 
+_CLIENT_SIDE = "kubectl-client-side-apply"
+# OpenAPI-Generator is what kubernetes.core writes as.
+_OTHER_MAKERS = (
+    "kubectl",
+    "kubectl-create",
+    "kubectl-expose",
+    "kubectl-run",
+    "before-first-apply",
+    "OpenAPI-Generator",
+)
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
 _KEY_STORES = ("ConfigMap", "Secret")
 _IDENTIFYING = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -24,12 +34,21 @@ def is_part(wanted: Json, live: Json, manager: str, *, was_part: bool = False) -
     applied = last_applied(live)
     if applied is not None:
         return is_part_of_applied(wanted, applied, live, manager)
-    named = [locate(path, wanted) is not None for path in _content_of_others(live, manager)]
-    if built_in_kind_of(live) in _KEY_STORES:
-        return not all(named)
-    # Once we have applied content, what others hold is more likely a controller's addition to ours.
-    is_in_doubt = was_part or not own_entry(live, manager) or not _has_content(wanted)
-    return is_in_doubt and bool(named) and not any(named)
+    is_store = built_in_kind_of(live) in _KEY_STORES
+    others = [entry for entry in managers(live) if entry.get("manager") != manager and not entry.get("subresource")]
+    # Where the maker is known, what controllers have added since says nothing about the manifest.
+    makers = [entry for entry in others if entry.get("manager") in adoptable(manager)]
+    named = [locate(path, wanted) is not None for path in _content(makers or others, keys_only=is_store)]
+    # Otherwise we may be the maker ourselves, once we have applied anything.
+    is_first_sight = was_part or not own_entry(live, manager)
+    if is_store and not makers:
+        return not all(named) and (is_first_sight or manager != DEFAULT_FIELD_MANAGER)
+    return bool(named) and not any(named) and (is_first_sight or not _has_content(wanted))
+
+
+def adoptable(manager: str) -> tuple[str, ...]:
+    """Only client-side apply leaves a copy of its manifest, by which a task with its own manager can prove whole."""
+    return (_CLIENT_SIDE, *_OTHER_MAKERS) if manager == DEFAULT_FIELD_MANAGER else (_CLIENT_SIDE,)
 
 
 def is_part_of_workload(wanted: Json) -> bool:
@@ -71,13 +90,8 @@ def _has_content(body: Json) -> bool:
     return any(body[key] for key in body.keys() - HEADER_KEYS)
 
 
-def _content_of_others(live: Json, manager: str) -> Iterator[Path]:
-    """For a ConfigMap or Secret, only the keys that they hold."""
-    is_store = built_in_kind_of(live) in _KEY_STORES
-    ours = set(leaves(fields_of(own_entry(live, manager))))
-    for entry in managers(live):
-        if entry.get("manager") != manager and not entry.get("subresource"):
-            for path in leaves(fields_of(entry)):
-                is_content = path[0][2:] not in (*HEADER_KEYS, "status") and (len(path) > 1 or not is_store)
-                if is_content and not (is_store and path in ours):
-                    yield path
+def _content(entries: Iterable[Json], *, keys_only: bool) -> Iterator[Path]:
+    for entry in entries:
+        for path in leaves(fields_of(entry)):
+            if path[0][2:] not in (*HEADER_KEYS, "status") and (len(path) > 1 or not keys_only):
+                yield path

@@ -119,6 +119,7 @@ class Run:
         if self._bundle:
             self._bundle.provide_namespace = convergence.provide_namespace
             self._membership = Membership(self._bundle, self.entries, only_creates=self._settings.state == "created")
+            self._membership.recall_parts(convergence.snapshot, self._context)
             resting = self._membership.finished_jobs(convergence.snapshot)
             self._membership.widen(convergence.snapshot, resting=resting)
         convergence.run_all(resting)

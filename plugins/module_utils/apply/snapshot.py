@@ -42,6 +42,10 @@ class Snapshot:
         with context.session.feedback.activity(context.label, lambda: "reading the live objects"):
             for_each(batches, self._read, workers=context.settings.concurrency)
 
+    def peek(self, identity: Identity) -> Json:
+        """Empty if the object is absent or was not read."""
+        return self._live.get(identity) or {}
+
     def is_absent(self, identity: Identity) -> bool:
         return identity in self._live and self._live[identity] is None
 

@@ -121,6 +121,9 @@ class Writer:
                 raise ClusterError(Cause.BEING_DELETED, why_still_there(remains)) from None
             self._create(entry, resource, sender)
         else:
+            if entry.is_part and settings.bundle:
+                note = "it is taken for a part of someone else's object, which the bundle will not delete"
+                entry.reason = f"{entry.reason}; {note}" if entry.reason else note
             self._conclude(entry, Action.UPDATED if outcome else Action.UNCHANGED, live, outcome or live)
 
     def _conclude(self, entry: Entry, action: Action, before: Json | None, after: Json) -> None:

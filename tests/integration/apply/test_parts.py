@@ -11,9 +11,10 @@ from support.objects import (
     deployment,
     encoded,
     manifest,
-    secret,
     service,
 )
+
+EMPTY = manifest("v1", "Secret", "a", labels={"filled-by": "operator"}, type="Opaque")
 
 
 def account(**metadata):
@@ -79,7 +80,7 @@ def test_a_part_may_conflict_with_the_maker(engine, predecessor):
 @pytest.mark.parametrize("letting_go", [{"definition": config_map("b")}, {"state": "absent"}], ids=["prune", "absent"])
 def test_a_bundle_never_deletes_what_it_only_added_to(app, proxy, live, predecessor, whole, part, letting_go):
     predecessor(whole)
-    app.apply(part)
+    assert "the bundle will not delete" in reasons(app.apply(part))["a"]
     assert_unchanged(app, proxy, part)
     assert reasons(app.apply(**letting_go))["a"].endswith("this bundle applied only a part")
     assert live(whole)
@@ -93,11 +94,32 @@ def test_a_part_that_grows_to_the_whole_is_pruned(app, predecessor):
     assert actions(app.apply(config_map("b")))["a"] == "pruned"
 
 
-def test_what_others_add_to_a_bundles_own_object_does_not_make_it_a_part(app, edit):
-    app.apply(secret("a", {}))
-    edit(secret("a", {}), {"data": {"tls.crt": encoded("x")}}, manager="operator")
-    app.apply(secret("a", {}))
+@pytest.mark.parametrize(
+    ("earlier", "manager"), [("app", "slipway"), ("old", "slipway"), ("old", "platform"), (None, "slipway")]
+)
+def test_what_others_add_to_our_own_object_does_not_make_it_a_part(app, edit, earlier, manager):
+    app = app.but(field_manager=manager)
+    app.apply(EMPTY, bundle=earlier, prune=False)
+    edit(EMPTY, {"data": {"tls.crt": encoded("x")}}, manager="operator")
+    app.apply(EMPTY)
+    if earlier == "old":
+        app.apply(bundle="old", state="absent")
     assert actions(app.apply(state="absent")) == {"a": "deleted"}
+
+
+def test_what_others_add_to_an_adopted_object_does_not_make_it_a_part(app, edit, predecessor):
+    predecessor(EMPTY)
+    edit(EMPTY, {"data": {"tls.crt": encoded("x")}}, manager="operator")
+    app.apply(EMPTY)
+    assert actions(app.apply(state="absent")) == {"a": "deleted"}
+
+
+def test_a_part_stays_one_when_it_moves_to_another_bundle(app, api, namespace):
+    api.create(config_map("a", {"theirs": "1", "shared": "1"}, namespace=namespace), manager="kubeadm")
+    for bundle in ("old", "app"):
+        app.apply(config_map("a", {"shared": "2"}), bundle=bundle)
+    app.apply(bundle="old", state="absent")
+    assert actions(app.apply(state="absent")) == {"a": "kept"}
 
 
 def test_an_object_is_not_recreated_from_a_part_unless_loss_is_allowed(engine, api, namespace, live):

@@ -77,6 +77,14 @@ def test_a_job_that_a_new_secret_calls_for_comes_first_and_is_not_forgotten(app,
     assert actions(app.apply(*bodies)) == {"s": "unchanged", "migrate": "created", "web": "unchanged"}
 
 
+def test_a_job_that_a_bundle_finds_running_counts_as_run(app, engine, finish):
+    migration = job("migrate", "unready", ttlSecondsAfterFinished=0)
+    engine.apply(migration)
+    app.apply(migration)
+    finish("succeeded")
+    assert not app.apply(migration)["changed"]
+
+
 def test_a_dependent_is_unchanged_while_its_job_rests(app, proxy, live, web):
     app.apply(MIGRATION, web(), wait=True)
     eventually(lambda: live(MIGRATION) is None)
