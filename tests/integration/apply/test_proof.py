@@ -40,6 +40,7 @@ def bodies(cluster):
 
 @pytest.fixture
 def small(cluster, bodies):
+    """The objects that tests may edit, with the edits of earlier tests undone."""
     small = {path: body for path, body in bodies.items() if len(json.dumps(body)) < QUICK_TO_APPLY}
     Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), recreate=True, fails=None)
     return small
@@ -64,6 +65,7 @@ def servers_verdict(api, path, body):
     return "unchanged" if essence(outcome) == essence(api.request("GET", path)) else "updated"
 
 
+@pytest.mark.usefixtures("small")
 def test_every_object_is_unchanged_and_most_are_proved_so(api, bodies):
     proved = [path for path, body in bodies.items() if proves_unchanged(body, api.request("GET", path), "slipway")]
     assert [path for path in proved if servers_verdict(api, path, bodies[path]) != "unchanged"] == []
