@@ -108,6 +108,10 @@ def annotation(body: Json, key: str) -> Any:
     return dig(body, "metadata", "annotations", key)
 
 
+def has_ttl(body: Json) -> bool:
+    return built_in_kind_of(body) == "Job" and dig(body, "spec", "ttlSecondsAfterFinished") is not None
+
+
 def is_terminating(body: Json) -> bool:
     return bool(dig(body, "metadata", "deletionTimestamp"))
 

@@ -6,14 +6,13 @@ import threading
 
 from ..cluster.discovery import Resource
 from ..errors import SlipwayError
-from ..objects import Identity, can_be_defined
+from ..objects import Identity, can_be_defined, has_ttl
 from ..readiness.diagnosis import diagnose
 from ..readiness.facts import FactFinder
 from ..readiness.feed import Feed
 from ..readiness.goal import Goal
 from ..readiness.rules import judge
 from ..readiness.selection import Expected, select_each
-from ..readiness.sighting import has_ttl
 from ..readiness.standing import assess
 from ..readiness.task import warn_of_unknown_outcomes
 from ..readiness.verdict import Status, Verdict, pending, ready

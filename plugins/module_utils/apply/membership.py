@@ -7,8 +7,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 
 from ..errors import SlipwayError
-from ..objects import Identity, canonical_json
-from ..readiness.sighting import has_ttl
+from ..objects import Identity, canonical_json, has_ttl, is_terminating
 from .bundle import Bundle, other_bundles
 from .context import Context
 from .entry import Entry
@@ -44,9 +43,9 @@ class Membership:
                 entry.is_part = known[entry.identity].part
 
     def finished_jobs(self, snapshot: Snapshot) -> list[Entry]:
-        """Jobs that ran for this very input, and that their TTL has since removed."""
+        """Jobs that ran for this very input, and that their TTL has since removed or is removing."""
         ran = (job for job in self._jobs if self._at_start.get(job.identity, Member("")).ran_for == self._digest)
-        return [job for job in ran if snapshot.is_absent(job.identity)]
+        return [job for job in ran if snapshot.is_absent(job.identity) or is_terminating(snapshot.peek(job.identity))]
 
     def widen(self, snapshot: Snapshot, *, resting: Collection[Entry]) -> None:
         about_to_be_created = {

@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..cluster.failures import NAMESPACE_GONE, Cause
-from ..objects import Json
-from ..readiness.sighting import has_ttl
+from ..objects import Json, has_ttl
 from ..text import bounded, count, one_line, some
 from .entry import CHANGES, Action, Entry
 from .order import apply_tier

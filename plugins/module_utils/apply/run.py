@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ..cluster.failures import ClusterError
 from ..errors import SlipwayError
 from ..manifests.load import Manifest
-from ..objects import Identity, Json
+from ..objects import Identity, Json, has_ttl
 from ..readiness.diagnosis import diagnose
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
-from ..readiness.sighting import has_ttl
 from ..readiness.standing import Standing
 from ..readiness.task import warn_of_unknown_outcomes
 from ..readiness.verdict import Status

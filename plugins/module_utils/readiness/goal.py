@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
 from .pods import has_controller
-from .rules import judge, why_still_there
+from .rules import is_leaving, judge, why_still_there
 from .verdict import (
     NOT_OBSERVED,
     Facts,
@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     max_restarts: int | None = None
 
     def judge(self, body: Json, facts: Facts) -> Verdict:
-        if self.state == "absent" or is_terminating(body):
+        if self.state == "absent" or is_leaving(body):
             return pending(why_still_there(body))
         if self.state == "present":
             return ready("it exists")

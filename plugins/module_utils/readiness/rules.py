@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..objects import Json, built_in_kind_of, dig, is_terminating, mappings
+from ..objects import Json, built_in_kind_of, dig, has_ttl, is_terminating, mappings
 from ..text import some
 from .pods import pod_rule
 from .verdict import (
@@ -30,11 +30,17 @@ STATUS_GRACE_SECONDS = 10
 
 
 def judge(body: Json, facts: Facts) -> Verdict:
-    if is_terminating(body):
+    if is_leaving(body):
         return pending(why_still_there(body))
     if is_outdated(body, body.get("status")):
         return NOT_OBSERVED
     return _RULES.get(built_in_kind_of(body), _conditions_rule)(body, facts)
+
+
+def is_leaving(body: Json) -> bool:
+    """For a Job with a TTL, deletion follows its end and takes nothing from its outcome."""
+    is_expiring = has_ttl(body) and (holds(body, "Complete") or holds(body, "Failed"))
+    return is_terminating(body) and not is_expiring
 
 
 def why_still_there(body: Json) -> str:

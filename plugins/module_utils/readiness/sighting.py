@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from ..objects import Identity, Json, built_in_kind_of, dig, group_of, mappings, timestamp
+from ..objects import Identity, Json, built_in_kind_of, dig, group_of, has_ttl, mappings, timestamp
 from .goal import Goal
 from .pods import restart_counts
 from .verdict import Facts, Status, Verdict, condition, holds
@@ -66,10 +66,6 @@ def sight(body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, fir
     if goal.min_ready_seconds and verdict.status is Status.READY:
         _date_readiness(sighting, body, goal, facts, earlier, first_look=first_look)
     return sighting
-
-
-def has_ttl(body: Json) -> bool:
-    return built_in_kind_of(body) == "Job" and dig(body, "spec", "ttlSecondsAfterFinished") is not None
 
 
 def _date_readiness(

@@ -85,6 +85,31 @@ def test_a_job_that_a_bundle_finds_running_counts_as_run(app, engine, finish):
     assert not app.apply(migration)["changed"]
 
 
+@pytest.fixture
+def lingering(app, live):
+    """Applies a Job, and returns once its TTL has begun to remove it. A finalizer holds it there."""
+
+    def apply(state):
+        body = job("migrate", state, ttlSecondsAfterFinished=0)
+        body["metadata"]["finalizers"] = ["example.org/hold"]
+        app.apply(body)
+        eventually(lambda: live(body)["metadata"].get("deletionTimestamp"))
+        return body
+
+    return apply
+
+
+def test_a_job_that_its_ttl_is_still_removing_does_not_run_again(app, lingering):
+    assert not app.apply(lingering("succeeded"), wait=True, retry_timeout=0)["changed"]
+
+
+@pytest.mark.parametrize(("state", "status"), [("succeeded", "ready"), ("failed", "failed")])
+def test_a_job_that_its_ttl_is_still_removing_keeps_its_outcome(engine, lingering, state, status):
+    lingering(state)
+    result = engine.wait(kind="Job", name="migrate", wait_timeout=0, fails=state == "failed")
+    assert result["objects"][0]["status"] == status
+
+
 def test_a_dependent_is_unchanged_while_its_job_rests(app, proxy, live, web):
     app.apply(MIGRATION, web(), wait=True)
     eventually(lambda: live(MIGRATION) is None)
