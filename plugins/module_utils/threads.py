@@ -9,11 +9,20 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
+_SIGNAL_CHECK_SECONDS = 0.2
+
 
 def start_thread(target: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=target, daemon=True)
     thread.start()
     return thread
+
+
+def run_in_threads(target: Callable[[], None], count: int) -> None:
+    for thread in [start_thread(target) for _index in range(count)]:
+        # Only the main thread acts on Ctrl-C, and a signal that lands on another one does not wake it.
+        while thread.is_alive():
+            thread.join(_SIGNAL_CHECK_SECONDS)
 
 
 def for_each(items: Iterable[Item], work: Callable[[Item], object], *, workers: int) -> None:
@@ -33,8 +42,7 @@ def for_each(items: Iterable[Item], work: Callable[[Item], object], *, workers: 
                 errors.append(error)
 
     try:
-        for thread in [start_thread(drain) for _index in range(min(workers, len(queue)))]:
-            thread.join()
+        run_in_threads(drain, min(workers, len(queue)))
     finally:
         queue.clear()
     if errors:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from ..cluster.failures import OUTAGES, Cause
 from ..errors import SlipwayError
 from ..retry import RetryableError, backoff
-from ..threads import start_thread
+from ..threads import run_in_threads
 
 _POLL_CAP = 0.5
 # Once this many steps in a row have run out of time on a silent server, the rest are not tried.
@@ -66,8 +66,7 @@ class Scheduler:
     def run(self) -> None:
         self._admit()
         try:
-            for thread in [start_thread(self._work) for _index in range(self._workers)]:
-                thread.join()
+            run_in_threads(self._work, self._workers)
         finally:
             # After Ctrl-C the workers must start nothing more.
             self._stop()
