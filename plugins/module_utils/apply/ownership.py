@@ -12,6 +12,7 @@ from ..cluster.failures import ClusterError
 from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..text import some
 from .fieldsets import Location, fields_of, holds, is_applier, leaves, locate, managers, own_entry, remove, spell
+from .order import WEBHOOKS
 
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 
@@ -40,7 +41,7 @@ def _held_by_controllers(body: Json) -> Iterator[Location]:
 
 
 def _certificate_holders(body: Json, kind: str) -> Iterator[tuple[Location, Any]]:
-    if kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+    if kind in WEBHOOKS:
         for webhook in mappings(body, "webhooks"):
             yield ("webhooks", body["webhooks"].index(webhook), "clientConfig"), webhook.get("clientConfig")
     elif kind == "CustomResourceDefinition":
