@@ -126,11 +126,7 @@ class Removal:
 
         So each first marks it as leaving and then looks again: at least one of them sees the other's mark.
         """
-        others = other_bundles(self._context)
-        if others is None:
-            home = self._context.settings.bundle_namespace
-            self._context.warn(f"ConfigMaps in {home} cannot be listed, so what bundles use is not spared")
-            return []
+        others = self._others()
         self._listed_elsewhere = {identity for other in others for identity in other.members}
         shared = {self._keys[entry] for entry in self._live if entry.identity in self._listed_elsewhere}
         if not shared or not self._bundle:
@@ -141,7 +137,14 @@ class Removal:
                 members[identity] = members[identity]._replace(leaving=True)
 
         self._bundle.update(change)
-        return other_bundles(self._context) or others
+        return self._others()
+
+    def _others(self) -> list[OtherBundle]:
+        others = other_bundles(self._context)
+        if others is None:
+            home = self._context.settings.bundle_namespace
+            self._context.warn(f"ConfigMaps in {home} cannot be listed, so what bundles use is not spared")
+        return others or []
 
     def _sharing_objection(self, entry: Entry, holders: Mapping[Identity, str]) -> Spared | None:
         if entry.identity in holders:

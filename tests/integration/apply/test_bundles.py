@@ -251,6 +251,22 @@ def test_the_record_may_live_in_a_namespace_of_the_bundle_itself(app, live):
     assert not app.apply(state="absent")["changed"]
 
 
+@pytest.mark.own_cluster
+def test_a_shared_object_goes_when_the_other_bundle_lets_go_just_before(app, cluster, proxy, live):
+    """On a cluster of its own, so that no record at all is left for the second look."""
+    other = app.but(bundle="other", kubeconfig=cluster.kubeconfig)
+    app.apply(A)
+    other.apply(A)
+
+    def let_the_other_go_first(request):
+        if request.is_write:
+            other.apply(state="absent")
+
+    proxy.intercept(let_the_other_go_first)
+    assert actions(app.apply(state="absent")) == {"a": "deleted"}
+    assert live(A) is None
+
+
 def test_state_created_does_not_claim_what_it_found(app, api, namespace):
     api.create(config_map("b", namespace=namespace))
     for _run in range(2):
