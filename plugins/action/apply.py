@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..module_utils.objects import Json
+from ..module_utils.common.objects import Json
 from ..plugin_utils.arguments import check_apply
 from ..plugin_utils.controller_files import ControllerFiles
 from ..plugin_utils.engine_action import EngineAction

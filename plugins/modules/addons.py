@@ -121,8 +121,8 @@ table:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_main import run_module
 from ..module_utils.options.addons import ADDONS_SPEC
+from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:

@@ -241,8 +241,8 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_main import run_module
 from ..module_utils.options.apply import APPLY_SPEC
+from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:

@@ -201,8 +201,8 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_main import run_module
 from ..module_utils.options.wait import WAIT_SPEC
+from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:

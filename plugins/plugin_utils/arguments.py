@@ -10,16 +10,16 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..module_utils.errors import InputError, raise_faults
+from ..module_utils.common.errors import InputError, raise_faults
+from ..module_utils.common.objects import Json
+from ..module_utils.common.redaction import distinctive, redact
+from ..module_utils.common.text import did_you_mean
 from ..module_utils.inputs.gather import INPUT_OPTIONS
 from ..module_utils.manifests.limits import MAX_DEPTH, too_deep
-from ..module_utils.objects import Json
 from ..module_utils.options.addons import ADDON_SPEC, ADDONS_SPEC, graph_faults
 from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, has_input, normalise_inputs
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
-from ..module_utils.redaction import distinctive, redact
-from ..module_utils.text import did_you_mean
 
 _CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
 

@@ -14,12 +14,12 @@ from ansible.errors import AnsibleError
 from ansible.release import __version__ as ansible_version
 
 from ..module_utils.cluster.kubeconfig import parse_config
-from ..module_utils.errors import InputError
-from ..module_utils.feedback import Feedback
+from ..module_utils.common.errors import InputError
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.objects import Json
+from ..module_utils.common.text import one_line
 from ..module_utils.inputs.files import find, is_vault, read
 from ..module_utils.inputs.gather import Gathered
-from ..module_utils.objects import Json
-from ..module_utils.text import one_line
 from .arguments import plain
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))

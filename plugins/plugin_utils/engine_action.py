@@ -10,14 +10,14 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.envelope import seal
-from ..module_utils.errors import SlipwayError
-from ..module_utils.feedback import Feedback
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
+from ..module_utils.common.objects import Json
 from ..module_utils.inputs.download import is_url
-from ..module_utils.libraries import MISSING_LIBRARIES, require_libraries
-from ..module_utils.objects import Json
 from ..module_utils.options.apply import has_input
-from ..module_utils.tasks import Modes, execute, failure
+from ..module_utils.tasks.dispatch import Modes, execute, failure
+from ..module_utils.tasks.envelope import seal
 from .arguments import plain
 from .controller_files import ControllerFiles
 from .progress import live_progress

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from ansible.utils.display import Display
 
-from ..module_utils.feedback import Feedback
-from ..module_utils.threads import start_thread
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.threads import start_thread
 
 _INTERVAL = 4
 # A line that would say the same as the last one comes only this often.

@@ -4,11 +4,11 @@ import os
 import threading
 from concurrent.futures import Future
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.gather import Gathered
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import has_input
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks import Modes, execute, failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import Modes, execute, failure
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_apply, check_wait, plain
 
 

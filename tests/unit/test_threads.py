@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.apply.scheduler import Scheduler, Step
-from ansible_collections.slipway.k8s.plugins.module_utils.threads import for_each
+from ansible_collections.slipway.k8s.plugins.module_utils.common.threads import for_each
+from ansible_collections.slipway.k8s.plugins.module_utils.execute.scheduler import Scheduler, Step
 from sandbox import eventually
 
 RUNNERS = {

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ..objects import LAST_APPLIED, Json, built_in_kind_of, dig
-from .fieldsets import (
+from ..common.objects import LAST_APPLIED, Json, built_in_kind_of, dig
+from ..fields.fieldsets import (
     MISSING,
     SELF,
     Fields,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..cluster.client import Client
 from ..cluster.discovery import Resource
-from ..cluster.failures import ClusterError
-from ..objects import Json, dig
-from .fieldsets import fields_of, managers
+from ..cluster.errors import ClusterError
+from ..common.objects import Json, dig
+from ..fields.fieldsets import fields_of, managers
 
 _AUTOSCALERS = Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", namespaced=True)
 
@@ -31,7 +31,7 @@ def _has_autoscaler(client: Client, live: Json) -> bool:
     try:
         autoscalers = list(client.items(_AUTOSCALERS.path(metadata.get("namespace", "")), {}))
     except ClusterError as error:
-        if error.passing:
+        if error.transient:
             raise
         return False
     targets = (autoscaler["spec"]["scaleTargetRef"] for autoscaler in autoscalers)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import TypeVar
 
+from ..bundles.record import Members
 from ..cluster.session import Session
-from ..objects import Json
-from ..retry import RetryableError, retrying
-from .record import Members
+from ..common.objects import Json
+from ..common.retry import RetryableError, retrying
 
 Result = TypeVar("Result")
 
@@ -56,7 +56,7 @@ class Context:
     def warn(self, message: str) -> None:
         self.session.feedback.warn(message)
 
-    def persist(self, doing: str, step: Callable[[], Result]) -> Result:
+    def retry(self, doing: str, step: Callable[[], Result]) -> Result:
         """Retry a step that belongs to no single object."""
         trouble = ""
 

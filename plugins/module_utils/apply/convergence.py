@@ -7,17 +7,17 @@ import threading
 from collections.abc import Collection, Sequence
 
 from ..cluster.discovery import NAMESPACES
-from ..cluster.failures import NAMESPACE_GONE, ClusterError
-from ..errors import SlipwayError
-from ..graphs import reachable
-from ..objects import Identity, is_terminating, namespace_identity
+from ..cluster.errors import NAMESPACE_GONE, ClusterError
+from ..common.errors import SlipwayError
+from ..common.graphs import reachable
+from ..common.objects import Identity, is_terminating, namespace_identity
+from ..common.threads import for_each
+from ..execute.scheduler import Step
 from ..readiness.workloads import POD_OWNERS
-from ..threads import for_each
 from .context import Context
 from .entry import Action, Entry
 from .gates import Gate
 from .order import WEBHOOKS, Dependencies, apply_tier, intercepts
-from .scheduler import Step
 from .snapshot import Snapshot
 from .sparing import SYSTEM_NAMESPACES
 from .steps import run_steps, step_for
@@ -109,7 +109,7 @@ class Convergence:
         snapshot = Snapshot(self._context, self._applied_namespaces())
 
         def check(entry: Entry) -> None:
-            live = self._context.persist("checking the namespaces", lambda: snapshot.take(NAMESPACES, entry.identity))
+            live = self._context.retry("checking the namespaces", lambda: snapshot.take(NAMESPACES, entry.identity))
             if live is None or is_terminating(live) or live["metadata"]["uid"] != entry.uid:
                 self._lost.add(entry.identity.name)
 

@@ -7,21 +7,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..cluster.discovery import Resource
-from ..cluster.failures import Cause, ClusterError
-from ..objects import Json, is_terminating, namespace_identity
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json, is_terminating, namespace_identity
+from ..common.retry import TransientError
+from ..execute.scheduler import Step
 from ..readiness.rules import why_still_there
-from ..retry import PassingError
 from .context import Context
-from .diff import describe_change
 from .entry import Action, Entry
 from .order import CUSTOM_RESOURCE_REMOVAL, DEFINITION_REMOVAL, removal_tier
-from .scheduler import Step
 from .sender import Sender
 from .sparing import Spared
 from .steps import run_steps, step_for
 
 # Even an empty definition takes a moment to go, however little time the user allows.
-_MIN_PATIENCE = 5
+_MIN_TIMEOUT = 5
 _GONE = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
 
 
@@ -70,15 +69,15 @@ class Deleter:
 
     def _gone_gate(self, entry: Entry, deletion: Step) -> Step:
         settings = self._context.settings
-        patience = max(settings.wait_timeout if settings.wait else settings.retry_timeout, _MIN_PATIENCE)
+        timeout = max(settings.wait_timeout if settings.wait else settings.retry_timeout, _MIN_TIMEOUT)
         check = partial(self._check_gone, entry)
-        return Step(deletion.name, check, holds_back_higher_tiers=False, needs=[deletion], patience=patience)
+        return Step(deletion.name, check, holds_back_higher_tiers=False, needs=[deletion], timeout=timeout)
 
     def _check_gone(self, entry: Entry) -> None:
         if entry.resource and entry.action is not Action.KEPT and not entry.settled:
             live = self._find(entry, entry.resource)
             if live and live["metadata"].get("uid") == entry.uid:
-                raise PassingError(why_still_there(live))
+                raise TransientError(why_still_there(live))
             entry.settled = True
 
     def _find(self, entry: Entry, resource: Resource) -> Json | None:
@@ -95,8 +94,7 @@ class Deleter:
             entry.reason = "it was already being deleted"
             entry.finish(Action.ABSENT)
             return
-        if self._context.diff_mode:
-            entry.diff = describe_change(entry, live, None)
+        entry.note_diff(live, None)
         try:
             answer = Sender(self._context, entry, entry.resource, live).delete(entry.uid, self._action)
         except ClusterError as error:
@@ -120,5 +118,5 @@ class Deleter:
                 return
             self._live[entry], entry.uid = successor, successor["metadata"].get("uid", "")
         # The first attempt was counted when the object was read.
-        entry.attempts += error.passing
+        entry.attempts += error.transient
         raise error

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-import enum
 from dataclasses import dataclass
 
 from ..cluster.discovery import Resource
-from ..errors import SlipwayError
-from ..objects import Identity, Json
-
-
-class Action(enum.Enum):
-    CREATED = "created"
-    UPDATED = "updated"
-    UNCHANGED = "unchanged"
-    RECREATED = "recreated"
-    DELETED = "deleted"
-    ABSENT = "absent"
-    PRUNED = "pruned"
-    KEPT = "kept"
-    SKIPPED = "skipped"
-    FAILED = "failed"
-
-
-CHANGES = frozenset((Action.CREATED, Action.UPDATED, Action.RECREATED, Action.DELETED, Action.PRUNED))
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, Json, has_ttl
+from ..fields.compare import content
+from ..plan.outcome import CHANGES, Outcome
+from ..plan.outcome import Action as Action
 
 
 @dataclass(eq=False)
@@ -39,7 +25,8 @@ class Entry:
     attempts: int = 0
     reason: str = ""
     error: SlipwayError | None = None
-    diff: Json | None = None
+    before: Json | None = None
+    after: Json | None = None
     uid: str = ""
     # It was ready when last seen, so a wait need not look again.
     settled: bool = False
@@ -94,3 +81,22 @@ class Entry:
 
     def skip(self, reason: str) -> None:
         self.action, self.reason = Action.SKIPPED, reason
+
+    def note_diff(self, before: Json | None, after: Json | None) -> None:
+        with_status = self.resource is not None and not self.resource.has_status
+        self.before, self.after = (content(body, with_status=with_status) if body else None for body in (before, after))
+
+    def outcome(self) -> Outcome:
+        return Outcome(
+            self.identity,
+            self.api_version,
+            self.source,
+            self.action or Action.SKIPPED,
+            self.changed,
+            self.attempts,
+            self.reason,
+            self.error,
+            self.before,
+            self.after,
+            has_ttl(self.body),
+        )

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import threading
 
+from ..bundles.store import other_bundles
 from ..cluster.discovery import Resource
-from ..errors import SlipwayError
-from ..objects import Identity, can_be_defined, has_ttl
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, can_be_defined, has_ttl
+from ..common.retry import TransientError
+from ..execute.scheduler import Step
 from ..readiness.diagnosis import diagnose
 from ..readiness.facts import FactFinder
 from ..readiness.feed import Feed
@@ -14,17 +17,14 @@ from ..readiness.goal import Goal
 from ..readiness.rules import judge
 from ..readiness.selection import Expected, select_each
 from ..readiness.standing import assess
-from ..readiness.task import warn_of_unknown_outcomes
 from ..readiness.verdict import Status, Verdict, pending, ready
 from ..readiness.waiter import Waiter
-from ..retry import PassingError
-from .bundle import other_bundles
+from ..tasks.wait import warn_of_unknown_outcomes
 from .context import Context
 from .entry import Entry
-from .scheduler import Step
 
 # A definition takes a moment to be established, however little time the user allows for waits.
-_MIN_DEFINITION_PATIENCE = 30
+_MIN_DEFINITION_TIMEOUT = 30
 
 
 class Gate:
@@ -35,8 +35,8 @@ class Gate:
         self._api_version = entry.api_version if entry else ""
         self._feed: Feed | None = None
         is_definition = identity.built_in_kind == "CustomResourceDefinition"
-        patience = max(context.settings.wait_timeout, _MIN_DEFINITION_PATIENCE if is_definition else 0)
-        self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, patience=patience)
+        timeout = max(context.settings.wait_timeout, _MIN_DEFINITION_TIMEOUT if is_definition else 0)
+        self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, timeout=timeout)
 
     def _check(self) -> None:
         if self._entry and self._entry.settled:
@@ -44,7 +44,7 @@ class Gate:
         session, identity = self._context.session, self._identity
         resource = session.discovery.in_any_version(identity.group, identity.kind, self._api_version)
         if resource is None and can_be_defined(identity.group):
-            raise PassingError("the cluster does not serve its kind")
+            raise TransientError("the cluster does not serve its kind")
         if resource is None:
             spelling = "a kind is spelt as in a manifest, and a core kind has no group"
             raise SlipwayError(f"there is no kind {identity.kind} in the group {identity.group!r}; {spelling}")
@@ -53,7 +53,7 @@ class Gate:
             raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
         verdict = self._follow(resource) if self._entry and has_ttl(self._entry.body) else self._look(resource)
         if verdict.status is not Status.READY:
-            raise (SlipwayError if verdict.status is Status.FAILED else PassingError)(verdict.reason)
+            raise (SlipwayError if verdict.status is Status.FAILED else TransientError)(verdict.reason)
         if self._entry:
             self._entry.settled = True
 
@@ -93,10 +93,10 @@ class Gate:
         """Why it stayed shut, followed down to the cause where the object can be read."""
         session, identity = self._context.session, self._identity
         if self._feed:
-            return diagnose(session, assess(self._feed, Goal()), Goal(), self.step.patience or 0)
-        if self._entry or (self._api_version and isinstance(self.step.error, PassingError)):
+            return diagnose(session, assess(self._feed, Goal()), Goal(), self.step.timeout or 0)
+        if self._entry or (self._api_version and isinstance(self.step.error, TransientError)):
             selections = select_each([Expected(self._api_version, *identity[1:])])
             standing = Waiter(session, selections, Goal()).run(0)
             if not standing.is_met:
-                return diagnose(session, standing, Goal(), self.step.patience or 0)
+                return diagnose(session, standing, Goal(), self.step.timeout or 0)
         return f"{identity}, which other objects depend on, is not ready: {self.step.error}"

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..objects import Json, copy_json, dig, parse_pointer, same_json
-from .entry import Entry
-from .fieldsets import (
+from ..common.objects import Json, copy_json, dig, parse_pointer, same_json
+from ..fields.fieldsets import (
     MISSING,
     Fields,
     Location,
@@ -23,6 +22,7 @@ from .fieldsets import (
     union,
     value_at,
 )
+from .entry import Entry
 
 
 class _Spot(NamedTuple):

@@ -6,13 +6,13 @@ import contextlib
 import hashlib
 from collections.abc import Collection, Sequence
 
-from ..errors import SlipwayError
-from ..objects import Identity, canonical_json, has_ttl, is_terminating
-from .bundle import Bundle, other_bundles
+from ..bundles.record import Member, Members
+from ..bundles.store import Bundle, other_bundles
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, canonical_json, has_ttl, is_terminating
+from ..fields.fieldsets import own_entry
 from .context import Context
 from .entry import Entry
-from .fieldsets import own_entry
-from .record import Member, Members
 from .snapshot import Snapshot
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..errors import InputError, raise_faults
-from ..graphs import find_cycle
+from ..common.errors import InputError, raise_faults
+from ..common.graphs import find_cycle
+from ..common.objects import Identity, annotation, is_built_in, mappings, namespace_identity
 from ..manifests.check import is_path_segment
-from ..objects import Identity, annotation, is_built_in, mappings, namespace_identity
 from .entry import Entry
 from .plan import defined_kind
 

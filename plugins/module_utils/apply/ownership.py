@@ -8,10 +8,21 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..cluster.failures import ClusterError
-from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
-from ..text import some
-from .fieldsets import Location, fields_of, holds, is_applier, leaves, locate, managers, own_entry, remove, spell
+from ..cluster.errors import ClusterError
+from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
+from ..common.text import some
+from ..fields.fieldsets import (
+    Location,
+    fields_of,
+    holds,
+    is_applier,
+    leaves,
+    locate,
+    managers,
+    own_entry,
+    remove,
+    spell,
+)
 from .order import WEBHOOKS
 
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')

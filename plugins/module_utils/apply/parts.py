@@ -9,9 +9,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of, dig
+from ..common.objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of, dig
+from ..fields.fieldsets import Path, fields_of, leaves, locate, managers, own_entry
 from ..options.apply import DEFAULT_FIELD_MANAGER
-from .fieldsets import Path, fields_of, leaves, locate, managers, own_entry
 
 _CLIENT_SIDE = "kubectl-client-side-apply"
 # OpenAPI-Generator is what kubernetes.core writes as.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ..cluster.failures import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Identity, dig, group_of, is_built_in, same_json
+from ..common.threads import for_each
 from ..manifests.load import Manifest
-from ..objects import Identity, dig, group_of, is_built_in, same_json
-from ..threads import for_each
 from .context import Context
 from .entry import Entry
 
@@ -43,7 +43,7 @@ def discover(context: Context, entries: Sequence[Entry]) -> None:
     versions = dict.fromkeys(entry.api_version for entry in entries)
     for_each(
         versions,
-        lambda version: context.persist("asking the API server for its kinds", partial(read, version)),
+        lambda version: context.retry("asking the API server for its kinds", partial(read, version)),
         workers=context.settings.concurrency,
     )
     for entry in entries:

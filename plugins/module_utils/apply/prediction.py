@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..cluster.failures import ClusterError
-from ..objects import HEADER_KEYS, Json, copy_json, same_json
-from .fieldsets import Path, locate, remove, value_at
+from ..cluster.errors import ClusterError
+from ..common.objects import HEADER_KEYS, Json, copy_json, same_json
+from ..fields.fieldsets import Path, locate, remove, value_at
 
 
 def without(body: Json, dropped: Sequence[Path], wanted: Json) -> Json:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..cluster.failures import Cause, ClusterError
-from ..objects import Json, built_in_kind_of, copy_json, dig, mappings
-from ..text import one_line
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
+from ..common.text import one_line
 from .context import Context
 from .entry import Action, Entry
 from .parts import is_part

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from ..objects import Identity, Json, is_terminating, namespace_identity
-from .bundle import Bundle, OtherBundle, other_bundles
+from ..bundles.record import NAME_PREFIX, Member, Members
+from ..bundles.store import Bundle, OtherBundle, other_bundles
+from ..common.objects import Identity, Json, is_terminating, namespace_identity
 from .context import Context
 from .deleter import Deleter
 from .entry import Action, Entry
 from .plan import discover
-from .record import NAME_PREFIX, Member, Members
 from .snapshot import Snapshot
 from .sparing import Spared, Tenants, foreignness, protection
 from .steps import run_steps, step_for

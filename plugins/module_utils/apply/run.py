@@ -6,26 +6,26 @@ import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from ..cluster.failures import ClusterError
-from ..errors import SlipwayError
+from ..bundles.store import Bundle
+from ..cluster.errors import ClusterError
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, Json, has_ttl
+from ..common.redaction import distinctive, secret_values
 from ..manifests.load import Manifest
-from ..objects import Identity, Json, has_ttl
 from ..readiness.diagnosis import diagnose
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.standing import Standing
-from ..readiness.task import warn_of_unknown_outcomes
 from ..readiness.verdict import Status
 from ..readiness.waiter import Waiter
-from ..redaction import distinctive, secret_values
-from .bundle import Bundle
+from ..results.objects import build_result
+from ..tasks.wait import warn_of_unknown_outcomes
 from .context import Context
 from .convergence import Convergence, implicit_namespaces
 from .entry import Action, Entry
 from .membership import Membership
 from .plan import discover, new_entries, settle
 from .removal import Removal, recorded_entries
-from .report import build_result
 
 
 class Run:
@@ -48,7 +48,9 @@ class Run:
     def failed(self) -> bool:
         return bool(self._problems) or any(entry.error for entry in self.entries)
 
-    def apply(self) -> None:
+    def apply(self, before_wait: Callable[[], bool] = lambda: True) -> None:
+        """`before_wait` is called once all objects are applied, and says whether to go on and wait for them."""
+        self._before_wait = before_wait
         if self._settings.state == "absent":
             return
         if not self.entries:
@@ -90,7 +92,10 @@ class Run:
         if self._settings.state == "absent" and any(entry.action is Action.KEPT for entry in self.entries):
             note = ""
         record_changed = self._bundle is not None and self._bundle.changed
-        return build_result(self.entries, self._problems, record_changed=record_changed, note=note)
+        shown = [each.outcome() for each in self.entries if not each.implicit or each.changed or each.error]
+        return build_result(
+            shown, self._problems, with_diff=self._context.diff_mode, record_changed=record_changed, note=note
+        )
 
     @contextlib.contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -124,7 +129,10 @@ class Run:
         convergence.run_all(resting)
         self._needed_by = convergence.needed_by()
         try:
-            self._see_through(convergence)
+            if self.failed or convergence.problems or self._before_wait():
+                self._see_through(convergence)
+            else:
+                self._confirm(())
         finally:
             self._problems += convergence.problems
 

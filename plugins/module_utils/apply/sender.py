@@ -6,9 +6,9 @@ from typing import Any
 
 from ..cluster.client import JSON
 from ..cluster.discovery import Resource
-from ..cluster.failures import Cause, ClusterError
-from ..objects import Json
-from ..redaction import redact, secret_values
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json
+from ..common.redaction import redact, secret_values
 from .context import Context
 from .entry import Action, Entry
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 from ..cluster.client import PAGE_SIZE
 from ..cluster.discovery import Resource
-from ..cluster.failures import Cause, ClusterError
-from ..objects import Identity, Json
-from ..threads import for_each
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Identity, Json
+from ..common.threads import for_each
 from .context import Context
 from .entry import Entry
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..objects import Identity, Json, annotation, dig
-from .fieldsets import managers
-from .record import Member
+from ..bundles.record import Member
+from ..common.objects import Identity, Json, annotation, dig
+from ..fields.fieldsets import managers
 
 SYSTEM_NAMESPACES = frozenset(("default", "kube-system", "kube-public", "kube-node-lease"))
 _KEEP_ANNOTATIONS = ("helm.sh/resource-policy", "cli-utils.sigs.k8s.io/on-remove")

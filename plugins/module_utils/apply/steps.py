@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from ..execute.scheduler import Scheduler, Step
 from .context import Context
 from .entry import Entry
-from .scheduler import Scheduler, Step
 
 
 def step_for(entry: Entry, attempt: Callable[[Entry], None], tier: int = 0) -> Step:
@@ -20,7 +20,7 @@ def run_steps(context: Context, steps: Mapping[Entry, Step], gates: Sequence[Ste
         scheduler.run()
     for entry, step in steps.items():
         if step.blocker:
-            trouble = "failed" if step.blocker.patience is None else "was awaited in vain"
+            trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"
             entry.skip(f"{step.blocker.name} {trouble}")
         elif step.error:
             entry.fail(step.error)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from ..cluster.failures import Cause, ClusterError
-from ..objects import LAST_APPLIED, Json, annotation, dig
-from ..text import some
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import LAST_APPLIED, Json, annotation, dig
+from ..common.text import some
+from ..fields.compare import content, differs
+from ..fields.fieldsets import Path, own_entry, spell
+from ..fields.proof import proves_unchanged
 from .adoption import Preparation, predecessors, prepare, version_migration
 from .autoscaling import is_autoscaled
-from .compare import content, differs
 from .context import Context
 from .entry import Action, Entry
-from .fieldsets import Path, own_entry, spell
 from .ignoring import ignored_pointers, leave_alone, with_live_values
 from .ownership import (
     describe_conflicts,
@@ -21,7 +22,6 @@ from .ownership import (
     without_controller_fields,
 )
 from .prediction import concerns, content_patch, overlay, without
-from .proof import proves_unchanged
 from .sender import Sender
 
 

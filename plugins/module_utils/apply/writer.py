@@ -5,14 +5,13 @@ from __future__ import annotations
 import time
 
 from ..cluster.discovery import Resource
-from ..cluster.failures import NAMESPACE_GONE, Cause, ClusterError
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
+from ..common.objects import Json, is_terminating
 from ..manifests.clean import clean
-from ..objects import Json, is_terminating
 from ..readiness.facts import local_facts
 from ..readiness.rules import judge, why_still_there
 from ..readiness.verdict import Status
 from .context import Context
-from .diff import describe_change
 from .entry import Action, Entry
 from .ignoring import ignored_pointers, with_live_values
 from .order import Dependencies
@@ -112,7 +111,7 @@ class Writer:
             entry.body = successor
             delete_for_successor(self._context, sender, entry, live, successor, error)
             entry.reason = "an immutable field changed"
-            self._note_diff(entry, live, successor)
+            entry.note_diff(live, successor)
             if self._context.check_mode:
                 entry.finish(Action.RECREATED)
                 return
@@ -134,15 +133,11 @@ class Writer:
         if entry.resource and not self._context.check_mode:
             facts = local_facts(self._context.session.client, entry.resource, after)
             entry.settled = judge(after, facts).status is Status.READY
-        if entry.begun is Action.RECREATED and entry.diff:
-            entry.diff = {**describe_change(entry, None, after), "before": entry.diff["before"]}
+        if entry.begun is Action.RECREATED and entry.before:
+            entry.note_diff(entry.before, after)
         elif action is not Action.UNCHANGED:
-            self._note_diff(entry, before, after)
+            entry.note_diff(before, after)
         entry.finish(action)
-
-    def _note_diff(self, entry: Entry, before: Json | None, after: Json) -> None:
-        if self._context.diff_mode:
-            entry.diff = describe_change(entry, before, after)
 
     def _recover(self, entry: Entry, live: Json | None, error: ClusterError) -> None:
         """Raise the error, unless check mode explains it."""
@@ -155,8 +150,8 @@ class Writer:
         elif schema_changed_at and time.monotonic() - schema_changed_at < _SCHEMA_LAG_SECONDS:
             raise ClusterError(Cause.STALE, str(error))
         else:
-            if error.outcome_unknown and not entry.diff and entry.in_doubt:
-                self._note_diff(entry, live, entry.body)
+            if error.outcome_unknown and not entry.after and entry.in_doubt:
+                entry.note_diff(live, entry.body)
             raise error
 
 

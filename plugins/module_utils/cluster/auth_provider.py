@@ -8,12 +8,12 @@ import ssl
 import tempfile
 import time
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.libraries import missing_library, yaml
+from ..common.objects import Json
+from ..common.redaction import distinctive, redact
+from ..common.text import one_line
 from ..inputs.files import read
-from ..libraries import missing_library, yaml
-from ..objects import Json
-from ..redaction import distinctive, redact
-from ..text import one_line
 from .credentials import Credential, bearer
 from .kubeconfig import ConfigFile, Section
 

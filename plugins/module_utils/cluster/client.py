@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from ..libraries import urllib3
-from ..objects import Json
-from ..redaction import printable_url
+from ..common.libraries import urllib3
+from ..common.objects import Json
+from ..common.redaction import printable_url
 from .connection import Connection
 from .credentials import Credential, Credentials
-from .failures import Cause, ClusterError, from_response, from_transport_error
+from .errors import Cause, ClusterError, from_response, from_transport_error
 from .pools import open_pool
 from .throttle import Throttle
 from .tls import KeyPair, tls_context

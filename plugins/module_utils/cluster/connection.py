@@ -10,12 +10,12 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.libraries import urllib3
+from ..common.objects import Json
+from ..common.redaction import printable_url
 from ..inputs.files import read
-from ..libraries import urllib3
-from ..objects import Json
 from ..options.connection import with_environment
-from ..redaction import printable_url
 from .auth_provider import from_auth_provider
 from .credentials import Credential, bearer, from_token_file
 from .exec_plugin import run_exec_plugin

@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..common.errors import InputError
 from ..inputs.files import read
 from ..manifests.decode import decode
-from .failures import Cause, ClusterError
+from .errors import Cause, ClusterError
 from .tls import KeyPair
 
 _TOKEN_FILE_LIFETIME = 60

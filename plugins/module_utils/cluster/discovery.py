@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ..objects import Json, can_be_defined, group_of, mappings
-from ..text import closest
+from ..common.objects import Json, can_be_defined, group_of, mappings
+from ..common.text import closest
 from .client import Client
-from .failures import Cause, ClusterError
+from .errors import Cause, ClusterError
 
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")

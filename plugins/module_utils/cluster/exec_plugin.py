@@ -10,9 +10,9 @@ import subprocess
 import tempfile
 from typing import IO
 
-from ..errors import InputError
-from ..objects import Json, dig, mappings, timestamp
-from ..text import one_line
+from ..common.errors import InputError
+from ..common.objects import Json, dig, mappings, timestamp
+from ..common.text import one_line
 from .credentials import Credential, bearer
 from .kubeconfig import Section
 from .tls import KeyPair

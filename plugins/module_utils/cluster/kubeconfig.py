@@ -7,13 +7,13 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..errors import InputError, raise_faults
+from ..common.errors import InputError, raise_faults
+from ..common.objects import Json
+from ..common.text import some
 from ..inputs.files import is_vault, read
 from ..manifests.decode import decode
 from ..manifests.limits import Budget
 from ..manifests.parse import parse
-from ..objects import Json
-from ..text import some
 
 INLINE_NAME = "the inline kubeconfig"
 _TYPES: dict[str, type] = {

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ..errors import InputError
-from ..libraries import urllib3
-from ..redaction import printable_url
+from ..common.errors import InputError
+from ..common.libraries import urllib3
+from ..common.redaction import printable_url
 
 
 def proxy_for(url: str, *, proxy: str | None = None, no_proxy: str | None = None) -> str | None:

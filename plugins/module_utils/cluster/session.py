@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..feedback import Feedback
-from ..objects import Json
+from ..common.feedback import Feedback
+from ..common.objects import Json
 from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery

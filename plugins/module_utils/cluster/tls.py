@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..common.errors import InputError
 
 
 class KeyPair(NamedTuple):

@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from ..objects import Json
+from ..common.objects import Json
 from .client import Client, Query
 
 # A connection can die without a sign. Ending each watch this soon bounds how long that can go unnoticed.

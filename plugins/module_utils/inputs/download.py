@@ -10,20 +10,20 @@ from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
-from ..cluster.failures import from_transport_error
+from ..cluster.errors import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool, proxy_for
-from ..errors import InputError
-from ..feedback import Feedback
-from ..libraries import urllib3
+from ..common.errors import InputError
+from ..common.feedback import Feedback
+from ..common.libraries import urllib3
+from ..common.redaction import printable_url
+from ..common.retry import RetryableError, TransientError, retrying
+from ..common.text import one_line
 from ..manifests.limits import MAX_INPUT_BYTES, too_large
-from ..redaction import printable_url
-from ..retry import PassingError, RetryableError, retrying
-from ..text import one_line
 
 _CHECKSUM = re.compile(r"(sha256|sha384|sha512):([0-9a-f]+)")
 _CHUNK = 2**14
 _MAX_REDIRECTS = 10
-_PASSING_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
+_TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
 # A server that drips bytes never trips the read time-out, so the whole transfer has one too.
 _TRANSFER_TIMEOUTS = 10
 
@@ -45,7 +45,7 @@ def download(
             data = retrying(
                 partial(_follow, url, name, request_timeout), timeout=retry_timeout, on_retry=failures.append
             )
-    except PassingError as error:
+    except TransientError as error:
         raise InputError(f"{name}: {error}") from None
     if expected:
         actual = hashlib.new(expected[1], data).hexdigest()
@@ -63,7 +63,7 @@ def _follow(url: str, name: str, timeout: float) -> bytes:
             raise InputError(f"{name}: not a valid URL") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             failure = from_transport_error(error, "the server", ca_hint="add its CA to SSL_CERT_FILE")
-            raise PassingError(str(failure)) if failure.passing else InputError(f"{name}: {failure}") from None
+            raise TransientError(str(failure)) if failure.transient else InputError(f"{name}: {failure}") from None
         if not location:
             return data
         if not is_url(target) or (url.lower().startswith("https:") and not target.lower().startswith("https:")):
@@ -100,9 +100,9 @@ def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
 
 def _refusal(response: Any, name: str) -> Exception:
     answer = one_line(f"HTTP {response.status} {response.reason}")
-    if response.status not in _PASSING_STATUSES:
+    if response.status not in _TRANSIENT_STATUSES:
         return InputError(f"{name}: {answer}")
-    error = PassingError(answer)
+    error = TransientError(answer)
     delay = response.headers.get("Retry-After", "")
     error.retry_after = float(delay) if delay.isdecimal() else 0
     return error
@@ -119,5 +119,5 @@ def _read_within_limits(response: Any, name: str, deadline: float) -> bytes:
         if len(data) > MAX_INPUT_BYTES:
             raise too_large(name)
         if time.monotonic() > deadline:
-            raise PassingError("the download is too slow; raise request_timeout")
+            raise TransientError("the download is too slow; raise request_timeout")
     return bytes(data)

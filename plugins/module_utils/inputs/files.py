@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ..errors import InputError
+from ..common.errors import InputError
 from ..manifests.limits import MAX_INPUT_BYTES, too_large
 
 _SUFFIXES = (".yaml", ".yml", ".json")

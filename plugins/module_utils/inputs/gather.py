@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ..errors import InputError
-from ..feedback import Feedback
+from ..common.errors import InputError
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.redaction import printable_url
 from ..manifests.limits import MAX_INPUT_BYTES, LimitError, too_large
 from ..manifests.load import Source
-from ..objects import Json
-from ..redaction import printable_url
 from .download import download, is_url
 from .files import expand, find, is_vault, read
 from .kustomize import build

@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 
-from ..errors import InputError
-from ..text import one_line
+from ..common.errors import InputError
+from ..common.text import one_line
 
 _TIMEOUT = 300
 # kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.

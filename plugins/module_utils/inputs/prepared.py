@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from ..common.objects import Json
 from ..manifests.load import Manifest, Source, load
-from ..objects import Json
 from .gather import Gathered
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..objects import Json, built_in_kind_of
-from ..text import closest
+from ..common.objects import Json, built_in_kind_of
+from ..common.text import closest
 
 API_VERSION = re.compile(r"([a-zA-Z0-9][-a-zA-Z0-9.]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*")
 _KIND = re.compile(r"[a-zA-Z][-a-zA-Z0-9]*")

@@ -6,7 +6,7 @@ import base64
 import hashlib
 from typing import Any
 
-from ..objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, dig
+from ..common.objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, dig
 
 _SERVER_METADATA = (
     "creationTimestamp",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from ..errors import InputError
+from ..common.errors import InputError
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _MARKS = (

@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any
 
-from ..errors import InputError
-from ..objects import Json
+from ..common.errors import InputError
+from ..common.objects import Json
 from .decode import BOM
 from .document import Document
 from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep, too_many_objects

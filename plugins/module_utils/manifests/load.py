@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..errors import InputError, raise_faults
-from ..objects import Json
+from ..common.errors import InputError, raise_faults
+from ..common.objects import Json
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode

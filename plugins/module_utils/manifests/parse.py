@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..errors import InputError, raise_faults
+from ..common.errors import InputError, raise_faults
 from .document import Document
 from .json_reader import NotJsonError, read_json
 from .limits import Budget, LimitError

@@ -13,9 +13,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import InputError
-from ..libraries import yaml
-from ..objects import Json
+from ..common.errors import InputError
+from ..common.libraries import yaml
+from ..common.objects import Json
 from .document import Document
 from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep
 from .scalars import ScalarError, as_json_number, as_key, resolve_plain, resolve_tagged

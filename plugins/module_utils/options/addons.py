@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graphs import find_cycle, reachable
-from ..objects import Json
-from ..text import did_you_mean
+from ..common.graphs import find_cycle, reachable
+from ..common.objects import Json
+from ..common.text import did_you_mean
 from .apply import APPLY_SPEC
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY
 

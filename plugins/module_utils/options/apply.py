@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..common.objects import Json
 from ..inputs.download import is_url
 from ..inputs.gather import INPUT_OPTIONS
-from ..objects import Json
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 
 DEFAULT_FIELD_MANAGER = "slipway"

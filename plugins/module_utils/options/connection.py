@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import InputError
-from ..objects import Json
+from ..common.errors import InputError
+from ..common.objects import Json
 
 CONNECTION_SPEC: Json = {
     "kubeconfig": {"type": "raw"},

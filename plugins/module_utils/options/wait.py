@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..common.objects import Json
 from ..manifests.check import API_VERSION, is_path_segment
-from ..objects import Json
 from .connection import COMMON_SPEC, below_minimum, common_faults
 from .selectors import selector_faults
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..cluster.session import Session
-from ..graphs import reachable
-from ..objects import Json, dig, is_built_in, mappings
-from ..redaction import redact
-from ..text import bounded, count, one_line, some
+from ..common.graphs import reachable
+from ..common.objects import Json, dig, is_built_in, mappings
+from ..common.redaction import redact
+from ..common.text import bounded, count, one_line, some
 from .goal import Goal
 from .sighting import Sighting
 from .standing import Gap, Standing

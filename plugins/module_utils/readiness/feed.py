@@ -8,11 +8,11 @@ import time
 from functools import partial
 
 from ..cluster.discovery import Resource
-from ..cluster.failures import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
-from ..objects import Json, group_of
-from ..threads import start_thread
+from ..common.objects import Json, group_of
+from ..common.threads import start_thread
 from .facts import FactFinder, local_facts
 from .goal import Goal
 from .selection import Selection
@@ -142,7 +142,7 @@ class Feed:
         try:
             watch = Watch(self._session.client, resource.path(self.namespace), self.selection.query(), version)
         except ClusterError as error:
-            self.watch_wanted = error.passing
+            self.watch_wanted = error.transient
             raise
         with self._lock:
             # After a newer list, its events would turn the clock back.

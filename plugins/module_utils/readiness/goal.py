@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from ..objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
+from ..common.objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
 from .pods import has_controller
 from .rules import is_leaving, judge, why_still_there
 from .verdict import (

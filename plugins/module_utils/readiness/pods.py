@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..objects import Json, dig, mappings
-from ..text import count
+from ..common.objects import Json, dig, mappings
+from ..common.text import count
 from .verdict import Facts, Verdict, condition, failed, holds, pending, ready, status_of
 
 _STARTING = ("ContainerCreating", "PodInitializing")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..objects import Json, built_in_kind_of, dig, has_ttl, is_terminating, mappings
-from ..text import some
+from ..common.objects import Json, built_in_kind_of, dig, has_ttl, is_terminating, mappings
+from ..common.text import some
 from .pods import pod_rule
 from .verdict import (
     NOT_OBSERVED,

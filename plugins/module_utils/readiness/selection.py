@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..objects import Json
+from ..common.objects import Json
 
 
 class Expected(NamedTuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import time
 
-from ..cluster.failures import ClusterError
+from ..cluster.errors import ClusterError
 from ..cluster.session import Session
-from ..text import one_line, some
+from ..common.text import one_line, some
 
 _MIN_REQUEST_SECONDS = 5
 _FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
@@ -25,7 +25,7 @@ def wait_for_server(session: Session, *, timeout: float, poll_interval: float, s
             except ClusterError as error:
                 failing = _FAILING_CHECK.findall(str(error))
                 ready_since, trouble = None, f"failing checks: {some(failing)}" if failing else one_line(str(error))
-                if not error.passing:
+                if not error.transient:
                     return trouble
             else:
                 ready_since = ready_since or time.monotonic()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from ..objects import Identity, Json, built_in_kind_of, dig, group_of, has_ttl, mappings, timestamp
+from ..common.objects import Identity, Json, built_in_kind_of, dig, group_of, has_ttl, mappings, timestamp
 from .goal import Goal
 from .pods import restart_counts
 from .verdict import Facts, Status, Verdict, condition, holds

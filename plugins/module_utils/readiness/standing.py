@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..cluster.failures import Cause
-from ..objects import Identity, group_of
-from ..text import count
+from ..cluster.errors import Cause
+from ..common.objects import Identity, group_of
+from ..common.text import count
 from .feed import Feed, Key
 from .goal import Goal
 from .selection import Expected
@@ -70,7 +70,7 @@ def assess(feed: Feed, goal: Goal) -> Standing:
             objects += [_expired(last) for key, last in list(feed.ttl_jobs.items()) if key not in seen]
     standing = Standing([_with_steadiness(sighting, goal) for sighting in objects])
     if error:
-        standing.gaps.append(Gap(_subject(feed), str(error), final=not error.passing, unreadable=True))
+        standing.gaps.append(Gap(_subject(feed), str(error), final=not error.transient, unreadable=True))
     elif not selection.expected and goal.state != "absent" and len(objects) < selection.min_count:
         standing.gaps.append(Gap(_subject(feed), _shortage(feed, len(objects), len(seen)), feed.namespace))
     return standing

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..cluster.discovery import NAMESPACES, PODS, Resource
-from ..cluster.failures import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..objects import Json, dig, is_terminating
-from ..redaction import redact
-from ..text import one_line
+from ..common.objects import Json, dig, is_terminating
+from ..common.redaction import redact
+from ..common.text import one_line
 from .facts import claims_of
 from .pods import Obstacle, obstacle, pod_rule
 from .sighting import Sighting, owners_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Any, NamedTuple
 
-from ..objects import Json, dig, mappings
+from ..common.objects import Json, dig, mappings
 
 
 class Status(enum.Enum):

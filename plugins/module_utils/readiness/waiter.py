@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from ..cluster.client import MAX_WATCHES
 from ..cluster.session import Session
-from ..graphs import reachable
-from ..threads import for_each
+from ..common.graphs import reachable
+from ..common.threads import for_each
 from .facts import FactFinder
 from .feed import Feed
 from .goal import Goal
@@ -136,5 +136,5 @@ class Waiter:
             if sighting.uid in reasons and sighting.verdict.status is not Status.FAILED:
                 standing.objects[index] = replace(sighting, verdict=failed(reasons[sighting.uid]))
         for feed in self._side_feeds.values():
-            if feed.error and not feed.error.passing:
+            if feed.error and not feed.error.transient:
                 standing.gaps += assess(feed, self._goal).gaps

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..objects import Json, dig, mappings
-from ..text import count
+from ..common.objects import Json, dig, mappings
+from ..common.text import count
 from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
 
 POD_OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")

@@ -6,8 +6,8 @@ from threading import Barrier
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.apply.record import Member, decode, encode
-from ansible_collections.slipway.k8s.plugins.module_utils.objects import Identity
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, decode, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background, reasons
 from support.objects import CustomKind, claim, config_map, deployment, manifest, namespace_object, secret, unique

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.apply.proof import proves_unchanged
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
 from sandbox import ApiError, Cluster
 from support.engine import Engine
 from support.mutations import mutated

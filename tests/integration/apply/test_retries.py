@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import Hang, Reset, Respond, Webhook, eventually
 from support.engine import actions, in_background
 from support.objects import (

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_wait, plain
 from support.objects import manifest
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from integration.input.web import Web, answer
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from sandbox import CertificateAuthority
 from support.paths import COLLECTIONS, ROOT
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster import connection
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from sandbox import Respond
 from support.engine import Engine
 from support.objects import config_map

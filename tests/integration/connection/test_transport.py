@@ -9,7 +9,7 @@ import tempfile
 import pytest
 from integration.input.web import Web
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from sandbox import CertificateAuthority, ConnectProxy, Respond
 from support.engine import Engine
 from support.objects import config_map, encoded

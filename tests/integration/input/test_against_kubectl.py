@@ -6,7 +6,7 @@ import random
 import pytest
 import yaml
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 
 SEEDS = range(3)

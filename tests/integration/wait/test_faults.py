@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster import client
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import Hang, Reset, Respond, WatchGone, eventually
 from support.engine import Engine, in_background
 from support.objects import CustomKind, config_map, pod

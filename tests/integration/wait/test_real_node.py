@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import RealNodeCluster, eventually
 from support.engine import Engine, in_background
 from support.objects import deployment, job, pod, secret

@@ -5,9 +5,9 @@ import uuid
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.apply.record import Member, decode, encode
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.objects import Identity
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, decode, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 
 METADATA = {"metadata": {"namespace": "kube-system", "name": "slipway-bundle-shop"}}
 

@@ -3,10 +3,10 @@ import threading
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.apply.scheduler import Scheduler, Step
-from ansible_collections.slipway.k8s.plugins.module_utils.cluster.failures import Cause, ClusterError
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.retry import PassingError
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.retry import TransientError
+from ansible_collections.slipway.k8s.plugins.module_utils.execute.scheduler import Scheduler, Step
 
 
 def raising(error):
@@ -29,12 +29,12 @@ def test_in_a_random_graph_each_step_succeeds_once_after_its_needs_or_is_skipped
 
         needs = chance.sample(steps, min(len(steps), chance.randrange(3)))
         step = Step(name, run, max([chance.randrange(4), *(need.tier for need in needs)]), needs=needs)
-        if any(not isinstance(error, PassingError) for error in errors) or any(need.name in doomed for need in needs):
+        if any(not isinstance(error, TransientError) for error in errors) or any(need.name in doomed for need in needs):
             doomed.add(name)
         steps.append(step)
 
     for number in range(40):
-        add(str(number), list(chance.choices([(), [PassingError("later")], [SlipwayError("never")]], [17, 2, 1])[0]))
+        add(str(number), list(chance.choices([(), [TransientError("later")], [SlipwayError("never")]], [17, 2, 1])[0]))
     Scheduler(steps, workers=chance.randint(1, 8), retry_timeout=60).run()
 
     assert sorted(succeeded) == sorted(step.name for step in steps if step.name not in doomed)

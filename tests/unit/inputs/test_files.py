@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.files import expand
 
 

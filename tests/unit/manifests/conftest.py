@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 
 

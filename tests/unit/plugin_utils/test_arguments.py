@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply, plain
 
 

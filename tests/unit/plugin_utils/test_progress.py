@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.plugin_utils import progress
 
 

@@ -6,19 +6,19 @@ import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .apply.context import Context, Settings
-from .apply.entry import Action
-from .apply.run import Run
-from .bootstrap.task import run_addons
-from .cluster.session import Session
-from .errors import SlipwayError
-from .feedback import Feedback
-from .inputs.prepared import load_manifests
-from .libraries import require_libraries
-from .objects import Json
-from .options.connection import DEFAULT_CONCURRENCY
-from .readiness.task import run_wait
-from .redaction import distinctive, redact
+from ..apply.context import Context, Settings
+from ..apply.entry import Action
+from ..apply.run import Run
+from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.feedback import Feedback
+from ..common.libraries import require_libraries
+from ..common.objects import Json
+from ..common.redaction import distinctive, redact
+from ..inputs.prepared import load_manifests
+from ..options.connection import DEFAULT_CONCURRENCY
+from .addons import run_addons
+from .wait import run_wait
 
 
 class Modes(NamedTuple):

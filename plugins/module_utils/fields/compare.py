@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..objects import LAST_APPLIED, Json, same_json
+from ..common.objects import LAST_APPLIED, Json, same_json
 from .fieldsets import extract, fields_of, own_entry
 
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")

@@ -10,10 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..cluster.failures import OUTAGES, Cause
-from ..errors import SlipwayError
-from ..retry import RetryableError, backoff
-from ..threads import run_in_threads
+from ..cluster.errors import OUTAGES, Cause
+from ..common.errors import SlipwayError
+from ..common.retry import RetryableError, backoff
+from ..common.threads import run_in_threads
 
 _POLL_CAP = 0.5
 # Once this many steps in a row have run out of time on a silent server, the rest are not tried.
@@ -30,7 +30,7 @@ class Step:
     # It is skipped if one of these fails.
     needs: list[Step] = field(default_factory=list)
     # For a step that waits for something: its own time limit, in place of the shared one.
-    patience: float | None = None
+    timeout: float | None = None
 
     attempts: int = 0
     first_attempt: float = 0
@@ -74,14 +74,14 @@ class Scheduler:
             raise self._crash
 
     def summary(self) -> str:
-        objects = [step for step in self._steps if step.patience is None]
+        objects = [step for step in self._steps if step.timeout is None]
         line = f"{sum(step.is_over for step in objects)} of {len(objects)} done"
         stuck = [(step, step.error) for step in self._steps if step.error and not step.is_over]
         if not stuck:
             return line
         step, error = stuck[0]
         others = f" and {len(stuck) - 1} more" if len(stuck) > 1 else ""
-        return f"{line}; {'retrying' if step.patience is None else 'waiting for'} {step.name}{others}: {error}"
+        return f"{line}; {'retrying' if step.timeout is None else 'waiting for'} {step.name}{others}: {error}"
 
     def _stop(self) -> None:
         with self._changed:
@@ -138,7 +138,7 @@ class Scheduler:
                     self._held[dependent.tier].append(dependent)
         elif (delay := self._delay(step, error)) is not None:
             self._enqueue(step, time.monotonic() + delay)
-            if cause not in OUTAGES and step.patience is None:
+            if cause not in OUTAGES and step.timeout is None:
                 # The cure may be in a later tier, as when a webhook's own Deployment is next in line.
                 for stuck in (step, *self._descendants(step)):
                     self._release(stuck)
@@ -152,12 +152,12 @@ class Scheduler:
 
     def _delay(self, step: Step, error: SlipwayError) -> float | None:
         """How long until the next attempt, or None to give up."""
-        if not isinstance(error, RetryableError) or not error.passing or len(self._silences) >= _SILENT_STEPS:
+        if not isinstance(error, RetryableError) or not error.transient or len(self._silences) >= _SILENT_STEPS:
             return None
-        if step.patience is None:
+        if step.timeout is None:
             start, limit, delay = self._last_success, self._retry_timeout, backoff(step.attempts)
         else:
-            start, limit, delay = step.first_attempt, step.patience, backoff(step.attempts - 1, cap=_POLL_CAP)
+            start, limit, delay = step.first_attempt, step.timeout, backoff(step.attempts - 1, cap=_POLL_CAP)
         remaining = start + limit - time.monotonic()
         if remaining <= 0 or error.retry_after > limit:
             return None

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..objects import HEADER_KEYS, Json, same_json
+from ..common.objects import HEADER_KEYS, Json, same_json
 from .fieldsets import Fields, children, fields_of, own_entry, position
 
 _UNTRACKED_METADATA = ("name", "namespace")

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Union
 
-from ..objects import Json, mappings, same_json
+from ..common.objects import Json, mappings, same_json
 
 Fields = dict[str, Any]
 Path = tuple[str, ...]

@@ -10,9 +10,9 @@ import ssl
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..libraries import urllib3
-from ..objects import Json, dig, mappings
-from ..retry import RetryableError
+from ..common.libraries import urllib3
+from ..common.objects import Json, dig, mappings
+from ..common.retry import RetryableError
 
 
 class Cause(enum.Enum):
@@ -44,7 +44,7 @@ class Cause(enum.Enum):
 # The fault lies with the server or the way to it, and no object of the input can cure it.
 OUTAGES = frozenset((Cause.UNREACHABLE, Cause.NO_REPLY, Cause.UNAVAILABLE, Cause.THROTTLED))
 NAMESPACE_GONE = frozenset((Cause.NAMESPACE_MISSING, Cause.NAMESPACE_TERMINATING))
-_PASSING = {
+_TRANSIENT = {
     *OUTAGES,
     *NAMESPACE_GONE,
     Cause.STALE,
@@ -91,7 +91,7 @@ class ClusterError(RetryableError):
         # The server's complaints about single fields.
         self.fields = fields
         self.cause = cause
-        self.passing = cause in _PASSING
+        self.transient = cause in _TRANSIENT
         self.retry_after = retry_after
 
     @property

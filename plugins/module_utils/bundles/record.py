@@ -8,9 +8,9 @@ import json
 import zlib
 from typing import NamedTuple
 
-from ..errors import SlipwayError
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, Json, dig, group_of
 from ..manifests.check import API_VERSION, is_path_segment
-from ..objects import Identity, Json, dig, group_of
 
 FORMAT = 1
 LABEL = "slipway.k8s/bundle"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..objects import Identity, Json
-from ..text import bounded, count, some
-from .rollout import Addon
+from ..common.objects import Identity, Json
+from ..common.text import bounded, count, some
+from ..execute.rollout import Addon
 
 _MAX_KEPT_SHOWN = 20
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import time
 
 from ..cluster.session import Session
-from ..objects import Json
-from ..redaction import redact
-from ..text import count, one_line
-from .diagnosis import diagnose
-from .goal import Goal
-from .selection import Expected, Selection, select_each
-from .server import wait_for_server
-from .sighting import Sighting
-from .standing import OUTCOME_UNKNOWN, Standing
-from .waiter import Waiter
+from ..common.objects import Json
+from ..common.redaction import redact
+from ..common.text import count, one_line
+from ..readiness.diagnosis import diagnose
+from ..readiness.goal import Goal
+from ..readiness.selection import Expected, Selection, select_each
+from ..readiness.server import wait_for_server
+from ..readiness.sighting import Sighting
+from ..readiness.standing import OUTCOME_UNKNOWN, Standing
+from ..readiness.waiter import Waiter
 
 _REMOVED = ("pruned", "deleted", "absent")
 

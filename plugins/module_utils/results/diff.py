@@ -5,27 +5,25 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ..libraries import yaml
-from ..objects import Json, built_in_kind_of
-from ..redaction import redact, secret_values
-from .compare import content
-from .entry import Entry
+from ..common.libraries import yaml
+from ..common.objects import Json
+from ..common.redaction import redact, secret_values
+from ..plan.outcome import Outcome
 
 _VALUES = ("data", "stringData")
 
 
-def describe_change(entry: Entry, before: Json | None, after: Json | None) -> Json:
-    with_status = entry.resource is not None and not entry.resource.has_status
-    old, new = (content(body, with_status=with_status) if body else None for body in (before, after))
-    if built_in_kind_of(entry.body) == "Secret":
-        secrets = secret_values(before) | secret_values(after)
+def describe_change(outcome: Outcome) -> Json:
+    old, new = outcome.before, outcome.after
+    if outcome.identity.built_in_kind == "Secret":
+        secrets = secret_values(old) | secret_values(new)
         old, new = _masked(old, new, secrets, "(hidden, old value)"), _masked(new, old, secrets, "(hidden, new value)")
-    elif entry.identity.kind == "Secret":
+    elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
         old, new = (body and {**body, **dict.fromkeys(body.keys() & _VALUES, "(hidden)")} for body in (old, new))
     # A change of ownership alone would otherwise show as an empty diff.
-    note = f"# {entry.reason}\n" if entry.reason and new else ""
-    name = str(entry.identity)
+    note = f"# {outcome.reason}\n" if outcome.reason and new else ""
+    name = str(outcome.identity)
     return {"before_header": name, "after_header": name, "before": _as_yaml(old), "after": note + _as_yaml(new)}
 
 

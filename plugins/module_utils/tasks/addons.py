@@ -9,17 +9,17 @@ from functools import partial
 from ..apply.context import Context, Settings
 from ..apply.order import Dependencies
 from ..apply.plan import new_entries
-from ..apply.record import Members
 from ..apply.run import Run
+from ..bundles.record import Members
 from ..cluster.session import Session
-from ..errors import InputError, SlipwayError, raise_faults
-from ..feedback import Feedback
+from ..common.errors import InputError, SlipwayError, raise_faults
+from ..common.feedback import Feedback
+from ..common.objects import Identity, Json, canonical_json, same_json
+from ..execute.rollout import Addon, roll_out, select
 from ..inputs.prepared import load_manifests
 from ..manifests.load import Manifest
-from ..objects import Identity, Json, canonical_json, same_json
 from ..options.connection import CONNECTION_SPEC
-from .rollout import Addon, roll_out, select
-from .summary import summarise
+from ..results.addons import summarise
 
 
 def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode: bool) -> Json:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from ..apply.entry import Action
 from ..apply.run import Run
 from ..cluster.session import Session
-from ..graphs import reachable
-from ..objects import Identity, Json
-from ..readiness.task import run_wait
-from ..threads import for_each
+from ..common.graphs import reachable
+from ..common.objects import Identity, Json
+from ..common.threads import for_each
+from ..tasks.wait import run_wait
 
 
 @dataclass(eq=False)

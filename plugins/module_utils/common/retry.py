@@ -18,12 +18,12 @@ _MAX_DELAY = 3.0
 class RetryableError(SlipwayError):
     """A failure that knows whether trying again can help."""
 
-    passing = False
+    transient = False
     retry_after = 0.0
 
 
-class PassingError(RetryableError):
-    passing = True
+class TransientError(RetryableError):
+    transient = True
 
 
 def backoff(attempts: int, *, cap: float = _MAX_DELAY) -> float:
@@ -42,7 +42,7 @@ def retrying(
             return step()
         except RetryableError as error:
             remaining = deadline - time.monotonic()
-            if not error.passing or remaining <= error.retry_after:
+            if not error.transient or remaining <= error.retry_after:
                 raise
             if on_retry:
                 on_retry(error)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from ..apply.context import Context
 from ..cluster.discovery import CONFIG_MAPS
-from ..cluster.failures import NAMESPACE_GONE, Cause, ClusterError
-from ..objects import Json
-from .context import Context
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
+from ..common.objects import Json
 from .record import LABEL, NAME_PREFIX, Members, decode, encode
 
 # Losing a race with another run is no failure, so these are tried again even with `retry_timeout: 0`.
@@ -39,15 +39,15 @@ class Bundle:
         self._is_current = False
 
     def load(self) -> None:
-        self._persist("read", self._read)
+        self._retry("read", self._read)
 
     def update(self, change: Callable[[Members], None]) -> None:
         """`change` edits the members. It runs again on a fresh copy whenever another run has written first."""
-        self._persist("written", lambda: self._compare_and_swap(change))
+        self._retry("written", lambda: self._compare_and_swap(change))
 
-    def _persist(self, verb: str, step: Callable[[], None]) -> None:
+    def _retry(self, verb: str, step: Callable[[], None]) -> None:
         try:
-            self._context.persist(f"keeping the record of bundle {self.name}", step)
+            self._context.retry(f"keeping the record of bundle {self.name}", step)
         except ClusterError as error:
             hint = "; `bundle_namespace` sets where it is kept" if error.cause is Cause.FORBIDDEN else ""
             raise ClusterError(error.cause, f"{self._place} cannot be {verb}: {error}{hint}") from None
@@ -107,7 +107,7 @@ def other_bundles(context: Context) -> list[OtherBundle] | None:
 
     for namespace in ("", settings.bundle_namespace):
         try:
-            records = context.persist("reading the records of other bundles", partial(read, namespace))
+            records = context.retry("reading the records of other bundles", partial(read, namespace))
         except ClusterError as error:
             if error.cause is not Cause.FORBIDDEN:
                 raise

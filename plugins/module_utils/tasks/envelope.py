@@ -11,7 +11,7 @@ import json
 import zlib
 from typing import Any
 
-from .objects import Json
+from ..common.objects import Json
 
 _BYTES = "slipway.k8s/bytes"
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..common.feedback import Feedback
+from .dispatch import Modes, execute, failure
 from .envelope import unseal
-from .feedback import Feedback
-from .tasks import Modes, execute, failure
 
 
 def run_module(module: Any, task: str) -> None:

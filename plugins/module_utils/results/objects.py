@@ -1,0 +1,105 @@
+"""The result of a task that writes: the same shape for one object or many, and on failure the root cause first."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..apply.order import apply_tier
+from ..cluster.errors import NAMESPACE_GONE, Cause
+from ..common.objects import Json
+from ..common.text import bounded, count, one_line, some
+from ..plan.outcome import CHANGES, Action, Outcome
+from .diff import describe_change
+
+_HINTS = {
+    Cause.NAMESPACE_MISSING: "add the Namespace to the input, or set `create_namespace: true`",
+    Cause.WEBHOOK_DOWN: "the webhook's own controller must be running and reachable from the API server",
+}
+
+
+def build_result(
+    outcomes: Sequence[Outcome],
+    problems: Sequence[str],
+    *,
+    with_diff: bool,
+    record_changed: bool = False,
+    note: str = "",
+) -> Json:
+    """`problems` are failures of the run as a whole, already worded."""
+    tally = Counter(outcome.action for outcome in outcomes)
+    failed = bool(problems) or any(outcome.error for outcome in outcomes)
+    changed = any(outcome.changed for outcome in outcomes)
+    if failed:
+        message = _failure(outcomes, problems)
+    else:
+        record = "; the bundle's record changed" if record_changed and not changed else ""
+        message = f"{_tally(outcomes)}{record}{note}."
+    result = {
+        "changed": changed or record_changed,
+        "failed": failed,
+        "msg": message,
+        "objects": [_describe(outcome) for outcome in outcomes],
+        "summary": {action.value: tally[action] for action in Action},
+    }
+    diffs = [
+        describe_change(outcome)
+        for outcome in outcomes
+        if with_diff and outcome.action in CHANGES and (outcome.before or outcome.after)
+    ]
+    return {**result, "diff": diffs} if diffs else result
+
+
+def _describe(outcome: Outcome) -> Json:
+    description = {
+        **outcome.identity.describe(outcome.api_version),
+        "source": outcome.source,
+        "attempts": outcome.attempts,
+        "action": outcome.action.value,
+    }
+    if outcome.error:
+        description["error"] = one_line(str(outcome.error))
+    if outcome.reason:
+        description["reason"] = one_line(outcome.reason)
+    if outcome.removes_itself:
+        description["removes_itself"] = True
+    return description
+
+
+def _tally(outcomes: Sequence[Outcome]) -> str:
+    tally = Counter(outcome.action for outcome in outcomes)
+    counts = ", ".join(f"{tally[action]} {action.value}" for action in Action if tally[action])
+    return f"{count(len(outcomes), 'object')}: {counts}" if outcomes else "No objects"
+
+
+def _failure(outcomes: Sequence[Outcome], problems: Sequence[str]) -> str:
+    by_cause: defaultdict[str, list[Outcome]] = defaultdict(list)
+    for outcome in sorted((outcome for outcome in outcomes if outcome.error), key=_depth_of_cause):
+        if str(outcome.error) not in problems:
+            by_cause[str(outcome.error).replace(f'"{outcome.identity.name}"', '""')].append(outcome)
+    paragraphs = [*(_paragraph(alike) for alike in by_cause.values()), *(problem.split("\n") for problem in problems)]
+    skipped = Counter(outcome.reason for outcome in outcomes if outcome.action is Action.SKIPPED and outcome.reason)
+    paragraphs += [[f"{count(number, 'object')} skipped because {reason}."] for reason, number in skipped.items()]
+    lines = bounded(paragraphs)
+    return "\n".join([*lines, f"{_tally(outcomes)}."] if len(outcomes) > 1 else lines)
+
+
+def _depth_of_cause(outcome: Outcome) -> tuple[bool, bool, int]:
+    """What ran out of time has often been waiting for what was refused, or for a namespace."""
+    cause = getattr(outcome.error, "cause", None)
+    concerns_namespace = cause in NAMESPACE_GONE or outcome.identity.built_in_kind == "Namespace"
+    return not concerns_namespace, getattr(outcome.error, "transient", False), apply_tier(outcome.identity)
+
+
+def _paragraph(alike: Sequence[Outcome]) -> list[str]:
+    first = alike[0]
+    verb = "failed" if first.action is Action.FAILED else "is not gone" if len(alike) == 1 else "are not gone"
+    if first.action is Action.FAILED and first.attempts > 1:
+        verb += f" after {first.attempts} attempts"
+    places = [f"{outcome.identity} ({outcome.source})" for outcome in alike]
+    cause = one_line(str(first.error))
+    lines = [f"{places[0]} {verb}: {cause}"] if len(alike) == 1 else [f"{len(alike)} objects {verb}: {cause}"]
+    if len(alike) > 1:
+        lines.append(f"  {some(places)}")
+    hint = next((text for known, text in _HINTS.items() if known is getattr(first.error, "cause", None)), None)
+    return [*lines, f"  hint: {hint}"] if hint else lines
