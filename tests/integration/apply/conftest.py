@@ -28,3 +28,30 @@ def predecessor(request, cluster, api, namespace):
 @pytest.fixture
 def kubectl_apply(cluster, namespace):
     return lambda body, *flags: cluster.kubectl("apply", *flags, "-n", namespace, "-f", "-", stdin=json.dumps(body))
+
+
+@pytest.fixture
+def made_by(cluster, api, namespace, engine, live):
+    """Makes an object with a kubectl command, with a task that has no bundle, or as the manager of that name."""
+
+    def make(maker, body):
+        if maker.startswith("kubectl "):
+            cluster.kubectl(*maker.split()[1:], "-n", namespace, "-f", "-", stdin=json.dumps(body))
+        elif maker == "a task":
+            engine.apply(body)
+        else:
+            api.create({**body, "metadata": {"namespace": namespace, **body["metadata"]}}, manager=maker)
+        return live(body)
+
+    return make
+
+
+@pytest.fixture
+def untouched(live):
+    """Whether an object, as it was read earlier, is still there and not being deleted or replaced."""
+
+    def check(before):
+        metadata = (live(before) or {}).get("metadata", {})
+        return metadata.get("uid") == before["metadata"]["uid"] and "deletionTimestamp" not in metadata
+
+    return check

@@ -1,30 +1,14 @@
 """Random histories of three bundles, with runs cut off at random requests, against a model of what is wanted."""
 
 import random
-import threading
 
 import pytest
 
-from sandbox import LoseReply, Reset
+from support.interruptions import CutOff
 from support.objects import config_map, manifest
 
 BUNDLES = ("red", "green", "blue")
 NAMES = [f"n{number}" for number in range(8)]
-
-
-class CutOff:
-    """Lets some requests through, loses the reply to the next, and drops the rest, as if the run were killed."""
-
-    def __init__(self):
-        self.remaining = None
-        self._lock = threading.Lock()
-
-    def __call__(self, _request):
-        with self._lock:
-            if self.remaining is None:
-                return None
-            self.remaining -= 1
-            return None if self.remaining >= 0 else LoseReply() if self.remaining == -1 else Reset()
 
 
 @pytest.mark.parametrize("seed", range(6))
