@@ -59,7 +59,8 @@ def test_never_sets_only_the_named_fields_and_deletes_nothing(app, proxy, made_b
 
 def test_never_recreates_nothing(app, made_by, untouched):
     theirs = made_by("kubectl apply", config_map("a", {"key": "1"}, immutable=True))
-    app.apply(config_map("a", {"key": "2"}, immutable=True), adopt="never", recreate=True, fails=True)
+    result = app.apply(config_map("a", {"key": "2"}, immutable=True), adopt="never", recreate=True, fails=True)
+    assert actions(result) == {"a": "failed"}
     assert untouched(theirs)
 
 

@@ -10,7 +10,6 @@ from support.objects import (
     CustomKind,
     claim,
     config_map,
-    deployment,
     manifest,
     namespace_object,
     secret,
