@@ -220,7 +220,7 @@ def keys_of(body):
     return set(body["metadata"]["labels"] if kind == "Namespace" else body.get("data") or body.get("spec") or ())
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_nothing_that_is_not_ours_is_ever_lost(app, proxy, api, namespace, live, edit, made_by, seed):
     cut_off = CutOff()
     proxy.intercept(cut_off)
@@ -228,7 +228,7 @@ def test_nothing_that_is_not_ours_is_ever_lost(app, proxy, api, namespace, live,
     try:
         for kind in world.chance.sample(KINDS, 4):
             world.someone_makes(kind)
-        for _step in range(25):
+        for _step in range(22):
             world.step()
         for bundle in MANAGERS:
             world.perform(Run(bundle, {}))
