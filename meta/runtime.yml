@@ -4,4 +4,5 @@ action_groups:
   k8s:
     - addons
     - apply
+    - patch
     - wait

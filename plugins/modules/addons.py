@@ -26,6 +26,8 @@ options:
     description:
       - A list of mappings. Each has a C(name), takes any option of M(slipway.k8s.apply), and may have C(needs) (names
         of other add-ons), C(wait_for) (a list of options of M(slipway.k8s.wait)) and C(enabled).
+      - C(patch_existing) is a list of options of M(slipway.k8s.patch), which run in turn after the add-on's objects are
+        applied and before it waits. An add-on may have nothing else. Removal does not undo them. Added in 1.1.0.
       - An add-on is a bundle of its own name, and C(wait), C(prune) and C(create_namespace) default to true.
     type: raw
   state:
@@ -48,6 +50,7 @@ options:
     default: 16
 seealso:
   - module: slipway.k8s.apply
+  - module: slipway.k8s.patch
   - module: slipway.k8s.wait
 """
 
@@ -88,7 +91,7 @@ addons:
       description: Objects created.
       type: int
     updated:
-      description: Objects updated or recreated.
+      description: Objects updated, recreated or patched.
       type: int
     unchanged:
       description: Objects that needed no change.

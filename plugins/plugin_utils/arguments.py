@@ -19,6 +19,8 @@ from ..module_utils.manifests.limits import MAX_DEPTH, too_deep
 from ..module_utils.options.addons import ADDON_SPEC, ADDONS_SPEC, graph_faults
 from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, has_input, normalise_inputs
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.patch import PATCH_SPEC, patch_faults
+from ..module_utils.options.selection import normalise_target
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
 _CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
@@ -57,6 +59,13 @@ def check_apply(arguments: Json) -> Json:
     return options
 
 
+def check_patch(arguments: Json) -> Json:
+    options = _validated(PATCH_SPEC, arguments)
+    normalise_target(options)
+    raise_faults(list(patch_faults(options)))
+    return options
+
+
 def check_wait(arguments: Json) -> Json:
     options = _validated(WAIT_SPEC, arguments)
     raise_faults(list(wait_faults(options)))
@@ -87,20 +96,28 @@ def _check_addon(given: Json, task: Json) -> Json:
         addon["state"] = "absent"
     normalise_inputs(addon)
     faults = list(apply_faults(addon)) if addon["enabled"] else []
-    gates = addon["wait_for"]
-    addon["wait_for"] = [
-        _collecting(faults, f"wait_for[{index}]", _check_gate, gate, addon) for index, gate in enumerate(gates)
-    ]
+    for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_gate)):
+        addon[key] = [
+            _collecting(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])
+        ]
     raise_faults(faults)
     return addon
 
 
 def _check_gate(given: Json, addon: Json) -> Json:
-    own_connection = sorted(_canonical(WAIT_SPEC, given).keys() & {*_CLUSTER_KEYS, "cluster"})
+    return check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout"))
+
+
+def _check_addon_patch(given: Json, addon: Json) -> Json:
+    return check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
+
+
+def _within_addon(spec: Json, given: Json, addon: Json, *inherited: str) -> Json:
+    own_connection = sorted(_canonical(spec, given).keys() & {*_CLUSTER_KEYS, "cluster"})
     if own_connection:
-        raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates use")
+        raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates and patches use")
     namespace = None if given.get("all_namespaces") else addon["namespace"]
-    return check_wait({"namespace": namespace, "wait_timeout": addon["wait_timeout"], **given})
+    return {"namespace": namespace, **{key: addon[key] for key in inherited}, **given}
 
 
 def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Json], given: Json, parent: Json) -> Json:

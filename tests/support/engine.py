@@ -9,7 +9,13 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.gather import Gathered
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import has_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import Modes, execute, failure
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_apply, check_wait, plain
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
+    check_addons,
+    check_apply,
+    check_patch,
+    check_wait,
+    plain,
+)
 
 
 class Engine:
@@ -24,6 +30,9 @@ class Engine:
     def apply(self, *objects, **options):
         definition = {"definition": list(objects)} if objects else {}
         return self._run("apply", lambda given: _with_input(check_apply(given)), {**definition, **options})
+
+    def patch(self, **options):
+        return self._run("patch", check_patch, options)
 
     def wait(self, **options):
         return self._run("wait", check_wait, options)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from ..apply.entry import Action
 from ..apply.run import Run
@@ -13,6 +14,7 @@ from ..cluster.session import Session
 from ..common.graphs import reachable
 from ..common.objects import Identity, Json
 from ..common.threads import for_each
+from ..tasks.patch import run_patch
 from ..tasks.wait import run_wait
 
 
@@ -29,6 +31,8 @@ class Addon:
     problem: str = ""
     seconds: float = 0
     earlier_passes: list[Json] = field(default_factory=list)
+    # The results of `patch_existing`, as far as it got.
+    patches: list[Json] = field(default_factory=list)
 
     @property
     def is_removed(self) -> bool:
@@ -48,7 +52,7 @@ def select(addons: Sequence[Json], only: Sequence[str], *, tearing_down: bool) -
     return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
 
 
-def roll_out(addons: Sequence[Addon], *, check_mode: bool) -> None:
+def roll_out(addons: Sequence[Addon], *, check_mode: bool, diff_mode: bool) -> None:
     needs = {addon.name: addon.options["needs"] for addon in addons}
 
     def install(addon: Addon, blocker: str) -> bool:
@@ -57,7 +61,7 @@ def roll_out(addons: Sequence[Addon], *, check_mode: bool) -> None:
         if blocker:
             addon.skip(blocker)
         else:
-            _install(addon, addons, check_mode)
+            _install(addon, addons, check_mode, diff_mode)
         return not addon.went_wrong
 
     def remove(addon: Addon, blocker: str) -> bool:
@@ -108,10 +112,14 @@ def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work
         raise crashes[0]
 
 
-def _install(addon: Addon, addons: Sequence[Addon], check_mode: bool) -> None:
+def _install(addon: Addon, addons: Sequence[Addon], check_mode: bool, diff_mode: bool) -> None:
     started = time.monotonic()
-    addon.run.apply()
-    for gate in () if addon.run.failed or check_mode else addon.options["wait_for"]:
+    patch = partial(_patch_existing, addon, check_mode, diff_mode)
+    if addon.options["patch_existing"] and not addon.run.entries:
+        patch()
+    else:
+        addon.run.apply(before_wait=patch)
+    for gate in () if addon.run.failed or addon.problem or check_mode else addon.options["wait_for"]:
         job = _job_awaited(gate, addon.session.default_namespace)
         if job and any(job in other.run.finished_jobs() for other in addons):
             continue
@@ -123,6 +131,16 @@ def _install(addon: Addon, addons: Sequence[Addon], check_mode: bool) -> None:
             break
     addon.status = "failed" if addon.run.failed or addon.problem else "applied"
     addon.seconds += time.monotonic() - started
+
+
+def _patch_existing(addon: Addon, check_mode: bool, diff_mode: bool) -> bool:
+    for index, options in enumerate(addon.options["patch_existing"]):
+        result = run_patch(addon.session, options, check_mode=check_mode, diff_mode=diff_mode, label=addon.name)
+        addon.patches.append(result)
+        if result["failed"]:
+            addon.problem = f"patch_existing[{index}]: {result['msg']}"
+            return False
+    return True
 
 
 def _job_awaited(gate: Json, default_namespace: str) -> Identity | None:

@@ -24,6 +24,7 @@ ADDON_SPEC: Json = {
     **{name: {"type": "bool", "default": True} for name in ("wait", "prune", "create_namespace", "enabled")},
     "name": {"type": "str", "required": True},
     "needs": {"type": "list", "elements": "str", "default": []},
+    "patch_existing": {"type": "list", "elements": "dict", "default": []},
     "wait_for": {"type": "list", "elements": "dict", "default": []},
 }
 

@@ -71,8 +71,7 @@ def apply_faults(options: Json) -> Iterator[str]:
         yield f"{options['bundle']!r} is not a valid bundle name: use up to 63 lower-case letters, digits, - and ."
     if options["prune"] and not options["bundle"]:
         yield "`prune` needs `bundle`, whose record says what there is to prune"
-    if not (0 < len(options["field_manager"].encode()) <= 128 and options["field_manager"].isprintable()):
-        yield "`field_manager` must be 1 to 128 printable characters"
+    yield from field_manager_faults(options)
     for rule in options["ignore_fields"] or ():
         for path in rule["paths"]:
             if not path.startswith("/"):
@@ -81,13 +80,19 @@ def apply_faults(options: Json) -> Iterator[str]:
                 yield f"`ignore_fields` path {path!r} would ignore what identifies the object"
 
 
+def field_manager_faults(options: Json) -> Iterator[str]:
+    if not (0 < len(options["field_manager"].encode()) <= 128 and options["field_manager"].isprintable()):
+        yield "`field_manager` must be 1 to 128 printable characters"
+
+
 def concurrency_faults(options: Json) -> Iterator[str]:
     if not 1 <= options["concurrency"] <= MAX_CONCURRENCY:
         yield f"`concurrency` must be between 1 and {MAX_CONCURRENCY}, not {options['concurrency']}"
 
 
 def _input_faults(options: Json) -> Iterator[str]:
-    if not has_input(options) and not (options["state"] == "absent" and options["bundle"]):
+    needs_input = not (options["state"] == "absent" and options["bundle"]) and not options.get("patch_existing")
+    if needs_input and not has_input(options):
         yield "give at least one of `src`, `template`, `definition` and `kustomize`"
     if options["definition"] is not None and not isinstance(options["definition"], (str, dict, list)):
         yield "`definition` must be a mapping, a list or YAML text"

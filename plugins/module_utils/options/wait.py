@@ -7,17 +7,11 @@ from collections.abc import Iterator
 from ..common.objects import Json
 from ..manifests.check import API_VERSION, is_path_segment
 from .connection import COMMON_SPEC, below_minimum, common_faults
-from .selectors import selector_faults
+from .selection import SELECTION_SPEC, selection_faults
 
 WAIT_SPEC: Json = {
     **COMMON_SPEC,
-    "kind": {"type": "str"},
-    "api_version": {"type": "str", "aliases": ["api", "version"]},
-    "name": {"type": "str"},
-    "namespace": {"type": "str"},
-    "all_namespaces": {"type": "bool", "default": False},
-    "label_selectors": {"type": "list", "elements": "str"},
-    "field_selectors": {"type": "list", "elements": "str"},
+    **SELECTION_SPEC,
     "objects": {"type": "list", "elements": "dict"},
     "readyz": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "ready", "choices": ["ready", "present", "absent"]},
@@ -49,13 +43,7 @@ def wait_faults(options: Json) -> Iterator[str]:
     yield from below_minimum(options, 0, "min_count", "min_ready_seconds", "max_restarts", "wait_timeout")
     yield from below_minimum(options, 0.01, "poll_interval")
     yield from _contradictions(options)
-    yield from selector_faults(options["label_selectors"] or (), options["field_selectors"] or ())
-    for name in ("name", "namespace", "kind"):
-        # An empty variable must not widen the wait to every object.
-        if options[name] is not None and not is_path_segment(options[name]):
-            yield f"{options[name]!r} is not a valid `{name}`"
-    if options["api_version"] is not None and not API_VERSION.fullmatch(options["api_version"]):
-        yield f"{options['api_version']!r} is not a valid `api_version`"
+    yield from selection_faults(options)
     if options["condition"] and not isinstance(options["condition"]["status"], (str, bool)):
         yield "`condition.status` must be True, False or Unknown"
     for pointer in options["fields"] or ():
@@ -87,8 +75,6 @@ def _contradictions(options: Json) -> Iterator[str]:
             yield "`objects` are all awaited, so `min_count` cannot be above 1"
         elif not options["objects"] and options["min_count"] and options["state"] != "absent":
             yield "`objects` is empty, and an empty list is never ready; `min_count: 0` accepts it"
-    if options["all_namespaces"]:
-        yield from excludes("`all_namespaces`", "namespace")
     if options["state"] != "ready":
         yield from excludes(f"`state: {options['state']}`", *_RULE)
     if options["state"] == "absent":

@@ -27,7 +27,24 @@ def summarise(addons: Sequence[Addon], *, check_mode: bool) -> Json:
 
 
 def _results(addon: Addon) -> list[Json]:
-    return [*addon.earlier_passes, addon.run.result()] if addon.status in ("applied", "removed", "failed") else []
+    if addon.status not in ("applied", "removed", "failed"):
+        return []
+    return addon.patches if _only_patches(addon) else [*addon.earlier_passes, addon.run.result(), *addon.patches]
+
+
+def _only_patches(addon: Addon) -> bool:
+    return bool(addon.patches) and not addon.run.entries
+
+
+def _was_awaited(addon: Addon) -> bool:
+    waiters = addon.options["patch_existing"] if _only_patches(addon) else [addon.options]
+    return any(options["wait"] for options in waiters) or bool(addon.options["wait_for"])
+
+
+def _outcome_in_words(addon: Addon, results: Sequence[Json]) -> str:
+    own = [result["msg"] for result in results[: len(results) - len(addon.patches)]]
+    patched = [f"patch_existing[{index}]: {result['msg']}" for index, result in enumerate(addon.patches)]
+    return addon.problem or " ".join([*own[-1:], *(() if addon.went_wrong else patched)])
 
 
 def _row(addon: Addon, results: Sequence[Json], check_mode: bool) -> Json:
@@ -38,8 +55,7 @@ def _row(addon: Addon, results: Sequence[Json], check_mode: bool) -> Json:
     }
     tally = Counter(item["action"] for result in results for item in result["objects"])
     kept = [f"{identity}: {item['reason']}" for identity, item in objects.items() if item["action"] == "kept"]
-    was_awaited = (addon.options["wait"] or bool(addon.options["wait_for"])) and not check_mode
-    is_ready = addon.status == "applied" and was_awaited
+    is_ready = addon.status == "applied" and _was_awaited(addon) and not check_mode
     return {
         "name": addon.name,
         "status": "ready" if is_ready else addon.status,
@@ -52,7 +68,7 @@ def _row(addon: Addon, results: Sequence[Json], check_mode: bool) -> Json:
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
         "ready": is_ready,
         "seconds": round(addon.seconds, 1),
-        "msg": addon.problem or (results[-1]["msg"] if results else ""),
+        "msg": _outcome_in_words(addon, results),
     }
 
 

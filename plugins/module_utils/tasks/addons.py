@@ -42,7 +42,7 @@ def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode
             new_run = partial(Run, context, manifests.get(name))
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
             addons.append(Addon(name, each, sessions[key], new_run(), new_run, status))
-        roll_out(addons, check_mode=check_mode)
+        roll_out(addons, check_mode=check_mode, diff_mode=diff_mode)
     return summarise(addons, check_mode=check_mode)
 
 

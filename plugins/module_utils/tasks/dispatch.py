@@ -18,6 +18,7 @@ from ..common.redaction import distinctive, redact
 from ..inputs.prepared import load_manifests
 from ..options.connection import DEFAULT_CONCURRENCY
 from .addons import run_addons
+from .patch import run_patch
 from .wait import run_wait
 
 
@@ -41,6 +42,7 @@ def failure(task: str, message: str) -> Json:
     """A task that could not even start still has all of its result's keys."""
     empty: dict[str, Json] = {
         "apply": {"objects": [], "summary": {action.value: 0 for action in Action}},
+        "patch": {"objects": [], "summary": {action.value: 0 for action in Action}},
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},
     }
@@ -54,6 +56,11 @@ def _apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
         run.apply()
         run.remove()
         return run.result()
+
+
+def _patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
+        return run_patch(session, options, check_mode=modes.check, diff_mode=modes.diff)
 
 
 def _wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -73,4 +80,9 @@ def _addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     return run_addons(options, feedback, check_mode=modes.check, diff_mode=modes.diff)
 
 
-_TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {"apply": _apply, "wait": _wait, "addons": _addons}
+_TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
+    "apply": _apply,
+    "patch": _patch,
+    "wait": _wait,
+    "addons": _addons,
+}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 from ..cluster.session import Session
 from ..common.objects import Json
 from ..common.redaction import redact
 from ..common.text import count, one_line
+from ..execute.targets import selection_of
 from ..readiness.diagnosis import diagnose
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, Selection, select_each
@@ -58,7 +60,7 @@ def warn_of_unknown_outcomes(session: Session, standing: Standing) -> None:
 
 
 def _selections(options: Json, default_namespace: str) -> list[Selection]:
-    namespace = "" if options["all_namespaces"] else options["namespace"] or default_namespace
+    selection = selection_of(options, default_namespace)
     if options["objects"] is not None:
         # In a result of `apply`, what it spared will not go and what it removed will not come.
         passed_over = ("kept",) if options["state"] == "absent" else ("kept", *_REMOVED)
@@ -66,24 +68,14 @@ def _selections(options: Json, default_namespace: str) -> list[Selection]:
             Expected(
                 item.get("api_version"),
                 item["kind"],
-                item.get("namespace") or namespace,
+                item.get("namespace") or selection.namespace,
                 item["name"],
                 has_ttl=bool(item.get("removes_itself")),
             )
             for item in options["objects"]
             if item.get("action") not in passed_over
         )
-    return [
-        Selection(
-            options["kind"] or "Pod",
-            options["api_version"],
-            namespace,
-            label_selector=",".join(options["label_selectors"] or ()),
-            field_selector=",".join(options["field_selectors"] or ()),
-            name=options["name"] or "",
-            min_count=options["min_count"],
-        )
-    ]
+    return [replace(selection, min_count=options["min_count"])]
 
 
 def _in_given_order(standing: Standing, options: Json) -> list[Sighting]:

@@ -33,7 +33,9 @@ argument_specs:
         elements: dict
         default: []
       addon_options:
-        description: Any other options of M(slipway.k8s.apply). C(wait), C(prune) and C(create_namespace) are on.
+        description:
+          - Any other options of M(slipway.k8s.apply). C(wait), C(prune) and C(create_namespace) are on.
+          - Also C(patch_existing), a list of options of M(slipway.k8s.patch).
         type: raw
         default: {}
       addon_connection:

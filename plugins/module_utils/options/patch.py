@@ -1,0 +1,110 @@
+"""The options of `patch`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..common.objects import Json, dig
+from ..common.text import did_you_mean
+from ..plan.json_patch import OPERANDS
+from .apply import concurrency_faults, field_manager_faults
+from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .selection import TARGET_SPEC, target_faults
+
+PATCH_SPEC: Json = {
+    **COMMON_SPEC,
+    **TARGET_SPEC,
+    "merge": {"type": "dict"},
+    "json_patch": {"type": "list", "elements": "dict"},
+    "labels": {"type": "dict"},
+    "annotations": {"type": "dict"},
+    "taints": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "key": {"type": "str", "required": True, "no_log": False},
+            # As `str`, an unquoted yes would become "True".
+            "value": {"type": "raw"},
+            "effect": {"type": "str", "choices": ["NoSchedule", "PreferNoSchedule", "NoExecute"]},
+            "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
+        },
+    },
+    "subresource": {"type": "str", "choices": ["status", "scale"]},
+    # Not apply's, so that a patch never passes for the making of an object.
+    "field_manager": {"type": "str", "default": "slipway-patch"},
+    "wait": {"type": "bool", "default": False},
+    "wait_timeout": {"type": "float", "default": 300},
+    "retry_timeout": {"type": "float", "default": 120},
+    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+}
+
+_SHORTHANDS = ("labels", "annotations", "taints")
+_POINTER = re.compile(r"(/([^~/]|~[01])*)+")
+_SERVER_METADATA = ("resourceVersion", "uid", "generation", "managedFields")
+
+
+def patch_faults(options: Json) -> Iterator[str]:
+    yield from common_faults(options)
+    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
+    yield from concurrency_faults(options)
+    yield from field_manager_faults(options)
+    yield from target_faults(options)
+    if all(options[name] is None for name in ("merge", "json_patch", *_SHORTHANDS)):
+        yield "give at least one of `merge`, `json_patch`, `labels`, `annotations` and `taints`"
+    if options["merge"] and options["json_patch"]:
+        yield "`merge` cannot be combined with `json_patch`; use one patch for each"
+    yield from _merge_faults(options)
+    yield from _shorthand_faults(options)
+    for index, operation in enumerate(options["json_patch"] or ()):
+        yield from (f"`json_patch[{index}]` {fault}" for fault in operation_faults(operation))
+
+
+def operation_faults(operation: Json) -> Iterator[str]:
+    op = operation.get("op")
+    if not isinstance(op, str) or op not in OPERANDS:
+        yield f"needs an `op` that is one of {', '.join(OPERANDS)}{did_you_mean(str(op), OPERANDS)}"
+        return
+    for key in ("path", *OPERANDS[op]):
+        if key not in operation:
+            yield f"needs `{key}`"
+        elif key == "value":
+            continue
+        elif not isinstance(operation[key], str) or not _POINTER.fullmatch(operation[key]):
+            yield f"needs a `{key}` that is a JSON pointer such as /spec/replicas, with ~1 for a / in a key"
+        elif op != "test" and operation[key].split("/")[1:3] in (["metadata", name] for name in _SERVER_METADATA):
+            yield f"cannot change {operation[key]}, which the server keeps"
+    if op == "move" and str(operation.get("path")).startswith(f"{operation.get('from')}/"):
+        yield "cannot move a value into itself"
+
+
+def _merge_faults(options: Json) -> Iterator[str]:
+    merge = options["merge"] or {}
+    for name in ("metadata", *(["spec"] if options["taints"] else ())):
+        if not isinstance(merge.get(name, {}), dict):
+            yield f"`merge.{name}` must be a mapping"
+    for name in _SERVER_METADATA:
+        if dig(merge, "metadata", name) is not None:
+            yield f"`merge` cannot change metadata.{name}, which the server keeps"
+    if options["taints"] and isinstance(merge.get("spec"), dict) and "taints" in merge["spec"]:
+        yield "`taints` cannot be combined with spec.taints in `merge`"
+    for name in ("labels", "annotations"):
+        if options[name] and not isinstance(dig(merge, "metadata", name) or {}, dict):
+            yield f"`merge.metadata.{name}` must be a mapping"
+
+
+def _shorthand_faults(options: Json) -> Iterator[str]:
+    for name in _SHORTHANDS:
+        if options[name] and options["subresource"]:
+            yield f"`{name}` cannot be combined with `subresource`"
+    for name in ("labels", "annotations"):
+        for key, value in (options[name] or {}).items():
+            if value is not None and not isinstance(value, str):
+                yield f"the value of {key!r} in `{name}` must be text, or null to remove it; put it in quotes"
+    for index, taint in enumerate(options["taints"] or ()):
+        if not taint["key"]:
+            yield f"`taints[{index}]` has an empty `key`"
+        if taint["state"] == "present" and not taint["effect"]:
+            yield f"`taints[{index}]` needs an `effect`"
+        if taint["value"] is not None and not isinstance(taint["value"], str):
+            yield f"the `value` of `taints[{index}]` must be text; put it in quotes"

@@ -1,0 +1,58 @@
+"""The options by which a task selects live objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common.objects import Json
+from ..manifests.check import API_VERSION, is_path_segment
+from .selectors import selector_faults
+
+SELECTION_SPEC: Json = {
+    "kind": {"type": "str"},
+    "api_version": {"type": "str", "aliases": ["api", "version"]},
+    "name": {"type": "str"},
+    "namespace": {"type": "str"},
+    "all_namespaces": {"type": "bool", "default": False},
+    "label_selectors": {"type": "list", "elements": "str"},
+    "field_selectors": {"type": "list", "elements": "str"},
+}
+
+# For a task that writes to what it selects.
+TARGET_SPEC: Json = {**SELECTION_SPEC, "all": {"type": "bool", "default": False}}
+
+_SELECTORS = ("label_selectors", "field_selectors")
+
+
+def selection_faults(options: Json) -> Iterator[str]:
+    yield from selector_faults(options["label_selectors"] or (), options["field_selectors"] or ())
+    for name in ("name", "namespace", "kind"):
+        # An empty variable must not widen the selection to every object.
+        if options[name] is not None and not is_path_segment(options[name]):
+            yield f"{options[name]!r} is not a valid `{name}`"
+    if options["api_version"] is not None and not API_VERSION.fullmatch(options["api_version"]):
+        yield f"{options['api_version']!r} is not a valid `api_version`"
+    if options["all_namespaces"] and options["namespace"] is not None:
+        yield "`all_namespaces` cannot be combined with `namespace`"
+
+
+def normalise_target(options: Json) -> None:
+    """With `all`, an empty name or selector is the same as none."""
+    if options["all"]:
+        options["name"] = options["name"] or None
+        for name in _SELECTORS:
+            options[name] = [selector for selector in options[name] or () if selector.strip()] or None
+
+
+def target_faults(options: Json) -> Iterator[str]:
+    empty = ["name"] if options["name"] == "" else []
+    for name in _SELECTORS:
+        if (options[name] == [] and not options["name"]) or not all(map(str.strip, options[name] or ())):
+            empty.append(name)
+    advice = "to select every object of the kind, set `all: true`"
+    if empty:
+        yield f"`{empty[0]}` is empty, perhaps from an empty variable; {advice}"
+    elif not any(options[name] for name in ("all", "name", *_SELECTORS)):
+        yield f"give `name`, `label_selectors` or `field_selectors`; {advice}"
+    else:
+        yield from selection_faults(options)

@@ -1,0 +1,219 @@
+"""RFC 6902 for a task that runs again and again: find the operations that are still to do.
+
+Messages name paths and never values, which may be a Secret's.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..common.errors import SlipwayError
+from ..common.objects import Json, copy_json, parse_pointer, same_json
+
+# What each operation takes besides `path`.
+OPERANDS = {
+    "add": ("value",),
+    "remove": (),
+    "replace": ("value",),
+    "move": ("from",),
+    "copy": ("from",),
+    "test": ("value",),
+}
+
+_MISSING = object()
+_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+
+# Given the pointer to a list, one of its items and a value: whether the server would store the value as that item.
+IsStoredAs = Callable[[str, Any, Any], bool]
+
+
+class Patched(NamedTuple):
+    document: Json
+    # Plain RFC 6902, which turns the given document into this one. Empty if they are the same.
+    operations: list[Json]
+
+
+def apply_operations(document: Json, operations: Sequence[Json], is_stored_as: IsStoredAs | None = None) -> Patched:
+    """Leave out what is already done, and refuse a patch that a second run would carry further."""
+    patched = _Pass(document, is_stored_as).run(operations)
+    if patched.operations:
+        try:
+            again = _Pass(patched.document, is_stored_as).run(operations).operations
+        except _Refusal as refusal:
+            raise SlipwayError(f"`json_patch` would fail on a second run, so nothing is changed: {refusal}") from None
+        if again:
+            first = next((each for each in again if each["op"] in ("remove", "move")), again[0])
+            raise SlipwayError(
+                f"`json_patch` would {first['op']} {first.get('from', first['path'])} again on every run, so nothing "
+                "is changed; before an operation on a list's index, put a `test` that says which item is meant"
+            )
+    return patched
+
+
+def value_at(document: Any, pointer: str) -> Any:
+    for part in parse_pointer(pointer):
+        if isinstance(document, list) and _INDEX.fullmatch(part) and int(part) < len(document):
+            document = document[int(part)]
+        elif isinstance(document, dict) and part in document:
+            document = document[part]
+        else:
+            return _MISSING
+    return document
+
+
+class _Refusal(SlipwayError):
+    pass
+
+
+class _Pass:
+    def __init__(self, document: Json, is_stored_as: IsStoredAs | None) -> None:
+        self._original = document
+        self._document = copy_json(document)
+        self._is_stored_as = is_stored_as
+        self._done: list[Json] = []
+        self._tests: list[Json] = []
+        # For each list, the items that earlier operations stand for: to add a value twice takes two of them.
+        self._claimed: dict[str, list[Any]] = {}
+
+    def run(self, operations: Sequence[Json]) -> Patched:
+        # Conditions that the patch itself makes false. They are no fault where nothing is left to do.
+        outdated: list[_Refusal] = []
+        for index, operation in enumerate(operations):
+            place = f"json_patch[{index}] ({operation['op']} {operation['path']})"
+            try:
+                unmet = self._perform(operation)
+            except _Refusal as refusal:
+                raise _Refusal(f"{place}: {refusal}") from None
+            if unmet:
+                state = "does not exist" if self._get(unmet) is _MISSING else "has another value"
+                outdated.append(_Refusal(f"{place} failed: {unmet} {state}"))
+                if not any(self._alters(later, unmet) for later in operations[index + 1 :]):
+                    raise outdated[-1]
+        if same_json(self._document, self._original):
+            return Patched(self._document, [])
+        if outdated:
+            raise outdated[0]
+        return Patched(self._document, self._done)
+
+    def _perform(self, operation: Json) -> str:
+        """Returns the pointer to a value that is not as the operation needs it, if there is one."""
+        op, path = operation["op"], operation["path"]
+        if op == "test":
+            self._tests.append(operation)
+            return "" if same_json(self._get(path), operation["value"]) else path
+        if op == "add":
+            self._add(path, operation["value"])
+        elif op == "replace":
+            self._replace(path, operation["value"])
+        elif op == "remove":
+            self._remove(path)
+        elif op == "move":
+            self._move(operation["from"], path)
+        elif self._get(operation["from"]) is _MISSING:
+            return operation["from"]
+        else:
+            self._add(path, self._get(operation["from"]))
+        return ""
+
+    def _add(self, path: str, value: Any) -> None:
+        holder = self._get(_parent(path))
+        is_position = path.endswith("/-") or _INDEX.fullmatch(_key(path))
+        if isinstance(holder, list) and is_position:
+            claimed = self._claimed.setdefault(_parent(path), [])
+            there = self._find(_parent(path), _without(holder, claimed), value)
+            claimed.append(value if there is _MISSING else there)
+            if there is not _MISSING:
+                return
+        self._put(path, value)
+
+    def _find(self, pointer: str, items: list[Any], value: Any) -> Any:
+        for item in items:
+            if same_json(item, value):
+                return item
+        for item in items:
+            if self._is_stored_as and self._is_stored_as(pointer, item, value):
+                return item
+        return _MISSING
+
+    def _replace(self, path: str, value: Any) -> None:
+        if self._get(path) is _MISSING:
+            raise _Refusal("the path does not exist; `add` would set it")
+        if not same_json(self._get(path), value):
+            if isinstance(self._get(_parent(path)), list):
+                self._take(path)
+            self._put(path, value)
+
+    def _remove(self, path: str) -> None:
+        holder, is_meant = self._get(_parent(path)), self._guard(path)
+        # Another item has moved up to the index of the one that went.
+        is_gone = isinstance(holder, list) and not any(map(is_meant, holder))
+        if not is_gone and self._get(path) is not _MISSING:
+            self._take(path)
+
+    def _move(self, source: str, path: str) -> None:
+        value, is_meant = self._get(source), self._guard(source)
+        if value is _MISSING or not is_meant(value):
+            holder = self._get(_parent(path))
+            arrived = holder if isinstance(holder, list) and path.endswith("/-") else [self._get(path)]
+            if any(item is not _MISSING and is_meant(item) for item in arrived):
+                return
+        if value is _MISSING:
+            raise _Refusal(f"{source} does not exist")
+        self._take(source)
+        self._put(path, value)
+
+    def _guard(self, path: str) -> Callable[[Any], bool]:
+        """Whether a value passes the tests so far of what is at this path, which are then used up."""
+        tests = [test for test in self._tests if _is_within(test["path"], path)]
+        self._tests = [test for test in self._tests if not _is_within(test["path"], path)]
+        return lambda item: all(same_json(value_at(item, test["path"][len(path) :]), test["value"]) for test in tests)
+
+    def _alters(self, operation: Json, pointer: str) -> bool:
+        op = operation["op"]
+        paths = [] if op == "test" else [operation["path"], *([operation["from"]] if op == "move" else ())]
+        # To add or remove an item shifts its neighbours.
+        paths = [_parent(at) if op != "replace" and isinstance(self._get(_parent(at)), list) else at for at in paths]
+        return any(_is_within(pointer, path) or _is_within(path, pointer) for path in paths)
+
+    def _get(self, pointer: str) -> Any:
+        return value_at(self._document, pointer)
+
+    def _put(self, path: str, value: Any) -> None:
+        holder, key = self._get(_parent(path)), _key(path)
+        if isinstance(holder, dict):
+            holder[key] = copy_json(value)
+        elif not isinstance(holder, list):
+            raise _Refusal(f"there is no mapping or list at {_parent(path)}")
+        elif key == "-" or (_INDEX.fullmatch(key) and int(key) <= len(holder)):
+            holder.insert(len(holder) if key == "-" else int(key), copy_json(value))
+        else:
+            raise _Refusal(f"the list at {_parent(path)} takes an index up to {len(holder)}, or -")
+        self._done.append({"op": "add", "path": path, "value": copy_json(value)})
+
+    def _take(self, path: str) -> None:
+        holder = self._get(_parent(path))
+        del holder[int(_key(path)) if isinstance(holder, list) else _key(path)]
+        self._done.append({"op": "remove", "path": path})
+
+
+def _parent(pointer: str) -> str:
+    return pointer.rpartition("/")[0]
+
+
+def _key(pointer: str) -> str:
+    return parse_pointer(pointer)[-1]
+
+
+def _is_within(pointer: str, outer: str) -> bool:
+    return f"{pointer}/".startswith(f"{outer}/")
+
+
+def _without(items: Sequence[Any], taken: Sequence[Any]) -> list[Any]:
+    rest = list(items)
+    for value in taken:
+        index = next((index for index, item in enumerate(rest) if same_json(item, value)), None)
+        if index is not None:
+            del rest[index]
+    return rest
