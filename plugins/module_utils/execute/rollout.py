@@ -115,10 +115,11 @@ def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work
 def _install(addon: Addon, addons: Sequence[Addon], check_mode: bool, diff_mode: bool) -> None:
     started = time.monotonic()
     patch = partial(_patch_existing, addon, check_mode, diff_mode)
-    if addon.options["patch_existing"] and not addon.run.entries:
-        patch()
-    else:
+    if addon.options["prepared"] is not None:
         addon.run.apply(before_wait=patch)
+    if not addon.run.entries:
+        # With no objects there is no wait to come before.
+        patch()
     for gate in () if addon.run.failed or addon.problem or check_mode else addon.options["wait_for"]:
         job = _job_awaited(gate, addon.session.default_namespace)
         if job and any(job in other.run.finished_jobs() for other in addons):

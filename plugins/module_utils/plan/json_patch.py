@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ..common.errors import SlipwayError
 from ..common.objects import Json, copy_json, parse_pointer, same_json
@@ -25,8 +25,15 @@ OPERANDS = {
 _MISSING = object()
 _INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 
-# Given the pointer to a list, one of its items and a value: whether the server would store the value as that item.
-IsStoredAs = Callable[[str, Any, Any], bool]
+
+class Server(Protocol):
+    """Answers what depends on the API server's defaults."""
+
+    def stores_as(self, pointer: str, item: Any, value: Any) -> bool:
+        """Whether the value would become this item of the list at the pointer."""
+
+    def ignores(self, operations: list[Json]) -> bool:
+        """Whether they would leave the stored object as it is."""
 
 
 class Patched(NamedTuple):
@@ -35,12 +42,12 @@ class Patched(NamedTuple):
     operations: list[Json]
 
 
-def apply_operations(document: Json, operations: Sequence[Json], is_stored_as: IsStoredAs | None = None) -> Patched:
+def apply_operations(document: Json, operations: Sequence[Json], server: Server | None = None) -> Patched:
     """Leave out what is already done, and refuse a patch that a second run would carry further."""
-    patched = _Pass(document, is_stored_as).run(operations)
+    patched = _Pass(document, server).run(operations)
     if patched.operations:
         try:
-            again = _Pass(patched.document, is_stored_as).run(operations).operations
+            again = _Pass(patched.document, server).run(operations, is_live=False).operations
         except _Refusal as refusal:
             raise SlipwayError(f"`json_patch` would fail on a second run, so nothing is changed: {refusal}") from None
         if again:
@@ -68,16 +75,16 @@ class _Refusal(SlipwayError):
 
 
 class _Pass:
-    def __init__(self, document: Json, is_stored_as: IsStoredAs | None) -> None:
+    def __init__(self, document: Json, server: Server | None) -> None:
         self._original = document
         self._document = copy_json(document)
-        self._is_stored_as = is_stored_as
+        self._server = server
         self._done: list[Json] = []
         self._tests: list[Json] = []
         # For each list, the items that earlier operations stand for: to add a value twice takes two of them.
         self._claimed: dict[str, list[Any]] = {}
 
-    def run(self, operations: Sequence[Json]) -> Patched:
+    def run(self, operations: Sequence[Json], *, is_live: bool = True) -> Patched:
         # Conditions that the patch itself makes false. They are no fault where nothing is left to do.
         outdated: list[_Refusal] = []
         for index, operation in enumerate(operations):
@@ -93,6 +100,8 @@ class _Pass:
                     raise outdated[-1]
         if same_json(self._document, self._original):
             return Patched(self._document, [])
+        if outdated and is_live and self._server and self._server.ignores(self._done):
+            return Patched(copy_json(self._original), [])
         if outdated:
             raise outdated[0]
         return Patched(self._document, self._done)
@@ -133,12 +142,14 @@ class _Pass:
             if same_json(item, value):
                 return item
         for item in items:
-            if self._is_stored_as and self._is_stored_as(pointer, item, value):
+            if self._server and self._server.stores_as(pointer, item, value):
                 return item
         return _MISSING
 
     def _replace(self, path: str, value: Any) -> None:
-        if self._get(path) is _MISSING:
+        # The server leaves out most empty values, so the second run finds no path.
+        may_be_left_out = not value and isinstance(self._get(_parent(path)), dict)
+        if self._get(path) is _MISSING and not may_be_left_out:
             raise _Refusal("the path does not exist; `add` would set it")
         if not same_json(self._get(path), value):
             if isinstance(self._get(_parent(path)), list):

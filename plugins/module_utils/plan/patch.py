@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from ..cluster.discovery import Resource
@@ -75,7 +74,7 @@ def _json_patch(live: Json, options: Json, changes_nothing: Callable[[Patch], bo
     if (live["apiVersion"], live["kind"]) == ("autoscaling/v1", "Scale"):
         # The server leaves a zero out, and `replace` needs a value to be there.
         live = {**live, "spec": {"replicas": 0, **live.get("spec", {})}}
-    document, operations = apply_operations(live, options["json_patch"], partial(_is_stored_as, live, changes_nothing))
+    document, operations = apply_operations(live, options["json_patch"], _DryRuns(live, changes_nothing))
     for name in ("labels", "annotations"):
         present = dig(document, "metadata", name) or {}
         merged = {key: value for key, value in {**present, **(options[name] or {})}.items() if value is not None}
@@ -87,14 +86,20 @@ def _json_patch(live: Json, options: Json, changes_nothing: Callable[[Patch], bo
     return Patch(JSON_PATCH, operations) if operations else None
 
 
-def _is_stored_as(live: Json, changes_nothing: Callable[[Patch], bool], pointer: str, item: Any, value: Any) -> bool:
-    """The server adds defaults to an item. It is ours if putting the value in its place would change nothing."""
-    items = value_at(live, pointer)
-    if not isinstance(value, dict) or not isinstance(items, list) or set(_leaves(item)).isdisjoint(_leaves(value)):
-        return False
-    index = next((index for index, each in enumerate(items) if same_json(each, item)), None)
-    replacement = {"op": "replace", "path": f"{pointer}/{index}", "value": value}
-    return index is not None and changes_nothing(Patch(JSON_PATCH, [replacement]))
+class _DryRuns(NamedTuple):
+    live: Json
+    changes_nothing: Callable[[Patch], bool]
+
+    def stores_as(self, pointer: str, item: Any, value: Any) -> bool:
+        """The server adds defaults to an item. It is ours if putting the value in its place would change nothing."""
+        items = value_at(self.live, pointer)
+        if not isinstance(value, dict) or not isinstance(items, list) or set(_leaves(item)).isdisjoint(_leaves(value)):
+            return False
+        index = next((index for index, each in enumerate(items) if same_json(each, item)), None)
+        return index is not None and self.ignores([{"op": "replace", "path": f"{pointer}/{index}", "value": value}])
+
+    def ignores(self, operations: list[Json]) -> bool:
+        return self.changes_nothing(Patch(JSON_PATCH, operations))
 
 
 def _leaves(value: Any, path: tuple[object, ...] = ()) -> Iterator[tuple[object, ...]]:

@@ -2,7 +2,9 @@ import getpass
 import json
 
 import pytest
+import yaml
 
+from ansible_collections.slipway.k8s.plugins.modules.patch import EXAMPLES
 from sandbox import eventually
 from sandbox.faults import LoseReply, Respond
 from support.addons import addon, statuses
@@ -74,6 +76,29 @@ def test_an_item_with_defaults_is_there_and_one_with_more_fields_is_not(engine, 
     spec = live(web)["spec"]["template"]["spec"]
     assert [len(each) for each in (spec["containers"], spec["containers"][0]["ports"], spec["tolerations"])] == [2] * 3
     assert live(web)["metadata"]["labels"] == LABEL["labels"]
+
+
+def test_values_that_the_server_respells_or_leaves_out_are_set_once(engine, patch_once):
+    engine.apply(deployment("web", replicas=0, paused=True, container={"resources": {"requests": {"cpu": "1"}}}))
+    json_patch = [
+        {"op": "test", "path": "/spec/paused", "value": True},
+        {"op": "replace", "path": "/spec/paused", "value": False},
+        {"op": "replace", "path": f"{CONTAINER}/resources/requests/cpu", "value": 0.5},
+    ]
+    assert "cpu: 500m" in patch_once(**WEB, json_patch=json_patch)["diff"][0]["after"]
+
+
+def test_the_modules_examples_run(engine, api, namespace, live):
+    web, node = deployment("web", replicas=1, container={"command": ["httpd"]}), unique()
+    engine.apply(web)
+    api.create(manifest("v1", "Node", node, labels={"pool": "gpu"}))
+    try:
+        for task in yaml.safe_load(EXAMPLES):
+            options = task["slipway.k8s.patch"]
+            assert engine.patch(**{**options, "namespace": namespace, "wait": False})["changed"]
+    finally:
+        api.delete("v1", "Node", node)
+    assert (container(live(web))["command"], live(web)["spec"]["replicas"]) == (["httpd", "-v"], 0)
 
 
 def test_subresources_and_custom_kinds(engine, patch_once, live):
