@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from ..common.objects import Json
+from ..manifests.hooks import without_idle_hooks
 from ..manifests.load import Manifest, Source, load
 from .gather import Gathered
 
@@ -21,4 +22,6 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
     here.sources += [Source(*source) for source in prepared["sources"]]
     if options["remote_src"]:
         here.add_kustomize(options)
-    return load(here.sources, warn, faults=[*prepared["faults"], *here.faults])
+    manifests = load(here.sources, warn, faults=[*prepared["faults"], *here.faults])
+    # A hook may be in the cluster all the same, so a deletion still names it.
+    return manifests if options["state"] == "absent" else without_idle_hooks(manifests, warn)
