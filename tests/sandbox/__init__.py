@@ -7,7 +7,7 @@ from .binaries import install
 from .certificates import CertificateAuthority, KeyPair
 from .cluster import Cluster
 from .connect_proxy import ConnectProxy
-from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, WatchGone
 from .pod_status import STATE_ANNOTATION
 from .proxy import FaultProxy
 from .real_node import RealNodeCluster
@@ -26,6 +26,7 @@ __all__ = [
     "ConnectProxy",
     "Fault",
     "FaultProxy",
+    "Gateway",
     "Hang",
     "KeyPair",
     "LoseReply",

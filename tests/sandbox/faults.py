@@ -66,6 +66,14 @@ class Respond(Fault):
 
 
 @dataclass(frozen=True)
+class Gateway(Fault):
+    """Answer as something in front of the API server does, with a body of its own and without forwarding."""
+
+    status: int = 404
+    body: str = "404 page not found\n"
+
+
+@dataclass(frozen=True)
 class WatchGone(Fault):
     """Answer as the API server does when a watch's resource version has expired."""
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Optional
 from urllib.parse import parse_qsl
 
 from .certificates import SERVER_NAMES
-from .faults import After, Fault, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, WatchGone
 from .http_messages import LAST_CHUNK, RawRequest, chunk, json_response, read_request, response_head
 from .kubeconfigs import write_kubeconfig
 from .ports import LOOPBACK, port_of, reserve_port
@@ -115,7 +115,7 @@ class FaultProxy:
                 wait_until_closed(client)
                 return False
             reply: bytes | http.client.HTTPResponse
-            if isinstance(fault, (Respond, WatchGone)):
+            if isinstance(fault, (Gateway, Respond, WatchGone)):
                 reply = _injected_reply(fault)
             else:
                 reply = upstream.send(raw)
@@ -147,7 +147,10 @@ class FaultProxy:
                 self._in_flight -= 1
 
 
-def _injected_reply(fault: Respond | WatchGone) -> bytes:
+def _injected_reply(fault: Gateway | Respond | WatchGone) -> bytes:
+    if isinstance(fault, Gateway):
+        body = fault.body.encode()
+        return response_head(fault.status, [("Content-Type", "text/plain"), ("Content-Length", str(len(body)))]) + body
     if isinstance(fault, Respond):
         return json_response(fault.status, _status(fault.status, fault.message, fault.reason), fault.headers)
     event = {"type": "ERROR", "object": _status(410, "too old resource version", "Expired")}

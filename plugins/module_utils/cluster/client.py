@@ -15,8 +15,10 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..common.libraries import urllib3
+from ..common.lifeline import exit_if_orphaned
 from ..common.objects import Json
 from ..common.redaction import printable_url
+from .absence import Target, discovery_lacks, is_about, is_api_path, is_from_api_server, missing_object
 from .connection import Connection
 from .credentials import Credential, Credentials
 from .errors import Cause, ClusterError, from_response, from_transport_error
@@ -33,6 +35,7 @@ Query = Mapping[str, Any]
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 # A server that has just started denies everyone until it has loaded its RBAC rules.
 _WARM_UP_SECONDS = 10
+_ABSENCES = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
 
 
 class Client:
@@ -45,6 +48,7 @@ class Client:
         self._pools_lock = threading.Lock()
         self._last_date: tuple[str, float] | None = None
         self._warming_up_until = 0.0
+        self._has_found_api = False
         if not connection.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         # A bad certificate or proxy setting is bad input, to be reported before anything else happens.
@@ -64,7 +68,7 @@ class Client:
         return time.time()
 
     def get(self, path: str, query: Query | None = None, *, accept: str = JSON, timeout: float | None = None) -> Json:
-        return self._decode(self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
+        return self._decode(path, self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
 
     def find(self, path: str) -> Json | None:
         try:
@@ -111,14 +115,14 @@ class Client:
         data = re.sub(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]", _escape, data)
         headers = {"Accept": JSON, "Content-Type": content_type}
         response = self._exchange(method, path, query, headers, body=data, warn=warn)
-        return response.status, self._decode(response.data)
+        return response.status, self._decode(path, response.data)
 
     def stream(self, path: str, query: Query, *, timeout: float) -> Any:
         """An open response. It takes no slot, since a watch would hold one for minutes."""
         response = self._authenticated("GET", path, query, {"Accept": JSON}, timeout=timeout, preload_content=False)
         if response.status != 200:
             with self.transport_errors():
-                raise self._failure(response)
+                raise self._failure("GET", path, response)
         return response
 
     @contextlib.contextmanager
@@ -154,7 +158,7 @@ class Client:
         for text in _WARNING.findall(response.headers.get("Warning", "")):
             (warn or self._warn)(re.sub(r"\\(.)", r"\1", text).encode("latin-1", "replace").decode("utf-8", "replace"))
         if response.status >= 300:
-            raise self._failure(response)
+            raise self._failure(method, path, response)
         return response
 
     def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
@@ -177,6 +181,7 @@ class Client:
         for header, value in self.connection.impersonation:
             all_headers.add(header, value)
         pool = self._pool(credential.key_pair or self.connection.key_pair)
+        exit_if_orphaned()
         with self.transport_errors():
             # A redirect is never followed: the credential is for this server alone.
             return pool.request_encode_url(method, url, headers=all_headers, retries=False, redirect=False, **options)
@@ -197,25 +202,48 @@ class Client:
                 )
             return self._pools[key_pair]
 
-    def _failure(self, response: Any) -> ClusterError:
+    def _failure(self, method: str, path: str, response: Any) -> ClusterError:
         server = self.connection.server
         if response.status < 400:
             target = printable_url(response.headers.get("Location", ""))
             return ClusterError(Cause.INVALID, f"{server} redirects to {target}, and redirects are not followed")
         failure = from_response(response.status, response.data, response.headers.get("Retry-After"))
+        if failure.cause in _ABSENCES and is_api_path(path) and not self._proves_absence(method, path, response):
+            problem = f"the API server at {server} is not what answers for {path} ({failure})"
+            return ClusterError(Cause.UNREACHABLE, f"{problem}; check the URL, and any gateway on the way")
         if failure.cause is Cause.UNAUTHENTICATED:
             failure = ClusterError(failure.cause, f"{server} does not accept the credentials (401 {failure})")
         if failure.cause in (Cause.UNAUTHENTICATED, Cause.FORBIDDEN) and time.monotonic() < self._warming_up_until:
             return ClusterError(Cause.UNREACHABLE, str(failure))
         return failure
 
-    def _decode(self, data: bytes) -> Json:
+    def _proves_absence(self, method: str, path: str, response: Any) -> bool:
+        target, missing = Target.of(path), missing_object(response.data)
+        if missing:
+            # An extension server may spell the kind its own way, and a write may lack an object that it refers to.
+            is_plausible = missing[1] == target.name or method not in ("GET", "DELETE")
+            return is_about(target, *missing) or (is_plausible and is_from_api_server(response))
+        if not self._has_found_api:
+            # Under a wrong URL nothing is found at all, even if it is the API server that says so.
+            if path == "/api/v1":
+                server = self.connection.server
+                raise ClusterError(Cause.INVALID, f"{server} is not a Kubernetes API server: no /api/v1")
+            self.get("/api/v1")
+        return is_from_api_server(response) or discovery_lacks(target, self.get)
+
+    def _decode(self, path: str, data: bytes) -> Json:
         try:
             body = json.loads(data)
         except ValueError:
             body = None
         if not isinstance(body, dict):
             raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} does not answer as an API server: not JSON")
+        if is_api_path(path):
+            # Any other JSON would read as an empty list, or as a deletion that went well.
+            if "kind" not in body and "groupVersion" not in body:
+                problem = "does not answer as an API server: JSON that is no Kubernetes object"
+                raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} {problem}")
+            self._has_found_api = True
         return body
 
 

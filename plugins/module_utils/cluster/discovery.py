@@ -124,9 +124,6 @@ class Discovery:
         except ClusterError as error:
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.NOT_FOUND):
                 raise
-            if path == "/api/v1":
-                server = self._client.connection.server
-                raise ClusterError(Cause.INVALID, f"{server} is not a Kubernetes API server: no /api/v1") from None
             return {}
 
     def _read(self, api_version: str) -> list[Resource]:
