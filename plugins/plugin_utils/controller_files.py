@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import secrets
 from functools import partial
 from typing import Any
 
@@ -24,8 +25,9 @@ from .arguments import plain
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 _OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles", "")
+_BEFORE_2_19 = tuple(map(int, ansible_version.split(".")[:2])) < (2, 19)
 # Before 2.19 the lookup turns text that looks like a Python literal into data, unless told not to.
-_LOOKUP_OPTIONS = {"convert_data": False} if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19) else {}
+_LOOKUP_OPTIONS = {"convert_data": False} if _BEFORE_2_19 else {}
 
 # Before 2.19 an error quotes the whole template, which may have come from a vault.
 _QUOTED_TEMPLATE = re.compile(r"\. String: .*|(?<=occurred) on \(.*\)(?=: )|(?<=template string) \(.*\)", re.DOTALL)
@@ -36,6 +38,8 @@ class ControllerFiles:
         self._action = action
         self._task_vars = task_vars
         self._loader = action._loader
+        # From 2.19 `omit` is no variable, and leaves no trace in text, so templates are given one as before.
+        self.omit: str = plain(task_vars["omit"]) if _BEFORE_2_19 else f"__omit_place_holder__{secrets.token_hex(20)}"
         bases = [*action._task.get_search_path(), self._loader.get_basedir()]
         # A user's `.` or `*.yml` never means the files of the collection's own roles.
         self._bases = [base for base in bases if not os.path.realpath(base).startswith(_OWN_ROLES)]
@@ -53,8 +57,8 @@ class ControllerFiles:
             except InputError as error:
                 gathered.faults.append(str(error))
             else:
-                gathered.add(f"{path} (rendered)", partial(self._render, path))
-        gathered.add_definition(options["definition"])
+                gathered.add(f"{path} (rendered)", partial(self._render, path), omit=self.omit)
+        gathered.add_definition(options["definition"], omit=self.omit)
         if not options["remote_src"]:
             gathered.add_kustomize(options)
         return {"sources": gathered.sources, "faults": gathered.faults}
@@ -104,7 +108,7 @@ class ControllerFiles:
         lookup = action._shared_loader_obj.lookup_loader.get(
             "ansible.builtin.template", loader=self._loader, templar=action._templar
         )
-        variables = {**self._task_vars, "ansible_search_path": list(self._bases)}
+        variables = {**self._task_vars, "ansible_search_path": list(self._bases), "omit": self.omit}
         try:
             rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS)[0])
         except Exception as error:

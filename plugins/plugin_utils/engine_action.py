@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import multiprocessing
 import os
+import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +15,10 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
+from ..module_utils.common.lifeline import lifeline
 from ..module_utils.common.objects import Json
 from ..module_utils.inputs.download import is_url
+from ..module_utils.manifests.omit import drop_omitted
 from ..module_utils.options.apply import has_input
 from ..module_utils.tasks.dispatch import Modes, execute, failure
 from ..module_utils.tasks.envelope import seal
@@ -36,10 +40,17 @@ class EngineAction(ActionBase):
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
         self._host = plain(task_vars.get("inventory_hostname", "localhost"))
+        with self._ending_with_playbook():
+            return self._run_task(task_vars)
+
+    def _run_task(self, task_vars: Json) -> Json:
         try:
             with self._local_environment():
                 try:
-                    options = self.prepare(plain(self._task.args), ControllerFiles(self, task_vars))
+                    arguments, files = plain(self._task.args), ControllerFiles(self, task_vars)
+                    # Before 2.19, Ansible leaves it in lists.
+                    drop_omitted(arguments, files.omit)
+                    options = self.prepare(arguments, files)
                 except SlipwayError as error:
                     return failure(self.TASK, str(error))
                 result = self._run_here(options) if self._can_run_here() else None
@@ -70,6 +81,24 @@ class EngineAction(ActionBase):
                 options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
         options["definition"] = None
 
+    @property
+    def _ends_with_playbook(self) -> bool:
+        return self.is_local and not self._task.async_val
+
+    def _ending_with_playbook(self) -> contextlib.AbstractContextManager[None]:
+        """Ansible's worker outlives a SIGKILL to ansible-playbook, and would go on writing."""
+        playbook = multiprocessing.parent_process()
+        if playbook is None or not self._ends_with_playbook:
+            return contextlib.nullcontext()
+        is_direct_child = multiprocessing.get_start_method(allow_none=True) != "forkserver"
+        parent = playbook.pid if is_direct_child else os.getppid()
+        return lifeline(lambda: os.getppid() != parent, self._remove_module_files)
+
+    def _remove_module_files(self) -> None:
+        """Without pipelining, they hold the task's input."""
+        if self._connection._shell.tmpdir:
+            shutil.rmtree(self._connection._shell.tmpdir, ignore_errors=True)
+
     def _can_run_here(self) -> bool:
         """Where the controller lacks a library, the interpreter that the host is set to use may have it."""
         return self.is_local and not (self._connection.become or self._task.async_val or MISSING_LIBRARIES)
@@ -90,7 +119,7 @@ class EngineAction(ActionBase):
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
         result = self._execute_module(
             module_name=f"slipway.k8s.{self.TASK}",
-            module_args={"controller_input": seal(options)},
+            module_args={"controller_input": seal({**options, "ends_with_worker": self._ends_with_playbook})},
             task_vars=task_vars,
             wrap_async=self._task.async_val and not self._connection.has_native_async,
         )

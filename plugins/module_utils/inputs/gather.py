@@ -36,7 +36,7 @@ class Gathered:
         self._feedback = feedback or Feedback()
         self._size = 0
 
-    def add(self, name: str, produce: Callable[[], bytes], *, has_lines: bool = True) -> None:
+    def add(self, name: str, produce: Callable[[], bytes], *, has_lines: bool = True, omit: str = "") -> None:
         try:
             data = produce()
         except LimitError:
@@ -47,7 +47,7 @@ class Gathered:
         self._size += len(data)
         if self._size > MAX_INPUT_BYTES:
             raise too_large(name)
-        self.sources.append(Source(name, data, has_lines))
+        self.sources.append(Source(name, data, has_lines, omit))
 
     def add_src(self, options: Json) -> None:
         for item in options["src"] or ():
@@ -68,10 +68,10 @@ class Gathered:
         for directory in options["kustomize"] or ():
             self.add(f"kustomize {directory}", partial(self._build, directory))
 
-    def add_definition(self, definition: Any) -> None:
+    def add_definition(self, definition: Any, *, omit: str = "") -> None:
         for name, value in _definitions(definition):
             text = value if isinstance(value, str) else json.dumps(value)
-            self.add(name, partial(text.encode, "utf-8", "surrogatepass"), has_lines=isinstance(value, str))
+            self.add(name, partial(text.encode, "utf-8", "surrogatepass"), has_lines=isinstance(value, str), omit=omit)
 
     def _read(self, path: str) -> bytes:
         data = read(path)

@@ -11,6 +11,7 @@ from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
 from .limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too_many_objects
+from .omit import drop_omitted, omit_faults
 from .parse import parse
 
 
@@ -19,6 +20,8 @@ class Source(NamedTuple):
     data: bytes
     # False for data that the user gave as a structure, where line numbers would mean nothing.
     has_lines: bool = True
+    # What stands for `omit`, in text that Ansible has templated.
+    omit: str = ""
 
 
 class Manifest(NamedTuple):
@@ -61,9 +64,16 @@ def _values(
     for document in parse(text, name=source.name, budget=budget, faults=faults):
         for warning in document.warnings:
             warn(warning)
-        for value in _flatten(document.value):
+        values = [document.value]
+        if source.omit:
+            drop_omitted(values, source.omit)
+        for value in _flatten(values):
             line = document.lines.get(id(value), document.line)
-            yield value, f"{source.name}:{line}" if source.has_lines else source.name
+            place = f"{source.name}:{line}" if source.has_lines else source.name
+            misused = [f"{place}: {fault}" for fault in omit_faults(value, source.omit)] if source.omit else []
+            faults.extend(misused)
+            if not misused:
+                yield value, place
 
 
 def _flatten(value: Any) -> Iterator[Any]:

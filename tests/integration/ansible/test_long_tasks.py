@@ -4,11 +4,12 @@ import json
 import os
 import re
 import signal
+import threading
 from pathlib import Path
 
 import pytest
 
-from sandbox import Hang, eventually
+from sandbox import After, Hang, eventually
 from support.objects import config_map
 
 pytestmark = pytest.mark.versions
@@ -70,3 +71,36 @@ def test_ctrl_c_ends_hung_requests_and_the_next_run_converges(playbook, start, a
     proxy.intercept(None)
     summary = playbook.run_file(play).last["summary"]
     assert (summary["unchanged"], summary["created"]) == (5, 5)
+
+
+def descendants(process_id):
+    lists = Path(f"/proc/{process_id}/task").glob("*/children")
+    return [each for path in lists for child in path.read_text().split() for each in (child, *descendants(child))]
+
+
+@pytest.mark.parametrize("way", ["worker", "module", "async"])
+def test_a_kill_of_ansible_playbook_alone_stops_all_but_async_tasks(
+    playbook, start, apply, as_module, engine, proxy, namespace, live, way
+):
+    engine.apply(config_map("old"), bundle=namespace)
+    keywords = {"worker": {}, "module": as_module, "async": {"async": 60, "poll": 0}}[way]
+    task = apply("apply", keywords, definition=config_map("new"), bundle=namespace, prune=True)
+    killed = threading.Event()
+    proxy.fail(After(lambda request: killed.wait(60)), method="PATCH", path_contains="/new")
+    play = playbook.write_play([task, {"slipway.k8s.wait": {"kind": "ConfigMap", "name": "never"}}])
+    process = start(play, environment={"ANSIBLE_PIPELINING": "false"})
+    eventually(lambda: any(each.fault for each in proxy.requests))
+    started = descendants(process.pid)
+    process.kill()
+    process.wait()
+    if way == "module":
+        # The module learns of the kill from the end of the worker.
+        eventually(lambda: not is_running(started[0]))
+    killed.set()
+    if way == "async":
+        eventually(lambda: not live(config_map("old")))
+    else:
+        assert started
+        eventually(lambda: not any(map(is_running, started)))
+        assert live(config_map("old"))
+        assert not list(playbook.directory.glob("remote/*/*"))
