@@ -103,7 +103,7 @@ addons:
       description: Objects deleted for C(state=absent).
       type: int
     kept:
-      description: The first objects that were spared, each with the reason.
+      description: The first objects that were kept, each with the reason.
       type: list
       elements: str
     ready:

@@ -11,7 +11,7 @@ version_added: 1.0.0
 description:
   - Applies any number of objects by server-side apply, concurrently and in dependency order, whatever their order in
     the input.
-  - Passing errors are retried for each object alone. One refusal does not stop the others.
+  - Transient errors are retried for each object alone. One refusal does not stop the others.
   - Reports a change only when something was written. The inputs can be combined.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
@@ -55,7 +55,8 @@ options:
     description:
       - V(present) creates and updates.
       - V(created) creates what is missing and never updates.
-      - V(absent) deletes the input's objects, or without input those of O(bundle), in reverse order.
+      - V(absent) deletes the input's objects, or without input those of O(bundle), in reverse order. Where the manifest
+        only adds to someone else's object, it takes the addition back.
     type: str
     choices: [present, created, absent]
     default: present
@@ -65,6 +66,18 @@ options:
         removed, so two tasks that each set a part of one object need different managers.
     type: str
     default: slipway
+  adopt:
+    description:
+      - Whether an object that exists, and that we did not create, becomes ours. Only what is ours is pruned, torn down
+        or recreated.
+      - With V(auto) it does if kubectl or kubernetes.core made it and the manifest is its next version. Labels and
+        annotations in common do not show that.
+      - With V(always) it does whoever made it, and the maker's fields that the manifest lacks are removed.
+      - With V(never) it stays theirs, and only the fields that the manifest names are set.
+    type: str
+    choices: [auto, always, never]
+    default: auto
+    version_added: 1.1.0
   on_conflict:
     description:
       - What to do when another manager holds a field that the manifest sets to a different value.
@@ -111,6 +124,8 @@ options:
     description:
       - Let O(prune) and O(recreate) delete Namespaces, PersistentVolumeClaims, PersistentVolumes and
         CustomResourceDefinitions. O(state=absent) deletes them without it.
+      - Let them delete a StatefulSet that takes its PersistentVolumeClaims along.
+      - Let a teardown delete a CustomResourceDefinition that still has someone else's resources.
       - Let O(recreate) replace someone else's object with a manifest that is only a part of it.
     type: bool
     default: false
@@ -220,7 +235,9 @@ objects:
       type: str
       returned: where there is one
     reason:
-      description: Why it was kept or skipped or is not ready, or which fields were taken from whom.
+      description: >-
+        Why it was kept or skipped or is not ready, which fields were taken from whom, that it stays someone else's,
+        or what is deleted with it.
       type: str
       returned: where there is one
     removes_itself:

@@ -20,8 +20,9 @@ from ..module_utils.common.objects import Json
 from ..module_utils.inputs.download import is_url
 from ..module_utils.manifests.omit import drop_omitted
 from ..module_utils.options.apply import has_input
-from ..module_utils.tasks.dispatch import Modes, execute, failure
+from ..module_utils.tasks.dispatch import execute, failure
 from ..module_utils.tasks.envelope import seal
+from ..module_utils.tasks.modes import Modes
 from .arguments import plain
 from .controller_files import ControllerFiles
 from .progress import live_progress

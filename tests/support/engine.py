@@ -8,7 +8,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import S
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.gather import Gathered
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import has_input
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import Modes, execute, failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute, failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,

@@ -3,24 +3,49 @@
 from __future__ import annotations
 
 import base64
+import enum
 import gzip
 import json
 import zlib
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, dig, group_of
+from ..common.objects import Identity, Json, dig, group_of, mappings, uid_of
 from ..manifests.check import API_VERSION, is_path_segment
 
 FORMAT = 1
 LABEL = "slipway.k8s/bundle"
 NAME_PREFIX = "slipway-bundle-"
 
+_KEYS = (
+    "apiVersion",
+    "kind",
+    "namespace",
+    "name",
+    "uid",
+    "ranFor",
+    "leaving",
+    "part",
+    "origin",
+    "manager",
+    "unverified",
+)
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
 _LARGEST_UNPACKED = 64 * 2**20
 # What a uid adds once it is known: 16 random bytes, written in hexadecimal and compressed.
 _PACKED_UID = 24
+
+
+class DamagedRecordError(SlipwayError):
+    """The record cannot be read by this release."""
+
+
+class Origin(enum.Enum):
+    # It did not exist when the bundle set out to create it.
+    CREATING = "creating"
+    CREATED = "created"
+    ADOPTED = "adopted"
 
 
 class Member(NamedTuple):
@@ -31,22 +56,51 @@ class Member(NamedTuple):
     ran_for: str = ""
     # The bundle has let go of the object, and has yet to see it gone.
     leaving: bool = False
-    # The bundle only added to an object that someone else had made.
+    # The object is someone else's.
     part: bool = False
+    # How it came to be ours. None where that is not known, as on every line of release 1.0.
+    origin: Origin | None = None
+    # The field manager to look for on an object that is not known to be ours.
+    manager: str = ""
+    # Nobody saw how the run in `ran_for` ended.
+    unverified: bool = False
+    # What a later release has written.
+    unknown_keys: Json | None = None
+
+    @property
+    def is_known_ours(self) -> bool:
+        return self.origin in (Origin.CREATED, Origin.ADOPTED)
+
+    def is_about(self, live: Json) -> bool:
+        """Whether the line says anything of this very object, rather than of a namesake."""
+        return self.uid == uid_of(live) if self.uid else self.origin is Origin.CREATING
 
 
 Members = dict[Identity, Member]
 
 
-def encode(members: Members, place: str) -> Json:
-    """The `data` and `binaryData` of the ConfigMap."""
+class Record(NamedTuple):
+    name: str
+    namespace: str
+    members: Members
+
+    @property
+    def identity(self) -> Identity:
+        return Identity("", "ConfigMap", self.namespace, NAME_PREFIX + self.name)
+
+
+def encode(members: Members, place: str, stored: Json | None = None) -> Json:
+    """The `data` and `binaryData` of the ConfigMap, with any keys of the `stored` one that are not ours."""
     text = "".join(_line(identity, member) for identity, member in sorted(members.items()))
+    data = {key: value for key, value in (dig(stored, "data") or {}).items() if key != "objects"}
+    binary = {key: value for key, value in (dig(stored, "binaryData") or {}).items() if key != "objects.gz"}
+    data["format"] = str(FORMAT)
     if len(text) <= _LARGEST_PLAIN:
-        return {"data": {"format": str(FORMAT), "objects": text}, "binaryData": None}
+        return {"data": {**data, "objects": text}, "binaryData": binary or None}
     packed = gzip.compress(text.encode(), compresslevel=6, mtime=0)
     if len(packed) + _PACKED_UID * sum(not member.uid for member in members.values()) > _LARGEST_STORED:
         raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(members):,} objects; split the bundle")
-    return {"data": {"format": str(FORMAT)}, "binaryData": {"objects.gz": base64.b64encode(packed).decode()}}
+    return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
 
 
 def decode(config_map: Json) -> Members:
@@ -54,21 +108,36 @@ def decode(config_map: Json) -> Members:
     place = f"The bundle record ConfigMap {metadata['namespace']}/{metadata['name']}"
     version = dig(config_map, "data", "format") or ""
     if version.isdecimal() and int(version) > FORMAT:
-        raise SlipwayError(f"{place} has format {version}, and this release reads up to {FORMAT}; upgrade slipway.k8s")
+        raise DamagedRecordError(
+            f"{place} has format {version}, and this release reads up to {FORMAT}; upgrade slipway.k8s"
+        )
     try:
         if version != str(FORMAT):
             raise ValueError("it has no valid format version")
-        return dict(_member(line, number) for number, line in enumerate(_text(config_map).splitlines(), 1))
+        writer = _writer(config_map)
+        return dict(_member(line, number, writer) for number, line in enumerate(_text(config_map).splitlines(), 1))
     except (ValueError, zlib.error) as error:
         advice = "Restore it, or delete it to start a new record from the next input"
-        raise SlipwayError(f"{place} is damaged: {error}. {advice}.") from None
+        raise DamagedRecordError(f"{place} is damaged: {error}. {advice}.") from None
 
 
 def _line(identity: Identity, member: Member) -> str:
     values: Json = {"apiVersion": member.api_version, "kind": identity.kind, "namespace": identity.namespace}
     values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
-    values |= {"leaving": member.leaving, "part": member.part}
-    return json.dumps({key: value for key, value in values.items() if value}, separators=(",", ":")) + "\n"
+    values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
+    values |= {"manager": member.manager, "unverified": member.unverified}
+    known = {key: value for key, value in values.items() if value}
+    unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
+    return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
+
+
+def _writer(config_map: Json) -> str:
+    """A record is written by its bundle's field manager, which release 1.0 noted nowhere else."""
+    for entry in mappings(config_map, "metadata", "managedFields"):
+        fields = entry.get("fieldsV1")
+        if dig(fields, "f:data", "f:objects") is not None or dig(fields, "f:binaryData", "f:objects.gz") is not None:
+            return entry.get("manager", "")
+    return ""
 
 
 def _text(config_map: Json) -> str:
@@ -84,7 +153,7 @@ def _text(config_map: Json) -> str:
     return text.decode()
 
 
-def _member(line: str, number: int) -> tuple[Identity, Member]:
+def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     try:
         values = json.loads(line)
     except (ValueError, RecursionError):
@@ -97,4 +166,8 @@ def _member(line: str, number: int) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    return identity, Member(api_version, uid, ran_for, values.get("leaving") is True, values.get("part") is True)
+    leaving, part, unverified = (values.get(key) is True for key in ("leaving", "part", "unverified"))
+    origin = next((each for each in Origin if each.value == values.get("origin")), None)
+    manager = str(values.get("manager") or (writer if uid and not origin else ""))
+    unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
+    return identity, Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, unknown or None)

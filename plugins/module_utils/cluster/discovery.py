@@ -6,10 +6,10 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 from urllib.parse import quote
 
 from ..common.objects import Json, can_be_defined, group_of, mappings
+from ..common.resources import Resource, api_root
 from ..common.text import closest
 from .client import Client
 from .errors import Cause, ClusterError
@@ -19,35 +19,6 @@ _AGGREGATED = ",".join(
 )
 # A hundred objects of a kind that is not served yet share one look.
 _FRESH_SECONDS = 0.2
-
-
-class Resource(NamedTuple):
-    api_version: str
-    kind: str
-    plural: str
-    namespaced: bool
-    has_status: bool = False
-    short_names: tuple[str, ...] = ()
-
-    @property
-    def group(self) -> str:
-        return group_of(self.api_version)
-
-    def path(self, namespace: str = "", name: str = "") -> str:
-        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
-        return f"{_root(self.api_version)}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
-
-    def answers_to(self, word: str) -> bool:
-        return word.lower() in (self.kind.lower(), self.plural, *self.short_names)
-
-
-CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
-NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
-PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
-
-
-def _root(api_version: str) -> str:
-    return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"
 
 
 class Discovery:
@@ -104,6 +75,12 @@ class Discovery:
         hint = f" (did you mean {similar}?)" if similar else ""
         raise ClusterError(Cause.KIND_NOT_SERVED, f"the cluster serves no kind called {word}{hint}")
 
+    def namespaced_kinds(self) -> list[Resource]:
+        """Each in its preferred version."""
+        self.served("v1")
+        kinds = {(each.group, each.kind): each for each in reversed(self._everything(_FRESH_SECONDS))}
+        return [each for each in kinds.values() if each.namespaced]
+
     def _candidates(self, api_version: str | None, max_age: float) -> Iterator[Resource]:
         yield from self.served(api_version or "v1", max_age=max_age if api_version else float("inf"))
         if not api_version:
@@ -127,7 +104,7 @@ class Discovery:
             return {}
 
     def _read(self, api_version: str) -> list[Resource]:
-        entries = mappings(self._get_if_served(_root(api_version)), "resources")
+        entries = mappings(self._get_if_served(api_root(api_version)), "resources")
         names = {entry["name"] for entry in entries}
         return [
             Resource(

@@ -10,6 +10,7 @@ import ssl
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..common.complaints import Complaint, Fault
 from ..common.libraries import urllib3
 from ..common.objects import Json, dig, mappings
 from ..common.retry import RetryableError
@@ -66,7 +67,8 @@ _BY_MESSAGE = [
         (r'RuntimeClass ".*" not found|status unknown for quota', (403,), Cause.PREREQUISITE_MISSING),
         (r"not yet ready to handle request", (403,), Cause.UNAVAILABLE),
         (r"Apply failed with \d+ conflict", (409,), Cause.FIELD_CONFLICT),
-        (r"failed to prune fields: .*field not declared in schema", (500,), Cause.OWNED_IN_OLD_VERSION),
+        (r"failed to create typed patch object", (500,), Cause.INVALID),
+        (r"field not declared in schema|convert CR to an invalid group/version", (500,), Cause.OWNED_IN_OLD_VERSION),
         (r"request is too large|larger than max", (500,), Cause.INVALID),
         (
             r"failed to create typed|failed to convert new object|unrecognized type|cannot unmarshal",
@@ -81,15 +83,33 @@ _IMMUTABLE = re.compile(
     r"|updates to .* are forbidden",
     re.IGNORECASE,
 )
+_CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
+_DUPLICATE_KEY = re.compile(r"\.(\w+): duplicate entries for key \[(.*)\]")
+_FAULT_BY_MESSAGE = [
+    (re.compile(pattern), fault)
+    for pattern, fault in (
+        (r'must be of type [\w,]+: "null"|Unsupported value: (null|"null")', Fault.NULL),
+        (r"already allocated", Fault.ALLOCATED),
+        (r"may not be specified when|cannot be both set|cannot set both|mutually exclusive", Fault.EXCLUDED),
+        (r"more than one|only one of|exactly one of", Fault.EXCLUDED),
+    )
+]
+_FAULT_BY_REASON = {
+    "FieldManagerConflict": Fault.CONFLICT,
+    "FieldValueRequired": Fault.REQUIRED,
+    "FieldValueForbidden": Fault.EXCLUDED,
+    "FieldValueDuplicate": Fault.DUPLICATE_VALUE,
+}
 # Go prints the whole offending structure, which buries the reason that follows it.
 _STRUCTURE_DUMP = re.compile(r"(Invalid value: )(?:\[\]|map\[|&)?[\w.\]]*[{[].{80,}?[}\]](?=: [a-zA-Z`])", re.DOTALL)
 
 
 class ClusterError(RetryableError):
-    def __init__(self, cause: Cause, message: str, *, retry_after: float = 0, fields: Sequence[Json] = ()) -> None:
+    def __init__(
+        self, cause: Cause, message: str, *, retry_after: float = 0, complaints: Sequence[Complaint] = ()
+    ) -> None:
         super().__init__(message)
-        # The server's complaints about single fields.
-        self.fields = fields
+        self.complaints = complaints
         self.cause = cause
         self.transient = cause in _TRANSIENT
         self.retry_after = retry_after
@@ -111,7 +131,23 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
         body = {"message": f"HTTP {status}" + (f": {text}" if text and text[0] not in "<{" else "")}
     message = _STRUCTURE_DUMP.sub(r"\1(...)", body["message"] or f"HTTP {status}")
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
-    return ClusterError(_cause_of(status, body), message, retry_after=delay, fields=mappings(body, "details", "causes"))
+    return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_complaints(body))
+
+
+def _complaints(body: Json) -> list[Complaint]:
+    complaints = [
+        Complaint(Fault.DUPLICATE_KEY, field, keys=tuple(re.findall(r'(\w+)=(?:"(?:[^"\\]|\\.)*"|[^,]*)', keys)))
+        for field, keys in _DUPLICATE_KEY.findall(body["message"])
+    ]
+    for cause in mappings(body, "details", "causes"):
+        message = str(cause.get("message"))
+        worded = (fault for pattern, fault in _FAULT_BY_MESSAGE if pattern.search(message))
+        fault = _FAULT_BY_REASON.get(str(cause.get("reason"))) or next(worded, Fault.OTHER)
+        owner = _CONFLICT.search(message) if fault is Fault.CONFLICT else None
+        complaints.append(
+            Complaint(fault, str(cause.get("field") or ""), owner[1] if owner else "", bool(owner and owner[2]))
+        )
+    return complaints
 
 
 def _cause_of(status: int, body: Json) -> Cause:

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 # What every object has, whatever its kind.
 HEADER_KEYS = frozenset(("apiVersion", "kind", "metadata"))
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 # Groups that the API server itself serves. A kind missing from one of them will not appear later.
 _BUILT_IN_GROUPS = frozenset(
@@ -143,3 +144,11 @@ def timestamp(text: Any) -> float | None:
 def parse_pointer(pointer: str) -> list[str]:
     """Split a JSON pointer (RFC 6901)."""
     return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
+
+
+def pointer(*parts: object) -> str:
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
+
+
+def uid_of(body: Json) -> str:
+    return body["metadata"].get("uid", "")

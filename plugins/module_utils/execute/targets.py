@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..cluster.discovery import Resource
 from ..cluster.session import Session
 from ..common.objects import Identity, Json
+from ..common.resources import Resource
 from ..readiness.selection import Selection
 
 

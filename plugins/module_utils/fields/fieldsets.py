@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Union
 
-from ..common.objects import Json, mappings, same_json
+from ..common.objects import Json, canonical_json, dig, mappings, same_json
 
 Fields = dict[str, Any]
 Path = tuple[str, ...]
@@ -58,6 +58,23 @@ def holds(fields: Fields, path: Path) -> bool:
 
 def union(left: Fields, right: Fields) -> Fields:
     return {**left, **{element: union(left.get(element, {}), child) for element, child in right.items()}}
+
+
+def all_fields(entries: Iterable[Json]) -> Fields:
+    return functools.reduce(union, map(fields_of, entries), {})
+
+
+def path_of(*keys: str) -> Path:
+    return tuple(f"f:{key}" for key in keys)
+
+
+def key_names(fields: Fields) -> tuple[str, ...]:
+    """The fields by which a list's items merge, if they do."""
+    return next((tuple(_decoded(element[2:])) for element in fields if element.startswith("k:")), ())
+
+
+def key_of(item: Any, names: Sequence[str]) -> str:
+    return canonical_json([dig(item, name) or ("TCP" if name == "protocol" else None) for name in names])
 
 
 def position(element: str, container: Any) -> str | int | None:

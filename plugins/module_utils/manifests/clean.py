@@ -43,6 +43,8 @@ def clean(body: Json) -> None:
         if not metadata.get(section):
             metadata.pop(section, None)
     if kind == "Secret":
+        if not metadata.get("name"):
+            _fill_nulls(body)
         _fold_string_data(body)
     elif kind and kind != "CustomResourceDefinition":
         _drop_null_timestamps(body.get("spec"))
@@ -61,11 +63,20 @@ def _drop_generated_selector(job: Json) -> None:
             labels.pop(label, None)
 
 
+def _fill_nulls(secret: Json) -> None:
+    """A generated name depends on the content, in which a null has always counted as an empty value."""
+    for section in ("data", "stringData"):
+        secret[section] = {key: value or "" for key, value in (secret.get(section) or {}).items()}
+
+
 def _fold_string_data(body: Json) -> None:
     """The server does not track `stringData`, so a key removed from it would stay in the Secret."""
-    values = {key: base64.b64decode(value or "") for key, value in (body.pop("data", None) or {}).items()}
+    values = {
+        key: base64.b64decode(value) for key, value in (body.pop("data", None) or {}).items() if value is not None
+    }
     for key, text in (body.pop("stringData", None) or {}).items():
-        values[key] = (text or "").encode("utf-8", "replace")
+        if text is not None:
+            values[key] = text.encode("utf-8", "replace")
     if values:
         body["data"] = {key: base64.b64encode(value).decode() for key, value in values.items()}
 

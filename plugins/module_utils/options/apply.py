@@ -25,6 +25,7 @@ APPLY_SPEC: Json = {
     "create_namespace": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "present", "choices": ["present", "created", "absent"]},
     "field_manager": {"type": "str", "default": DEFAULT_FIELD_MANAGER},
+    "adopt": {"type": "str", "default": "auto", "choices": ["auto", "always", "never"]},
     "on_conflict": {"type": "str", "default": "force", "choices": ["force", "fail", "keep"]},
     "ignore_fields": {
         "type": "list",

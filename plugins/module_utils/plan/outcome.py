@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
+from .ownership import Ownership
 
 
 class Action(enum.Enum):
@@ -41,3 +43,47 @@ class Outcome:
     after: Json | None = None
     # A Job with a TTL.
     removes_itself: bool = False
+    uid: str = ""
+    # It was last seen as the task wants it: ready, or gone.
+    is_settled: bool = False
+    # None if the question did not come up.
+    ownership: Ownership | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.action not in (Action.FAILED, Action.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What became of a whole apply."""
+
+    outcomes: Sequence[Outcome]
+    # Failures that belong to no single object, already worded.
+    problems: Sequence[str] = ()
+    record_changed: bool = False
+    # "ready" or "gone", if all objects were awaited to be so.
+    awaited: str = ""
+    # Why a dry run could not even try what would be a change.
+    untried: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.problems) or any(outcome.error for outcome in self.outcomes)
+
+    @property
+    def changed(self) -> bool:
+        return self.record_changed or bool(self.untried) or any(outcome.changed for outcome in self.outcomes)
+
+
+@dataclass(frozen=True)
+class AddonReport:
+    name: str
+    status: str
+    is_removed: bool
+    # A teardown may take two.
+    passes: Sequence[Report]
+    patches: Sequence[Report]
+    # Why it was skipped, or why a gate stayed shut.
+    problem: str
+    seconds: float

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..cluster.discovery import Resource
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind, canonical_json, copy_json, dig, is_built_in, mappings, same_json
+from ..common.resources import Resource
 from .json_patch import apply_operations, value_at
 
 JSON_PATCH = "application/json-patch+json"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..cluster.client import Client
-from ..cluster.discovery import PODS, Resource
 from ..cluster.errors import ClusterError
 from ..common.objects import Json, annotation, built_in_kind_of, dig, mappings, timestamp
+from ..common.resources import PODS, Resource
 from .verdict import Facts
 
 _STORAGE_CLASSES = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)

@@ -7,11 +7,11 @@ import threading
 import time
 from functools import partial
 
-from ..cluster.discovery import Resource
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
 from ..common.objects import Json, group_of
+from ..common.resources import Resource
 from ..common.threads import start_thread
 from .facts import FactFinder, local_facts
 from .goal import Goal

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..cluster.discovery import NAMESPACES, PODS, Resource
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import Json, dig, is_terminating
 from ..common.redaction import redact
+from ..common.resources import NAMESPACES, PODS, SERVICES, Resource
 from ..common.text import one_line
 from .facts import claims_of
 from .pods import Obstacle, obstacle, pod_rule
@@ -26,7 +26,6 @@ _WORKLOADS = (
     Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True),
     Resource("batch/v1", "Job", "jobs", namespaced=True),
 )
-_SERVICES = Resource("v1", "Service", "services", namespaced=True)
 _REQUEST_SECONDS = 5
 _TOTAL_SECONDS = 15
 _LOG_LINES = 3
@@ -86,7 +85,7 @@ class Surroundings:
         return self._pods_by_uid[namespace]
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
-        selector = dig(self._get(_SERVICES.path(namespace, service)), "spec", "selector")
+        selector = dig(self._get(SERVICES.path(namespace, service)), "spec", "selector")
         pods = self._list(PODS.path(namespace), _blocked_pod)
         return [pod for pod in pods if selector and selector.items() <= pod.labels.items()]
 

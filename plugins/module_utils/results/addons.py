@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..common.objects import Identity, Json
-from ..common.text import bounded, count, some
-from ..execute.rollout import Addon
+from ..common.objects import Json
+from ..common.text import bounded, count, one_line, some
+from ..plan.outcome import Action, AddonReport
+from .objects import diffs_of, message_of
 
 _MAX_KEPT_SHOWN = 20
 
 
-def summarise(addons: Sequence[Addon], *, check_mode: bool) -> Json:
-    results = {addon: _results(addon) for addon in addons}
-    rows = [_row(addon, results[addon], check_mode) for addon in addons]
-    diffs = [diff for addon in addons for result in results[addon] for diff in result.get("diff", ())]
+def summarise(addons: Sequence[AddonReport], *, with_diff: bool) -> Json:
+    rows = [_row(addon) for addon in addons]
+    reports = (report for addon in addons for report in (*addon.passes, *addon.patches))
+    diffs = [diff for report in reports for diff in diffs_of(report)] if with_diff else []
     summary = {
         "changed": any(row["changed"] for row in rows),
-        "failed": any(addon.went_wrong for addon in addons),
+        "failed": any(addon.status in ("failed", "skipped") for addon in addons),
         "msg": _message(rows),
         "addons": rows,
         "table": _table(rows, with_deleted=any(addon.is_removed for addon in addons)),
@@ -26,50 +27,34 @@ def summarise(addons: Sequence[Addon], *, check_mode: bool) -> Json:
     return {**summary, "diff": diffs} if diffs else summary
 
 
-def _results(addon: Addon) -> list[Json]:
-    if addon.status not in ("applied", "removed", "failed"):
-        return []
-    return addon.patches if _only_patches(addon) else [*addon.earlier_passes, addon.run.result(), *addon.patches]
-
-
-def _only_patches(addon: Addon) -> bool:
-    return bool(addon.patches) and not addon.run.entries
-
-
-def _was_awaited(addon: Addon) -> bool:
-    waiters = addon.options["patch_existing"] if _only_patches(addon) else [addon.options]
-    return any(options["wait"] for options in waiters) or bool(addon.options["wait_for"])
-
-
-def _outcome_in_words(addon: Addon, results: Sequence[Json]) -> str:
-    own = [result["msg"] for result in results[: len(results) - len(addon.patches)]]
-    patched = [f"patch_existing[{index}]: {result['msg']}" for index, result in enumerate(addon.patches)]
-    return addon.problem or " ".join([*own[-1:], *(() if addon.went_wrong else patched)])
-
-
-def _row(addon: Addon, results: Sequence[Json], check_mode: bool) -> Json:
-    objects = {
-        Identity("", item["kind"], item["namespace"] or "", item["name"]): item
-        for result in results
-        for item in result["objects"]
-    }
-    tally = Counter(item["action"] for result in results for item in result["objects"])
-    kept = [f"{identity}: {item['reason']}" for identity, item in objects.items() if item["action"] == "kept"]
-    is_ready = addon.status == "applied" and _was_awaited(addon) and not check_mode
+def _row(addon: AddonReport) -> Json:
+    reports = [*addon.passes, *addon.patches]
+    outcomes = [outcome for report in reports for outcome in report.outcomes]
+    tally = Counter(outcome.action for outcome in outcomes)
+    latest = {outcome.identity: outcome for outcome in outcomes}.values()
+    kept = [f"{each.identity}: {one_line(each.reason)}" for each in latest if each.action is Action.KEPT]
     return {
         "name": addon.name,
-        "status": "ready" if is_ready else addon.status,
-        "changed": any(result["changed"] for result in results),
-        "created": tally["created"],
-        "updated": tally["updated"] + tally["recreated"],
-        "unchanged": tally["unchanged"],
-        "pruned": tally["pruned"],
-        "deleted": tally["deleted"],
+        "status": addon.status,
+        "changed": any(report.changed for report in reports),
+        "created": tally[Action.CREATED],
+        "updated": tally[Action.UPDATED] + tally[Action.RECREATED],
+        "unchanged": tally[Action.UNCHANGED],
+        "pruned": tally[Action.PRUNED],
+        "deleted": tally[Action.DELETED],
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
-        "ready": is_ready,
+        "ready": addon.status == "ready",
         "seconds": round(addon.seconds, 1),
-        "msg": _outcome_in_words(addon, results),
+        "msg": _outcome_in_words(addon),
     }
+
+
+def _outcome_in_words(addon: AddonReport) -> str:
+    own = [message_of(report) for report in addon.passes[-1:]]
+    patched = [f"patch_existing[{index}]: {message_of(report)}" for index, report in enumerate(addon.patches)]
+    if addon.patches and addon.patches[-1].failed:
+        return patched[-1]
+    return addon.problem or " ".join(own if addon.status == "failed" else [*own, *patched])
 
 
 def _message(rows: Sequence[Json]) -> str:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ..apply.order import apply_tier
 from ..cluster.errors import NAMESPACE_GONE, Cause
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
-from ..plan.outcome import CHANGES, Action, Outcome
+from ..plan.order import apply_tier
+from ..plan.outcome import CHANGES, Action, Outcome, Report
 from .diff import describe_change
 
 _HINTS = {
@@ -18,36 +18,30 @@ _HINTS = {
 }
 
 
-def build_result(
-    outcomes: Sequence[Outcome],
-    problems: Sequence[str],
-    *,
-    with_diff: bool,
-    record_changed: bool = False,
-    note: str = "",
-) -> Json:
-    """`problems` are failures of the run as a whole, already worded."""
-    tally = Counter(outcome.action for outcome in outcomes)
-    failed = bool(problems) or any(outcome.error for outcome in outcomes)
-    changed = any(outcome.changed for outcome in outcomes)
-    if failed:
-        message = _failure(outcomes, problems)
-    else:
-        record = "; the bundle's record changed" if record_changed and not changed else ""
-        message = f"{_tally(outcomes)}{record}{note}."
+def build_result(report: Report, *, with_diff: bool) -> Json:
+    tally = Counter(outcome.action for outcome in report.outcomes)
     result = {
-        "changed": changed or record_changed,
-        "failed": failed,
-        "msg": message,
-        "objects": [_describe(outcome) for outcome in outcomes],
+        "changed": report.changed,
+        "failed": report.failed,
+        "msg": message_of(report),
+        "objects": [_describe(outcome) for outcome in report.outcomes],
         "summary": {action.value: tally[action] for action in Action},
     }
-    diffs = [
-        describe_change(outcome)
-        for outcome in outcomes
-        if with_diff and outcome.action in CHANGES and (outcome.before or outcome.after)
-    ]
+    diffs = diffs_of(report) if with_diff else []
     return {**result, "diff": diffs} if diffs else result
+
+
+def message_of(report: Report) -> str:
+    if report.failed:
+        return _failure(report.outcomes, report.problems)
+    is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
+    notes = ["the bundle's record changed" if is_only_change else "", report.awaited and f"all {report.awaited}"]
+    return report.untried or "; ".join([_tally(report.outcomes), *filter(None, notes)]) + "."
+
+
+def diffs_of(report: Report) -> list[Json]:
+    changes = (outcome for outcome in report.outcomes if outcome.action in CHANGES)
+    return [describe_change(outcome) for outcome in changes if outcome.before or outcome.after]
 
 
 def _describe(outcome: Outcome) -> Json:

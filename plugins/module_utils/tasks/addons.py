@@ -1,49 +1,45 @@
-"""The `addons` task: options in, result out."""
+"""The `addons` task."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from functools import partial
 
-from ..apply.context import Context, Settings
-from ..apply.order import Dependencies
-from ..apply.plan import new_entries
-from ..apply.run import Run
-from ..bundles.record import Members
+from ..bundles.store import RecordStore
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
-from ..execute.rollout import Addon, roll_out, select
+from ..execute.addon import Addon
+from ..execute.rollout import roll_out, select
 from ..inputs.prepared import load_manifests
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
+from ..plan.desired import from_manifests
+from ..plan.order import Dependencies
 from ..results.addons import summarise
+from .modes import Modes
 
 
-def run_addons(options: Json, feedback: Feedback, *, check_mode: bool, diff_mode: bool) -> Json:
+def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if not options["addons"]:
         feedback.warn("The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`.")
     manifests = _load_all(options["addons"], feedback.warn)
     _warn_of_disagreements(options["addons"], manifests, feedback.warn)
     selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
     sessions: dict[str, Session] = {}
-    pretended: dict[tuple[str, str], Members] = {}
+    records: dict[str, RecordStore] = {}
     addons = []
     with contextlib.ExitStack() as stack:
         for each in options["addons"]:
             name, key = each["name"], _session_key(each)
             if key not in sessions:
-                sessions[key] = _connect(each, feedback)
-                stack.callback(sessions[key].close)
-            settings = Settings.from_options(each)
-            context = Context(sessions[key], settings, check_mode, diff_mode, label=name, pretended=pretended)
-            new_run = partial(Run, context, manifests.get(name))
+                sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
+                records[key] = modes.record_store(sessions[key])
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            addons.append(Addon(name, each, sessions[key], new_run(), new_run, status))
-        roll_out(addons, check_mode=check_mode, diff_mode=diff_mode)
-    return summarise(addons, check_mode=check_mode)
+            addons.append(Addon(each, modes.context(sessions[key], each, records[key], name), manifests[name], status))
+        roll_out(addons)
+    return summarise([addon.report() for addon in addons], with_diff=modes.diff)
 
 
 def _session_key(options: Json) -> str:
@@ -65,7 +61,7 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
     for addon in addons:
         try:
             manifests[addon["name"]] = loaded = load_manifests(addon, warn)
-            Dependencies(new_entries(loaded or ()), addon["namespace"] or "default")
+            Dependencies(from_manifests(loaded or ()), addon["namespace"] or "default")
         except InputError as error:
             faults += [f"add-on {addon['name']}: {line}" for line in str(error).split("\n")]
     raise_faults(faults)
@@ -78,11 +74,11 @@ def _warn_of_disagreements(
     first: dict[tuple[Identity, str, str], tuple[str, Json]] = {}
     for addon in (addon for addon in addons if addon["state"] == "present"):
         writer = (addon["field_manager"], _session_key(addon))
-        for entry in new_entries(manifests[addon["name"]] or ()):
+        for desired in from_manifests(manifests[addon["name"]] or ()):
             # Scopes are not known yet. For the one kind that add-ons commonly share, it is plain.
-            default = "" if entry.identity.built_in_kind == "Namespace" else addon["namespace"]
-            identity = entry.identity._replace(namespace=entry.identity.namespace or default or "")
-            body = {**entry.body, "metadata": {**entry.body["metadata"], "namespace": identity.namespace}}
+            default = "" if desired.identity.built_in_kind == "Namespace" else addon["namespace"]
+            identity = desired.identity._replace(namespace=desired.identity.namespace or default or "")
+            body = {**desired.body, "metadata": {**desired.body["metadata"], "namespace": identity.namespace}}
             name, earlier = first.setdefault((identity, *writer), (addon["name"], body))
             if name != addon["name"] and not same_json(earlier, body):
                 warn(f"{identity} differs between the add-ons {name} and {addon['name']}, which will undo each other")

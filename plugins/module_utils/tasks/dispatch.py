@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
-from typing import NamedTuple
 
-from ..apply.context import Context, Settings
-from ..apply.entry import Action
-from ..apply.run import Run
-from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.feedback import Feedback
 from ..common.libraries import require_libraries
 from ..common.objects import Json
 from ..common.redaction import distinctive, redact
-from ..inputs.prepared import load_manifests
-from ..options.connection import DEFAULT_CONCURRENCY
+from ..plan.outcome import Action
 from .addons import run_addons
+from .apply import run_apply
+from .modes import Modes
 from .patch import run_patch
 from .wait import run_wait
 
-
-class Modes(NamedTuple):
-    check: bool = False
-    diff: bool = False
+_TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
+    "addons": run_addons,
+    "apply": run_apply,
+    "patch": run_patch,
+    "wait": run_wait,
+}
 
 
 def execute(task: str, options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -47,42 +44,3 @@ def failure(task: str, message: str) -> Json:
         "addons": {"addons": [], "table": []},
     }
     return {"changed": False, "failed": True, "msg": message, **empty[task]}
-
-
-def _apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    manifests = load_manifests(options, feedback.warn)
-    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
-        run = Run(Context(session, Settings.from_options(options), modes.check, modes.diff), manifests)
-        run.apply()
-        run.remove()
-        return run.result()
-
-
-def _patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
-        return run_patch(session, options, check_mode=modes.check, diff_mode=modes.diff)
-
-
-def _wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    try:
-        session = Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)
-    except SlipwayError as error:
-        if not modes.check:
-            raise
-        # The task that would have written the kubeconfig was only checked too.
-        feedback.warn(f"Check mode could not look at the cluster: {error}")
-        return {**failure("wait", str(error)), "failed": False}
-    with contextlib.closing(session):
-        return run_wait(session, options, check_mode=modes.check)
-
-
-def _addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    return run_addons(options, feedback, check_mode=modes.check, diff_mode=modes.diff)
-
-
-_TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
-    "apply": _apply,
-    "patch": _patch,
-    "wait": _wait,
-    "addons": _addons,
-}

@@ -9,8 +9,9 @@ from typing import Any
 
 from ..common.feedback import Feedback
 from ..common.lifeline import lifeline
-from .dispatch import Modes, execute, failure
+from .dispatch import execute, failure
 from .envelope import unseal
+from .modes import Modes
 
 
 def run_module(module: Any, task: str) -> None:

@@ -1,91 +1,18 @@
-"""The `patch` task: options in, result out."""
+"""The `patch` task."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Sequence
-from dataclasses import replace
+import contextlib
 
-from ..cluster.errors import Cause
 from ..cluster.session import Session
-from ..common.errors import SlipwayError
+from ..common.feedback import Feedback
 from ..common.objects import Json
-from ..common.redaction import redact
-from ..common.retry import RetryableError, TransientError, retrying
-from ..execute.patch import patch_all
-from ..execute.targets import Target, describe_absence, find_targets, selection_of
-from ..plan.outcome import Action, Outcome
-from ..plan.patch import check_fit
-from ..readiness.diagnosis import diagnose
-from ..readiness.goal import Goal
-from ..readiness.selection import Expected, Selection, select_each
-from ..readiness.waiter import Waiter
+from ..execute.patch import patch_selection
 from ..results.objects import build_result
+from .modes import Modes
 
 
-class _MissingError(TransientError):
-    """Nothing is selected yet."""
-
-
-def run_patch(session: Session, options: Json, *, check_mode: bool, diff_mode: bool, label: str = "") -> Json:
-    selection = selection_of(options, session.default_namespace)
-    try:
-        targets = _await_targets(session, selection, options, look_once=check_mode, label=label)
-    except _MissingError as missing:
-        if check_mode:
-            # What would have created it was only checked too.
-            message = f"Check mode could not try the patch: {missing}. A real run waits for it."
-            session.feedback.warn(f"{label}: {message}" if label else message)
-            return {**build_result([], [], with_diff=False), "changed": True, "msg": message}
-        return build_result([], [f"Nothing to patch after {options['retry_timeout']:g}s: {missing}"], with_diff=False)
-    except SlipwayError as error:
-        return build_result([], [str(error)], with_diff=False)
-
-    outcomes = patch_all(session, targets, selection, options, dry_run=check_mode, label=label)
-    if not options["wait"] or check_mode or any(outcome.error for outcome in outcomes):
-        return build_result(outcomes, [], with_diff=diff_mode)
-    outcomes, problems = _await_readiness(session, outcomes, options["wait_timeout"], label)
-    return build_result(outcomes, problems, with_diff=diff_mode, note="; all ready")
-
-
-def _await_targets(
-    session: Session, selection: Selection, options: Json, *, look_once: bool, label: str
-) -> list[Target]:
-    progress = f"looking for {selection.kind}"
-
-    def look() -> list[Target]:
-        try:
-            resource = session.discovery.search(selection.kind, selection.api_version)
-            check_fit(resource, options)
-            targets = find_targets(session, resource, selection)
-        except RetryableError as error:
-            if getattr(error, "cause", None) is Cause.KIND_NOT_SERVED:
-                raise _MissingError(str(error)) from None
-            raise
-        if not targets:
-            raise _MissingError(describe_absence(resource, selection))
-        return targets
-
-    def on_retry(error: RetryableError) -> None:
-        nonlocal progress
-        if look_once and isinstance(error, _MissingError):
-            raise error
-        progress = f"waiting to patch: {error}"
-
-    with session.feedback.activity(label, lambda: progress):
-        return retrying(look, timeout=options["retry_timeout"], on_retry=on_retry)
-
-
-def _await_readiness(
-    session: Session, outcomes: Sequence[Outcome], timeout: float, label: str
-) -> tuple[list[Outcome], list[str]]:
-    started = time.monotonic()
-    expected = (
-        Expected(each.api_version, *each.identity[1:]) for each in outcomes if each.action is not Action.SKIPPED
-    )
-    standing = Waiter(session, select_each(expected), Goal()).run(timeout, label=label)
-    if standing.is_met:
-        return list(outcomes), []
-    reasons = {each.identity: f"not ready: {redact(each.verdict.reason, session.secrets)}" for each in standing.unready}
-    explained = [replace(outcome, reason=reasons.get(outcome.identity, outcome.reason)) for outcome in outcomes]
-    return explained, [diagnose(session, standing, Goal(), time.monotonic() - started)]
+def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
+        report = patch_selection(session, options, dry_run=modes.check)
+    return build_result(report, with_diff=modes.diff)

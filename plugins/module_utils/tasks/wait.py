@@ -1,93 +1,43 @@
-"""The `wait` task: options in, result out."""
+"""The `wait` task."""
 
 from __future__ import annotations
 
-import time
-from dataclasses import replace
+import contextlib
 
 from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.redaction import redact
-from ..common.text import count, one_line
-from ..execute.targets import selection_of
-from ..readiness.diagnosis import diagnose
-from ..readiness.goal import Goal
-from ..readiness.selection import Expected, Selection, select_each
-from ..readiness.server import wait_for_server
+from ..common.text import one_line
+from ..execute.wait import wait_for
+from ..options.connection import DEFAULT_CONCURRENCY
 from ..readiness.sighting import Sighting
-from ..readiness.standing import OUTCOME_UNKNOWN, Standing
-from ..readiness.waiter import Waiter
-
-_REMOVED = ("pruned", "deleted", "absent")
+from .modes import Modes
 
 
-def run_wait(session: Session, options: Json, *, check_mode: bool, label: str = "") -> Json:
-    started = time.monotonic()
-    timeout = 0 if check_mode else options["wait_timeout"]
-    result: Json = {"changed": False, "objects": []}
-    if options["readyz"]:
-        steady_for = options["min_ready_seconds"]
-        trouble = wait_for_server(
-            session, timeout=timeout, poll_interval=options["poll_interval"], steady_for=steady_for
-        )
-        met = not trouble
-        elapsed = time.monotonic() - started
-        message = "The API server is ready." if met else f"The API server is not ready after {elapsed:.0f}s: {trouble}"
-    else:
-        goal = Goal(*(options[name] for name in Goal._fields))
-        waiter = Waiter(
-            session,
-            _selections(options, session.default_namespace),
-            goal,
-            watch=options["watch"],
-            poll_interval=options["poll_interval"],
-            keep_bodies=options["return_resources"],
-        )
-        standing = waiter.run(timeout, label=label)
-        met, elapsed = standing.is_met, time.monotonic() - started
-        warn_of_unknown_outcomes(session, standing)
-        message = _success(standing, goal) if met else diagnose(session, standing, goal, elapsed)
-        result["objects"] = [_describe(sighting, session) for sighting in _in_given_order(standing, options)]
-        if options["return_resources"]:
-            result["resources"] = [each.body for each in _in_given_order(standing, options) if each.exists]
-    return {**result, "failed": not met and not check_mode, "ready": met, "elapsed": round(elapsed, 3), "msg": message}
-
-
-def warn_of_unknown_outcomes(session: Session, standing: Standing) -> None:
-    for sighting in standing.objects:
-        if sighting.verdict.reason == OUTCOME_UNKNOWN:
-            session.feedback.warn(f"{sighting.identity}: {OUTCOME_UNKNOWN}")
-
-
-def _selections(options: Json, default_namespace: str) -> list[Selection]:
-    selection = selection_of(options, default_namespace)
-    if options["objects"] is not None:
-        # In a result of `apply`, what it spared will not go and what it removed will not come.
-        passed_over = ("kept",) if options["state"] == "absent" else ("kept", *_REMOVED)
-        return select_each(
-            Expected(
-                item.get("api_version"),
-                item["kind"],
-                item.get("namespace") or selection.namespace,
-                item["name"],
-                has_ttl=bool(item.get("removes_itself")),
-            )
-            for item in options["objects"]
-            if item.get("action") not in passed_over
-        )
-    return [replace(selection, min_count=options["min_count"])]
-
-
-def _in_given_order(standing: Standing, options: Json) -> list[Sighting]:
-    places = {(item["kind"], item["name"]): index for index, item in enumerate(options["objects"] or ())}
-    return sorted(standing.objects, key=lambda each: (places.get(each.identity[1::2], len(places)), each.identity))
-
-
-def _success(standing: Standing, goal: Goal) -> str:
-    word = "gone" if goal.state == "absent" else goal.state
-    if len(standing.objects) == 1:
-        return f"{standing.objects[0].identity} is {word}."
-    return f"{count(len(standing.objects), 'object')} are {word}." if standing.objects else "Nothing matches."
+def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    try:
+        session = Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)
+    except SlipwayError as error:
+        if not modes.check:
+            raise
+        # The task that would have written the kubeconfig was only checked too.
+        feedback.warn(f"Check mode could not look at the cluster: {error}")
+        return {"changed": False, "failed": False, "msg": str(error), "objects": [], "ready": False, "elapsed": 0}
+    with contextlib.closing(session):
+        waited = wait_for(session, options, 0 if modes.check else options["wait_timeout"])
+    result = {
+        "changed": False,
+        "failed": not waited.is_met and not modes.check,
+        "msg": waited.message,
+        "objects": [_describe(each, session) for each in waited.objects],
+        "ready": waited.is_met,
+        "elapsed": round(waited.elapsed, 3),
+    }
+    if options["return_resources"] and not options["readyz"]:
+        result["resources"] = [each.body for each in waited.objects if each.exists]
+    return result
 
 
 def _describe(sighting: Sighting, session: Session) -> Json:

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from sandbox import LoseReply, Respond, Webhook, eventually
+from support.addons import written
 from support.engine import actions, in_background, reasons
 from support.objects import (
     CustomKind,
@@ -44,8 +45,10 @@ def test_objects_go_in_reverse_order_and_with_wait_are_gone(app, proxy, live):
     app.apply(namespace_object(name), kind.definition, account, deployment("operator"), kind("w"), namespace=name)
     proxy.clear()
     app.apply(state="absent", wait=True)
-    deleted = [write.path.split("/")[-2] for write in proxy.writes()]
+    deleted = [write.path.split("/")[-2] for write in proxy.writes() if write.status != 409]
+    # The record is marked first, and deleted last.
     assert deleted == [
+        "configmaps",
         "widgets",
         "customresourcedefinitions",
         "deployments",
@@ -63,7 +66,7 @@ def test_the_operator_stays_until_its_custom_resources_are_gone(app, proxy, live
     proxy.clear()
     removing = in_background(app.apply, state="absent")
     eventually(lambda: sum(request.path.endswith("/widgets/w") for request in proxy.requests) > 4)
-    assert len(proxy.writes()) == 1
+    assert written(proxy, "DELETE") == ["w"]
     edit(widget, {"metadata": {"finalizers": None}})
     assert set(actions(removing.result()).values()) == {"deleted"}
 

@@ -45,7 +45,9 @@ def test_the_record_has_the_documented_format_and_no_content(app, namespace, liv
     body = secret("a", {"password": "hunter2"})
     app.apply(body)
     uid = live(body)["metadata"]["uid"]
-    line = f'{{"apiVersion":"v1","kind":"Secret","namespace":"{namespace}","name":"a","uid":"{uid}"}}\n'
+    line = (
+        f'{{"apiVersion":"v1","kind":"Secret","namespace":"{namespace}","name":"a","uid":"{uid}","origin":"created"}}\n'
+    )
     assert record()["data"] == {"format": "1", "objects": line}
     assert record()["metadata"]["labels"] == {"slipway.k8s/bundle": "app"}
     assert live(body)["metadata"].keys().isdisjoint({"labels", "annotations"})

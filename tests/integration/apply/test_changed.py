@@ -175,7 +175,7 @@ def test_state_created_leaves_an_object_that_appears_at_the_last_moment(engine, 
 
 def test_a_manifest_that_only_comes_to_own_a_field_says_so(engine, api, namespace):
     api.create(config_map("a", namespace=namespace))
-    assert reasons(engine.apply(config_map("a"))) == {"a": "only the ownership of fields changed"}
+    assert reasons(engine.apply(config_map("a")))["a"].startswith("only the ownership of fields changed; it stays")
     assert not engine.apply(config_map("a"))["changed"]
 
 

@@ -191,11 +191,14 @@ def test_an_ignored_password_survives_updates_and_recreation(engine, live):
     assert live(secret("a", {}))["data"] == {"password": encoded("first")}
 
 
-def test_a_port_whose_number_someone_edited_is_named(engine, edit):
+def test_a_port_whose_number_someone_edited_is_a_conflict(engine, live, edit):
     body = service("a", ports=[{"name": "http", "port": 80}])
     engine.apply(body)
     edit(body, [{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])
-    assert 'also has .spec.ports[port=81,protocol="TCP"] from someone' in engine.apply(body, fails=True)["msg"]
+    refusal = engine.apply(body, on_conflict="fail", fails=True)
+    assert '.spec.ports[port=81,protocol="TCP"] is owned by someone' in refusal["msg"]
+    assert reasons(engine.apply(body)) == {"a": 'removed .spec.ports[port=81,protocol="TCP"]'}
+    assert [port["port"] for port in live(body)["spec"]["ports"]] == [80]
 
 
 @pytest.mark.parametrize("ignored", ["/data/token", "/metadata/labels/theirs"])

@@ -150,7 +150,7 @@ HOPELESS = {
     "invalid value": (deployment("a", replicas=-1), "spec.replicas: Invalid value: -1"),
     "wrong type": (config_map("a", {"port": 80}), ".data.port: expected string"),
     "bad quantity": (deployment("a", container={"resources": {"limits": {"cpu": "lots"}}}), "quantities must match"),
-    "repeated list key": (deployment("a", container={"ports": [{"containerPort": 1}] * 2}), "duplicate entries"),
+    "repeated name": (deployment("a", pod_spec={"volumes": [{"name": "v"}] * 2}), 'Duplicate value: "v"'),
     "too large": (config_map("a", {"key": "x" * 2**21}), "Too long"),
     "far too large": (config_map("a", {"key": "x" * 2**22}), "too large"),
 }

@@ -1,0 +1,38 @@
+"""A kind as the API server serves it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from .objects import group_of
+
+
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+    has_status: bool = False
+    short_names: tuple[str, ...] = ()
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
+        return f"{api_root(self.api_version)}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+    def answers_to(self, word: str) -> bool:
+        return word.lower() in (self.kind.lower(), self.plural, *self.short_names)
+
+
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
+PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
+SERVICES = Resource("v1", "Service", "services", namespaced=True)
+
+
+def api_root(api_version: str) -> str:
+    return f"/apis/{quote(api_version)}" if "/" in api_version else f"/api/{quote(api_version)}"

@@ -1,0 +1,129 @@
+"""One add-on: its objects, then its patches, then its gates."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from ..common.objects import Identity, Json
+from ..manifests.load import Manifest
+from ..plan.outcome import Action, AddonReport, Report
+from ..readiness.verdict import Status
+from .context import Context
+from .patch import patch_selection
+from .run import Run
+from .wait import wait_for
+
+
+class Addon:
+    def __init__(self, options: Json, context: Context, manifests: Sequence[Manifest] | None, status: str) -> None:
+        """`status` is "selected" until it is dealt with, or why it is left alone: "disabled" or "not selected"."""
+        self.name: str = options["name"]
+        self.options = options
+        self.status = status
+        self.wanted_elsewhere: Callable[[], Mapping[Identity, str]] = dict
+        self._context = context
+        self._manifests = manifests
+        self._run = self._new_run()
+        self._problem = ""
+        self._seconds = 0.0
+        self._earlier_passes: list[Report] = []
+        self._patches: list[Report] = []
+
+    @property
+    def server(self) -> str:
+        return self._context.session.client.connection.server
+
+    @property
+    def is_removed(self) -> bool:
+        return self.options["state"] == "absent"
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in ("failed", "skipped")
+
+    @property
+    def _has_failed(self) -> bool:
+        return self._run.failed or bool(self._problem) or any(report.failed for report in self._patches)
+
+    def wanted(self) -> Iterator[Identity]:
+        for desired in self._run.desired:
+            if not desired.implicit:
+                yield desired.identity
+            if desired.resource is None:
+                # Its scope was never looked up, so either reading may be the right one.
+                yield desired.identity._replace(namespace=desired.identity.namespace or self._context.default_namespace)
+                yield desired.identity._replace(namespace="")
+
+    def skip(self, blocker: str) -> None:
+        self.status, self._problem = "skipped", f"{blocker} failed"
+
+    def install(self, neighbours: Sequence[Addon]) -> None:
+        with self._timed():
+            if self._manifests is not None:
+                gates = [gate for other in neighbours for gate in other.options["wait_for"]]
+                self._run.apply(self._patch_existing, {job for job in map(self._job_awaited, gates) if job})
+            if not self._run.desired:
+                # With no objects there is no wait to come before.
+                self._patch_existing()
+            for gate in self.options["wait_for"] if self._context.executor.has_effect else ():
+                job = self._job_awaited(gate)
+                has_run = job and any(job in other._run.finished_jobs() for other in neighbours)
+                if not (self._has_failed or has_run):
+                    self._await_gate(gate)
+        self.status = "failed" if self._has_failed else "applied"
+
+    def remove(self) -> None:
+        with self._timed():
+            self._run.remove()
+        self.status = "failed" if self._run.failed else "removed" if self.is_removed else "applied"
+
+    def remove_what_was_kept(self) -> None:
+        report = self._run.report()
+        if any(outcome.action is Action.KEPT for outcome in report.outcomes):
+            self._earlier_passes.append(report)
+            self._run = self._new_run()
+            self.remove()
+
+    def report(self) -> AddonReport:
+        was_tried = self.status in ("applied", "removed", "failed")
+        only_patches = bool(self._patches) and not self._run.desired
+        waiters = self.options["patch_existing"] if only_patches else [self.options]
+        was_awaited = any(options["wait"] for options in waiters) or bool(self.options["wait_for"])
+        is_ready = self.status == "applied" and was_awaited and self._context.executor.has_effect
+        passes = [*self._earlier_passes, self._run.report()] if was_tried and not only_patches else []
+        status = "ready" if is_ready else self.status
+        return AddonReport(self.name, status, self.is_removed, passes, self._patches, self._problem, self._seconds)
+
+    def _new_run(self) -> Run:
+        return Run(self._context, self._manifests, lambda: self.wanted_elsewhere())
+
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._seconds += time.monotonic() - started
+
+    def _patch_existing(self) -> bool:
+        dry_run = not self._context.executor.has_effect
+        for options in self.options["patch_existing"]:
+            self._patches.append(patch_selection(self._context.session, options, dry_run=dry_run, label=self.name))
+            if self._patches[-1].failed:
+                return False
+        return True
+
+    def _await_gate(self, gate: Json) -> None:
+        waited = wait_for(self._context.session, gate, gate["wait_timeout"], label=self.name)
+        jobs = [each for each in waited.objects if each.identity.built_in_kind == "Job"]
+        ready = {each.identity for each in jobs if each.verdict.status is Status.READY}
+        if jobs and gate["state"] == "ready":
+            self._run.note_wait(ready=ready, unready={each.identity for each in jobs} - ready)
+        if not waited.is_met:
+            self._problem = waited.message
+
+    def _job_awaited(self, gate: Json) -> Identity | None:
+        is_job = (gate["kind"] or "").lower().removesuffix(".batch") in ("job", "jobs")
+        if not is_job or not gate["name"] or gate["state"] == "absent":
+            return None
+        return Identity("batch", "Job", gate["namespace"] or self._context.session.default_namespace, gate["name"])

@@ -1,0 +1,119 @@
+"""Check mode: twins of the executor and of the record store, which write nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..bundles.record import Members, Record
+from ..bundles.store import RecordStore
+from ..cluster.client import JSON, Client
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
+from ..cluster.session import Session
+from ..common.objects import Json, built_in_kind_of, uid_of
+from ..common.resources import Resource
+from ..plan.apply import without_allocations
+from ..plan.change import Change
+from ..plan.outcome import Action
+from .executor import Executor
+from .progress import Progress
+from .requests import Requests
+
+# An earlier object or task would have brought what is missing.
+_NOT_THERE_YET = {*NAMESPACE_GONE, Cause.KIND_NOT_SERVED, Cause.PREREQUISITE_MISSING, Cause.BEING_DELETED}
+
+
+class _DryRunRequests(Requests):
+    deleted_services: Sequence[Json] = ()
+
+    def apply(self, body: Json, action: Action | None, *, force: bool) -> tuple[bool, Json]:
+        body = without_allocations(body, self.deleted_services) if self.deleted_services else body
+        return super().apply(body, action, force=force)
+
+    def _send(
+        self, method: str, path: str, body: Any, query: Json, action: Action | None, content_type: str = JSON
+    ) -> tuple[int, Json]:
+        # When a DELETE has a body, the server reads its options from there alone.
+        body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
+        return super()._send(method, path, body, query, None, content_type)
+
+
+class DryRunExecutor(Executor):
+    has_effect = False
+
+    def __init__(self, session: Session, manager: str) -> None:
+        super().__init__(session, manager)
+        self._deleted_services: list[Json] = []
+
+    def requests(self, progress: Progress, resource: Resource, live: Json | None) -> Requests:
+        requests = _DryRunRequests(self._session, self._manager, progress, resource, live)
+        requests.deleted_services = self._deleted_services
+        return requests
+
+    def create(self, requests: Requests, change: Change, *, never_update: bool) -> tuple[bool, Json]:
+        is_new, outcome = super().create(requests, change, never_update=never_update)
+        return is_new, {**outcome, "metadata": {**outcome["metadata"], "uid": ""}}
+
+    def update(self, requests: Requests, change: Change, live: Json) -> Json:
+        if change.is_preliminary:
+            identity = requests.progress.identity
+            self._session.feedback.warn(f"{identity} was not validated: it must move to its new API version first")
+        return change.predicted or live
+
+    def recreate(self, requests: Requests, change: Change, live: Json) -> Json:
+        requests.delete({"uid": uid_of(live)}, Action.RECREATED)
+        requests.progress.begun = Action.RECREATED
+        return change.body
+
+    def delete(self, requests: Requests, live: Json, action: Action, *, is_pinned: bool) -> bool:
+        if built_in_kind_of(live) == "Service":
+            self._deleted_services.append(live)
+        return super().delete(requests, live, action, is_pinned=False)
+
+    def contest(self, requests: Requests, live: Json) -> Json:
+        return live
+
+    def rediscover(self, progress: Progress, *, is_namespaced: bool) -> Resource:
+        raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
+
+    def excuses(self, progress: Progress, error: ClusterError, *, crd_changed: bool) -> bool:
+        if error.cause not in _NOT_THERE_YET and not (error.cause is Cause.INVALID and crd_changed):
+            return False
+        self._session.feedback.warn(f"Check mode could not validate {_unvalidated(progress, error)}")
+        return True
+
+    def _count_as_applied(self, requests: Requests, live: Json) -> Json:
+        return live
+
+
+class DryRunRecordStore(RecordStore):
+    """Remembers what it would have written, for the other add-ons of the task to find."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(client)
+        self._written: dict[tuple[str, str], Record] = {}
+
+    def read(self, name: str, namespace: str) -> tuple[Members, Json | None]:
+        written = self._written.get((name, namespace))
+        return (written.members, None) if written else super().read(name, namespace)
+
+    def write(self, record: Record, content: Json | None, stored: Json | None, manager: str) -> Json | None:
+        self._written[record.name, record.namespace] = record
+        return stored
+
+    def read_all(self, namespace: str, *, but: tuple[str | None, str]) -> list[Record]:
+        records = {(each.name, each.namespace): each for each in super().read_all(namespace, but=but)}
+        return [each for place, each in {**records, **self._written}.items() if each.members and place != but]
+
+
+def _unvalidated(progress: Progress, error: ClusterError) -> str:
+    """Worded so that objects with the same cause share one warning."""
+    identity = progress.identity
+    if error.cause in NAMESPACE_GONE:
+        return f"the objects in the namespace {identity.namespace}, which is not there yet"
+    if error.cause is Cause.KIND_NOT_SERVED:
+        version = progress.desired.api_version
+        return f"{identity.kind} objects, because the cluster does not serve them in {version} yet"
+    if error.cause is Cause.INVALID:
+        return f"{identity.kind} objects, because their CRD would change first"
+    return f"{identity}: {error}"

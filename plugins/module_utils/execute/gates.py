@@ -1,0 +1,103 @@
+"""Steps that wait until an object is ready, for the sake of those that depend on it."""
+
+from __future__ import annotations
+
+import threading
+
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, can_be_defined, has_ttl
+from ..common.resources import Resource
+from ..common.retry import TransientError
+from ..readiness.diagnosis import diagnose
+from ..readiness.facts import FactFinder
+from ..readiness.feed import Feed
+from ..readiness.goal import Goal
+from ..readiness.rules import judge
+from ..readiness.selection import Expected, select_each
+from ..readiness.standing import assess
+from ..readiness.verdict import Status, Verdict, pending, ready
+from ..readiness.waiter import Waiter
+from .context import Context
+from .progress import Progress
+from .scheduler import Step
+from .wait import warn_of_unknown_outcomes
+
+# A CRD takes a moment to be established, however little time the user allows for waits.
+_MIN_CRD_TIMEOUT = 30
+
+
+class Gate:
+    def __init__(self, context: Context, identity: Identity, progress: Progress | None) -> None:
+        self._context = context
+        self._identity = identity
+        self._progress = progress
+        self._api_version = progress.desired.api_version if progress else ""
+        self._feed: Feed | None = None
+        is_crd = identity.built_in_kind == "CustomResourceDefinition"
+        timeout = max(context.policy.wait_timeout, _MIN_CRD_TIMEOUT if is_crd else 0)
+        self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, timeout=timeout)
+
+    def _check(self) -> None:
+        if self._progress and self._progress.is_settled:
+            return
+        session, identity = self._context.session, self._identity
+        resource = session.discovery.in_any_version(identity.group, identity.kind, self._api_version)
+        if resource is None and can_be_defined(identity.group):
+            raise TransientError("the cluster does not serve its kind")
+        if resource is None:
+            spelling = "a kind is spelt as in a manifest, and a core kind has no group"
+            raise SlipwayError(f"there is no kind {identity.kind} in the group {identity.group!r}; {spelling}")
+        self._api_version = resource.api_version
+        if resource.namespaced and not identity.namespace:
+            raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
+        verdict = (
+            self._follow(resource) if self._progress and has_ttl(self._progress.desired.body) else self._look(resource)
+        )
+        if verdict.status is not Status.READY:
+            raise (SlipwayError if verdict.status is Status.FAILED else TransientError)(verdict.reason)
+        if self._progress:
+            self._progress.is_settled = True
+
+    def _look(self, resource: Resource) -> Verdict:
+        client = self._context.session.client
+        body = client.find(resource.path(*self._identity[2:]))
+        if body:
+            return judge(body, FactFinder(client).facts(resource, body))
+        return ready("it has run") if self._has_run_in_another_bundle() else pending("it does not exist")
+
+    def _has_run_in_another_bundle(self) -> bool:
+        if self._progress or self._identity.built_in_kind != "Job":
+            return False
+        members = (other.members.get(self._identity) for other in self._context.other_bundles() or ())
+        return any(member and member.ran_for and not member.unverified for member in members)
+
+    def _follow(self, resource: Resource) -> Verdict:
+        """A Job that removes itself could fail and be gone between two looks, so it is watched."""
+        session = self._context.session
+        if self._feed is None:
+            [selection] = select_each([Expected(resource.api_version, *self._identity[1:], has_ttl=True)])
+            self._feed = Feed(session, selection, Goal(), keep_bodies=False, changed=threading.Event())
+        if not self._feed.has_watcher:
+            self._feed.refresh(FactFinder(session.client), session.client.connection.request_timeout)
+            self._feed.start_watch()
+        if self._feed.error:
+            raise self._feed.error
+        standing = assess(self._feed, Goal())
+        warn_of_unknown_outcomes(session, standing)
+        return standing.objects[0].verdict
+
+    def close(self) -> None:
+        if self._feed:
+            self._feed.stop_watch()
+
+    def problem(self) -> str:
+        """Why it stayed shut, followed down to the cause where the object can be read."""
+        session, identity = self._context.session, self._identity
+        if self._feed:
+            return diagnose(session, assess(self._feed, Goal()), Goal(), self.step.timeout or 0)
+        if self._progress or (self._api_version and isinstance(self.step.error, TransientError)):
+            selections = select_each([Expected(self._api_version, *identity[1:])])
+            standing = Waiter(session, selections, Goal()).run(0)
+            if not standing.is_met:
+                return diagnose(session, standing, Goal(), self.step.timeout or 0)
+        return f"{identity}, which other objects depend on, is not ready: {self.step.error}"

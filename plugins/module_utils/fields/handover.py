@@ -1,0 +1,118 @@
+"""Take fields over from the tool that made an object, so that dropping one from the manifest removes it.
+
+The predecessor goes on owning its fields, which keeps them alive. So just before an apply, those that were
+once applied and are no longer wanted are moved to our manager, and the apply removes them. The rest, such as
+defaults and what a partial manifest never named, stays untouched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..common.objects import LAST_APPLIED, Json, annotation, pointer
+from .fieldsets import (
+    MISSING,
+    SELF,
+    Fields,
+    Path,
+    all_fields,
+    child_of,
+    children,
+    fields_of,
+    holds,
+    locate,
+    managers,
+    own_entry,
+    path_of,
+    union,
+)
+from .makers import last_applied
+
+
+class Handover(NamedTuple):
+    """A JSON patch to send before the apply, and the fields that go as a result of both."""
+
+    patch: Sequence[Json] = ()
+    removed: Sequence[Path] = ()
+
+
+def hand_over(wanted: Json, live: Json, manager: str, predecessors: Sequence[Json], *, whole: bool) -> Handover:
+    """With `whole` they give up all of their fields, and not only those that came from a manifest."""
+    if not predecessors:
+        return Handover()
+    ours = fields_of(own_entry(live, manager))
+    is_foreign = any(entry["manager"] != manager for entry in predecessors)
+    applied = live if whole else (is_foreign and last_applied(live)) or MISSING
+    staying = [entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in predecessors]
+    handed: Fields = {}
+    removed: list[Path] = []
+    for entry in predecessors:
+        kept, given = _divide(fields_of(entry), ours, applied, wanted, (), removed)
+        handed = union(handed, fields_of(entry) if whole else given)
+        if kept and not whole:
+            staying.append({**entry, "fieldsV1": kept})
+    patch = [_with_managers(live, manager, staying, handed)] if handed else []
+    copy = path_of("metadata", "annotations", LAST_APPLIED)
+    if is_foreign and annotation(live, LAST_APPLIED) and manager != "kubectl":
+        # It goes stale with our first change, and for a Secret it holds the values.
+        patch.append({"op": "remove", "path": pointer("metadata", "annotations", LAST_APPLIED)})
+    others = all_fields(staying)
+    going = (path for path in removed if path != copy and not holds(others, path) and locate(path, live))
+    return Handover(patch, list(dict.fromkeys(going)))
+
+
+def own_updates_as_applied(live: Json, manager: str) -> list[Json]:
+    """Count what we wrote without server-side apply as applied, so that a later manifest can remove it."""
+    own = [entry for entry in managers(live) if entry.get("manager") == manager and not entry.get("subresource")]
+    if all(entry.get("operation") == "Apply" for entry in own):
+        return []
+    return [_with_managers(live, manager, [entry for entry in managers(live) if entry not in own], all_fields(own))]
+
+
+def in_current_version(live: Json) -> list[Json]:
+    """The server cannot apply while fields are owned in a version that is gone, or that lacks a newer field."""
+    entries = [{**entry, "apiVersion": live["apiVersion"]} for entry in managers(live)]
+    return [] if entries == managers(live) else [_replacing_managers(entries)]
+
+
+def _with_managers(live: Json, manager: str, others: Sequence[Json], gained: Fields) -> Json:
+    new = {"manager": manager, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
+    ours = own_entry(live, manager) or new
+    return _replacing_managers([*others, {**ours, "fieldsV1": union(fields_of(ours), gained)}])
+
+
+def _replacing_managers(entries: Sequence[Json]) -> Json:
+    return {"op": "replace", "path": "/metadata/managedFields", "value": list(entries)}
+
+
+def _divide(
+    theirs: Fields, ours: Fields, applied: Any, wanted: Any, path: Path, dropped: list[Path]
+) -> tuple[Fields, Fields]:
+    """Split a predecessor's set into what it keeps and what it hands over."""
+    kept: Fields = {}
+    given: Fields = {}
+    for element, child in children(theirs).items():
+        here = (*path, element)
+        was, wants = child_of(applied, element), child_of(wanted, element)
+        if (was is MISSING and element not in ours) or (wants is not MISSING and not children(child)):
+            kept[element] = child
+        elif wants is MISSING and _goes_whole(here, child):
+            given[element] = child
+            dropped.append(here)
+        else:
+            remainder, part = _divide(child, ours.get(element, {}), was, wants, here, dropped)
+            itself: Fields = {SELF: {}} if SELF in child else {}
+            if remainder or (itself and wants is not MISSING):
+                kept[element] = {**itself, **remainder}
+            if part:
+                given[element] = part
+    return kept, given
+
+
+def _goes_whole(path: Path, fields: Fields) -> bool:
+    """A container or its probe takes its defaults with it. Labels or data go key by key."""
+    if not children(fields):
+        return True
+    is_list = not next(iter(children(fields))).startswith("f:")
+    return not is_list and any(not element.startswith("f:") for element in path)

@@ -1,0 +1,116 @@
+"""What `managedFields` can tell of who made an object. It has no history, so often it cannot tell."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from ..common.objects import HEADER_KEYS, LAST_APPLIED, Json, annotation, built_in_kind_of
+from .fieldsets import SELF, Fields, all_fields, children, fields_of, holds, managers, path_of
+
+# The first two levels of an object outside metadata and status, such as ("spec", "ports") or ("data", "key").
+Content = frozenset[tuple[str, ...]]
+
+# OpenAPI-Generator is what kubernetes.core writes as.
+KUBECTL = (
+    "kubectl-client-side-apply",
+    "kubectl",
+    "kubectl-create",
+    "kubectl-expose",
+    "kubectl-run",
+    "before-first-apply",
+    "OpenAPI-Generator",
+)
+INSTALLERS = (*KUBECTL, "helm")
+# These cannot create an object.
+_EDITORS = (
+    "slipway-patch",
+    *(f"kubectl-{verb}" for verb in ("annotate", "edit", "label", "patch", "replace", "rollout", "set", "taint")),
+)
+KEY_STORES = ("ConfigMap", "Secret")
+NAME_LABEL = path_of("metadata", "labels", "kubernetes.io/metadata.name")
+_NO_CONTENT = (*HEADER_KEYS, "status")
+
+
+def possible_makers(live: Json) -> list[Json]:
+    return [entry for entry in managers(live) if not entry.get("subresource") and entry.get("manager") not in _EDITORS]
+
+
+def entries_of(live: Json, *names: str) -> list[Json]:
+    return [entry for entry in possible_makers(live) if entry.get("manager") in names]
+
+
+def came_first(candidates: Sequence[Json], live: Json) -> bool:
+    """Whether all other managers can be seen to have added to what the candidates made."""
+    fields = all_fields(candidates)
+    return all(_came_later(entry, fields, live) for entry in possible_makers(live) if entry not in candidates)
+
+
+def overlaps(theirs: Fields, ours: Fields) -> bool:
+    """An update takes only what it changes, and a mapping or list itself only by bringing it into being."""
+    return any(_overlaps(child, ours[element]) for element, child in _content_fields(theirs).items() if element in ours)
+
+
+def is_free_form(body: Json) -> bool:
+    """For such a kind, that a manifest is valid by itself does not show that it is whole."""
+    return built_in_kind_of(body) in ("", *KEY_STORES)
+
+
+def content_of(body: Json) -> Content:
+    found: set[tuple[str, ...]] = set()
+    for key in body.keys() - _NO_CONTENT:
+        if body[key] not in (None, {}):
+            found.add((key,))
+            found.update((key, child) for child in (body[key] if isinstance(body[key], dict) else ()))
+    return _telling(found, body)
+
+
+def content_of_fields(fields: Fields, live: Json) -> Content:
+    found: set[tuple[str, ...]] = set()
+    for element, child in _content_fields(fields).items():
+        named: list[tuple[str, ...]] = [(element[2:], name[2:]) for name in child if name.startswith("f:")]
+        found.update(named or [(element[2:],)])
+    return _telling(found, live)
+
+
+def last_applied(live: Json) -> Json | None:
+    """The manifest that client-side `kubectl apply` last sent."""
+    try:
+        applied = json.loads(annotation(live, LAST_APPLIED) or "")
+    except ValueError:
+        return None
+    if not isinstance(applied, dict):
+        return None
+    if built_in_kind_of(live) == "Secret" and isinstance(applied.get("stringData"), dict):
+        applied["data"] = {**(applied.get("data") or {}), **applied.pop("stringData")}
+    return {**applied, "apiVersion": live["apiVersion"], "kind": live["kind"]}
+
+
+def _telling(content: set[tuple[str, ...]], body: Json) -> Content:
+    """A Secret's type says nothing beside its keys, and a Namespace is nothing but metadata."""
+    kind = built_in_kind_of(body)
+    keys = {field for field in content if field[0] in ("data", "binaryData")} if kind in KEY_STORES else None
+    return frozenset(() if kind == "Namespace" else keys or content)
+
+
+def _content_fields(fields: Fields) -> Fields:
+    return {element: child for element, child in children(fields).items() if element[2:] not in _NO_CONTENT}
+
+
+def _overlaps(theirs: Fields, ours: Fields) -> bool:
+    if not theirs or SELF in theirs:
+        return True
+    return any(_overlaps(child, ours[element]) for element, child in theirs.items() if element in ours)
+
+
+def _came_later(entry: Json, first: Fields, live: Json) -> bool:
+    theirs, is_update = fields_of(entry), entry.get("operation") != "Apply"
+    if entry.get("manager") in INSTALLERS:
+        return False
+    if built_in_kind_of(live) == "Namespace":
+        # The server gives this label to whoever creates one, unless by an apply.
+        return is_update and not holds(theirs, NAME_LABEL)
+    if not content_of_fields(first, live) or overlaps(theirs, first):
+        return False
+    # Two appliers of separate keys look the same whichever was first.
+    return is_update or not is_free_form(live) or not content_of_fields(theirs, live)

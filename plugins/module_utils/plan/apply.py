@@ -1,0 +1,213 @@
+"""Decide what to do about an object of the input. What the server says to a dry run may then amend the change."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..common.complaints import Complaint, Fault
+from ..common.errors import SlipwayError
+from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings
+from ..common.retry import TransientError
+from ..common.text import some
+from ..fields.compare import content
+from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts
+from ..fields.controllers import REPLICAS, without_controller_fields
+from ..fields.fieldsets import Path, is_applier, locate, own_entry, spell, value_at
+from ..fields.handover import hand_over
+from ..fields.ignoring import leave_alone, with_live_values
+from ..fields.losses import unintended_losses
+from ..fields.makers import entries_of
+from ..fields.nulls import without_nulls, without_refused_nulls
+from ..fields.proof import proves_unchanged
+from ..manifests.clean import clean
+from .change import Change, Verb
+from .desired import Desired
+from .ownership import Ownership
+from .policy import Policy
+from .prune_filters import protection
+
+
+class Existing(NamedTuple):
+    """All that is known of an object that exists."""
+
+    desired: Desired
+    live: Json
+    ownership: Ownership
+    policy: Policy
+    is_autoscaled: bool = False
+
+    @property
+    def ignored(self) -> list[str]:
+        rules = self.policy.ignore_fields or ()
+        pointers = [path for rule in rules if self.desired.matches(rule) for path in rule["paths"]]
+        if self.desired.identity.built_in_kind == "Secret":
+            # By now the manifest has these values under `data`, as the cluster does.
+            return [f"/data{each[11:]}" if f"{each}/".startswith("/stringData/") else each for each in pointers]
+        return pointers
+
+    @property
+    def wanted(self) -> Json:
+        """The manifest as if it also named the fields that are left alone."""
+        body, left = without_nulls(self.desired.body), [*self.ignored, *[REPLICAS] * self.is_autoscaled]
+        return with_live_values(body, self.live, left) if left else body
+
+    @property
+    def predecessors(self) -> list[Json]:
+        """Our own name is one too: `state: created` and repairs write under it without applying."""
+        manager = self.policy.field_manager
+        found = [*entries_of(self.live, manager), *self.ownership.predecessors]
+        return [each for index, each in enumerate(found) if not is_applier(each, manager) and each not in found[:index]]
+
+
+def stays_theirs(policy: Policy) -> str:
+    consequence = ", which the bundle will not delete" if policy.bundle else ""
+    return f"it stays someone else's object{consequence}; `adopt: always` would take it over"
+
+
+def decide_create(desired: Desired, policy: Policy) -> Change:
+    if (
+        desired.identity.built_in_kind == "Node"
+        and policy.state != "created"
+        and not _describes_a_machine(desired.body)
+    ):
+        advice = "check its name, use `slipway.k8s.patch` to wait for it, or `state: created` to create it"
+        raise SlipwayError(f"there is no such Node, and a Node is made by its kubelet; {advice}")
+    return Change(Verb.CREATE, without_controller_fields(without_nulls(desired.body)))
+
+
+def decide_update(existing: Existing) -> Change:
+    desired, live, ownership, policy, is_autoscaled = existing
+    body, ignored, notes = without_nulls(desired.body), existing.ignored, []
+    replicas = dig(body, "spec", "replicas")
+    body = without_controller_fields(body, autoscaled=is_autoscaled and replicas is not None)
+    if is_autoscaled and replicas is None:
+        # Left out while still ours, the field would fall back to 1 before the autoscaler gets to it.
+        ignored = [*ignored, REPLICAS]
+    elif is_autoscaled and dig(live, "spec", "replicas") != replicas:
+        notes.append(f"left .spec.replicas at {dig(live, 'spec', 'replicas')}, as an autoscaler set it")
+    if ignored:
+        body = leave_alone(body, live, ignored, policy.field_manager)
+    predecessors = existing.predecessors
+    patch, removed = (
+        hand_over(existing.wanted, live, policy.field_manager, predecessors, whole=ownership.takes_all)
+        if predecessors
+        else ((), ())
+    )
+    is_proved = not patch and proves_unchanged(body, live, policy.field_manager)
+    verb = Verb.NOTHING if is_proved else Verb.UPDATE
+    return Change(verb, body, notes, is_pinned=bool(ignored), patch=patch, removed=removed)
+
+
+def decide_recreate(existing: Existing, complaint: str) -> Change:
+    desired, live, ownership, policy, _is_autoscaled = existing
+    if not policy.recreate:
+        raise SlipwayError(f"{complaint}; set `recreate: true` to delete it and create it anew")
+    kept = protection(desired.identity, live, allow_data_loss=policy.allow_data_loss)
+    if kept:
+        raise SlipwayError(f"{complaint}; it is not recreated because {kept.reason}")
+    if not ownership.is_ours and (not policy.allow_data_loss or policy.adopt == "never"):
+        cause = "it is someone else's, or the manifest is only a part of it; `adopt: always` would take it over"
+        raise SlipwayError(f"{complaint}; it is not recreated because {cause}")
+    return Change(Verb.RECREATE, successor_of(existing), ["an immutable field changed"])
+
+
+def successor_of(existing: Existing) -> Json:
+    successor = copy_json(without_controller_fields(existing.wanted))
+    clean(successor)
+    return successor
+
+
+def without_allocations(service: Json, holders: Sequence[Json]) -> Json:
+    """For a dry run: the addresses and ports that these Services hold will be free by the time this one is made."""
+    if built_in_kind_of(service) != "Service" or not isinstance(service.get("spec"), dict):
+        return service
+    service = copy_json(service)
+    spec = service["spec"]
+    for holder in holders:
+        if spec.get("clusterIP") == dig(holder, "spec", "clusterIP") != "None":
+            spec.pop("clusterIP", None)
+            spec.pop("clusterIPs", None)
+        held = {
+            dig(holder, "spec", "healthCheckNodePort"),
+            *(each.get("nodePort") for each in mappings(holder, "spec", "ports")),
+        }
+        for part, key in [(spec, "healthCheckNodePort"), *((port, "nodePort") for port in mappings(spec, "ports"))]:
+            if key in part and part[key] in held:
+                del part[key]
+    return service
+
+
+def amend_input(change: Change, complaints: Sequence[Complaint]) -> Change | None:
+    """Get round what server-side apply refuses in a valid manifest. None if the complaints are about something else."""
+    keys = {each.field.rpartition(".")[2]: each.keys for each in complaints if each.fault is Fault.DUPLICATE_KEY}
+    if keys.keys() - change.duplicate_keys.keys():
+        return replace(change, duplicate_keys={**change.duplicate_keys, **keys})
+    nulls = {each.field for each in complaints if each.fault is Fault.NULL}
+    body = without_refused_nulls(change.body, nulls) if nulls else change.body
+    return None if body == change.body else replace(change, body=body)
+
+
+def resolve_conflicts(change: Change, existing: Existing, complaints: Sequence[Complaint]) -> Change:
+    policy = existing.policy
+    conflicts = foreign_conflicts(
+        complaints, [policy.field_manager, *(each["manager"] for each in existing.predecessors)]
+    )
+    if conflicts and policy.on_conflict == "fail":
+        raise SlipwayError(f"{describe_conflicts(conflicts, 'is owned by')}, and `on_conflict` is `fail`")
+    if conflicts and policy.on_conflict == "keep":
+        body = without_conflicts(change.body, existing.live, conflicts)
+        if body is None or body == change.body:
+            raise TransientError(f"{describe_conflicts(conflicts, 'was just taken by')}")
+        return replace(change, body=body).noting(f"left {describe_conflicts(conflicts, 'to')}")
+    change = replace(change, force=True, is_pinned=change.is_pinned or policy.on_conflict != "force")
+    return change.noting(f"took {describe_conflicts(conflicts, 'from')}") if conflicts else change
+
+
+def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
+    """Removing a field that stands in the way is a conflict with whoever set it."""
+    policy = existing.policy
+    ours = [policy.field_manager, *(each["manager"] for each in existing.predecessors)]
+    conflicts = [each for each in owners_of(obstacles, existing.live) if each.owner not in ours]
+    if conflicts and policy.on_conflict != "force":
+        owners = describe_conflicts(conflicts, "is owned by")
+        raise SlipwayError(f"the manifest excludes other fields: {owners}, and `on_conflict` is `{policy.on_conflict}`")
+
+
+def explain(change: Change, existing: Existing, predicted: Json) -> Change:
+    """The update, once validated, with its notes and warnings."""
+    desired, live, ownership, policy, _is_autoscaled = existing
+    manager, wanted = policy.field_manager, existing.wanted
+    change = replace(change, predicted=predicted)
+    is_adoption = ownership.takes_all or not own_entry(live, manager)
+    adopted = existing.predecessors if is_adoption else []
+    if adopted:
+        change = change.noting(f"adopted from {some([entry['manager'] for entry in adopted])}")
+    # A default that the predecessor owned comes straight back.
+    removed = [spell(path) for path in change.removed if _is_affected(path, live, predicted)]
+    if removed:
+        change = change.noting(f"removed {some(removed)}")
+        if adopted and annotation(live, LAST_APPLIED):
+            change = change.warning(
+                f"{desired.identity} loses {some(removed)}, which kubectl applied and the manifest lacks"
+            )
+    elif left := leftovers(wanted, live, predicted, manager, adopted):
+        change = change.noting(f"did not remove {describe_conflicts(left, 'because of')}")
+    lost = unintended_losses(wanted, live, predicted, manager, is_ours=ownership.is_ours)
+    if lost:
+        advice = "a manifest replaces what was applied before; to change a part of an object, use `slipway.k8s.patch`"
+        change = change.warning(f"{desired.identity} loses {some(lost, 10)}: {advice}")
+    if not change.notes and content(predicted, with_status=True) == content(live, with_status=True):
+        change = change.noting("only the ownership of fields changed")
+    return change
+
+
+def _is_affected(path: Path, live: Json, predicted: Json) -> bool:
+    before, after = (value_at(body, locate(path, body)) for body in (live, predicted))
+    return before != after
+
+
+def _describes_a_machine(node: Json) -> bool:
+    """As against a manifest that only labels, taints or cordons one."""
+    return bool((node.get("spec") or {}).keys() - {"taints", "unschedulable"})

@@ -1,0 +1,60 @@
+"""What is to be done about one object."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..common.objects import Json
+from ..fields.fieldsets import Path
+
+
+class Verb(enum.Enum):
+    CREATE = enum.auto()
+    UPDATE = enum.auto()
+    RECREATE = enum.auto()
+    DELETE = enum.auto()
+    # Not deleted, although the input or the record asked for it.
+    KEEP = enum.auto()
+    NOTHING = enum.auto()
+
+
+@dataclass(frozen=True)
+class Change:
+    verb: Verb
+    # What to apply.
+    body: Json = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    # The object afterwards, as the server's dry run has it.
+    predicted: Json | None = None
+
+    # Take the fields that others own.
+    force: bool = False
+    # `body` holds only for the version of the object that it was made from.
+    is_pinned: bool = False
+    # A JSON patch to send first, for what an apply cannot do, and the fields that go because of it.
+    patch: Sequence[Json] = ()
+    removed: Sequence[Path] = ()
+    # After `patch`, the change is decided anew.
+    is_preliminary: bool = False
+    # The merge key of each list in which the manifest repeats one. Such an object cannot be applied at all.
+    duplicate_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # For KEEP: the bundle's record goes on listing the object.
+    stays_recorded: bool = False
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(self.notes)
+
+    def noting(self, *notes: str) -> Change:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def warning(self, *warnings: str) -> Change:
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+
+def keep(reason: str, *, stays_recorded: bool = False) -> Change:
+    return Change(Verb.KEEP, notes=[reason], stays_recorded=stays_recorded)

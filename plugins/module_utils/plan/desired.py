@@ -1,0 +1,107 @@
+"""The objects that a task wants, each with its scope and namespace settled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..common.objects import Identity, Json, dig, group_of, namespace_identity, same_json
+from ..common.resources import NAMESPACES, Resource
+from ..manifests.load import Manifest
+from .policy import Policy
+
+SYSTEM_NAMESPACES = frozenset(("default", "kube-system", "kube-public", "kube-node-lease"))
+
+
+@dataclass(frozen=True, eq=False)
+class Desired:
+    body: Json
+    source: str
+    identity: Identity
+    # None while the cluster does not serve its kind.
+    resource: Resource | None = None
+    # A namespace that `create_namespace` adds: never changed, recorded or deleted.
+    implicit: bool = False
+
+    @property
+    def api_version(self) -> str:
+        return self.body["apiVersion"]
+
+    @property
+    def defined_kind(self) -> tuple[str, str] | None:
+        """The group and kind that a CRD brings."""
+        if self.identity.built_in_kind != "CustomResourceDefinition":
+            return None
+        return str(dig(self.body, "spec", "group")), str(dig(self.body, "spec", "names", "kind"))
+
+    def matches(self, matcher: Json) -> bool:
+        """For `ignore_fields` and `wait_exclude`. A key that is left out matches everything."""
+        kind = matcher.get("kind") or self.identity.kind
+        return (
+            (self.resource.answers_to(kind) if self.resource else kind.lower() == self.identity.kind.lower())
+            and matcher.get("name") in (None, self.identity.name)
+            and matcher.get("namespace") in (None, self.identity.namespace)
+        )
+
+    def served_as(self, resource: Resource, default_namespace: str) -> Desired:
+        body = {key: value for key, value in self.body.items() if key != "status" or not resource.has_status}
+        return replace(self, body=body, resource=resource).placed(resource.namespaced, default_namespace)
+
+    def placed(self, is_namespaced: bool, default_namespace: str) -> Desired:
+        namespace = (self.identity.namespace or default_namespace) if is_namespaced else ""
+        metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
+        body = {**self.body, "metadata": {**metadata, "namespace": namespace} if namespace else metadata}
+        return replace(self, body=body, identity=self.identity._replace(namespace=namespace))
+
+
+def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
+    def identity(body: Json) -> Identity:
+        metadata = body["metadata"]
+        return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
+
+    return [Desired(manifest.body, manifest.source, identity(manifest.body)) for manifest in manifests]
+
+
+def by_name(identity: Identity, api_version: str, source: str) -> Desired:
+    body = {"apiVersion": api_version, "kind": identity.kind, "metadata": {"name": identity.name}}
+    return Desired(body, source, identity)
+
+
+def resolve_scopes(
+    objects: Sequence[Desired],
+    resources: Mapping[tuple[str, str], Resource | None],
+    default_namespace: str,
+    warn: Callable[[str], None],
+) -> list[Desired]:
+    """Without repeats. A kind that is neither served nor defined here passes for namespaced until it appears."""
+    scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in objects}
+    unique: dict[Identity, Desired] = {}
+    for each in objects:
+        resource, scope = resources[each.api_version, each.identity.kind], scopes.get(each.identity[:2])
+        # The input's own CRD may be about to change the scope.
+        if resource and scope != ("Cluster" if resource.namespaced else "Namespaced"):
+            placed = each.served_as(resource, default_namespace)
+        else:
+            placed = each.placed(scope != "Cluster", default_namespace)
+        earlier = unique.get(placed.identity)
+        if earlier and same_json(earlier.body, placed.body):
+            continue
+        if earlier:
+            warn(f"{placed.identity} differs between {earlier.source} and {placed.source}; the last one wins")
+        unique[placed.identity] = placed
+    return list(unique.values())
+
+
+def implicit_namespaces(objects: Sequence[Desired], policy: Policy) -> list[Desired]:
+    """What `create_namespace` may have to create."""
+    if not policy.create_namespace or not objects:
+        return []
+    names = dict.fromkeys(each.identity.namespace for each in objects)
+    if policy.bundle:
+        names[policy.bundle_namespace] = None
+    given = {each.identity for each in objects}
+    return [
+        replace(by_name(namespace_identity(name), "v1", "create_namespace"), resource=NAMESPACES, implicit=True)
+        for name in names
+        if name and name not in SYSTEM_NAMESPACES and namespace_identity(name) not in given
+    ]

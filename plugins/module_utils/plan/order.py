@@ -1,0 +1,126 @@
+"""What goes before what."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..common.errors import InputError, raise_faults
+from ..common.graphs import find_cycle
+from ..common.objects import WEBHOOKS, Identity, annotation, is_built_in, mappings, namespace_identity
+from ..manifests.check import is_path_segment
+from .desired import Desired
+
+DEPENDS_ON = "config.kubernetes.io/depends-on"
+
+_FOUNDATIONS = (
+    "Namespace",
+    "CustomResourceDefinition",
+    "ServiceAccount",
+    "Role",
+    "ClusterRole",
+    "ConfigMap",
+    "LimitRange",
+    "ResourceQuota",
+    "NetworkPolicy",
+    "PersistentVolume",
+    "CSIDriver",
+    "DeviceClass",
+    "IngressClass",
+    "PriorityClass",
+    "RuntimeClass",
+    "StorageClass",
+    "VolumeAttributesClass",
+)
+# A binding needs its role, a token Secret its ServiceAccount and a PVC its class. Pods learn of Services at start.
+_USERS_OF_FOUNDATIONS = ("RoleBinding", "ClusterRoleBinding", "Secret", "PersistentVolumeClaim", "Service")
+# These make the API server call out or refuse, and must not get in the way of their own back end.
+_GATEKEEPERS = (*WEBHOOKS, "MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding", "APIService")
+_WORKLOAD_TIER, _LAST_TIER = 2, 3
+_TIERS = {
+    **dict.fromkeys(_FOUNDATIONS, 0),
+    **dict.fromkeys(_USERS_OF_FOUNDATIONS, 1),
+    **dict.fromkeys(_GATEKEEPERS, _LAST_TIER),
+}
+
+CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL = 0, 2
+
+
+def apply_tier(identity: Identity) -> int:
+    return _TIERS.get(identity.built_in_kind, _WORKLOAD_TIER)
+
+
+def removal_tier(identity: Identity) -> int:
+    """The reverse, except that custom resources and their CRDs go while their operator still runs."""
+    if not is_built_in(identity.group):
+        return CUSTOM_RESOURCE_REMOVAL
+    if identity.kind == "CustomResourceDefinition":
+        return CRD_REMOVAL
+    if identity.kind == "Namespace":
+        return CRD_REMOVAL + _LAST_TIER + 1
+    tier = apply_tier(identity)
+    return 1 if tier == _LAST_TIER else CRD_REMOVAL + _LAST_TIER - tier
+
+
+def intercepts(configuration: Desired, workload: Desired) -> bool:
+    """Whether its webhooks, while they are down, may keep a workload or its pods from being made."""
+    plural = workload.resource.plural if workload.resource else ""
+    return any(
+        resource in ("*", "*/*", "pods", "replicasets", plural)
+        for webhook in mappings(configuration.body, "webhooks")
+        if webhook.get("failurePolicy") != "Ignore"
+        for rule in mappings(webhook, "rules")
+        if isinstance(rule.get("resources"), list)
+        for resource in rule["resources"]
+    )
+
+
+class Dependencies:
+    """What each object cannot do without. `default_namespace` is for objects whose scope is not settled yet."""
+
+    def __init__(self, objects: Sequence[Desired], default_namespace: str = "") -> None:
+        self.by_identity = {each.identity: each for each in objects}
+        for each in objects if default_namespace else ():
+            if not each.identity.namespace:
+                self.by_identity.setdefault(each.identity._replace(namespace=default_namespace), each)
+        self._crds = {each.defined_kind: each for each in objects}
+        self.declared: dict[Desired, list[Identity]] = {}
+        faults = []
+        for each in objects:
+            try:
+                self.declared[each] = parse_depends_on(annotation(each.body, DEPENDS_ON) or "")
+            except InputError as error:
+                faults.append(f"{each.source}: {error}")
+        raise_faults(faults)
+        if any(self.declared.values()):
+            self._refuse_cycles(objects)
+
+    def namespace_of(self, desired: Desired) -> Desired | None:
+        return self.by_identity.get(namespace_identity(desired.identity.namespace))
+
+    def crd_of(self, desired: Desired) -> Desired | None:
+        return self._crds.get(desired.identity[:2])
+
+    def within_input(self, desired: Desired) -> list[Desired]:
+        declared = map(self.by_identity.get, self.declared[desired])
+        return [need for need in (self.namespace_of(desired), self.crd_of(desired), *declared) if need]
+
+    def needed_by(self) -> dict[Identity, Identity]:
+        return {need: each.identity for each, needs in self.declared.items() for need in needs}
+
+    def _refuse_cycles(self, objects: Sequence[Desired]) -> None:
+        cycle = find_cycle({each: self.within_input(each) for each in objects})
+        if cycle:
+            chain = " -> ".join(str(each.identity) for each in cycle)
+            raise InputError(f"{cycle[0].source}: {DEPENDS_ON} forms a cycle: {chain}")
+
+
+def parse_depends_on(text: str) -> list[Identity]:
+    identities = []
+    for reference in filter(None, (part.strip() for part in text.split(","))):
+        parts = reference.split("/")
+        is_namespaced = len(parts) == 5 and parts[1] == "namespaces"
+        if not (is_namespaced or len(parts) == 3) or not all(map(is_path_segment, parts[1:])):
+            forms = "GROUP/KIND/NAME or GROUP/namespaces/NAMESPACE/KIND/NAME, with no GROUP for core kinds"
+            raise InputError(f"{DEPENDS_ON} has {reference!r}, which is not {forms}")
+        identities.append(Identity(parts[0], parts[-2], parts[2] if is_namespaced else "", parts[-1]))
+    return identities

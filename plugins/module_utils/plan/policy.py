@@ -1,0 +1,32 @@
+"""The options of one apply that decisions depend on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+from ..common.objects import Json
+
+
+@dataclass(frozen=True)
+class Policy:
+    namespace: str | None
+    create_namespace: bool
+    state: str
+    field_manager: str
+    adopt: str
+    on_conflict: str
+    ignore_fields: list[Json] | None
+    recreate: bool
+    bundle: str | None
+    bundle_namespace: str
+    prune: bool
+    allow_data_loss: bool
+    wait: bool
+    wait_timeout: float
+    wait_exclude: list[Json] | None
+    retry_timeout: float
+    concurrency: int
+
+    @classmethod
+    def from_options(cls, options: Json) -> Policy:
+        return cls(**{each.name: options[each.name] for each in fields(cls)})
