@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, decode, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, decode, encode
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 
@@ -74,3 +74,54 @@ def test_a_name_that_would_reach_another_object_is_damage(name):
     line = f'{{"apiVersion":"v1","kind":"ConfigMap","namespace":"shop","name":{name}}}'
     with pytest.raises(SlipwayError, match="line 1 does not name an object"):
         decode({**METADATA, "data": {"format": "1", "objects": line}})
+
+
+def plain(text, **metadata):
+    return {"metadata": {**METADATA["metadata"], **metadata}, "data": {"format": "1", "objects": text}}
+
+
+def job_line(keys):
+    return f'{{"apiVersion":"batch/v1","kind":"Job","namespace":"shop","name":"migrate",{keys}}}\n'
+
+
+@pytest.mark.parametrize(
+    ("keys", "values"),
+    [
+        ('"origin":"creating","manager":"mine"', {"origin": Origin.CREATING, "manager": "mine"}),
+        ('"uid":"u1","origin":"created"', {"uid": "u1", "origin": Origin.CREATED}),
+        ('"uid":"u1","origin":"adopted"', {"uid": "u1", "origin": Origin.ADOPTED}),
+        ('"uid":"u1","part":true,"manager":"mine"', {"uid": "u1", "part": True, "manager": "mine"}),
+        ('"ranFor":"0123","unverified":true', {"ran_for": "0123", "unverified": True}),
+        (
+            '"uid":"u1","later":{"a":[0]},"off":false',
+            {"uid": "u1", "unknown_keys": {"later": {"a": [0]}, "off": False}},
+        ),
+        ('"uid":"u1","origin":"borrowed"', {"uid": "u1", "unknown_keys": {"origin": "borrowed"}}),
+    ],
+)
+def test_each_key_of_a_line_is_read_and_written(keys, values):
+    members = {Identity("batch", "Job", "shop", "migrate"): Member("batch/v1", **values)}
+    assert decode(plain(job_line(keys))) == members
+    assert encode(members, "")["data"] == {"format": "1", "objects": job_line(keys)}
+
+
+def test_a_line_of_release_1_0_has_the_manager_that_wrote_the_record():
+    entries = [
+        {"manager": "kubectl-label", "fieldsV1": {"f:metadata": {"f:labels": {"f:team": {}}}}},
+        {"manager": "mine", "fieldsV1": {"f:data": {".": {}, "f:format": {}, "f:objects": {}}}},
+    ]
+    [member] = decode(plain(job_line('"uid":"u1"'), managedFields=entries)).values()
+    assert (member.manager, member.origin) == ("mine", None)
+
+
+def test_unknown_keys_of_the_config_map_are_kept():
+    stored = {"data": {"format": "1", "later": "x"}, "binaryData": {"objects.gz": "AA==", "later.gz": "AQ=="}}
+    assert encode(MEMBERS, "", stored) == {
+        "data": {"format": "1", "later": "x", "objects": FORMAT_1},
+        "binaryData": {"later.gz": "AQ=="},
+    }
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(SlipwayError, match="has format 2"):
+        decode({**METADATA, "data": {"format": "2", "objects": FORMAT_1}})

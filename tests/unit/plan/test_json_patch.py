@@ -1,3 +1,7 @@
+import copy
+import functools
+import random
+
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
@@ -60,3 +64,41 @@ def test_a_patch_is_refused(steps, fault):
     with pytest.raises(SlipwayError) as caught:
         apply_operations(DOCUMENT, operations(*steps))
     assert fault in str(caught.value)
+
+
+def random_step(chance):
+    paths = ["/l/0", "/l/1", "/l/2", "/l/-", "/m/x", "/m/y", "/n"]
+    op = chance.choice(["add", "add", "remove", "replace", "move", "copy", "test"])
+    operand = chance.choice(paths if op in ("move", "copy") else ["a", "b", "z", 1, 2])
+    return (op, chance.choice(paths), operand)[: 2 if op == "remove" else 3]
+
+
+def replayed(document, sent):
+    """What a server makes of plain `add` and `remove` operations."""
+    document = copy.deepcopy(document)
+    for operation in sent:
+        *parents, key = operation["path"].split("/")[1:]
+        holder = functools.reduce(dict.get, parents, document)
+        if operation["op"] == "remove":
+            del holder[int(key) if isinstance(holder, list) else key]
+        elif isinstance(holder, list):
+            holder.insert(len(holder) if key == "-" else int(key), operation["value"])
+        else:
+            holder[key] = operation["value"]
+    return document
+
+
+def test_a_random_patch_is_refused_or_leaves_nothing_for_a_second_run():
+    chance, document, changes = random.Random(1), copy.deepcopy(DOCUMENT), 0
+    for _patch in range(3000):
+        patch = operations(*(random_step(chance) for _step in range(chance.randint(1, 4))))
+        try:
+            first = apply_operations(document, patch)
+        except SlipwayError:
+            continue
+        on_server = replayed(DOCUMENT, first.operations)
+        assert on_server == first.document, patch
+        assert apply_operations(on_server, patch) == (on_server, []), patch
+        changes += bool(first.operations)
+    assert document == DOCUMENT
+    assert changes > 500

@@ -1,0 +1,81 @@
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.membership import (
+    Finding,
+    as_leaving,
+    given_up,
+    with_input,
+    with_outcome,
+    with_true_scopes,
+    without_members,
+)
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Action, Outcome
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS, Ownership
+
+OLD, NEW = (Identity("", "ConfigMap", "shop", name) for name in ("old", "new"))
+OURS = Member("v1", "u1", origin=Origin.CREATED)
+LEAVING = OURS._replace(leaving=True)
+CREATING = Member("v1", origin=Origin.CREATING, manager="slipway")
+
+
+def after(line, action, was_creating=False, **facts):
+    return with_outcome(line, Outcome(NEW, "v1", "shop.yaml", action, **facts), "slipway", was_creating=was_creating)
+
+
+def test_an_object_is_recorded_before_it_is_created():
+    assert with_input({OLD: OURS}, {NEW: Finding("v1", is_absent=True)}, "slipway") == {OLD: OURS, NEW: CREATING}
+    assert after(CREATING, Action.CREATED, uid="u1", ownership=CREATED) == OURS
+
+
+def test_someone_elses_object_is_recorded_as_a_part():
+    members = with_input({}, {NEW: Finding("v1", uid="u1", ownership=THEIRS)}, "mine")
+    assert members == {NEW: Member("v1", "u1", part=True, manager="mine")}
+
+
+def test_an_adoption_counts_only_once_it_is_written():
+    adoption = Ownership(Origin.ADOPTED, takes_all=True)
+    line = with_input({}, {NEW: Finding("v1", uid="u1", ownership=adoption)}, "slipway")[NEW]
+    assert not line.is_known_ours
+    assert not after(line, Action.FAILED, uid="u1", ownership=adoption).is_known_ours
+    assert after(line, Action.UPDATED, uid="u1", ownership=adoption).origin is Origin.ADOPTED
+
+
+def test_a_failed_creation_stays_claimed_only_if_it_may_have_been_stored():
+    assert after(CREATING, Action.FAILED).origin is None
+    assert after(CREATING, Action.FAILED, changed=True) == CREATING
+    assert after(CREATING, Action.FAILED, was_creating=True) == CREATING
+
+
+@pytest.mark.parametrize("found", [Finding("v2"), Finding("v2", is_absent=True), Finding("v2", False, "u1", CREATED)])
+def test_the_input_takes_a_marked_line_back_with_its_unknown_keys(found):
+    line = with_input({NEW: LEAVING._replace(unknown_keys={"later": 1})}, {NEW: found}, "slipway")[NEW]
+    assert (line.api_version, line.leaving, line.unknown_keys) == ("v2", False, {"later": 1})
+
+
+def test_a_line_loses_its_namespace_if_the_kind_has_none():
+    unscoped = NEW._replace(namespace="")
+    assert with_true_scopes({OLD: OURS, NEW: OURS}, [unscoped]) == {OLD: OURS, unscoped: OURS}
+
+
+def test_only_what_is_to_go_is_marked():
+    assert as_leaving({OLD: OURS, NEW: OURS}, {OLD: OURS}, [NEW]) == {OLD: LEAVING, NEW: OURS}
+    assert given_up({OLD: LEAVING, NEW: OURS}, [OLD, NEW]) == [OLD]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [{OLD: OURS, NEW: LEAVING}, {OLD: OURS}, {OLD: OURS._replace(uid="u2"), NEW: OURS}],
+    ids=["ours is marked", "ours is deleted", "theirs is created anew"],
+)
+def test_marking_fails_if_another_run_disagrees(members):
+    with pytest.raises(SlipwayError, match="another run is changing this bundle"):
+        as_leaving(members, {OLD: OURS}, [NEW])
+
+
+def test_a_deleted_object_is_forgotten_unless_another_run_wants_it():
+    assert without_members({OLD: LEAVING, NEW: OURS}, {OLD: LEAVING}) == {NEW: OURS}
+    for line in (OURS, LEAVING._replace(uid="u2")):
+        assert without_members({OLD: line}, {OLD: LEAVING}) == {OLD: line}
