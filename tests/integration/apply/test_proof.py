@@ -1,11 +1,14 @@
-"""A verdict of "unchanged" against its oracle, the server's own dry run, on every object of the real add-ons."""
+"""A verdict of "unchanged" against its oracle, the server's own dry run, on our own input and the real add-ons."""
 
 import contextlib
 import json
 import random
+from pathlib import Path
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import applied_locally
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.nulls import without_nulls
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
 from sandbox import ApiError, Cluster
 from support.engine import Engine
@@ -18,18 +21,25 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("proof")]
 QUICK_TO_APPLY = 30_000
 
 
+@pytest.fixture(scope="module", params=["many kinds", "upstream add-ons"])
+def source(request):
+    if request.param == "many kinds":
+        return {"src": str(Path(__file__).with_name("many_kinds.yml")), "namespace": "harbour"}
+    return {"src": [str(upstream_addon(name)) for name in UPSTREAM_ADDONS]}
+
+
 @pytest.fixture(scope="module")
-def cluster():
-    """With no controllers, so that nothing changes between a verdict and its check."""
+def cluster(source):
+    """One for each source, with no controllers, so that nothing changes between a verdict and its check."""
     with Cluster(controllers=False, simulated_node=False) as cluster:
         yield cluster
 
 
 @pytest.fixture(scope="module")
-def bodies(cluster):
+def bodies(cluster, source):
     """What was sent, by path. Webhooks that nothing serves are set to let requests through."""
     with cluster.proxy() as proxy:
-        Engine(kubeconfig=proxy.kubeconfig).apply(src=[str(upstream_addon(name)) for name in UPSTREAM_ADDONS])
+        Engine(kubeconfig=proxy.kubeconfig).apply(**source)
         sent = {write.path: json.loads(write.body) for write in proxy.writes()}
     hooked = [body for body in sent.values() if "webhooks" in body]
     for webhook in (webhook for body in hooked for webhook in body["webhooks"]):
@@ -56,10 +66,14 @@ def essence(body):
     return {**body, "metadata": {**metadata, "generation": None}}, ours
 
 
-def servers_verdict(api, path, body):
+def dry_run(api, path, body):
     query = "?fieldManager=slipway&force=true&dryRun=All&fieldValidation=Strict"
+    return api.request("PATCH", path + query, body, "application/apply-patch+yaml")
+
+
+def servers_verdict(api, path, body):
     try:
-        outcome = api.request("PATCH", path + query, body, "application/apply-patch+yaml")
+        outcome = dry_run(api, path, body)
     except ApiError:
         return "failed"
     return "unchanged" if essence(outcome) == essence(api.request("GET", path)) else "updated"
@@ -82,6 +96,25 @@ def test_no_edit_of_a_manifest_is_wrongly_proved_unchanged(api, small):
                 assert servers_verdict(api, path, edited) == "unchanged", edited
 
 
+@pytest.mark.parametrize("source", ["many kinds"], indirect=True)
+def test_a_local_merge_gives_what_an_apply_would(api, small):
+    """The merged object goes through a dry run too, for the server's defaults."""
+    chance, compared = random.Random(1), 0
+    # A list key with a default is a known gap, which tests/unit/fields/test_merge.py has.
+    del small["/apis/harbour.example.org/v1/namespaces/harbour/ferries/defaulted-key"]
+    for path, body in small.items():
+        live = api.request("GET", path)
+        for edited in (without_nulls(mutated(body, chance)) for _edit in range(8)):
+            try:
+                expected = dry_run(api, path, edited)
+            except ApiError:
+                continue
+            local = api.request("PUT", f"{path}?dryRun=All", applied_locally(edited, live, "slipway"))
+            assert essence(local)[0] == essence(expected)[0], edited
+            compared += 1
+    assert compared > 3 * len(small)
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed):
     chance = random.Random(seed)
@@ -94,4 +127,4 @@ def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed
 
     ours = {path: each["action"] for path, each in zip(small, result["objects"])}
     assert ours == {path: servers_verdict(api, path, body) for path, body in small.items()}
-    assert min(result["summary"]["updated"], result["summary"]["unchanged"]) > 50
+    assert min(result["summary"]["updated"], result["summary"]["unchanged"]) > len(small) / 6

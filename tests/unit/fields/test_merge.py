@@ -1,5 +1,7 @@
 import copy
 
+import pytest
+
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import path_of
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import (
     applied_locally,
@@ -60,3 +62,12 @@ def test_of_items_with_one_key_the_last_stays():
     first, last = {"name": "A", "value": "1"}, {"name": "A", "value": "2"}
     body = deployment({**APP, "env": [first, last], "args": ["-v", "-v"]})
     assert without_duplicates(body, {"env": ("name",)}) == deployment({**APP, "env": [last], "args": ["-v", "-v"]})
+
+
+@pytest.mark.xfail(strict=True, reason="the only default that is known for a list's key is a port's protocol")
+def test_an_item_that_leaves_a_key_to_its_default_is_not_doubled():
+    wanted = manifest("Ferry", api_version="example.org/v1", spec={"decks": [{"name": "lower"}]})
+    fields = {"f:spec": {"f:decks": {'k:{"name":"lower","side":"port"}': {".": {}, "f:name": {}}}}}
+    defaulted = {**wanted, "spec": {"decks": [{"name": "lower", "side": "port"}]}}
+    live = stored(defaulted, {**applied("slipway", wanted), "fieldsV1": fields})
+    assert len(applied_locally(wanted, live, "slipway")["spec"]["decks"]) == 1
