@@ -102,6 +102,9 @@ _FAULT_BY_REASON = {
 }
 # Go prints the whole offending structure, which buries the reason that follows it.
 _STRUCTURE_DUMP = re.compile(r"(Invalid value: )(?:\[\]|map\[|&)?[\w.\]]*[{[].{80,}?[}\]](?=: [a-zA-Z`])", re.DOTALL)
+# The server quotes the whole patched object before it says what is wrong with it.
+_PATCHED_OBJECT_DUMP = re.compile(r'patch: Invalid value: "(?:[^"\\]|\\.)*": ')
+_FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
 
 
 class ClusterError(RetryableError):
@@ -119,6 +122,16 @@ class ClusterError(RetryableError):
         """Whether a write that failed like this may have been stored all the same."""
         return self.cause in (Cause.NO_REPLY, Cause.UNAVAILABLE)
 
+    @property
+    def timed_out(self) -> bool:
+        """Whether the server stayed silent, as against closing the connection or reporting a timeout of its own."""
+        return self.cause is Cause.NO_REPLY and "timed out" in str(self)
+
+    @property
+    def failing_checks(self) -> list[str]:
+        """The health checks that a reply from /readyz names as failed."""
+        return _FAILING_CHECK.findall(str(self))
+
 
 def from_response(status: int, data: bytes, retry_after: str | None = None) -> ClusterError:
     try:
@@ -129,7 +142,7 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
         # Load balancers answer with HTML pages, which say no more than the status does.
         text = data.decode("utf-8", "replace").strip()
         body = {"message": f"HTTP {status}" + (f": {text}" if text and text[0] not in "<{" else "")}
-    message = _STRUCTURE_DUMP.sub(r"\1(...)", body["message"] or f"HTTP {status}")
+    message = _STRUCTURE_DUMP.sub(r"\1(...)", _PATCHED_OBJECT_DUMP.sub("", body["message"]) or f"HTTP {status}")
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
     return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_complaints(body))
 

@@ -13,7 +13,7 @@ from ..readiness.verdict import Status
 from .context import Context
 from .patch import patch_selection
 from .run import Run
-from .wait import wait_for
+from .selection_wait import wait_for
 
 
 class Addon:

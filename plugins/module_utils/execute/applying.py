@@ -19,7 +19,7 @@ from ..readiness.workloads import POD_OWNERS
 from .attempt import Attempts
 from .autoscalers import Autoscalers
 from .context import Context
-from .gates import Gate
+from .dependency_wait import DependencyWait
 from .owners import Owners
 from .progress import Progress
 from .scheduler import Step
@@ -71,19 +71,19 @@ class Applying:
 
     def _run(self, objects: Collection[Progress]) -> None:
         steps = {progress: step_for(progress, self._attempt, apply_tier(progress.identity)) for progress in objects}
-        gates: dict[Identity, Gate] = {}
+        waits: dict[Identity, DependencyWait] = {}
         for progress, step in steps.items():
             namespace = self._progress_of.get(self._dependencies.namespace_of(progress.planned))
             crd = self._dependencies.crd_of(progress.planned)
             step.needs += [steps[namespace]] if namespace in steps else []
             for identity in dict.fromkeys([*([crd.identity] if crd else ()), *self._declared(progress)]):
-                step.needs += self._readiness_of(identity, steps, gates)
+                step.needs += self._readiness_of(identity, steps, waits)
         self._free_tiers_of_declared_waits(steps)
-        run_steps(self._context, steps, [gate.step for gate in gates.values()])
-        for gate in gates.values():
-            gate.close()
-        self.unready_dependencies |= {identity for identity, gate in gates.items() if gate.step.error}
-        self.problems += [gate.problem() for gate in gates.values() if gate.step.error]
+        run_steps(self._context, steps, [wait.step for wait in waits.values()])
+        for wait in waits.values():
+            wait.close()
+        self.unready_dependencies |= {identity for identity, wait in waits.items() if wait.step.error}
+        self.problems += [wait.problem() for wait in waits.values() if wait.step.error]
 
     def provide_namespace(self, name: str) -> bool:
         """Make sure of a namespace out of turn, if it is ours to make."""
@@ -135,15 +135,17 @@ class Applying:
             self.snapshot.forget(progress.identity)
         return declared
 
-    def _readiness_of(self, identity: Identity, steps: dict[Progress, Step], gates: dict[Identity, Gate]) -> list[Step]:
+    def _readiness_of(
+        self, identity: Identity, steps: dict[Progress, Step], waits: dict[Identity, DependencyWait]
+    ) -> list[Step]:
         target = self._progress_of.get(self._dependencies.by_identity.get(identity))
         applied = [steps[target]] if target in steps else []
         if not self._context.executor.has_effect:
             return applied
-        if identity not in gates:
-            gates[identity] = Gate(self._context, identity, target)
-            gates[identity].step.needs = applied
-        return [gates[identity].step]
+        if identity not in waits:
+            waits[identity] = DependencyWait(self._context, identity, target)
+            waits[identity].step.needs = applied
+        return [waits[identity].step]
 
     def _free_tiers_of_declared_waits(self, steps: dict[Progress, Step]) -> None:
         """What an object waits for by `depends-on` may well be in a later tier than its own."""

@@ -13,9 +13,7 @@ from ..plan.apply import Existing, decide_create, decide_update, stays_theirs
 from ..plan.change import Change, Verb
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
-from ..readiness.facts import local_facts
-from ..readiness.rules import judge, why_still_there
-from ..readiness.verdict import Status
+from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
 from .owners import Owners
@@ -158,8 +156,7 @@ class Attempts:
         # Only the verdict is kept: the evidence holds parts of the object.
         progress.ownership = ownership and Ownership(ownership.origin)
         if progress.desired.resource and self._executor.has_effect:
-            facts = local_facts(self._context.session.client, progress.desired.resource, body)
-            progress.is_settled = judge(body, facts).status is Status.READY
+            progress.is_settled = self._context.readiness.is_ready(progress.desired.resource, body)
         progress.finish(action)
 
     def _recover(

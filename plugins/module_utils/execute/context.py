@@ -13,6 +13,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.retry import RetryableError, retrying
 from ..plan.policy import Policy
+from ..readiness.api import Readiness
 from .executor import Executor
 
 Result = TypeVar("Result")
@@ -30,6 +31,10 @@ class Context:
     @property
     def default_namespace(self) -> str:
         return self.policy.namespace or self.session.default_namespace
+
+    @property
+    def readiness(self) -> Readiness:
+        return Readiness(self.session)
 
     def warn(self, message: str) -> None:
         self.session.feedback.warn(message)

@@ -14,10 +14,9 @@ from ..common.redaction import redact
 from ..common.retry import RetryableError, TransientError, retrying
 from ..plan.outcome import Action, Outcome, Report
 from ..plan.patch import check_fit
-from ..readiness.diagnosis import diagnose
+from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, Selection, select_each
-from ..readiness.waiter import Waiter
 from .patcher import patch_all
 from .targets import Target, describe_absence, find_targets, selection_of
 
@@ -82,9 +81,10 @@ def _await_readiness(
     expected = (
         Expected(each.api_version, *each.identity[1:]) for each in outcomes if each.action is not Action.SKIPPED
     )
-    standing = Waiter(session, select_each(expected), Goal()).run(timeout, label=label)
-    if standing.is_met:
+    readiness = Readiness(session)
+    status = readiness.wait(select_each(expected), Goal(), timeout, label=label)
+    if status.is_met:
         return list(outcomes), []
-    reasons = {each.identity: f"not ready: {redact(each.verdict.reason, session.secrets)}" for each in standing.unready}
+    reasons = {each.identity: f"not ready: {redact(each.verdict.reason, session.secrets)}" for each in status.unready}
     explained = [replace(outcome, reason=reasons.get(outcome.identity, outcome.reason)) for outcome in outcomes]
-    return explained, [diagnose(session, standing, Goal(), time.monotonic() - started)]
+    return explained, [readiness.diagnose(status, Goal(), time.monotonic() - started)]

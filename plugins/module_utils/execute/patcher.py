@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -22,8 +21,6 @@ from .targets import Target, find_again, names_one
 
 # A busy object is best read again at once: backing off does not make its other writers any quieter.
 _CONFLICTS_BEFORE_BACKOFF = 5
-# The server quotes the whole patched object before it says what is wrong with it.
-_OBJECT_DUMP = re.compile(r'patch: Invalid value: "(?:[^"\\]|\\.)*": ')
 
 
 def patch_all(
@@ -170,7 +167,7 @@ class _Patcher:
         self._session.feedback.warn(f"{self._target.identity}: {self._printable(message)}")
 
     def _printable(self, message: str) -> str:
-        return redact(_OBJECT_DUMP.sub("", message), self._secrets)
+        return redact(message, self._secrets)
 
 
 def _version(body: Json) -> Any:

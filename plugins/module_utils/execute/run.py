@@ -21,6 +21,7 @@ from ..plan.apply import without_allocations
 from ..plan.desired import Desired, by_name, from_manifests, implicit_namespaces, resolve_scopes
 from ..plan.outcome import Action, Report
 from ..readiness.goal import Goal
+from .apply_wait import ApplyWait
 from .applying import Applying
 from .context import Context
 from .discovering import discover
@@ -28,7 +29,6 @@ from .owners import Owners
 from .progress import Progress
 from .recording import Recording
 from .removal import Removal
-from .waiting import Waiting
 
 
 class Run:
@@ -53,7 +53,7 @@ class Run:
             )
         self._applying: Applying | None = None
         self._recording: Recording | None = None
-        self._waiting = Waiting(context)
+        self._wait = ApplyWait(context)
         self._problems: list[str] = []
         # Those of the objects that come from the record, and not from the input.
         self._recorded: set[Progress] = set()
@@ -144,7 +144,7 @@ class Run:
         if self._bundle:
             self._bundle.provide_namespace = applying.provide_namespace
             recording = Recording(self._context, self._bundle, self._objects)
-            awaited = (each.identity for each in self._objects if self._waiting.covers(each))
+            awaited = (each.identity for each in self._objects if self._wait.covers(each))
             finished_jobs = recording.finished_jobs(applying.snapshot, {*awaited, *awaited_later, *applying.needed_by})
             recording.add_input(applying.snapshot, owners, finished_jobs)
             self._recording = recording
@@ -180,14 +180,14 @@ class Run:
             if may_have_lost and not self.failed and applying.find_lost_namespaces():
                 applying.restore_lost_namespaces()
             self._record(applying.unready_dependencies)
-            awaited = [] if self.failed or applying.problems else self._waiting.due(self._objects)
+            awaited = [] if self.failed or applying.problems else self._wait.due(self._objects)
             if not awaited:
                 return
-            standing = self._waiting.run(awaited, Goal(), on_missing=applying.find_lost_namespaces)
+            status = self._wait.run(awaited, Goal(), on_missing=applying.find_lost_namespaces)
             may_have_lost = applying.find_lost_namespaces()
             if not may_have_lost:
-                self._problems += self._waiting.conclude(awaited, standing, Goal(), also_fine=self._count_settled())
-                self._record(each.identity for each in standing.unready)
+                self._problems += self._wait.conclude(awaited, status, Goal(), also_fine=self._count_settled())
+                self._record(each.identity for each in status.unready)
                 return
 
     def _record(self, unready: Iterable[Identity]) -> None:
@@ -195,7 +195,7 @@ class Run:
         if self._recording and self._applying:
             was_lost = self._policy.bundle_namespace in self._applying.restored_namespaces
             self._recording.add_outcomes(
-                awaited=set(self._waiting.due(self._objects)), unready=self._unready, was_lost=was_lost
+                awaited=set(self._wait.due(self._objects)), unready=self._unready, was_lost=was_lost
             )
 
     def _prune(self, members: Members, *, until_gone: bool = False) -> None:
@@ -225,13 +225,13 @@ class Run:
 
     def _carry_out(self, removal: Removal, objects: Sequence[Progress], *, until_gone: bool = False) -> None:
         removal.run(self._wanted_elsewhere(), self._applying.needed_by if self._applying else {}, until_gone=until_gone)
-        awaited = [] if self.failed else self._waiting.due([each for each in objects if each.uid])
+        awaited = [] if self.failed else self._wait.due([each for each in objects if each.uid])
         lingering: set[Identity] = set()
         if awaited:
             goal = Goal("absent")
-            standing = self._waiting.run(awaited, goal)
-            self._problems += self._waiting.conclude(awaited, standing, goal, also_fine=self._count_settled())
-            lingering = {each.identity for each in standing.unready}
+            status = self._wait.run(awaited, goal)
+            self._problems += self._wait.conclude(awaited, status, goal, also_fine=self._count_settled())
+            lingering = {each.identity for each in status.unready}
         removal.remove_from_record(lingering)
 
     def _count_settled(self) -> int:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..cluster.client import PAGE_SIZE
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import ClusterError
 from ..common.objects import Identity, Json
 from ..common.resources import Resource
 from ..common.threads import for_each
@@ -82,8 +82,8 @@ class Snapshot:
                 for name, identity in wanted.items():
                     self._live[identity] = self._client.find(resource.path(namespace, name))
         except ClusterError as error:
-            # Against a server that has stopped answering, each further read would take a whole time-out.
-            self._silent = self._silent or (error.cause is Cause.NO_REPLY and "timed out" in str(error))
+            # Against a server that has stopped answering, each further read would take a whole timeout.
+            self._silent = self._silent or error.timed_out
 
     def _list(self, resource: Resource, namespace: str, wanted: dict[str, Identity]) -> None:
         budget = len(wanted) * _WASTE_FACTOR + _WASTE_ALLOWANCE

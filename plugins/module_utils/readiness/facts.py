@@ -24,7 +24,7 @@ class FactFinder:
         self._client = client
         self._timeout = timeout
         self._binds_late: dict[str, bool] = {}
-        self._claims_in_use: dict[str, set[str]] = {}
+        self._pvcs_in_use: dict[str, set[str]] = {}
 
     def facts(self, resource: Resource, body: Json) -> Facts:
         facts = local_facts(self._client, resource, body)
@@ -33,12 +33,12 @@ class FactFinder:
         try:
             return facts._replace(awaits_first_consumer=self._awaits_first_consumer(body))
         except ClusterError:
-            # The claim then counts as pending, which is what its own status says.
+            # The PVC then counts as pending, which is what its own status says.
             return facts
 
-    def _awaits_first_consumer(self, claim: Json) -> bool:
-        name = dig(claim, "spec", "storageClassName")
-        if not name or dig(claim, "spec", "volumeName") or annotation(claim, "volume.kubernetes.io/selected-node"):
+    def _awaits_first_consumer(self, pvc: Json) -> bool:
+        name = dig(pvc, "spec", "storageClassName")
+        if not name or dig(pvc, "spec", "volumeName") or annotation(pvc, "volume.kubernetes.io/selected-node"):
             return False
         if name not in self._binds_late:
             self._binds_late[name] = False
@@ -46,13 +46,13 @@ class FactFinder:
             self._binds_late[name] = storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
         if not self._binds_late[name]:
             return False
-        namespace = claim["metadata"]["namespace"]
-        if namespace not in self._claims_in_use:
+        namespace = pvc["metadata"]["namespace"]
+        if namespace not in self._pvcs_in_use:
             pods = self._client.items(PODS.path(namespace), {}, timeout=self._timeout)
-            self._claims_in_use[namespace] = {used for pod in pods for used in claims_of(pod)}
-        return claim["metadata"]["name"] not in self._claims_in_use[namespace]
+            self._pvcs_in_use[namespace] = {used for pod in pods for used in pvcs_of(pod)}
+        return pvc["metadata"]["name"] not in self._pvcs_in_use[namespace]
 
 
-def claims_of(pod: Json) -> list[str]:
+def pvcs_of(pod: Json) -> list[str]:
     names = (dig(volume, "persistentVolumeClaim", "claimName") for volume in mappings(pod, "spec", "volumes"))
     return [name for name in names if name]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..common.objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
 from .pods import has_controller
-from .rules import is_leaving, judge, why_still_there
+from .rules import Rule, is_leaving, judge, why_still_there
 from .verdict import (
     NOT_OBSERVED,
     Facts,
@@ -31,6 +31,8 @@ class Goal(NamedTuple):
     fields: Json | None = None
     min_ready_seconds: float = 0
     max_restarts: int | None = None
+    # Set by `Readiness`, so that all its methods judge alike.
+    rule: Rule = judge
 
     def judge(self, body: Json, facts: Facts) -> Verdict:
         if self.state == "absent" or is_leaving(body):
@@ -38,11 +40,11 @@ class Goal(NamedTuple):
         if self.state == "present":
             return ready("it exists")
         if not self.condition and not self.fields:
-            return judge(body, facts)
+            return self.rule(body, facts)
         unmet = self._unmet(body)
         if unmet is None:
             return ready("it is as required")
-        own = judge(body, facts)
+        own = self.rule(body, facts)
         return own if own.status is Status.FAILED and _has_ended(body) else unmet
 
     def disregards(self, body: Json, verdict: Verdict) -> bool:

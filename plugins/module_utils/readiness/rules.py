@@ -83,7 +83,7 @@ def _needs_condition(name: str) -> Rule:
     return rule
 
 
-def _definition_rule(body: Json, facts: Facts) -> Verdict:
+def _crd_rule(body: Json, facts: Facts) -> Verdict:
     accepted = condition(body, "NamesAccepted")
     if status_of(accepted) == "False":
         return failed(explain(accepted))
@@ -95,7 +95,7 @@ def _namespace_rule(body: Json, _facts: Facts) -> Verdict:
     return ready("it is Active") if phase == "Active" else pending(f"it is {phase or 'not Active yet'}")
 
 
-def _claim_rule(body: Json, facts: Facts) -> Verdict:
+def _pvc_rule(body: Json, facts: Facts) -> Verdict:
     phase = dig(body, "status", "phase")
     if phase == "Bound":
         return ready("it is Bound")
@@ -116,13 +116,13 @@ def _service_rule(body: Json, _facts: Facts) -> Verdict:
 
 _RULES: dict[str, Rule] = {
     "APIService": _needs_condition("Available"),
-    "CustomResourceDefinition": _definition_rule,
+    "CustomResourceDefinition": _crd_rule,
     "DaemonSet": daemon_set_rule,
     "Deployment": deployment_rule,
     "Job": job_rule,
     "Namespace": _namespace_rule,
     "Node": _needs_condition("Ready"),
-    "PersistentVolumeClaim": _claim_rule,
+    "PersistentVolumeClaim": _pvc_rule,
     "Pod": pod_rule,
     "ReplicaSet": replica_set_rule,
     "ReplicationController": replica_set_rule,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from ..cluster.errors import ClusterError
@@ -10,7 +9,6 @@ from ..cluster.session import Session
 from ..common.text import one_line, some
 
 _MIN_REQUEST_SECONDS = 5
-_FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
 
 
 def wait_for_server(session: Session, *, timeout: float, poll_interval: float, steady_for: float) -> str:
@@ -23,7 +21,7 @@ def wait_for_server(session: Session, *, timeout: float, poll_interval: float, s
             try:
                 session.client.text("/readyz", timeout=max(deadline - time.monotonic(), _MIN_REQUEST_SECONDS))
             except ClusterError as error:
-                failing = _FAILING_CHECK.findall(str(error))
+                failing = error.failing_checks
                 ready_since, trouble = None, f"failing checks: {some(failing)}" if failing else one_line(str(error))
                 if not error.transient:
                     return trouble

@@ -26,7 +26,7 @@ class Facts(NamedTuple):
 
     age: float = float("inf")
     has_status_subresource: bool = False
-    # For a claim: its class binds on first use, and no pod uses it.
+    # For a PersistentVolumeClaim: its class binds on first use, and no pod uses it.
     awaits_first_consumer: bool = False
 
 

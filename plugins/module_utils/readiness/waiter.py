@@ -12,11 +12,11 @@ from ..cluster.session import Session
 from ..common.graphs import reachable
 from ..common.threads import for_each
 from .facts import FactFinder
-from .feed import Feed
 from .goal import Goal
+from .list_watch import ListWatch
 from .selection import Selection
-from .standing import Standing, assess, too_many_restarts
 from .verdict import Status, failed
+from .wait_status import WaitStatus, assess, too_many_restarts
 from .workloads import POD_OWNERS
 
 # A burst of events is judged together rather than one by one.
@@ -42,13 +42,15 @@ class Waiter:
         self._watch = watch
         self._poll_interval = poll_interval
         self._changed = threading.Event()
-        self._feeds = [Feed(session, each, goal, keep_bodies=keep_bodies, changed=self._changed) for each in selections]
+        self._list_watches = [
+            ListWatch(session, each, goal, keep_bodies=keep_bodies, changed=self._changed) for each in selections
+        ]
         # With max_restarts: the pods of awaited workloads, and the ReplicaSets that lead to them.
-        self._side_feeds: dict[tuple[str, str], Feed] = {}
-        self._standing = Standing()
+        self._pod_list_watches: dict[tuple[str, str], ListWatch] = {}
+        self._standing = WaitStatus()
         self._reconsidered_at = time.monotonic()
 
-    def run(self, timeout: float, *, label: str = "", on_missing: Callable[[], bool] | None = None) -> Standing:
+    def run(self, timeout: float, *, label: str = "", on_missing: Callable[[], bool] | None = None) -> WaitStatus:
         """While an object is missing, `on_missing` is asked now and then whether to stop early."""
         deadline = time.monotonic() + timeout
         asked_at = float("-inf")
@@ -57,84 +59,90 @@ class Waiter:
                 while True:
                     # A silent watch may be a dead one, so only a fresh list can fail the wait.
                     last_look = time.monotonic() >= deadline
-                    standing = self._look(deadline, everything=last_look)
-                    if standing.is_met or standing.is_hopeless or last_look:
-                        return standing
-                    is_missing = any(not sighting.exists for sighting in standing.unready)
+                    status = self._look(deadline, everything=last_look)
+                    if status.is_met or status.is_hopeless or last_look:
+                        return status
+                    is_missing = any(not observed.exists for observed in status.unready)
                     if on_missing and is_missing and time.monotonic() - asked_at >= self._poll_interval:
                         if on_missing():
-                            return standing
+                            return status
                         asked_at = time.monotonic()
                     self._start_watches()
                     self._pause(deadline)
         finally:
             self._stop_watches()
 
-    def _all_feeds(self) -> list[Feed]:
-        return [*self._feeds, *self._side_feeds.values()]
+    def _all_list_watches(self) -> list[ListWatch]:
+        return [*self._list_watches, *self._pod_list_watches.values()]
 
-    def _look(self, deadline: float, *, everything: bool) -> Standing:
+    def _look(self, deadline: float, *, everything: bool) -> WaitStatus:
         self._changed.clear()
         now = time.monotonic()
         timeout = max(deadline - now, _MIN_REQUEST_SECONDS)
         finder = FactFinder(self._session.client, timeout)
-        due = [feed for feed in self._all_feeds() if everything or self._next_list(feed) <= now]
-        for_each(due, lambda feed: feed.refresh(finder, timeout), workers=self._session.concurrency)
+        due = [
+            list_watch for list_watch in self._all_list_watches() if everything or self._next_list(list_watch) <= now
+        ]
+        for_each(due, lambda list_watch: list_watch.refresh(finder, timeout), workers=self._session.concurrency)
         if now - self._reconsidered_at >= self._poll_interval:
             self._reconsidered_at = now
-            for feed in self._feeds:
-                feed.reconsider(finder)
-        standing = Standing()
-        for part in (assess(feed, self._goal) for feed in self._feeds):
-            standing.objects += part.objects
-            standing.gaps += part.gaps
+            for list_watch in self._list_watches:
+                list_watch.reconsider(finder)
+        status = WaitStatus()
+        for part in (assess(list_watch, self._goal) for list_watch in self._list_watches):
+            status.objects += part.objects
+            status.list_problems += part.list_problems
         if self._goal.max_restarts is not None:
-            self._fail_restarting_workloads(standing, self._goal.max_restarts)
-        self._standing = standing
-        return standing
+            self._fail_restarting_workloads(status, self._goal.max_restarts)
+        self._standing = status
+        return status
 
-    def _next_list(self, feed: Feed) -> float:
-        if feed.watching:
+    def _next_list(self, list_watch: ListWatch) -> float:
+        if list_watch.watching:
             return float("inf")
-        return feed.listed_at + max(self._poll_interval, feed.error.retry_after if feed.error else 0)
+        return list_watch.listed_at + max(self._poll_interval, list_watch.error.retry_after if list_watch.error else 0)
 
     def _start_watches(self) -> None:
         if not self._watch:
             return
-        feeds = self._all_feeds()
-        spare = MAX_WATCHES - sum(feed.has_watcher for feed in feeds)
-        for feed in [feed for feed in feeds if not feed.has_watcher][:spare]:
-            feed.start_watch()
+        list_watches = self._all_list_watches()
+        free = MAX_WATCHES - sum(list_watch.has_watcher for list_watch in list_watches)
+        for list_watch in [list_watch for list_watch in list_watches if not list_watch.has_watcher][:free]:
+            list_watch.start_watch()
 
     def _stop_watches(self) -> None:
-        for feed in self._all_feeds():
-            feed.stop_watch()
+        for list_watch in self._all_list_watches():
+            list_watch.stop_watch()
 
     def _pause(self, deadline: float) -> None:
         now = time.monotonic()
-        wake = min(deadline, now + _TICK_SECONDS, *map(self._next_list, self._all_feeds()))
+        wake = min(deadline, now + _TICK_SECONDS, *map(self._next_list, self._all_list_watches()))
         if self._changed.wait(max(0, wake - now)):
             time.sleep(_SETTLE_SECONDS)
 
-    def _fail_restarting_workloads(self, standing: Standing, limit: int) -> None:
-        workloads = [sighting for sighting in standing.objects if sighting.identity.built_in_kind in POD_OWNERS]
+    def _fail_restarting_workloads(self, status: WaitStatus, limit: int) -> None:
+        workloads = [observed for observed in status.objects if observed.identity.built_in_kind in POD_OWNERS]
         for namespace in {workload.identity.namespace for workload in workloads}:
             for kind, api_version in (("Pod", "v1"), ("ReplicaSet", "apps/v1")):
-                if (kind, namespace) not in self._side_feeds:
+                if (kind, namespace) not in self._pod_list_watches:
                     selection = Selection(kind, api_version, namespace, min_count=0)
-                    feed = Feed(self._session, selection, self._goal, keep_bodies=False, changed=self._changed)
-                    self._side_feeds[kind, namespace] = feed
-        others = [sighting for feed in self._side_feeds.values() for sighting in feed.snapshot().values()]
-        owners = {sighting.uid: sighting.owners for sighting in others}
+                    list_watch = ListWatch(
+                        self._session, selection, self._goal, keep_bodies=False, changed=self._changed
+                    )
+                    self._pod_list_watches[kind, namespace] = list_watch
+        others = [
+            observed for list_watch in self._pod_list_watches.values() for observed in list_watch.snapshot().values()
+        ]
+        owners = {observed.uid: observed.owners for observed in others}
         reasons = {
             uid: f"in pod {pod.identity.name}, {too_many_restarts(pod, limit)}"
             for pod in others
             if too_many_restarts(pod, limit)
             for uid in reachable(pod.owners, owners)
         }
-        for index, sighting in enumerate(standing.objects):
-            if sighting.uid in reasons and sighting.verdict.status is not Status.FAILED:
-                standing.objects[index] = replace(sighting, verdict=failed(reasons[sighting.uid]))
-        for feed in self._side_feeds.values():
-            if feed.error and not feed.error.transient:
-                standing.gaps += assess(feed, self._goal).gaps
+        for index, observed in enumerate(status.objects):
+            if observed.uid in reasons and observed.verdict.status is not Status.FAILED:
+                status.objects[index] = replace(observed, verdict=failed(reasons[observed.uid]))
+        for list_watch in self._pod_list_watches.values():
+            if list_watch.error and not list_watch.error.transient:
+                status.list_problems += assess(list_watch, self._goal).list_problems

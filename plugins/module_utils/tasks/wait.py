@@ -10,9 +10,9 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.redaction import redact
 from ..common.text import one_line
-from ..execute.wait import wait_for
+from ..execute.selection_wait import wait_for
 from ..options.connection import DEFAULT_CONCURRENCY
-from ..readiness.sighting import Sighting
+from ..readiness.observed import ObservedObject
 from .modes import Modes
 
 
@@ -40,9 +40,9 @@ def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
     return result
 
 
-def _describe(sighting: Sighting, session: Session) -> Json:
+def _describe(observed: ObservedObject, session: Session) -> Json:
     return {
-        **sighting.identity.describe(sighting.api_version),
-        "status": sighting.verdict.status.value,
-        "reason": one_line(redact(sighting.verdict.reason, session.secrets)),
+        **observed.identity.describe(observed.api_version),
+        "status": observed.verdict.status.value,
+        "reason": one_line(redact(observed.verdict.reason, session.secrets)),
     }

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.readiness import sighting
+from ansible_collections.slipway.k8s.plugins.module_utils.readiness import observed
 from ansible_collections.slipway.k8s.plugins.module_utils.readiness.goal import Goal
 from ansible_collections.slipway.k8s.plugins.module_utils.readiness.verdict import Facts
 
@@ -34,7 +34,7 @@ def test_a_break_starts_the_count_over(monkeypatch, later, ready_since):
     """One look a second, the first when the pod is 100 seconds old."""
     seen = None
     for second, body in enumerate([pod(), *later]):
-        monkeypatch.setattr(sighting, "time", SimpleNamespace(monotonic=lambda now=second: now))
+        monkeypatch.setattr(observed, "time", SimpleNamespace(monotonic=lambda now=second: now))
         facts = Facts(age=100 + second)
-        seen = sighting.sight(body, Goal(min_ready_seconds=60), facts, seen, first_look=not second, keep=False)
+        seen = observed.observe(body, Goal(min_ready_seconds=60), facts, seen, first_look=not second, keep=False)
     assert seen.ready_since == ready_since

@@ -12,7 +12,7 @@ from .verdict import Facts, Status, Verdict, condition, holds
 
 
 @dataclass
-class Sighting:
+class ObservedObject:
     identity: Identity
     api_version: str
     verdict: Verdict
@@ -44,10 +44,12 @@ def owners_of(body: Json) -> tuple[str, ...]:
     return tuple(owner["uid"] for owner in mappings(body, "metadata", "ownerReferences"))
 
 
-def sight(body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, first_look: bool, keep: bool) -> Sighting:
+def observe(
+    body: Json, goal: Goal, facts: Facts, earlier: ObservedObject | None, *, first_look: bool, keep: bool
+) -> ObservedObject:
     verdict = goal.judge(body, facts)
     kind = built_in_kind_of(body)
-    sighting = Sighting(
+    observed = ObservedObject(
         identity_of(body),
         body["apiVersion"],
         verdict,
@@ -58,26 +60,26 @@ def sight(body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, fir
         owners=owners_of(body),
         body=body if keep or verdict.provisional else None,
     )
-    if earlier and earlier.uid != sighting.uid:
+    if earlier and earlier.uid != observed.uid:
         earlier = None
     if kind == "Pod" and goal.max_restarts is not None:
-        sighting.restarts = restart_counts(body)
-        sighting.restarts_before = earlier.restarts_before if earlier else sighting.restarts if first_look else {}
+        observed.restarts = restart_counts(body)
+        observed.restarts_before = earlier.restarts_before if earlier else observed.restarts if first_look else {}
     if goal.min_ready_seconds and verdict.status is Status.READY:
-        _date_readiness(sighting, body, goal, facts, earlier, first_look=first_look)
-    return sighting
+        _date_readiness(observed, body, goal, facts, earlier, first_look=first_look)
+    return observed
 
 
 def _date_readiness(
-    sighting: Sighting, body: Json, goal: Goal, facts: Facts, earlier: Sighting | None, *, first_look: bool
+    observed: ObservedObject, body: Json, goal: Goal, facts: Facts, earlier: ObservedObject | None, *, first_look: bool
 ) -> None:
     changed_at = condition(body, goal.condition["type"] if goal.condition else "Ready").get("lastTransitionTime")
-    sighting.streak = (changed_at, sum(restart_counts(body).values()) if built_in_kind_of(body) == "Pod" else 0)
-    sighting.ready_since = time.monotonic()
-    if earlier and earlier.verdict.status is Status.READY and earlier.streak == sighting.streak:
-        sighting.ready_since = earlier.ready_since
+    observed.streak = (changed_at, sum(restart_counts(body).values()) if built_in_kind_of(body) == "Pod" else 0)
+    observed.ready_since = time.monotonic()
+    if earlier and earlier.verdict.status is Status.READY and earlier.streak == observed.streak:
+        observed.ready_since = earlier.ready_since
     elif first_look and not goal.fields and (goal.condition or holds(body, "Ready")):
         # What has long been ready need not be watched for that long again. Time stamps lack their fraction.
         changed, created = timestamp(changed_at), timestamp(dig(body, "metadata", "creationTimestamp"))
         if changed and created:
-            sighting.ready_since -= max(0, facts.age - max(0, changed - created) - 1)
+            observed.ready_since -= max(0, facts.age - max(0, changed - created) - 1)

@@ -15,27 +15,27 @@ from ..common.resources import Resource
 from ..common.threads import start_thread
 from .facts import FactFinder, local_facts
 from .goal import Goal
+from .observed import ObservedObject, observe
 from .selection import Selection
-from .sighting import Sighting, sight
 from .verdict import Facts, Status
 
 Key = tuple[str, str]
 
 
-class Feed:
+class ListWatch:
     def __init__(
         self, session: Session, selection: Selection, goal: Goal, *, keep_bodies: bool, changed: threading.Event
     ) -> None:
         self.selection = selection
         self.resource: Resource | None = None
-        # Why the last list failed. Until one succeeds, the sightings may be out of date.
+        # Why the last list failed. Until one succeeds, the objects may be out of date.
         self.error: ClusterError | None = None
         self.listed_at = float("-inf")
         self.watching = False
         self.watch_wanted = True
-        self.sightings: dict[Key, Sighting] = {}
+        self.objects: dict[Key, ObservedObject] = {}
         # How Jobs that remove themselves were last seen, for when they are gone.
-        self.ttl_jobs: dict[Key, Sighting] = {}
+        self.ttl_jobs: dict[Key, ObservedObject] = {}
         self._session = session
         self._goal = goal
         self._keep_bodies = keep_bodies
@@ -54,9 +54,9 @@ class Feed:
     def has_watcher(self) -> bool:
         return self._watcher is not None
 
-    def snapshot(self) -> dict[Key, Sighting]:
+    def snapshot(self) -> dict[Key, ObservedObject]:
         with self._lock:
-            return dict(self.sightings)
+            return dict(self.objects)
 
     def refresh(self, finder: FactFinder, timeout: float) -> None:
         self.stop_watch()
@@ -66,7 +66,7 @@ class Feed:
         except ClusterError as error:
             self.error = error
             if error.cause is Cause.KIND_NOT_SERVED:
-                self.sightings = {}
+                self.objects = {}
                 if self._goal.state == "absent" and self.resource is None and not self.selection.expected:
                     self._session.feedback.warn(f"Nothing is left to wait for, because {error}")
         self.listed_at = time.monotonic()
@@ -75,10 +75,10 @@ class Feed:
         """Judge again what depends on the time or on other objects."""
         for key, earlier in self.snapshot().items():
             if earlier.verdict.provisional and earlier.body and self.resource:
-                fresh = self._sight(earlier.body, finder.facts(self.resource, earlier.body), earlier)
+                fresh = self._observe(earlier.body, finder.facts(self.resource, earlier.body), earlier)
                 with self._lock:
-                    if self.sightings.get(key) is earlier:
-                        self.sightings[key] = fresh
+                    if self.objects.get(key) is earlier:
+                        self.objects[key] = fresh
 
     def start_watch(self) -> None:
         if self.watch_wanted and self._watcher is None and self._version and self.resource and not self.error:
@@ -95,15 +95,15 @@ class Feed:
     def _list(self, finder: FactFinder, timeout: float) -> None:
         self._version = None
         resource = self.resource = self._resolve()
-        found: dict[Key, Sighting] = {}
+        found: dict[Key, ObservedObject] = {}
         for page in self._session.client.pages(resource.path(self.namespace), self.selection.query(), timeout=timeout):
             version = page["metadata"].get("resourceVersion")
             for body in filter(self._is_selected, page["items"]):
-                found[_key(body)] = self._sight(body, finder.facts(resource, body), self.sightings.get(_key(body)))
+                found[_key(body)] = self._observe(body, finder.facts(resource, body), self.objects.get(_key(body)))
         with self._lock:
-            self.sightings = found
-            for key, sighting in found.items():
-                self._remember_outcome(key, sighting)
+            self.objects = found
+            for key, observed in found.items():
+                self._remember_outcome(key, observed)
         self._first_look = False
         self._version = version
 
@@ -124,8 +124,8 @@ class Feed:
     def _is_selected(self, body: Json) -> bool:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
 
-    def _sight(self, body: Json, facts: Facts, earlier: Sighting | None) -> Sighting:
-        return sight(body, self._goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
+    def _observe(self, body: Json, facts: Facts, earlier: ObservedObject | None) -> ObservedObject:
+        return observe(body, self._goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
 
     def _follow(self, resource: Resource, version: str, listed_at: float) -> None:
         """Whatever ends the watch, the next list finds out what is wrong and reports it."""
@@ -160,15 +160,15 @@ class Feed:
             with self._lock:
                 if self.listed_at != listed_at:
                     return
-                last = self._sight(body, local_facts(self._session.client, resource, body), self.sightings.get(key))
+                last = self._observe(body, local_facts(self._session.client, resource, body), self.objects.get(key))
                 if event != "DELETED":
-                    self.sightings[key] = last
+                    self.objects[key] = last
                 else:
-                    self.sightings.pop(key, None)
+                    self.objects.pop(key, None)
                 self._remember_outcome(key, last)
             self._changed.set()
 
-    def _remember_outcome(self, key: Key, last: Sighting) -> None:
+    def _remember_outcome(self, key: Key, last: ObservedObject) -> None:
         known = self.ttl_jobs.get(key)
         if last.has_ttl and (known is None or known.uid != last.uid or last.verdict.status is not Status.PENDING):
             self.ttl_jobs[key] = last

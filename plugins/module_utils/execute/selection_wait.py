@@ -9,13 +9,11 @@ from typing import NamedTuple
 from ..cluster.session import Session
 from ..common.objects import Json
 from ..common.text import count
-from ..readiness.diagnosis import diagnose
+from ..readiness.api import Readiness
 from ..readiness.goal import Goal
+from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
-from ..readiness.server import wait_for_server
-from ..readiness.sighting import Sighting
-from ..readiness.standing import OUTCOME_UNKNOWN, Standing
-from ..readiness.waiter import Waiter
+from ..readiness.wait_status import WaitStatus
 from .targets import selection_of
 
 _REMOVED = ("pruned", "deleted", "absent")
@@ -25,41 +23,37 @@ class Waited(NamedTuple):
     is_met: bool
     message: str
     elapsed: float
-    objects: list[Sighting]
+    objects: list[ObservedObject]
 
 
 def wait_for(session: Session, options: Json, timeout: float, *, label: str = "") -> Waited:
     started = time.monotonic()
+    readiness = Readiness(session)
     if options["readyz"]:
-        steady_for = options["min_ready_seconds"]
-        trouble = wait_for_server(
-            session, timeout=timeout, poll_interval=options["poll_interval"], steady_for=steady_for
+        trouble = readiness.wait_for_server(
+            timeout, poll_interval=options["poll_interval"], steady_for=options["min_ready_seconds"]
         )
         elapsed = time.monotonic() - started
         message = (
             f"The API server is not ready after {elapsed:.0f}s: {trouble}" if trouble else "The API server is ready."
         )
         return Waited(not trouble, message, elapsed, [])
-    goal = Goal(*(options[name] for name in Goal._fields))
-    waiter = Waiter(
-        session,
+    goal = Goal(
+        options["state"], options["condition"], options["fields"], options["min_ready_seconds"], options["max_restarts"]
+    )
+    status = readiness.wait(
         _selections(options, session.default_namespace),
         goal,
+        timeout,
+        label=label,
         watch=options["watch"],
         poll_interval=options["poll_interval"],
         keep_bodies=options["return_resources"],
     )
-    standing = waiter.run(timeout, label=label)
     elapsed = time.monotonic() - started
-    warn_of_unknown_outcomes(session, standing)
-    message = _success(standing, goal) if standing.is_met else diagnose(session, standing, goal, elapsed)
-    return Waited(standing.is_met, message, elapsed, _in_given_order(standing, options))
-
-
-def warn_of_unknown_outcomes(session: Session, standing: Standing) -> None:
-    for sighting in standing.objects:
-        if sighting.verdict.reason == OUTCOME_UNKNOWN:
-            session.feedback.warn(f"{sighting.identity}: {OUTCOME_UNKNOWN}")
+    readiness.warn_of_unknown_outcomes(status)
+    message = _success(status, goal) if status.is_met else readiness.diagnose(status, goal, elapsed)
+    return Waited(status.is_met, message, elapsed, _in_given_order(status, options))
 
 
 def _selections(options: Json, default_namespace: str) -> list[Selection]:
@@ -81,13 +75,13 @@ def _selections(options: Json, default_namespace: str) -> list[Selection]:
     return [replace(selection, min_count=options["min_count"])]
 
 
-def _in_given_order(standing: Standing, options: Json) -> list[Sighting]:
+def _in_given_order(status: WaitStatus, options: Json) -> list[ObservedObject]:
     places = {(item["kind"], item["name"]): index for index, item in enumerate(options["objects"] or ())}
-    return sorted(standing.objects, key=lambda each: (places.get(each.identity[1::2], len(places)), each.identity))
+    return sorted(status.objects, key=lambda each: (places.get(each.identity[1::2], len(places)), each.identity))
 
 
-def _success(standing: Standing, goal: Goal) -> str:
+def _success(status: WaitStatus, goal: Goal) -> str:
     word = "gone" if goal.state == "absent" else goal.state
-    if len(standing.objects) == 1:
-        return f"{standing.objects[0].identity} is {word}."
-    return f"{count(len(standing.objects), 'object')} are {word}." if standing.objects else "Nothing matches."
+    if len(status.objects) == 1:
+        return f"{status.objects[0].identity} is {word}."
+    return f"{count(len(status.objects), 'object')} are {word}." if status.objects else "Nothing matches."

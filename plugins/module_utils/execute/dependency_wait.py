@@ -1,38 +1,31 @@
-"""Steps that wait until an object is ready, for the sake of those that depend on it."""
+"""Wait for a CRD or a `depends-on` target, as a step that is retried, so that it holds no worker in between."""
 
 from __future__ import annotations
-
-import threading
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, can_be_defined, has_ttl
 from ..common.resources import Resource
 from ..common.retry import TransientError
-from ..readiness.diagnosis import diagnose
-from ..readiness.facts import FactFinder
-from ..readiness.feed import Feed
+from ..readiness.api import ObjectWatch
 from ..readiness.goal import Goal
-from ..readiness.rules import judge
 from ..readiness.selection import Expected, select_each
-from ..readiness.standing import assess
 from ..readiness.verdict import Status, Verdict, pending, ready
-from ..readiness.waiter import Waiter
 from .context import Context
 from .progress import Progress
 from .scheduler import Step
-from .wait import warn_of_unknown_outcomes
 
 # A CRD takes a moment to be established, however little time the user allows for waits.
 _MIN_CRD_TIMEOUT = 30
 
 
-class Gate:
+class DependencyWait:
     def __init__(self, context: Context, identity: Identity, progress: Progress | None) -> None:
         self._context = context
+        self._readiness = context.readiness
         self._identity = identity
         self._progress = progress
         self._api_version = progress.desired.api_version if progress else ""
-        self._feed: Feed | None = None
+        self._watch: ObjectWatch | None = None
         is_crd = identity.built_in_kind == "CustomResourceDefinition"
         timeout = max(context.policy.wait_timeout, _MIN_CRD_TIMEOUT if is_crd else 0)
         self.step = Step(str(identity), self._check, holds_back_higher_tiers=False, timeout=timeout)
@@ -59,10 +52,9 @@ class Gate:
             self._progress.is_settled = True
 
     def _look(self, resource: Resource) -> Verdict:
-        client = self._context.session.client
-        body = client.find(resource.path(*self._identity[2:]))
-        if body:
-            return judge(body, FactFinder(client).facts(resource, body))
+        verdict = self._readiness.check(resource, self._identity)
+        if verdict:
+            return verdict
         return ready("it has run") if self._has_run_in_another_bundle() else pending("it does not exist")
 
     def _has_run_in_another_bundle(self) -> bool:
@@ -73,31 +65,25 @@ class Gate:
 
     def _follow(self, resource: Resource) -> Verdict:
         """A Job that removes itself could fail and be gone between two looks, so it is watched."""
-        session = self._context.session
-        if self._feed is None:
-            [selection] = select_each([Expected(resource.api_version, *self._identity[1:], has_ttl=True)])
-            self._feed = Feed(session, selection, Goal(), keep_bodies=False, changed=threading.Event())
-        if not self._feed.has_watcher:
-            self._feed.refresh(FactFinder(session.client), session.client.connection.request_timeout)
-            self._feed.start_watch()
-        if self._feed.error:
-            raise self._feed.error
-        standing = assess(self._feed, Goal())
-        warn_of_unknown_outcomes(session, standing)
-        return standing.objects[0].verdict
+        if self._watch is None:
+            self._watch = self._readiness.watch(Expected(resource.api_version, *self._identity[1:], has_ttl=True))
+        self._watch.ensure_running()
+        status = self._watch.status()
+        self._readiness.warn_of_unknown_outcomes(status)
+        return status.objects[0].verdict
 
     def close(self) -> None:
-        if self._feed:
-            self._feed.stop_watch()
+        if self._watch:
+            self._watch.close()
 
     def problem(self) -> str:
-        """Why it stayed shut, followed down to the cause where the object can be read."""
-        session, identity = self._context.session, self._identity
-        if self._feed:
-            return diagnose(session, assess(self._feed, Goal()), Goal(), self.step.timeout or 0)
+        """Why it is not ready, followed down to the cause where the object can be read."""
+        identity = self._identity
+        if self._watch:
+            return self._readiness.diagnose(self._watch.status(), Goal(), self.step.timeout or 0)
         if self._progress or (self._api_version and isinstance(self.step.error, TransientError)):
             selections = select_each([Expected(self._api_version, *identity[1:])])
-            standing = Waiter(session, selections, Goal()).run(0)
-            if not standing.is_met:
-                return diagnose(session, standing, Goal(), self.step.timeout or 0)
+            status = self._readiness.wait(selections, Goal(), 0)
+            if not status.is_met:
+                return self._readiness.diagnose(status, Goal(), self.step.timeout or 0)
         return f"{identity}, which other objects depend on, is not ready: {self.step.error}"

@@ -6,21 +6,19 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..common.objects import has_ttl
-from ..readiness.diagnosis import diagnose
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
-from ..readiness.standing import Standing
 from ..readiness.verdict import Status
-from ..readiness.waiter import Waiter
+from ..readiness.wait_status import WaitStatus
 from .context import Context
 from .progress import Progress
-from .wait import warn_of_unknown_outcomes
 
 
-class Waiting:
+class ApplyWait:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._policy = context.policy
+        self._readiness = context.readiness
         self._waited = 0.0
 
     def covers(self, progress: Progress) -> bool:
@@ -36,7 +34,9 @@ class Waiting:
             each for each in objects if self._context.executor.has_effect and not each.is_settled and self.covers(each)
         ]
 
-    def run(self, objects: Sequence[Progress], goal: Goal, *, on_missing: Callable[[], bool] | None = None) -> Standing:
+    def run(
+        self, objects: Sequence[Progress], goal: Goal, *, on_missing: Callable[[], bool] | None = None
+    ) -> WaitStatus:
         expected = [
             Expected(each.desired.resource.api_version, *each.identity[1:], each.uid, has_ttl(each.desired.body))
             for each in objects
@@ -44,19 +44,19 @@ class Waiting:
         ]
         started = time.monotonic()
         remaining = max(0, self._policy.wait_timeout - self._waited)
-        waiter = Waiter(self._context.session, select_each(expected), goal)
-        standing = waiter.run(remaining, label=self._context.label, on_missing=on_missing)
+        status = self._readiness.wait(
+            select_each(expected), goal, remaining, label=self._context.label, on_missing=on_missing
+        )
         self._waited += time.monotonic() - started
-        return standing
+        return status
 
-    def conclude(self, awaited: Sequence[Progress], standing: Standing, goal: Goal, *, also_fine: int) -> list[str]:
+    def conclude(self, awaited: Sequence[Progress], status: WaitStatus, goal: Goal, *, also_fine: int) -> list[str]:
         """Note how each object was left. Gives the diagnosis, if the wait failed."""
-        session = self._context.session
-        warn_of_unknown_outcomes(session, standing)
-        settled = {each.identity for each in standing.having(Status.READY)}
-        reasons = {each.identity: each.verdict.reason for each in standing.unready}
+        self._readiness.warn_of_unknown_outcomes(status)
+        settled = {each.identity for each in status.having(Status.READY)}
+        reasons = {each.identity: each.verdict.reason for each in status.unready}
         for each in awaited:
             each.is_settled = each.identity in settled
             if each.identity in reasons:
                 each.reason = f"not {'gone' if goal.state == 'absent' else 'ready'}: {reasons[each.identity]}"
-        return [] if standing.is_met else [diagnose(session, standing, goal, self._waited, also_fine=also_fine)]
+        return [] if status.is_met else [self._readiness.diagnose(status, goal, self._waited, also_fine=also_fine)]

@@ -1,4 +1,4 @@
-"""Reads for a diagnosis. Each is made once, and one that fails costs only its part of the message."""
+"""Read the pods, events and logs for a diagnosis. A read that fails costs only its part of the message."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from ..common.objects import Json, dig, is_terminating
 from ..common.redaction import redact
 from ..common.resources import NAMESPACES, PODS, SERVICES, Resource
 from ..common.text import one_line
-from .facts import claims_of
+from .facts import pvcs_of
+from .observed import ObservedObject, owners_of
 from .pods import Obstacle, obstacle, pod_rule
-from .sighting import Sighting, owners_of
 from .verdict import Facts, Status
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
@@ -37,7 +37,7 @@ class BlockedPod(NamedTuple):
     uid: str
     owners: tuple[str, ...]
     labels: dict[str, str]
-    claims: list[str]
+    pvcs: list[str]
     obstacle: Obstacle
 
 
@@ -48,7 +48,7 @@ class Event(NamedTuple):
     text: str
 
 
-class Surroundings:
+class RelatedObjects:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._deadline = time.monotonic() + _TOTAL_SECONDS
@@ -66,11 +66,11 @@ class Surroundings:
             self._namespaces[name] = trouble
         return self._namespaces.get(name, "")
 
-    def body(self, sighting: Sighting) -> Json:
-        identity = sighting.identity
-        resource = self._session.discovery.known(sighting.api_version, identity.kind)
+    def body(self, observed: ObservedObject) -> Json:
+        identity = observed.identity
+        resource = self._session.discovery.known(observed.api_version, identity.kind)
         try:
-            resource = resource or self._session.discovery.resource(sighting.api_version, identity.kind)
+            resource = resource or self._session.discovery.resource(observed.api_version, identity.kind)
         except ClusterError:
             return {}
         return self._get(resource.path(identity.namespace, identity.name))
@@ -147,13 +147,13 @@ def _blocked_pod(pod: Json) -> BlockedPod | None:
     metadata = pod["metadata"]
     labels = metadata.get("labels") or {}
     return BlockedPod(
-        metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, claims_of(pod), obstacle(pod)
+        metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), obstacle(pod)
     )
 
 
 def _dated_event(event: Json) -> tuple[str, Event] | None:
     subject = event.get("involvedObject") or {}
-    # Why a claim is not bound is told in Normal events.
+    # Why a PersistentVolumeClaim is not bound is told in Normal events.
     if event.get("type") != "Warning" and subject.get("kind") != "PersistentVolumeClaim":
         return None
     when = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime") or ""

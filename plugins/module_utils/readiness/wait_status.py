@@ -1,0 +1,146 @@
+"""Where a wait stands: a verdict for each object, and what keeps a list as a whole from being ready."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ..cluster.errors import Cause
+from ..common.objects import Identity, group_of
+from ..common.text import count
+from .goal import Goal
+from .list_watch import Key, ListWatch
+from .observed import ObservedObject
+from .selection import Expected
+from .verdict import Status, failed, pending, ready
+
+OUTCOME_UNKNOWN = "it finished and its TTL removed it before its outcome could be read"
+
+
+class ListProblem(NamedTuple):
+    """A list that failed, or that has too few matches."""
+
+    subject: str
+    reason: str
+    namespace: str = ""
+    final: bool = False
+    # A failed list, as against a short one.
+    unreadable: bool = False
+
+
+@dataclass
+class WaitStatus:
+    objects: list[ObservedObject] = field(default_factory=list)
+    list_problems: list[ListProblem] = field(default_factory=list)
+
+    def having(self, status: Status) -> list[ObservedObject]:
+        return [observed for observed in self.objects if observed.verdict.status is status]
+
+    @property
+    def unready(self) -> list[ObservedObject]:
+        return [*self.having(Status.FAILED), *self.having(Status.PENDING)]
+
+    @property
+    def is_met(self) -> bool:
+        return not self.list_problems and not self.unready
+
+    @property
+    def is_hopeless(self) -> bool:
+        return any(problem.final for problem in self.list_problems) or bool(self.having(Status.FAILED))
+
+    def summary(self, goal: Goal) -> str:
+        head = f"{len(self.having(Status.READY))} of {len(self.objects)} {goal.state}"
+        if self.list_problems:
+            return f"{head}; waiting for {self.list_problems[0].subject}: {self.list_problems[0].reason}"
+        unready = self.unready
+        return f"{head}; waiting for {unready[0].identity}: {unready[0].verdict.reason}" if unready else head
+
+
+def assess(list_watch: ListWatch, goal: Goal) -> WaitStatus:
+    selection, error = list_watch.selection, list_watch.error
+    if error and goal.state == "absent" and error.cause is Cause.KIND_NOT_SERVED:
+        error = None
+    seen = list_watch.snapshot()
+    if selection.expected:
+        objects = [_find(list_watch, seen, expected, goal, error is None) for expected in selection.expected.values()]
+    else:
+        objects = [observed for observed in seen.values() if not observed.disregarded]
+        if selection.name and goal.state == "ready":
+            objects += [_expired(last) for key, last in list(list_watch.ttl_jobs.items()) if key not in seen]
+    status = WaitStatus([_with_steadiness(observed, goal) for observed in objects])
+    if error:
+        status.list_problems.append(
+            ListProblem(_subject(list_watch), str(error), final=not error.transient, unreadable=True)
+        )
+    elif not selection.expected and goal.state != "absent" and len(objects) < selection.min_count:
+        status.list_problems.append(
+            ListProblem(_subject(list_watch), _shortage(list_watch, len(objects), len(seen)), list_watch.namespace)
+        )
+    return status
+
+
+def _find(
+    list_watch: ListWatch, seen: dict[Key, ObservedObject], expected: Expected, goal: Goal, listed: bool
+) -> ObservedObject:
+    key = (list_watch.namespace, expected.name)
+    found = seen.get(key)
+    if found and not (goal.state == "absent" and expected.uid and found.uid != expected.uid):
+        return found
+    api_version = list_watch.resource.api_version if list_watch.resource else expected.api_version or ""
+    identity = Identity(group_of(api_version), list_watch.resource.kind if list_watch.resource else expected.kind, *key)
+    missing = ObservedObject(identity, api_version, pending("it does not exist" if listed else "it could not be read"))
+    if listed and goal.state == "absent":
+        return replace(missing, verdict=ready("it is gone"))
+    if listed and (key in list_watch.ttl_jobs or expected.has_ttl):
+        return _expired(list_watch.ttl_jobs.get(key, missing))
+    return missing
+
+
+def _expired(last: ObservedObject) -> ObservedObject:
+    if last.verdict.status is Status.PENDING:
+        verdict = ready(OUTCOME_UNKNOWN)
+    else:
+        verdict = last.verdict._replace(reason=f"{last.verdict.reason}, and its TTL has removed it")
+    return replace(last, verdict=verdict, exists=False, ready_since=float("-inf"))
+
+
+def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
+    if goal.max_restarts is not None and observed.restarts:
+        reason = too_many_restarts(observed, goal.max_restarts)
+        if reason:
+            return replace(observed, verdict=failed(reason))
+    if goal.min_ready_seconds and observed.verdict.status is Status.READY:
+        steady = time.monotonic() - observed.ready_since
+        if steady < goal.min_ready_seconds:
+            return replace(observed, verdict=pending(f"ready for less than {goal.min_ready_seconds:g}s so far"))
+    return observed
+
+
+def too_many_restarts(pod: ObservedObject, limit: int) -> str:
+    restarts, container = pod.most_restarts()
+    if restarts <= limit:
+        return ""
+    return f'container "{container}" restarted {count(restarts, "time")} during the wait, and max_restarts is {limit}'
+
+
+def _subject(list_watch: ListWatch) -> str:
+    selection = list_watch.selection
+    kind = list_watch.resource.kind if list_watch.resource else selection.kind
+    name = selection.name or (next(iter(selection.expected)) if len(selection.expected) == 1 else "")
+    if name:
+        return str(Identity("", kind, list_watch.namespace, name))
+    return f"{kind} objects in {list_watch.namespace}" if list_watch.namespace else f"{kind} objects"
+
+
+def _shortage(list_watch: ListWatch, matching: int, including_disregarded: int) -> str:
+    selection = list_watch.selection
+    criteria = f" the selector {selection.criteria()!r}" if selection.criteria() else ""
+    if matching:
+        reason = f"only {matching} of the required {selection.min_count} match{criteria}"
+    elif criteria:
+        reason = f"nothing matches{criteria}"
+    else:
+        reason = "it does not exist" if selection.name else "there are none"
+    disregarded = including_disregarded - matching
+    return f"{reason}, apart from {disregarded} terminating or failed" if disregarded > 0 else reason
