@@ -61,7 +61,7 @@ class Api:
         deadline = time.monotonic() + REQUEST_TIMEOUT
         while True:
             response = self._pool.request(method, self._url + path, body=body, headers=headers)
-            # The server asks for patience while it fills the cache of a new kind.
+            # The server asks for a retry while it fills the cache of a new kind.
             if response.status != 429 or "Retry-After" not in response.headers or time.monotonic() > deadline:
                 break
             time.sleep(0.1)

@@ -90,13 +90,13 @@ def _conditions(pod: Object, state: str, node_ready: bool, now: str) -> list[Obj
     if ready is None and not node_ready:
         ready = {}  # as the controller manager marks the pods of such a node
 
-    def condition(name: str, objection: Object | None) -> Object:
-        value = "True" if objection is None else "False"
+    def condition(name: str, failure: Object | None) -> Object:
+        value = "True" if failure is None else "False"
         before = previous.get(name, {})
         since = before.get("lastTransitionTime") if before.get("status") == value else now
         # In a patch, None removes an earlier reason and message.
         blank = {"reason": None, "message": None}
-        return {"type": name, "status": value, "lastTransitionTime": since, **blank, **(objection or {})}
+        return {"type": name, "status": value, "lastTransitionTime": since, **blank, **(failure or {})}
 
     return [
         condition("PodReadyToStartContainers", {} if finished else None),

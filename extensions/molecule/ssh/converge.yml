@@ -13,5 +13,5 @@
           - >-
             bootstrap_summary | map('combine', {'seconds': 0}) | list
             == hostvars.controller.bootstrap_summary | map('combine', {'seconds': 0}) | list
-      # The first check only pretends to make the virtual environment.
+      # The first check does not make the virtual environment.
       when: not ansible_check_mode

@@ -84,7 +84,7 @@ def _find_context(options: Json) -> Context:
     if files:
         needs_user = not _has_own_identity(options)
         return choose_context(files, options["context"], required=not options["host"], needs_user=needs_user)
-    # Going on to the in-cluster account here would change a cluster that the user did not name.
+    # Going on to the in-cluster ServiceAccount here would change a cluster that the user did not name.
     if named:
         shown = named if isinstance(named, str) else ", ".join(named)
         raise InputError(f"{shown}: no such file, named by {'`kubeconfig`' if kubeconfig else 'KUBECONFIG'}")

@@ -77,7 +77,7 @@ def is_built_in(group: str) -> bool:
 
 
 def can_be_defined(group: str) -> bool:
-    """Whether a definition may yet bring kinds in this group. That takes a dot, so `core` never comes."""
+    """Whether a CRD may yet bring kinds in this group. That takes a dot, so `core` never comes."""
     return "." in group and not is_built_in(group)
 
 

@@ -84,6 +84,6 @@ class AddonReport:
     # A teardown may take two.
     passes: Sequence[Report]
     patches: Sequence[Report]
-    # Why it was skipped, or why a gate stayed shut.
+    # Why it was skipped, or why a gate failed.
     problem: str
     seconds: float

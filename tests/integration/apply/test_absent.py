@@ -135,7 +135,7 @@ def test_a_namespace_that_create_namespace_made_is_never_deleted(app, live):
 
 
 @pytest.mark.parametrize("holder", ["namespace", "definition"])
-def test_a_later_teardown_spares_what_holds_a_kept_object(app, live, holder):
+def test_a_later_teardown_keeps_what_holds_a_kept_object(app, live, holder):
     kind, name, keep = CustomKind(), unique(), {"helm.sh/resource-policy": "keep"}
     base = namespace_object(name) if holder == "namespace" else kind.definition
     kept = (

@@ -70,7 +70,7 @@ def test_the_record_is_not_written_when_nothing_changed(app, proxy):
     assert proxy.writes() == []
 
 
-def test_the_record_is_widened_before_the_first_write(app, proxy, record):
+def test_objects_are_added_to_the_record_before_the_first_write(app, proxy, record):
     app.apply(A)
     seen = []
     proxy.fail(After(lambda _request: seen.append(recorded(record()))), method="PATCH", path_contains="/b")
@@ -165,7 +165,7 @@ def test_a_namespace_in_which_the_bundle_still_has_objects_is_kept(app):
     assert "is still in this bundle" in reasons(app.apply(inside, allow_data_loss=True))[name]
 
 
-def test_a_definition_whose_kind_another_bundle_uses_is_kept(app, live):
+def test_a_crd_whose_kind_another_bundle_uses_is_kept(app, live):
     kind = CustomKind()
     app.apply(kind.definition)
     app.apply(kind("theirs"), bundle="other")

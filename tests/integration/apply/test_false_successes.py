@@ -24,7 +24,7 @@ def cron_job(**pod_spec):
     ],
     ids=["Deployment", "StatefulSet", "CronJob"],
 )
-def test_pods_use_the_default_account_once_theirs_is_dropped(engine, proxy, live, make):
+def test_pods_use_the_default_service_account_once_theirs_is_dropped(engine, proxy, live, make):
     engine.apply(make(serviceAccountName="admin"))
     for check in (True, False):
         assert actions(engine.apply(make(), check=check)) == {"a": "updated"}

@@ -39,7 +39,7 @@ def test_rule_1_an_object_that_succeeded_is_not_sent_again(engine, proxy, live, 
     assert live(fleet)["spec"] == {"size": 2, "endpoint": "10.0.0.1"}
 
 
-def test_rule_2_a_passing_error_is_retried(engine, proxy):
+def test_rule_2_a_transient_error_is_retried(engine, proxy):
     proxy.fail(UNAVAILABLE, method="PATCH", times=3)
     [applied] = engine.apply(config_map("a"))["objects"]
     assert (applied["action"], applied["attempts"]) == ("created", 4)
@@ -110,7 +110,7 @@ def test_rule_4_a_namespace_that_vanishes_during_the_wait_comes_back(engine, pro
     assert live(config_map("early", namespace=name))
 
 
-def test_rule_4_teardown_spares_what_another_bundle_uses(engine, namespace, live):
+def test_rule_4_teardown_keeps_what_another_bundle_uses(engine, namespace, live):
     name = unique()
     shared, ours, theirs = namespace_object(name), config_map("a", namespace=name), config_map("b", namespace=name)
     engine = engine.but(bundle_namespace=namespace)

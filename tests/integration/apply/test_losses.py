@@ -147,7 +147,7 @@ def owned_claim(app, live):
     return live(claim("data-db-0"))
 
 
-def test_a_stateful_set_that_takes_its_claims_along_is_recreated_only_if_loss_is_allowed(app, owned_claim, untouched):
+def test_a_stateful_set_that_takes_its_pvcs_along_is_recreated_only_if_loss_is_allowed(app, owned_claim, untouched):
     app, renamed = app.but(recreate=True), database(serviceName="new")
     for check in (True, False):
         assert "allow_data_loss" in app.apply(renamed, check=check, fails=True)["msg"]
@@ -155,7 +155,7 @@ def test_a_stateful_set_that_takes_its_claims_along_is_recreated_only_if_loss_is
     assert actions(app.apply(renamed, allow_data_loss=True)) == {"db": "recreated"}
 
 
-def test_a_stateful_set_that_takes_its_claims_along_is_pruned_only_if_loss_is_allowed(app, owned_claim, untouched):
+def test_a_stateful_set_that_takes_its_pvcs_along_is_pruned_only_if_loss_is_allowed(app, owned_claim, untouched):
     result = app.apply(OTHER)
     assert actions(result)["db"] == "kept"
     assert "allow_data_loss" in reasons(result)["db"]
@@ -163,7 +163,7 @@ def test_a_stateful_set_that_takes_its_claims_along_is_pruned_only_if_loss_is_al
     assert actions(app.apply(OTHER, allow_data_loss=True))["db"] == "pruned"
 
 
-def test_a_stateful_set_that_retains_its_claims_is_recreated(app):
+def test_a_stateful_set_that_retains_its_pvcs_is_recreated(app):
     app.apply(database("Retain"))
     assert actions(app.apply(database("Retain", serviceName="new"), recreate=True)) == {"db": "recreated"}
 

@@ -55,7 +55,7 @@ def test_what_needs_a_failed_object_is_skipped(engine):
     assert reasons(result)["a"] == f"CustomResourceDefinition {kind.name} failed"
 
 
-def test_a_custom_resource_may_use_a_field_that_its_definition_gains_in_the_same_run(engine, live):
+def test_a_custom_resource_may_use_a_field_that_its_crd_gains_in_the_same_run(engine, live):
     kind = CustomKind(spec_schema={"type": "object", "properties": {"size": {"type": "integer"}}})
     engine.apply(kind.definition, kind("a"))
     schema = kind.definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
@@ -128,7 +128,7 @@ def test_a_workload_may_depend_on_the_webhook_that_checks_it(cluster, engine, na
     assert set(actions(result).values()) == {"created"}
 
 
-def test_pruning_spares_what_the_input_depends_on(app, namespace):
+def test_pruning_keeps_what_the_input_depends_on(app, namespace):
     dependent = config_map("user", annotations=after(f"/namespaces/{namespace}/ConfigMap/base"))
     app.apply(config_map("base"), dependent)
     for _run in range(2):

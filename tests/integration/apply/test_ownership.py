@@ -121,7 +121,7 @@ def test_an_injected_ca_bundle_is_left_alone(cluster, engine, proxy, live, edit,
     assert live(body)["webhooks"][0]["clientConfig"]["caBundle"] == injected
 
 
-def test_a_ca_bundle_injected_into_a_definition_is_left_alone(cluster, engine, proxy, edit):
+def test_a_ca_bundle_injected_into_a_crd_is_left_alone(cluster, engine, proxy, edit):
     kind = CustomKind(versions=("v1", "v2"))
     settings = {"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1/", "caBundle": "Cg=="}}
     kind.definition["spec"]["conversion"] = {"strategy": "Webhook", "webhook": settings}

@@ -69,7 +69,7 @@ def test_an_immutable_change_fails_is_predicted_and_is_recreated(engine, live, o
     assert not engine.apply(new, recreate=True)["changed"]
 
 
-def test_a_field_that_a_definition_declares_immutable_is_recreated(engine):
+def test_a_field_that_a_crd_declares_immutable_is_recreated(engine):
     size = {"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}]}
     kind = CustomKind(spec_schema={"type": "object", "properties": {"size": size}})
     engine.apply(kind.definition, kind("a"))
@@ -111,7 +111,7 @@ def test_a_recreation_survives_lost_replies(engine, proxy, live):
     assert live(frozen("2"))["data"] == {"key": "2"}
 
 
-def test_a_claim_is_recreated_only_with_allow_data_loss(engine):
+def test_a_pvc_is_recreated_only_with_allow_data_loss(engine):
     engine.apply(claim("a"))
     new = claim("a", accessModes=["ReadWriteMany"])
     assert "`allow_data_loss` is not set" in engine.apply(new, recreate=True, fails=True)["msg"]

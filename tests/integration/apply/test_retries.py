@@ -17,7 +17,7 @@ from support.objects import (
     webhook_configuration,
 )
 
-PASSING = {
+TRANSIENT = {
     "reset": Reset(),
     "time-out": Hang(),
     "502": Respond(502),
@@ -38,8 +38,8 @@ def sole(result):
     return only
 
 
-@pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
-def test_a_passing_fault_is_retried(engine, proxy, fault):
+@pytest.mark.parametrize("fault", TRANSIENT.values(), ids=TRANSIENT)
+def test_a_transient_fault_is_retried(engine, proxy, fault):
     proxy.fail(fault, method="PATCH", times=1)
     applied = sole(engine.apply(config_map("a"), request_timeout=2 if fault == Hang() else 30))
     assert applied["action"] == "created"
@@ -172,7 +172,7 @@ def test_a_custom_kind_that_is_not_served_yet_is_retried(engine, proxy, api):
     assert actions(applying.result()) == {"a": "created"}
 
 
-def test_a_custom_kind_that_never_comes_asks_for_its_definition(engine):
+def test_a_custom_kind_that_never_comes_asks_for_its_crd(engine):
     result = engine.apply(CustomKind()("a"), retry_timeout=0.3, fails=True)
     assert "is its CustomResourceDefinition installed?" in result["msg"]
 
@@ -191,7 +191,7 @@ def test_a_terminating_namespace_is_awaited_and_made_anew(engine, api, namespace
     assert live(config_map("a"))
 
 
-def test_a_pod_whose_account_is_not_there_yet_is_retried(engine, proxy, api, namespace):
+def test_a_pod_whose_service_account_is_not_there_yet_is_retried(engine, proxy, api, namespace):
     applying = in_background(engine.apply, pod("a", serviceAccountName="late"))
     eventually(refused(proxy, "a", 403))
     api.create(manifest("v1", "ServiceAccount", "late", namespace=namespace))

@@ -15,7 +15,7 @@ from support.objects import config_map
 
 
 @pytest.mark.versions
-def test_a_token_identifies_its_account(as_in_kubectl, write, config, account):
+def test_a_token_identifies_its_service_account(as_in_kubectl, write, config, account):
     user, token = account("robot")
     assert as_in_kubectl(write("config", config({"token": token})))["username"] == user
 

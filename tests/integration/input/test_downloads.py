@@ -49,14 +49,14 @@ def test_a_malformed_checksum_is_not_taken_for_none(refusal, web, checksum):
     assert "the checksum must be" in refusal({"url": web.serve("/a", answer(MANIFEST)), "checksum": checksum})
 
 
-def test_passing_failures_and_a_cut_transfer_are_retried(engine, web):
+def test_transient_failures_and_a_cut_transfer_are_retried(engine, web):
     cut = answer([MANIFEST[:10]], headers={"Content-Length": len(MANIFEST)})
     url = web.serve("/a", answer(status=503), answer(status=429), cut, answer(MANIFEST))
     assert actions(engine.apply(src=url)) == CREATED
     assert len(web.requests) == 4
 
 
-def test_a_server_that_asks_for_more_patience_than_is_left_is_not_asked_again(refusal, web):
+def test_a_server_that_asks_for_more_time_than_is_left_is_not_asked_again(refusal, web):
     assert "HTTP 429" in refusal(web.serve("/a", answer(status=429, headers={"Retry-After": 7200})))
     assert len(web.requests) == 1
 

@@ -45,7 +45,7 @@ def test_pods_that_cannot_be_created_are_explained(message_for):
     assert 'serviceaccount "missing" not found' in lines[0]
 
 
-def test_an_unbound_claim_is_named_beside_the_pod_that_needs_it(message_for):
+def test_an_unbound_pvc_is_named_beside_the_pod_that_needs_it(message_for):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     bodies = [deployment("db", pod_spec={"volumes": volumes}), claim("data", storageClassName="missing")]
     lines = message_for(r'cannot be scheduled.*\n.*PersistentVolumeClaim data: .*"missing" not found', *bodies)

@@ -108,7 +108,7 @@ def test_a_job_that_was_removed_between_two_polls_is_reported_as_such(engine, li
     assert "its TTL removed it" in result["warnings"][0]
 
 
-def test_a_claim_may_wait_for_a_first_consumer_only_while_there_is_none(engine):
+def test_a_pvc_may_wait_for_a_first_consumer_only_while_there_is_none(engine):
     name = unique()
     late = {"provisioner": "example.org/none", "volumeBindingMode": "WaitForFirstConsumer"}
     data = claim("data", storageClassName=name)
