@@ -13,8 +13,8 @@ options:
       - A path is one on the managed host. On a local connection a relative path is found as C(copy) finds files, and
         a file encrypted with Ansible Vault is decrypted. On other connections that holds for a relative path to an
         encrypted file.
-      - Without it, E(KUBECONFIG), C(~/.kube/config) and the in-cluster ServiceAccount are tried in that order. None of them
-        is read when O(host) comes with credentials of its own.
+      - Without it, E(KUBECONFIG), C(~/.kube/config) and the in-cluster ServiceAccount are tried in that order.
+        None of them is read when O(host) comes with credentials of its own.
       - Can also be given as E(K8S_AUTH_KUBECONFIG).
     type: raw
   context:
