@@ -25,15 +25,17 @@ sandbox: setup  ## Keep a local cluster up and print its kubeconfig
 
 test: lint sanity molecule versions pytest  ## Run every check
 
-quick: setup  ## Run ruff, mypy and the tests that share one cluster
+quick: setup  ## Run ruff, mypy, import-linter and the tests that share one cluster
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(PYTEST) -m "not slow and not real_node"
 
-lint: setup  ## Run ruff, mypy and ansible-lint
+lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/ansible-lint --offline
 
 pytest: setup  ## Run all unit and integration tests

@@ -14,6 +14,5 @@ class ActionModule(EngineAction):
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_addons(arguments)
         for addon in options["addons"]:
-            # A teardown goes by the record, so it works after a file or URL is gone.
-            self.prepare_apply(addon, files, read_input=addon["enabled"] and addon["state"] != "absent")
+            self.prepare_apply(addon, files)
         return options

@@ -11,15 +11,21 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils.common.errors import InputError, raise_faults
+from ..module_utils.common.limits import MAX_DEPTH, too_deep
 from ..module_utils.common.objects import Json
 from ..module_utils.common.redaction import distinctive, redact
 from ..module_utils.common.text import did_you_mean
-from ..module_utils.inputs.gather import INPUT_OPTIONS
-from ..module_utils.manifests.limits import MAX_DEPTH, too_deep
 from ..module_utils.options.addons import ADDON_SPEC, ADDONS_SPEC, graph_faults
-from ..module_utils.options.apply import APPLY_SPEC, apply_faults, concurrency_faults, has_input, normalise_inputs
+from ..module_utils.options.apply import (
+    APPLY_SPEC,
+    INPUT_OPTIONS,
+    apply_faults,
+    concurrency_faults,
+    has_input,
+    normalise_inputs,
+)
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
-from ..module_utils.options.patch import PATCH_SPEC, patch_faults
+from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
 from ..module_utils.options.selection import normalise_target
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
@@ -60,7 +66,7 @@ def check_apply(arguments: Json) -> Json:
 
 
 def check_patch(arguments: Json) -> Json:
-    options = _validated(PATCH_SPEC, arguments)
+    options = _validated(PATCH_SPEC, arguments, required_one_of=PATCH_REQUIRES_ONE_OF)
     normalise_target(options)
     raise_faults(list(patch_faults(options)))
     return options
@@ -128,7 +134,7 @@ def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Jso
         return {}
 
 
-def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None) -> Json:
+def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **rules: Any) -> Json:
     given = _canonical(spec, arguments)
     cluster = given.pop("cluster", {})
     if not isinstance(cluster, dict):
@@ -136,7 +142,8 @@ def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None) -> 
     given = {**(fallback or {}), **_canonical({key: spec[key] for key in _CLUSTER_KEYS}, cluster), **given}
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
-    outcome = ArgumentSpecValidator(spec).validate({key: value for key, value in given.items() if value is not None})
+    validator = ArgumentSpecValidator(spec, **rules)
+    outcome = validator.validate({key: value for key, value in given.items() if value is not None})
     secrets = distinctive(outcome._no_log_values)
     raise_faults([redact(_without_quoted_values(message), secrets) for message in outcome.error_messages])
     return {**outcome.validated_parameters, **bulky}

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import secrets
-from functools import partial
 from typing import Any
 
 from ansible import context
@@ -17,10 +16,11 @@ from ansible.release import __version__ as ansible_version
 from ..module_utils.cluster.kubeconfig import parse_config
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import one_line
-from ..module_utils.inputs.files import find, is_vault, read
-from ..module_utils.inputs.gather import Gathered
+from ..module_utils.inputs.files import find
+from ..module_utils.inputs.prepared import prepare_input
 from .arguments import plain
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
@@ -46,22 +46,10 @@ class ControllerFiles:
         if os.path.realpath(self._loader.get_basedir()) == _OWN_PLAYBOOKS:
             self._bases = _where_the_user_is(task_vars)
 
-    def prepare_input(self, options: Json, feedback: Feedback) -> Json:
-        """Everything that is not left for the managed host to read."""
-        gathered = Gathered(self._directories("files"), self._decrypt, feedback)
-        if not options["remote_src"]:
-            gathered.add_src(options)
-        for name in options["template"] or ():
-            try:
-                path = find(name, self._directories("templates"))
-            except InputError as error:
-                gathered.faults.append(str(error))
-            else:
-                gathered.add(f"{path} (rendered)", partial(self._render, path), omit=self.omit)
-        gathered.add_definition(options["definition"], omit=self.omit)
-        if not options["remote_src"]:
-            gathered.add_kustomize(options)
-        return {"sources": gathered.sources, "faults": gathered.faults}
+    def prepare_input(self, options: Json, feedback: Feedback) -> None:
+        prepare_input(
+            options, feedback, directories=self._directories, decrypt=self._decrypt, render=self._render, omit=self.omit
+        )
 
     def prepare_connection(self, options: Json, *, is_local: bool) -> None:
         kubeconfig = options["kubeconfig"]

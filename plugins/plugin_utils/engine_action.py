@@ -17,9 +17,8 @@ from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
 from ..module_utils.common.lifeline import lifeline
 from ..module_utils.common.objects import Json
-from ..module_utils.inputs.download import is_url
+from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.options.apply import has_input
 from ..module_utils.tasks.dispatch import execute, failure
 from ..module_utils.tasks.envelope import seal
 from ..module_utils.tasks.modes import Modes
@@ -69,18 +68,15 @@ class EngineAction(ActionBase):
     def is_local(self) -> bool:
         return self._connection.transport in ("local", "ansible.builtin.local")
 
-    def prepare_apply(self, options: Json, files: ControllerFiles, *, read_input: bool = True) -> None:
+    def prepare_apply(self, options: Json, files: ControllerFiles) -> None:
         if not options["remote_src"] and any(isinstance(each, dict) or is_url(each) for each in options["src"] or ()):
             require_libraries()
         files.prepare_connection(options, is_local=self.is_local)
-        options["prepared"] = None
-        if read_input and has_input(options):
-            with self._feedback(options) as feedback:
-                options["prepared"] = files.prepare_input(options, feedback)
-            if self.is_local:
-                # Ansible runs a local module there, and `remote_src` must mean the same in this process.
-                options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
-        options["definition"] = None
+        with self._feedback(options) as feedback:
+            files.prepare_input(options, feedback)
+        if options["prepared"] and self.is_local:
+            # Ansible runs a local module there, and `remote_src` must mean the same in this process.
+            options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
 
     @property
     def _ends_with_playbook(self) -> bool:

@@ -12,7 +12,7 @@ import pytest
 from sandbox import Cluster, Webhook, eventually
 from sandbox.ssh_host import FILES, SYSTEM_PYTHON, USER, SshHost
 from support.engine import in_background
-from support.paths import ROOT, unavailable
+from support.paths import ROOT
 from support.playbook import Playbook
 
 pytestmark = pytest.mark.timeout(600)
@@ -48,7 +48,7 @@ def molecule(tmp_path, cluster):
 def ssh_host_files(tmp_path):
     """A package index on the host's own disk, so that the role's pip needs no network."""
     if missing := SshHost.missing_requirements():
-        unavailable(f"a managed host needs {', '.join(missing)}")
+        pytest.skip(f"a managed host needs {', '.join(missing)}")
     download = ["download", "--quiet", "--dest", tmp_path / "wheels", "--requirement", ROOT / "requirements.txt"]
     subprocess.run([sys.executable, "-m", "pip", "--python", SYSTEM_PYTHON, *download], check=True)
     (tmp_path / "pip.conf").write_text(f"[global]\nno-index = true\nfind-links = {FILES}/wheels\n")

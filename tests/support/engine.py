@@ -6,8 +6,7 @@ from concurrent.futures import Future
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from ansible_collections.slipway.k8s.plugins.module_utils.inputs.gather import Gathered
-from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import has_input
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute, failure
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
@@ -30,7 +29,7 @@ class Engine:
 
     def apply(self, *objects, **options):
         definition = {"definition": list(objects)} if objects else {}
-        return self._run("apply", lambda given: _with_input(check_apply(given)), {**definition, **options})
+        return self._run("apply", _prepared_apply, {**definition, **options})
 
     def patch(self, **options):
         return self._run("patch", check_patch, options)
@@ -55,22 +54,25 @@ class Engine:
         return result
 
 
-def _with_input(options, read_input=True):
-    gathered = Gathered([os.getcwd()])
-    options["prepared"] = None
-    if read_input and has_input(options):
-        gathered.add_src(options)
-        gathered.add_definition(options["definition"])
-        gathered.add_kustomize(options)
-        options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults}
+def _prepared_apply(given):
+    options = check_apply(given)
+    _prepare(options)
     return options
 
 
 def _prepared_addons(given):
     options = check_addons(given)
     for addon in options["addons"]:
-        _with_input(addon, addon["enabled"] and addon["state"] != "absent")
+        _prepare(addon)
     return options
+
+
+def _prepare(options):
+    prepare_input(options, Feedback(), directories=lambda _kind: [os.getcwd()], decrypt=None, render=_no_templates)
+
+
+def _no_templates(path):
+    raise AssertionError(f"only Ansible can render {path}; use the `playbook` fixture")
 
 
 def actions(result):

@@ -1,4 +1,4 @@
-"""Where things are, and what to do where they are not."""
+"""Where things are."""
 
 import os
 from pathlib import Path
@@ -25,13 +25,8 @@ UPSTREAM_ADDONS = [
 
 
 def upstream_addon(name):
-    """Unmodified upstream manifests, which are not part of this project."""
+    """Unmodified upstream manifests, which are not part of this project. Mark their tests `upstream`."""
     directory = Path(os.environ.get("SLIPWAY_UPSTREAM_MANIFESTS", ROOT.parent / "shared" / "manifests")) / name
     if not directory.is_dir():
         pytest.skip(f"no upstream manifests in {directory}; set SLIPWAY_UPSTREAM_MANIFESTS")
     return directory
-
-
-def unavailable(reason):
-    """Skip a test that this machine cannot run, unless it has been promised that it can."""
-    (pytest.fail if os.environ.get("SLIPWAY_REQUIRE_ALL") else pytest.skip)(reason)

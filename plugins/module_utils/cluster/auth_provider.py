@@ -9,11 +9,11 @@ import tempfile
 import time
 
 from ..common.errors import InputError
+from ..common.files import read
 from ..common.libraries import missing_library, yaml
 from ..common.objects import Json
 from ..common.redaction import distinctive, redact
 from ..common.text import one_line
-from ..inputs.files import read
 from .credentials import Credential, bearer
 from .kubeconfig import ConfigFile, Section
 

@@ -11,13 +11,13 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from ..common.errors import InputError
+from ..common.files import read
 from ..common.libraries import urllib3
 from ..common.objects import Json
 from ..common.redaction import printable_url
-from ..inputs.files import read
-from ..options.connection import with_environment
 from .auth_provider import from_auth_provider
 from .credentials import Credential, bearer, from_token_file
+from .environment import with_environment
 from .exec_plugin import run_exec_plugin
 from .kubeconfig import INLINE_NAME, NO_SECTION, ConfigFile, Context, Section, choose_context, read_config
 from .pools import proxy_for

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..common.errors import InputError
-from ..inputs.files import read
+from ..common.files import read
 from ..manifests.decode import decode
 from .errors import Cause, ClusterError
 from .tls import KeyPair

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..common.complaints import Complaint, Fault
+from ..common.errors import RetryableError
 from ..common.libraries import urllib3
 from ..common.objects import Json, dig, mappings
-from ..common.retry import RetryableError
 
 
 class Cause(enum.Enum):

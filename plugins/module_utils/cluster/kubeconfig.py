@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError, raise_faults
+from ..common.files import is_vault, read
+from ..common.limits import Budget
 from ..common.objects import Json
 from ..common.text import some
-from ..inputs.files import is_vault, read
 from ..manifests.decode import decode
-from ..manifests.limits import Budget
 from ..manifests.parse import parse
 
 INLINE_NAME = "the inline kubeconfig"

@@ -23,3 +23,14 @@ def raise_faults(faults: Sequence[str]) -> None:
     if len(faults) > len(lines):
         lines.append(f"... and {len(faults) - len(lines)} more faults")
     raise InputError("\n".join(lines))
+
+
+class RetryableError(SlipwayError):
+    """A failure that knows whether trying again can help."""
+
+    transient = False
+    retry_after = 0.0
+
+
+class TransientError(RetryableError):
+    transient = True

@@ -7,23 +7,12 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from .errors import SlipwayError
+from .errors import RetryableError
 
 Result = TypeVar("Result")
 
 _FIRST_DELAY = 0.05
 _MAX_DELAY = 3.0
-
-
-class RetryableError(SlipwayError):
-    """A failure that knows whether trying again can help."""
-
-    transient = False
-    retry_after = 0.0
-
-
-class TransientError(RetryableError):
-    transient = True
 
 
 def backoff(attempts: int, *, cap: float = _MAX_DELAY) -> float:

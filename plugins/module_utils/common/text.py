@@ -43,3 +43,7 @@ def bounded(paragraphs: Sequence[Sequence[str]], limit: int = MAX_MESSAGE_LINES 
             return [*lines, f"... and {count(len(paragraphs) - index, 'more cause')}"]
         lines.extend(paragraph[:limit])
     return lines
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))

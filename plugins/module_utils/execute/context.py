@@ -11,7 +11,8 @@ from ..bundles.record import Record
 from ..bundles.store import RecordStore
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.retry import RetryableError, retrying
+from ..common.errors import RetryableError
+from ..common.retry import retrying
 from ..plan.policy import Policy
 from .executor import Executor
 

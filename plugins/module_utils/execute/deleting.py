@@ -9,9 +9,9 @@ from functools import partial
 
 from ..bundles.store import MAX_RACES, Bundle
 from ..cluster.errors import Cause, ClusterError
+from ..common.errors import TransientError
 from ..common.objects import Identity, Json, is_terminating, namespace_identity, uid_of
 from ..common.resources import Resource
-from ..common.retry import TransientError
 from ..plan.change import Change, Verb, keep
 from ..plan.membership import another_run, given_up
 from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, removal_tier

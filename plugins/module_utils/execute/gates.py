@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import threading
 
-from ..common.errors import SlipwayError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, can_be_defined, has_ttl
 from ..common.resources import Resource
-from ..common.retry import TransientError
 from ..readiness.diagnosis import diagnose
 from ..readiness.facts import FactFinder
 from ..readiness.feed import Feed

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ..cluster.errors import Cause
 from ..cluster.session import Session
-from ..common.errors import SlipwayError
+from ..common.errors import RetryableError, SlipwayError, TransientError
 from ..common.objects import Json
 from ..common.redaction import redact
-from ..common.retry import RetryableError, TransientError, retrying
+from ..common.retry import retrying
 from ..plan.outcome import Action, Outcome, Report
 from ..plan.patch import check_fit
 from ..readiness.diagnosis import diagnose

@@ -10,10 +10,9 @@ from typing import Any
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.errors import SlipwayError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, same_json
 from ..common.redaction import distinctive, redact, secret_values
-from ..common.retry import TransientError
 from ..plan.outcome import Action, Outcome
 from ..plan.patch import Patch, plan_patch, without_bookkeeping
 from ..readiness.selection import Selection

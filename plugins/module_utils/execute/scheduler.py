@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ..cluster.errors import OUTAGES, Cause
-from ..common.errors import SlipwayError
-from ..common.retry import RetryableError, backoff
+from ..common.errors import RetryableError, SlipwayError
+from ..common.retry import backoff
 from ..common.threads import run_in_threads
 
 _POLL_CAP = 0.5

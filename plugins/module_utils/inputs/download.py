@@ -12,13 +12,13 @@ from urllib.parse import urljoin
 
 from ..cluster.errors import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool, proxy_for
-from ..common.errors import InputError
+from ..common.errors import InputError, RetryableError, TransientError
 from ..common.feedback import Feedback
 from ..common.libraries import urllib3
+from ..common.limits import MAX_INPUT_BYTES, too_large
 from ..common.redaction import printable_url
-from ..common.retry import RetryableError, TransientError, retrying
-from ..common.text import one_line
-from ..manifests.limits import MAX_INPUT_BYTES, too_large
+from ..common.retry import retrying
+from ..common.text import is_url, one_line
 
 _CHECKSUM = re.compile(r"(sha256|sha384|sha512):([0-9a-f]+)")
 _CHUNK = 2**14
@@ -26,10 +26,6 @@ _MAX_REDIRECTS = 10
 _TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
 # A server that drips bytes never trips the read time-out, so the whole transfer has one too.
 _TRANSFER_TIMEOUTS = 10
-
-
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
 
 
 def download(

@@ -1,4 +1,4 @@
-"""Find and read manifest files."""
+"""Find manifest files."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..common.errors import InputError
-from ..manifests.limits import MAX_INPUT_BYTES, too_large
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _WILDCARD = re.compile(r"[*?[]")
@@ -40,23 +39,6 @@ def expand(path: str, directories: Sequence[str]) -> list[str]:
     if not files:
         raise InputError(f"{path}: no .yaml, .yml or .json file in {matches[0]}")
     return list(dict.fromkeys(files))
-
-
-def read(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_INPUT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except ValueError:
-        raise InputError(f"{path!r} is not a valid path") from None
-    if len(data) > MAX_INPUT_BYTES:
-        raise too_large(path)
-    return data
-
-
-def is_vault(data: bytes) -> bool:
-    return data.startswith(b"$ANSIBLE_VAULT;")
 
 
 def _not_found(path: str, places: Sequence[str]) -> InputError:

@@ -9,15 +9,15 @@ from typing import Any
 
 from ..common.errors import InputError
 from ..common.feedback import Feedback
+from ..common.files import is_vault, read
+from ..common.limits import MAX_INPUT_BYTES, LimitError, too_large
 from ..common.objects import Json
 from ..common.redaction import printable_url
-from ..manifests.limits import MAX_INPUT_BYTES, LimitError, too_large
+from ..common.text import is_url
 from ..manifests.load import Source
-from .download import download, is_url
-from .files import expand, find, is_vault, read
+from .download import download
+from .files import expand, find
 from .kustomize import build
-
-INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
 
 
 class Gathered:
@@ -63,6 +63,17 @@ class Gathered:
                 continue
             for path in paths:
                 self.add(path, partial(self._read, path))
+
+    def add_template(
+        self, options: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str
+    ) -> None:
+        for name in options["template"] or ():
+            try:
+                path = find(name, directories)
+            except InputError as error:
+                self.faults.append(str(error))
+            else:
+                self.add(f"{path} (rendered)", partial(render, path), omit=omit)
 
     def add_kustomize(self, options: Json) -> None:
         for directory in options["kustomize"] or ():

@@ -1,14 +1,51 @@
-"""Join the input that the controller has prepared with what only the managed host can read."""
+"""A task's input in two steps: what the controller prepares, then what only the managed host can read."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..manifests.hooks import without_idle_hooks
 from ..manifests.load import Manifest, Source, load
+from ..options.apply import has_input
 from .gather import Gathered
+
+
+def prepare_input(
+    options: Json,
+    feedback: Feedback,
+    *,
+    directories: Callable[[str], Sequence[str]],
+    decrypt: Callable[[bytes, str], bytes] | None,
+    render: Callable[[str], bytes],
+    omit: str = "",
+) -> None:
+    """Set `prepared` in the options of an apply or an add-on to all that is not left for the managed host.
+
+    `directories` says where to search for "files" and for "templates".
+    """
+    options["prepared"] = None
+    if _reads_input(options):
+        gathered = Gathered(directories("files"), decrypt, feedback)
+        if not options["remote_src"]:
+            gathered.add_src(options)
+        gathered.add_template(options, directories("templates"), render, omit)
+        gathered.add_definition(options["definition"], omit=omit)
+        if not options["remote_src"]:
+            gathered.add_kustomize(options)
+        options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults}
+    # It is among the sources now, and would travel to the managed host twice.
+    options["definition"] = None
+
+
+def _reads_input(options: Json) -> bool:
+    is_addon = "enabled" in options
+    # A teardown goes by the record, so it works after a file or URL is gone.
+    if is_addon and (not options["enabled"] or options["state"] == "absent"):
+        return False
+    return has_input(options)
 
 
 def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest] | None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from ..common.errors import InputError
+from ..common.limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep, too_many_objects
 from ..common.objects import Json
 from .decode import BOM
 from .document import Document
-from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep, too_many_objects
 from .scalars import ScalarError, as_json_number
 
 _GAP = re.compile(rf"[\s{BOM}]*")
@@ -28,11 +29,8 @@ def read_json(text: str, *, name: str, first_line: int, budget: Budget) -> list[
     def to_mapping(pairs: list[tuple[str, Any]]) -> Json:
         mapping = dict(pairs)
         if len(mapping) < len(pairs):
-            unseen = set(mapping)
-            for key, _value in pairs:
-                if key not in unseen:
-                    repeated.append((mapping, key))
-                unseen.discard(key)
+            counts = Counter(key for key, _value in pairs)
+            repeated.extend((mapping, key) for key, count in counts.items() if count > 1)
         return mapping
 
     decoder = json.JSONDecoder(object_pairs_hook=to_mapping, parse_float=_number, parse_constant=_number)

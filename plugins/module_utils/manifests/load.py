@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError, raise_faults
+from ..common.limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too_many_objects
 from ..common.objects import Json
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
-from .limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too_many_objects
 from .omit import drop_omitted, omit_faults
 from .parse import parse
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from ..common.errors import InputError, raise_faults
+from ..common.limits import Budget, LimitError
 from .document import Document
 from .json_reader import NotJsonError, read_json
-from .limits import Budget, LimitError
 from .yaml_reader import read_yaml
 
 # At the start of a line this ends a document even inside a block scalar, whose own lines are indented.

@@ -15,9 +15,9 @@ from typing import Any
 
 from ..common.errors import InputError
 from ..common.libraries import yaml
+from ..common.limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep
 from ..common.objects import Json
 from .document import Document
-from .limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep
 from .scalars import ScalarError, as_json_number, as_key, resolve_plain, resolve_tagged
 
 _NO_KEY = object()

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.objects import Json
-from ..inputs.download import is_url
-from ..inputs.gather import INPUT_OPTIONS
+from ..common.text import is_url
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 
+INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
 DEFAULT_FIELD_MANAGER = "slipway"
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 

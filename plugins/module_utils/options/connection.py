@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from typing import Any
 
-from ..common.errors import InputError
 from ..common.objects import Json
 
 CONNECTION_SPEC: Json = {
@@ -44,32 +41,6 @@ COMMON_SPEC: Json = {
 }
 
 DEFAULT_CONCURRENCY = 16
-
-
-def with_environment(given: Json) -> Json:
-    """Fill in what is not given from the K8S_AUTH_* variables, which go by option name or alias."""
-    options = dict(given)
-    for name, spec in CONNECTION_SPEC.items():
-        if options[name] not in (None, ""):
-            continue
-        variables = (f"K8S_AUTH_{spelling.upper()}" for spelling in (name, *spec.get("aliases", ())))
-        variable = next(filter(os.environ.get, variables), None)
-        if "options" in spec:
-            options[name] = {key: os.environ.get(f"K8S_AUTH_{name}_{key}".upper()) for key in spec["options"]}
-        else:
-            options[name] = _from_variable(variable, spec["type"]) if variable else None
-    return options
-
-
-def _from_variable(variable: str, kind: str) -> Any:
-    text = os.environ[variable]
-    if kind == "list":
-        return [item.strip() for item in text.split(",")]
-    if kind != "bool":
-        return text
-    if text.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
-        raise InputError(f"{variable} must be true or false")
-    return text.lower() in ("1", "true", "yes", "on")
 
 
 def common_faults(options: Json) -> Iterator[str]:

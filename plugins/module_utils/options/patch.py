@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from ..common.objects import Json, dig
 from ..common.text import did_you_mean
-from ..plan.json_patch import OPERANDS
 from .apply import concurrency_faults, field_manager_faults
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .selection import TARGET_SPEC, target_faults
@@ -40,6 +39,16 @@ PATCH_SPEC: Json = {
 }
 
 _SHORTHANDS = ("labels", "annotations", "taints")
+PATCH_REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS)]
+# What each operation takes besides `path`.
+OPERANDS = {
+    "add": ("value",),
+    "remove": (),
+    "replace": ("value",),
+    "move": ("from",),
+    "copy": ("from",),
+    "test": ("value",),
+}
 _POINTER = re.compile(r"(/([^~/]|~[01])*)+")
 _SERVER_METADATA = ("resourceVersion", "uid", "generation", "managedFields")
 
@@ -50,8 +59,6 @@ def patch_faults(options: Json) -> Iterator[str]:
     yield from concurrency_faults(options)
     yield from field_manager_faults(options)
     yield from target_faults(options)
-    if all(options[name] is None for name in ("merge", "json_patch", *_SHORTHANDS)):
-        yield "give at least one of `merge`, `json_patch`, `labels`, `annotations` and `taints`"
     if options["merge"] and options["json_patch"]:
         yield "`merge` cannot be combined with `json_patch`; use one patch for each"
     yield from _merge_faults(options)

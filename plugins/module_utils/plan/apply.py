@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..common.complaints import Complaint, Fault
-from ..common.errors import SlipwayError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings
-from ..common.retry import TransientError
 from ..common.text import some
 from ..fields.compare import content
 from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts

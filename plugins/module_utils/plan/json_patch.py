@@ -12,16 +12,6 @@ from typing import Any, NamedTuple, Protocol
 from ..common.errors import SlipwayError
 from ..common.objects import Json, copy_json, parse_pointer, same_json
 
-# What each operation takes besides `path`.
-OPERANDS = {
-    "add": ("value",),
-    "remove": (),
-    "replace": ("value",),
-    "move": ("from",),
-    "copy": ("from",),
-    "test": ("value",),
-}
-
 _MISSING = object()
 _INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 

@@ -9,7 +9,7 @@ import pytest
 from sandbox import eventually
 from support.engine import actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, secret, service, unique
-from support.paths import ROOT, unavailable
+from support.paths import ROOT
 from support.playbook import Playbook
 
 RELEASE = "44641d4"
@@ -72,7 +72,7 @@ def release(tmp_path_factory):
     """A collections path."""
     archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
     if archive.returncode:
-        unavailable(f"this checkout's history lacks the release {RELEASE}: {archive.stderr.decode().strip()}")
+        pytest.skip(f"this checkout's history lacks the release {RELEASE}: {archive.stderr.decode().strip()}")
     path = tmp_path_factory.mktemp("release")
     collection = path / "ansible_collections" / "slipway" / "k8s"
     collection.mkdir(parents=True)

@@ -6,7 +6,7 @@ from support.engine import Engine
 from support.objects import namespace_object
 from support.paths import UPSTREAM_ADDONS, upstream_addon
 
-pytestmark = [pytest.mark.own_cluster, pytest.mark.parametrize("name", UPSTREAM_ADDONS)]
+pytestmark = [pytest.mark.upstream, pytest.mark.own_cluster, pytest.mark.parametrize("name", UPSTREAM_ADDONS)]
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 

@@ -226,7 +226,7 @@ def test_secret_values_stay_hidden(engine, patch_once):
         ({**LABEL, "label_selectors": ""}, "`label_selectors` is empty"),
         ({**LABEL, "label_selectors": [], "field_selectors": ["a=b"]}, "`label_selectors` is empty"),
         ({**LABEL, "label_selectors": [None]}, "label_selectors"),
-        (CM, "give at least one of"),
+        (CM, "one of the following is required: merge, json_patch"),
         ({**CM, "labels": {"a": True}}, "put it in quotes"),
         ({**CM, "taints": [{"key": "a"}]}, "needs an `effect`"),
         ({**CM, "json_patch": [{"op": "ad"}]}, "did you mean add?"),

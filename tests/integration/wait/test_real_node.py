@@ -9,7 +9,6 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from sandbox import RealNodeCluster, eventually
 from support.engine import Engine, in_background
 from support.objects import deployment, job, pod, secret
-from support.paths import unavailable
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
 
@@ -66,7 +65,7 @@ BROKEN = {
 @pytest.fixture(scope="module")
 def cluster():
     if missing := RealNodeCluster.missing_requirements():
-        unavailable(f"a real node needs {', '.join(missing)}")
+        pytest.skip(f"a real node needs {', '.join(missing)}")
     with RealNodeCluster() as cluster:
         # They take a while to fail, so all start at once.
         for name, (options, _expected) in BROKEN.items():

@@ -4,8 +4,7 @@ import threading
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
-from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.common.retry import TransientError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError, TransientError
 from ansible_collections.slipway.k8s.plugins.module_utils.execute.scheduler import Scheduler, Step
 
 

@@ -21,5 +21,7 @@ def test_files_with_marks_can_be_joined(read, text, encoding):
     assert read(text.encode(encoding) * 3) == [BODY] * 3
 
 
-def test_a_legacy_encoding_is_refused_with_its_line(refusal):
-    assert refusal(YAML.encode("cp1252", "ignore")) == "in:8: not valid UTF-8; save the file as UTF-8"
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_legacy_encoding_is_refused_with_its_line(refusal, mark):
+    assert refusal(mark + YAML.encode("cp1252", "ignore")) == "in:8: not valid UTF-8; save the file as UTF-8"
+    assert refusal(mark + b"a:\n\xfc") == "in:2: not valid UTF-8; save the file as UTF-8"

@@ -16,7 +16,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 sys.path.insert(0, sys.argv[1])
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
-from ansible_collections.slipway.k8s.plugins.module_utils.inputs.files import read
+from ansible_collections.slipway.k8s.plugins.module_utils.common.files import read
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 try:
     print(len(load([Source(path, read(path)) for path in sys.argv[2:]], print)), "loaded")

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.slipway.k8s.plugins.module_utils.manifests import limits
+from ansible_collections.slipway.k8s.plugins.module_utils.common import limits
 from support.objects import config_map
 
 

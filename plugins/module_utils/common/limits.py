@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..common.errors import InputError
+from .errors import InputError
 
 MAX_INPUT_BYTES = 64 * 2**20
 MAX_OBJECTS = 50_000
