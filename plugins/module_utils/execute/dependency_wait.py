@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ..common.errors import SlipwayError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, can_be_defined, has_ttl
 from ..common.resources import Resource
-from ..common.retry import TransientError
 from ..readiness.api import ObjectWatch
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
