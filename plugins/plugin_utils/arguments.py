@@ -25,6 +25,7 @@ from ..module_utils.options.apply import (
     normalise_inputs,
 )
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.helm import HELM_SPEC
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
 from ..module_utils.options.selection import normalise_target
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
@@ -140,6 +141,8 @@ def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **r
     if not isinstance(cluster, dict):
         raise InputError("`cluster` must be a mapping of connection options")
     given = {**(fallback or {}), **_canonical({key: spec[key] for key in _CLUSTER_KEYS}, cluster), **given}
+    if "helm" in given:
+        given["helm"] = _canonical_helm(given["helm"])
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
     validator = ArgumentSpecValidator(spec, **rules)
@@ -160,6 +163,15 @@ def _canonical(spec: Json, arguments: Json) -> Json:
             raise InputError(f"`{names[key]}` is given twice, once under an alias")
         given[names[key]] = arguments[key]
     return given
+
+
+def _canonical_helm(given: Any) -> Json:
+    if not isinstance(given, dict):
+        raise InputError("`helm` must be a mapping, with at least `chart`")
+    try:
+        return _canonical(HELM_SPEC, given)
+    except InputError as error:
+        raise InputError(f"`helm`: {error}") from None
 
 
 def _set_keys(arguments: Json) -> Iterable[str]:

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 from sandbox import Cluster, eventually
+from sandbox.binaries import HELM_RELEASES
 from support.engine import Engine
+from support.helm import Helm
 from support.objects import namespace_object, unique
 from support.playbook import Playbook
 
@@ -54,8 +58,22 @@ def engine(proxy, namespace):
 
 
 @pytest.fixture
-def playbook(tmp_path, proxy):
+def playbook(request, tmp_path, proxy):
+    if "helm" in request.fixturenames:
+        # A playbook takes its environment now.
+        request.getfixturevalue("helm")
     return Playbook(tmp_path, KUBECONFIG=proxy.kubeconfig)
+
+
+@pytest.fixture(params=HELM_RELEASES, ids="helm{}".format)
+def helm(request, cluster, monkeypatch, tmp_path_factory):
+    """Each major version in turn, on PATH. For one alone: `parametrize("helm", [4], indirect=True)`."""
+    helm = Helm(request.param, tmp_path_factory.mktemp("helm"), cluster.kubeconfig)
+    for name in [name for name in os.environ if name.startswith("HELM_")]:
+        monkeypatch.delenv(name)
+    for name, value in helm.environment.items():
+        monkeypatch.setenv(name, value)
+    return helm
 
 
 @pytest.fixture

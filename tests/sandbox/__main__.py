@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 
-from .binaries import KUBERNETES_RELEASES, install, resolve_version
+from .binaries import HELM_RELEASES, KUBERNETES_RELEASES, install, install_helm, resolve_version
 from .cluster import Cluster
 
 
@@ -18,7 +18,8 @@ def keep_up(version: str) -> None:
             f"Kubernetes {KUBERNETES_RELEASES[version]} is running at {cluster.url}.\n"
             "The control plane is real. The node is simulated: pods report a status, but no container runs.\n\n"
             f"  kubeconfig: {cluster.kubeconfig}\n"
-            f"  kubectl:    {cluster.bin / 'kubectl'}\n\n"
+            f"  kubectl:    {cluster.bin / 'kubectl'}\n"
+            f"  helm:       {install_helm() / 'helm'}\n\n"
             "Press Ctrl-C to stop the cluster and delete its state.",
             flush=True,
         )
@@ -28,7 +29,7 @@ def keep_up(version: str) -> None:
 
 def run(version: str, command: list[str]) -> int:
     with Cluster(version) as cluster:
-        path = os.pathsep.join([*os.get_exec_path(), str(cluster.bin)])
+        path = os.pathsep.join([str(install_helm()), *os.get_exec_path(), str(cluster.bin)])
         try:
             code = subprocess.call(command, env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "PATH": path})
         except OSError as error:
@@ -71,6 +72,8 @@ def main() -> int:
         else:
             for version in versions:
                 print(install(version))
+            for major in HELM_RELEASES:
+                install_helm(major)
     except KeyboardInterrupt:
         # Ctrl-C is the ordinary way to end `up`.
         return 0 if arguments.action == "up" else 128 + signal.SIGINT

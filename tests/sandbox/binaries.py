@@ -10,6 +10,7 @@ from pathlib import Path
 
 KUBERNETES_RELEASES = {"1.30": "1.30.3", "1.34": "1.34.3"}
 ETCD_RELEASE = "3.4.16"
+HELM_RELEASES = {3: "3.19.0", 4: "4.2.0"}
 DEFAULT_VERSION = "1.34"
 
 
@@ -32,6 +33,12 @@ def install(version: str | None = None) -> Path:
     release = KUBERNETES_RELEASES[resolve_version(version)]
     specs = [f"kubernetes-server =={release}", f"kubernetes-client =={release}", f"etcd =={ETCD_RELEASE}"]
     return install_packages(f"kubernetes-{release}-etcd-{ETCD_RELEASE}", specs)
+
+
+def install_helm(major: int = max(HELM_RELEASES)) -> Path:
+    """Return the directory holding helm, downloading it on first use."""
+    release = HELM_RELEASES[major]
+    return install_packages(f"helm-{release}", [f"kubernetes-helm =={release}"])
 
 
 def install_packages(name: str, specs: list[str]) -> Path:

@@ -1,11 +1,14 @@
 """Call the engine in this process, for tests whose outcome Ansible could not change."""
 
+import contextlib
 import os
 import threading
 from concurrent.futures import Future
 
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.chart import Chart
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute, failure
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
@@ -39,6 +42,13 @@ class Engine:
 
     def addons(self, *addons, **options):
         return self._run("addons", _prepared_addons, {"addons": list(addons), **options})
+
+    @contextlib.contextmanager
+    def chart(self, helm, **options):
+        """The chart of an `apply` with this `helm` option. Its errors are raised."""
+        options = _prepared_apply(plain({"bundle": "demo", **self.defaults, "helm": helm, **options}))
+        with contextlib.closing(Session(options, Feedback(), concurrency=options["concurrency"])) as session:
+            yield Chart(options, session)
 
     def _run(self, task, prepare, options):
         options = {**self.defaults, **options}

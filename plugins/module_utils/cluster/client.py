@@ -81,6 +81,11 @@ class Client:
     def text(self, path: str, query: Query | None = None, *, timeout: float | None = None) -> str:
         return self._exchange("GET", path, query, {"Accept": "*/*"}, timeout=timeout).data.decode("utf-8", "replace")
 
+    def forward(self, target: str, accept: str) -> tuple[int, str, bytes]:
+        """A read for another program: the status, content type and body. `target` has the query in it."""
+        response = self._exchange("GET", target, None, {"Accept": accept})
+        return response.status, response.headers.get("Content-Type", JSON), response.data
+
     def pages(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
         """Each page of a list, with the kind that the server leaves out of built-in items put back."""
         token = None
@@ -158,7 +163,7 @@ class Client:
         for text in _WARNING.findall(response.headers.get("Warning", "")):
             (warn or self._warn)(re.sub(r"\\(.)", r"\1", text).encode("latin-1", "replace").decode("utf-8", "replace"))
         if response.status >= 300:
-            raise self._failure(method, path, response)
+            raise self._failure(method, path.partition("?")[0], response)
         return response
 
     def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:

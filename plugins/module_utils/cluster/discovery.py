@@ -62,6 +62,10 @@ class Discovery:
                 return found
         return None
 
+    def all_served(self) -> list[Resource]:
+        self.served("v1")
+        return self._everything(_FRESH_SECONDS)
+
     def search(self, word: str, api_version: str | None) -> Resource:
         """By kind, plural or short name in any letter case, optionally followed by `.group`."""
         name, _dot, group = word.partition(".")

@@ -23,13 +23,19 @@ from ..common.text import is_url, one_line
 _CHECKSUM = re.compile(r"(sha256|sha384|sha512):([0-9a-f]+)")
 _CHUNK = 2**14
 _MAX_REDIRECTS = 10
-_TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
+TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
 # A server that drips bytes never trips the read time-out, so the whole transfer has one too.
 _TRANSFER_TIMEOUTS = 10
 
 
 def download(
-    url: str, checksum: str | None, feedback: Feedback, *, request_timeout: float, retry_timeout: float
+    url: str,
+    checksum: str | None,
+    feedback: Feedback,
+    *,
+    request_timeout: float,
+    retry_timeout: float,
+    ca_cert: bytes | None = None,
 ) -> bytes:
     name = printable_url(url)
     expected = _CHECKSUM.fullmatch(checksum.strip().lower()) if checksum is not None else None
@@ -39,7 +45,7 @@ def download(
     try:
         with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
             data = retrying(
-                partial(_follow, url, name, request_timeout), timeout=retry_timeout, on_retry=failures.append
+                partial(_follow, url, name, request_timeout, ca_cert), timeout=retry_timeout, on_retry=failures.append
             )
     except TransientError as error:
         raise InputError(f"{name}: {error}") from None
@@ -50,10 +56,10 @@ def download(
     return data
 
 
-def _follow(url: str, name: str, timeout: float) -> bytes:
+def _follow(url: str, name: str, timeout: float, ca_cert: bytes | None) -> bytes:
     for _hop in range(_MAX_REDIRECTS):
         try:
-            location, data = _get(url, name, timeout)
+            location, data = _get(url, name, timeout, ca_cert)
             target = urljoin(url, location)
         except ValueError:
             raise InputError(f"{name}: not a valid URL") from None
@@ -68,10 +74,15 @@ def _follow(url: str, name: str, timeout: float) -> bytes:
     raise InputError(f"{name}: more than {_MAX_REDIRECTS} redirects")
 
 
-def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
+def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[str, bytes]:
     headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s"}
     headers.update(urllib3.make_headers(basic_auth=basic_auth_in(url)))
     tls = ssl.create_default_context() if url.lower().startswith("https:") else None
+    if tls and ca_cert:
+        try:
+            tls.load_verify_locations(cadata=ca_cert.decode("ascii", "ignore"))
+        except (ssl.SSLError, ValueError):
+            raise InputError(f"{name}: the certificate authority is not a PEM certificate") from None
     with open_pool(proxy=proxy_for(url), tls=tls) as pool:
         anonymous = urllib3.util.parse_url(url)._replace(auth=None).url
         response = pool.request_encode_url(
@@ -96,7 +107,7 @@ def _get(url: str, name: str, timeout: float) -> tuple[str, bytes]:
 
 def _refusal(response: Any, name: str) -> Exception:
     answer = one_line(f"HTTP {response.status} {response.reason}")
-    if response.status not in _TRANSIENT_STATUSES:
+    if response.status not in TRANSIENT_STATUSES:
         return InputError(f"{name}: {answer}")
     error = TransientError(answer)
     delay = response.headers.get("Retry-After", "")

@@ -62,7 +62,7 @@ class Gathered:
                 self.faults.append(str(error))
                 continue
             for path in paths:
-                self.add(path, partial(self._read, path))
+                self.add(path, partial(self.read, path))
 
     def add_template(
         self, options: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str
@@ -84,16 +84,21 @@ class Gathered:
             text = value if isinstance(value, str) else json.dumps(value)
             self.add(name, partial(text.encode, "utf-8", "surrogatepass"), has_lines=isinstance(value, str), omit=omit)
 
-    def _read(self, path: str) -> bytes:
-        data = read(path)
-        if not is_vault(data):
-            return data
+    def read(self, path: str) -> bytes:
         if self._decrypt is None:
-            raise InputError(f"{path}: is encrypted with Ansible Vault, which only the controller can decrypt")
-        return self._decrypt(data, path)
+            return read_on_host(path)
+        data = read(path)
+        return self._decrypt(data, path) if is_vault(data) else data
 
     def _build(self, directory: str) -> bytes:
         return build(find(directory, self._directories))
+
+
+def read_on_host(path: str) -> bytes:
+    data = read(path)
+    if is_vault(data):
+        raise InputError(f"{path}: is encrypted with Ansible Vault, which only the controller can decrypt")
+    return data
 
 
 def _definitions(definition: Any) -> Iterator[tuple[str, Any]]:

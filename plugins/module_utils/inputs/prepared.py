@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
+from ..common.errors import InputError
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..manifests.hooks import without_idle_hooks
 from ..manifests.load import Manifest, Source, load
-from ..options.apply import has_input
+from ..options.apply import MANIFEST_OPTIONS, has_input
 from .gather import Gathered
+from .helm.local import read_local, render_values
 
 
 def prepare_input(
@@ -36,6 +38,14 @@ def prepare_input(
         if not options["remote_src"]:
             gathered.add_kustomize(options)
         options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults}
+        if options["helm"] and options["state"] != "absent":
+            helm, warn = options["helm"], feedback.warn
+            try:
+                local = None if options["remote_src"] else read_local(helm, directories("files"), gathered.read, warn)
+                rendered = render_values(helm, directories("templates"), render, omit, warn)
+                options["prepared"]["helm"] = {"local": local, "rendered_values": rendered}
+            except InputError as error:
+                gathered.faults += str(error).split("\n")
     # It is among the sources now, and would travel to the managed host twice.
     options["definition"] = None
 
@@ -45,6 +55,8 @@ def _reads_input(options: Json) -> bool:
     # A teardown goes by the record, so it works after a file or URL is gone.
     if is_addon and (not options["enabled"] or options["state"] == "absent"):
         return False
+    if options["state"] == "absent":
+        return any(options[name] is not None for name in MANIFEST_OPTIONS)
     return has_input(options)
 
 

@@ -9,8 +9,10 @@ from typing import Any
 from ..common.objects import Json
 from ..common.text import is_url
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .helm import HELM_SPEC, helm_faults, normalise_helm
 
-INPUT_OPTIONS = ("src", "template", "definition", "kustomize")
+MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
+INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
 DEFAULT_FIELD_MANAGER = "slipway"
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 
@@ -21,6 +23,7 @@ APPLY_SPEC: Json = {
     "template": {"type": "raw"},
     "definition": {"type": "raw", "aliases": ["resource_definition", "inline"]},
     "kustomize": {"type": "raw"},
+    "helm": {"type": "dict", "options": HELM_SPEC},
     "namespace": {"type": "str"},
     "create_namespace": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "present", "choices": ["present", "created", "absent"]},
@@ -54,6 +57,7 @@ def normalise_inputs(options: Json) -> None:
     for name in ("src", "template", "kustomize"):
         if options[name] is not None and not isinstance(options[name], list):
             options[name] = [options[name]]
+    normalise_helm(options)
 
 
 def has_input(options: Json) -> bool:
@@ -65,6 +69,7 @@ def apply_faults(options: Json) -> Iterator[str]:
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)
     yield from _input_faults(options)
+    yield from helm_faults(options)
     for name in ("namespace", "bundle_namespace"):
         if options[name] is not None and not _DNS_LABEL.fullmatch(options[name]):
             yield f"`{name}` {options[name]!r} is not a valid name: use up to 63 lower-case letters, digits and -"
@@ -94,7 +99,7 @@ def concurrency_faults(options: Json) -> Iterator[str]:
 def _input_faults(options: Json) -> Iterator[str]:
     needs_input = not (options["state"] == "absent" and options["bundle"]) and not options.get("patch_existing")
     if needs_input and not has_input(options):
-        yield "give at least one of `src`, `template`, `definition` and `kustomize`"
+        yield "give at least one of `src`, `template`, `definition`, `kustomize` and `helm`"
     if options["definition"] is not None and not isinstance(options["definition"], (str, dict, list)):
         yield "`definition` must be a mapping, a list or YAML text"
     for name in ("src", "template", "kustomize"):

@@ -19,6 +19,9 @@ argument_specs:
       addon_kustomize:
         description: Directories to build, as C(kustomize) of M(slipway.k8s.apply).
         type: raw
+      addon_helm:
+        description: A Helm chart, as C(helm) of M(slipway.k8s.apply).
+        type: raw
       addon_namespace:
         description: For objects and gates that name no namespace.
         type: str

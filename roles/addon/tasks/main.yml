@@ -9,6 +9,7 @@
         template: "{{ addon_template }}"
         definition: "{{ addon_definition }}"
         kustomize: "{{ addon_kustomize }}"
+        helm: "{{ addon_helm }}"
         namespace: "{{ addon_namespace }}"
         state: "{{ addon_state }}"
         wait_for: "{{ addon_wait_for }}"

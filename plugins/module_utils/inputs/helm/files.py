@@ -1,0 +1,121 @@
+"""A chart's files in memory, by their paths from its root: out of a directory or an archive, and into an archive."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import io
+import os
+import posixpath
+import re
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+
+from ...common.errors import InputError
+from ...common.files import read
+from ...common.limits import MAX_INPUT_BYTES, too_large
+from ...manifests.decode import decode
+from .ignore import IgnoreRules
+
+Files = dict[str, bytes]
+
+_PACKED_SUBCHART = re.compile(r"(charts/[^/]+/)*charts/[^/._][^/]*\.tgz")
+
+
+def read_chart(path: str, read_archive: Callable[[str], bytes] = read) -> Files:
+    if not os.path.isdir(path):
+        return unpack(read_archive(path), path)
+    if not os.path.exists(os.path.join(path, "Chart.yaml")):
+        raise _no_chart(path)
+    ignore_file = os.path.join(path, ".helmignore")
+    rules = IgnoreRules(decode(read(ignore_file), ignore_file) if os.path.exists(ignore_file) else "", ignore_file)
+    return _collect(_walk(path, "", rules, ()), path)
+
+
+def unpack(archive: bytes, name: str) -> Files:
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
+            return _collect(_members(tar, name), name)
+    except (tarfile.TarError, EOFError, OSError, zlib.error):
+        raise InputError(f"{name}: is not a chart's archive, as `helm package` makes it, or is cut short") from None
+
+
+def pack(files: Files) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=0) as tar:
+        for path, data in files.items():
+            member = tarfile.TarInfo(f"chart/{path}")
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def with_subcharts_unpacked(files: Files, name: str) -> Files:
+    return _collect(_unpacking(files, name), name)
+
+
+def digest(files: Files) -> str:
+    """Saved renders go by this, so it must never change."""
+    total = hashlib.sha256()
+    for path, data in sorted(files.items()):
+        total.update(path.encode("utf-8", "surrogateescape") + b"\0" + hashlib.sha256(data).digest())
+    return f"sha256:{total.hexdigest()}"
+
+
+def _collect(entries: Iterator[tuple[str, bytes]], name: str) -> Files:
+    files, size = {}, 0
+    for path, data in entries:
+        size += len(data)
+        if size > MAX_INPUT_BYTES:
+            raise too_large(name)
+        # Helm drops the mark from every file.
+        files[path] = data.removeprefix(codecs.BOM_UTF8)
+    if "Chart.yaml" not in files:
+        raise _no_chart(name)
+    return files
+
+
+def _no_chart(name: str) -> InputError:
+    return InputError(f"{name}: is not a chart: it has no Chart.yaml, or .helmignore leaves that out")
+
+
+def _walk(directory: str, prefix: str, rules: IgnoreRules, ancestors: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
+    real = os.path.realpath(directory)
+    if real in ancestors:
+        raise InputError(f"{directory}: is a link to a directory that contains it")
+    try:
+        names = sorted(os.listdir(directory))
+    except OSError as error:
+        raise InputError(f"{directory}: cannot be read: {error.strerror}") from None
+    for name in names:
+        path = os.path.join(directory, name)
+        if rules.ignores(prefix + name, is_directory=os.path.isdir(path)):
+            continue
+        if os.path.isdir(path):
+            yield from _walk(path, f"{prefix}{name}/", rules, (*ancestors, real))
+        elif os.path.isfile(path):
+            yield prefix + name, read(path)
+        else:
+            raise InputError(f"{path}: is a broken link or not a regular file; remove it, or add it to .helmignore")
+
+
+def _members(tar: tarfile.TarFile, name: str) -> Iterator[tuple[str, bytes]]:
+    for member in tar:
+        if member.size > MAX_INPUT_BYTES:
+            raise too_large(name)
+        # Helm takes the first part for the chart's directory, whatever its name.
+        path = member.name.replace("\\", "/").partition("/")[2]
+        content = tar.extractfile(member) if member.isfile() and path else None
+        if content:
+            yield posixpath.normpath(path), content.read()
+
+
+def _unpacking(files: Files, name: str) -> Iterator[tuple[str, bytes]]:
+    for path, data in files.items():
+        if _PACKED_SUBCHART.fullmatch(path):
+            place = f"{name}/{path}"
+            for inner, content in _unpacking(unpack(data, place), place):
+                yield f"{path}.d/{inner}", content
+        else:
+            yield path, data

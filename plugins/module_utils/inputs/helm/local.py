@@ -1,0 +1,50 @@
+"""Read the files that the `helm` option names: on the controller, or with `remote_src` on the host."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ...common.errors import InputError
+from ...common.files import read
+from ...common.objects import Json
+from ...manifests.load import Source
+from ...options.helm import Origin, origin_of
+from ..files import find
+from .files import Files, read_chart
+from .values import read_mapping
+
+
+def read_local(
+    helm: Json, directories: Sequence[str], read_file: Callable[[str], bytes], warn: Callable[[str], None]
+) -> Json:
+    """All but the templates among the values files. `values` goes by the name of the file."""
+    names = [name for name in helm["values_files"] if not _is_template(name)]
+    paths = {name: find(name, directories) for name in names}
+    return {
+        "files": _chart(helm["chart"], directories, read_file) if origin_of(helm) is Origin.PATH else None,
+        "values": {name: read_mapping(Source(path, read_file(path)), warn) for name, path in paths.items()},
+        "ca_cert": read_file(find(helm["ca_cert"], directories)) if helm["ca_cert"] else None,
+    }
+
+
+def render_values(
+    helm: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str, warn: Callable[[str], None]
+) -> dict[str, Json]:
+    paths = {name: find(name, directories) for name in helm["values_files"] if _is_template(name)}
+    load = partial(read_mapping, warn=warn)
+    return {name: load(Source(f"{path} (rendered)", render(path), omit=omit)) for name, path in paths.items()}
+
+
+def _is_template(name: str) -> bool:
+    return name.endswith(".j2")
+
+
+def _chart(name: str, directories: Sequence[str], read_file: Callable[[str], bytes] = read) -> Files:
+    try:
+        path = find(name, directories)
+    except InputError as error:
+        hint = "" if os.path.isabs(name) else ". For a chart in a repository, give that repository's URL as `helm.repo`"
+        raise InputError(f"{error}{hint}") from None
+    return read_chart(path, read_file)

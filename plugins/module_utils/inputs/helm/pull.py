@@ -1,0 +1,138 @@
+"""Get a chart's archive from a URL, a repository or a registry. The user's Helm configuration is only read."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from urllib.parse import quote, urlsplit
+
+from ...common.errors import InputError, RetryableError, TransientError
+from ...common.feedback import Feedback
+from ...common.files import read
+from ...common.objects import Json, mappings
+from ...common.redaction import printable_url, redact
+from ...common.retry import retrying
+from ...common.text import one_line
+from ...manifests.load import Source
+from ...options.helm import Origin
+from ..download import TRANSIENT_STATUSES, download
+from .program import Helm, HelmError, private_helm
+from .remote import Remote
+from .values import read_mapping
+
+_ALIAS = "slipway"
+_STATUSES = "|".join(map(str, sorted(TRANSIENT_STATUSES)))
+_TRANSIENT = re.compile(
+    rf"(?: : |status code |status: )(?:{_STATUSES})\b|dial tcp|connection reset|broken pipe|\bEOF\b|i/o timeout"
+    r"|handshake timeout|Client\.Timeout|deadline exceeded|server closed|stream error|GOAWAY"
+)
+_REFUSED = re.compile(r"\b40[13]\b[: ]|unauthorized|credential not found|authorization failed", re.IGNORECASE)
+# Helm's progress lines, and its advice on a repository that the user never added.
+_NOISE = re.compile(
+    rf"Hang tight.*|\.\.\.Unable to get an update.*|Error: failed to update the following.*|Error: |^level=.*"
+    rf"|\(try 'helm repo update'\):?| in {_ALIAS} index",
+    re.MULTILINE,
+)
+
+
+def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_timeout: float) -> bytes:
+    if remote.origin is Origin.URL:
+        timeouts = {"request_timeout": request_timeout, "retry_timeout": retry_timeout}
+        return download(_with_login(remote, request_timeout), None, feedback, ca_cert=remote.ca_cert, **timeouts)
+
+    def attempt() -> bytes:
+        with private_helm(request_timeout) as helm:
+            return _pull(helm, remote)
+
+    failures: list[RetryableError] = []
+    try:
+        with feedback.activity("", lambda: f"pulling {remote.name}" + (f": {failures[-1]}" if failures else "")):
+            return retrying(attempt, timeout=retry_timeout, on_retry=failures.append)
+    except (TransientError, InputError) as error:
+        raise InputError(f"chart {remote.name}: {error}") from None
+
+
+def _pull(helm: Helm, remote: Remote) -> bytes:
+    environment = dict(os.environ)
+    flags = [f"--version={remote.version}"] if remote.version else []
+    ca_file = helm.write("ca.pem", remote.ca_cert) if remote.ca_cert else None
+    login = remote.login
+    try:
+        if remote.origin is Origin.REGISTRY:
+            target = remote.url
+            flags += [f"--ca-file={ca_file}"] if ca_file else []
+            flags += ["--plain-http"] if remote.plain_http else []
+            if login:
+                auths = {_registry_key(remote.url): {"auth": _basic(login)}}
+                environment["HELM_REGISTRY_CONFIG"] = helm.write("registry.json", json.dumps({"auths": auths}).encode())
+        else:
+            target = f"{_ALIAS}/{remote.chart}"
+            entry = _repository_entry(helm, remote, ca_file)
+            login = (str(entry.get("username") or ""), str(entry.get("password") or ""))
+            config = json.dumps({"repositories": [entry]}, ensure_ascii=False).encode("utf-8", "replace")
+            environment["HELM_REPOSITORY_CONFIG"] = helm.write("repositories.yaml", config)
+            helm.run(["repo", "update", *(["--fail-on-repo-update-fail"] if helm.major == 3 else [])], environment)
+        destination = os.path.join(helm.directory, "pulled")
+        os.mkdir(destination)
+        helm.run(["pull", target, f"--destination={destination}", *flags], environment)
+    except HelmError as error:
+        raise _by_cause(str(error), login) from None
+    return read(os.path.join(destination, *os.listdir(destination)[:1]))
+
+
+def _repository_entry(helm: Helm, remote: Remote, ca_file: str | None) -> Json:
+    known = next((each for each in _users_repositories(helm) if _url_of(each) == remote.url), {})
+    login = {"username": remote.login[0], "password": remote.login[1]} if remote.login else {}
+    return {**known, **login, **({"caFile": ca_file} if ca_file else {}), "name": _ALIAS, "url": remote.url}
+
+
+def _with_login(remote: Remote, request_timeout: float) -> str:
+    """Without one in the task, the URL gets the login of the user's repository that it lies in."""
+    login = remote.login
+    if login is None:
+        with private_helm(request_timeout) as helm:
+            for entry in _users_repositories(helm):
+                if entry.get("username") and remote.url.startswith(f"{_url_of(entry)}/"):
+                    login = (str(entry["username"]), str(entry.get("password") or ""))
+    if login is None:
+        return remote.url
+    return remote.url.replace("://", f"://{quote(login[0], safe='')}:{quote(login[1], safe='')}@", 1)
+
+
+def _users_repositories(helm: Helm) -> list[Json]:
+    try:
+        path = helm.run(["env", "HELM_REPOSITORY_CONFIG"], os.environ).strip()
+    except HelmError as error:
+        raise InputError(f"`helm env` failed: {one_line(str(error))}") from None
+    if not os.path.exists(path):
+        return []
+    return list(mappings(read_mapping(Source(path, read(path)), lambda _warning: None), "repositories"))
+
+
+def _url_of(entry: Json) -> str:
+    return str(entry.get("url")).rstrip("/")
+
+
+def _registry_key(url: str) -> str:
+    host = urlsplit(url).netloc
+    # Docker's files have always kept its hub's login under this name.
+    return "https://index.docker.io/v1/" if host in ("docker.io", "registry-1.docker.io") else host
+
+
+def _basic(login: tuple[str, str]) -> str:
+    return base64.b64encode(":".join(login).encode("utf-8", "replace")).decode()
+
+
+def _by_cause(said: str, login: tuple[str, str] | None) -> Exception:
+    text = redact(said, [login[1], _basic(login)] if login else [])
+    text = re.sub(r"""\w+://[^\s"']+""", lambda url: printable_url(url[0]), text)
+    text = one_line(_NOISE.sub("", text))
+    if _TRANSIENT.search(said):
+        return TransientError(text)
+    if "x509:" in said:
+        return InputError(f"{text}; check `helm.ca_cert`")
+    if "HTTP response to HTTPS client" in said:
+        return InputError(f"{text}; for a registry without TLS, set `helm.plain_http`")
+    return InputError(f"{text}; check `helm.username` and `helm.password`" if _REFUSED.search(said) else text)

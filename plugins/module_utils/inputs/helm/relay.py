@@ -1,0 +1,97 @@
+"""Helm's way to the cluster: a loopback server that passes its reads through the task's own client.
+
+So Helm has the task's identity under every way of connecting, is given no credential, and cannot write.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hmac
+import json
+import secrets
+import socketserver
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from ...cluster.client import JSON, Client
+from ...cluster.errors import Cause, ClusterError
+from ...common.errors import SlipwayError
+from ...common.threads import start_thread
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.client = client
+        # Other users of this host can reach the port, but cannot read the kubeconfig that has this.
+        self.prefix = f"/{secrets.token_hex(32)}"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}{self.prefix}"
+        # That of the latest request. Helm stops at a failure that it cannot get past.
+        self.failure: SlipwayError | None = None
+
+    def kubeconfig(self) -> bytes:
+        config = {
+            "clusters": [{"name": "task", "cluster": {"server": self.url}}],
+            "contexts": [{"name": "task", "context": {"cluster": "task"}}],
+            "current-context": "task",
+        }
+        return json.dumps({"apiVersion": "v1", "kind": "Config", **config}).encode()
+
+
+@contextlib.contextmanager
+def relay_to(client: Client) -> Iterator[Relay]:
+    with Relay(client) as relay:
+        thread = start_thread(lambda: relay.serve_forever(poll_interval=0.02))
+        try:
+            yield relay
+        finally:
+            relay.shutdown()
+            thread.join()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Relay
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        # Helm may be gone at any time.
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        relay = self.server
+        start, target = self.path[: len(relay.prefix) + 1], self.path[len(relay.prefix) :]
+        if not hmac.compare_digest(start.encode(), f"{relay.prefix}/".encode()):
+            self.send_error(403)
+            return
+        try:
+            status, content_type, body = relay.client.forward(target, self.headers.get("Accept", JSON))
+            relay.failure = None
+        except SlipwayError as error:
+            relay.failure = error
+            status, content_type, body = _as_status(error)
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments: Any) -> None:
+        """The default would print each request."""
+
+
+def is_absence(error: SlipwayError) -> bool:
+    absences = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
+    return isinstance(error, ClusterError) and error.cause in absences
+
+
+def _as_status(error: SlipwayError) -> tuple[int, str, bytes]:
+    """Only what the client has found to be absent is a 404, on which a chart would make up a new password."""
+    code, reason = (404, "NotFound") if is_absence(error) else (503, "ServiceUnavailable")
+    status = {"status": "Failure", "code": code, "reason": reason, "message": str(error)}
+    return code, JSON, json.dumps({"apiVersion": "v1", "kind": "Status", **status}).encode()

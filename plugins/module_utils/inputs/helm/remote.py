@@ -1,0 +1,55 @@
+"""Where a chart that is not local lies, and how to log in there."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from ...common.objects import Json
+from ...common.redaction import printable_url
+from ...options.helm import Origin, exact_version, origin_of
+
+_TAG = re.compile(r"(oci://[^/]+/[^:@]+):([^/:@]+)")
+
+
+class Remote(NamedTuple):
+    origin: Origin
+    # Of the repository, or else of the chart. It has no login.
+    url: str
+    # The chart's name in a repository, else empty.
+    chart: str
+    version: str | None
+    login: tuple[str, str] | None
+    ca_cert: bytes | None
+    plain_http: bool
+
+    @classmethod
+    def of(cls, helm: Json, ca_cert: bytes | None) -> Remote:
+        origin, parts = origin_of(helm), urlsplit(helm["repo"] or helm["chart"])
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        url, chart = (url.rstrip("/"), helm["chart"]) if helm["repo"] else (url, "")
+        if origin is Origin.REGISTRY and chart:
+            url, chart = f"{url}/{chart}", ""
+        version, tagged = helm["version"], _TAG.fullmatch(url)
+        if tagged and not version and exact_version(tagged[2].replace("_", "+")):
+            url, version = tagged[1], tagged[2].replace("_", "+")
+        login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        if helm["username"]:
+            login = (helm["username"], helm["password"])
+        return cls(origin, url, chart, version, login, ca_cert, helm["plain_http"])
+
+    @property
+    def name(self) -> str:
+        return printable_url(self.url) + (f"/{self.chart}" if self.chart else "")
+
+    @property
+    def has_digest(self) -> bool:
+        return self.origin is Origin.REGISTRY and "@" in self.url
+
+    def reference(self, version: str) -> str:
+        """Saved renders go by this, so it must never change. A query may choose the chart, and may hold a token."""
+        query = urlsplit(self.url).query
+        fingerprint = f"?{hashlib.sha256(query.encode()).hexdigest()}" if query else ""
+        return f"{self.name}{fingerprint} {exact_version(version) or version}"

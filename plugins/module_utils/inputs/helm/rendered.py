@@ -1,0 +1,39 @@
+"""What `helm template` prints, to objects and notes."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable
+
+from ...manifests.load import Manifest, Source, load
+from .files import Files
+
+_SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+# Helm goes through templates in reverse order, so this one follows NOTES.txt, whose faults keep their own place.
+_NOTES_PATH = "templates/NOTES.slipway.yaml"
+# As a test hook, it is printed and never checked against the cluster.
+_NOTES_TEMPLATE = b"""apiVersion: slipway.k8s/v1
+kind: Notes
+metadata: {name: notes, annotations: {helm.sh/hook: test}}
+text: "{{ include (print .Template.BasePath "/NOTES.txt") . | b64enc }}"
+"""
+
+
+def with_notes_printed(files: Files) -> Files:
+    """`helm template` drops the notes, and a second render would have other generated passwords in them."""
+    return {**files, _NOTES_PATH: _NOTES_TEMPLATE} if "templates/NOTES.txt" in files else files
+
+
+def take_notes(objects: list[Manifest]) -> tuple[list[Manifest], str]:
+    carriers = [each for each in objects if each.source.endswith(f"/{_NOTES_PATH}")]
+    text = "".join(base64.b64decode(each.body["text"]).decode("utf-8", "replace") for each in carriers)
+    # Helm removes this from whatever a template gives.
+    return [each for each in objects if each not in carriers], text.replace("<no value>", "").strip()
+
+
+def load_rendered(text: str, name: str, warn: Callable[[str], None]) -> list[Manifest]:
+    """`name` is the source of whatever Helm does not attribute to a file."""
+    unattributed, *parts = _SOURCE.split(text)
+    pieces = [(name, unattributed), *((f"chart {path}", body) for path, body in zip(parts[::2], parts[1::2]))]
+    return load([Source(place, body.encode("utf-8", "replace"), has_lines=False) for place, body in pieces], warn)

@@ -1,0 +1,61 @@
+"""Run `helm template`, and sort its failures by cause."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from ...cluster.errors import Cause, ClusterError
+from ...cluster.session import Session
+from ...common.errors import InputError, SlipwayError
+from ...common.objects import Json, dig, mappings
+from ...common.text import one_line
+from .files import Files, pack
+from .program import Helm, HelmError
+from .relay import is_absence, relay_to
+from .values import as_yaml, mask
+
+_NOT_SERVED = re.compile(r"no matches for kind|error calling lookup: unable to get apiresource")
+_NOISE = re.compile(r"\A.*?^Error: |\s*Use --debug flag to render out invalid YAML", re.DOTALL | re.MULTILINE)
+
+
+def template(helm: Helm, session: Session, name: str, files: Files, values: Json, flags: Sequence[str]) -> str:
+    # The user's settings could name another cluster, identity or namespace.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBE"))}
+    archive = helm.write("chart.tgz", pack(files))
+    with relay_to(session.client) as relay, session.feedback.activity("", lambda: f"rendering the chart {name}"):
+        environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig())
+        # The task's client has a bound of its own on requests.
+        environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"
+        try:
+            return helm.run(["template", *flags, archive, "--values=-"], environment, as_yaml(values))
+        except HelmError as error:
+            said = _NOISE.sub("", str(error)).replace(relay.url, session.client.connection.server)
+            raise _by_cause(said, relay.failure, f"chart {name}", values) from None
+
+
+def checked_flags(helm: Helm) -> list[str]:
+    # The API server judges the fields when they are applied, and whose an object is, is for `adopt` to say.
+    flags = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
+    return [*flags, "--validate"] if helm.major == 3 else flags
+
+
+def capability_flags(session: Session, extra_crds: Sequence[Json]) -> list[str]:
+    kinds = {(resource.api_version, resource.kind) for resource in session.discovery.all_served()}
+    for crd in extra_crds:
+        for version in mappings(crd, "spec", "versions"):
+            if version.get("served"):
+                kinds.add((f"{dig(crd, 'spec', 'group')}/{version.get('name')}", dig(crd, "spec", "names", "kind")))
+    names = sorted({name for api_version, kind in kinds for name in (api_version, f"{api_version}/{kind}")})
+    kube_version = session.client.get("/version")["gitVersion"]
+    return [f"--kube-version={kube_version}", *(f"--api-versions={name}" for name in names)]
+
+
+def _by_cause(said: str, failure: SlipwayError | None, place: str, values: Json) -> SlipwayError:
+    if failure and not is_absence(failure):
+        lookup = re.search(r"[\w./-]+/templates/[\w./-]+:\d+", said)
+        message = f"{f'chart {lookup[0]}' if lookup else place}: Helm cannot read from the cluster: {failure}"
+        return ClusterError(failure.cause, message) if isinstance(failure, ClusterError) else InputError(message)
+    message = f"{place}: {one_line(mask(said, values), 2000)}"
+    return ClusterError(Cause.KIND_NOT_SERVED, message) if _NOT_SERVED.search(said) else InputError(message)

@@ -1,0 +1,107 @@
+"""The `helm` option, and where it says that the chart is."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from ..common.objects import Json
+from ..common.text import is_url
+
+HELM_SPEC: Json = {
+    "chart": {"type": "str", "required": True},
+    "repo": {"type": "str"},
+    "version": {"type": "raw"},
+    "values": {"type": "raw"},
+    "values_files": {"type": "raw"},
+    "release": {"type": "str"},
+    "hooks": {"type": "bool", "default": True},
+    "refresh": {"type": "bool", "default": False},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "ca_cert": {"type": "str"},
+    "plain_http": {"type": "bool", "default": False},
+}
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_RELEASE_NAME = re.compile(rf"(?=.{{1,53}}$){_LABEL}(\.{_LABEL})*")
+_EXACT_VERSION = re.compile(r"=?\s*v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)")
+
+
+class Origin(enum.Enum):
+    PATH = enum.auto()
+    URL = enum.auto()
+    REPOSITORY = enum.auto()
+    REGISTRY = enum.auto()
+
+
+def origin_of(helm: Json) -> Origin:
+    if (helm["repo"] or helm["chart"]).startswith("oci://"):
+        return Origin.REGISTRY
+    if helm["repo"]:
+        return Origin.REPOSITORY
+    return Origin.URL if is_url(helm["chart"]) else Origin.PATH
+
+
+def exact_version(version: str | None) -> str | None:
+    """Without the leading v, which Helm disregards. None for a range."""
+    match = _EXACT_VERSION.fullmatch(version or "")
+    return match[1] if match else None
+
+
+def normalise_helm(options: Json) -> None:
+    helm = options["helm"]
+    if helm is None:
+        return
+    if helm["release"] is None:
+        helm["release"] = options["bundle"]
+    if not isinstance(helm["values_files"], list):
+        helm["values_files"] = [] if helm["values_files"] is None else [helm["values_files"]]
+    if type(helm["version"]) in (int, str):
+        helm["version"] = str(helm["version"]).strip() or None
+
+
+def helm_faults(options: Json) -> Iterator[str]:
+    helm = options["helm"]
+    if helm is None:
+        return
+    if not options["bundle"]:
+        yield "`helm` needs `bundle`, with which the chart's render is saved"
+    elif not _RELEASE_NAME.fullmatch(helm["release"]):
+        advice = "set `helm.release` to up to 53 lower-case letters, digits, - and ."
+        yield f"{helm['release']!r} is not a valid release name: {advice}"
+    if helm["values"] is not None and not isinstance(helm["values"], dict):
+        yield "`helm.values` must be a mapping"
+    if not all(isinstance(path, str) and path and path.isprintable() for path in helm["values_files"]):
+        yield "each of `helm.values_files` must be a path; give the values themselves as `helm.values`"
+    if bool(helm["username"]) != bool(helm["password"]):
+        yield "`helm.username` and `helm.password` must be given together"
+    if "-----BEGIN" in (helm["ca_cert"] or ""):
+        yield "`helm.ca_cert` must be the path of a file, not its content"
+    yield from _source_faults(helm)
+
+
+def _source_faults(helm: Json) -> Iterator[str]:
+    chart, repo, version = helm["chart"], helm["repo"], helm["version"]
+    if not chart or not chart.isprintable():
+        yield "`helm.chart` must be a name, a path or a URL, on one line"
+    elif repo and "://" in chart:
+        yield "`helm.chart` is a URL, so leave out `helm.repo`"
+    elif repo and not _is_address(repo):
+        yield "`helm.repo` must be a URL, such as https://charts.example.org; names from `helm repo add` are not used"
+    elif "://" in chart and (origin_of(helm) is Origin.PATH or not _is_address(chart)):
+        yield "`helm.chart` is not a valid http, https or oci URL"
+    if version is not None and not (isinstance(version, str) and version.isprintable()):
+        yield "`helm.version` must be text on one line; quote it, since YAML reads 1.10 as the number 1.1"
+    elif version and not exact_version(version) and origin_of(helm) in (Origin.PATH, Origin.URL):
+        yield "a range in `helm.version` needs a repository or registry to choose from"
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return url.isprintable() and bool(parts.scheme and parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
