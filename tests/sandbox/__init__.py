@@ -5,6 +5,7 @@ from __future__ import annotations
 from .api import Api, ApiError
 from .binaries import install
 from .certificates import CertificateAuthority, KeyPair
+from .chart_servers import ChartRepository, Registry
 from .cluster import Cluster
 from .connect_proxy import ConnectProxy
 from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, WatchGone
@@ -22,6 +23,7 @@ __all__ = [
     "Api",
     "ApiError",
     "CertificateAuthority",
+    "ChartRepository",
     "Cluster",
     "ConnectProxy",
     "Fault",
@@ -31,6 +33,7 @@ __all__ = [
     "KeyPair",
     "LoseReply",
     "RealNodeCluster",
+    "Registry",
     "Relay",
     "Request",
     "Reset",

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import yaml
 
@@ -34,6 +35,10 @@ class Helm:
         assert not (check and done.returncode), done.stderr
         return done
 
+    def package(self, directory):
+        """The path of the chart's archive."""
+        return Path(self.run("package", directory, "--destination", self.home).stdout.rpartition(": ")[2].strip())
+
 
 def write_chart(directory, files, **metadata):
     """Each file is text, bytes, or data to be written as YAML. The keywords go into Chart.yaml."""
@@ -44,3 +49,9 @@ def write_chart(directory, files, **metadata):
         content = content if isinstance(content, (str, bytes)) else yaml.safe_dump(content)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return directory
+
+
+def render(engine, chart, **options):
+    """A checked render for an install. `chart` is the `helm` option."""
+    with engine.chart(chart, **options) as opened:
+        return opened.render("demo", engine.defaults["namespace"], is_upgrade=False, checked=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import re
 import ssl
@@ -76,7 +77,10 @@ def _follow(url: str, name: str, timeout: float, ca_cert: bytes | None) -> bytes
 
 def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[str, bytes]:
     headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s"}
-    headers.update(urllib3.make_headers(basic_auth=basic_auth_in(url)))
+    login = basic_auth_in(url)
+    if login:
+        # In UTF-8, as curl and Helm send it. urllib3 would choose Latin-1.
+        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
     tls = ssl.create_default_context() if url.lower().startswith("https:") else None
     if tls and ca_cert:
         try:

@@ -20,7 +20,7 @@ from .program import Helm, private_helm
 from .pull import pull
 from .remote import Remote
 from .rendered import load_rendered, take_notes, with_notes_printed
-from .template import capability_flags, checked_flags, template
+from .template import UnreadableObjectError, capability_flags, checked_flags, template
 from .values import merge, read_mapping
 
 __all__ = ["Chart", "Render", "load_rendered"]
@@ -100,7 +100,12 @@ class Chart:
         flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
         with private_helm(self._timeouts["request_timeout"]) as helm:
             if checked:
-                text = self._template(helm, files, [*flags, *checked_flags(helm)])
+                try:
+                    text = self._template(helm, files, [*flags, *checked_flags(helm)])
+                except UnreadableObjectError:
+                    # Our own checks of the objects name the template.
+                    self.render(release, namespace, is_upgrade=is_upgrade, checked=False)
+                    raise
             else:
                 text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)])
         return Render(*take_notes(load_rendered(text, f"chart {self._name}", self._warn)))

@@ -18,6 +18,13 @@ from .values import as_yaml, mask
 
 _NOT_SERVED = re.compile(r"no matches for kind|error calling lookup: unable to get apiresource")
 _NOISE = re.compile(r"\A.*?^Error: |\s*Use --debug flag to render out invalid YAML", re.DOTALL | re.MULTILINE)
+# Helm may quote the whole object, with passwords that were generated or looked up, and does not name its template.
+_UNREADABLE = re.compile(r"unable to build kubernetes objects")
+_QUOTED_OBJECT = re.compile(r" in '\{.*", re.DOTALL)
+
+
+class UnreadableObjectError(InputError):
+    """The templates rendered, but gave something that Helm cannot take for an object."""
 
 
 def template(helm: Helm, session: Session, name: str, files: Files, values: Json, flags: Sequence[str]) -> str:
@@ -57,5 +64,7 @@ def _by_cause(said: str, failure: SlipwayError | None, place: str, values: Json)
         lookup = re.search(r"[\w./-]+/templates/[\w./-]+:\d+", said)
         message = f"{f'chart {lookup[0]}' if lookup else place}: Helm cannot read from the cluster: {failure}"
         return ClusterError(failure.cause, message) if isinstance(failure, ClusterError) else InputError(message)
-    message = f"{place}: {one_line(mask(said, values), 2000)}"
-    return ClusterError(Cause.KIND_NOT_SERVED, message) if _NOT_SERVED.search(said) else InputError(message)
+    message = f"{place}: {one_line(mask(_QUOTED_OBJECT.sub('', said), values), 2000)}"
+    if _NOT_SERVED.search(said):
+        return ClusterError(Cause.KIND_NOT_SERVED, message)
+    return UnreadableObjectError(message) if _UNREADABLE.search(said) else InputError(message)

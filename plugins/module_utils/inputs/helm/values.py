@@ -82,7 +82,8 @@ def _spellings(leaf: Any) -> set[str]:
         return {str(leaf), f"{leaf:,}", as_float} if distinctive([str(leaf)]) else set()
     if not isinstance(leaf, str) or not any(map(str.isalnum, leaf)):
         return set()
-    quoted = json.dumps(leaf, ensure_ascii=False)[1:-1]
-    single_quoted = quoted.replace('\\"', '"').replace("'", "\\'")
-    encoded = base64.b64encode(leaf.encode("utf-8", "replace")).decode()
-    return {leaf.strip(), quoted, single_quoted, encoded, *distinctive(map(str.strip, leaf.splitlines()))}
+    spellings = {base64.b64encode(leaf.encode("utf-8", "replace")).decode()}
+    for text in (leaf, leaf.strip(), *distinctive(map(str.strip, leaf.splitlines()))):
+        quoted = json.dumps(text, ensure_ascii=False)[1:-1]
+        spellings.update((text, quoted, quoted.replace('\\"', '"').replace("'", "\\'")))
+    return spellings

@@ -1,0 +1,213 @@
+import json
+import os
+import re
+import tarfile
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from sandbox import CertificateAuthority, ChartRepository, Registry
+from sandbox.chart_servers import BASIC_LOGIN, PASSWORD, USERNAME
+from support.engine import in_background
+from support.helm import render, write_chart
+
+LOGIN = {"username": USERNAME, "password": PASSWORD}
+one_helm = pytest.mark.parametrize("helm", [4], indirect=True)
+
+
+@pytest.fixture
+def package(helm, tmp_path):
+    return lambda version: helm.package(write_chart(tmp_path / "shop", {}, version=version, appVersion="7"))
+
+
+@pytest.fixture
+def authority(tmp_path):
+    authority = CertificateAuthority()
+    (tmp_path / "ca.pem").write_bytes(authority.pem)
+    return authority
+
+
+@pytest.fixture
+def version(engine):
+    def pulled(**helm):
+        with engine.chart(helm, retry_timeout=20) as chart:
+            return chart.info()["version"]
+
+    return pulled
+
+
+@pytest.fixture
+def reference(engine):
+    def of(**helm):
+        with engine.chart(helm) as chart:
+            return chart.reference()
+
+    return of
+
+
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def test_a_directory_has_the_files_that_helm_packages(helm, engine, tmp_path):
+    rules = "# comment\n*.bak\n/top\ndocs/\nfiles/*.md\n  spaced  \n[^k]?.txt\n"
+    names = "a.bak files/b.bak top files/top docs/a files/docs files/a.md files/deep/a.md spaced k1.txt j1.txt"
+    files = dict.fromkeys([*names.split(), "templates/.swap", ".hidden"], "x")
+    path = write_chart(tmp_path / "shop", {".helmignore": rules, **files})
+    (path / "linked").symlink_to("files/deep")
+    with tarfile.open(helm.package(path)) as archive, engine.chart({"chart": path}) as chart:
+        assert sorted(f"shop/{name}" for name in chart.files()) == sorted(archive.getnames())
+
+
+def test_values_reach_templates_as_they_do_from_helms_own_files(helm, engine, tmp_path):
+    template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: v}, data: {v: {{ toJson .Values | b64enc }} }}"
+    path = write_chart(tmp_path / "shop", {"templates/v.yaml": template, "values.yaml": "gone: 1\nmap: {kept: 1}"})
+    texts = {
+        "a.yaml": "\ufeffmap: {a: 1, b: {c: 2}}\r\nlist: [1, 2]\r\nflag: yes\r\noctal: 010\r\nday: 2024-01-01\r\n",
+        "empty.yaml": "# nothing\n",
+        "b.yaml": 'map: {b: {d: 1.5}}\nlist: [3]\ngone: null\nbig: 12345678\ntext: "😀 \\x85\\u2028 {{ x }} a,b=c\\n"',
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_bytes(text.encode())
+    files = [tmp_path / name for name in texts]
+    (ours,) = render(engine, {"chart": path, "values_files": files}).objects
+    assert f"v: {ours.body['data']['v']} " in helm.run("template", path, *(f"--values={file}" for file in files)).stdout
+
+
+def test_a_repository_with_a_login(helm, engine, package, version, reference, authority, tmp_path):
+    with ChartRepository(needs_login=True, authority=authority) as repository:
+        url, _newer = repository.add(package("1.0.0")), repository.add(package("v1.1.0"))
+        trusting = {"chart": "shop", "repo": repository.url + "/", "ca_cert": tmp_path / "ca.pem"}
+        with engine.chart({**trusting, **LOGIN, "version": "^1"}) as chart:
+            assert chart.reference() == reference(chart="shop", repo=repository.url, version="1.1.0")
+            assert chart.info() == {"name": "shop", "version": "v1.1.0", "app_version": "7"}
+        assert repository.requests == ["/index.yaml", "/shop-v1.1.0.tgz"]
+        assert version(chart=url, ca_cert=tmp_path / "ca.pem", **LOGIN) == "1.0.0"
+        with pytest.raises(InputError, match=r"401 Unauthorized.*helm\.username"):
+            version(**trusting)
+        with pytest.raises(InputError, match=r"unknown authority.*helm\.ca_cert"):
+            version(chart="shop", repo=repository.url, **LOGIN)
+        with pytest.raises(InputError, match=r'"shop" matching 9\.9\.9 not found'):
+            version(**trusting, **LOGIN, version="9.9.9")
+
+
+def test_the_users_own_login_to_a_repository_is_used_and_left_alone(helm, package, version):
+    with ChartRepository(needs_login=True) as repository:
+        url = repository.add(package("1.0.0"))
+        helm.run("repo", "add", "mine", repository.url, "--username", USERNAME, "--password-stdin", stdin=PASSWORD)
+        repository.add(package("2.0.0"))
+        before = contents(helm.home)
+        pulls = [in_background(version, chart="shop", repo=repository.url, version=each) for each in ("1", "2", "1")]
+        assert [pull.result() for pull in pulls] == ["1.0.0", "2.0.0", "1.0.0"]
+        assert version(chart=url) == "1.0.0"
+        assert contents(helm.home) == before
+        with pytest.raises(InputError, match=r"mine/shop: no such file.*helm\.repo"):
+            version(chart="mine/shop")
+
+
+def test_transient_failures_of_a_pull_are_retried(engine, package, version):
+    with ChartRepository() as repository:
+        repository.add(package("1.0.0"))
+        repository.failures = {"/index.yaml": [503], "/shop-1.0.0.tgz": [429]}
+        assert version(chart="shop", repo=repository.url) == "1.0.0"
+        assert not any(repository.failures.values())
+        repository.requests.clear()
+        with pytest.raises(InputError, match="404"):
+            version(chart="shop", repo=f"{repository.url}/wrong")
+        assert repository.requests == ["/wrong/index.yaml"]
+
+
+def test_a_registry_with_a_login(helm, package, version, reference, authority, tmp_path):
+    logins = helm.home / "config/registry/config.json"
+    logins.parent.mkdir(parents=True)
+    with Registry(needs_login=True, authority=authority) as registry:
+        logins.write_text(json.dumps({"auths": {registry.host: {"auth": BASIC_LOGIN}}}))
+        ca, chart = {"ca_cert": tmp_path / "ca.pem"}, f"{registry.url}/shop"
+        pushes = [
+            helm.run("push", package(each), registry.url, "--ca-file", ca["ca_cert"]) for each in ("1.0.0", "1.1.0")
+        ]
+        digest = re.search(r"sha256:\w+", pushes[0].stdout + pushes[0].stderr)[0]
+        before = contents(helm.home)
+        assert version(chart=f"{chart}@{digest}", **ca) == "1.0.0"
+        assert contents(helm.home) == before
+        logins.unlink()
+        assert reference(chart="shop", repo=registry.url, **ca, **LOGIN) == reference(chart=f"{chart}:1.1.0")
+        with pytest.raises(InputError, match=r"helm\.username"):
+            version(chart=chart, version="1.0.0", **ca)
+        with pytest.raises(InputError, match=r"9\.9\.9.*not found"):
+            version(chart=chart, version="9.9.9", **ca, **LOGIN)
+
+
+def test_a_registry_without_tls(helm, package, version):
+    with Registry(needs_login=True) as registry:
+        helm.run("push", package("1.0.0"), registry.url, "--plain-http", "--username", USERNAME, "--password", PASSWORD)
+        assert version(chart=f"{registry.url}/shop", plain_http=True, **LOGIN) == "1.0.0"
+        # On loopback, Helm 3 does without TLS of its own accord.
+        if helm.major > 3:
+            with pytest.raises(InputError, match=r"helm\.plain_http"):
+                version(chart=f"{registry.url}/shop", **LOGIN)
+
+
+def test_a_reference_needs_no_helm_and_no_request(reference, proxy, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    first = write_chart(tmp_path / "a/shop", {"values.yaml": "a: 1"})
+    second = write_chart(tmp_path / "b/shop", {"values.yaml": "a: 1", ".git/HEAD": "ref"})
+    os.utime(second / "values.yaml", (0, 0))
+    assert reference(chart=first) == reference(chart=second)
+    (second / "values.yaml").write_text("a: 2")
+    assert reference(chart=first) != reference(chart=second)
+    with ChartRepository() as repository:
+        registry = repository.url.replace("http", "oci")
+        references = {
+            reference(chart="shop", repo=repository.url, version="1.0.0"),
+            reference(chart="shop", repo=repository.url, version="1.0.1"),
+            reference(chart="mall", repo=repository.url, version="1.0.0"),
+            reference(chart=f"{repository.url}/get?chart=a", version="1.0.0"),
+            reference(chart=f"{repository.url}/get?chart=b", version="1.0.0"),
+            reference(chart=f"{registry}/shop", version="1.0.0"),
+            reference(chart=f"{registry}/shop@sha256:{'0' * 64}"),
+        }
+    assert len(references) == 7
+    assert repository.requests == proxy.requests == []
+
+
+def test_a_missing_or_old_helm_says_how_to_get_one(engine, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    path = write_chart(tmp_path / "shop", {})
+    with engine.chart({"chart": path}) as chart:
+        assert chart.crds("demo", "default") == []
+    with pytest.raises(InputError, match=r"not on PATH.*helm\.sh/docs"):
+        render(engine, {"chart": path})
+    (tmp_path / "helm").write_text("#!/bin/sh\necho v3.16.4+g7877b45\n")
+    (tmp_path / "helm").chmod(0o755)
+    with pytest.raises(InputError, match=r"v3\.16\.4, which is too old.*3\.17"):
+        render(engine, {"chart": path})
+
+
+@one_helm
+@pytest.mark.parametrize("remote_src", [False, True])
+def test_archives_and_values_files_are_found_as_src_is(package, engine, monkeypatch, tmp_path, remote_src):
+    package("1.0.0").rename(tmp_path / "shop.tgz")
+    (tmp_path / "a,b.yaml").write_text("a: {b: 1, c: 1}")
+    monkeypatch.chdir(tmp_path)
+    helm = {"chart": "shop.tgz", "values_files": "a,b.yaml", "values": {"a": {"c": None}}}
+    with engine.chart(helm, remote_src=remote_src) as chart:
+        assert (chart.info()["version"], chart.values) == ("1.0.0", {"a": {"b": 1, "c": None}})
+
+
+@pytest.mark.parametrize(
+    ("helm_option", "message"),
+    [
+        ({"chart": "."}, "is not a chart: it has no Chart.yaml"),
+        ({"chart": "list.yaml"}, "list.yaml: is not a chart's archive"),
+        ({"chart": "shop", "values_files": ["list.yaml"]}, "list.yaml:1: expected a mapping"),
+        ({"chart": "shop", "values_files": ["none.yaml"]}, "none.yaml: no such file"),
+        ({"chart": "shop", "version": "2.0.0"}, "its version is 1.0.0, but `helm.version` is 2.0.0"),
+    ],
+)
+def test_bad_local_input_is_named(reference, monkeypatch, tmp_path, helm_option, message):
+    write_chart(tmp_path / "shop", {})
+    (tmp_path / "list.yaml").write_text("- a")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=re.escape(message)):
+        reference(**helm_option)
