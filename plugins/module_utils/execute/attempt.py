@@ -145,7 +145,9 @@ class Attempts:
             and (self._policy.bundle or is_first_write)
         ):
             change = change.noting(stays_theirs(self._policy))
-        progress.reason = change.reason or progress.reason
+        # An attempt that finishes what an earlier one began no longer sees what that one removed.
+        reasons = (progress.reason, change.reason)
+        progress.reason = next(filter(None, reasons if progress.begun is Action.UPDATED else reasons[::-1]), "")
         for warning in change.warnings:
             self._context.warn(warning)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from ..bundles.store import MAX_RACES, Bundle
 from ..cluster.errors import Cause, ClusterError
-from ..common.errors import TransientError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, Json, is_terminating, namespace_identity, uid_of
 from ..common.resources import Resource
 from ..plan.change import Change, Verb, keep
@@ -127,7 +127,13 @@ class Deleting:
         executor = self._context.executor
         requests = executor.requests(progress, resource, live)
         if change.verb is Verb.UPDATE:
-            predicted = requests.apply(change.body, None, force=False)[1]
+            try:
+                predicted = requests.apply(change.body, None, force=False)[1]
+            except ClusterError as error:
+                if error.cause not in (Cause.INVALID, Cause.IMMUTABLE):
+                    raise
+                cause = "it counts as someone else's, and cannot do without what the manifest set"
+                raise SlipwayError(f"{cause}; to delete it, give only its kind and name: {error}") from None
             progress.note_change(
                 live, executor.update(requests, replace(change, predicted=predicted, is_pinned=True), live)
             )

@@ -6,6 +6,8 @@ import threading
 
 from ..bundles.record import DamagedRecordError, Member, Origin, Record
 from ..bundles.store import Bundle
+from ..cluster.errors import ClusterError
+from ..common.complaints import Fault
 from ..common.objects import Json, uid_of
 from ..fields.nulls import without_nulls
 from ..fields.proof import proves_unchanged
@@ -19,7 +21,20 @@ from .requests import Requests
 
 
 def confirmed(ownership: Ownership, requests: Requests) -> Ownership:
-    return ownership if ownership.if_complete is None or requests.is_complete(ownership.if_complete) else THEIRS
+    if ownership.if_complete is not None and not requests.is_complete(ownership.if_complete):
+        return THEIRS
+    return ownership if all(_is_incomplete(part, requests) for part in ownership.if_incomplete) else THEIRS
+
+
+def _is_incomplete(part: Json, requests: Requests) -> bool:
+    """Whether the server finds a required field missing. If it will not say, that is a no."""
+    try:
+        requests.check_creatable(part)
+    except ClusterError as error:
+        if error.transient:
+            raise
+        return any(each.fault is Fault.REQUIRED for each in error.complaints)
+    return False
 
 
 class Owners:

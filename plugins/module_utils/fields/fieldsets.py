@@ -132,6 +132,23 @@ def extract(value: Any, fields: Fields) -> Any:
     return [parts[index] for index in sorted(parts)] if isinstance(value, list) else parts
 
 
+def with_whole_items(fields: Fields) -> Fields:
+    return {element: {} if element.startswith("k:") else with_whole_items(child) for element, child in fields.items()}
+
+
+def not_named(fields: Fields, body: Any) -> Fields:
+    """The part of a set that a manifest lacks. A list item keeps its keys for as long as anything else is in it."""
+    rest: Fields = {}
+    for element, child in children(fields).items():
+        named = child_of(body, element)
+        keys: Fields = {f"f:{name}": {} for name in key_names({element: child})}
+        if named is MISSING:
+            rest[element] = child
+        elif inside := not_named({key: child[key] for key in child.keys() - keys.keys()}, named):
+            rest[element] = {**keys, **inside}
+    return rest
+
+
 def spell(path: Path) -> str:
     """A path as the server writes it in a conflict, such as `.spec.containers[name="app"].image`."""
     return "".join(map(_spell_element, path))

@@ -43,14 +43,16 @@ def hand_over(wanted: Json, live: Json, manager: str, predecessors: Sequence[Jso
         return Handover()
     ours = fields_of(own_entry(live, manager))
     is_foreign = any(entry["manager"] != manager for entry in predecessors)
-    applied = live if whole else (is_foreign and last_applied(live)) or MISSING
+    applied = (is_foreign and last_applied(live)) or MISSING
     staying = [entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in predecessors]
     handed: Fields = {}
     removed: list[Path] = []
     for entry in predecessors:
-        kept, given = _divide(fields_of(entry), ours, applied, wanted, (), removed)
-        handed = union(handed, fields_of(entry) if whole else given)
-        if kept and not whole:
+        # Beside an apply of ours, an update of ours is a repair, which would otherwise be adopted in its turn.
+        gives_all = whole and not (ours and entry["manager"] == manager)
+        kept, given = _divide(fields_of(entry), ours, live if gives_all else applied, wanted, (), removed)
+        handed = union(handed, fields_of(entry) if gives_all else given)
+        if kept and not gives_all:
             staying.append({**entry, "fieldsV1": kept})
     patch = [_with_managers(live, manager, staying, handed)] if handed else []
     copy = path_of("metadata", "annotations", LAST_APPLIED)

@@ -25,6 +25,7 @@ INSTALLERS = (*KUBECTL, "helm")
 # These cannot create an object.
 _EDITORS = (
     "slipway-patch",
+    "clusterrole-aggregation-controller",
     *(f"kubectl-{verb}" for verb in ("annotate", "edit", "label", "patch", "replace", "rollout", "set", "taint")),
 )
 KEY_STORES = ("ConfigMap", "Secret")

@@ -181,6 +181,8 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
     change = replace(change, predicted=predicted)
     is_adoption = ownership.takes_all or not own_entry(live, manager)
     adopted = existing.predecessors if is_adoption else []
+    if own_entry(live, manager):
+        adopted = [entry for entry in adopted if entry["manager"] != manager]
     if adopted:
         change = change.noting(f"adopted from {some([entry['manager'] for entry in adopted])}")
     # A default that the predecessor owned comes straight back.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ..bundles.record import Member, Origin
 from ..common.objects import LAST_APPLIED, Json, built_in_kind_of
 from ..fields.fieldsets import (
+    Fields,
     Path,
     all_fields,
     extract,
@@ -15,8 +16,10 @@ from ..fields.fieldsets import (
     is_applier,
     leaves,
     locate,
+    managers,
     own_entry,
     path_of,
+    with_whole_items,
 )
 from ..fields.makers import (
     INSTALLERS,
@@ -47,6 +50,8 @@ class Ownership:
     takes_all: bool = False
     # The answer holds only if the server finds no required field missing from this object.
     if_complete: Json | None = None
+    # And only if it does find one missing from each of these, so that those who wrote them cannot have made the object.
+    if_incomplete: Sequence[Json] = ()
 
     @property
     def is_ours(self) -> bool:
@@ -64,7 +69,8 @@ def ownership_for_apply(
     manager = policy.field_manager
     member = member if member and member.is_about(live) else None
     is_settled = member is not None and member.is_known_ours
-    if policy.adopt == "always":
+    # What the bundle created has no other maker to succeed.
+    if policy.adopt == "always" and not (member and member.origin is Origin.CREATED):
         is_first_sight = member.part if member else not own_entry(live, manager)
         makers = _makers(wanted, live, manager, is_first_sight=is_first_sight)
         return Ownership(member.origin if member and is_settled else Origin.ADOPTED, makers, takes_all=True)
@@ -102,7 +108,13 @@ def ownership_by_making(live: Json, manager: str) -> Ownership:
     if not came_first(ours, live) or (others and not ours):
         return THEIRS
     has_additions = bool(content_of_fields(all_fields(others), live)) and built_in_kind_of(live) not in KEY_STORES
-    return replace(CREATED, if_complete=_as_applied(live, manager) if has_additions else None)
+    if not has_additions:
+        return CREATED
+    # Two appliers look the same whichever was first, unless the part of one could not exist alone.
+    appliers = [entry for entry in others if entry.get("operation") == "Apply"]
+    rivals = [_part_of(live, fields_of(entry)) for entry in appliers if content_of_fields(fields_of(entry), live)]
+    # Whoever came later may have taken a required field in a list item of ours, such as a container's image.
+    return replace(CREATED, if_complete=_part_of(live, with_whole_items(all_fields(ours))), if_incomplete=rivals)
 
 
 def ownership_by_name(wanted: Json, live: Json, member: Member | None, policy: Policy) -> Ownership:
@@ -115,14 +127,27 @@ def ownership_by_name(wanted: Json, live: Json, member: Member | None, policy: P
     else:
         ours = ownership_by_making(live, manager) if entries_of(live, manager) or content_of(wanted) else THEIRS
     if ours.is_ours or policy.adopt == "never":
-        return ours
+        # Others may have replaced a required field since, such as the ports. The manifest still has it.
+        is_applied_manifest = ours.if_complete and content_of(wanted) >= content_of(ours.if_complete)
+        return replace(ours, if_complete=wanted) if is_applied_manifest else ours
     others = [entry for entry in possible_makers(live) if entry.get("manager") != manager]
     installers = entries_of(live, *INSTALLERS)
     if not content_of_fields(all_fields(installers or others), live):
-        return Ownership(Origin.ADOPTED) if _repeats_metadata(wanted, installers or others) else THEIRS
+        if _repeats_metadata(wanted, installers or others):
+            return Ownership(Origin.ADOPTED)
+        return THEIRS if content_of_fields(all_fields(others), live) else _whole_by_necessity(wanted, live, manager)
     candidates = [installers] if installers else [[entry] for entry in others]
     found = (_succession(wanted, live, manager, makers, strict=False) for makers in candidates)
     return next((each for each in found if each.is_ours), THEIRS)
+
+
+def _whole_by_necessity(wanted: Json, live: Json, manager: str) -> Ownership:
+    """Where others have only metadata: a manifest is no addition if it is valid alone and the rest is not."""
+    applied = content_of_fields(all_fields(entries_of(live, manager)), live)
+    if built_in_kind_of(live) in KEY_STORES or not _names_enough(content_of(wanted), applied, all_of_it=True):
+        return THEIRS
+    rest = _part_of(live, all_fields(entry for entry in managers(live) if entry.get("manager") != manager))
+    return Ownership(Origin.ADOPTED, if_complete=wanted, if_incomplete=[rest])
 
 
 def _inheritance(wanted: Json, live: Json, elsewhere: Sequence[Member], policy: Policy) -> Ownership | None:
@@ -199,7 +224,10 @@ def _makers(wanted: Json, live: Json, manager: str, *, is_first_sight: bool) -> 
 
 def _as_applied(live: Json, manager: str) -> Json:
     """The manifest that the manager must have sent."""
-    fields = all_fields(entries_of(live, manager))
+    return _part_of(live, all_fields(entries_of(live, manager)))
+
+
+def _part_of(live: Json, fields: Fields) -> Json:
     content = extract(live, fields) if fields else {}
     names = {key: live["metadata"][key] for key in ("name", "namespace") if key in live["metadata"]}
     metadata = {**content.get("metadata", {}), **names}

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from ..bundles.record import Member, Record
 from ..common.objects import Identity, Json, is_terminating, namespace_identity
-from ..fields.fieldsets import extract, fields_of, leaves, locate, own_entry
+from ..fields.fieldsets import extract, fields_of, leaves, not_named, own_entry
 from ..fields.makers import entries_of
-from ..fields.merge import without
 from .change import Change, Verb, keep
 from .desired import Desired
 from .ownership import Ownership, ownership_by_making, ownership_by_record
@@ -94,14 +93,13 @@ def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> C
 
 def _retraction(desired: Desired, live: Json, policy: Policy) -> Change:
     ours = fields_of(own_entry(live, policy.field_manager))
-    added = [path for path in leaves(ours) if locate(path, desired.body) is not None]
+    remaining = not_named(ours, desired.body)
     advice = "to delete it, give only its kind and name"
-    if not added:
+    if set(leaves(remaining)) >= set(leaves(ours)):
         return keep(f"it is someone else's, and the manifest is only a part of it; {advice}")
     header = {key: desired.body[key] for key in ("apiVersion", "kind")}
     names = {key: live["metadata"][key] for key in ("name", "namespace") if key in live["metadata"]}
-    # List items keep their keys for as long as anything else of ours is in them.
-    rest = without(extract(live, ours), added, {}) if len(added) < len(list(leaves(ours))) else {}
+    rest = extract(live, remaining) if remaining else {}
     body = {**rest, **header, "metadata": {**rest.get("metadata", {}), **names}}
     return Change(Verb.UPDATE, body, [f"took back what the manifest had added to someone else's object; {advice}"])
 
