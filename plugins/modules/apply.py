@@ -244,6 +244,21 @@ objects:
       description: Tells M(slipway.k8s.wait) that a missing Job has finished.
       type: bool
       returned: for a Job with C(ttlSecondsAfterFinished)
+chart:
+  description: The C(name), C(version) and C(app_version) of the chart.
+  returned: with O(helm), and for the teardown of a chart
+  type: dict
+notes:
+  description: The chart's notes, with the values of its Secrets masked.
+  returned: with RV(chart)
+  type: str
+hooks:
+  description:
+    - The chart's hooks in the order in which they ran, with C(event), C(api_version), C(kind), C(namespace) and C(name).
+    - C(action) is V(succeeded), V(failed) or, in check mode, V(would run).
+  returned: with RV(chart)
+  type: list
+  elements: dict
 summary:
   description: A count for each action, zero included.
   returned: always

@@ -29,6 +29,7 @@ _KEYS = (
     "origin",
     "manager",
     "unverified",
+    "chartCrd",
 )
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
@@ -64,6 +65,8 @@ class Member(NamedTuple):
     manager: str = ""
     # Nobody saw how the run in `ran_for` ended.
     unverified: bool = False
+    # It came from a chart's crds/.
+    chart_crd: bool = False
     # What a later release has written.
     unknown_keys: Json | None = None
 
@@ -125,7 +128,7 @@ def _line(identity: Identity, member: Member) -> str:
     values: Json = {"apiVersion": member.api_version, "kind": identity.kind, "namespace": identity.namespace}
     values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
     values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
-    values |= {"manager": member.manager, "unverified": member.unverified}
+    values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
     known = {key: value for key, value in values.items() if value}
     unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
     return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
@@ -166,8 +169,8 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    leaving, part, unverified = (values.get(key) is True for key in ("leaving", "part", "unverified"))
+    leaving, part, unverified, chart_crd = (values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd"))
     origin = next((each for each in Origin if each.value == values.get("origin")), None)
     manager = str(values.get("manager") or (writer if uid and not origin else ""))
     unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
-    return identity, Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, unknown or None)
+    return identity, Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)

@@ -31,6 +31,7 @@ class Resource(NamedTuple):
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
 PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
+SECRETS = Resource("v1", "Secret", "secrets", namespaced=True)
 SERVICES = Resource("v1", "Service", "services", namespaced=True)
 
 

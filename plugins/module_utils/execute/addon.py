@@ -12,7 +12,9 @@ from ..plan.outcome import Action, AddonReport, Report
 from ..readiness.verdict import Status
 from .context import Context
 from .patch import patch_selection
-from .run import Run
+from .install import Install
+from .release import Release
+from .teardown import Teardown
 from .selection_wait import wait_for
 
 
@@ -25,7 +27,7 @@ class Addon:
         self.wanted_elsewhere: Callable[[], Mapping[Identity, str]] = dict
         self._context = context
         self._manifests = manifests
-        self._run = self._new_run()
+        self._release = self._new_release()
         self._problem = ""
         self._seconds = 0.0
         self._earlier_passes: list[Report] = []
@@ -45,10 +47,14 @@ class Addon:
 
     @property
     def _has_failed(self) -> bool:
-        return self._run.failed or bool(self._problem) or any(report.failed for report in self._patches)
+        return self._release.failed or bool(self._problem) or any(report.failed for report in self._patches)
+
+    @property
+    def has_unknown_objects(self) -> bool:
+        return self.went_wrong and not self.is_removed and self._release.is_unrendered
 
     def wanted(self) -> Iterator[Identity]:
-        for desired in self._run.desired:
+        for desired in self._release.run.desired:
             if not desired.implicit:
                 yield desired.identity
             if desired.resource is None:
@@ -63,41 +69,45 @@ class Addon:
         with self._timed():
             if self._manifests is not None:
                 gates = [gate for other in neighbours for gate in other.options["wait_for"]]
-                self._run.apply(self._patch_existing, {job for job in map(self._job_awaited, gates) if job})
-            if not self._run.desired:
+                self._release.apply(self._patch_existing, {job for job in map(self._job_awaited, gates) if job})
+            if not self._release.run.desired and not self._release.failed:
                 # With no objects there is no wait to come before.
                 self._patch_existing()
             for gate in self.options["wait_for"] if self._context.executor.has_effect else ():
                 job = self._job_awaited(gate)
-                has_run = job and any(job in other._run.finished_jobs() for other in neighbours)
+                has_run = job and any(job in other._release.run.finished_jobs() for other in neighbours)
                 if not (self._has_failed or has_run):
                     self._await_gate(gate)
         self.status = "failed" if self._has_failed else "applied"
 
-    def remove(self) -> None:
+    def remove(self, unrendered: Sequence[str] = ()) -> None:
+        """`unrendered` are add-ons whose charts did not get as far as saying which objects they have."""
+        if unrendered and self._release.run.has_dropped:
+            self._context.warn(f"{self.name} is not pruned, since objects may have moved to the chart of {unrendered[0]}")
+            return
         with self._timed():
-            self._run.remove()
-        self.status = "failed" if self._run.failed else "removed" if self.is_removed else "applied"
+            self._release.remove()
+        self.status = "failed" if self._release.failed else "removed" if self.is_removed else "applied"
 
     def remove_what_was_kept(self) -> None:
-        report = self._run.report()
+        report = self._release.report()
         if any(outcome.action is Action.KEPT for outcome in report.outcomes):
             self._earlier_passes.append(report)
-            self._run = self._new_run()
+            self._release = self._new_release()
             self.remove()
 
     def report(self) -> AddonReport:
         was_tried = self.status in ("applied", "removed", "failed")
-        only_patches = bool(self._patches) and not self._run.desired
+        only_patches = bool(self._patches) and not self._release.run.desired
         waiters = self.options["patch_existing"] if only_patches else [self.options]
         was_awaited = any(options["wait"] for options in waiters) or bool(self.options["wait_for"])
         is_ready = self.status == "applied" and was_awaited and self._context.executor.has_effect
-        passes = [*self._earlier_passes, self._run.report()] if was_tried and not only_patches else []
+        passes = [*self._earlier_passes, self._release.report()] if was_tried and not only_patches else []
         status = "ready" if is_ready else self.status
         return AddonReport(self.name, status, self.is_removed, passes, self._patches, self._problem, self._seconds)
 
-    def _new_run(self) -> Run:
-        return Run(self._context, self._manifests, lambda: self.wanted_elsewhere())
+    def _new_release(self) -> Release:
+        return (Teardown if self.is_removed else Install)(self._context, self.options, self._manifests, lambda: self.wanted_elsewhere())
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:
@@ -118,7 +128,7 @@ class Addon:
         jobs = [each for each in waited.objects if each.identity.built_in_kind == "Job"]
         ready = {each.identity for each in jobs if each.verdict.status is Status.READY}
         if jobs and gate["state"] == "ready":
-            self._run.note_wait(ready=ready, unready={each.identity for each in jobs} - ready)
+            self._release.run.note_wait(ready=ready, unready={each.identity for each in jobs} - ready)
         if not waited.is_met:
             self._problem = waited.message
 

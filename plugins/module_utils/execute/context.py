@@ -8,7 +8,8 @@ from functools import partial
 from typing import TypeVar
 
 from ..bundles.record import Record
-from ..bundles.store import RecordStore
+from ..bundles.store import Bundle, RecordStore
+from ..bundles.render_store import RenderStore
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import RetryableError
@@ -26,6 +27,7 @@ class Context:
     policy: Policy
     executor: Executor
     records: RecordStore
+    renders: RenderStore
     # Tells add-ons apart in progress lines.
     label: str = ""
 
@@ -36,6 +38,10 @@ class Context:
     @property
     def readiness(self) -> Readiness:
         return Readiness(self.session)
+
+    def new_bundle(self) -> Bundle:
+        policy = self.policy
+        return Bundle(self.records, policy.bundle or "", policy.bundle_namespace, policy.field_manager, self.retry)
 
     def warn(self, message: str) -> None:
         self.session.feedback.warn(message)

@@ -1,4 +1,4 @@
-"""Check mode: twins of the executor and of the record store, which write nothing."""
+"""Check mode: subclasses of the executor and of the stores that write nothing."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..bundles.record import Members, Record
+from ..bundles.render import SavedRender, Status
+from ..bundles.render_store import RenderStore
 from ..bundles.store import RecordStore
 from ..cluster.client import JSON, Client
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
@@ -104,6 +106,17 @@ class DryRunRecordStore(RecordStore):
     def read_all(self, namespace: str, *, but: tuple[str | None, str]) -> list[Record]:
         records = {(each.name, each.namespace): each for each in super().read_all(namespace, but=but)}
         return [each for place, each in {**records, **self._written}.items() if each.members and place != but]
+
+
+class DryRunRenderStore(RenderStore):
+    def write(self, render: SavedRender) -> None:
+        pass
+
+    def write_status(self, status: Status) -> None:
+        pass
+
+    def delete(self) -> None:
+        pass
 
 
 def _unvalidated(progress: Progress, error: ClusterError) -> str:

@@ -73,10 +73,12 @@ class Recording:
                 findings[each.identity] = Finding(each.desired.api_version, is_absent=True)
         for_each(strangers, examine, workers=self._context.policy.concurrency)
         contested: set[Identity] = set()
+        chart_crds = [each.identity for each in self._objects if each.desired.is_chart_crd]
 
         def edit(members: Members) -> Members:
             contested.update(given_up(members, findings.keys() & {*members, *self._bundle.at_start}))
-            return with_input(members, findings, self._context.policy.field_manager)
+            members = with_input(members, findings, self._context.policy.field_manager)
+            return {**members, **{key: members[key]._replace(chart_crd=True) for key in chart_crds}}
 
         self._bundle.update(edit)
         for each in self._objects:

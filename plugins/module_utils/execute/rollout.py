@@ -36,7 +36,7 @@ def roll_out(addons: Sequence[Addon]) -> None:
         if blocker and addon.is_removed:
             addon.skip(blocker)
         else:
-            addon.remove()
+            addon.remove([other.name for other in _neighbours(addon, addons) if other.has_unknown_objects])
         return not addon.went_wrong
 
     for addon in addons:

@@ -37,20 +37,22 @@ class Run:
         context: Context,
         manifests: Sequence[Manifest] | None,
         wanted_elsewhere: Callable[[], Mapping[Identity, str]] = dict,
+        *,
+        namespaces: Collection[str] = (),
     ) -> None:
         """Without manifests, as against with none, `state: absent` goes by the bundle's record.
 
-        `wanted_elsewhere` gives the objects of other add-ons, which are not deleted.
+        `wanted_elsewhere` gives the objects of other add-ons, which are not deleted. `create_namespace` also creates
+        `namespaces`.
         """
         self._context = context
         self._policy = policy = context.policy
         self._by_record_alone = manifests is None
         self._objects = [Progress(each) for each in from_manifests(manifests or ())]
-        self._bundle = None
-        if policy.bundle:
-            self._bundle = Bundle(
-                context.records, policy.bundle, policy.bundle_namespace, policy.field_manager, context.retry
-            )
+        self._namespaces = sorted(namespaces)
+        self._bundle = context.new_bundle() if policy.bundle else None
+        # `before_wait` said not to go on.
+        self.is_halted = False
         self._applying: Applying | None = None
         self._recording: Recording | None = None
         self._wait = ApplyWait(context)
@@ -70,11 +72,19 @@ class Run:
     def failed(self) -> bool:
         return bool(self._problems) or any(each.error for each in self._objects)
 
+    @property
+    def has_render(self) -> bool:
+        """Whether the record lists a chart's saved render. That is no object of a run, and goes last."""
+        return self._bundle is not None and self._context.renders.identity in self._bundle.members
+
+    @property
+    def has_dropped(self) -> bool:
+        dropped = self._recording.dropped() if self._recording and self._policy.prune else {}
+        return bool(dropped.keys() - {self._context.renders.identity})
+
     def apply(self, before_wait: Callable[[], bool] = lambda: True, awaited_later: Collection[Identity] = ()) -> None:
         """`before_wait` is called once all objects are applied, and says whether to go on and wait for them."""
-        if self._policy.state == "absent":
-            return
-        if not self._objects:
+        if not self._objects and not self._namespaces:
             consequence = ", so nothing is pruned" if self._policy.prune else ""
             self._context.warn(f"{self._context.label or 'The input'} has no objects{consequence}")
             return
@@ -84,6 +94,7 @@ class Run:
                 if self.failed or applying.problems or before_wait():
                     self._wait_until_ready(applying)
                 else:
+                    self.is_halted = True
                     self._record(())
             finally:
                 self._problems += applying.problems
@@ -137,7 +148,7 @@ class Run:
 
     def _apply_objects(self, awaited_later: Collection[Identity]) -> Applying:
         desired = self._plan()
-        self._objects += map(Progress, implicit_namespaces(desired, self._policy))
+        self._objects += map(Progress, implicit_namespaces(desired, self._policy, self._namespaces))
         owners = Owners(self._context, self._bundle)
         applying = self._applying = Applying(self._context, list(self._objects), owners)
         finished_jobs: list[Progress] = []
@@ -215,7 +226,7 @@ class Run:
 
     def _add_recorded(self, members: Members) -> list[Progress]:
         recorded = [
-            by_name(key, member.api_version, f"bundle {self._policy.bundle}") for key, member in members.items()
+            by_name(key, member.api_version, f"bundle {self._policy.bundle}") for key, member in members.items() if key != self._context.renders.identity
         ]
         resources = discover(self._context, recorded)
         added = [Progress(replace(each, resource=resources[each.api_version, each.identity.kind])) for each in recorded]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..common.objects import HEADER_KEYS, Json, canonical_json, copy_json, pointer, same_json
+from ..common.objects import HEADER_KEYS, Json, canonical_json, copy_json, dig, pointer, same_json
 from .fieldsets import (
     MISSING,
     Fields,
@@ -102,7 +102,7 @@ def _merge_list(live: list[Any], wanted: list[Any], fields: Fields) -> list[Any]
     if not names:
         named = set(map(canonical_json, wanted))
         return [*wanted, *(item for item in live if canonical_json(item) not in named)]
-    wanted_keys = [key_of(item, names) for item in wanted]
+    wanted_keys = [key_of(_with_default_keys(item, live, names), names) for item in wanted]
     live_keys = [key_of(item, names) for item in live]
     item_fields = all_fields({"fieldsV1": child} for child in fields.values()) or None
     ours = [
@@ -116,3 +116,10 @@ def _merge_list(live: list[Any], wanted: list[Any], fields: Fields) -> list[Any]
     # Others' items keep their places: a new order would roll a workload.
     in_turn = iter(ours)
     return [next(in_turn) if key in wanted_keys else item for key, item in zip(live_keys, live)]
+
+
+def _with_default_keys(item: Any, live: list[Any], names: Sequence[str]) -> Any:
+    """A manifest may leave part of a key to the CRD's default, which the one live item that agrees shows."""
+    given = [name for name in names if name == "protocol" or dig(item, name) is not None]
+    alike = [other for other in live if key_of(other, given) == key_of(item, given)] if len(given) < len(names) else []
+    return alike[0] if len(alike) == 1 else item

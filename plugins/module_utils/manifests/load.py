@@ -27,6 +27,8 @@ class Source(NamedTuple):
 class Manifest(NamedTuple):
     body: Json
     source: str
+    # It comes from a chart's crds/.
+    is_chart_crd: bool = False
 
 
 def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = ()) -> list[Manifest]:

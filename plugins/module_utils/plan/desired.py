@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..common.objects import Identity, Json, dig, group_of, namespace_identity, same_json
@@ -22,6 +22,8 @@ class Desired:
     resource: Resource | None = None
     # A namespace that `create_namespace` adds: never changed, recorded or deleted.
     implicit: bool = False
+    # It comes from a chart's crds/, and is deleted only with `allow_data_loss`.
+    is_chart_crd: bool = False
 
     @property
     def api_version(self) -> str:
@@ -59,7 +61,7 @@ def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
         metadata = body["metadata"]
         return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
 
-    return [Desired(manifest.body, manifest.source, identity(manifest.body)) for manifest in manifests]
+    return [Desired(each.body, each.source, identity(each.body), is_chart_crd=each.is_chart_crd) for each in manifests]
 
 
 def by_name(identity: Identity, api_version: str, source: str) -> Desired:
@@ -92,11 +94,11 @@ def resolve_scopes(
     return list(unique.values())
 
 
-def implicit_namespaces(objects: Sequence[Desired], policy: Policy) -> list[Desired]:
+def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterable[str] = ()) -> list[Desired]:
     """What `create_namespace` may have to create."""
-    if not policy.create_namespace or not objects:
+    if not policy.create_namespace:
         return []
-    names = dict.fromkeys(each.identity.namespace for each in objects)
+    names = dict.fromkeys([*(each.identity.namespace for each in objects), *also])
     if policy.bundle:
         names[policy.bundle_namespace] = None
     given = {each.identity for each in objects}

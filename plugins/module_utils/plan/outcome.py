@@ -55,6 +55,15 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class HookOutcome:
+    event: str
+    identity: Identity
+    api_version: str
+    # "succeeded", "failed" or "would run".
+    action: str
+
+
+@dataclass(frozen=True)
 class Report:
     """What became of a whole apply."""
 
@@ -66,6 +75,10 @@ class Report:
     awaited: str = ""
     # Why a dry run could not even try what would be a change.
     untried: str = ""
+    hooks: Sequence[HookOutcome] = ()
+    # Its name, version and app_version.
+    chart: Json | None = None
+    notes: str = ""
 
     @property
     def failed(self) -> bool:
@@ -73,7 +86,19 @@ class Report:
 
     @property
     def changed(self) -> bool:
-        return self.record_changed or bool(self.untried) or any(outcome.changed for outcome in self.outcomes)
+        return self.record_changed or bool(self.untried or self.hooks) or any(outcome.changed for outcome in self.outcomes)
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """Several runs over the same objects as one, in the order of the last."""
+    outcomes: dict[Identity, Outcome] = {}
+    for report in reversed(reports):
+        for outcome in report.outcomes:
+            later = outcomes.get(outcome.identity)
+            if later is None or ((outcome.changed or outcome.error) and not later.error):
+                outcomes[outcome.identity] = outcome
+    problems = [problem for report in reports for problem in report.problems]
+    return Report(list(outcomes.values()), problems, any(each.record_changed for each in reports), reports[-1].awaited)
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,8 @@ def _in_use(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change 
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     identity, resource = candidate.desired.identity, candidate.desired.resource
     kept = own_protection(identity, candidate.live, policy)
+    if kept is None and candidate.member and candidate.member.chart_crd and not policy.allow_data_loss:
+        return keep("it comes from a chart's crds/, and `allow_data_loss` is not set", stays_recorded=True)
     if kept is None or kept.stays_recorded or identity.built_in_kind == "Namespace":
         return kept
     # A kept object must be remembered while this bundle or another could delete what holds it.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.outcome import Action, AddonReport
-from .objects import diffs_of, message_of
+from .objects import chart_keys, diffs_of, message_of
 
 _MAX_KEPT_SHOWN = 20
 
@@ -46,6 +46,7 @@ def _row(addon: AddonReport) -> Json:
         "ready": addon.status == "ready",
         "seconds": round(addon.seconds, 1),
         "msg": _outcome_in_words(addon),
+        **{key: value for report in addon.passes for key, value in chart_keys(report).items()},
     }
 
 

@@ -26,16 +26,22 @@ def build_result(report: Report, *, with_diff: bool) -> Json:
         "msg": message_of(report),
         "objects": [_describe(outcome) for outcome in report.outcomes],
         "summary": {action.value: tally[action] for action in Action},
+        **chart_keys(report),
     }
     diffs = diffs_of(report) if with_diff else []
     return {**result, "diff": diffs} if diffs else result
+
+
+def chart_keys(report: Report) -> Json:
+    hooks = [{"event": each.event, **each.identity.describe(each.api_version), "action": each.action} for each in report.hooks]
+    return {"chart": report.chart, "notes": report.notes, "hooks": hooks} if report.chart else {}
 
 
 def message_of(report: Report) -> str:
     if report.failed:
         return _failure(report.outcomes, report.problems)
     is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
-    notes = ["the bundle's record changed" if is_only_change else "", report.awaited and f"all {report.awaited}"]
+    notes = ["the bundle's record changed" if is_only_change and not report.hooks else "", _hooks_in_words(report), report.awaited and f"all {report.awaited}"]
     return report.untried or "; ".join([_tally(report.outcomes), *filter(None, notes)]) + "."
 
 
@@ -58,6 +64,13 @@ def _describe(outcome: Outcome) -> Json:
     if outcome.removes_itself:
         description["removes_itself"] = True
     return description
+
+
+def _hooks_in_words(report: Report) -> str:
+    if not report.hooks:
+        return ""
+    verb = "would run" if report.hooks[0].action == "would run" else "ran"
+    return f"{count(len(report.hooks), 'hook')} {verb} ({some([each.identity for each in report.hooks])})"
 
 
 def _tally(outcomes: Sequence[Outcome]) -> str:

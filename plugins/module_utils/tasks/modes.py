@@ -8,7 +8,8 @@ from ..bundles.store import RecordStore
 from ..cluster.session import Session
 from ..common.objects import Json
 from ..execute.context import Context
-from ..execute.dry_run import DryRunExecutor, DryRunRecordStore
+from ..execute.dry_run import DryRunExecutor, DryRunRecordStore, DryRunRenderStore
+from ..bundles.render_store import RenderStore
 from ..execute.executor import Executor
 from ..plan.policy import Policy
 
@@ -22,4 +23,6 @@ class Modes(NamedTuple):
 
     def context(self, session: Session, options: Json, records: RecordStore, label: str = "") -> Context:
         executor = (DryRunExecutor if self.check else Executor)(session, options["field_manager"])
-        return Context(session, Policy.from_options(options), executor, records, label)
+        place = (options["bundle"] or "", options["bundle_namespace"], options["field_manager"])
+        renders = (DryRunRenderStore if self.check else RenderStore)(session.client, *place)
+        return Context(session, Policy.from_options(options), executor, records, renders, label)

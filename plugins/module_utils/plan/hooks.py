@@ -1,0 +1,48 @@
+"""Which of a chart's hooks run for an event, in what order, and when they are deleted. The rules are Helm's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, Json, annotation
+from ..manifests.hooks import hook_events
+from ..manifests.load import Manifest
+from .policy import Policy
+from .prune_filters import protection
+
+RUNS_TO_COMPLETION = ("Job", "Pod")
+
+
+def is_hook(body: Json) -> bool:
+    return annotation(body, "helm.sh/hook") is not None
+
+
+def hooks_for(event: str, manifests: Sequence[Manifest]) -> list[Manifest]:
+    """Helm prints them in the order of their kinds, which is what decides between equals."""
+    due = (each for each in manifests if event in hook_events(each.body))
+    return sorted(due, key=lambda each: (_weight(each.body), each.body["metadata"]["name"]))
+
+
+def has_delete_policy(hook: Json, policy: str) -> bool:
+    given = {each.strip().lower() for each in (annotation(hook, "helm.sh/hook-delete-policy") or "").split(",")}
+    return policy in (given - {""} or {"before-hook-creation"})
+
+
+def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy) -> bool:
+    """Whether the object under a hook's name is deleted first. Otherwise the hook is applied to it."""
+    kind = identity.built_in_kind
+    # A Job that an earlier run left behind could never run again.
+    if kind not in RUNS_TO_COMPLETION:
+        is_protected = protection(identity, live, allow_data_loss=policy.allow_data_loss) is not None
+        if is_protected or kind == "CustomResourceDefinition" or not has_delete_policy(hook, "before-hook-creation"):
+            return False
+    if not is_hook(live) and policy.adopt != "always":
+        raise SlipwayError(f"{identity} exists and is no hook, so it is not replaced; `adopt: always` would allow that")
+    return True
+
+
+def _weight(hook: Json) -> int:
+    text = str(annotation(hook, "helm.sh/hook-weight"))
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else 0
