@@ -254,7 +254,7 @@ notes:
   type: str
 hooks:
   description:
-    - The chart's hooks in the order in which they ran, with C(event), C(api_version), C(kind), C(namespace) and C(name).
+    - The chart's hooks in their order, with C(event), C(api_version), C(kind), C(namespace) and C(name).
     - C(action) is V(succeeded), V(failed) or, in check mode, V(would run).
   returned: with RV(chart)
   type: list

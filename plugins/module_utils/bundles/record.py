@@ -169,8 +169,12 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    leaving, part, unverified, chart_crd = (values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd"))
+    leaving, part, unverified, chart_crd = (
+        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd")
+    )
     origin = next((each for each in Origin if each.value == values.get("origin")), None)
     manager = str(values.get("manager") or (writer if uid and not origin else ""))
     unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
-    return identity, Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
+    return identity, Member(
+        api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None
+    )

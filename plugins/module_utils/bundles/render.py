@@ -1,8 +1,8 @@
 """The format of a chart's saved render. Clusters keep these for years: see docs/helm.md before changing it.
 
 The first Secret has `format`, `digest`, `status`, `takeover`, `sha256`, `parts` (the names of any further Secrets, a
-line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`, `notes`,
-`runHooks`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
+line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`,
+`notes`, `runHooks`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
 """
 
 from __future__ import annotations
@@ -100,12 +100,13 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             raise ValueError("it has no valid status and digest")
         content = json.loads(gzip.decompress(packed))
         crds, objects, delete_hooks = (
-            [Manifest(each["body"], each["source"]) for each in content[key]] for key in ("crds", "objects", "deleteHooks")
+            [Manifest(each["body"], each["source"]) for each in content[key]]
+            for key in ("crds", "objects", "deleteHooks")
         )
         return SavedRender(
             _text(head, "digest"),
             Status(_text(head, "status")),
-            *(content[key] for key in ("release", "namespace", "chart", "notes")),
+            **{key: content[key] for key in ("release", "namespace", "chart", "notes")},
             crds=crds,
             objects=objects,
             delete_hooks=delete_hooks,

@@ -17,10 +17,10 @@ from ..common.objects import Json
 from ..common.redaction import printable_url
 from .auth_provider import from_auth_provider
 from .credentials import Credential, bearer, from_token_file
-from .environment import with_environment
+from .env_options import with_environment
 from .exec_plugin import run_exec_plugin
 from .kubeconfig import INLINE_NAME, NO_SECTION, ConfigFile, Context, Section, choose_context, read_config
-from .pools import proxy_for
+from .proxy import proxy_for
 from .tls import KeyPair
 
 _SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"

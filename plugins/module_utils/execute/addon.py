@@ -11,11 +11,11 @@ from ..manifests.load import Manifest
 from ..plan.outcome import Action, AddonReport, Report
 from ..readiness.verdict import Status
 from .context import Context
-from .patch import patch_selection
 from .install import Install
+from .patch import patch_selection
 from .release import Release
-from .teardown import Teardown
 from .selection_wait import wait_for
+from .teardown import Teardown
 
 
 class Addon:
@@ -83,7 +83,9 @@ class Addon:
     def remove(self, unrendered: Sequence[str] = ()) -> None:
         """`unrendered` are add-ons whose charts did not get as far as saying which objects they have."""
         if unrendered and self._release.run.has_dropped:
-            self._context.warn(f"{self.name} is not pruned, since objects may have moved to the chart of {unrendered[0]}")
+            self._context.warn(
+                f"{self.name} is not pruned, since objects may have moved to the chart of {unrendered[0]}"
+            )
             return
         with self._timed():
             self._release.remove()
@@ -107,7 +109,9 @@ class Addon:
         return AddonReport(self.name, status, self.is_removed, passes, self._patches, self._problem, self._seconds)
 
     def _new_release(self) -> Release:
-        return (Teardown if self.is_removed else Install)(self._context, self.options, self._manifests, lambda: self.wanted_elsewhere())
+        return (Teardown if self.is_removed else Install)(
+            self._context, self.options, self._manifests, lambda: self.wanted_elsewhere()
+        )
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

@@ -20,7 +20,7 @@ from .attempt import Attempts
 from .autoscalers import Autoscalers
 from .context import Context
 from .dependency_wait import DependencyWait
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .scheduler import Step
 from .snapshot import Snapshot

@@ -16,7 +16,7 @@ from ..plan.ownership import CREATED, Ownership
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .requests import Requests
 from .snapshot import Snapshot

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TypeVar
 
 from ..bundles.record import Record
-from ..bundles.store import Bundle, RecordStore
 from ..bundles.render_store import RenderStore
+from ..bundles.store import Bundle, RecordStore
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import RetryableError

@@ -59,7 +59,9 @@ class Hooks:
 
     def _obstacle(self, hook: Desired) -> Json | None:
         live = self._find(hook)
-        is_in_the_way = live and not is_terminating(live) and must_make_way(hook.identity, hook.body, live, self._context.policy)
+        is_in_the_way = (
+            live and not is_terminating(live) and must_make_way(hook.identity, hook.body, live, self._context.policy)
+        )
         return live if is_in_the_way else None
 
     def _make_way(self, hook: Desired) -> None:
@@ -85,7 +87,9 @@ class Hooks:
         goal = Goal(fields={"/status/phase": "Succeeded"}) if kind == "Pod" else Goal()
         expected = Expected(hook.api_version, *hook.identity[1:], uid, has_ttl(hook.body))
         readiness, started = Readiness(self._context.session), time.monotonic()
-        status = readiness.wait(select_each([expected]), goal, self._context.policy.wait_timeout, label=self._context.label)
+        status = readiness.wait(
+            select_each([expected]), goal, self._context.policy.wait_timeout, label=self._context.label
+        )
         readiness.warn_of_unknown_outcomes(status)
         if not status.is_met:
             raise SlipwayError(readiness.diagnose(status, goal, time.monotonic() - started))
@@ -96,7 +100,9 @@ class Hooks:
             is_crd = hook.identity.built_in_kind == "CustomResourceDefinition"
             if uid and not is_crd and has_delete_policy(hook.body, delete_policy):
                 try:
-                    self._delete(hook, {**hook.body, "metadata": {**hook.body["metadata"], "uid": uid}}, until_gone=False)
+                    self._delete(
+                        hook, {**hook.body, "metadata": {**hook.body["metadata"], "uid": uid}}, until_gone=False
+                    )
                 except SlipwayError as error:
                     self._context.warn(f"The hook {error}")
 

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.record import Member, Members
-from ..bundles.render import DamagedRenderError, SavedRender, Status
-from ..bundles.store import Bundle
-from ..cluster.errors import ClusterError
-from ..common.errors import SlipwayError
+from ..bundles.record import Member
+from ..bundles.render import SavedRender, Status
 from ..common.objects import Identity, Json, built_in_kind_of
-from ..common.redaction import distinctive, redact, secret_values
 from ..inputs.helm.chart import Chart
 from ..manifests.load import Manifest
 from ..plan.desired import SYSTEM_NAMESPACES, from_manifests
 from ..plan.hooks import hooks_for, is_hook
-from ..plan.outcome import Action, Report, combined
 from ..plan.release import HelmRelease, Operation, check_not_helms, decide_operation, is_same_release, render_digest
-from .context import Context
 from .release import AlreadyReportedError, Release
-from .hooks import Hooks
 from .rendering import crds_among, render_chart
 from .run import Run
 from .takeover import delete_helm_release, dropped_members, find_helm_release, stored_render
@@ -74,7 +66,9 @@ class Install(Release):
         digest = render_digest(chart.reference(), chart.values, name, context.default_namespace)
         operation = decide_operation(earlier, digest, helm, refresh=helm_options["refresh"])
         if earlier and operation is Operation.APPLY_SAVED:
-            saved = replace(earlier, status=Status.PENDING_INSTALL) if earlier.status is Status.UNINSTALLING else earlier
+            saved = (
+                replace(earlier, status=Status.PENDING_INSTALL) if earlier.status is Status.UNINSTALLING else earlier
+            )
         else:
             saved = self._render(chart, digest, Operation.UPGRADE if was_damaged else operation, helm)
         if earlier and (saved.digest, saved.crds, saved.objects) == (earlier.digest, earlier.crds, earlier.objects):
@@ -99,21 +93,39 @@ class Install(Release):
 
         def install_crds(preview: Sequence[Manifest]) -> None:
             objects, _hooks = self._input(crds, preview)
-            self._apply_first([each for each in objects if each.is_chart_crd or crds_among([each]) or _is_namespace(each)], [])
+            self._apply_first(
+                [each for each in objects if each.is_chart_crd or crds_among([each]) or _is_namespace(each)], []
+            )
 
-        if operation is Operation.TAKE_OVER and is_same_release(helm.latest(), chart.info(), chart.files(), chart.values):
+        if operation is Operation.TAKE_OVER and is_same_release(
+            helm.latest(), chart.info(), chart.files(), chart.values
+        ):
             render, status = stored_render(self._context, helm), Status.DEPLOYED
         else:
             is_upgrade = operation is not Operation.INSTALL
             others = [*crds, *(self._manifests or ())]
-            render = render_chart(self._context, chart, helm.name, is_upgrade=is_upgrade, others=others, install_crds=install_crds)
+            render = render_chart(
+                self._context, chart, helm.name, is_upgrade=is_upgrade, others=others, install_crds=install_crds
+            )
             status = Status.PENDING_UPGRADE if is_upgrade else Status.PENDING_INSTALL
         takeover = helm.uid if helm.is_installed else ""
-        return SavedRender(digest, status, helm.name, helm.namespace, chart.info(), render.notes, crds, render.objects, takeover=takeover)
+        return SavedRender(
+            digest,
+            status,
+            helm.name,
+            helm.namespace,
+            chart.info(),
+            render.notes,
+            crds,
+            render.objects,
+            takeover=takeover,
+        )
 
     def _input(self, crds: Sequence[Manifest], rendered: Sequence[Manifest]) -> tuple[list[Manifest], list[Manifest]]:
         """The objects of all input, and the chart's hooks."""
-        objects = [each._replace(is_chart_crd=True) for each in crds] + [each for each in rendered if not is_hook(each.body)]
+        objects = [each._replace(is_chart_crd=True) for each in crds] + [
+            each for each in rendered if not is_hook(each.body)
+        ]
         return [*objects, *(self._manifests or ())], [each for each in rendered if is_hook(each.body)]
 
     def _apply_first(self, manifests: Sequence[Manifest], hooks: Sequence[Manifest]) -> None:

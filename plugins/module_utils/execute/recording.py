@@ -13,7 +13,7 @@ from ..common.threads import for_each
 from ..plan.membership import Finding, another_run, given_up, with_input, with_outcome, with_true_scopes
 from ..plan.run_once import has_run, input_digest, with_run
 from .context import Context
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .snapshot import Snapshot
 

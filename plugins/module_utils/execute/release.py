@@ -6,26 +6,19 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
-from functools import partial
 
-from ..bundles.record import Member, Members
-from ..bundles.render import DamagedRenderError, SavedRender, Status
+from ..bundles.record import Members
+from ..bundles.render import DamagedRenderError, SavedRender
 from ..bundles.store import Bundle
 from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig
 from ..common.redaction import distinctive, redact, secret_values
-from ..inputs.helm.chart import Chart
 from ..manifests.load import Manifest
-from ..plan.desired import SYSTEM_NAMESPACES, from_manifests
-from ..plan.hooks import hooks_for, is_hook
-from ..plan.outcome import Action, Report, combined
-from ..plan.release import Operation, check_not_helms, decide_operation, is_same_release, render_digest
+from ..plan.outcome import Report, combined
 from .context import Context
 from .hooks import Hooks
-from .rendering import crds_among, render_chart
 from .run import Run
-from .takeover import delete_helm_release, dropped_members, find_helm_release, stored_render
 
 Result = TypeVar("Result")
 
@@ -131,5 +124,3 @@ class Release:
 
     def _mask(self, manifests: Sequence[Manifest]) -> None:
         self._context.session.secrets |= distinctive(value for each in manifests for value in secret_values(each.body))
-
-

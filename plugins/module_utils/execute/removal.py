@@ -20,7 +20,7 @@ from ..plan.removal import Candidate, OtherUsers, decide_removals
 from .contents import objects_in, resources_of
 from .context import Context
 from .deleting import Deleting
-from .owners import confirmed
+from .ownership_evidence import confirmed
 from .progress import Progress
 from .snapshot import Snapshot
 from .steps import run_steps, step_for

@@ -28,7 +28,9 @@ def render_chart(
 
     def render(*, checked: bool) -> Render:
         definitions = () if checked else [each.body for each in crds_among(others)]
-        return chart.render(release, context.default_namespace, is_upgrade=is_upgrade, checked=checked, extra_crds=definitions)
+        return chart.render(
+            release, context.default_namespace, is_upgrade=is_upgrade, checked=checked, extra_crds=definitions
+        )
 
     def render_if_served() -> Render | None:
         try:
@@ -57,7 +59,11 @@ def render_chart(
 
 
 def crds_among(manifests: Sequence[Manifest]) -> list[Manifest]:
-    return [each for each in manifests if built_in_kind_of(each.body) == "CustomResourceDefinition" and not is_hook(each.body)]
+    return [
+        each
+        for each in manifests
+        if built_in_kind_of(each.body) == "CustomResourceDefinition" and not is_hook(each.body)
+    ]
 
 
 def _check_served(context: Context, crds: Sequence[Manifest]) -> None:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 
 from ..bundles.record import Members
-from ..bundles.store import Bundle
 from ..cluster.errors import ClusterError
 from ..common.complaints import Fault
 from ..common.errors import SlipwayError
@@ -25,7 +24,7 @@ from .apply_wait import ApplyWait
 from .applying import Applying
 from .context import Context
 from .discovering import discover
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .recording import Recording
 from .removal import Removal
@@ -226,7 +225,9 @@ class Run:
 
     def _add_recorded(self, members: Members) -> list[Progress]:
         recorded = [
-            by_name(key, member.api_version, f"bundle {self._policy.bundle}") for key, member in members.items() if key != self._context.renders.identity
+            by_name(key, member.api_version, f"bundle {self._policy.bundle}")
+            for key, member in members.items()
+            if key != self._context.renders.identity
         ]
         resources = discover(self._context, recorded)
         added = [Progress(replace(each, resource=resources[each.api_version, each.identity.kind])) for each in recorded]

@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.record import Member, Members
-from ..bundles.render import DamagedRenderError, SavedRender, Status
-from ..bundles.store import Bundle
-from ..cluster.errors import ClusterError
-from ..common.errors import SlipwayError
+from ..bundles.render import SavedRender, Status
 from ..common.objects import Identity, dig
-from ..common.redaction import distinctive, redact, secret_values
-from ..inputs.helm.chart import Chart
-from ..manifests.load import Manifest
-from ..plan.desired import SYSTEM_NAMESPACES, from_manifests
-from ..plan.hooks import hooks_for, is_hook
-from ..plan.outcome import Action, Report, combined
-from ..plan.release import HelmRelease, Operation, check_not_helms, decide_operation, is_same_release, render_digest
-from .context import Context
-from .release import AlreadyReportedError, Release
+from ..plan.desired import from_manifests
+from ..plan.hooks import hooks_for
+from ..plan.outcome import Action
+from ..plan.release import check_not_helms
 from .hooks import Hooks
-from .rendering import crds_among, render_chart
+from .release import AlreadyReportedError, Release
 from .run import Run
-from .takeover import delete_helm_release, dropped_members, find_helm_release, stored_render
+from .takeover import delete_helm_release, find_helm_release
+
 
 class Teardown(Release):
     def remove(self) -> None:

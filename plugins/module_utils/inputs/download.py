@@ -11,7 +11,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 from ..cluster.errors import from_transport_error
-from ..cluster.pools import basic_auth_in, open_pool, proxy_for
+from ..cluster.pools import basic_auth_in, open_pool
+from ..cluster.proxy import proxy_for
 from ..common.errors import InputError, RetryableError, TransientError
 from ..common.feedback import Feedback
 from ..common.libraries import urllib3

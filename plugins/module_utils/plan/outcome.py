@@ -86,7 +86,9 @@ class Report:
 
     @property
     def changed(self) -> bool:
-        return self.record_changed or bool(self.untried or self.hooks) or any(outcome.changed for outcome in self.outcomes)
+        return (
+            self.record_changed or bool(self.untried or self.hooks) or any(outcome.changed for outcome in self.outcomes)
+        )
 
 
 def combined(reports: Sequence[Report]) -> Report:

@@ -98,4 +98,6 @@ def _content(secret: Json) -> Json:
         return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"])))))
     except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):
         metadata = secret["metadata"]
-        raise SlipwayError(f"Helm's Secret {metadata['namespace']}/{metadata['name']} holds no readable release") from None
+        raise SlipwayError(
+            f"Helm's Secret {metadata['namespace']}/{metadata['name']} holds no readable release"
+        ) from None

@@ -33,7 +33,10 @@ def build_result(report: Report, *, with_diff: bool) -> Json:
 
 
 def chart_keys(report: Report) -> Json:
-    hooks = [{"event": each.event, **each.identity.describe(each.api_version), "action": each.action} for each in report.hooks]
+    hooks = [
+        {"event": each.event, **each.identity.describe(each.api_version), "action": each.action}
+        for each in report.hooks
+    ]
     return {"chart": report.chart, "notes": report.notes, "hooks": hooks} if report.chart else {}
 
 
@@ -41,7 +44,11 @@ def message_of(report: Report) -> str:
     if report.failed:
         return _failure(report.outcomes, report.problems)
     is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
-    notes = ["the bundle's record changed" if is_only_change and not report.hooks else "", _hooks_in_words(report), report.awaited and f"all {report.awaited}"]
+    notes = [
+        "the bundle's record changed" if is_only_change and not report.hooks else "",
+        _hooks_in_words(report),
+        report.awaited and f"all {report.awaited}",
+    ]
     return report.untried or "; ".join([_tally(report.outcomes), *filter(None, notes)]) + "."
 
 

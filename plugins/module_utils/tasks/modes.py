@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..bundles.render_store import RenderStore
 from ..bundles.store import RecordStore
 from ..cluster.session import Session
 from ..common.objects import Json
 from ..execute.context import Context
 from ..execute.dry_run import DryRunExecutor, DryRunRecordStore, DryRunRenderStore
-from ..bundles.render_store import RenderStore
 from ..execute.executor import Executor
 from ..plan.policy import Policy
 

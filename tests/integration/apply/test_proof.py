@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("proof")]
 QUICK_TO_APPLY = 30_000
 
 
-@pytest.fixture(scope="module", params=["many kinds", "upstream add-ons"])
+@pytest.fixture(scope="module", params=["many kinds", pytest.param("upstream add-ons", marks=pytest.mark.upstream)])
 def source(request):
     if request.param == "many kinds":
         return {"src": str(Path(__file__).with_name("many_kinds.yml")), "namespace": "harbour"}
@@ -101,7 +101,6 @@ def test_a_local_merge_gives_what_an_apply_would(api, small):
     """The merged object goes through a dry run too, for the server's defaults."""
     chance, compared = random.Random(1), 0
     # A list key with a default is a known gap, which tests/unit/fields/test_merge.py has.
-    del small["/apis/harbour.example.org/v1/namespaces/harbour/ferries/defaulted-key"]
     for path, body in small.items():
         live = api.request("GET", path)
         for edited in (without_nulls(mutated(body, chance)) for _edit in range(8)):

@@ -1,7 +1,5 @@
 import copy
 
-import pytest
-
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import path_of
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import (
     applied_locally,
@@ -64,7 +62,6 @@ def test_of_items_with_one_key_the_last_stays():
     assert without_duplicates(body, {"env": ("name",)}) == deployment({**APP, "env": [last], "args": ["-v", "-v"]})
 
 
-@pytest.mark.xfail(strict=True, reason="the only default that is known for a list's key is a port's protocol")
 def test_an_item_that_leaves_a_key_to_its_default_is_not_doubled():
     wanted = manifest("Ferry", api_version="example.org/v1", spec={"decks": [{"name": "lower"}]})
     fields = {"f:spec": {"f:decks": {'k:{"name":"lower","side":"port"}': {".": {}, "f:name": {}}}}}

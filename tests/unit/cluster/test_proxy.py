@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.cluster.pools import proxy_for
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.proxy import proxy_for
 
 
 @pytest.fixture(autouse=True)
