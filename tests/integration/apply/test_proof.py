@@ -100,7 +100,6 @@ def test_no_edit_of_a_manifest_is_wrongly_proved_unchanged(api, small):
 def test_a_local_merge_gives_what_an_apply_would(api, small):
     """The merged object goes through a dry run too, for the server's defaults."""
     chance, compared = random.Random(1), 0
-    # A list key with a default is a known gap, which tests/unit/fields/test_merge.py has.
     for path, body in small.items():
         live = api.request("GET", path)
         for edited in (without_nulls(mutated(body, chance)) for _edit in range(8)):
