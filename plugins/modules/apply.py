@@ -46,7 +46,8 @@ options:
     type: raw
   helm:
     description:
-      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs, and this module applies it.
+      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs.
+        This module applies it.
       - Needs O(bundle), with which the render is saved. It is applied again while chart and values stay the same.
     type: dict
     version_added: 1.1.0

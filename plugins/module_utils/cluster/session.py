@@ -18,6 +18,8 @@ class Session:
         self.concurrency = concurrency
         # Values of the Secrets in the input, to be masked in container logs.
         self.secrets: set[str] = set()
+        # The field manager of each namespace that `create_namespace` has made during this task, by uid.
+        self.created_namespaces: dict[str, str] = {}
 
     def close(self) -> None:
         self.client.close()

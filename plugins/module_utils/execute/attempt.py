@@ -101,6 +101,8 @@ class Attempts:
             self._converge(progress, resource, live)
             return
         progress.note_change(None, outcome)
+        if is_new and progress.desired.implicit:
+            self._context.session.created_namespaces[uid_of(outcome)] = self._policy.field_manager
         if is_new:
             self._conclude(progress, Action.CREATED, outcome, CREATED)
         else:

@@ -14,7 +14,7 @@ from ..fields.proof import proves_unchanged
 from ..plan.apply import Existing
 from ..plan.membership import Finding, with_input
 from ..plan.outcome import Action
-from ..plan.ownership import THEIRS, Ownership, ownership_for_apply
+from ..plan.ownership import CREATED, THEIRS, Ownership, ownership_for_apply
 from .context import Context
 from .progress import Progress
 from .requests import Requests
@@ -57,6 +57,9 @@ class Owners:
 
     def of(self, requests: Requests, live: Json) -> Ownership:
         progress = requests.progress
+        if self._context.session.created_namespaces.get(uid_of(live)) == self._policy.field_manager:
+            # An add-on that needs the Namespace came before the one that lists it.
+            return CREATED
         line = self.line_of(progress)
         wanted = Existing(progress.desired, live, THEIRS, self._policy).wanted
         elsewhere = self._lines_elsewhere(progress) if self.is_open_question(progress, live) else ()
