@@ -192,12 +192,17 @@ def _succession(wanted: Json, live: Json, manager: str, makers: Sequence[Json], 
         is_next = _names_enough(named, earlier, all_of_it=strict or built_in_kind_of(live) in KEY_STORES)
     else:
         # The maker owns the server's defaults too, so it is left to the server to say what is essential.
-        is_next = not named.isdisjoint(earlier)
+        # It does not require a selector, but never fills one in either.
+        is_next = not named.isdisjoint(earlier) and not _lacks_selector(named, earlier, live)
     if not is_next or not content_of(wanted):
         return THEIRS
     authored = (path for path in leaves(theirs) if path[0] != "f:metadata" and (not applied or locate(path, applied)))
     lacks_some = built_in_kind_of(live) not in KEY_STORES and any(locate(path, wanted) is None for path in authored)
     return Ownership(Origin.ADOPTED, makers, if_complete=wanted if lacks_some else None)
+
+
+def _lacks_selector(named: Content, earlier: Content, live: Json) -> bool:
+    return built_in_kind_of(live) in ("Service", "PodDisruptionBudget") and ("spec", "selector") in earlier - named
 
 
 def _names_enough(named: Content, earlier: Content, *, all_of_it: bool) -> bool:
