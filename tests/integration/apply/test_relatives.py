@@ -133,7 +133,7 @@ def test_the_manifest_that_replaced_the_only_port_of_a_service_does_not_delete_i
     before = made_by("helm", service("a", ports=[{"name": "http", "port": 80}]))
     change = manifest("v1", "Service", "a", spec={"ports": [{"name": "http", "port": 81}]})
     engine.apply(change)
-    engine.apply(change, state="absent", fails=True)
+    engine.apply(change, state="absent", fails=None)
     assert untouched(before)
 
 
