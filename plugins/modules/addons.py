@@ -40,6 +40,11 @@ options:
     type: list
     elements: str
     default: []
+  with_needs:
+    description: With V(false), O(only) selects just the add-ons that it names.
+    type: bool
+    default: true
+    version_added: 1.1.0
   defaults:
     description: Options for every add-on that does not set them itself.
     type: dict

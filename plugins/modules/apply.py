@@ -35,7 +35,11 @@ options:
     type: bool
     default: false
   template:
-    description: One or a list of Jinja files, found and rendered as the C(template) module does.
+    description:
+      - One or a list of Jinja files, directories and globs, found and rendered as the C(template) module does. A
+        directory gives its C(.j2), C(.yaml), C(.yml) and C(.json) files.
+      - Each may be a mapping of C(path) and any of C(variable_start_string), C(variable_end_string),
+        C(comment_start_string) and C(comment_end_string).
     type: raw
   definition:
     description: An object, a list of objects, or YAML text.

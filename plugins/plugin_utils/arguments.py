@@ -26,6 +26,7 @@ from ..module_utils.options.apply import (
 )
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
 from ..module_utils.options.helm import HELM_SPEC
+from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
 from ..module_utils.options.selection import normalise_target
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
@@ -156,7 +157,13 @@ def _canonical(spec: Json, arguments: Json) -> Json:
     """The arguments that are set, under their options' own names."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     names.pop("controller_input", None)
-    raise_faults([f"unknown option {key!r}{did_you_mean(key, names)}" for key in arguments if key not in names])
+    advice = APPLY_ADVICE if "definition" in spec else {}
+    hints = {
+        key: f": {advice[key]}" if key in advice else did_you_mean(key, names) for key in arguments if key not in names
+    }
+    raise_faults([f"unknown option {key!r}{hint}" for key, hint in hints.items()])
+    if advice and str(arguments.get("state")) in STATE_ADVICE:
+        raise InputError(f"`state: {arguments['state']}`: {STATE_ADVICE[arguments['state']]}")
     given: Json = {}
     for key in _set_keys(arguments):
         if names[key] in given:

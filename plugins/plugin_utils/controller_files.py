@@ -91,14 +91,14 @@ class ControllerFiles:
         except AnsibleError as error:
             raise InputError(f"{path}: cannot be decrypted: {one_line(str(error))}") from None
 
-    def _render(self, path: str) -> bytes:
+    def _render(self, path: str, **delimiters: str) -> bytes:
         action = self._action
         lookup = action._shared_loader_obj.lookup_loader.get(
             "ansible.builtin.template", loader=self._loader, templar=action._templar
         )
         variables = {**self._task_vars, "ansible_search_path": list(self._bases), "omit": self.omit}
         try:
-            rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS)[0])
+            rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS, **delimiters)[0])
         except Exception as error:
             # Before 2.19, whatever an expression raises comes through as it is. Its repr could show values.
             cause = _QUOTED_TEMPLATE.sub("", str(error))

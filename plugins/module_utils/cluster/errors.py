@@ -100,6 +100,26 @@ _FAULT_BY_REASON = {
     "FieldValueForbidden": Fault.EXCLUDED,
     "FieldValueDuplicate": Fault.DUPLICATE_VALUE,
 }
+_AS_TEXT = "expected string; quote it, or use `| string`"
+_AS_NUMBER = "expected a number; remove the quotes, or use `| int`"
+_AS_BOOLEAN = "expected true or false; remove the quotes, or use `| bool`"
+# A value of the wrong type, as an apply, a create and a CRD's schema report it.
+_PLAIN_WORDS = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"^failed to create typed patch object \(.*?Kind=\w+\): (errors:\s*)?", ""),
+        (r"expected string, got &.*", _AS_TEXT),
+        (r"expected numeric \(int or float\), got string", _AS_NUMBER),
+        (r"expected boolean, got &.*", _AS_BOOLEAN),
+        (r"^.*cannot unmarshal \w+ into Go struct field \w+(\S+) of type string", rf"\1: {_AS_TEXT}"),
+        (r"^.*cannot unmarshal string into Go struct field \w+(\S+) of type (int|float)\d*", rf"\1: {_AS_NUMBER}"),
+        (r"^.*cannot unmarshal string into Go struct field \w+(\S+) of type bool", rf"\1: {_AS_BOOLEAN}"),
+        (r'must be of type string: "(integer|number|boolean)"', _AS_TEXT),
+        (r'must be of type (integer|number): "string"', _AS_NUMBER),
+        (r'must be of type boolean: "string"', _AS_BOOLEAN),
+        (r'(Invalid value: "\d+"): must contain at least one letter \(a-z\)', rf"\1: {_AS_NUMBER}"),
+    )
+]
 # Go prints the whole offending structure, which buries the reason that follows it.
 _STRUCTURE_DUMP = re.compile(r"(Invalid value: )(?:\[\]|map\[|&)?[\w.\]]*[{[].{80,}?[}\]](?=: [a-zA-Z`])", re.DOTALL)
 # The server quotes the whole patched object before it says what is wrong with it.
@@ -143,8 +163,15 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
         text = data.decode("utf-8", "replace").strip()
         body = {"message": f"HTTP {status}" + (f": {text}" if text and text[0] not in "<{" else "")}
     message = _STRUCTURE_DUMP.sub(r"\1(...)", _PATCHED_OBJECT_DUMP.sub("", body["message"]) or f"HTTP {status}")
+    message = _in_plain_words(message)
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
     return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_complaints(body))
+
+
+def _in_plain_words(message: str) -> str:
+    for pattern, replacement in _PLAIN_WORDS:
+        message = pattern.sub(replacement, message)
+    return message
 
 
 def _complaints(body: Json) -> list[Complaint]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..bundles.store import MAX_RACES
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import Json, pointer, uid_of
@@ -101,5 +102,13 @@ class Executor:
         return False
 
     def _count_as_applied(self, requests: Requests, live: Json) -> Json:
-        patch = own_updates_as_applied(live, self._manager)
-        return requests.patch(patch, Action.UPDATED, pinned_to=live) if patch else live
+        for races_left in reversed(range(MAX_RACES)):
+            patch = own_updates_as_applied(live, self._manager)
+            try:
+                return requests.patch(patch, Action.UPDATED, pinned_to=live) if patch else live
+            except ClusterError as error:
+                # The object's controller has just been woken by our write.
+                if error.cause is not Cause.STALE or not races_left:
+                    raise
+            live = requests.read() or live
+        return live

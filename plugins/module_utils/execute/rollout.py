@@ -12,9 +12,11 @@ from .addon import Addon
 from .scheduler import Scheduler, Step
 
 
-def select(addons: Sequence[Json], only: Sequence[str], *, tearing_down: bool) -> set[str]:
+def select(addons: Sequence[Json], only: Sequence[str], *, tearing_down: bool, with_needs: bool) -> set[str]:
     """A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need."""
     needs = {addon["name"]: addon["needs"] for addon in addons}
+    if only and not with_needs:
+        return set(only)
     return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from ..common.errors import InputError
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+TEMPLATE_SUFFIXES = (*_SUFFIXES, ".j2")
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -29,15 +30,15 @@ def find(path: str, directories: Sequence[str]) -> str:
     raise _not_found(path, places)
 
 
-def expand(path: str, directories: Sequence[str]) -> list[str]:
+def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = _SUFFIXES) -> list[str]:
     """The files that a file, directory or glob stands for, in a stable order."""
     if _WILDCARD.search(path) and not any(map(os.path.exists, candidates(path, directories))):
-        matches = _glob(path, directories)
+        matches = _glob(path, directories, suffixes)
     else:
         matches = [find(path, directories)]
-    files = [file for match in matches for file in (_walk(match, ()) if os.path.isdir(match) else [match])]
+    files = [file for match in matches for file in (_walk(match, (), suffixes) if os.path.isdir(match) else [match])]
     if not files:
-        raise InputError(f"{path}: no .yaml, .yml or .json file in {matches[0]}")
+        raise InputError(f"{path}: no {', '.join(suffixes[:-1])} or {suffixes[-1]} file in {matches[0]}")
     return list(dict.fromkeys(files))
 
 
@@ -46,18 +47,18 @@ def _not_found(path: str, places: Sequence[str]) -> InputError:
     return InputError(f"{path}: no such file or directory{searched}")
 
 
-def _glob(pattern: str, directories: Sequence[str]) -> list[str]:
+def _glob(pattern: str, directories: Sequence[str], suffixes: tuple[str, ...]) -> list[str]:
     for place in candidates(pattern, [glob.escape(directory) for directory in directories]):
         matches = sorted(glob.glob(place, recursive=True))
         if pattern.endswith("*"):
             # Such a pattern says nothing of the type, and would take in the README beside the manifests.
-            matches = [match for match in matches if os.path.isdir(match) or match.lower().endswith(_SUFFIXES)]
+            matches = [match for match in matches if os.path.isdir(match) or match.lower().endswith(suffixes)]
         if matches:
             return matches
     raise _not_found(pattern, candidates(pattern, directories))
 
 
-def _walk(directory: str, ancestors: tuple[str, ...]) -> Iterator[str]:
+def _walk(directory: str, ancestors: tuple[str, ...], suffixes: tuple[str, ...]) -> Iterator[str]:
     """Unlike `os.walk`, this reports what it cannot read: with `prune`, a skipped directory would be deleted."""
     real = os.path.realpath(directory)
     if real in ancestors:
@@ -69,6 +70,6 @@ def _walk(directory: str, ancestors: tuple[str, ...]) -> Iterator[str]:
     # Hidden entries are editors' and tools' own: .git, .github, macOS's ._ files.
     for path in (os.path.join(directory, name) for name in names if not name.startswith(".")):
         if os.path.isdir(path):
-            yield from _walk(path, (*ancestors, real))
-        elif path.lower().endswith(_SUFFIXES):
+            yield from _walk(path, (*ancestors, real), suffixes)
+        elif path.lower().endswith(suffixes):
             yield path

@@ -16,7 +16,7 @@ from ..common.redaction import printable_url
 from ..common.text import is_url
 from ..manifests.load import Source
 from .download import download
-from .files import expand, find
+from .files import TEMPLATE_SUFFIXES, expand, find
 from .kustomize import build
 
 
@@ -64,16 +64,16 @@ class Gathered:
             for path in paths:
                 self.add(path, partial(self.read, path))
 
-    def add_template(
-        self, options: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str
-    ) -> None:
-        for name in options["template"] or ():
+    def add_template(self, options: Json, directories: Sequence[str], render: Callable[..., bytes], omit: str) -> None:
+        for item in options["template"] or ():
+            delimiters = {key: text for key, text in item.items() if key != "path"} if isinstance(item, dict) else {}
             try:
-                path = find(name, directories)
+                paths = expand(item["path"] if isinstance(item, dict) else item, directories, TEMPLATE_SUFFIXES)
             except InputError as error:
                 self.faults.append(str(error))
-            else:
-                self.add(f"{path} (rendered)", partial(render, path), omit=omit)
+                continue
+            for path in paths:
+                self.add(f"{path} (rendered)", partial(render, path, **delimiters), omit=omit)
 
     def add_kustomize(self, options: Json) -> None:
         for directory in options["kustomize"] or ():

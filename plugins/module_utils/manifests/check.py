@@ -66,7 +66,7 @@ def _metadata_faults(body: Json) -> Iterator[str]:
         yield f"the {body['kind']} has no `metadata.name`"
     for key, value in given.items():
         if not isinstance(value, str):
-            yield f"`metadata.{key}` must be text, not {type_name(value)}; quote it"
+            yield f"`metadata.{key}` must be text, not {type_name(value)}; quote it, or use `| string`"
         elif not is_path_segment(value):
             yield f"{value!r} is not a valid `metadata.{key}`"
     for section in ("labels", "annotations"):
@@ -81,7 +81,7 @@ def _text_map_faults(mapping: Any, path: str) -> Iterator[str]:
         return
     for key, value in mapping.items():
         if value is not None and not isinstance(value, str):
-            yield f"`{path}` key {key!r} must be text, not {type_name(value)}; quote it"
+            yield f"`{path}` key {key!r} must be text, not {type_name(value)}; quote it, or use `| string`"
 
 
 def _secret_faults(body: Json) -> Iterator[str]:

@@ -15,6 +15,7 @@ ADDONS_SPEC: Json = {
     "addons": {"type": "raw"},
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
     "only": {"type": "list", "elements": "str", "default": []},
+    "with_needs": {"type": "bool", "default": True},
     "defaults": {"type": "dict", "default": {}},
     "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
 }

@@ -14,6 +14,7 @@ from .helm import HELM_SPEC, helm_faults, normalise_helm
 MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
 INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
 DEFAULT_FIELD_MANAGER = "slipway"
+_DELIMITERS = ("variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string")
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 
 APPLY_SPEC: Json = {
@@ -107,10 +108,23 @@ def _input_faults(options: Json) -> Iterator[str]:
             if name == "src" and isinstance(item, dict):
                 if not _is_download(item):
                     yield "a mapping in `src` takes an http or https `url`, and optionally a `checksum`"
+            elif name == "template" and isinstance(item, dict):
+                yield from _template_faults(item)
             elif not isinstance(item, str) or not item or "\0" in item:
                 yield f"each `{name}` must be a path that is not empty"
             elif "\n" in item:
                 yield f"`{name}` takes paths; give the text of a manifest as `definition`"
+
+
+def _template_faults(item: Json) -> Iterator[str]:
+    if not item.get("path"):
+        yield "a mapping in `template` needs a `path`"
+    for key, value in item.items():
+        if key not in ("path", *_DELIMITERS):
+            advice = f"a first line such as `#jinja2: {key}:...` in the template sets Jinja's other options"
+            yield f"a mapping in `template` does not take {key!r}; {advice}"
+        elif not isinstance(value, str) or not value or not value.isprintable():
+            yield f"`{key}` in `template` must be one line of text"
 
 
 def _is_download(item: dict[str, Any]) -> bool:

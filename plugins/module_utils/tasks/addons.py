@@ -26,7 +26,9 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         feedback.warn("The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`.")
     manifests = _load_all(options["addons"], feedback.warn)
     _warn_of_disagreements(options["addons"], manifests, feedback.warn)
-    selected = select(options["addons"], options["only"], tearing_down=options["state"] == "absent")
+    selected = select(
+        options["addons"], options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
+    )
     sessions: dict[str, Session] = {}
     records: dict[str, RecordStore] = {}
     addons = []

@@ -2,6 +2,7 @@
 bootstrap_addons: []
 bootstrap_state: present
 bootstrap_only: []
+bootstrap_with_needs: true
 bootstrap_addon_defaults: {}
 bootstrap_connection: {}
 bootstrap_virtualenv: ""

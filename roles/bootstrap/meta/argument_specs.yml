@@ -21,6 +21,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      bootstrap_with_needs:
+        description: With V(false), O(bootstrap_only) selects just the add-ons that it names.
+        type: bool
+        default: true
       bootstrap_addon_defaults:
         description: Options for every add-on that does not set them itself, such as C(wait_timeout).
         type: raw

@@ -16,6 +16,7 @@
         defaults: "{{ bootstrap_addon_defaults }}"
         state: "{{ _bootstrap_state }}"
         only: "{{ bootstrap_only }}"
+        with_needs: "{{ bootstrap_with_needs }}"
       register: _bootstrap_result
   always:
     - name: Keep the summary

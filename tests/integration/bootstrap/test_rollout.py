@@ -175,3 +175,17 @@ def test_addons_that_disagree_about_an_object_get_a_warning(engine):
     assert engine.addons(addon("a", same), addon("b", same, needs=["a"]))["warnings"] == []
     [warning] = engine.addons(addon("a", same), addon("b", other, needs=["a"]))["warnings"]
     assert warning.endswith("/shared differs between the add-ons a and b, which will undo each other")
+
+
+def test_an_addon_runs_alone_without_those_that_it_needs(engine, live):
+    addons = [addon("base"), addon("middle", needs=["base"]), addon("top", needs=["middle"])]
+    alone = {"only": ["middle"], "with_needs": False}
+    assert statuses(engine.addons(*addons, **alone)) == {
+        "base": "not selected",
+        "middle": "ready",
+        "top": "not selected",
+    }
+    assert live(config_map("base")) is None
+    engine.addons(*addons)
+    assert statuses(engine.addons(*addons, state="absent", **alone))["middle"] == "removed"
+    assert live(config_map("top"))

@@ -62,8 +62,8 @@ def test_every_fault_is_reported_with_its_line(refusal):
         "in:9: `apiVersion` is missing",
         "in:11: the ConfigMap has no `metadata.name`",
         "in:16: expected an object, found text",
-        "in:18: `metadata.name` must be text, not a number; quote it",
-        "in:23: `metadata.labels` key 'version' must be text, not a number; quote it",
+        "in:18: `metadata.name` must be text, not a number; quote it, or use `| string`",
+        "in:23: `metadata.labels` key 'version' must be text, not a number; quote it, or use `| string`",
     ]
 
 
