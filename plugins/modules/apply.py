@@ -35,7 +35,11 @@ options:
     type: bool
     default: false
   template:
-    description: One or a list of Jinja files, found and rendered as the C(template) module does.
+    description:
+      - One or a list of Jinja files, directories and globs, found and rendered as the C(template) module does. A
+        directory gives its C(.j2), C(.yaml), C(.yml) and C(.json) files.
+      - Each may be a mapping of C(path) and any of C(variable_start_string), C(variable_end_string),
+        C(comment_start_string) and C(comment_end_string).
     type: raw
   definition:
     description: An object, a list of objects, or YAML text.
@@ -46,7 +50,8 @@ options:
     type: raw
   helm:
     description:
-      - A Helm chart. C(helm), 3.17 or later or 4, renders it where the task runs, and this module applies it.
+      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs.
+        This module applies it.
       - Needs O(bundle), with which the render is saved. It is applied again while chart and values stay the same.
     type: dict
     version_added: 1.1.0
@@ -295,6 +300,21 @@ objects:
       description: Tells M(slipway.k8s.wait) that a missing Job has finished.
       type: bool
       returned: for a Job with C(ttlSecondsAfterFinished)
+chart:
+  description: The C(name), C(version) and C(app_version) of the chart.
+  returned: with O(helm), and for the teardown of a chart
+  type: dict
+notes:
+  description: The chart's notes, with the values of its Secrets masked.
+  returned: with RV(chart)
+  type: str
+hooks:
+  description:
+    - The chart's hooks in their order, with C(event), C(api_version), C(kind), C(namespace) and C(name).
+    - C(action) is V(succeeded), V(failed) or, in check mode, V(would run).
+  returned: with RV(chart)
+  type: list
+  elements: dict
 summary:
   description: A count for each action, zero included.
   returned: always

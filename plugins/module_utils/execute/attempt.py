@@ -16,7 +16,7 @@ from ..plan.ownership import CREATED, Ownership
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .requests import Requests
 from .snapshot import Snapshot
@@ -101,6 +101,8 @@ class Attempts:
             self._converge(progress, resource, live)
             return
         progress.note_change(None, outcome)
+        if is_new and progress.desired.implicit:
+            self._context.session.created_namespaces[uid_of(outcome)] = self._policy.field_manager
         if is_new:
             self._conclude(progress, Action.CREATED, outcome, CREATED)
         else:
@@ -145,7 +147,9 @@ class Attempts:
             and (self._policy.bundle or is_first_write)
         ):
             change = change.noting(stays_theirs(self._policy))
-        progress.reason = change.reason or progress.reason
+        # An attempt that finishes what an earlier one began no longer sees what that one removed.
+        reasons = (progress.reason, change.reason)
+        progress.reason = next(filter(None, reasons if progress.begun is Action.UPDATED else reasons[::-1]), "")
         for warning in change.warnings:
             self._context.warn(warning)
 

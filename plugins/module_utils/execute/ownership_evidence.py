@@ -6,20 +6,35 @@ import threading
 
 from ..bundles.record import DamagedRecordError, Member, Origin, Record
 from ..bundles.store import Bundle
+from ..cluster.errors import ClusterError
+from ..common.complaints import Fault
 from ..common.objects import Json, uid_of
 from ..fields.nulls import without_nulls
 from ..fields.proof import proves_unchanged
 from ..plan.apply import Existing
 from ..plan.membership import Finding, with_input
 from ..plan.outcome import Action
-from ..plan.ownership import THEIRS, Ownership, ownership_for_apply
+from ..plan.ownership import CREATED, THEIRS, Ownership, ownership_for_apply
 from .context import Context
 from .progress import Progress
 from .requests import Requests
 
 
 def confirmed(ownership: Ownership, requests: Requests) -> Ownership:
-    return ownership if ownership.if_complete is None or requests.is_complete(ownership.if_complete) else THEIRS
+    if ownership.if_complete is not None and not requests.is_complete(ownership.if_complete):
+        return THEIRS
+    return ownership if all(_is_incomplete(part, requests) for part in ownership.if_incomplete) else THEIRS
+
+
+def _is_incomplete(part: Json, requests: Requests) -> bool:
+    """Whether the server finds a required field missing. If it will not say, that is a no."""
+    try:
+        requests.check_creatable(part)
+    except ClusterError as error:
+        if error.transient:
+            raise
+        return any(each.fault is Fault.REQUIRED for each in error.complaints)
+    return False
 
 
 class Owners:
@@ -42,6 +57,9 @@ class Owners:
 
     def of(self, requests: Requests, live: Json) -> Ownership:
         progress = requests.progress
+        if self._context.session.created_namespaces.get(uid_of(live)) == self._policy.field_manager:
+            # An add-on that needs the Namespace came before the one that lists it.
+            return CREATED
         line = self.line_of(progress)
         wanted = Existing(progress.desired, live, THEIRS, self._policy).wanted
         elsewhere = self._lines_elsewhere(progress) if self.is_open_question(progress, live) else ()
