@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from sandbox import ChartRepository, Hang, eventually
@@ -116,3 +117,22 @@ def test_a_killed_task_leaves_no_helm_and_no_file(helm, proxy, scratch, tmp_path
         finally:
             task.kill()
     eventually(lambda: not os.listdir(scratch) and not processes_in(scratch))
+
+
+def test_the_role_opens_and_renders_values_files_without_showing_them(playbook, proxy):
+    write_chart(playbook.directory / "files/shop", {})
+    vault = VaultLib().encrypt("db: {password: hunter2}\n", VaultSecret(b"known"))
+    playbook.write("files/secrets.yaml", vault)
+    playbook.write("templates/values.yaml.j2", "db: {}\n{{ '---' }}\n- {{ word }}\n")
+    chart = {"chart": "shop", "values_files": ["secrets.yaml", "values.yaml.j2"], "values": VALUES}
+    variables = {"addon_name": "shop", "addon_helm": {**chart, "username": "me", "password": "{{ word }}"}}
+    outcome = playbook.run(
+        [{"ansible.builtin.include_role": {"name": "slipway.k8s.addon"}}],
+        "-vvv",
+        f"--vault-password-file={playbook.write('vault-password', 'known')}",
+        vars={**variables, "word": "hunter3"},
+        fails=True,
+    )
+    assert "values.yaml.j2 (rendered):3: expected a mapping" in outcome.last["msg"]
+    assert "hunter" not in outcome.output
+    assert proxy.writes() == []
