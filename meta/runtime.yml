@@ -4,5 +4,7 @@ action_groups:
   k8s:
     - addons
     - apply
+    - delete
+    - info
     - patch
     - wait

@@ -25,10 +25,12 @@ from ..module_utils.options.apply import (
     normalise_inputs,
 )
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.delete import DELETE_SPEC, delete_faults
 from ..module_utils.options.helm import HELM_SPEC
+from ..module_utils.options.info import INFO_SPEC, info_faults
 from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
-from ..module_utils.options.selection import normalise_target
+from ..module_utils.options.selection import normalise_target, null_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
 _CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
@@ -71,6 +73,21 @@ def check_patch(arguments: Json) -> Json:
     options = _validated(PATCH_SPEC, arguments, required_one_of=PATCH_REQUIRES_ONE_OF)
     normalise_target(options)
     raise_faults(list(patch_faults(options)))
+    return options
+
+
+def check_delete(arguments: Json) -> Json:
+    options = _validated(DELETE_SPEC, arguments)
+    normalise_target(options)
+    # `all` excuses a missing name or selector, but a missing kind would mean Pods.
+    given = {key: value for key, value in arguments.items() if key == "kind" or not options["all"]}
+    raise_faults(list(null_faults(given)) or list(delete_faults(options)))
+    return options
+
+
+def check_info(arguments: Json) -> Json:
+    options = _validated(INFO_SPEC, arguments)
+    raise_faults([*null_faults(arguments), *info_faults(options)])
     return options
 
 

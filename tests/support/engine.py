@@ -15,6 +15,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Mod
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,
+    check_delete,
+    check_info,
     check_patch,
     check_wait,
     plain,
@@ -36,6 +38,12 @@ class Engine:
 
     def patch(self, **options):
         return self._run("patch", check_patch, options)
+
+    def info(self, **options):
+        return self._run("info", check_info, options)
+
+    def delete(self, **options):
+        return self._run("delete", check_delete, options)
 
     def wait(self, **options):
         return self._run("wait", check_wait, options)

@@ -35,6 +35,7 @@ class Removal:
         *,
         named: Collection[Progress] = (),
         staying: Collection[Identity] = (),
+        uids: Mapping[Identity, str] | None = None,
     ) -> None:
         """Objects that are not `named` in the input come from the record alone. `staying` is the input of a prune."""
         self._context = context
@@ -43,6 +44,8 @@ class Removal:
         self._objects = objects
         self._named = set(named)
         self._staying = staying
+        # Where the user's word is about one object, and not about whatever has its name.
+        self._uids = uids or {}
         self._members = dict(bundle.members) if bundle else {}
         self._candidates: dict[Progress, Candidate] = {}
         self._changes: dict[Progress, Change] = {}
@@ -99,6 +102,10 @@ class Removal:
             can_exist = resource and (desired.identity.namespace or not resource.namespaced)
             live = snapshot.take(resource, desired.identity) if resource and can_exist else None
             if resource is None or live is None:
+                progress.finish(Action.ABSENT)
+                return
+            if self._uids.get(desired.identity, uid_of(live)) != uid_of(live):
+                progress.reason = "another object has taken its name since it was selected"
                 progress.finish(Action.ABSENT)
                 return
             member, is_named = self._members.get(progress.planned.identity), progress in self._named

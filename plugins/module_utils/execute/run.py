@@ -38,17 +38,19 @@ class Run:
         wanted_elsewhere: Callable[[], Mapping[Identity, str]] = dict,
         *,
         namespaces: Collection[str] = (),
+        selected_uids: Mapping[Identity, str] | None = None,
     ) -> None:
         """Without manifests, as against with none, `state: absent` goes by the bundle's record.
 
         `wanted_elsewhere` gives the objects of other add-ons, which are not deleted. `create_namespace` also creates
-        `namespaces`.
+        `namespaces`. `state: absent` leaves an object whose uid is not the one in `selected_uids`.
         """
         self._context = context
         self._policy = policy = context.policy
         self._by_record_alone = manifests is None
         self._objects = [Progress(each) for each in from_manifests(manifests or ())]
         self._namespaces = sorted(namespaces)
+        self._selected_uids = selected_uids
         self._bundle = context.new_bundle() if policy.bundle else None
         # `before_wait` said not to go on.
         self.is_halted = False
@@ -221,7 +223,8 @@ class Run:
         if self._bundle and (self._by_record_alone or (self._policy.prune and named)):
             self._add_recorded({key: member for key, member in self._bundle.members.items() if key not in given})
         if self._objects:
-            self._carry_out(Removal(self._context, self._bundle, self._objects, named=named), self._objects)
+            removal = Removal(self._context, self._bundle, self._objects, named=named, uids=self._selected_uids)
+            self._carry_out(removal, self._objects)
 
     def _add_recorded(self, members: Members) -> list[Progress]:
         recorded = [

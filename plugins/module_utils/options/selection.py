@@ -44,11 +44,23 @@ def normalise_target(options: Json) -> None:
             options[name] = [selector for selector in options[name] or () if selector.strip()] or None
 
 
-def target_faults(options: Json) -> Iterator[str]:
+def null_faults(arguments: Json) -> Iterator[str]:
+    """Of the arguments as given. Once they are validated, null looks like an option that was left out."""
+    for name in ("kind", "name", *_SELECTORS):
+        if name in arguments and arguments[name] is None:
+            yield f"`{name}` is null, perhaps from an empty variable; give it a value or leave it out"
+
+
+def empty_criteria(options: Json) -> list[str]:
     empty = ["name"] if options["name"] == "" else []
     for name in _SELECTORS:
         if (options[name] == [] and not options["name"]) or not all(map(str.strip, options[name] or ())):
             empty.append(name)
+    return empty
+
+
+def target_faults(options: Json) -> Iterator[str]:
+    empty = empty_criteria(options)
     advice = "to select every object of the kind, set `all: true`"
     if empty:
         yield f"`{empty[0]}` is empty, perhaps from an empty variable; {advice}"

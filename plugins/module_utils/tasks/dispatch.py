@@ -12,6 +12,8 @@ from ..common.redaction import distinctive, redact
 from ..plan.outcome import Action
 from .addons import run_addons
 from .apply import run_apply
+from .delete import run_delete
+from .info import run_info
 from .modes import Modes
 from .patch import run_patch
 from .wait import run_wait
@@ -19,6 +21,8 @@ from .wait import run_wait
 _TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
     "addons": run_addons,
     "apply": run_apply,
+    "delete": run_delete,
+    "info": run_info,
     "patch": run_patch,
     "wait": run_wait,
 }
@@ -39,6 +43,8 @@ def failure(task: str, message: str) -> Json:
     """A task that could not even start still has all of its result's keys."""
     empty: dict[str, Json] = {
         "apply": {"objects": [], "summary": {action.value: 0 for action in Action}},
+        "delete": {"objects": [], "summary": {action.value: 0 for action in Action}},
+        "info": {"resources": []},
         "patch": {"objects": [], "summary": {action.value: 0 for action in Action}},
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},

@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 from support.addons import column
+from support.helm import write_chart
+from support.objects import config_map
 from support.paths import ROOT
 from support.playbook import Playbook
 
@@ -58,17 +60,32 @@ def test_the_commands_of_the_bootstrap_page_work_on_its_files(reader, api):
 
 
 @pytest.mark.own_cluster
-def test_each_task_of_the_migration_page_takes_over_from_kubectl(reader, api):
+@pytest.mark.parametrize("helm", [4], indirect=True)
+def test_each_task_of_the_migration_page_takes_over_from_kubectl(helm, reader, cluster, api):
+    greeter = config_map("greeter", {"greeting": "{{ .Values.greeting }}"})
+    write_chart(reader.directory / "files/greeter", {"templates/config.yaml": greeter})
+    reader.write("files/overlay/hours.yaml", config_map("hours"))
+    reader.write("files/overlay/kustomization.yaml", {"namespace": "shop", "resources": ["hours.yaml"]})
     tasks = [task for block in blocks("docs/migrating.md", "yaml") for task in yaml.safe_load(block)]
 
     # kubernetes.core is not among the tests' requirements.
-    outcome = reader.run([task for task in tasks if "kubernetes.core" not in task["name"]], vars={"worker_replicas": 1})
+    tasks = [task for task in tasks if "kubernetes.core" not in task["name"]]
+    outcome = reader.run(tasks, "--diff", vars={"worker_replicas": 1, "node": cluster.node.name})
 
-    directory, template, pods, read, delete = (each for each in outcome.results if each["task"] == "With slipway")
+    results = (each for each in outcome.results if each["task"] == "With slipway")
+    directory, template, pods, read, lookup, *patches, _chart, _overlay, by_name, delete = results
     assert (len(directory["objects"]), directory["summary"]["created"]) == (5, 0)
     assert (len(template["objects"]), template["summary"]["created"]) == (1, 0)
     assert [each["status"] for each in pods["objects"]] == ["ready", "ready"]
     assert read["resources"][0]["spec"]["ports"][0]["port"] == 80
+    assert lookup["msg"] == read["resources"][0]["spec"]["ports"]
+    for patch, text in zip(patches, ("minReadySeconds: 1", "- -v", "replicas: 1", "key: pool"), strict=True):
+        assert text in patch["diff"][0]["after"]
+        assert text not in patch["diff"][0]["before"]
+    assert api.get("v1", "ConfigMap", "greeter", "shop")["data"] == {"greeting": "ahoy"}
+    assert api.get("v1", "ConfigMap", "hours", "shop")
+    assert by_name["summary"]["deleted"] == 1
+    assert api.get("v1", "Service", "web", "shop") is None
     assert delete["summary"]["absent"] == 1
     worker = api.get("apps/v1", "Deployment", "worker", "shop")
     assert "slipway" in {entry["manager"] for entry in worker["metadata"]["managedFields"]}

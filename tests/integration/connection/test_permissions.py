@@ -63,3 +63,16 @@ def test_the_documented_cluster_role_is_enough_to_create_a_namespace(engine_with
     engine = engine_with([*PERMISSIONS["ClusterRole"], *own], None).but(namespace=unique(), create_namespace=True)
     assert engine.apply(config_map("a"))["summary"]["created"] == 2
     assert not engine.apply(config_map("a"))["changed"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "verb"), [({"name": "a"}, "get"), ({"field_selectors": "metadata.name=a"}, "list")]
+)
+def test_the_documented_verbs_are_enough_to_read_patch_and_delete(engine, engine_with, namespace, selection, verb):
+    def allowed(*verbs):
+        return engine_with([("", "configmaps", each) for each in verbs], namespace).but(kind="ConfigMap", **selection)
+
+    engine.apply(config_map("a"))
+    assert len(allowed(verb).info()["resources"]) == 1
+    assert actions(allowed(verb, "patch").patch(labels={"a": "b"})) == {"a": "updated"}
+    assert actions(allowed(verb, "get", "delete").delete()) == {"a": "deleted"}

@@ -1,0 +1,73 @@
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: info
+short_description: Read Kubernetes objects on the controller
+version_added: 1.1.0
+description:
+  - Takes the options of M(slipway.k8s.info) as keywords, the connection options too, and gives its C(resources).
+  - Call it with C(query), which gives a list however many objects there are.
+  - Like every lookup it runs on the controller, and sees neither C(module_defaults) nor the task's C(environment).
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+seealso:
+  - module: slipway.k8s.info
+"""
+
+EXAMPLES = r"""
+- name: Show the names of the nodes
+  ansible.builtin.debug:
+    msg: "{{ query('slipway.k8s.info', kind='Node') | map(attribute='metadata.name') }}"
+"""
+
+RETURN = r"""
+_list:
+  description: The objects as the API server gives them.
+  type: list
+  elements: dict
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
+
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.objects import Json
+from ..module_utils.manifests.omit import drop_omitted
+from ..module_utils.tasks.dispatch import execute, failure
+from ..module_utils.tasks.modes import Modes
+from ..plugin_utils.arguments import check_info, plain
+from ..plugin_utils.controller_files import ControllerFiles
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: Json | None = None, **keywords: Any) -> list[Json]:
+        if terms:
+            raise AnsibleLookupError("slipway.k8s.info takes only keywords, such as kind='Node'")
+        try:
+            result = execute("info", self._options(keywords, variables or {}), Feedback(), Modes())
+        except SlipwayError as error:
+            result = failure("info", str(error))
+        for warning in result.get("warnings", ()):
+            Display().warning(warning)
+        if result["failed"]:
+            raise AnsibleLookupError(result["msg"])
+        return result["resources"]
+
+    def _options(self, keywords: Json, variables: Json) -> Json:
+        # A lookup has no task, but is told the task's search path.
+        task = SimpleNamespace(get_search_path=lambda: variables.get("ansible_search_path", ()))
+        files = ControllerFiles(SimpleNamespace(_loader=self._loader, _task=task), variables)
+        # From 2.19 `omit` is an object, of a type that has no public name.
+        arguments = plain({key: value for key, value in keywords.items() if type(value).__name__ != "_OmitType"})
+        drop_omitted(arguments, files.omit)
+        options = check_info(arguments)
+        files.prepare_connection(options, is_local=True)
+        return options

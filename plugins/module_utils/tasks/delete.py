@@ -1,0 +1,51 @@
+"""The `delete` task: `state: absent` for manifests that have only the names of the selected objects."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ..cluster.session import Session
+from ..common.feedback import Feedback
+from ..common.objects import Identity, Json, uid_of
+from ..common.resources import Resource
+from ..execute.run import Run
+from ..execute.selecting import select_now
+from ..execute.targets import Target, names_one, selection_of
+from ..manifests.load import Manifest
+from ..options.delete import as_apply_options
+from ..plan.outcome import Action, Outcome, Report
+from ..readiness.selection import Selection
+from ..results.objects import build_result
+from .modes import Modes
+
+_SOURCE = "delete"
+
+
+def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
+        selection = selection_of(options, session.default_namespace)
+        resource, targets, absence = select_now(session, selection, options["retry_timeout"], to_delete=True)
+        if not targets:
+            result = build_result(Report(_missing(resource, selection)), with_diff=False)
+            return {**result, "msg": f"Nothing to delete: {absence}"}
+        context = modes.context(session, as_apply_options(options), modes.record_store(session))
+        uids = {each.identity: uid_of(each.body) for each in targets}
+        run = Run(context, [_by_name(each) for each in targets], selected_uids=uids)
+        run.remove()
+    return build_result(run.report(), with_diff=modes.diff)
+
+
+def _by_name(target: Target) -> Manifest:
+    metadata = {key: value for key, value in target.body["metadata"].items() if key in ("name", "namespace")}
+    body = {"apiVersion": target.resource.api_version, "kind": target.resource.kind, "metadata": metadata}
+    return Manifest(body, _SOURCE)
+
+
+def _missing(resource: Resource | None, selection: Selection) -> list[Outcome]:
+    """The one object that the selection names, if it names one."""
+    resource = resource or Resource(selection.api_version or "", selection.kind, "", namespaced=True)
+    if not names_one(resource, selection):
+        return []
+    namespace = selection.namespace if resource.namespaced else ""
+    identity = Identity(resource.group, resource.kind, namespace, selection.name)
+    return [Outcome(identity, resource.api_version, _SOURCE, Action.ABSENT, attempts=1)]

@@ -1,0 +1,107 @@
+#!/usr/bin/python
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: info
+short_description: Read Kubernetes objects
+version_added: 1.1.0
+description:
+  - Returns the selected objects as they are now, terminating ones too. To wait for them, use M(slipway.k8s.wait).
+  - A missing object and a kind that is not served give an empty list. Transient errors are retried.
+  - Without a name or selector it reads the whole list. An empty or null one is refused.
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.connection
+attributes:
+  diff_mode:
+    description: Changes nothing, so there is no diff.
+    support: none
+options:
+  kind:
+    description: A kind, plural or short name in any letter case, optionally with C(.group). Pods if left out.
+    type: str
+  api_version:
+    description: Found by discovery if left out.
+    type: str
+    aliases: [api, version]
+  name:
+    description: Only the object of this name.
+    type: str
+  namespace:
+    description: Where to look. Without it the context's namespace is used, else C(default).
+    type: str
+  all_namespaces:
+    description: Look in every namespace.
+    type: bool
+    default: false
+  label_selectors:
+    description: Label selectors that must all match.
+    type: list
+    elements: str
+  field_selectors:
+    description: Field selectors that must all match.
+    type: list
+    elements: str
+  decode_secrets:
+    description:
+      - Add C(stringData) to each Secret, with the values that are UTF-8 text. A warning names the others.
+      - With or without it, the result has the values of Secrets. Set C(no_log) on the task.
+    type: bool
+    default: false
+  retry_timeout:
+    description: Seconds to retry transient errors.
+    type: float
+    default: 120
+seealso:
+  - module: slipway.k8s.wait
+  - plugin: slipway.k8s.info
+    plugin_type: lookup
+"""
+
+EXAMPLES = r"""
+- name: List the shop's web pods
+  slipway.k8s.info:
+    kind: Pod
+    namespace: shop
+    label_selectors: [app=web]
+  register: pods
+
+- name: Read a Secret as text
+  slipway.k8s.info:
+    kind: Secret
+    namespace: shop
+    name: web
+    decode_secrets: true
+  register: secret
+  no_log: true
+"""
+
+RETURN = r"""
+resources:
+  description: The objects as the API server gives them, each with C(apiVersion) and C(kind).
+  returned: always
+  type: list
+  elements: dict
+msg:
+  description: How many were found, why none was, or the cause of the failure.
+  returned: always
+  type: str
+  sample: Found 2 objects.
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.options.info import INFO_SPEC
+from ..module_utils.tasks.module_main import run_module
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=INFO_SPEC, supports_check_mode=True), "info")
+
+
+if __name__ == "__main__":
+    main()
