@@ -16,3 +16,11 @@ bootstrap_addons:
     wait_for:
       - label_selectors: [app=worker]
         min_count: "{{ worker_replicas }}"
+
+  - name: tides
+    needs: [shop]
+    namespace: shop
+    helm:
+      chart: tides
+      values:
+        replicas: 2

@@ -1,0 +1,125 @@
+"""From a release that Helm installed to a bundle, and back."""
+
+import json
+
+import pytest
+
+from sandbox import Respond
+from support.engine import actions, assert_unchanged
+from support.objects import CustomKind, config_map, deployment
+from support.releases import hook, hooks_of, names, never_the_same, one_helm, only_if, pods_and_secrets
+
+SETTINGS = """
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+data:
+  always: here
+  {{- if .Values.extra }}
+  extra: here
+  {{- end }}
+"""
+VALUES = {"extra": True, "tag": 2}
+
+
+@pytest.fixture
+def installed(app, helm, namespace):
+    hooks = [hook(config_map("setup"), "pre-install"), hook(config_map("migrate"), "pre-install,pre-upgrade")]
+    app.templates(*never_the_same(), SETTINGS, only_if(".Values.extra", config_map("extra")), *hooks)
+    helm.run("install", "app", str(app), "--namespace", namespace, "--set-json", "extra=true,tag=2")
+    return app
+
+
+@pytest.fixture
+def helm_has_it(api, namespace):
+    return lambda: bool(names(api, "Secret", namespace, labelSelector="owner=helm"))
+
+
+def test_the_same_chart_is_taken_over_with_no_hook_and_no_rollout(release, installed, api, namespace, proxy, live, helm_has_it):
+    before = pods_and_secrets(api, namespace)
+    assert "adopt: always" in release.apply(helm=installed(VALUES), fails=True)["msg"]
+    assert "Helm" in release.apply(helm=installed(VALUES), state="absent", fails=True)["msg"]
+    assert release.apply(helm=installed(VALUES), adopt="always", check=True)["changed"]
+    assert proxy.writes() == []
+
+    result = release.apply(helm=installed(VALUES), adopt="always")
+
+    assert result["changed"]
+    assert hooks_of(result) == []
+    assert pods_and_secrets(api, namespace) == before
+    assert not helm_has_it()
+    assert_unchanged(release, proxy, helm=installed(VALUES))
+
+    # Helm's claim on the fields would keep a dropped one alive.
+    assert actions(release.apply(helm=installed({"tag": 2})))["extra"] == "deleted"
+    assert live(config_map("settings"))["data"] == {"always": "here"}
+    assert set(actions(release.apply(state="absent")).values()) == {"deleted"}
+
+
+def test_other_values_make_the_takeover_an_upgrade(release, installed, live, proxy, helm_has_it):
+    checked = release.apply(helm=installed({"tag": 3}), adopt="always", check=True)
+    result = release.apply(helm=installed({"tag": 3}), adopt="always")
+
+    assert hooks_of(result) == hooks_of(checked) == [("pre-upgrade", "migrate")]
+    assert actions(result) == actions(checked) == {"login": "updated", "web": "updated", "settings": "updated", "extra": "deleted"}
+    assert live(config_map("settings"))["data"] == {"always": "here"}
+    assert not live(config_map("extra"))
+    assert not helm_has_it()
+    assert_unchanged(release, proxy, helm=installed({"tag": 3}))
+
+
+@one_helm
+def test_an_edited_chart_of_the_same_version_is_an_upgrade(release, installed):
+    installed.write("templates/new.yaml", config_map("new"))
+
+    assert actions(release.apply(helm=installed(VALUES), adopt="always"))["new"] == "created"
+
+
+@one_helm
+def test_helm_keeps_the_release_until_the_takeover_has_succeeded(release, installed, api, namespace, proxy, helm_has_it):
+    before = pods_and_secrets(api, namespace)
+    proxy.fail(Respond(403, "not now"), method="PATCH", path_contains="/deployments/web")
+    release.apply(helm=installed(VALUES), adopt="always", retry_timeout=0, fails=True)
+    assert helm_has_it()
+    proxy.intercept(None)
+
+    assert hooks_of(release.apply(helm=installed(VALUES), adopt="always")) == []
+    assert pods_and_secrets(api, namespace) == before
+    assert not helm_has_it()
+
+
+@one_helm
+def test_crds_that_helm_installed_are_upgraded_and_kept(release, app, helm, namespace, live):
+    widget = CustomKind()
+    app.write("crds/widget.yaml", widget.definition).templates(widget("first"))
+    helm.run("install", "app", str(app), "--namespace", namespace)
+    release.apply(helm=app(), adopt="always")
+    widget.definition["spec"]["names"]["categories"] = ["things"]
+    app.write("crds/widget.yaml", widget.definition)
+
+    release.apply(helm=app())
+
+    assert live(widget.definition)["spec"]["names"]["categories"] == ["things"]
+    assert actions(release.apply(state="absent", wait=True)) == {"first": "deleted", widget.name: "kept"}
+
+
+def test_the_way_back_to_helm(release, app, helm, cluster, api, namespace, live):
+    web = deployment("web", container={"image": "example.invalid/app:{{ .Values.tag | default 1 }}"})
+    release.apply(helm=app.templates(web)())
+    before, here = pods_and_secrets(api, namespace), ("--namespace", namespace)
+
+    helm.run("install", "app", str(app), *here, "--take-ownership", "--no-hooks")
+    assert "Helm" in release.apply(state="absent", fails=True)["msg"]
+    assert "adopt: always" in release.apply(helm=app(), fails=True)["msg"]
+    cluster.kubectl("delete", "configmap", "slipway-bundle-app", *here)
+    cluster.kubectl("delete", "secrets", "--selector", "slipway.k8s/render=app", *here)
+    assert pods_and_secrets(api, namespace) == before
+
+    # Helm 4 applies on the server, where we still have a share in each field.
+    force = ["--force-conflicts"] if helm.major == 4 else []
+    helm.run("upgrade", "app", str(app), *here, "--set", "tag=2", *force)
+    assert "example.invalid/app:2" in json.dumps(live(web)["spec"])
+    helm.run("uninstall", "app", *here)
+    assert not live(web)
+    assert names(api, "Secret", namespace) == names(api, "ConfigMap", namespace) == set()
