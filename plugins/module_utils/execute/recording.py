@@ -13,7 +13,7 @@ from ..common.threads import for_each
 from ..plan.membership import Finding, another_run, given_up, with_input, with_outcome, with_true_scopes
 from ..plan.run_once import has_run, input_digest, with_run
 from .context import Context
-from .owners import Owners
+from .ownership_evidence import Owners
 from .progress import Progress
 from .snapshot import Snapshot
 
@@ -73,10 +73,12 @@ class Recording:
                 findings[each.identity] = Finding(each.desired.api_version, is_absent=True)
         for_each(strangers, examine, workers=self._context.policy.concurrency)
         contested: set[Identity] = set()
+        chart_crds = [each.identity for each in self._objects if each.desired.is_chart_crd]
 
         def edit(members: Members) -> Members:
             contested.update(given_up(members, findings.keys() & {*members, *self._bundle.at_start}))
-            return with_input(members, findings, self._context.policy.field_manager)
+            members = with_input(members, findings, self._context.policy.field_manager)
+            return {**members, **{key: members[key]._replace(chart_crd=True) for key in chart_crds}}
 
         self._bundle.update(edit)
         for each in self._objects:
