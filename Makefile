@@ -11,7 +11,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 
-.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench clean
+.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench charts clean
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -45,6 +45,9 @@ include tests/molecule.mk tests/compatibility.mk
 
 bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 	$(BIN)/python -m benchmarks $(BENCH)
+
+charts: setup  ## Install, upgrade, take over and tear down each chart in CHARTS=DIR
+	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
 
 setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 	@$(BIN)/python -m sandbox install >/dev/null

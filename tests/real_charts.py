@@ -14,9 +14,8 @@ from pathlib import Path
 import yaml
 
 from sandbox import Cluster
-from sandbox.binaries import install_helm
 from support.engine import Engine
-from support.releases import hooks_of, names, pods_and_secrets, saved_render
+from support.releases import hooks_of, names, path_with_helm, pods_and_secrets, saved_render
 
 COLUMNS = ("Install", "Second run", "Deleted workload", "Upgrade", "Teardown", "Takeover")
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
@@ -64,7 +63,9 @@ class Trial:
         place = ("apps/v1", workload["kind"], workload["metadata"]["name"], workload["metadata"]["namespace"])
         self.api.delete(*place)
         result = self.apply()
-        assert (result["summary"]["created"], result["summary"]["updated"], hooks_of(result)) == (1, 0, []), result["msg"]
+        assert (result["summary"]["created"], result["summary"]["updated"], hooks_of(result)) == (1, 0, []), result[
+            "msg"
+        ]
         assert self.api.get(*place)["spec"]["template"] == workload["spec"]["template"], "it came back different"
         return "back"
 
@@ -82,12 +83,20 @@ class Trial:
         result = self.engine.apply(state="absent", wait=True)
         assert not self.workloads(), "a workload is left"
         assert not saved_render(self.api, None, self.name), "the saved render is left"
-        return f"{result['summary']['deleted']} deleted, {result['summary']['kept']} kept, {len(hooks_of(result))} hooks"
+        return (
+            f"{result['summary']['deleted']} deleted, {result['summary']['kept']} kept, {len(hooks_of(result))} hooks"
+        )
 
     def takeover(self):
         command = ["helm", "install", self.name, self.chart, "--namespace", self.name, "--create-namespace", "-f", "-"]
-        environment = {"PATH": os.environ["PATH"], "HOME": self.cluster.directory, "KUBECONFIG": self.cluster.kubeconfig}
-        done = subprocess.run(command, input=yaml.safe_dump(self.values), env=environment, capture_output=True, text=True)
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": self.cluster.directory,
+            "KUBECONFIG": self.cluster.kubeconfig,
+        }
+        done = subprocess.run(
+            command, input=yaml.safe_dump(self.values), env=environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         before = pods_and_secrets(self.api)
         result = self.apply(adopt="always")
@@ -123,7 +132,7 @@ def main():
     charts = sorted(each.parent.resolve() for each in arguments.directory.glob("*/Chart.yaml"))
     if not charts:
         parser.error(f"no folder in {arguments.directory} has a Chart.yaml")
-    os.environ["PATH"] = f"{install_helm(arguments.helm)}{os.pathsep}{os.environ['PATH']}"
+    os.environ["PATH"] = path_with_helm(arguments.helm)
     life = (Trial.install, Trial.second_run, Trial.deleted_workload, Trial.upgrade, Trial.teardown)
     print(f"| Chart | {' | '.join(COLUMNS)} | Seconds |\n{'|---' * (len(COLUMNS) + 2)}|", flush=True)
     failed = False

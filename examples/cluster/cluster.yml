@@ -17,7 +17,14 @@ bootstrap_addons:
 
   - name: cert-manager
     needs: [cni]
-    src: https://github.com/cert-manager/cert-manager/releases/download/v1.19.4/cert-manager.yaml
+    namespace: cert-manager
+    helm:
+      repo: https://charts.jetstack.io
+      chart: cert-manager
+      version: v1.19.4
+      values:
+        crds:
+          enabled: true
 
   - name: metallb
     needs: [cni]
@@ -33,9 +40,17 @@ bootstrap_addons:
   # Its Service is ready once it has one of those addresses.
   - name: ingress
     needs: [addresses]
-    src:
-      url: "{{ github }}/kubernetes/ingress-nginx/controller-v1.15.1/deploy/static/provider/cloud/deploy.yaml"
-      checksum: sha256:502fddca66b09c20dd48b6d0a792a9671cd663a3a0d2a8bda5ae990d13b6c5b2
+    namespace: ingress-nginx
+    helm:
+      repo: https://kubernetes.github.io/ingress-nginx
+      chart: ingress-nginx
+      version: 4.15.1
+      release: ingress-nginx
+      values:
+        controller:
+          replicaCount: 2
+          service:
+            externalTrafficPolicy: Local
 
   - name: issuer
     needs: [cert-manager, ingress]

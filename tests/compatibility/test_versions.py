@@ -12,6 +12,7 @@ from sandbox.binaries import install_packages
 from support.addons import column
 from support.paths import ROOT
 from support.playbook import Playbook
+from support.releases import path_with_helm
 
 
 @dataclass
@@ -20,10 +21,11 @@ class End:
     packages: tuple
     kubernetes: str
     installed_from: str
+    helm: int
 
 
-OLDEST = End("3.10", ("ansible-core==2.16.*", "kubernetes==28.1.0", "urllib3==1.26.*"), "1.30", "tarball")
-NEWEST = End("3.14", ("ansible-core",), "1.34", "git")
+OLDEST = End("3.10", ("ansible-core==2.16.*", "kubernetes==28.1.0", "urllib3==1.26.*"), "1.30", "tarball", 3)
+NEWEST = End("3.14", ("ansible-core",), "1.34", "git", 4)
 OLDEST_HOST_PYTHON = "3.9"
 
 
@@ -73,7 +75,7 @@ class Installed(Playbook):
 @pytest.mark.parametrize("end", [OLDEST, NEWEST], ids=["oldest", "newest"])
 def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end, tmp_path, request):
     programs = new_environment(tmp_path / "venv", end.python)
-    user = Installed(tmp_path, programs)
+    user = Installed(tmp_path, programs, PATH=path_with_helm(end.helm))
     from_git = end.installed_from == "git"
     source = as_git_url(request.getfixturevalue("sources")) if from_git else request.getfixturevalue("tarball")
     pip_install(programs, end.packages[0])
@@ -85,7 +87,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
     with Cluster(end.kubernetes) as cluster:
         user.environment["KUBECONFIG"] = cluster.kubeconfig
         assert column(user.demo("bootstrap")["addons"], "status") == dict.fromkeys(
-            ["berths", "shop", "worker"], "ready"
+            ["berths", "shop", "worker", "tides"], "ready"
         )
         assert cluster.api.get("apps/v1", "Deployment", "worker", "shop")["status"]["readyReplicas"] == 2
         assert not user.demo("bootstrap")["changed"]

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from support.paths import ROOT
+from support.releases import path_with_helm
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TESTED_ELSEWHERE = ("bootstrap.md", "migrating.md")
@@ -29,7 +30,7 @@ def test_the_examples_run(playbook, api):
     )
     plays = [{"gather_facts": False, **play} for page in pages for play in plays_on(page)]
 
-    outcome = playbook.run_file(playbook.write("examples.yml", plays))
+    outcome = playbook.run_file(playbook.write("examples.yml", plays), environment={"PATH": path_with_helm()})
 
     assert len(outcome.results) >= sum(len(play["tasks"]) for play in plays) >= 12
     assert api.get("harbour.example.org/v1", "Berth", "north-quay")

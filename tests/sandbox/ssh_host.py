@@ -31,11 +31,12 @@ _START = f"""
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/sshd
 cp -R files {FILES}
-mkdir -p {FILES}/root {FILES}/{USER}
+mkdir -p {FILES}/bin {FILES}/root {FILES}/{USER}
 {SYSTEM_PYTHON} -m venv --without-pip {FILES}/python
 chmod -R a+rX {FILES}
 chown -R {USER_ID}:{USER_ID} {FILES}/{USER}
 chmod 700 {FILES}/{USER}
+mount --bind {FILES}/bin /usr/local/bin
 mount --bind passwd /etc/passwd
 mount --bind shadow /etc/shadow
 exec "$(command -v sshd)" -D -e -f "$PWD/sshd_config"
@@ -46,7 +47,7 @@ class SshHost:
     """`ssh -F client_config sandbox` logs in as root, who can become USER.
 
     `files` are copied to their places under FILES, where the two users' homes are `root` and USER, and `python` is a
-    Python without libraries. The machine's own users and files are not changed.
+    Python without libraries. What is in `bin` is on their PATH. The machine's own users and files are not changed.
     """
 
     def __init__(self, files: Mapping[str, Path]) -> None:

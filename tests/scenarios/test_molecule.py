@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from sandbox import Cluster, Webhook, eventually
+from sandbox.binaries import install_helm
 from sandbox.ssh_host import FILES, SYSTEM_PYTHON, USER, SshHost
 from support.engine import in_background
 from support.paths import ROOT
 from support.playbook import Playbook
+from support.releases import path_with_helm
 
 pytestmark = pytest.mark.timeout(600)
 PROGRAMS = Path(sys.executable).parent
@@ -28,7 +30,7 @@ def cluster():
 @pytest.fixture
 def molecule(tmp_path, cluster):
     def run(scenario, **environment):
-        path = os.pathsep.join([str(PROGRAMS), str(cluster.bin), os.environ["PATH"]])
+        path = os.pathsep.join([str(PROGRAMS), str(cluster.bin), path_with_helm()])
         variables = Playbook(tmp_path, **{"PATH": path, "KUBECONFIG": cluster.kubeconfig, **environment}).environment
         command = [PROGRAMS / "molecule", "test", "--no-command-borders", "--scenario-name", scenario]
         process = subprocess.run(
@@ -52,7 +54,8 @@ def ssh_host_files(tmp_path):
     download = ["download", "--quiet", "--dest", tmp_path / "wheels", "--requirement", ROOT / "requirements.txt"]
     subprocess.run([sys.executable, "-m", "pip", "--python", SYSTEM_PYTHON, *download], check=True)
     (tmp_path / "pip.conf").write_text(f"[global]\nno-index = true\nfind-links = {FILES}/wheels\n")
-    return {"wheels": tmp_path / "wheels", f"{USER}/.config/pip/pip.conf": tmp_path / "pip.conf"}
+    files = {"wheels": tmp_path / "wheels", f"{USER}/.config/pip/pip.conf": tmp_path / "pip.conf"}
+    return {**files, "bin/helm": install_helm(4) / "helm"}
 
 
 def test_a_host_over_ssh_gives_the_same_results_as_the_controller(ssh_host_files, molecule):

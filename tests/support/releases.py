@@ -1,13 +1,20 @@
 """Small charts, and ways to see what became of a release."""
 
 import json
+import os
 
 import pytest
 import yaml
 
+from sandbox.binaries import install_helm
+
 from .objects import container, deployment, secret
 
 one_helm = pytest.mark.parametrize("helm", [4], indirect=True)
+
+
+def path_with_helm(major=4):
+    return f"{install_helm(major)}{os.pathsep}{os.environ['PATH']}"
 
 
 class Chart:
@@ -60,13 +67,17 @@ def hooks_of(result):
     return [(each["event"], each["name"]) for each in result.get("hooks", [])]
 
 
+def name_in(request):
+    if request.method == "POST" and request.body.startswith(b"{"):
+        return json.loads(request.body).get("metadata", {}).get("name", "")
+    return request.path.rpartition("/")[2]
+
+
 def history(proxy, prefix):
     """What was created (+) and deleted (-) through the proxy, in order, of the objects whose names start so."""
     events = []
     for request in proxy.writes():
-        name = request.path.rpartition("/")[2]
-        if request.method == "POST" and request.body.startswith(b"{"):
-            name = json.loads(request.body)["metadata"].get("name", "")
+        name = name_in(request)
         sign = "+" if request.status == 201 else "-" if request.method == "DELETE" and request.status < 300 else ""
         if sign and name.startswith(prefix):
             events.append(sign + name)
@@ -83,7 +94,9 @@ def saved_render(api, namespace, bundle="app"):
 
 def pods_and_secrets(api, namespace=None):
     """Every pod template and Secret, apart from the bookkeeping of Helm and of bundles."""
-    workloads = [each for kind in ("Deployment", "StatefulSet", "DaemonSet") for each in api.list("apps/v1", kind, namespace)]
+    workloads = [
+        each for kind in ("Deployment", "StatefulSet", "DaemonSet") for each in api.list("apps/v1", kind, namespace)
+    ]
     secrets = api.list("v1", "Secret", namespace, labelSelector="owner!=helm,!slipway.k8s/render")
     return {
         f"{each['kind']} {each['metadata']['namespace']}/{each['metadata']['name']}": (

@@ -19,4 +19,4 @@
       ansible.builtin.command: kubectl get configmaps --namespace kube-system -o name
       register: records
       changed_when: false
-      failed_when: records.stdout_lines | select('search', 'slipway') | list | length != 3
+      failed_when: records.stdout_lines | select('search', 'slipway') | list | length != 4

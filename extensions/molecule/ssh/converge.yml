@@ -9,7 +9,7 @@
     - name: The results are the same, apart from the time taken
       ansible.builtin.assert:
         that:
-          - bootstrap_summary | map(attribute='status') | list == ['ready', 'ready', 'ready']
+          - bootstrap_summary | map(attribute='status') | list == ['ready', 'ready', 'ready', 'ready']
           - >-
             bootstrap_summary | map('combine', {'seconds': 0}) | list
             == hostvars.controller.bootstrap_summary | map('combine', {'seconds': 0}) | list

@@ -1,4 +1,4 @@
-"""examples/cluster, with local copies of the upstream manifests that it would download."""
+"""examples/cluster, with local copies of the upstream manifests that it would download, also in place of charts."""
 
 import hashlib
 import shutil
@@ -8,6 +8,7 @@ import yaml
 
 from support.addons import column
 from support.paths import ROOT, upstream_addon
+from support.releases import Chart, path_with_helm
 
 DOWNLOADS = {"cni": "flannel", "cert-manager": "cert-manager", "metallb": "metallb", "ingress": "ingress-nginx"}
 OBJECTS = {"cni": 6, "cert-manager": 49, "metallb": 26, "ingress": 19, "monitoring": 131}
@@ -21,6 +22,7 @@ BEHIND_WEBHOOKS = ("addresses", "issuer")
 
 @pytest.fixture
 def example(playbook):
+    playbook.environment["PATH"] = path_with_helm()
     shutil.copytree(ROOT / "examples" / "cluster" / "templates", playbook.directory / "example" / "templates")
     (playbook.directory / "example" / "kube-prometheus").symlink_to(upstream_addon("kube-prometheus"))
     variables = yaml.safe_load((ROOT / "examples" / "cluster" / "cluster.yml").read_text())
@@ -28,9 +30,13 @@ def example(playbook):
         addon["wait_exclude"] = NEED_A_BACK_END.get(addon["name"])
         if addon["name"] in DOWNLOADS:
             (copy,) = upstream_addon(DOWNLOADS[addon["name"]]).glob("*.y*ml")
-            if "checksum" in addon["src"]:
+            if "helm" in addon:
+                chart = Chart(playbook.directory / addon["helm"]["chart"]).write("static.yaml", copy.read_text())
+                chart.templates('{{ .Files.Get "static.yaml" }}')
+                addon["helm"].update(chart=str(chart), repo=None, version=None)
+            else:
                 assert addon["src"]["checksum"] == f"sha256:{hashlib.sha256(copy.read_bytes()).hexdigest()}"
-            addon["src"] = str(copy)
+                addon["src"] = str(copy)
 
     def run(name, enabled, **options):
         addons = [{**addon, "enabled": addon["name"] in enabled, **options} for addon in variables["bootstrap_addons"]]

@@ -61,7 +61,9 @@ def test_crds_go_in_before_the_render_are_upgraded_and_outlive_the_release(relea
 @one_helm
 def test_a_subchart_that_is_switched_off_is_pruned_but_for_its_crds(release, app, live):
     widget = CustomKind()
-    Chart(app.directory / "charts" / "extra").write("crds/widget.yaml", widget.definition).templates(config_map("extra"))
+    Chart(app.directory / "charts" / "extra").write("crds/widget.yaml", widget.definition).templates(
+        config_map("extra")
+    )
     app.describe(dependencies=[{"name": "extra", "version": "1.0.0", "condition": "extra.enabled"}])
     app.templates(config_map("main"))
     off, on = app({"extra": {"enabled": False}}), app({"extra": {"enabled": True}})
@@ -86,7 +88,11 @@ def test_a_second_namespace_an_api_service_and_other_input_join_the_bundle(relea
     second, group = unique(), f"{unique()}.example.org"
     spec = {"group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100}
     authority = secret("authority", {"ca.crt": '{{ (genCA "app" 1).Cert | b64enc }}'}, namespace=second)
-    app.templates(authority, namespace_object(second), manifest("apiregistration.k8s.io/v1", "APIService", f"v1.{group}", spec=spec))
+    app.templates(
+        authority,
+        namespace_object(second),
+        manifest("apiregistration.k8s.io/v1", "APIService", f"v1.{group}", spec=spec),
+    )
     everything = ["authority", second, f"v1.{group}", "beside"]
 
     assert actions(release.apply(config_map("beside"), helm=app())) == dict.fromkeys(everything, "created")
@@ -159,7 +165,10 @@ def test_check_mode_shows_an_upgrade_object_by_object(release, app, proxy):
 
 @pytest.mark.parametrize(
     ("values", "reasons"),
-    [({"colour": ""}, ["templates/all.yaml:", "give a colour"]), ({"colour": "red", "size": "big"}, ["size", "integer"])],
+    [
+        ({"colour": ""}, ["templates/all.yaml:", "give a colour"]),
+        ({"colour": "red", "size": "big"}, ["size", "integer"]),
+    ],
     ids=["template", "schema"],
 )
 def test_a_chart_that_does_not_render_writes_and_prunes_nothing(release, app, proxy, values, reasons):

@@ -1,14 +1,11 @@
 """Hooks run by Helm's rules, and real Helm says what those are."""
 
-import contextlib
-import subprocess
-
 import pytest
 
 from sandbox import LoseReply, RealNodeCluster, Reset
 from support.engine import Engine, actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, pod, secret, unique
-from support.releases import history, hook, hooks_of, names, one_helm, only_if, saved_render
+from support.releases import history, hook, hooks_of, name_in, names, one_helm, only_if, saved_render
 
 FROM_VALUES = '{{ .Values.state | default "ready" }}'
 
@@ -18,7 +15,8 @@ def real(helm, proxy, api):
     """Real Helm, through the proxy and in a namespace of its own."""
     namespace = unique()
     api.create(namespace_object(namespace))
-    return lambda *arguments: helm.run(*arguments, "--namespace", namespace, "--kubeconfig", str(proxy.kubeconfig))
+    place = ("--namespace", namespace, "--kubeconfig", proxy.kubeconfig)
+    return lambda *arguments, **options: helm.run(*arguments, *place, **options)
 
 
 def test_order_and_delete_policies_are_those_of_helm(release, real, app, proxy):
@@ -57,12 +55,16 @@ def test_a_failed_hook_is_cleaned_up_as_helm_does_it(release, real, app, proxy):
         config_map("x-member"),
         hook(config_map("x-goes"), "pre-install", 1, "hook-succeeded"),
         hook(config_map("x-stays"), "pre-install", 2, "hook-failed"),
-        hook(pod("x-fails", "failed", restartPolicy="Never", serviceAccountName="x-account"), "pre-install", 3, "hook-failed"),
+        hook(
+            pod("x-fails", "failed", restartPolicy="Never", serviceAccountName="x-account"),
+            "pre-install",
+            3,
+            "hook-failed",
+        ),
         hook(manifest("v1", "ServiceAccount", "x-account"), "pre-install"),
         hook(config_map("x-never"), "pre-install", 4),
     )
-    with contextlib.suppress(subprocess.CalledProcessError, AssertionError):
-        real("install", "app", str(app))
+    assert real("install", "app", app, check=False).returncode
     expected = history(proxy, "x-")
     proxy.clear()
 
@@ -82,7 +84,10 @@ def test_hooks_run_once_for_each_change_and_are_no_members(release, app, api, na
 
     result = release.apply(helm=app())
 
-    assert [(each["kind"], each["namespace"]) for each in result["hooks"]] == [("ServiceAccount", namespace), ("Job", namespace)]
+    assert [(each["kind"], each["namespace"]) for each in result["hooks"]] == [
+        ("ServiceAccount", namespace),
+        ("Job", namespace),
+    ]
     (finished,) = api.list("batch/v1", "Job", namespace)
     assert (finished["metadata"]["name"], finished["status"]["succeeded"]) == ("setup", 1)
     assert "setup" not in api.get("v1", "ConfigMap", "slipway-bundle-app", namespace)["data"]["objects"]
@@ -104,7 +109,9 @@ def test_hooks_can_be_switched_off(release, app, proxy):
 
 @one_helm
 def test_a_failed_install_is_still_an_install_the_next_time(release, app, live):
-    app.templates(config_map("member"), hook(job("setup", FROM_VALUES), "pre-install"), hook(job("migrate"), "pre-upgrade"))
+    app.templates(
+        config_map("member"), hook(job("setup", FROM_VALUES), "pre-install"), hook(job("migrate"), "pre-upgrade")
+    )
 
     for _ in range(2):
         result = release.apply(helm=app({"state": "failed"}), fails=True)
@@ -148,8 +155,7 @@ def test_a_killed_run_leaves_nothing_that_blocks_the_next(release, app, proxy, a
     def kill(request):
         if killed:
             return Reset()
-        creates = request.is_write and request.method != "DELETE"
-        if creates and (request.path.endswith(last) or (request.method == "POST" and f'"{last}"'.encode() in request.body and "slipway-bundle" not in request.body.decode())):
+        if request.is_write and name_in(request) == last:
             killed.append(request)
             return LoseReply()
         return None
@@ -199,7 +205,9 @@ def test_a_repeated_teardown_goes_on_after_the_hooks_that_finished(release, app,
     assert hooks_of(checked) == [("pre-delete", "x-before"), ("post-delete", "x-after")]
     assert proxy.writes() == []
 
-    assert hooks_of(release.apply(state="absent", wait=True, wait_timeout=1, fails=True)) == [("pre-delete", "x-before")]
+    assert hooks_of(release.apply(state="absent", wait=True, wait_timeout=1, fails=True)) == [
+        ("pre-delete", "x-before")
+    ]
     edit(member, {"metadata": {"finalizers": None}})
 
     assert hooks_of(release.apply(state="absent", wait=True)) == [("post-delete", "x-after")]

@@ -69,7 +69,9 @@ def test_an_exact_version_needs_neither_helm_nor_the_repository_again(release, a
 def fill(app, seed):
     """More than one Secret holds, even when compressed."""
     noise = random.Random(seed)
-    app.templates(*(config_map(f"noise-{n}", {"noise": base64.b64encode(noise.randbytes(400_000)).decode()}) for n in range(3)))
+    app.templates(
+        *(config_map(f"noise-{n}", {"noise": base64.b64encode(noise.randbytes(400_000)).decode()}) for n in range(3))
+    )
 
 
 def test_a_large_render_is_split_and_leaves_no_part_behind(release, app, api, namespace, proxy):
@@ -118,7 +120,10 @@ def test_values_are_stored_in_secrets_only(release, app, api, namespace):
 
     release.apply(helm=app({"password": "correct-horse"}))
 
-    in_the_open = [api.list("v1", "ConfigMap", namespace), [each["metadata"] for each in api.list("v1", "Secret", namespace)]]
+    in_the_open = [
+        api.list("v1", "ConfigMap", namespace),
+        [each["metadata"] for each in api.list("v1", "Secret", namespace)],
+    ]
     assert "correct-horse" not in str(in_the_open)
     assert HEAD in api.get("v1", "ConfigMap", "slipway-bundle-app", namespace)["data"]["objects"]
 

@@ -36,7 +36,9 @@ def helm_has_it(api, namespace):
     return lambda: bool(names(api, "Secret", namespace, labelSelector="owner=helm"))
 
 
-def test_the_same_chart_is_taken_over_with_no_hook_and_no_rollout(release, installed, api, namespace, proxy, live, helm_has_it):
+def test_the_same_chart_is_taken_over_with_no_hook_and_no_rollout(
+    release, installed, api, namespace, proxy, live, helm_has_it
+):
     before = pods_and_secrets(api, namespace)
     assert "adopt: always" in release.apply(helm=installed(VALUES), fails=True)["msg"]
     assert "Helm" in release.apply(helm=installed(VALUES), state="absent", fails=True)["msg"]
@@ -62,7 +64,11 @@ def test_other_values_make_the_takeover_an_upgrade(release, installed, live, pro
     result = release.apply(helm=installed({"tag": 3}), adopt="always")
 
     assert hooks_of(result) == hooks_of(checked) == [("pre-upgrade", "migrate")]
-    assert actions(result) == actions(checked) == {"login": "updated", "web": "updated", "settings": "updated", "extra": "deleted"}
+    assert (
+        actions(result)
+        == actions(checked)
+        == {"login": "updated", "web": "updated", "settings": "updated", "extra": "deleted"}
+    )
     assert live(config_map("settings"))["data"] == {"always": "here"}
     assert not live(config_map("extra"))
     assert not helm_has_it()
@@ -77,7 +83,9 @@ def test_an_edited_chart_of_the_same_version_is_an_upgrade(release, installed):
 
 
 @one_helm
-def test_helm_keeps_the_release_until_the_takeover_has_succeeded(release, installed, api, namespace, proxy, helm_has_it):
+def test_helm_keeps_the_release_until_the_takeover_has_succeeded(
+    release, installed, api, namespace, proxy, helm_has_it
+):
     before = pods_and_secrets(api, namespace)
     proxy.fail(Respond(403, "not now"), method="PATCH", path_contains="/deployments/web")
     release.apply(helm=installed(VALUES), adopt="always", retry_timeout=0, fails=True)
