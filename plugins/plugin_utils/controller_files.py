@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import secrets
 from typing import Any
 
@@ -22,15 +21,13 @@ from ..module_utils.common.text import one_line
 from ..module_utils.inputs.files import find
 from ..module_utils.inputs.prepared import prepare_input
 from .arguments import plain
+from .template_errors import describe_template_error
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 _OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles", "")
 _BEFORE_2_19 = tuple(map(int, ansible_version.split(".")[:2])) < (2, 19)
 # Before 2.19 the lookup turns text that looks like a Python literal into data, unless told not to.
 _LOOKUP_OPTIONS = {"convert_data": False} if _BEFORE_2_19 else {}
-
-# Before 2.19 an error quotes the whole template, which may have come from a vault.
-_QUOTED_TEMPLATE = re.compile(r"\. String: .*|(?<=occurred) on \(.*\)(?=: )|(?<=template string) \(.*\)", re.DOTALL)
 
 
 class ControllerFiles:
@@ -100,9 +97,10 @@ class ControllerFiles:
         try:
             rendered = plain(lookup.run([path], variables=variables, **_LOOKUP_OPTIONS, **delimiters)[0])
         except Exception as error:
-            # Before 2.19, whatever an expression raises comes through as it is. Its repr could show values.
-            cause = _QUOTED_TEMPLATE.sub("", str(error))
-            raise InputError(f"{path}: cannot be rendered: {one_line(cause)}") from None
+            # Before 2.19, whatever an expression raises comes through as it is.
+            data = read(path) if os.path.isfile(path) else b""
+            template = (self._decrypt(data, path) if is_vault(data) else data).decode("utf-8", "replace")
+            raise InputError(describe_template_error(error, path, template)) from None
         return (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
 
 

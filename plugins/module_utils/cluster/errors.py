@@ -83,6 +83,7 @@ _IMMUTABLE = re.compile(
     r"|updates to .* are forbidden",
     re.IGNORECASE,
 )
+_WRITE_DENIED = re.compile(r"cannot (create|update|patch|delete) resource")
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 _DUPLICATE_KEY = re.compile(r"\.(\w+): duplicate entries for key \[(.*)\]")
 _FAULT_BY_MESSAGE = [
@@ -136,6 +137,11 @@ class ClusterError(RetryableError):
         self.cause = cause
         self.transient = cause in _TRANSIENT
         self.retry_after = retry_after
+
+    @property
+    def may_not_write(self) -> bool:
+        """Whether RBAC denies the verb, as against admission denying the object."""
+        return self.cause is Cause.FORBIDDEN and bool(_WRITE_DENIED.search(str(self)))
 
     @property
     def outcome_unknown(self) -> bool:

@@ -11,6 +11,8 @@ MAX_DOCUMENTS = 200_000
 MAX_DEPTH = 200
 # Keys and values, with every alias counted at its full size. This bounds memory where bytes do not.
 MAX_VALUES = 5_000_000
+# Each is kept in memory by itself, to be masked wherever it shows.
+MAX_SECRET_LINES = 1_000_000
 
 
 class LimitError(InputError):
@@ -35,6 +37,7 @@ class Budget:
     def __init__(self) -> None:
         self.documents = MAX_DOCUMENTS
         self.values = MAX_VALUES
+        self.secret_lines = MAX_SECRET_LINES
         self.alias_bytes = MAX_INPUT_BYTES
 
     def check(self, place: str) -> None:
@@ -42,5 +45,7 @@ class Budget:
             raise LimitError(f"{place}: more than the limit of {MAX_DOCUMENTS:,} documents, empty ones included")
         if self.values < 0:
             raise LimitError(f"{place}: more than the limit of {MAX_VALUES:,} keys and values, with aliases expanded")
+        if self.secret_lines < 0:
+            raise LimitError(f"{place}: more than the limit of {MAX_SECRET_LINES:,} lines in the values of Secrets")
         if self.alias_bytes < 0:
             raise LimitError(f"{place}: aliases expand to more than the limit of {MAX_INPUT_BYTES // 2**20} MiB")

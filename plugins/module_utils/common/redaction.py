@@ -23,8 +23,13 @@ def secret_values(body: Json | None) -> set[str]:
     for encoded in filter(None, (dig(body, "data") or {}).values()):
         plain = base64.b64decode(encoded).decode("utf-8", "replace")
         spellings.update((encoded, plain.strip(), json.dumps(plain)[1:-1], json.dumps(plain, ensure_ascii=False)[1:-1]))
-        spellings.update(distinctive(line.strip() for line in plain.splitlines()))
+        spellings.update(distinctive(line.strip() for line in plain.split("\n")))
     return spellings - {""}
+
+
+def secret_lines(body: Json) -> int:
+    values = (dig(body, "data") or {}).values() if built_in_kind_of(body) == "Secret" else ()
+    return sum(base64.b64decode(encoded).count(b"\n") for encoded in values)
 
 
 def distinctive(values: Iterable[str]) -> set[str]:

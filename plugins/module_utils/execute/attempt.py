@@ -20,7 +20,6 @@ from .ownership_evidence import Owners
 from .progress import Progress
 from .requests import Requests
 from .snapshot import Snapshot
-from .validation import Validation
 
 # The server goes on validating with a CRD's old schema for a moment after it has changed.
 _SCHEMA_LAG_SECONDS = 5
@@ -114,7 +113,7 @@ class Attempts:
         existing = Existing(progress.desired, live, self._owners.of(requests, live), self._policy, is_autoscaled)
         change = decide_update(existing)
         if change.verb is Verb.UPDATE:
-            change = Validation(requests, existing, change).run()
+            change = self._executor.validate(requests, existing, change)
         self._explain(progress, change, existing)
         if change.verb is Verb.NOTHING:
             # A line from release 1.0 is left as it is for as long as its object is.

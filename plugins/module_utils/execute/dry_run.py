@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..bundles.record import Members, Record
@@ -14,11 +15,12 @@ from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import Json, built_in_kind_of, uid_of
 from ..common.resources import Resource
-from ..plan.apply import without_allocations
-from ..plan.change import Change
+from ..plan.apply import Existing, without_allocations
+from ..plan.change import Change, Verb
 from ..plan.outcome import Action
 from .executor import Executor
 from .progress import Progress
+from .read_only import READ_ONLY_WARNING, LocalValidation
 from .requests import Requests
 
 # An earlier object or task would have brought what is missing.
@@ -46,14 +48,26 @@ class DryRunExecutor(Executor):
     def __init__(self, session: Session, manager: str) -> None:
         super().__init__(session, manager)
         self._deleted_services: list[Json] = []
+        self._local_validation = LocalValidation(session.client)
 
     def requests(self, progress: Progress, resource: Resource, live: Json | None) -> Requests:
         requests = _DryRunRequests(self._session, self._manager, progress, resource, live)
         requests.deleted_services = self._deleted_services
         return requests
 
+    def validate(self, requests: Requests, existing: Existing, change: Change) -> Change:
+        try:
+            return super().validate(requests, existing, change)
+        except ClusterError as error:
+            if not error.may_not_write:
+                raise
+        change = self._local_validation.run(existing, change)
+        return change if change.verb is Verb.NOTHING else change.warning(READ_ONLY_WARNING)
+
     def create(self, requests: Requests, change: Change, *, never_update: bool) -> tuple[bool, Json]:
-        is_new, outcome = super().create(requests, change, never_update=never_update)
+        is_new, outcome = True, change.body
+        with self._tolerating_read_only():
+            is_new, outcome = super().create(requests, change, never_update=never_update)
         return is_new, {**outcome, "metadata": {**outcome["metadata"], "uid": ""}}
 
     def update(self, requests: Requests, change: Change, live: Json) -> Json:
@@ -70,7 +84,9 @@ class DryRunExecutor(Executor):
     def delete(self, requests: Requests, live: Json, action: Action, *, is_pinned: bool) -> bool:
         if built_in_kind_of(live) == "Service":
             self._deleted_services.append(live)
-        return super().delete(requests, live, action, is_pinned=False)
+        with self._tolerating_read_only():
+            super().delete(requests, live, action, is_pinned=False)
+        return True
 
     def contest(self, requests: Requests, live: Json) -> Json:
         return live
@@ -83,6 +99,15 @@ class DryRunExecutor(Executor):
             return False
         self._session.feedback.warn(f"Check mode could not validate {_unvalidated(progress, error)}")
         return True
+
+    @contextlib.contextmanager
+    def _tolerating_read_only(self) -> Iterator[None]:
+        try:
+            yield
+        except ClusterError as error:
+            if not error.may_not_write:
+                raise
+            self._session.feedback.warn(READ_ONLY_WARNING)
 
     def _count_as_applied(self, requests: Requests, live: Json) -> Json:
         return live

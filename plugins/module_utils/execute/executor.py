@@ -8,12 +8,13 @@ from ..cluster.session import Session
 from ..common.objects import Json, pointer, uid_of
 from ..common.resources import Resource
 from ..fields.handover import own_updates_as_applied
-from ..plan.apply import amend_input
+from ..plan.apply import Existing, amend_input
 from ..plan.change import Change
 from ..plan.outcome import Action
 from ..readiness.rules import why_still_there
 from .progress import Progress
 from .requests import Requests
+from .validation import Validation
 
 _CONTESTED = "slipway.k8s/contested"
 
@@ -28,6 +29,9 @@ class Executor:
 
     def requests(self, progress: Progress, resource: Resource, live: Json | None) -> Requests:
         return Requests(self._session, self._manager, progress, resource, live)
+
+    def validate(self, requests: Requests, existing: Existing, change: Change) -> Change:
+        return Validation(requests, existing, change).run()
 
     def create(self, requests: Requests, change: Change, *, never_update: bool) -> tuple[bool, Json]:
         """Whether the object was new, since an apply would update one that someone has made since we looked."""

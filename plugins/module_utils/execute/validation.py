@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, same_json
 from ..common.text import one_line
-from ..fields.compare import content, differs
+from ..fields.compare import content, differs, differs_by_admission
 from ..fields.fieldsets import Path
 from ..fields.handover import in_current_version, own_updates_as_applied
 from ..fields.merge import applied_locally, content_patch, merged, without, without_duplicates
@@ -69,7 +69,9 @@ class Validation:
         if stale or change.duplicate_keys:
             return self._rewritten(merged(without(target, stale, change.body), change.body), outcome)
         if not change.patch and not differs(self._existing.desired.body, live, outcome, self._manager):
-            return replace(change, verb=Verb.NOTHING)
+            if not differs_by_admission(change.body, live, outcome, self._manager):
+                return replace(change, verb=Verb.NOTHING)
+            self._check_is_current(outcome)
         # The server may refuse the object without the removed fields, or fill in defaults for them.
         predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
         return explain(change, self._existing, predicted)
@@ -109,8 +111,7 @@ class Validation:
     def _rewritten(self, target: Json, origin: Json, obstacles: Sequence[Path] = ()) -> Change:
         """The content goes in one ordinary write, and the apply that follows only takes ownership."""
         change, live = self._change, self._live
-        if origin["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]:
-            raise ClusterError(Cause.STALE, "the object changed while it was being compared")
+        self._check_is_current(origin)
         predicted = self._stored_as(target)
         is_same = same_json(content(predicted), content(live))
         if is_same and change.duplicate_keys and not change.patch and not own_updates_as_applied(live, self._manager):
@@ -132,6 +133,10 @@ class Validation:
             return False
         # In this order, a CRD's new schema that takes effect in between cannot make it look so.
         return self._refusal_of({**successor, "metadata": self._live["metadata"]}) is not None
+
+    def _check_is_current(self, outcome: Json) -> None:
+        if outcome["metadata"].get("resourceVersion") != self._live["metadata"].get("resourceVersion"):
+            raise ClusterError(Cause.STALE, "the object changed while it was being compared")
 
     def _check_creatable(self, successor: Json) -> None:
         self._requests.check_creatable(without_allocations(successor, [self._live]))

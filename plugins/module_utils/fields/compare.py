@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..common.objects import LAST_APPLIED, Json, same_json
+from .defaults import agrees_as_built_in
 from .fieldsets import extract, fields_of, leaves, locate, own_entry, value_at
 from .nulls import is_only_nulls
 
@@ -27,6 +28,21 @@ def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
         if not moved or not all(is_only_nulls(value_at(manifest, locate(path, manifest))) for path in moved):
             return True
     return not same_json(extract(live, old), extract(outcome, old))
+
+
+def differs_by_admission(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
+    """A mutating webhook may move one of our values to a field that nobody owns.
+
+    Only then is the rest compared, since a webhook may as well stamp every write with the time.
+    """
+    sent = {path: value_at(manifest, locate(path, manifest)) for path in leaves(fields_of(own_entry(outcome, manager)))}
+    texts = {path: value for path, value in sent.items() if value and isinstance(value, str)}
+    kept = {path: value_at(outcome, locate(path, outcome)) for path in texts}
+    is_moved = any(
+        not agrees_as_built_in(value, kept[path], tuple(each[2:] for each in path if each.startswith("f:")))
+        for path, value in texts.items()
+    )
+    return is_moved and not same_json(content(live), content(outcome))
 
 
 def content(body: Json, *, with_status: bool = False) -> Json:

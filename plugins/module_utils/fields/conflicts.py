@@ -20,6 +20,7 @@ from .fieldsets import (
     own_entry,
     remove,
     spell,
+    value_at,
 )
 
 
@@ -47,6 +48,17 @@ def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> 
     for path in paths:
         remove(body, locate(path, body))
     return body
+
+
+def local_conflicts(body: Json, live: Json, manager: str) -> list[Conflict]:
+    """Those that the server would report, found without it."""
+    return [
+        Conflict(spell(path), entry.get("manager", ""))
+        for entry in managers(live)
+        if not is_applier(entry, manager)
+        for path in leaves(fields_of(entry))
+        if locate(path, body) and value_at(body, locate(path, body)) != value_at(live, locate(path, live))
+    ]
 
 
 def owners_of(paths: Sequence[Path], live: Json) -> list[Conflict]:

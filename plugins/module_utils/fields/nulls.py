@@ -51,6 +51,7 @@ def _has_null(value: Any) -> bool:
 
 
 def _copy_without_nulls(value: Any) -> Any:
+    """`{name:web}` reads as a key with no value. That stays, for the server to refuse."""
     if isinstance(value, dict):
-        return {key: _copy_without_nulls(child) for key, child in value.items() if child is not None}
+        return {key: _copy_without_nulls(child) for key, child in value.items() if child is not None or ":" in key}
     return [_copy_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -7,15 +7,30 @@ unproven and goes to the server as a dry run.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..common.objects import HEADER_KEYS, Json, same_json
-from .fieldsets import Fields, children, fields_of, own_entry, position
+from .fieldsets import Fields, children, fields_of, managers, own_entry, position
+
+# Whether a manifest's value and the live one agree. It is also given the keys that lead to them.
+Comparison = Callable[[Any, Any, tuple[str, ...]], bool]
 
 _UNTRACKED_METADATA = ("name", "namespace")
 
 
-def proves_unchanged(body: Json, live: Json, manager: str) -> bool:
+class _Place(NamedTuple):
+    keys: tuple[str, ...]
+    # What each other manager owns here.
+    others: list[Fields]
+    agrees: Comparison | None
+
+    def below(self, element: str) -> _Place:
+        keys = (*self.keys, element[2:]) if element.startswith("f:") else self.keys
+        return _Place(keys, [each[element] for each in self.others if element in each], self.agrees)
+
+
+def proves_unchanged(body: Json, live: Json, manager: str, agrees: Comparison | None = None) -> bool:
     wanted = {key: value for key, value in body.items() if key not in HEADER_KEYS}
     metadata = {key: value for key, value in body["metadata"].items() if key not in _UNTRACKED_METADATA}
     if metadata:
@@ -25,25 +40,35 @@ def proves_unchanged(body: Json, live: Json, manager: str) -> bool:
         return not wanted
     if entry.get("apiVersion") != body["apiVersion"] or live["apiVersion"] != body["apiVersion"]:
         return False
-    return _mapping_holds(wanted, live, children(fields_of(entry)))
+    others = [fields_of(each) for each in managers(live) if each is not entry]
+    return _mapping_holds(wanted, live, children(fields_of(entry)), _Place((), others, agrees))
 
 
-def _holds(wanted: Any, live: Any, owned: Fields) -> bool:
+def _holds(wanted: Any, live: Any, owned: Fields, parent: _Place, element: str) -> bool:
     owned = children(owned)
+    if not owned and isinstance(wanted, str) and wanted == live:
+        return True
+    place = parent.below(element)
     if not owned:
-        return same_json(wanted, live)
+        # What we once applied empty looks atomic in our entry, but not in that of whoever has filled it.
+        if wanted and any(map(children, place.others)):
+            return False
+        return place.agrees(wanted, live, place.keys) if place.agrees else same_json(wanted, live)
     if isinstance(wanted, dict):
-        return _mapping_holds(wanted, live, owned)
-    return isinstance(wanted, list) and _list_holds(wanted, live, owned)
+        return _mapping_holds(wanted, live, owned, place)
+    return isinstance(wanted, list) and _list_holds(wanted, live, owned, place)
 
 
-def _mapping_holds(wanted: Json, live: Any, owned: Fields) -> bool:
+def _mapping_holds(wanted: Json, live: Any, owned: Fields, place: _Place) -> bool:
     if not isinstance(live, dict) or len(wanted) != len(owned):
         return False
-    return all(f"f:{key}" in owned and _holds(value, live.get(key), owned[f"f:{key}"]) for key, value in wanted.items())
+    return all(
+        f"f:{key}" in owned and _holds(value, live.get(key), owned[f"f:{key}"], place, f"f:{key}")
+        for key, value in wanted.items()
+    )
 
 
-def _list_holds(wanted: list[Any], live: Any, owned: Fields) -> bool:
+def _list_holds(wanted: list[Any], live: Any, owned: Fields, place: _Place) -> bool:
     if not isinstance(live, list) or len(wanted) != len(owned):
         return False
     live_indexes: dict[int, int] = {}
@@ -54,7 +79,7 @@ def _list_holds(wanted: list[Any], live: Any, owned: Fields) -> bool:
         # With two live items under one key, an apply would merge them.
         if position(element, live[live_index + 1 :]) is not None:
             return False
-        if not _holds(wanted[index], live[live_index], child):
+        if not _holds(wanted[index], live[live_index], child, place, element):
             return False
         live_indexes[index] = live_index
     # An apply also puts the items in the manifest's order.

@@ -13,9 +13,10 @@ _TIMEOUT = 300
 # kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.
 _QUOTED_INPUT = re.compile(
     r"(?<=literal sources ).*(?=, expected key=value)|(?<=with config: )`.*`|\[patch: .*\]"
-    r"|(?<=JSON patch from )\[.*\]|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*",
+    r"""|(?<=JSON patch from )\[(?!path: "[^"\n]*"\]).*\]|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*""",
     re.DOTALL,
 )
+_FILE_SOURCES = re.compile(r"file sources: .*", re.DOTALL)
 
 
 def build(directory: str) -> bytes:
@@ -35,5 +36,8 @@ def _run(command: list[str], directory: str) -> bytes:
         raise InputError(f"{directory}: cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
         complaint = _QUOTED_INPUT.sub("(...)", done.stderr.decode("utf-8", "replace"))
+        complaint = _FILE_SOURCES.sub(
+            "an entry under `files` of a generator names no file; values belong under `literals`", complaint
+        )
         raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}")
     return done.stdout

@@ -80,7 +80,10 @@ def _text_map_faults(mapping: Any, path: str) -> Iterator[str]:
         yield f"`{path}` must be a mapping, not {type_name(mapping)}"
         return
     for key, value in mapping.items():
-        if value is not None and not isinstance(value, str):
+        if value is None and ":" in key:
+            # What follows the colon may be a password.
+            yield f"`{path}` key {key.partition(':')[0]!r} has no value; is a space missing after a colon?"
+        elif value is not None and not isinstance(value, str):
             yield f"`{path}` key {key!r} must be text, not {type_name(value)}; quote it, or use `| string`"
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..common.errors import InputError, raise_faults
 from ..common.limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too_many_objects
 from ..common.objects import Json
+from ..common.redaction import secret_lines
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
@@ -47,6 +48,8 @@ def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequ
             all_faults.extend(f"{place}: {fault}" for fault in found)
             if not found:
                 clean(value)
+                budget.secret_lines -= secret_lines(value)
+                budget.check(place)
                 manifests.append(Manifest(value, place))
             seen += 1
             if seen > MAX_OBJECTS:

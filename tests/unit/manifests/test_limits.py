@@ -50,6 +50,10 @@ PAST = {
     "JSON values": (lambda: JSON % (b"[" + b"{}," * (20 * MIB) + b"{}]"), "limit of 5,000,000 keys and values"),
     "values by alias": (lambda: aliases(b"x", 12), "limit of 5,000,000 keys and values"),
     "bytes by alias": (lambda: aliases(b"x" * MIB, 4), "aliases expand to more than the limit of 64 MiB"),
+    "lines of a Secret": (
+        lambda: b"apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  a: |\n" + b"    line\n" * MIB,
+        "limit of 1,000,000 lines",
+    ),
     "faults": (lambda: b"---\n]\n" * MIB, "more faults"),
 }
 WITHIN = {

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common import limits
+from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 from support.objects import config_map
 
 
@@ -124,3 +125,8 @@ def test_a_generated_name_depends_on_the_content_alone(read):
 def test_yaml_is_stopped_at_the_line_where_it_passes_the_limit_of_values(refusal, monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 20)
     assert refusal("- a\n" * 100 + "]").startswith("in:21: more than the limit of 20 keys and values")
+
+
+def test_a_file_that_ends_inside_a_block_gets_no_last_newline():
+    text = b"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  key: |\n    line"
+    assert load([Source("in", text)], print)[0].body["data"] == {"key": "line"}

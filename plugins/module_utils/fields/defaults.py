@@ -1,0 +1,94 @@
+"""Whether a live value is what the server makes of a manifest's, for a user who may not ask it by a dry run.
+
+Only what is known counts as a default. Any other difference is a change.
+"""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from ..common.objects import Json, dig, same_json
+from .proof import Comparison
+
+# What built-in kinds gain inside atomic values, and in a mapping that is given empty.
+_DEFAULTS: dict[str, tuple[Any, ...]] = {
+    "apiGroup": ("rbac.authorization.k8s.io", ""),
+    "apiVersion": ("v1",),
+    "creationTimestamp": (None,),
+    "divisor": ("0",),
+    "expirationSeconds": (3600,),
+    "kind": ("PersistentVolumeClaim",),
+    "metadata": ({}, {"creationTimestamp": None}),
+    "port": (443,),
+    "protocol": ("TCP",),
+    "rollingUpdate": (
+        {"maxSurge": "25%", "maxUnavailable": "25%"},
+        {"maxSurge": 0, "maxUnavailable": 1},
+        {"partition": 0},
+    ),
+    "scope": ("*",),
+    "status": ({"phase": "Pending"},),
+    "type": ("RollingUpdate",),
+    "volumeMode": ("Filesystem",),
+}
+_HOLD_QUANTITIES = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
+_ARE_QUANTITIES = {"averageValue", "divisor", "sizeLimit"}
+_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
+_FACTORS = {
+    **{suffix: Decimal(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", "k", *"MGTPE"), -3)},
+    **{f"{suffix}i": Decimal(1024) ** power for power, suffix in enumerate("KMGTPE", 1)},
+}
+
+
+def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
+    """`keys` lead to the value, with list indexes left out."""
+    if same_json(wanted, live) or (live is None and not wanted):
+        return True
+    if isinstance(wanted, dict) and isinstance(live, dict):
+        is_defaulted = all(live[key] in _DEFAULTS.get(key, ()) for key in live.keys() - wanted.keys())
+        return is_defaulted and all(agrees_as_built_in(wanted[key], live.get(key), (*keys, key)) for key in wanted)
+    if isinstance(wanted, list) and isinstance(live, list):
+        return len(wanted) == len(live) and all(
+            agrees_as_built_in(item, other, keys) for item, other in zip(wanted, live)
+        )
+    is_quantity = keys[0] != "data" and (keys[-1] in _ARE_QUANTITIES or not _HOLD_QUANTITIES.isdisjoint(keys[-2:-1]))
+    return is_quantity and _amount(wanted) is not None and _amount(wanted) == _amount(live)
+
+
+def agrees_by_schema(schema: Json, wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
+    """For a custom kind, whose OpenAPI schema has its defaults."""
+    for key in keys:
+        schema = _schema_of(schema.get("items", schema), key)
+    return same_json(_defaulted(wanted, schema), live)
+
+
+def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple[str, ...] = ()) -> Any:
+    """With the live value wherever the two agree, so that a diff shows only what would change."""
+    if keys and live is not None and agrees(merged, live, keys):
+        return live
+    if isinstance(merged, dict) and isinstance(live, dict):
+        return {key: as_the_server_spells(child, live.get(key), agrees, (*keys, key)) for key, child in merged.items()}
+    if isinstance(merged, list) and isinstance(live, list) and len(merged) == len(live):
+        return [as_the_server_spells(item, other, agrees, keys) for item, other in zip(merged, live)]
+    return merged
+
+
+def _amount(quantity: Any) -> Decimal | None:
+    match = _QUANTITY.fullmatch(str(quantity))
+    return Decimal(match[1]) * _FACTORS[match[2]] if match else None
+
+
+def _schema_of(schema: Json, key: str) -> Json:
+    found = dig(schema, "properties", key) or schema.get("additionalProperties")
+    return found if isinstance(found, dict) else {}
+
+
+def _defaulted(value: Any, schema: Json) -> Any:
+    if isinstance(value, list):
+        return [_defaulted(item, schema.get("items") or {}) for item in value]
+    if not isinstance(value, dict):
+        return value
+    defaults = {key: each["default"] for key, each in (schema.get("properties") or {}).items() if "default" in each}
+    return {key: _defaulted(child, _schema_of(schema, key)) for key, child in {**defaults, **value}.items()}
