@@ -52,7 +52,7 @@ class LookupModule(LookupBase):
         if terms:
             raise AnsibleLookupError("slipway.k8s.info takes only keywords, such as kind='Node'")
         try:
-            result = execute("info", self._options(keywords, variables or {}), Feedback(), Modes())
+            result = execute("info", self._prepare(keywords, variables or {}), Feedback(), Modes())
         except SlipwayError as error:
             result = failure("info", str(error))
         for warning in result.get("warnings", ()):
@@ -61,7 +61,7 @@ class LookupModule(LookupBase):
             raise AnsibleLookupError(result["msg"])
         return result["resources"]
 
-    def _options(self, keywords: Json, variables: Json) -> Json:
+    def _prepare(self, keywords: Json, variables: Json) -> Json:
         # A lookup has no task, but is told the task's search path.
         task = SimpleNamespace(get_search_path=lambda: variables.get("ansible_search_path", ()))
         files = ControllerFiles(SimpleNamespace(_loader=self._loader, _task=task), variables)
