@@ -20,15 +20,17 @@ from support.releases import hooks_of, names, path_with_helm, pods_and_secrets, 
 COLUMNS = ("Install", "Second run", "Deleted workload", "Upgrade", "Teardown", "Takeover")
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 MARK = "example.org/upgraded"
+# Where charts let values add to a pod template, the most usual first.
+KEYS = ("podAnnotations", "podLabels", "annotations")
 
 
-def with_annotation(values, defaults, key):
-    """`values`, with one more annotation wherever the chart's defaults offer an empty `key`."""
+def with_mark(values, defaults, key):
+    """`values`, with MARK wherever the chart's defaults offer an empty `key`."""
     result = dict(values)
     for name, default in defaults.items():
         if name == key and default == {}:
             result[name] = {**values.get(name, {}), MARK: "set"}
-        elif isinstance(default, dict) and (inner := with_annotation(values.get(name, {}), default, key)):
+        elif isinstance(default, dict) and (inner := with_mark(values.get(name, {}), default, key)):
             result[name] = inner
     return result
 
@@ -71,9 +73,9 @@ class Trial:
 
     def upgrade(self):
         defaults = yaml.safe_load((self.chart / "values.yaml").read_text())
-        changed = (with_annotation(self.values, defaults, key) for key in ("podAnnotations", "annotations"))
+        changed = (with_mark(self.values, defaults, key) for key in KEYS)
         values = next((each for each in changed if each != self.values), None)
-        assert values, "values.yaml offers no annotations to change"
+        assert values, "values.yaml offers no annotations or labels to change"
         result = self.apply(values)
         assert MARK in str([each["spec"]["template"] for each in self.workloads()]), "no pod template has the new value"
         assert not self.apply(values)["changed"], "the run after it changed something"

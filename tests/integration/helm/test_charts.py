@@ -70,7 +70,7 @@ def test_a_subchart_that_is_switched_off_is_pruned_but_for_its_crds(release, app
 
     assert actions(release.apply(helm=off)) == {"main": "created"}
     assert actions(release.apply(helm=on)) == {"main": "unchanged", "extra": "created", widget.name: "created"}
-    assert actions(release.apply(helm=off)) == {"main": "unchanged", "extra": "deleted", widget.name: "kept"}
+    assert actions(release.apply(helm=off)) == {"main": "unchanged", "extra": "pruned", widget.name: "kept"}
     assert live(widget.definition)
 
 
@@ -153,7 +153,7 @@ def test_check_mode_shows_an_upgrade_object_by_object(release, app, proxy):
     checked = release.apply(helm=app({"colour": "blue"}), check=True, diff=True)
 
     assert proxy.writes() == []
-    assert actions(checked) == {"same": "unchanged", "settings": "updated", "new": "created", "old": "deleted"}
+    assert actions(checked) == {"same": "unchanged", "settings": "updated", "new": "created", "old": "pruned"}
     diffs = {each["after_header"].rpartition("/")[2]: each for each in checked["diff"]}
     assert diffs.keys() == {"settings", "new", "old"}
     assert "colour: red" in diffs["settings"]["before"]

@@ -137,7 +137,7 @@ def test_post_hooks_wait_for_readiness_and_pruning_waits_for_them(release, app, 
     release.apply(helm=app({"state": "failed"}), wait=True, fails=True)
     assert live(job("verify"))
     assert live(config_map("old"))
-    assert actions(release.apply(helm=app(), wait=True))["old"] == "deleted"
+    assert actions(release.apply(helm=app(), wait=True))["old"] == "pruned"
 
 
 @one_helm

@@ -131,5 +131,5 @@ def test_values_are_stored_in_secrets_only(release, app, api, namespace):
 def test_a_bundle_that_drops_its_chart_drops_the_saved_render(release, app, api, namespace):
     release.apply(helm=app.templates(config_map("member"))())
 
-    assert actions(release.apply(config_map("plain"))) == {"plain": "created", "member": "deleted"}
+    assert actions(release.apply(config_map("plain"))) == {"plain": "created", "member": "pruned"}
     assert saved_render(api, namespace) == []

@@ -54,7 +54,7 @@ def test_the_same_chart_is_taken_over_with_no_hook_and_no_rollout(
     assert_unchanged(release, proxy, helm=installed(VALUES))
 
     # Helm's claim on the fields would keep a dropped one alive.
-    assert actions(release.apply(helm=installed({"tag": 2})))["extra"] == "deleted"
+    assert actions(release.apply(helm=installed({"tag": 2})))["extra"] == "pruned"
     assert live(config_map("settings"))["data"] == {"always": "here"}
     assert set(actions(release.apply(state="absent")).values()) == {"deleted"}
 
@@ -67,7 +67,7 @@ def test_other_values_make_the_takeover_an_upgrade(release, installed, live, pro
     assert (
         actions(result)
         == actions(checked)
-        == {"login": "updated", "web": "updated", "settings": "updated", "extra": "deleted"}
+        == {"login": "updated", "web": "updated", "settings": "updated", "extra": "pruned"}
     )
     assert live(config_map("settings"))["data"] == {"always": "here"}
     assert not live(config_map("extra"))
