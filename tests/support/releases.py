@@ -52,6 +52,7 @@ def only_if(condition, body):
 def hook(body, events, weight=None, policy=None):
     marks = {"helm.sh/hook": events, "helm.sh/hook-weight": weight, "helm.sh/hook-delete-policy": policy}
     annotations = {key: str(value) for key, value in marks.items() if value is not None}
+    annotations.update(body["metadata"].get("annotations", {}))
     return {**body, "metadata": {**body["metadata"], "annotations": annotations}}
 
 
