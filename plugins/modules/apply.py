@@ -35,7 +35,11 @@ options:
     type: bool
     default: false
   template:
-    description: One or a list of Jinja files, found and rendered as the C(template) module does.
+    description:
+      - One or a list of Jinja files, directories and globs, found and rendered as the C(template) module does. A
+        directory gives its C(.j2), C(.yaml), C(.yml) and C(.json) files.
+      - Each may be a mapping of C(path) and any of C(variable_start_string), C(variable_end_string),
+        C(comment_start_string) and C(comment_end_string).
     type: raw
   definition:
     description: An object, a list of objects, or YAML text.
@@ -46,7 +50,8 @@ options:
     type: raw
   helm:
     description:
-      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs, and this module applies it.
+      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs.
+        This module applies it.
       - Needs O(bundle), with which the render is saved. It is applied again while chart and values stay the same.
     type: dict
     version_added: 1.1.0

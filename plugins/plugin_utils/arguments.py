@@ -25,9 +25,12 @@ from ..module_utils.options.apply import (
     normalise_inputs,
 )
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.delete import DELETE_SPEC, delete_faults
 from ..module_utils.options.helm import HELM_SPEC
+from ..module_utils.options.info import INFO_SPEC, info_faults
+from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
-from ..module_utils.options.selection import normalise_target
+from ..module_utils.options.selection import normalise_target, null_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
 _CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
@@ -70,6 +73,21 @@ def check_patch(arguments: Json) -> Json:
     options = _validated(PATCH_SPEC, arguments, required_one_of=PATCH_REQUIRES_ONE_OF)
     normalise_target(options)
     raise_faults(list(patch_faults(options)))
+    return options
+
+
+def check_delete(arguments: Json) -> Json:
+    options = _validated(DELETE_SPEC, arguments)
+    normalise_target(options)
+    # `all` excuses a missing name or selector, but a missing kind would mean Pods.
+    given = {key: value for key, value in arguments.items() if key == "kind" or not options["all"]}
+    raise_faults(list(null_faults(given)) or list(delete_faults(options)))
+    return options
+
+
+def check_info(arguments: Json) -> Json:
+    options = _validated(INFO_SPEC, arguments)
+    raise_faults([*null_faults(arguments), *info_faults(options)])
     return options
 
 
@@ -156,7 +174,13 @@ def _canonical(spec: Json, arguments: Json) -> Json:
     """The arguments that are set, under their options' own names."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     names.pop("controller_input", None)
-    raise_faults([f"unknown option {key!r}{did_you_mean(key, names)}" for key in arguments if key not in names])
+    advice = APPLY_ADVICE if "definition" in spec else {}
+    hints = {
+        key: f": {advice[key]}" if key in advice else did_you_mean(key, names) for key in arguments if key not in names
+    }
+    raise_faults([f"unknown option {key!r}{hint}" for key, hint in hints.items()])
+    if advice and str(arguments.get("state")) in STATE_ADVICE:
+        raise InputError(f"`state: {arguments['state']}`: {STATE_ADVICE[arguments['state']]}")
     given: Json = {}
     for key in _set_keys(arguments):
         if names[key] in given:
