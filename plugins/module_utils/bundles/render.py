@@ -22,6 +22,7 @@ from ..manifests.load import Manifest
 
 FORMAT = 1
 LABEL = "slipway.k8s/render"
+ADVICE = "Restore it, or set `refresh: true` under `helm` for one run, which may make new passwords"
 # A Secret holds 1 MiB.
 _PART_BYTES = 900 * 1024
 
@@ -115,8 +116,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
         cause = error if type(error) is ValueError else "its content cannot be read"
-        advice = "Restore it, or set `refresh: true` under `helm` for one run, which may make new passwords"
-        raise DamagedRenderError(f"{place} is damaged: {cause}. {advice}.") from None
+        raise DamagedRenderError(f"{place} is damaged: {cause}. {ADVICE}.") from None
 
 
 def _text(data: Json, key: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..cluster.client import Client
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Json
+from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
 from ..plan.membership import another_run
 from .render import LABEL, SavedRender, Status, decode, encode, part_names, render_identity, with_status
@@ -26,6 +26,11 @@ class RenderStore:
         self._query = {"fieldManager": manager}
         self._head: Json | None = None
         self._encoded: tuple[SavedRender, Json, dict[str, Json]] | None = None
+
+    @property
+    def uid(self) -> str:
+        """Of the first Secret, as last read or written."""
+        return uid_of(self._head) if self._head else ""
 
     def read(self) -> SavedRender | None:
         self._head = self._find(self.identity.name)

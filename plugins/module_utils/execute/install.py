@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..bundles.record import Member
-from ..bundles.render import SavedRender, Status
+from ..bundles.render import ADVICE, DamagedRenderError, SavedRender, Status
 from ..common.objects import Identity, Json, built_in_kind_of
 from ..inputs.helm.chart import Chart
 from ..manifests.load import Manifest
@@ -62,6 +62,10 @@ class Install(Release):
         helm = self._helm = find_helm_release(context, name, context.default_namespace)
         check_not_helms(helm, may_take_over=self._policy.adopt == "always")
         earlier, was_damaged = self._read_saved(excuse_damage=helm_options["refresh"])
+        if earlier is None and not was_damaged and self._was_saved():
+            if not helm_options["refresh"]:
+                raise DamagedRenderError(f"{context.renders.place} has been deleted. {ADVICE}.")
+            was_damaged = True
         chart = Chart(self._options, context.session)
         digest = render_digest(chart.reference(), chart.values, name, context.default_namespace)
         operation = decide_operation(earlier, digest, helm, refresh=helm_options["refresh"])
@@ -86,7 +90,12 @@ class Install(Release):
             self._edit_record(lambda members: {**lines, context.renders.identity: Member("v1"), **members})
         if saved != earlier:
             self._store("written", partial(context.renders.write, saved))
+            self._note_render(context.renders.uid)
         return saved
+
+    def _was_saved(self) -> bool:
+        line = self._load_record().members.get(self._context.renders.identity)
+        return line is not None and bool(line.uid)
 
     def _render(self, chart: Chart, digest: str, operation: Operation, helm: HelmRelease) -> SavedRender:
         crds = chart.crds(helm.name, helm.namespace)

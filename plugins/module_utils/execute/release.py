@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..bundles.record import Members
+from ..bundles.record import Member, Members
 from ..bundles.render import DamagedRenderError, SavedRender
 from ..bundles.store import Bundle
 from ..cluster.errors import ClusterError
@@ -101,7 +101,12 @@ class Release:
                 raise SlipwayError(f"{error} With `hooks: false` under `helm`, a teardown does without it.") from None
             raise
 
+    def _note_render(self, uid: str) -> None:
+        """A uid in the record tells a render that someone deleted from one that a killed run never wrote."""
+        self._edit_record(lambda members: {**members, self._context.renders.identity: Member("v1", uid)})
+
     def _delete_render(self) -> None:
+        self._note_render("")
         self._store("deleted", self._context.renders.delete)
         identity = self._context.renders.identity
         self._edit_record(lambda members: {key: line for key, line in members.items() if key != identity})
