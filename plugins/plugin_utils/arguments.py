@@ -29,6 +29,7 @@ from ..module_utils.options.helm import HELM_SPEC
 from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
 from ..module_utils.options.selection import normalise_target
+from ..module_utils.options.transforms import normalise_transforms, transform_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
 _CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
@@ -59,7 +60,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 def check_apply(arguments: Json) -> Json:
     options = _validated(APPLY_SPEC, arguments)
     normalise_inputs(options)
-    raise_faults(list(apply_faults(options)))
+    normalise_transforms(options, {})
+    raise_faults([*apply_faults(options), *transform_faults(options)])
     # A variable that came out as null must not widen a deletion to the whole bundle.
     nulls = sorted(arguments.keys() & {*INPUT_OPTIONS, *APPLY_SPEC["definition"]["aliases"]})
     if nulls and not has_input(options):
@@ -103,7 +105,8 @@ def _check_addon(given: Json, task: Json) -> Json:
     if task["state"] == "absent":
         addon["state"] = "absent"
     normalise_inputs(addon)
-    faults = list(apply_faults(addon)) if addon["enabled"] else []
+    normalise_transforms(addon, task["defaults"])
+    faults = [*apply_faults(addon), *transform_faults(addon)] if addon["enabled"] else []
     for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_gate)):
         addon[key] = [
             _collecting(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])

@@ -11,6 +11,8 @@ Json = dict[str, Any]
 # What every object has, whatever its kind.
 HEADER_KEYS = frozenset(("apiVersion", "kind", "metadata"))
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# On a Secret, for `restart_on_change`. It is as secret as the values.
+RESTART_KEY = "slipway.k8s/restart-key"
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 # Groups that the API server itself serves. A kind missing from one of them will not appear later.

@@ -76,6 +76,8 @@ class Applying:
             namespace = self._progress_of.get(self._dependencies.namespace_of(progress.planned))
             crd = self._dependencies.crd_of(progress.planned)
             step.needs += [steps[namespace]] if namespace in steps else []
+            config = map(self._progress_of.get, self._dependencies.config_of(progress.planned))
+            step.needs += [steps[each] for each in config if each in steps]
             for identity in dict.fromkeys([*([crd.identity] if crd else ()), *self._declared(progress)]):
                 step.needs += self._readiness_of(identity, steps, waits)
         self._free_tiers_of_declared_waits(steps)

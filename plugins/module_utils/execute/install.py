@@ -14,6 +14,7 @@ from ..manifests.load import Manifest
 from ..plan.desired import SYSTEM_NAMESPACES, from_manifests
 from ..plan.hooks import hooks_for, is_hook
 from ..plan.release import HelmRelease, Operation, check_not_helms, decide_operation, is_same_release, render_digest
+from ..transforms.pipeline import transform
 from .release import AlreadyReportedError, Release
 from .rendering import crds_among, render_chart
 from .run import Run
@@ -32,8 +33,7 @@ class Install(Release):
             self.run.apply(before_wait, awaited_later)
             return
         with self._noting_failure():
-            saved = self._save(self._helm_options)
-            objects, hooks = self._input(saved.crds, saved.objects)
+            saved, objects, hooks = self._save(self._helm_options)
             self.run = Run(self._context, objects, self._wanted_elsewhere)
             event = _EVENTS.get(saved.status) if saved.run_hooks else None
             if event and (hooks_for(f"pre-{event}", hooks) or not objects):
@@ -56,8 +56,8 @@ class Install(Release):
             if self._helm_options is None and self._policy.prune and self.run.has_render and not self.failed:
                 self._delete_render()
 
-    def _save(self, helm_options: Json) -> SavedRender:
-        """The render to apply, which is in the cluster by the time that this returns."""
+    def _save(self, helm_options: Json) -> tuple[SavedRender, list[Manifest], list[Manifest]]:
+        """The render, which is in the cluster by the time that this returns, and the objects and hooks to apply."""
         context, name = self._context, self._release_name
         helm = self._helm = find_helm_release(context, name, context.default_namespace)
         check_not_helms(helm, may_take_over=self._policy.adopt == "always")
@@ -78,7 +78,7 @@ class Install(Release):
         objects, hooks = self._input(saved.crds, saved.objects)
         delete_hooks = [each for each in hooks if hooks_for("pre-delete", [each]) or hooks_for("post-delete", [each])]
         saved = self._saved = replace(saved, delete_hooks=delete_hooks, run_hooks=helm_options["hooks"])
-        self._mask(saved.objects)
+        self._mask([*saved.objects, *objects, *hooks])
         if saved != earlier or helm.is_installed:
             if self._policy.bundle_namespace not in SYSTEM_NAMESPACES:
                 self._apply_first([each for each in objects if _is_namespace(each)], [])
@@ -86,13 +86,13 @@ class Install(Release):
             self._edit_record(lambda members: {**lines, context.renders.identity: Member("v1"), **members})
         if saved != earlier:
             self._store("written", partial(context.renders.write, saved))
-        return saved
+        return saved, objects, hooks
 
     def _render(self, chart: Chart, digest: str, operation: Operation, helm: HelmRelease) -> SavedRender:
         crds = chart.crds(helm.name, helm.namespace)
 
         def install_crds(preview: Sequence[Manifest]) -> None:
-            objects, _hooks = self._input(crds, preview)
+            objects, _hooks = self._input(crds, preview, is_whole=False)
             self._apply_first(
                 [each for each in objects if each.is_chart_crd or crds_among([each]) or _is_namespace(each)], []
             )
@@ -103,7 +103,7 @@ class Install(Release):
             render, status = stored_render(self._context, helm), Status.DEPLOYED
         else:
             is_upgrade = operation is not Operation.INSTALL
-            others = [*crds, *(self._manifests or ())]
+            others, _hooks = self._input(crds, (), is_whole=False)
             render = render_chart(
                 self._context, chart, helm.name, is_upgrade=is_upgrade, others=others, install_crds=install_crds
             )
@@ -121,12 +121,22 @@ class Install(Release):
             takeover=takeover,
         )
 
-    def _input(self, crds: Sequence[Manifest], rendered: Sequence[Manifest]) -> tuple[list[Manifest], list[Manifest]]:
-        """The objects of all input, and the chart's hooks."""
-        objects = [each._replace(is_chart_crd=True) for each in crds] + [
-            each for each in rendered if not is_hook(each.body)
+    def _input(
+        self, crds: Sequence[Manifest], rendered: Sequence[Manifest], *, is_whole: bool = True
+    ) -> tuple[list[Manifest], list[Manifest]]:
+        """The objects of all input, and the chart's hooks, as the task's options change them."""
+        given = [
+            *(each._replace(is_chart_crd=True) for each in crds),
+            *(each._replace(is_rendered=True) for each in rendered),
+            *(self._manifests or ()),
         ]
-        return [*objects, *(self._manifests or ())], [each for each in rendered if is_hook(each.body)]
+        objects: list[Manifest] = []
+        hooks: list[Manifest] = []
+        context = self._context
+        for each in transform(given, self._options, context.default_namespace, context.warn, is_whole=is_whole):
+            # A patch may have made a hook of an object, or the reverse.
+            (hooks if each.is_rendered and is_hook(each.body) else objects).append(each._replace(is_rendered=False))
+        return objects, hooks
 
     def _apply_first(self, manifests: Sequence[Manifest], hooks: Sequence[Manifest]) -> None:
         """CRDs and namespaces, for the sake of the render, its Secrets or the hooks."""

@@ -28,6 +28,7 @@ from .ownership_evidence import Owners
 from .progress import Progress
 from .recording import Recording
 from .removal import Removal
+from .restarts import mark_for_restarts
 
 
 class Run:
@@ -140,6 +141,8 @@ class Run:
     def _plan(self) -> list[Desired]:
         context, given = self._context, [each.desired for each in self._objects]
         desired = resolve_scopes(given, discover(context, given), context.default_namespace, context.warn)
+        if self._policy.restart_on_change and self._policy.state != "absent":
+            desired = mark_for_restarts(context, desired)
         self._objects = [Progress(each) for each in desired]
         if self._bundle:
             self._bundle.load()

@@ -29,6 +29,8 @@ class Manifest(NamedTuple):
     source: str
     # It comes from a chart's crds/.
     is_chart_crd: bool = False
+    # It comes from a chart's templates, so it may be a hook. Set only while it is mixed with other input.
+    is_rendered: bool = False
 
 
 def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = ()) -> list[Manifest]:

@@ -25,6 +25,31 @@ APPLY_SPEC: Json = {
     "definition": {"type": "raw", "aliases": ["resource_definition", "inline"]},
     "kustomize": {"type": "raw"},
     "helm": {"type": "dict", "options": HELM_SPEC},
+    "patches": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            **_MATCHER,
+            "label_selectors": {"type": "list", "elements": "str"},
+            "merge": {"type": "dict"},
+            "json_patch": {"type": "list", "elements": "dict"},
+            "drop": {"type": "bool", "default": False},
+        },
+    },
+    "images": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "new_name": {"type": "str"},
+            # As `str`, an unquoted 1.10 would become "1.1".
+            "new_tag": {"type": "raw"},
+            "digest": {"type": "str"},
+        },
+    },
+    "registries": {"type": "dict"},
+    "labels": {"type": "dict"},
+    "restart_on_change": {"type": "bool", "default": False},
     "namespace": {"type": "str"},
     "create_namespace": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "present", "choices": ["present", "created", "absent"]},

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}"
+LABEL_KEY = re.compile(_KEY)
+LABEL_VALUE = re.compile(_NAME)
 _VALUE = rf"\s*(?:{_NAME}\s*)?"
 _REQUIREMENT = rf"\s*(?:!\s*{_KEY}\s*|{_KEY}\s*(?:(?:==?|!=){_VALUE}|[<>]\s*\d+\s*)?|{_KEY}\s+(?:not)?in\s*\({_VALUE}(?:,{_VALUE})*\)\s*)"  # noqa: E501
 _LABEL_SELECTOR = re.compile(rf"{_REQUIREMENT}(?:,{_REQUIREMENT})*")

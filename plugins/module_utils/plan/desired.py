@@ -103,7 +103,13 @@ def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterab
         names[policy.bundle_namespace] = None
     given = {each.identity for each in objects}
     return [
-        replace(by_name(namespace_identity(name), "v1", "create_namespace"), resource=NAMESPACES, implicit=True)
+        _implicit_namespace(name, policy.labels)
         for name in names
         if name and name not in SYSTEM_NAMESPACES and namespace_identity(name) not in given
     ]
+
+
+def _implicit_namespace(name: str, labels: Json | None) -> Desired:
+    metadata = {"name": name, **({"labels": dict(labels)} if labels else {})}
+    body = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    return Desired(body, "create_namespace", namespace_identity(name), NAMESPACES, implicit=True)

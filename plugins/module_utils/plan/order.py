@@ -8,6 +8,7 @@ from ..common.errors import InputError, raise_faults
 from ..common.graphs import find_cycle
 from ..common.objects import WEBHOOKS, Identity, annotation, is_built_in, mappings, namespace_identity
 from ..manifests.check import is_path_segment
+from ..transforms.restarts import is_marked, used_by
 from .desired import Desired
 
 DEPENDS_ON = "config.kubernetes.io/depends-on"
@@ -99,6 +100,14 @@ class Dependencies:
 
     def crd_of(self, desired: Desired) -> Desired | None:
         return self._crds.get(desired.identity[:2])
+
+    def config_of(self, desired: Desired) -> list[Desired]:
+        """What a workload rolls for. If it rolled although one of them was refused, no later run would roll it again.
+
+        One with a `depends-on` of its own is left out, since it may be waiting for this very workload.
+        """
+        used = sorted(used_by(desired.identity, desired.body)) if is_marked(desired.body) else ()
+        return [each for each in map(self.by_identity.get, used) if each and not self.declared[each]]
 
     def within_input(self, desired: Desired) -> list[Desired]:
         declared = map(self.by_identity.get, self.declared[desired])

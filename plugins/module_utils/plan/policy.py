@@ -11,6 +11,8 @@ from ..common.objects import Json
 class Policy:
     namespace: str | None
     create_namespace: bool
+    labels: Json | None
+    restart_on_change: bool
     state: str
     field_manager: str
     adopt: str

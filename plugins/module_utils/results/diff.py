@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from ..common.libraries import yaml
-from ..common.objects import Json
+from ..common.objects import RESTART_KEY, Json
 from ..common.redaction import redact, secret_values
 from ..plan.outcome import Outcome
 
@@ -41,7 +41,7 @@ def _masked(secret: Json | None, other: Json | None, values: set[str], changed: 
     annotations = secret["metadata"].get("annotations")
     if annotations:
         masked["metadata"]["annotations"] = {
-            key: "(hidden)" if '"Secret"' in (text or "") else redact(text or "", values)
+            key: "(hidden)" if key == RESTART_KEY or '"Secret"' in (text or "") else redact(text or "", values)
             for key, text in annotations.items()
         }
     return masked

@@ -12,12 +12,12 @@ from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
 from ..execute.addon import Addon
 from ..execute.rollout import roll_out, select
-from ..inputs.prepared import load_manifests
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..results.addons import summarise
+from .loading import load_input
 from .modes import Modes
 
 
@@ -62,9 +62,9 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
     faults: list[str] = []
     for addon in addons:
         try:
-            manifests[addon["name"]] = loaded = load_manifests(addon, warn)
+            manifests[addon["name"]] = loaded = load_input(addon, warn)
             Dependencies(from_manifests(loaded or ()), addon["namespace"] or "default")
-        except InputError as error:
+        except SlipwayError as error:
             faults += [f"add-on {addon['name']}: {line}" for line in str(error).split("\n")]
     raise_faults(faults)
     return manifests

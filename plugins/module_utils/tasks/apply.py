@@ -9,13 +9,13 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..execute.install import Install
 from ..execute.teardown import Teardown
-from ..inputs.prepared import load_manifests
 from ..results.objects import build_result
+from .loading import load_input
 from .modes import Modes
 
 
 def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    manifests = load_manifests(options, feedback.warn)
+    manifests = load_input(options, feedback.warn)
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         context = modes.context(session, options, modes.record_store(session))
         release = (Teardown if options["state"] == "absent" else Install)(context, options, manifests)

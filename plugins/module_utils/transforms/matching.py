@@ -1,0 +1,57 @@
+"""Which objects of the input a patch is for. No cluster is asked, so that a mistake shows before any request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..common.objects import Json, built_in_kind_of, dig, group_of
+
+_CLUSTER_SCOPED = re.compile(
+    r"Cluster.*|.*Class|.*WebhookConfiguration|.*AdmissionPolicy(Binding)?|Namespace|Node|PersistentVolume|APIService"
+    r"|CustomResourceDefinition|CSIDriver|CSINode|VolumeAttachment|CertificateSigningRequest|FlowSchema"
+    r"|PriorityLevelConfiguration|IPAddress|ServiceCIDR|ResourceSlice"
+)
+_REQUIREMENT = re.compile(r"\s*(!?)\s*([^\s,=!<>]+)\s*(==?|!=|<|>|in\b|notin\b)?\s*(\([^)]*\)|[^,]*),?")
+
+
+class Matcher:
+    def __init__(self, bodies: Iterable[Json], default_namespace: str) -> None:
+        self._default_namespace = default_namespace
+        self._cluster_scoped = {
+            (str(dig(body, "spec", "group")), str(dig(body, "spec", "names", "kind")))
+            for body in bodies
+            if built_in_kind_of(body) == "CustomResourceDefinition" and dig(body, "spec", "scope") == "Cluster"
+        }
+
+    def matches(self, patch: Json, body: Json) -> bool:
+        return (
+            (patch["kind"] or body["kind"]).lower() == body["kind"].lower()
+            and patch["name"] in (None, body["metadata"]["name"])
+            and patch["namespace"] in (None, self._namespace_of(body))
+            and selects(",".join(patch["label_selectors"] or ()), body["metadata"].get("labels") or {})
+        )
+
+    def _namespace_of(self, body: Json) -> str:
+        kind = (group_of(body["apiVersion"]), body["kind"])
+        if kind in self._cluster_scoped or _CLUSTER_SCOPED.fullmatch(built_in_kind_of(body)):
+            return ""
+        return body["metadata"].get("namespace") or self._default_namespace
+
+
+def selects(selector: str, labels: Json) -> bool:
+    """The selector is known to be well formed."""
+    return all(
+        _holds(labels.get(key), operator, operand) != bool(negated)
+        for negated, key, operator, operand in _REQUIREMENT.findall(selector)
+    )
+
+
+def _holds(value: str | None, operator: str, operand: str) -> bool:
+    if not operator:
+        return value is not None
+    if operator in ("<", ">"):
+        difference = int(value) - int(operand) if value and value.isdecimal() else 0
+        return difference < 0 if operator == "<" else difference > 0
+    is_among = value in [each.strip() for each in operand.strip("() ").split(",")]
+    return is_among != (operator in ("!=", "notin"))

@@ -1,0 +1,80 @@
+"""The option `restart_on_change`. Clusters keep both annotations: see docs/changing-input.md before changing them.
+
+A pod template's mark is a digest of the ConfigMaps and Secrets that it uses. A Secret enters it as an HMAC, under a
+random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import re
+from collections.abc import Mapping
+
+from ..common.objects import RESTART_KEY, Identity, Json, annotation, canonical_json, dig, mappings
+
+MARK = "slipway.k8s/config-digest"
+KEY_BYTES = 32
+_FORMAT = "v1"
+_KEY = re.compile(rf"{_FORMAT}:[0-9a-f]{{{2 * KEY_BYTES}}}")
+_ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+def used_by(identity: Identity, body: Json) -> set[Identity]:
+    """The ConfigMaps and Secrets of a workload that can roll."""
+    spec = dig(body, "spec", "template", "spec") if identity.built_in_kind in _ROLLING_KINDS else None
+    containers = [*mappings(spec, "containers"), *mappings(spec, "initContainers")]
+    volumes = mappings(spec, "volumes")
+    holders = [
+        *(variable.get("valueFrom") for each in containers for variable in mappings(each, "env")),
+        *(source for each in containers for source in mappings(each, "envFrom")),
+        *volumes,
+        *(source for each in volumes for source in mappings(each, "projected", "sources")),
+    ]
+    names = (
+        (kind, dig(holder, field + suffix, "name") or dig(holder, field + suffix, "secretName"))
+        for holder in holders
+        for kind, field in (("ConfigMap", "configMap"), ("Secret", "secret"))
+        for suffix in ("", "Ref", "KeyRef")
+    )
+    return {Identity("", kind, identity.namespace, name) for kind, name in names if isinstance(name, str)}
+
+
+def key_for(live: Json | None, random: bytes) -> str:
+    stored = annotation(live or {}, RESTART_KEY) or ""
+    return stored if _KEY.fullmatch(stored) else f"{_FORMAT}:{random.hex()}"
+
+
+def with_key(secret: Json, key: str) -> Json:
+    return _annotated(secret, RESTART_KEY, key)
+
+
+def content_digest(body: Json, key: str, ignored: list[str]) -> str:
+    """`ignored` are the paths of `ignore_fields`, whose values do not reach the cluster."""
+    paths = {path.replace("/stringData", "/data", 1) for path in ignored}
+    content = {
+        name: value
+        for section in ("data", "binaryData")
+        if isinstance(body.get(section), dict)
+        for name, value in body[section].items()
+        if value is not None and paths.isdisjoint((f"/{section}", f"/{section}/*", f"/{section}/{name}"))
+    }
+    return hmac.new(key.encode(), canonical_json(content).encode(), hashlib.sha256).hexdigest()
+
+
+def with_mark(workload: Json, digests: Mapping[Identity, str]) -> Json:
+    lines = sorted((each.kind, each.name, digest) for each, digest in digests.items())
+    mark = f"{_FORMAT}:{hashlib.sha256(canonical_json(lines).encode()).hexdigest()[:32]}"
+    return {**workload, "spec": {**workload["spec"], "template": _annotated(workload["spec"]["template"], MARK, mark)}}
+
+
+def is_marked(workload: Json) -> bool:
+    return dig(workload, "spec", "template", "metadata", "annotations", MARK) is not None
+
+
+def _annotated(holder: Json, name: str, value: str) -> Json:
+    metadata = holder.get("metadata") or {}
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("annotations") or {}, dict):
+        # The server will say what is wrong with it.
+        return holder
+    return {**holder, "metadata": {**metadata, "annotations": {**(metadata.get("annotations") or {}), name: value}}}
