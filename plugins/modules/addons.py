@@ -46,7 +46,7 @@ options:
     default: true
     version_added: 1.1.0
   defaults:
-    description: Options for every add-on that does not set them itself. C(registries) and C(labels) join an add-on's own.
+    description: Options for every add-on that does not set them itself. C(registries) and C(labels) are joined.
     type: dict
     default: {}
   concurrency:

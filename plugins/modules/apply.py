@@ -164,7 +164,7 @@ options:
     type: dict
     version_added: 1.1.0
   restart_on_change:
-    description: Roll a Deployment, StatefulSet or DaemonSet when a ConfigMap or Secret of the input that it uses changes.
+    description: Roll a Deployment, StatefulSet or DaemonSet when the input changes a ConfigMap or Secret it uses.
     type: bool
     default: false
     version_added: 1.1.0

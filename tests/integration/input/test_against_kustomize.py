@@ -1,10 +1,12 @@
 """Seeded random `patches` and `images` give the objects that kustomize gives. No cluster is needed."""
 
+import difflib
 import json
 import random
 import subprocess
 
 import pytest
+import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.pipeline import transform
@@ -143,8 +145,9 @@ def compare(manifests, seed, directory):
     options = check_apply({"definition": [], "patches": patches, "images": images})
     ours, expected = by_identity(transform(manifests, options, "default", print)), by_identity(loaded(done.stdout))
     assert ours.keys() == expected.keys()
-    for key in ours:
-        assert ours[key].body == expected[key].body, [patch for patch in patches if patch["name"] == key[2]]
+    for key in (key for key in ours if ours[key].body != expected[key].body):
+        lines = [yaml.safe_dump(each[key].body).splitlines() for each in (expected, ours)]
+        pytest.fail("\n".join([str(key), *difflib.unified_diff(*lines, "kustomize", "ours")]))
 
 
 @pytest.mark.parametrize("seed", range(5))
