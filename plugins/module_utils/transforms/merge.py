@@ -73,8 +73,12 @@ def _merged_list(old: list[Any], patch: list[Any], path: _Path) -> list[Any] | N
             raise InputError(f"each item of {pointer(*path[1:])} needs a `{keys[0]}`, by which that list is merged")
         # Of an item that is there twice, as a variable may be, the last one counts.
         same = [each for each in (*old, *named) if _is_same_item(each, item, keys)]
-        old, named = [each for each in old if each not in same], [each for each in named if each not in same]
         merged = _merged(same[-1] if same else None, item, path)
+        if merged and len(keys) > 1 and same and same[-1] in old:
+            # In a list with two keys, such as ports, kustomize moves nothing.
+            old = [merged if each is same[-1] else each for each in old]
+            continue
+        old, named = [each for each in old if each not in same], [each for each in named if each not in same]
         named += [] if merged is None else [merged]
     return [*named, *old]
 

@@ -94,9 +94,8 @@ def random_patch(rng, body):
         return {
             "merge": {"spec": {"ports": list_edit(rng, ports, "port", {"port": 7, "protocol": "TCP"}, {"name": "p"})}}
         }
-    return {
-        "merge": {"metadata": {"labels": {**dict.fromkeys(list(body["metadata"].get("labels", ()))[:1]), "n": "1"}}}
-    }
+    # No null here: kustomize would set the label to the text "null".
+    return {"merge": {"metadata": {"labels": {"n": "1"}}}}
 
 
 def pod_spec(body):
