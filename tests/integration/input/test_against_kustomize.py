@@ -41,7 +41,8 @@ def own_input():
 
 def list_edit(rng, items, key, new, change):
     """Some of: a new item, changes to those there, and a deletion, in any order. Or a replacement."""
-    if rng.random() < 0.1:
+    # Where there is no list yet, kustomize would take the directive for the only item.
+    if rng.random() < 0.1 and items:
         return [new, {"$patch": "replace"}]
     chosen = rng.sample(items, rng.randint(0, min(3, len(items))))
     ids = [{name: each[name] for name in (key, "protocol") if name in each} for each in chosen]
