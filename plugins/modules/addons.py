@@ -107,6 +107,9 @@ addons:
     deleted:
       description: Objects deleted for C(state=absent).
       type: int
+    rolled_back:
+      description: Objects put back after a failure, with C(rollback).
+      type: int
     kept:
       description: The first objects that were kept, each with the reason.
       type: list

@@ -233,6 +233,14 @@ options:
     description: Delete and create an object when an immutable field changes, once its successor has passed a dry run.
     type: bool
     default: false
+  rollback:
+    description:
+      - If the task fails, put back what it changed, and wait for the restored objects. The task still fails.
+      - What it created is deleted, except Namespaces, PersistentVolumeClaims, PersistentVolumes and
+        CustomResourceDefinitions. The message names what could not be undone, such as the work of a hook.
+    type: bool
+    default: false
+    version_added: 1.1.0
   bundle:
     description: Record the objects under this name, for O(prune) and O(state=absent).
     type: str
@@ -353,7 +361,7 @@ objects:
     action:
       description: What happened to it. V(skipped) means that something it needs failed.
       type: str
-      choices: [created, updated, unchanged, recreated, deleted, absent, pruned, kept, skipped, failed]
+      choices: [created, updated, unchanged, recreated, deleted, absent, pruned, kept, skipped, failed, rolled_back]
     error:
       description: Why it failed.
       type: str

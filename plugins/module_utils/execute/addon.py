@@ -78,6 +78,7 @@ class Addon:
                 has_run = job and any(job in other._release.run.finished_jobs() for other in neighbours)
                 if not (self._has_failed or has_run):
                     self._await_gate(gate)
+            self._roll_back_if_failed()
         self.status = "failed" if self._has_failed else "applied"
 
     def remove(self, unrendered: Sequence[str] = ()) -> None:
@@ -89,6 +90,7 @@ class Addon:
             return
         with self._timed():
             self._release.remove()
+            self._roll_back_if_failed()
         self.status = "failed" if self._release.failed else "removed" if self.is_removed else "applied"
 
     def remove_what_was_kept(self) -> None:
@@ -118,6 +120,11 @@ class Addon:
         started = time.monotonic()
         yield
         self._seconds += time.monotonic() - started
+
+    def _roll_back_if_failed(self) -> None:
+        if self._has_failed:
+            patched = (each.identity for report in self._patches for each in report.outcomes if each.changed)
+            self._release.roll_back([(identity, "what `patch_existing` changed stays") for identity in patched])
 
     def _patch_existing(self) -> bool:
         dry_run = not self._context.executor.has_effect

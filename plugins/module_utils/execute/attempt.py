@@ -176,6 +176,6 @@ class Attempts:
         ):
             raise ClusterError(Cause.STALE, str(error))
         else:
-            if progress.in_doubt:
+            if progress.in_doubt and progress.after is None:
                 progress.note_change(live, wanted)
             raise error

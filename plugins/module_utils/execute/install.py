@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.record import Member
+from ..bundles.record import Member, Members
 from ..bundles.render import ADVICE, DamagedRenderError, SavedRender, Status
+from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, built_in_kind_of
 from ..inputs.helm.chart import Chart
 from ..manifests.load import Manifest
@@ -17,6 +19,7 @@ from ..plan.release import HelmRelease, Operation, check_not_helms, decide_opera
 from ..transforms.pipeline import transform
 from .release import AlreadyReportedError, Release
 from .rendering import crds_among, render_chart
+from .rollback import Rollback
 from .run import Run
 from .takeover import delete_helm_release, dropped_members, find_helm_release, stored_render
 
@@ -27,12 +30,17 @@ _MIN_CRD_TIMEOUT = 30
 
 class Install(Release):
     _helm: HelmRelease | None = None
+    # The record and the saved render as the task found them. None once there is no way back.
+    _members_before: Members | None = None
+    _saved_before: SavedRender | None = None
 
     def apply(self, before_wait: Callable[[], bool] = lambda: True, awaited_later: Collection[Identity] = ()) -> None:
-        if self._helm_options is None:
-            self.run.apply(before_wait, awaited_later)
-            return
         with self._noting_failure():
+            if self._policy.rollback and self._context.executor.has_effect:
+                self._members_before = self._load_record().members if self._policy.bundle else {}
+            if self._helm_options is None:
+                self.run.apply(before_wait, awaited_later)
+                return
             saved, objects, hooks = self._save(self._helm_options)
             self.run = Run(self._context, objects, self._wanted_elsewhere)
             event = _EVENTS.get(saved.status) if saved.run_hooks else None
@@ -50,11 +58,34 @@ class Install(Release):
             return
         with self._noting_failure():
             self.run.remove()
+            if not self.failed:
+                self._members_before = None
             if self._helm and self._helm.is_installed and not self.failed:
                 self._stored_something = True
                 delete_helm_release(self._context, self._helm)
             if self._helm_options is None and self._policy.prune and self.run.has_render and not self.failed:
                 self._delete_render()
+
+    def roll_back(self, also_not_undone: Sequence[tuple[object, str]] = ()) -> None:
+        if self._members_before is None:
+            return
+        members, self._members_before = self._members_before, None
+        renders = self._context.renders
+        problems: list[str] = []
+        with _collecting(problems):
+            # First, so that after a killed rollback the earlier input still finds its passwords.
+            if self._saved and self._saved_before and self._saved != self._saved_before:
+                self._store("written", partial(renders.write, self._saved_before))
+        objects = [each for run in (*self._earlier_runs, self.run) for each in run.objects]
+        report = Rollback(self._context, objects).run(members)
+        with _collecting(problems):
+            if self._saved and renders.identity not in members:
+                self._delete_render()
+                taken_over = self._load_record().members.keys() - members.keys() - {each.identity for each in objects}
+                self._edit_record(lambda lines: {key: line for key, line in lines.items() if key not in taken_over})
+        hooks = [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._hooks.outcomes]
+        not_undone = [*report.not_undone, *hooks, *also_not_undone]
+        self._rollback = replace(report, not_undone=not_undone, problems=[*problems, *report.problems])
 
     def _save(self, helm_options: Json) -> tuple[SavedRender, list[Manifest], list[Manifest]]:
         """The render, which is in the cluster by the time that this returns, and the objects and hooks to apply."""
@@ -62,6 +93,7 @@ class Install(Release):
         helm = self._helm = find_helm_release(context, name, context.default_namespace)
         check_not_helms(helm, may_take_over=self._policy.adopt == "always")
         earlier, was_damaged = self._read_saved(excuse_damage=helm_options["refresh"])
+        self._saved_before = earlier
         if earlier is None and not was_damaged and self._was_saved():
             if not helm_options["refresh"]:
                 raise DamagedRenderError(f"{context.renders.place} has been deleted. {ADVICE}.")
@@ -158,6 +190,14 @@ class Install(Release):
             self._earlier_runs[-1].apply()
         if self.failed:
             raise AlreadyReportedError
+
+
+@contextlib.contextmanager
+def _collecting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except SlipwayError as error:
+        problems.append(str(error))
 
 
 def _is_namespace(manifest: Manifest) -> bool:

@@ -34,8 +34,9 @@ class Progress:
     begun: Action | None = None
     # Another run has set out to delete it.
     is_contested: bool = False
-    _before: Json | None = None
-    _after: Json | None = None
+    # The whole object on either side of what the run wrote.
+    before: Json | None = None
+    after: Json | None = None
 
     def __post_init__(self) -> None:
         self.desired = self.planned
@@ -54,7 +55,7 @@ class Progress:
 
     def note_change(self, before: Json | None, after: Json | None) -> None:
         """Over several writes, it is the first `before` that counts."""
-        self._before, self._after = self._before if self._after else before, after
+        self.before, self.after = self.before if self.after else before, after
 
     def finish(self, action: Action) -> None:
         """Earlier attempts count: a write whose reply was lost leaves nothing to do, and is still a change."""
@@ -74,9 +75,7 @@ class Progress:
     def outcome(self) -> Outcome:
         desired = self.desired
         with_status = desired.resource is not None and not desired.resource.has_status
-        before, after = (
-            content(body, with_status=with_status) if body else None for body in (self._before, self._after)
-        )
+        before, after = (content(body, with_status=with_status) if body else None for body in (self.before, self.after))
         return Outcome(
             desired.identity,
             desired.api_version,

@@ -15,7 +15,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig
 from ..common.redaction import distinctive, redact, secret_values
 from ..manifests.load import Manifest
-from ..plan.outcome import Report, combined
+from ..plan.outcome import Report, RollbackReport, combined
 from .context import Context
 from .hooks import Hooks
 from .run import Run
@@ -47,6 +47,7 @@ class Release:
         self._saved: SavedRender | None = None
         self._problems: list[str] = []
         self._stored_something = False
+        self._rollback: RollbackReport | None = None
 
     @property
     def failed(self) -> bool:
@@ -67,6 +68,9 @@ class Release:
     def remove(self) -> None:
         """The second phase, which deletes."""
 
+    def roll_back(self, also_not_undone: Sequence[tuple[object, str]] = ()) -> None:
+        """After a failure of either phase, if the task asks for it."""
+
     def report(self) -> Report:
         report = combined([run.report() for run in (*self._earlier_runs, self.run)])
         report = replace(
@@ -74,6 +78,7 @@ class Release:
             problems=[*self._problems, *report.problems],
             record_changed=report.record_changed or self._stored_something,
             hooks=self._hooks.outcomes,
+            rollback=self._rollback,
         )
         if self._saved is None:
             return report

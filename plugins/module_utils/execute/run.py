@@ -71,6 +71,10 @@ class Run:
         return [each.desired for each in self._objects if each not in self._recorded]
 
     @property
+    def objects(self) -> Sequence[Progress]:
+        return self._objects
+
+    @property
     def failed(self) -> bool:
         return bool(self._problems) or any(each.error for each in self._objects)
 

@@ -6,7 +6,7 @@ import base64
 import hashlib
 from typing import Any
 
-from ..common.objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, dig
+from ..common.objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, copy_json, dig
 
 _SERVER_METADATA = (
     "creationTimestamp",
@@ -51,6 +51,13 @@ def clean(body: Json) -> None:
     if not metadata.get("name"):
         metadata["name"] = _generated_name(body)
         del metadata["generateName"]
+
+
+def exported(live: Json) -> Json:
+    """A live object as a manifest that would create it again."""
+    body = copy_json({key: value for key, value in live.items() if key != "status"})
+    clean(body)
+    return body
 
 
 def _drop_generated_selector(job: Json) -> None:

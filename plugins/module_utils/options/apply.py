@@ -62,6 +62,7 @@ APPLY_SPEC: Json = {
         "options": {**_MATCHER, "paths": {"type": "list", "elements": "str", "required": True}},
     },
     "recreate": {"type": "bool", "default": False},
+    "rollback": {"type": "bool", "default": False},
     "bundle": {"type": "str"},
     "bundle_namespace": {"type": "str", "default": "kube-system"},
     "prune": {"type": "bool", "default": False},

@@ -96,7 +96,8 @@ def decide_update(existing: Existing) -> Change:
     )
     is_proved = not patch and proves_unchanged(body, live, policy.field_manager)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
-    return Change(verb, body, notes, is_pinned=bool(ignored), patch=patch, removed=removed)
+    # A rollback takes back all that differs after a write, so nobody else's may come in between.
+    return Change(verb, body, notes, is_pinned=bool(ignored) or policy.rollback, patch=patch, removed=removed)
 
 
 def decide_recreate(existing: Existing, complaint: str) -> Change:

@@ -22,6 +22,7 @@ class Action(enum.Enum):
     KEPT = "kept"
     SKIPPED = "skipped"
     FAILED = "failed"
+    ROLLED_BACK = "rolled_back"
 
 
 CHANGES = frozenset((Action.CREATED, Action.UPDATED, Action.RECREATED, Action.DELETED, Action.PRUNED))
@@ -64,6 +65,14 @@ class HookOutcome:
 
 
 @dataclass(frozen=True)
+class RollbackReport:
+    restored: int
+    # With the reason for each.
+    not_undone: Sequence[tuple[object, str]]
+    problems: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Report:
     """What became of a whole apply."""
 
@@ -79,6 +88,7 @@ class Report:
     # Its name, version and app_version.
     chart: Json | None = None
     notes: str = ""
+    rollback: RollbackReport | None = None
 
     @property
     def failed(self) -> bool:

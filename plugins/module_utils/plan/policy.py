@@ -19,6 +19,7 @@ class Policy:
     on_conflict: str
     ignore_fields: list[Json] | None
     recreate: bool
+    rollback: bool
     bundle: str | None
     bundle_namespace: str
     prune: bool

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.outcome import Action, AddonReport
-from .objects import chart_keys, diffs_of, message_of
+from .objects import chart_keys, diffs_of, message_of, rollback_in_words
 
 _MAX_KEPT_SHOWN = 20
 
@@ -42,6 +42,7 @@ def _row(addon: AddonReport) -> Json:
         "unchanged": tally[Action.UNCHANGED],
         "pruned": tally[Action.PRUNED],
         "deleted": tally[Action.DELETED],
+        "rolled_back": tally[Action.ROLLED_BACK],
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
         "ready": addon.status == "ready",
         "seconds": round(addon.seconds, 1),
@@ -53,9 +54,10 @@ def _row(addon: AddonReport) -> Json:
 def _outcome_in_words(addon: AddonReport) -> str:
     own = [message_of(report) for report in addon.passes[-1:]]
     patched = [f"patch_existing[{index}]: {message_of(report)}" for index, report in enumerate(addon.patches)]
-    if addon.patches and addon.patches[-1].failed:
-        return patched[-1]
-    return addon.problem or " ".join(own if addon.status == "failed" else [*own, *patched])
+    problem = patched[-1] if addon.patches and addon.patches[-1].failed else addon.problem
+    if problem:
+        return "\n".join([problem, *(line for report in addon.passes for line in rollback_in_words(report))])
+    return " ".join(own if addon.status == "failed" else [*own, *patched])
 
 
 def _message(rows: Sequence[Json]) -> str:

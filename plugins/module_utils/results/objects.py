@@ -42,7 +42,7 @@ def chart_keys(report: Report) -> Json:
 
 def message_of(report: Report) -> str:
     if report.failed:
-        return _failure(report.outcomes, report.problems)
+        return "\n".join([_failure(report.outcomes, report.problems), *rollback_in_words(report)])
     is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
     notes = [
         "the bundle's record changed" if is_only_change and not report.hooks else "",
@@ -50,6 +50,18 @@ def message_of(report: Report) -> str:
         report.awaited and f"all {report.awaited}",
     ]
     return report.untried or "; ".join([_tally(report.outcomes), *filter(None, notes)]) + "."
+
+
+def rollback_in_words(report: Report) -> list[str]:
+    rollback = report.rollback
+    if rollback is None or not (rollback.restored or rollback.not_undone or rollback.problems):
+        return []
+    by_reason: defaultdict[str, list[object]] = defaultdict(list)
+    for subject, reason in rollback.not_undone:
+        by_reason[reason].append(subject)
+    paragraphs = [[f"Not undone: {some(subjects, 10)}: {reason}."] for reason, subjects in by_reason.items()]
+    paragraphs += [f"After the rollback: {problem}".split("\n") for problem in rollback.problems]
+    return [f"Rolled back {count(rollback.restored, 'object')}.", *bounded(paragraphs)]
 
 
 def diffs_of(report: Report) -> list[Json]:

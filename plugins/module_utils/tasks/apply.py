@@ -21,4 +21,6 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
         release = (Teardown if options["state"] == "absent" else Install)(context, options, manifests)
         release.apply()
         release.remove()
+        if release.failed:
+            release.roll_back()
     return build_result(release.report(), with_diff=modes.diff)

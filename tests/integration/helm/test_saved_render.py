@@ -10,6 +10,7 @@ import pytest
 
 from sandbox import Respond
 from support.engine import actions, assert_unchanged
+from support.helm import write_chart
 from support.objects import config_map, encoded, secret
 from support.releases import hook, hooks_of, names, never_the_same, one_helm, pods_and_secrets, saved_render
 
@@ -133,3 +134,22 @@ def test_a_bundle_that_drops_its_chart_drops_the_saved_render(release, app, api,
 
     assert actions(release.apply(config_map("plain"))) == {"plain": "created", "member": "pruned"}
     assert saved_render(api, namespace) == []
+
+
+def test_a_failed_upgrade_is_rolled_back_to_the_earlier_render(engine, helm, tmp_path, namespace, live):
+    templates = {
+        "templates/secret.yaml": secret("s", {"password": "{{ randAlphaNum 12 }}"}),
+        "templates/service.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n"
+        "spec:\n  ports: [port: {{ .Values.port }}]",
+    }
+    chart = str(write_chart(tmp_path / "app", templates))
+    app = engine.but(bundle="app", bundle_namespace=namespace, rollback=True)
+    app.apply(helm={"chart": chart, "values": {"port": 99999}}, fails=True)
+    assert live(secret("slipway-render-app", {})) is None
+    app.apply(helm={"chart": chart, "values": {"port": 80}})
+    password = live(secret("s", {}))["data"]
+
+    assert actions(app.apply(helm={"chart": chart, "values": {"port": 99999}}, fails=True))["s"] == "rolled_back"
+
+    assert live(secret("s", {}))["data"] == password
+    assert not app.apply(helm={"chart": chart, "values": {"port": 80}})["changed"]
