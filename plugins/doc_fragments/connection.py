@@ -91,7 +91,7 @@ options:
       - An option that is also given by itself wins.
     type: dict
   request_timeout:
-    description: Seconds to wait for a connection or an answer.
+    description: Seconds for one request, from connecting to its last byte. A write gets 1.2 times as long.
     type: float
     default: 30
   progress:

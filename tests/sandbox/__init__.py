@@ -8,7 +8,7 @@ from .certificates import CertificateAuthority, KeyPair
 from .chart_servers import ChartRepository, Registry
 from .cluster import Cluster
 from .connect_proxy import ConnectProxy
-from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, Trickle, WatchGone
 from .pod_status import STATE_ANNOTATION
 from .proxy import FaultProxy
 from .real_node import RealNodeCluster
@@ -39,6 +39,7 @@ __all__ = [
     "Reset",
     "Respond",
     "SimulatedNode",
+    "Trickle",
     "WatchGone",
     "Webhook",
     "eventually",

@@ -36,11 +36,12 @@ class KeyPair:
 class CertificateAuthority:
     """Issues certificates with the extensions that Python 3.13's strict verification asks for."""
 
-    def __init__(self) -> None:
+    def __init__(self, parent: CertificateAuthority | None = None) -> None:
         self._key = _new_key()
         # A name of its own, so that a wrong authority is reported as unknown and not as a bad signature.
         self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"sandbox-ca-{secrets.token_hex(4)}")])
-        self.pem = self._sign(self._draft(self._name, self._key, is_authority=True))
+        issuer = parent or self
+        self.pem: bytes = issuer._sign(issuer._draft(self._name, self._key, is_authority=True))
 
     def issue(self, common_name: str, *, groups: Iterable[str] = (), hosts: Iterable[str] = ()) -> KeyPair:
         """Issue a certificate for the Kubernetes user `common_name` in `groups`, or for a server at `hosts`."""

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import ipaddress
+import select
 import socket
+import ssl
 from http.client import HTTPMessage
 
-from .certificates import SERVER_NAMES
+from .certificates import SERVER_NAMES, CertificateAuthority
 from .http_messages import read_request, response_head
 from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server, connect
-from .splice import splice
+from .splice import READ_SIZE, splice
 
 
 class ConnectProxy:
-    """Tunnels CONNECT requests to 127.0.0.0/8 and refuses the rest. `tunnels` records both kinds."""
+    """Tunnels CONNECT requests to 127.0.0.0/8 and refuses the rest. `tunnels` records both kinds.
 
-    def __init__(self) -> None:
+    With `authority` it speaks https.
+    """
+
+    def __init__(self, authority: CertificateAuthority | None = None) -> None:
+        self._tls = authority.issue("proxy", hosts=SERVER_NAMES).server_context() if authority else None
         self.tunnels: list[tuple[str, HTTPMessage]] = []
         bound = reserve_port()
         self._server = Server(bound, self._serve)
         self.port = port_of(bound)
-        self.url = f"http://{LOOPBACK}:{self.port}"
+        self.url = f"{'https' if authority else 'http'}://{LOOPBACK}:{self.port}"
 
     def __enter__(self) -> ConnectProxy:
         self._server.listen()
@@ -31,6 +37,13 @@ class ConnectProxy:
         self._server.close()
 
     def _serve(self, client: socket.socket) -> None:
+        if self._tls is None:
+            self._tunnel(client)
+            return
+        with self._tls.wrap_socket(client.dup(), server_side=True) as secured:
+            self._tunnel(secured)
+
+    def _tunnel(self, client: socket.socket) -> None:
         with client.makefile("rb") as stream:
             request = read_request(stream)
         if request is None:
@@ -50,7 +63,17 @@ class ConnectProxy:
             return
         with upstream:
             client.sendall(response_head(200))
-            splice(client, upstream)
+            (_splice_tls if isinstance(client, ssl.SSLSocket) else splice)(client, upstream)
+
+
+def _splice_tls(client: socket.socket, upstream: socket.socket) -> None:
+    """In one thread, since two may not share a TLS connection."""
+    while True:
+        for source in select.select([client, upstream], [], [])[0]:
+            data = source.recv(READ_SIZE)
+            if not data:
+                return
+            (upstream if source is client else client).sendall(data)
 
 
 def _loopback_destination(target: str) -> tuple[str, int] | None:

@@ -56,6 +56,13 @@ class Hang(Fault):
 
 
 @dataclass(frozen=True)
+class Trickle(Fault):
+    """Send a reply a byte at a time and without end, in its body or already in its headers."""
+
+    in_headers: bool = False
+
+
+@dataclass(frozen=True)
 class Respond(Fault):
     """Answer with a Kubernetes Status, without forwarding."""
 

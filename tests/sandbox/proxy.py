@@ -8,12 +8,13 @@ import json
 import socket
 import struct
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Optional
 from urllib.parse import parse_qsl
 
 from .certificates import SERVER_NAMES
-from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, WatchGone
+from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, Trickle, WatchGone
 from .http_messages import LAST_CHUNK, RawRequest, chunk, json_response, read_request, response_head
 from .kubeconfigs import write_kubeconfig
 from .ports import LOOPBACK, port_of, reserve_port
@@ -114,6 +115,8 @@ class FaultProxy:
             if isinstance(fault, Hang):
                 wait_until_closed(client)
                 return False
+            if isinstance(fault, Trickle):
+                _trickle(client, fault)
             reply: bytes | http.client.HTTPResponse
             if isinstance(fault, (Gateway, Respond, WatchGone)):
                 reply = _injected_reply(fault)
@@ -145,6 +148,16 @@ class FaultProxy:
         finally:
             with self._lock:
                 self._in_flight -= 1
+
+
+def _trickle(client: socket.socket, fault: Trickle) -> None:
+    """Ends with the OSError of a closed connection."""
+    client.sendall(
+        b"HTTP/1.1 200 OK\r\nPadding: " if fault.in_headers else response_head(200, [("Content-Length", 10**9)])
+    )
+    while True:
+        client.sendall(b" ")
+        time.sleep(0.05)
 
 
 def _injected_reply(fault: Gateway | Respond | WatchGone) -> bytes:

@@ -6,25 +6,30 @@ import contextlib
 import email.utils
 import http.client
 import json
+import math
 import re
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 from ..common.libraries import urllib3
 from ..common.lifeline import exit_if_orphaned
-from ..common.objects import Json
+from ..common.objects import Json, dig
 from ..common.redaction import printable_url
+from ..common.threads import within
+from ..common.time_limit import TimeLimit
 from .absence import Target, discovery_lacks, is_about, is_api_path, is_from_api_server, missing_object
 from .connection import Connection
 from .credentials import Credential, Credentials
-from .errors import Cause, ClusterError, from_response, from_transport_error
+from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error
+from .outage import Outage
 from .pools import open_pool
 from .throttle import Throttle
-from .tls import KeyPair, tls_context
+from .tls import KeyPair, proxy_tls_context, tls_context
 
 JSON = "application/json"
 PAGE_SIZE = 500
@@ -35,6 +40,10 @@ Query = Mapping[str, Any]
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 # A server that has just started denies everyone until it has loaded its RBAC rules.
 _WARM_UP_SECONDS = 10
+# The server allows a write 34 s, for its webhooks. That must fit under the default `request_timeout` of 30 s.
+_WRITE_FACTOR = 1.2
+# The server hangs up in the middle of a larger request, which looks like a fault of the network.
+_MAX_BODY_MIB = 3
 _ABSENCES = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
 
 
@@ -49,6 +58,7 @@ class Client:
         self._last_date: tuple[str, float] | None = None
         self._warming_up_until = 0.0
         self._has_found_api = False
+        self._read_outage, self._write_outage = Outage(), Outage()
         if not connection.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         # A bad certificate or proxy setting is bad input, to be reported before anything else happens.
@@ -68,7 +78,7 @@ class Client:
         return time.time()
 
     def get(self, path: str, query: Query | None = None, *, accept: str = JSON, timeout: float | None = None) -> Json:
-        return self._decode(path, self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
+        return self._decode("GET", path, self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
 
     def find(self, path: str) -> Json | None:
         try:
@@ -86,19 +96,24 @@ class Client:
         response = self._exchange("GET", target, None, {"Accept": accept})
         return response.status, response.headers.get("Content-Type", JSON), response.data
 
-    def pages(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
+    def pages(
+        self, path: str, query: Query, *, timeout: float | None = None, first_size: int = PAGE_SIZE
+    ) -> Iterator[Json]:
         """Each page of a list, with the kind that the server leaves out of built-in items put back."""
         token = None
         while True:
-            page = self.get(path, {"limit": PAGE_SIZE, **query, "continue": token}, timeout=timeout)
+            size = PAGE_SIZE if token else min(first_size, PAGE_SIZE)
+            page = self.get(path, {"limit": size, **query, "continue": token}, timeout=timeout)
             page["items"] = page.get("items") or []
             for item in page["items"]:
                 item.setdefault("apiVersion", page["apiVersion"])
                 item.setdefault("kind", page["kind"].removesuffix("List"))
             yield page
-            token = page["metadata"].get("continue")
+            previous, token = token, page["metadata"].get("continue")
             if not token:
                 return
+            if token == previous:
+                raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} repeats one page of the list {path}")
 
     def items(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
         for page in self.pages(path, query, timeout=timeout):
@@ -118,9 +133,12 @@ class Client:
         data = json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")
         # The server reads an apply as YAML, which forbids these characters or takes them for line breaks.
         data = re.sub(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]", _escape, data)
+        if len(data) > _MAX_BODY_MIB * 2**20:
+            sizes = f"{len(data) / 2**20:.1f} MiB, and the API server takes {_MAX_BODY_MIB} MiB at most"
+            raise ClusterError(Cause.INVALID, f"the request is too large: {sizes}")
         headers = {"Accept": JSON, "Content-Type": content_type}
         response = self._exchange(method, path, query, headers, body=data, warn=warn)
-        return response.status, self._decode(path, response.data)
+        return response.status, self._decode(method, path, response.data)
 
     def stream(self, path: str, query: Query, *, timeout: float) -> Any:
         """An open response. It takes no slot, since a watch would hold one for minutes."""
@@ -137,7 +155,8 @@ class Client:
         except (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError) as error:
             server = f"the API server at {self.connection.server}"
             failure = from_transport_error(error, server, ca_hint="check `ca_cert` or the kubeconfig's authority")
-            if failure.cause is Cause.UNREACHABLE:
+            # A load balancer accepts connections for a server that is not there yet, and then drops them.
+            if failure.cause in OUTAGES:
                 self._warming_up_until = time.monotonic() + _WARM_UP_SECONDS
             raise failure from None
 
@@ -154,17 +173,37 @@ class Client:
     ) -> Any:
         if self.connection.compression:
             headers["Accept-Encoding"] = "gzip"
-        timeout = min(timeout or self.connection.request_timeout, self.connection.request_timeout)
+        limit, outage = TimeLimit.current(), self._read_outage if method == "GET" else self._write_outage
         with self.throttle.slot():
-            response = self._authenticated(method, path, query, headers, body=body, timeout=timeout)
+            if limit.silence:
+                raise ClusterError(Cause.NO_REPLY, str(limit.silence))
+            limit.outage_began, has_timed_out = outage.state()
+            allowed = min(timeout or math.inf, self._time_for(method, limit, has_timed_out=has_timed_out))
+            sent_at = time.monotonic()
+            try:
+                response = self._authenticated(method, path, query, headers, body=body, timeout=allowed)
+            except ClusterError as error:
+                _note_failure(error, sent_at, outage, limit)
+                raise
             self.throttle.observe(response.status)
         if "Date" in response.headers:
             self._last_date = (response.headers["Date"], time.monotonic())
         for text in _WARNING.findall(response.headers.get("Warning", "")):
             (warn or self._warn)(re.sub(r"\\(.)", r"\1", text).encode("latin-1", "replace").decode("utf-8", "replace"))
         if response.status >= 300:
-            raise self._failure(method, path.partition("?")[0], response)
+            failure = self._failure(method, path.partition("?")[0], response)
+            _note_failure(failure, sent_at, outage, limit)
+            raise failure
+        outage.end()
+        self._read_outage.end()
+        limit.outage_began = math.inf
         return response
+
+    def _time_for(self, method: str, limit: TimeLimit, *, has_timed_out: bool) -> float:
+        if method == "GET":
+            return min(self.connection.request_timeout, limit.for_request())
+        # To cut a write short leaves its outcome unknown, so that is only done to a server that has had its time.
+        return min(self.connection.request_timeout * _WRITE_FACTOR, limit.for_request() if has_timed_out else math.inf)
 
     def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
         parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
@@ -187,9 +226,13 @@ class Client:
             all_headers.add(header, value)
         pool = self._pool(credential.key_pair or self.connection.key_pair)
         exit_if_orphaned()
+        # A redirect is never followed: the credential is for this server alone.
+        request = partial(
+            pool.request_encode_url, method, url, headers=all_headers, retries=False, redirect=False, **options
+        )
         with self.transport_errors():
-            # A redirect is never followed: the credential is for this server alone.
-            return pool.request_encode_url(method, url, headers=all_headers, retries=False, redirect=False, **options)
+            # A socket's own timeout starts anew with every byte. It goes first, as it knows whether it connected.
+            return within(options["timeout"] * 1.02 + 0.05, request)
 
     def _pool(self, key_pair: KeyPair | None) -> Any:
         with self._pools_lock:
@@ -198,7 +241,11 @@ class Client:
                 tls = None
                 if connection.server.startswith("https:"):
                     tls = tls_context(authority=connection.authority, verify=connection.verify, key_pair=key_pair)
+                proxy_tls = None
+                if connection.proxy and connection.proxy.startswith("https:"):
+                    proxy_tls = proxy_tls_context(authority=connection.authority, verify=connection.verify)
                 self._pools[key_pair] = open_pool(
+                    proxy_tls=proxy_tls,
                     proxy=connection.proxy,
                     proxy_headers=connection.proxy_headers,
                     tls=tls,
@@ -216,6 +263,8 @@ class Client:
         if failure.cause in _ABSENCES and is_api_path(path) and not self._proves_absence(method, path, response):
             problem = f"the API server at {server} is not what answers for {path} ({failure})"
             return ClusterError(Cause.UNREACHABLE, f"{problem}; check the URL, and any gateway on the way")
+        if response.status in (502, 503, 504) and not is_from_api_server(response):
+            self._warming_up_until = time.monotonic() + _WARM_UP_SECONDS
         if failure.cause is Cause.UNAUTHENTICATED:
             failure = ClusterError(failure.cause, f"{server} does not accept the credentials (401 {failure})")
         if failure.cause in (Cause.UNAUTHENTICATED, Cause.FORBIDDEN) and time.monotonic() < self._warming_up_until:
@@ -236,7 +285,7 @@ class Client:
             self.get("/api/v1")
         return is_from_api_server(response) or discovery_lacks(target, self.get)
 
-    def _decode(self, path: str, data: bytes) -> Json:
+    def _decode(self, method: str, path: str, data: bytes) -> Json:
         try:
             body = json.loads(data)
         except ValueError:
@@ -245,11 +294,33 @@ class Client:
             raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} does not answer as an API server: not JSON")
         if is_api_path(path):
             # Any other JSON would read as an empty list, or as a deletion that went well.
-            if "kind" not in body and "groupVersion" not in body:
+            if not _is_answer_to(method, Target.of(path), body):
                 problem = "does not answer as an API server: JSON that is no Kubernetes object"
                 raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} {problem}")
             self._has_found_api = True
         return body
+
+
+def _note_failure(error: ClusterError, sent_at: float, outage: Outage, limit: TimeLimit) -> None:
+    if error.cause in OUTAGES:
+        outage.note(sent_at, timed_out=error.timed_out)
+    else:
+        outage.end()
+    limit.outage_began = outage.state()[0]
+    if error.timed_out and limit.is_spent():
+        limit.silence = error
+
+
+def _is_answer_to(method: str, target: Target, body: Json) -> bool:
+    if not target.plural:
+        return "groupVersion" in body or str(body.get("kind")).startswith("API")
+    if body.get("kind") == "Status":
+        return method in ("DELETE", "POST") and body.get("status") != "Failure"
+    if not (body.get("kind") and body.get("apiVersion") and isinstance(body.get("metadata"), dict)):
+        return False
+    if target.name:
+        return "name" in body["metadata"]
+    return method != "GET" or all(dig(item, "metadata", "name") for item in body.get("items") or ())
 
 
 def _escape(match: re.Match[bytes]) -> bytes:

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from ..common.objects import Json, can_be_defined, group_of, mappings
+from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
 from ..common.resources import Resource, api_root
 from ..common.text import closest
+from ..common.threads import for_each
 from .client import Client
 from .errors import Cause, ClusterError
 
@@ -79,6 +80,11 @@ class Discovery:
         hint = f" (did you mean {similar}?)" if similar else ""
         raise ClusterError(Cause.KIND_NOT_SERVED, f"the cluster serves no kind called {word}{hint}")
 
+    def namesakes(self, resource: Resource, word: str) -> list[str]:
+        """The preferred API version of each group in which `word`, which led to `resource`, names a kind."""
+        served = reversed([resource, *self._everything(float("inf"))])
+        return sorted({each.group: each.api_version for each in served if each.answers_to(word)}.values())
+
     def namespaced_kinds(self) -> list[Resource]:
         """Each in its preferred version."""
         self.served("v1")
@@ -119,17 +125,37 @@ class Discovery:
                 has_status=f"{entry['name']}/status" in names,
                 short_names=tuple(entry.get("shortNames") or ()),
             )
-            for entry in entries
+            for entry in _readable_first(entries)
             if "/" not in entry["name"]
         ]
 
     def _everything(self, max_age: float) -> list[Resource]:
-        """All kinds outside the core group, preferred versions first, in one request."""
+        """All kinds outside the core group, preferred versions first. One request, if the server aggregates them."""
         with self._locks["*"]:
             if self._catalogue is None or time.monotonic() - self._catalogue[0] > max_age:
-                groups = mappings(self._client.get("/apis", accept=f"{_AGGREGATED},application/json"), "items")
-                self._catalogue = (time.monotonic(), [resource for group in groups for resource in _aggregated(group)])
+                answer = self._client.get("/apis", accept=f"{_AGGREGATED},application/json")
+                resources = [resource for group in mappings(answer, "items") for resource in _aggregated(group)]
+                resources += self._one_by_one(mappings(answer, "groups"), max_age)
+                self._catalogue = (time.monotonic(), resources)
             return [*self._catalogue[1], *self._served.get("v1", (0, []))[1]]
+
+    def _one_by_one(self, groups: list[Json], max_age: float) -> list[Resource]:
+        found: dict[str, list[Resource]] = {
+            version["groupVersion"]: []
+            for group in groups
+            for version in (group.get("preferredVersion"), *mappings(group, "versions"))
+            if version
+        }
+
+        def read(api_version: str) -> None:
+            try:
+                found[api_version] = self.served(api_version, max_age=max_age)
+            except ClusterError as error:
+                if not concerns_one_api(api_version, error):
+                    raise
+
+        for_each(found, read, workers=self._client.throttle.ceiling)
+        return [resource for resources in found.values() for resource in resources]
 
     def _not_served(self, api_version: str, kind: str) -> ClusterError:
         problem = f"the cluster does not serve {kind} in {api_version}"
@@ -147,9 +173,19 @@ class Discovery:
         return ClusterError(Cause.UNKNOWN_KIND, problem)
 
 
+def concerns_one_api(api_version: str, error: ClusterError) -> bool:
+    """A dead or forbidden aggregated API concerns only its own objects."""
+    return not is_built_in(group_of(api_version)) and error.cause in (Cause.UNAVAILABLE, Cause.FORBIDDEN)
+
+
+def _readable_first(entries: list[Json]) -> list[Json]:
+    """One kind may have several resources, as OpenShift's Template has the create-only processedtemplates."""
+    return sorted(entries, key=lambda entry: [verb not in (entry.get("verbs") or ()) for verb in ("get", "list")])
+
+
 def _aggregated(group: Json) -> Iterator[Resource]:
     for version in mappings(group, "versions"):
-        for entry in mappings(version, "resources"):
+        for entry in _readable_first(mappings(version, "resources")):
             if entry.get("responseKind"):
                 yield Resource(
                     f"{group['metadata']['name']}/{version['version']}",

@@ -55,10 +55,15 @@ _TRANSIENT = {
     Cause.BEING_DELETED,
 }
 
-# The first match wins. Denials come first, because a webhook may answer with any status and any words.
+_POLICY_NOT_SET_UP = (
+    r"AdmissionPolicy '[^']*'( with binding '[^']*')? denied request: failed to configure \w+: "
+    r"(failed to find resource referenced by paramKind|.* not yet synced to use for admission)"
+)
+# The first match wins. Denials come early, because a webhook may answer with any status and any words.
 _BY_MESSAGE = [
     (re.compile(pattern), statuses, cause)
     for pattern, statuses, cause in (
+        (_POLICY_NOT_SET_UP, (), Cause.PREREQUISITE_MISSING),
         (r'admission webhook ".*" denied the request|ValidatingAdmissionPolicy .* denied request', (), Cause.DENIED),
         (r"failed calling webhook|conversion webhook for .* failed", (), Cause.WEBHOOK_DOWN),
         (r"because it is being terminated", (403,), Cause.NAMESPACE_TERMINATING),
@@ -145,7 +150,7 @@ class ClusterError(RetryableError):
     @property
     def timed_out(self) -> bool:
         """Whether the server stayed silent, as against closing the connection or reporting a timeout of its own."""
-        return self.cause is Cause.NO_REPLY and "timed out" in str(self)
+        return self.cause in (Cause.NO_REPLY, Cause.UNREACHABLE) and "timed out" in str(self)
 
     @property
     def failing_checks(self) -> list[str]:

@@ -69,11 +69,15 @@ def _environment(plugin: Json, cluster: Section) -> dict[str, str]:
                 spec["cluster"]["config"] = extension.get("extension")
     return {
         **os.environ,
-        **{str(item.get("name")): str(item.get("value", "")) for item in mappings(plugin, "env")},
+        **{str(item.get("name")): _text(item.get("value")) for item in mappings(plugin, "env")},
         "KUBERNETES_EXEC_INFO": json.dumps(
             {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
         ),
     }
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)
 
 
 def _credential(output: bytes, place: str) -> Credential:

@@ -24,6 +24,7 @@ def open_pool(
     tls: ssl.SSLContext | None,
     size: int = 1,
     server_name: str | None = None,
+    proxy_tls: ssl.SSLContext | None = None,
     proxy_headers: Mapping[str, str] | None = None,
 ) -> Any:
     options: dict[str, Any] = {"maxsize": size}
@@ -40,7 +41,7 @@ def open_pool(
         if proxy.startswith("socks"):
             return _socks_pool(proxy, options)
         headers = {**urllib3.make_headers(proxy_basic_auth=basic_auth_in(proxy)), **(proxy_headers or {})}
-        return urllib3.ProxyManager(printable_url(proxy), proxy_headers=headers, **options)
+        return urllib3.ProxyManager(printable_url(proxy), proxy_headers=headers, proxy_ssl_context=proxy_tls, **options)
     except ValueError:
         raise InputError(f"the proxy {printable_url(proxy)} is not an http, https or socks5 URL") from None
 

@@ -6,9 +6,12 @@ import contextlib
 import ssl
 import tempfile
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..common.errors import InputError
+
+# OpenSSL's flag, for which Python has a name only from 3.10.
+_PARTIAL_CHAIN = 0x80000
 
 
 class KeyPair(NamedTuple):
@@ -16,13 +19,36 @@ class KeyPair(NamedTuple):
     key: bytes
 
 
+class _ProxyContext(ssl.SSLContext):
+    """urllib3 1.26 passes on no name for a proxy at an IP address, and its certificate needs one to be checked by."""
+
+    def wrap_socket(self, sock: Any, *arguments: Any, **options: Any) -> ssl.SSLSocket:
+        return super().wrap_socket(sock, *arguments, **{"server_hostname": sock.getpeername()[0], **options})
+
+
 def tls_context(*, authority: bytes | None, verify: bool, key_pair: KeyPair | None) -> ssl.SSLContext:
     # `create_default_context` turns on strict X.509 checks from Python 3.13, and those reject the
     # certificates of older clusters that kubectl accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    _set_trust(context, authority, verify=verify)
+    if key_pair:
+        _load_key_pair(context, key_pair)
+    return context
+
+
+def proxy_tls_context(*, authority: bytes | None, verify: bool) -> ssl.SSLContext:
+    """Trusts the cluster's authority, as kubectl does, and the system's too."""
+    context = _ProxyContext(ssl.PROTOCOL_TLS_CLIENT)
+    _set_trust(context, authority, verify=verify)
+    if authority:
+        context.load_default_certs()
+    return context
+
+
+def _set_trust(context: ssl.SSLContext, authority: bytes | None, *, verify: bool) -> None:
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     # Go trusts any certificate in the bundle, not only self-signed ones.
-    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0)
+    context.verify_flags |= _PARTIAL_CHAIN
     if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
@@ -33,9 +59,6 @@ def tls_context(*, authority: bytes | None, verify: bool, key_pair: KeyPair | No
             context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
             raise InputError("the cluster's certificate authority is not a PEM certificate") from None
-    if key_pair:
-        _load_key_pair(context, key_pair)
-    return context
 
 
 def _load_key_pair(context: ssl.SSLContext, key_pair: KeyPair) -> None:

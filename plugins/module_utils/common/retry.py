@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .errors import RetryableError
+from .time_limit import TimeLimit
 
 Result = TypeVar("Result")
 
@@ -23,14 +24,16 @@ def backoff(attempts: int, *, cap: float = _MAX_DELAY) -> float:
 def retrying(
     step: Callable[[], Result], *, timeout: float, on_retry: Callable[[RetryableError], None] | None = None
 ) -> Result:
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     attempts = 0
     while True:
         attempts += 1
+        limit = TimeLimit(timeout, start=start, for_retries=True)
         try:
-            return step()
+            with limit.applied():
+                return step()
         except RetryableError as error:
-            remaining = deadline - time.monotonic()
+            remaining = limit.remaining()
             if not error.transient or remaining <= error.retry_after:
                 raise
             if on_retry:

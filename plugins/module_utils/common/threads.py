@@ -2,20 +2,44 @@
 
 from __future__ import annotations
 
+import contextvars
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _SIGNAL_CHECK_SECONDS = 0.2
 
 
 def start_thread(target: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=target, daemon=True)
+    # The context carries the time limit.
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(target,), daemon=True)
     thread.start()
     return thread
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result:
+    """Raises TimeoutError when the time is up, and leaves the work to end by itself."""
+    results: list[Result] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+
+    deadline = time.monotonic() + seconds
+    thread = start_thread(run)
+    while thread.is_alive() and time.monotonic() < deadline:
+        thread.join(min(_SIGNAL_CHECK_SECONDS, deadline - time.monotonic()))
+    if results:
+        return results.pop()
+    raise errors.pop() if errors else TimeoutError("timed out")
 
 
 def run_in_threads(target: Callable[[], None], count: int) -> None:

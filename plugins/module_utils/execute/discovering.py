@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ..cluster.errors import Cause, ClusterError
-from ..common.objects import group_of, is_built_in
+from ..cluster.discovery import concerns_one_api
+from ..cluster.errors import ClusterError
 from ..common.resources import Resource
 from ..common.threads import for_each
 from ..plan.desired import Desired
@@ -21,8 +21,8 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
         try:
             discovery.served(api_version)
         except ClusterError as error:
-            # A dead aggregated API concerns only its own objects, and this very input may revive it.
-            if is_built_in(group_of(api_version)) or error.cause not in (Cause.UNAVAILABLE, Cause.FORBIDDEN):
+            # This very input may revive a dead API.
+            if not concerns_one_api(api_version, error):
                 raise
 
     for_each(

@@ -14,10 +14,13 @@ from ..cluster.errors import OUTAGES, Cause
 from ..common.errors import RetryableError, SlipwayError
 from ..common.retry import backoff
 from ..common.threads import run_in_threads
+from ..common.time_limit import GRACE_SECONDS, TimeLimit
 
 _POLL_CAP = 0.5
 # Once this many steps in a row have run out of time on a silent server, the rest are not tried.
 _SILENT_STEPS = 8
+# Fewer will do if each was waited for past `retry_timeout`.
+_TIMED_OUT_STEPS = 2
 
 
 @dataclass(eq=False)
@@ -56,6 +59,7 @@ class Scheduler:
         self._unfinished = len(steps)
         self._last_success = time.monotonic()
         self._silences: list[SlipwayError] = []
+        self._timeouts = 0
         self._crash: Exception | None = None
         for step in steps:
             for need in step.needs:
@@ -90,14 +94,16 @@ class Scheduler:
 
     def _work(self) -> None:
         while step := self._next():
+            limit = self._limit(step)
             try:
-                error = self._attempt(step)
+                with limit.applied():
+                    error = self._attempt(step)
             except Exception as crash:
                 self._crash = crash
                 self._stop()
                 return
             with self._changed:
-                self._conclude(step, error)
+                self._conclude(step, error, limit)
                 self._admit()
                 if self._unfinished <= 0:
                     self._changed.notify_all()
@@ -114,10 +120,18 @@ class Scheduler:
                 self._changed.wait(delay)
             return None
 
+    def _limit(self, step: Step) -> TimeLimit:
+        if step.timeout is None:
+            return TimeLimit(self._retry_timeout, start=self._last_success, for_retries=True)
+        return TimeLimit(step.timeout, start=step.first_attempt or None)
+
+    def _has_given_up(self) -> bool:
+        return len(self._silences) >= _SILENT_STEPS or self._timeouts >= _TIMED_OUT_STEPS
+
     def _attempt(self, step: Step) -> SlipwayError | None:
-        silences = self._silences
-        if len(silences) >= _SILENT_STEPS:
-            return silences[-1]
+        with self._changed:
+            if self._has_given_up():
+                return self._silences[-1]
         step.attempts += 1
         step.first_attempt = step.first_attempt or time.monotonic()
         try:
@@ -126,17 +140,17 @@ class Scheduler:
             return error.with_traceback(None)
         return None
 
-    def _conclude(self, step: Step, error: SlipwayError | None) -> None:
+    def _conclude(self, step: Step, error: SlipwayError | None, limit: TimeLimit) -> None:
         step.error = error
         cause = getattr(error, "cause", None)
         if error is None:
-            self._last_success, self._silences = time.monotonic(), []
+            self._last_success, self._silences, self._timeouts = time.monotonic(), [], 0
             self._finish(step)
             for dependent in self._dependents[step]:
                 self._unmet[dependent] -= 1
                 if not self._unmet[dependent]:
                     self._held[dependent.tier].append(dependent)
-        elif (delay := self._delay(step, error)) is not None:
+        elif (delay := self._delay(step, error, limit.outage_began)) is not None:
             self._enqueue(step, time.monotonic() + delay)
             if cause not in OUTAGES and step.timeout is None:
                 # The cure may be in a later tier, as when a webhook's own Deployment is next in line.
@@ -145,21 +159,22 @@ class Scheduler:
         else:
             if cause in (Cause.UNREACHABLE, Cause.NO_REPLY):
                 self._silences.append(error)
+                self._timeouts += limit.silence is not None and step.timeout is None
             self._finish(step)
             for dependent in self._descendants(step):
                 dependent.blocker = step
                 self._finish(dependent)
 
-    def _delay(self, step: Step, error: SlipwayError) -> float | None:
+    def _delay(self, step: Step, error: SlipwayError, outage_began: float) -> float | None:
         """How long until the next attempt, or None to give up."""
-        if not isinstance(error, RetryableError) or not error.transient or len(self._silences) >= _SILENT_STEPS:
+        if not isinstance(error, RetryableError) or not error.transient or self._has_given_up():
             return None
-        if step.timeout is None:
-            start, limit, delay = self._last_success, self._retry_timeout, backoff(step.attempts)
-        else:
-            start, limit, delay = step.first_attempt, step.timeout, backoff(step.attempts - 1, cap=_POLL_CAP)
-        remaining = start + limit - time.monotonic()
-        if remaining <= 0 or error.retry_after > limit:
+        delay = backoff(step.attempts) if step.timeout is None else backoff(step.attempts - 1, cap=_POLL_CAP)
+        # Other steps may have succeeded during this attempt.
+        limit = self._limit(step)
+        limit.outage_began = outage_began
+        remaining = limit.remaining()
+        if remaining <= 0 or error.retry_after > remaining + GRACE_SECONDS:
             return None
         return max(min(delay, remaining), error.retry_after)
 

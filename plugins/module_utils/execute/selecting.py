@@ -51,11 +51,9 @@ def _resource_to_read(session: Session, selection: Selection, *, may_guess: bool
     resource = session.discovery.search(selection.kind, selection.api_version)
     if selection.api_version or "." in selection.kind:
         return resource
-    # Each group with its preferred version, which comes first.
-    served = reversed([resource, *session.discovery.all_served()])
-    versions = {each.group: each.api_version for each in served if each.answers_to(selection.kind)}
+    versions = session.discovery.namesakes(resource, selection.kind)
     if len(versions) > 1:
-        problem = f"`kind` {selection.kind} is in several API groups ({', '.join(sorted(versions.values()))})"
+        problem = f"`kind` {selection.kind} is in several API groups ({', '.join(versions)})"
         if not (may_guess or is_built_in(resource.group)):
             raise InputError(f"{problem}; set `api_version` to say which is meant")
         session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")

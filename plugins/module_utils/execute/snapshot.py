@@ -11,6 +11,7 @@ from ..cluster.errors import ClusterError
 from ..common.objects import Identity, Json
 from ..common.resources import Resource
 from ..common.threads import for_each
+from ..common.time_limit import TimeLimit
 from .context import Context
 from .progress import Progress
 
@@ -28,6 +29,7 @@ class Snapshot:
     def __init__(self, context: Context, objects: Iterable[Progress]) -> None:
         self._client = context.session.client
         self._workers = context.policy.concurrency
+        self._retry_timeout = context.policy.retry_timeout
         self._live: dict[Identity, Json | None] = {}
         self._silent = False
         groups: defaultdict[tuple[Resource, str], dict[str, Identity]] = defaultdict(dict)
@@ -43,7 +45,7 @@ class Snapshot:
             else:
                 batches.extend((resource, namespace, {name: identity}) for name, identity in wanted.items())
         with context.session.feedback.activity(context.label, lambda: "reading the live objects"):
-            for_each(batches, self._read, workers=self._workers)
+            self._read_all(batches)
 
     def peek(self, identity: Identity) -> Json:
         """Empty if the object is absent or was not read."""
@@ -60,7 +62,7 @@ class Snapshot:
             for each in unknown
             if each.resource
         ]
-        for_each(singles, self._read, workers=self._workers)
+        self._read_all(singles)
 
     def forget(self, identity: Identity) -> None:
         self._live.pop(identity, None)
@@ -70,6 +72,10 @@ class Snapshot:
         with contextlib.suppress(KeyError):
             return self._live.pop(identity)
         return self._client.find(resource.path(identity.namespace, identity.name))
+
+    def _read_all(self, groups: list[_Group]) -> None:
+        with TimeLimit(self._retry_timeout, for_retries=True).applied():
+            for_each(groups, self._read, workers=self._workers)
 
     def _read(self, group: _Group) -> None:
         resource, namespace, wanted = group

@@ -83,7 +83,7 @@ class ObjectWatch:
     def ensure_running(self) -> None:
         """List and watch again if the watch has ended. Raises the error of a list that failed."""
         if not self._list_watch.has_watcher:
-            self._list_watch.refresh(FactFinder(self._client), self._client.connection.request_timeout)
+            self._list_watch.refresh(FactFinder(self._client))
             self._list_watch.start_watch()
         if self._list_watch.error:
             raise self._list_watch.error

@@ -32,7 +32,7 @@ class _Finding(NamedTuple):
 
 def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *, also_fine: int = 0) -> str:
     """`also_fine` counts objects that were seen as they should be before the wait began."""
-    diagnosis = _Diagnosis(session, goal, elapsed)
+    diagnosis = _Diagnosis(session, status, goal, elapsed)
     lines = bounded([*diagnosis.list_problems(status), *diagnosis.objects(status)])
     fine = also_fine + len(status.having(Status.READY))
     if fine and not any(problem.unreadable for problem in status.list_problems):
@@ -42,10 +42,10 @@ def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *
 
 
 class _Diagnosis:
-    def __init__(self, session: Session, goal: Goal, elapsed: float) -> None:
+    def __init__(self, session: Session, status: WaitStatus, goal: Goal, elapsed: float) -> None:
         self.state_word = "gone" if goal.state == "absent" else goal.state
         self._session = session
-        self._related = RelatedObjects(session)
+        self._related = RelatedObjects(session, status.unready)
         self._goal = goal
         self._after = f"after {elapsed:.0f}s"
 
@@ -157,7 +157,7 @@ class _Diagnosis:
         if not pod.obstacle.conclusive or "ImagePullBackOff" in said:
             yield from self._events(pod.namespace, {pod.uid}, said)
         if not pod.obstacle.container and pod.pvcs:
-            events = self._related.events(pod.namespace)
+            events = self._related.events(pod.namespace, "name", pod.pvcs)
             about_pvcs = (each for each in events if each.kind == "PersistentVolumeClaim" and each.name in pod.pvcs)
             event = next(about_pvcs, None)
             if event:
@@ -166,7 +166,7 @@ class _Diagnosis:
             yield from (f"log: {line}" for line in self._related.log(pod))
 
     def _events(self, namespace: str, uids: set[str], said: str) -> list[str]:
-        texts = (event.text for event in self._related.events(namespace) if event.uid in uids)
+        texts = (event.text for event in self._related.events(namespace, "uid", uids) if event.uid in uids)
         news = [text for text in _unsaid(texts, said) if not text.startswith(("BackOff:", "Failed: Error: "))]
         return [f"event: {self._tidy(text)}" for text in news[:_MAX_EVENTS]]
 

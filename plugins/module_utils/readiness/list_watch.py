@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
+from collections.abc import Iterator
 from functools import partial
 
+from ..cluster.client import PAGE_SIZE
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
 from ..common.objects import Json, group_of
 from ..common.resources import Resource
-from ..common.threads import start_thread
+from ..common.threads import for_each, start_thread
 from .facts import FactFinder, local_facts
 from .goal import Goal
 from .observed import ObservedObject, observe
@@ -20,6 +22,10 @@ from .selection import Selection
 from .verdict import Facts, Status
 
 Key = tuple[str, str]
+
+# A list for named objects may hold this many times as many, and a few more, before a list for each is cheaper.
+_WASTE_FACTOR = 5
+_WASTE_ALLOWANCE = 20
 
 
 class ListWatch:
@@ -42,6 +48,7 @@ class ListWatch:
         self._changed = changed
         self._lock = threading.Lock()
         self._first_look = True
+        self._is_crowded = False
         self._version: str | None = None
         self._watch: Watch | None = None
         self._watcher: threading.Thread | None = None
@@ -58,10 +65,10 @@ class ListWatch:
         with self._lock:
             return dict(self.objects)
 
-    def refresh(self, finder: FactFinder, timeout: float) -> None:
+    def refresh(self, finder: FactFinder) -> None:
         self.stop_watch()
         try:
-            self._list(finder, timeout)
+            self._list(finder)
             self.error = None
         except ClusterError as error:
             self.error = error
@@ -92,20 +99,59 @@ class ListWatch:
             if self._watch:
                 self._watch.interrupt()
 
-    def _list(self, finder: FactFinder, timeout: float) -> None:
+    def _list(self, finder: FactFinder) -> None:
         self._version = None
         resource = self.resource = self._resolve()
         found: dict[Key, ObservedObject] = {}
-        for page in self._session.client.pages(resource.path(self.namespace), self.selection.query(), timeout=timeout):
-            version = page["metadata"].get("resourceVersion")
+        version = None
+        for page in self._pages(resource.path(self.namespace)):
+            # A watch from the oldest version misses nothing.
+            version = version or page["metadata"].get("resourceVersion")
             for body in filter(self._is_selected, page["items"]):
                 found[_key(body)] = self._observe(body, finder.facts(resource, body), self.objects.get(_key(body)))
         with self._lock:
             self.objects = found
             for key, observed in found.items():
                 self._remember_outcome(key, observed)
+        # As in kubectl a core kind wins, and that takes a second look only if it would pass for gone.
+        if self._first_look and (resource.group or (self._goal.state == "absent" and not found)):
+            self._warn_of_namesakes(resource)
         self._first_look = False
         self._version = version
+
+    def _pages(self, path: str) -> Iterator[Json]:
+        client, selection = self._session.client, self.selection
+        unseen = set(selection.expected)
+        if not self._is_crowded:
+            size = len(unseen) * _WASTE_FACTOR + _WASTE_ALLOWANCE if len(unseen) > 1 else PAGE_SIZE
+            for page in client.pages(path, selection.query(), first_size=size):
+                yield page
+                unseen -= {item["metadata"]["name"] for item in page["items"]}
+                if selection.expected and page["metadata"].get("remainingItemCount", 0) > size:
+                    self._is_crowded = True
+                    break
+            else:
+                return
+        pages: list[Json] = []
+
+        def read(name: str) -> None:
+            pages.extend(client.pages(path, selection.query(name)))
+
+        names = sorted(unseen)
+        # The first goes alone, so that its version is the oldest.
+        for batch in (names[:1], names[1:]):
+            for_each(batch, read, workers=self._session.concurrency)
+        yield from pages
+
+    def _warn_of_namesakes(self, resource: Resource) -> None:
+        word = self.selection.kind
+        if self.selection.api_version or "." in word:
+            return
+        with contextlib.suppress(ClusterError):
+            versions = self._session.discovery.namesakes(resource, word)
+            if len(versions) > 1:
+                problem = f"`kind` {word} is in several API groups ({', '.join(versions)})"
+                self._session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")
 
     def _resolve(self) -> Resource:
         discovery = self._session.discovery

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
@@ -13,10 +14,13 @@ from ..common.objects import Json, dig, is_terminating
 from ..common.redaction import redact
 from ..common.resources import NAMESPACES, PODS, SERVICES, Resource
 from ..common.text import one_line
+from ..common.time_limit import TimeLimit
 from .facts import pvcs_of
 from .observed import ObservedObject, owners_of
 from .pods import Obstacle, obstacle, pod_rule
+from .selection import Selection
 from .verdict import Facts, Status
+from .workloads import POD_OWNERS
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
@@ -26,8 +30,9 @@ _WORKLOADS = (
     Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True),
     Resource("batch/v1", "Job", "jobs", namespaced=True),
 )
-_REQUEST_SECONDS = 5
-_TOTAL_SECONDS = 15
+_TOTAL_SECONDS = 10
+# For more objects than this, one list of the namespace takes the place of a list for each.
+_MAX_NARROW_LISTS = 12
 _LOG_LINES = 3
 
 
@@ -49,17 +54,20 @@ class Event(NamedTuple):
 
 
 class RelatedObjects:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, unready: Sequence[ObservedObject]) -> None:
         self._session = session
+        self._unready = unready
+        self._queries: dict[str, list[Json]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
-        self._lists: dict[str, list[Any]] = {}
+        self._lists: dict[tuple[str, str], list[Any]] = {}
         self._pods_by_uid: dict[str, dict[str, list[BlockedPod]]] = {}
         self._namespaces: dict[str, str] = {}
 
     def namespace_trouble(self, name: str) -> str:
         if name and name not in self._namespaces:
             try:
-                namespace = self._session.client.get(NAMESPACES.path(name=name), timeout=self._timeout())
+                with self._in_time():
+                    namespace = self._session.client.get(NAMESPACES.path(name=name))
                 trouble = f"the namespace {name} is being deleted" if is_terminating(namespace) else ""
             except ClusterError as error:
                 trouble = f"the namespace {name} does not exist" if error.cause is Cause.NAMESPACE_MISSING else ""
@@ -70,7 +78,8 @@ class RelatedObjects:
         identity = observed.identity
         resource = self._session.discovery.known(observed.api_version, identity.kind)
         try:
-            resource = resource or self._session.discovery.resource(observed.api_version, identity.kind)
+            with self._in_time():
+                resource = resource or self._session.discovery.resource(observed.api_version, identity.kind)
         except ClusterError:
             return {}
         return self._get(resource.path(identity.namespace, identity.name))
@@ -79,29 +88,34 @@ class RelatedObjects:
         """Each is found under its own uid and under those of its owners."""
         if namespace not in self._pods_by_uid:
             by_uid = self._pods_by_uid[namespace] = defaultdict(list)
-            for pod in self._list(PODS.path(namespace), _blocked_pod):
+            for pod in self._list(PODS.path(namespace), _blocked_pod, self._pod_queries(namespace)):
                 for uid in (pod.uid, *pod.owners):
                     by_uid[uid].append(pod)
         return self._pods_by_uid[namespace]
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
         selector = dig(self._get(SERVICES.path(namespace, service)), "spec", "selector")
-        pods = self._list(PODS.path(namespace), _blocked_pod)
-        return [pod for pod in pods if selector and selector.items() <= pod.labels.items()]
+        return self._list(PODS.path(namespace), _blocked_pod, [_by_labels(selector)]) if selector else []
 
     def children(self, namespace: str, *, of_custom_kind: bool) -> dict[str, list[str]]:
         """From each owner's uid to the uids of the workloads that it owns."""
         children = defaultdict(list)
+        # A Deployment's ReplicaSets have the labels of its pods.
+        queries = [query for query in self._pod_queries(namespace) if not query.get("fieldSelector")]
         for resource in (_REPLICA_SETS, *(_WORKLOADS if of_custom_kind else ())):
-            lineages = self._list(resource.path(namespace), lambda body: (body["metadata"]["uid"], owners_of(body)))
+            lineages = self._list(
+                resource.path(namespace), lambda body: (body["metadata"]["uid"], owners_of(body)), queries
+            )
             for uid, owners in lineages:
                 for owner in owners:
                     children[owner].append(uid)
         return children
 
-    def events(self, namespace: str) -> list[Event]:
-        """Those that tell of trouble, newest first."""
-        dated = self._list(_EVENTS.path(namespace or "default"), _dated_event)
+    def events(self, namespace: str, field: str, values: Collection[str]) -> list[Event]:
+        """Those that tell of trouble, newest first: at least all whose object has one of `values` as its `field`."""
+        queries = [{"fieldSelector": f"involvedObject.{field}={value}"} for value in sorted(values)]
+        path = _EVENTS.path(namespace or "default")
+        dated = self._list(path, _dated_event, queries if len(queries) <= _MAX_NARROW_LISTS else [{}])
         return [event for _time, event in sorted(dated, reverse=True)]
 
     def log(self, pod: BlockedPod) -> list[str]:
@@ -111,7 +125,9 @@ class RelatedObjects:
             query = {"container": pod.obstacle.container, "tailLines": _LOG_LINES, "limitBytes": 65536}
             try:
                 path = f"{PODS.path(pod.namespace, pod.name)}/log"
-                text = self._session.client.text(path, {**query, "previous": str(previous)}, timeout=self._timeout())
+                # A log comes from a node, whose silence says nothing about the API server.
+                with self._in_time(silence_is_final=False):
+                    text = self._session.client.text(path, {**query, "previous": str(previous)})
             except ClusterError:
                 continue
             lines = [one_line(line, 200) for line in redact(text, self._session.secrets).splitlines() if line.strip()]
@@ -119,26 +135,61 @@ class RelatedObjects:
                 return lines[-_LOG_LINES:]
         return []
 
-    def _timeout(self) -> float:
-        remaining = self._deadline - time.monotonic()
-        if remaining <= 0:
+    def _pod_queries(self, namespace: str) -> list[Json]:
+        """Lists that hold the pods of every unready object, and as few others as can be told."""
+        if namespace not in self._queries:
+            objects = [
+                each
+                for each in self._unready
+                if each.exists
+                and each.identity.namespace == namespace
+                and each.identity.built_in_kind in ("", "Pod", *POD_OWNERS)
+            ]
+            queries = [self._pod_query(each) for each in objects] if len(objects) <= _MAX_NARROW_LISTS else []
+            self._queries[namespace] = queries if queries and all(queries) else [{}]
+        return self._queries[namespace]
+
+    def _pod_query(self, observed: ObservedObject) -> Json:
+        kind = observed.identity.built_in_kind
+        if kind == "Pod":
+            return Selection(kind, name=observed.identity.name).query()
+        labels = dig(self.body(observed), "spec", "selector", "matchLabels") if kind else None
+        return _by_labels(labels) if labels else {}
+
+    @contextlib.contextmanager
+    def _in_time(self, *, silence_is_final: bool = True) -> Iterator[None]:
+        if time.monotonic() >= self._deadline:
             raise ClusterError(Cause.NO_REPLY, "no time is left for the diagnosis")
-        return min(remaining, _REQUEST_SECONDS)
+        with TimeLimit(0).applied() as limit:
+            try:
+                yield
+            finally:
+                if limit.silence and silence_is_final:
+                    self._deadline = 0
 
     def _get(self, path: str) -> Json:
         try:
-            return self._session.client.get(path, timeout=self._timeout())
+            with self._in_time():
+                return self._session.client.get(path)
         except ClusterError:
             return {}
 
-    def _list(self, path: str, reduce: Callable[[Json], Any]) -> list[Any]:
-        if path not in self._lists:
-            try:
-                items = self._session.client.items(path, {}, timeout=self._timeout())
-                self._lists[path] = [reduced for reduced in map(reduce, items) if reduced]
-            except ClusterError:
-                self._lists[path] = []
-        return self._lists[path]
+    def _list(self, path: str, reduce: Callable[[Json], Any], queries: Sequence[Json]) -> list[Any]:
+        found = []
+        for key, query in {(path, str(query)): query for query in queries}.items():
+            if key not in self._lists:
+                self._lists[key] = []
+                with contextlib.suppress(ClusterError), self._in_time():
+                    for page in self._session.client.pages(path, query):
+                        self._lists[key] += filter(None, map(reduce, page["items"]))
+                        if time.monotonic() >= self._deadline:
+                            break
+            found += self._lists[key]
+        return found
+
+
+def _by_labels(labels: dict[str, str]) -> Json:
+    return {"labelSelector": ",".join(f"{key}={value}" for key, value in sorted(labels.items()))}
 
 
 def _blocked_pod(pod: Json) -> BlockedPod | None:

@@ -37,8 +37,9 @@ class Selection:
     # Exactly these objects, in place of whatever matches.
     expected: Mapping[str, Expected] = field(default_factory=dict)
 
-    def query(self) -> Json:
-        name = next(iter(self.expected)) if len(self.expected) == 1 else self.name
+    def query(self, name: str = "") -> Json:
+        """For all of the selection, or for one name in it."""
+        name = name or (next(iter(self.expected)) if len(self.expected) == 1 else self.name)
         escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
         fields = filter(None, (self.field_selector, f"metadata.name={escaped}" if name else ""))
         return {"labelSelector": self.label_selector, "fieldSelector": ",".join(fields)}

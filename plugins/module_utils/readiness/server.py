@@ -7,19 +7,18 @@ import time
 from ..cluster.errors import ClusterError
 from ..cluster.session import Session
 from ..common.text import one_line, some
-
-_MIN_REQUEST_SECONDS = 5
+from ..common.time_limit import TimeLimit
 
 
 def wait_for_server(session: Session, *, timeout: float, poll_interval: float, steady_for: float) -> str:
     """Nothing once /readyz answers, or else why it does not."""
-    deadline = time.monotonic() + timeout
+    limit = TimeLimit(timeout)
     ready_since: float | None = None
     trouble = "no answer yet"
-    with session.feedback.activity("", lambda: f"waiting for the API server: {trouble}"):
+    with limit.applied(), session.feedback.activity("", lambda: f"waiting for the API server: {trouble}"):
         while True:
             try:
-                session.client.text("/readyz", timeout=max(deadline - time.monotonic(), _MIN_REQUEST_SECONDS))
+                session.client.text("/readyz")
             except ClusterError as error:
                 failing = error.failing_checks
                 ready_since, trouble = None, f"failing checks: {some(failing)}" if failing else one_line(str(error))
@@ -30,7 +29,7 @@ def wait_for_server(session: Session, *, timeout: float, poll_interval: float, s
                 if time.monotonic() - ready_since >= steady_for:
                     return ""
                 trouble = f"ready for less than {steady_for:g}s so far"
-            remaining = deadline - time.monotonic()
+            remaining = limit.remaining()
             if remaining <= 0:
                 return trouble
             time.sleep(min(poll_interval, remaining))

@@ -52,7 +52,10 @@ class WaitStatus:
     def summary(self, goal: Goal) -> str:
         head = f"{len(self.having(Status.READY))} of {len(self.objects)} {goal.state}"
         if self.list_problems:
-            return f"{head}; waiting for {self.list_problems[0].subject}: {self.list_problems[0].reason}"
+            awaited = f"waiting for {self.list_problems[0].subject}: {self.list_problems[0].reason}"
+            return f"{head}; {awaited}" if self.objects else awaited
+        if not self.objects:
+            return "waiting for the API server's answer"
         unready = self.unready
         return f"{head}; waiting for {unready[0].identity}: {unready[0].verdict.reason}" if unready else head
 
@@ -64,6 +67,9 @@ def assess(list_watch: ListWatch, goal: Goal) -> WaitStatus:
     seen = list_watch.snapshot()
     if selection.expected:
         objects = [_find(list_watch, seen, expected, goal, error is None) for expected in selection.expected.values()]
+    elif goal.state == "present" and not selection.min_count:
+        # This only reads, and what is on its way out is still there.
+        objects = [replace(each, verdict=ready(each.verdict.reason)) for each in seen.values()]
     else:
         objects = [observed for observed in seen.values() if not observed.disregarded]
         if selection.name and goal.state == "ready":

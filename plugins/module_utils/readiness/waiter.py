@@ -11,6 +11,7 @@ from ..cluster.client import MAX_WATCHES
 from ..cluster.session import Session
 from ..common.graphs import reachable
 from ..common.threads import for_each
+from ..common.time_limit import TimeLimit
 from .facts import FactFinder
 from .goal import Goal
 from .list_watch import ListWatch
@@ -22,8 +23,6 @@ from .workloads import POD_OWNERS
 # A burst of events is judged together rather than one by one.
 _SETTLE_SECONDS = 0.02
 _TICK_SECONDS = 0.2
-# Even the last look, at the deadline, gets this long for an answer.
-_MIN_REQUEST_SECONDS = 5
 
 
 class Waiter:
@@ -55,11 +54,14 @@ class Waiter:
         deadline = time.monotonic() + timeout
         asked_at = float("-inf")
         try:
-            with self._session.feedback.activity(label, lambda: self._standing.summary(self._goal)):
+            with (
+                TimeLimit(timeout).applied(),
+                self._session.feedback.activity(label, lambda: self._standing.summary(self._goal)),
+            ):
                 while True:
                     # A silent watch may be a dead one, so only a fresh list can fail the wait.
                     last_look = time.monotonic() >= deadline
-                    status = self._look(deadline, everything=last_look)
+                    status = self._look(everything=last_look)
                     if status.is_met or status.is_hopeless or last_look:
                         return status
                     is_missing = any(not observed.exists for observed in status.unready)
@@ -75,15 +77,14 @@ class Waiter:
     def _all_list_watches(self) -> list[ListWatch]:
         return [*self._list_watches, *self._pod_list_watches.values()]
 
-    def _look(self, deadline: float, *, everything: bool) -> WaitStatus:
+    def _look(self, *, everything: bool) -> WaitStatus:
         self._changed.clear()
         now = time.monotonic()
-        timeout = max(deadline - now, _MIN_REQUEST_SECONDS)
-        finder = FactFinder(self._session.client, timeout)
+        finder = FactFinder(self._session.client)
         due = [
             list_watch for list_watch in self._all_list_watches() if everything or self._next_list(list_watch) <= now
         ]
-        for_each(due, lambda list_watch: list_watch.refresh(finder, timeout), workers=self._session.concurrency)
+        for_each(due, lambda list_watch: list_watch.refresh(finder), workers=self._session.concurrency)
         if now - self._reconsidered_at >= self._poll_interval:
             self._reconsidered_at = now
             for list_watch in self._list_watches:

@@ -41,6 +41,12 @@ def in_seconds(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
 
 
+def test_a_null_in_env_is_an_empty_value(whoami, plugin, config, account, tmp_path):
+    user, token = account("robot")
+    assert whoami(kubeconfig=config(plugin({"token": token}, env=[{"name": "GREETING", "value": None}]))) == user
+    assert (tmp_path / "bin/arguments").read_text() == "\n"
+
+
 def test_a_plugin_is_called_as_kubectl_calls_it(as_in_kubectl, plugin, runs, write, config, account, tmp_path):
     user, token = account("robot")
     settings = {"args": ["two words", "$HOME;"], "env": [{"name": "GREETING", "value": "hello"}]}

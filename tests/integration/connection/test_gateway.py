@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sandbox import Gateway, eventually
+from sandbox import Gateway, Reset, Respond, eventually
 from support.engine import actions, in_background
 from support.objects import config_map, deployment
 
@@ -14,6 +14,7 @@ ANSWERS = {
     "json": Gateway(body='{"message": "no Route matched with those values"}'),
     "status": Gateway(body=json.dumps(ABOUT_THE_CLUSTER)),
     "success": Gateway(200, "{}"),
+    "other kind": Gateway(200, '{"kind": "Login"}'),
 }
 each_answer = pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
 
@@ -62,3 +63,27 @@ def test_a_kind_that_is_really_not_served_is_absent(engine, proxy, api_version, 
         proxy.fail(Gateway(body="<html>Not found</html>"), path_contains=api_version.replace(".org/v1", ".org"))
     thing = {"apiVersion": api_version, "kind": "Thing", "metadata": {"name": "thing"}}
     assert actions(engine.apply(thing, state="absent", retry_timeout=0)) == {"thing": "absent"}
+
+
+@pytest.mark.parametrize("before", [Reset(), Gateway(502, "Bad Gateway")], ids=repr)
+@pytest.mark.parametrize("task", ["readyz", "apply"])
+def test_a_server_that_starts_behind_a_load_balancer_may_deny_at_first(engine, proxy, before, task):
+    proxy.fail(before, times=1)
+    proxy.fail(Respond(403, "forbidden"), times=2)
+    result = engine.wait(readyz=True, poll_interval=0.1) if task == "readyz" else engine.apply(config_map("a"))
+    assert not result["failed"]
+    assert [each.fault for each in proxy.requests[:4]] == [before, *[Respond(403, "forbidden")] * 2, None]
+
+
+@pytest.mark.parametrize(
+    "body", ["{}", '{"kind": "Login"}', '{"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"}']
+)
+@pytest.mark.parametrize("path", ["/api", "/configmaps"])
+def test_json_that_is_no_kubernetes_object_is_named_as_the_cause(engine, proxy, path, body):
+    proxy.fail(Gateway(200, body), path_contains=path)
+    for result in (
+        engine.apply(config_map("a"), retry_timeout=0, fails=True),
+        engine.info(kind="ConfigMap", retry_timeout=0, fails=True),
+        engine.wait(kind="ConfigMap", name="a", state="absent", wait_timeout=0, fails=True),
+    ):
+        assert "no Kubernetes object" in result["msg"]

@@ -129,6 +129,32 @@ def test_the_environments_proxy_and_exceptions_hold(
     assert len(gateway.tunnels) == tunnels
 
 
+def test_an_https_proxy_may_have_its_certificate_from_the_clusters_authority(as_in_kubectl, write, config, cluster):
+    with ConnectProxy(cluster.ca) as gateway:
+        assert as_in_kubectl(write("config", config(proxy_url=gateway.url)))["username"] == "admin"
+        assert len(gateway.tunnels) == 2
+
+
+def test_the_systems_authorities_vouch_for_a_proxy_but_not_for_the_cluster(whoami, write, config, monkeypatch, cluster):
+    company = CertificateAuthority()
+    with ConnectProxy(company) as gateway:
+        with pytest.raises(SlipwayError, match="not trusted"):
+            whoami(kubeconfig=config(proxy_url=gateway.url))
+        monkeypatch.setenv("SSL_CERT_FILE", str(write("system.pem", company.pem + cluster.ca.pem)))
+        assert whoami(kubeconfig=config(proxy_url=gateway.url)) == "admin"
+        other = base64.b64encode(CertificateAuthority().pem).decode()
+        with pytest.raises(SlipwayError, match="not trusted"):
+            whoami(kubeconfig=config(proxy_url=gateway.url, certificate_authority_data=other))
+
+
+def test_an_intermediate_authority_is_enough_also_where_python_has_no_name_for_that(config, monkeypatch):
+    monkeypatch.delattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", raising=False)
+    intermediate = CertificateAuthority(CertificateAuthority())
+    with Web(intermediate) as web:
+        kubeconfig = config(server=web.url, certificate_authority_data=base64.b64encode(intermediate.pem).decode())
+        assert "not a Kubernetes API server" in Engine(kubeconfig=kubeconfig).apply(config_map("a"), fails=True)["msg"]
+
+
 def test_a_socks_proxy_says_which_library_it_needs(whoami, config, monkeypatch):
     monkeypatch.setitem(sys.modules, "socks", None)
     monkeypatch.delitem(sys.modules, "urllib3.contrib.socks", raising=False)
