@@ -3,7 +3,9 @@
 import pytest
 import urllib3
 
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import ClusterError
 from ansible_collections.slipway.k8s.plugins.module_utils.common import time_limit
+from ansible_collections.slipway.k8s.plugins.module_utils.common.retry import retrying
 from sandbox import Hang, Respond, Trickle
 from support.engine import in_background
 from support.objects import config_map, pod
@@ -76,14 +78,18 @@ def test_once_a_write_has_timed_out_the_next_keeps_to_the_limit(engine, proxy, t
     assert [seconds for method, seconds in timeouts if method != "GET"] == [1.2, 0.9]
 
 
-def test_one_outage_counts_once_against_retry_timeout(engine, proxy):
-    def fail_from_the_first_object_on(request):
-        has_begun = any(each.path.endswith("/configmaps/a") and each.method != "GET" for each in proxy.requests)
-        return Respond(503) if has_begun else None
-
-    proxy.intercept(fail_from_the_first_object_on)
-    engine.apply(config_map("a"), bundle="b", retry_timeout=1, fails=True)
-    assert len([each for each in proxy.requests if each.fault and not each.path.endswith("/a")]) == 1
+def test_one_outage_counts_once_against_retry_timeout(connect, proxy):
+    ask = connect(kubeconfig=proxy.kubeconfig)
+    proxy.fail(Respond(503))
+    for timeout in (1, 0.5):
+        proxy.clear()
+        with pytest.raises(ClusterError):
+            retrying(ask, timeout=timeout)
+    assert len(proxy.requests) == 1
+    proxy.intercept(None)
+    ask()
+    proxy.fail(Respond(503), times=1)
+    assert retrying(ask, timeout=1)["username"] == "admin"
 
 
 def test_a_diagnosis_ends_at_the_first_silence(engine, proxy, monkeypatch):
