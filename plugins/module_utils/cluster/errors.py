@@ -88,6 +88,7 @@ _IMMUTABLE = re.compile(
     r"|updates to .* are forbidden",
     re.IGNORECASE,
 )
+_NAMED_FIELD = re.compile(r'^(\.\S+): |unknown field "(.*?)"')
 _WRITE_DENIED = re.compile(r"cannot (create|update|patch|delete) resource")
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 _DUPLICATE_KEY = re.compile(r"\.(\w+): duplicate entries for key \[(.*)\]")
@@ -142,6 +143,12 @@ class ClusterError(RetryableError):
         self.cause = cause
         self.transient = cause in _TRANSIENT
         self.retry_after = retry_after
+
+    @property
+    def field(self) -> str:
+        """The first field that the server finds fault with, as it spells it."""
+        named = _NAMED_FIELD.search(str(self))
+        return self.complaints[0].field if self.complaints else (named[1] or named[2]) if named else ""
 
     @property
     def may_not_write(self) -> bool:

@@ -14,8 +14,10 @@ from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig
 from ..common.redaction import distinctive, redact, secret_values
+from ..common.text import MAX_MESSAGE_LINES
+from ..inputs.prepared import place_of_field
 from ..manifests.load import Manifest
-from ..plan.outcome import Report, RollbackReport, combined
+from ..plan.outcome import Outcome, Report, RollbackReport, combined
 from .context import Context
 from .hooks import Hooks
 from .run import Run
@@ -75,6 +77,7 @@ class Release:
         report = combined([run.report() for run in (*self._earlier_runs, self.run)])
         report = replace(
             report,
+            outcomes=self._with_lines_of_fields(report.outcomes),
             problems=[*self._problems, *report.problems],
             record_changed=report.record_changed or self._stored_something,
             hooks=self._hooks.outcomes,
@@ -85,6 +88,17 @@ class Release:
         secrets = {value for each in self._saved.objects for value in secret_values(each.body)}
         notes = "" if self._policy.state == "absent" else redact(self._saved.notes, secrets)
         return replace(report, chart=self._saved.chart, notes=notes)
+
+    def _with_lines_of_fields(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Each takes a pass over its file, and a message has room for only so many."""
+        located = list(outcomes)
+        refused = [
+            (index, each.error.field) for index, each in enumerate(outcomes) if isinstance(each.error, ClusterError)
+        ]
+        for index, field in [each for each in refused if each[1]][:MAX_MESSAGE_LINES]:
+            place = place_of_field(self._options, outcomes[index].source, field)
+            located[index] = replace(outcomes[index], error_source=place)
+        return located
 
     @contextlib.contextmanager
     def _noting_failure(self) -> Iterator[None]:

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 
 from ..common.errors import InputError
 from ..common.feedback import Feedback
-from ..common.objects import Json
+from ..common.objects import Json, dig
 from ..manifests.hooks import without_idle_hooks
+from ..manifests.lines import line_of_field
 from ..manifests.load import Manifest, Source, load
 from ..options.apply import MANIFEST_OPTIONS, has_input
 from .gather import Gathered
@@ -71,6 +72,15 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
     here.sources += [Source(*source) for source in prepared["sources"]]
     if options["remote_src"]:
         here.add_kustomize(options)
+    # Kept for `place_of_field`.
+    prepared["loaded"] = here.sources
     manifests = load(here.sources, warn, faults=[*prepared["faults"], *here.faults])
     # A hook may be in the cluster all the same, so a deletion still names it.
     return manifests if options["state"] == "absent" else without_idle_hooks(manifests, warn)
+
+
+def place_of_field(options: Json, object_place: str, field: str) -> str:
+    """The file and line of a field, given those of its object. Nothing for input that has no lines."""
+    name, _colon, line = object_place.rpartition(":")
+    source = next((each for each in dig(options, "prepared", "loaded") or () if each.name == name), None)
+    return f"{name}:{line_of_field(source.data, int(line), field)}" if source and line.isdecimal() else ""

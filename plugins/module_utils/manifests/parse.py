@@ -24,7 +24,7 @@ def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterato
     if _HTML_START.match(text):
         faults.append(f"{name}:1: this is an HTML or XML page, not YAML or JSON (an error or login page, perhaps)")
         return
-    for first_line, chunk in _split(text):
+    for first_line, chunk in split_documents(text):
         budget.documents -= 1
         budget.check(f"{name}:{first_line}")
         try:
@@ -39,7 +39,7 @@ def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterato
             yield from (document for document in documents if document.value is not None)
 
 
-def _split(text: str) -> Iterator[tuple[int, str]]:
+def split_documents(text: str) -> Iterator[tuple[int, str]]:
     line, start = 1, 0
     for separator in _SEPARATOR.finditer(text):
         yield line, text[start : separator.start()]

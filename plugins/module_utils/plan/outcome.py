@@ -42,6 +42,8 @@ class Outcome:
     # The object on either side of a change, without what the server writes into it. Secret values are not masked.
     before: Json | None = None
     after: Json | None = None
+    # The file and line of the field that was refused.
+    error_source: str = ""
     # A Job with a TTL.
     removes_itself: bool = False
     uid: str = ""

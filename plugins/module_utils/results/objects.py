@@ -122,7 +122,7 @@ def _paragraph(alike: Sequence[Outcome]) -> list[str]:
     verb = "failed" if first.action is Action.FAILED else "is not gone" if len(alike) == 1 else "are not gone"
     if first.action is Action.FAILED and first.attempts > 1:
         verb += f" after {first.attempts} attempts"
-    places = [f"{outcome.identity} ({outcome.source})" for outcome in alike]
+    places = [f"{outcome.identity} ({outcome.error_source or outcome.source})" for outcome in alike]
     cause = one_line(str(first.error))
     lines = [f"{places[0]} {verb}: {cause}"] if len(alike) == 1 else [f"{len(alike)} objects {verb}: {cause}"]
     if len(alike) > 1:

@@ -136,18 +136,18 @@ def test_the_failure_names_the_root_cause(engine, name):
     eventually(names_it)
 
 
-def test_an_upgrade_to_a_crashing_container_is_rolled_back(engine, api, namespace):
+def test_an_upgrade_to_a_crashing_container_is_rolled_back(engine, api):
     def web(script):
         container = runs(script, readinessProbe=probe("test -e /ready"))
-        return deployment("web", container=container, pod_spec=PROMPT_EXIT, progressDeadlineSeconds=8)
+        return deployment("shop", container=container, pod_spec=PROMPT_EXIT, progressDeadlineSeconds=8)
 
     good = web("touch /ready; sleep 3600")
     engine.apply(good)
-    engine.wait(kind="Deployment", name="web", fields={"/status/availableReplicas": 1})
+    engine.wait(kind="Deployment", name="shop", fields={"/status/availableReplicas": 1})
 
     result = engine.apply(web("echo cannot read the new schema; exit 3"), wait=True, rollback=True, fails=True)
 
     assert "log: cannot read the new schema" in result["msg"]
     assert result["msg"].endswith("Rolled back 1 object.")
-    assert api.get("apps/v1", "Deployment", "web", namespace)["status"]["updatedReplicas"] == 1
+    assert api.get("apps/v1", "Deployment", "shop")["status"]["updatedReplicas"] == 1
     assert not engine.apply(good, wait=True)["changed"]
