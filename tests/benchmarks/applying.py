@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from sandbox import Cluster
@@ -24,9 +25,9 @@ Job = Callable[[Contenders, Path], Command]
 
 def five_hundred(runs: int) -> dict[str, Figures]:
     results = {}
-    for round_trip, (first, unchanged) in ((0, (2, 2.5)), (ROUND_TRIP, (8, 15))):
+    for round_trip, (first, unchanged) in ((0, (2, 4)), (ROUND_TRIP, (11, 25))):
         jobs = {who: _objects(who, 500) for who in (SLIPWAY, CORE, KUBECTL, PING)}
-        results = _compare(jobs, runs, round_trip, costs=bool(round_trip))
+        results = compare(jobs, runs, round_trip, costs_of=jobs if round_trip else ())
         print_comparison(f"500 objects, {round_trip * 1000:.0f} ms round trip", results)
         ours, theirs = results[SLIPWAY], results[CORE]
         print_target(f"times as fast as {CORE}, first", theirs.first / ours.first, at_least=first)
@@ -35,7 +36,7 @@ def five_hundred(runs: int) -> dict[str, Figures]:
 
 
 def scale(runs: int) -> None:
-    results = _compare({f"{count} objects": _objects(SLIPWAY, count) for count in (500, 5000)}, runs, ROUND_TRIP)
+    results = compare({f"{count} objects": _objects(SLIPWAY, count) for count in (500, 5000)}, runs, ROUND_TRIP)
     print_comparison("Ten times the input, 30 ms round trip", results)
     small, large = results.values()
     print_target("times as long, first", large.first / small.first, at_most=11)
@@ -51,10 +52,10 @@ def kube_prometheus(runs: int) -> None:
         return
     jobs: dict[str, Job] = {
         SLIPWAY: lambda contenders, _directory: contenders.apply(SLIPWAY, [manifests]),
-        # It needs the definitions first, in a command of their own.
+        # It needs the CRDs first, in a command of their own.
         KUBECTL: lambda contenders, _directory: contenders.apply(KUBECTL, [manifests / "setup", manifests]),
     }
-    results = _compare(jobs, runs, ROUND_TRIP)
+    results = compare(jobs, runs, ROUND_TRIP)
     print_comparison("kube-prometheus, 30 ms round trip", results)
     ours, theirs = results.values()
     print_target("times as fast as kubectl, first", theirs.first / ours.first, at_least=1)
@@ -69,8 +70,9 @@ def bootstrap(runs: int) -> None:
             who, [write_addon(directory / f"{name}.yaml", name) for name in names]
         )
 
-    results = _compare({who: job(who) for who in (SLIPWAY, CORE)}, runs, ROUND_TRIP)
+    results = compare({who: job(who) for who in (SLIPWAY, CORE)}, runs, ROUND_TRIP)
     print_comparison("A bootstrap of 20 small add-ons, 30 ms round trip", results)
+    print_target("requests, unchanged", (results[SLIPWAY].requests or (0, math.inf))[1], at_most=40)
     print_target(
         f"share of {CORE}'s time, unchanged", results[SLIPWAY].unchanged / results[CORE].unchanged, at_most=1 / 3
     )
@@ -80,7 +82,9 @@ def _objects(who: str, count: int) -> Job:
     return lambda contenders, directory: contenders.apply(who, [write_objects(directory / "all.yaml", "bench", count)])
 
 
-def _compare(jobs: dict[str, Job], runs: int, round_trip: float, *, costs: bool = True) -> dict[str, Figures]:
+def compare(
+    jobs: dict[str, Job], runs: int, round_trip: float, *, costs_of: Iterable[str] | None = None
+) -> dict[str, Figures]:
     results = {name: Figures() for name in jobs}
     for _run in range(runs):
         for name, job in jobs.items():
@@ -92,8 +96,8 @@ def _compare(jobs: dict[str, Job], runs: int, round_trip: float, *, costs: bool 
                 unchanged = timed(command)
                 results[name].samples.append((first.seconds, unchanged.seconds))
                 results[name].tasks = _tasks_of_unchanged_run(unchanged.output)
-    for name, job in jobs.items() if costs else ():
-        _count_costs(job, results[name])
+    for name in jobs if costs_of is None else costs_of:
+        _count_costs(jobs[name], results[name])
     return results
 
 

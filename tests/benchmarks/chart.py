@@ -1,4 +1,4 @@
-"""A bar chart of one comparison, as SVG."""
+"""A bar chart of comparisons, as SVG."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from .figures import Figures
 _LEFT, _LONGEST, _ROW = 130, 480, 24
 
 
-def bar_chart(title: str, figures: dict[str, Figures]) -> str:
-    slowest = max(max(each.first, each.unchanged) for each in figures.values())
-    groups = {
-        "First run": {who: each.first for who, each in figures.items()},
-        "Unchanged run": {who: each.unchanged for who, each in figures.items()},
-    }
+def bar_chart(title: str, panels: dict[str, dict[str, Figures]]) -> str:
+    slowest = max(max(each.first, each.unchanged) for figures in panels.values() for each in figures.values())
+    groups = {}
+    for name, figures in panels.items():
+        groups[f"{name}, first run"] = {who: each.first for who, each in figures.items()}
+        groups[f"{name}, unchanged"] = {who: each.unchanged for who, each in figures.items()}
     shapes, top = [f'<text x="12" y="24" font-size="15" font-weight="bold">{title}</text>'], 36
     for heading, seconds in groups.items():
         shapes.append(f'<text x="12" y="{top + 20}" font-weight="bold">{heading}</text>')

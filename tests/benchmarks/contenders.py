@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from sandbox.binaries import install_helm
+
 ROOT = Path(__file__).resolve().parents[2]
-SLIPWAY, CORE, KUBECTL, PING = "slipway.k8s", "kubernetes.core", "kubectl", "ping"
+SLIPWAY, CORE, KUBECTL, HELM, PING = "slipway.k8s", "kubernetes.core", "kubectl", "helm", "ping"
 
 _CORE_ENVIRONMENT = ROOT / ".build" / "kubernetes-core"
 _CORE_REQUIREMENTS = ROOT / "tests" / "requirements" / "benchmark.txt"
@@ -24,6 +26,8 @@ class Command(NamedTuple):
 
     programs: list[list[str]]
     environment: dict[str, str]
+    # Between them, and not counted.
+    pause: float = 0
 
 
 def install_kubernetes_core() -> None:
@@ -44,7 +48,8 @@ class Contenders:
         self._environment = {
             "HOME": str(directory),
             "TMPDIR": str(directory),
-            "PATH": os.environ["PATH"],
+            # kubernetes.core does not work with Helm 4.
+            "PATH": os.pathsep.join([str(install_helm(3)), os.environ["PATH"]]),
             "LC_ALL": "C.UTF-8",
             "KUBECONFIG": str(kubeconfig),
             "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".build" / "collections"),
@@ -53,7 +58,8 @@ class Contenders:
     def apply(self, who: str, sources: Sequence[Path]) -> Command:
         if who == KUBECTL:
             programs = [[str(self._kubectl), "apply", "--server-side", "-f", str(source)] for source in sources]
-            return Command(programs, self._environment)
+            # It fails unless new CRDs get time to be served.
+            return Command(programs, self._environment, pause=5)
         if who == CORE:
             return self._playbook(who, [{"kubernetes.core.k8s": {"src": str(source)}} for source in sources])
         if who == PING:
@@ -65,6 +71,49 @@ class Contenders:
             return self._playbook(who, [{"kubernetes.core.k8s": {"src": str(file), "wait": True}} for file in files])
         addons = [{"name": file.stem, "src": str(file)} for file in files]
         return self._playbook(who, [], roles=["slipway.k8s.bootstrap"], vars={"bootstrap_addons": addons})
+
+    def charts(self, who: str, charts: Sequence[Path]) -> Command:
+        """Each in a namespace of its name, with hooks and with no wait. NAME.values.yaml has its values."""
+        values = {chart: [str(each) for each in chart.parent.glob(f"{chart.name}.values.yaml")] for chart in charts}
+        if who == PING:
+            return self.apply(PING, [])
+        if who == HELM:
+            upgrade = [str(install_helm(3) / "helm"), "upgrade", "--install", "--create-namespace"]
+            flags = {
+                chart: [f"--namespace={chart.name}", *(f"--values={each}" for each in values[chart])]
+                for chart in charts
+            }
+            return Command([[*upgrade, chart.name, str(chart), *flags[chart]] for chart in charts], self._environment)
+        if who == CORE:
+            releases = [
+                {"name": each.name, "namespace": each.name, "chart_ref": str(each), "values_files": values[each]}
+                for each in charts
+            ]
+            return self._playbook(
+                who, [{"kubernetes.core.helm": {**each, "create_namespace": True}} for each in releases]
+            )
+        addons = [
+            {"name": each.name, "namespace": each.name, "helm": {"chart": str(each), "values_files": values[each]}}
+            for each in charts
+        ]
+        return self._playbook(who, [{"slipway.k8s.addons": {"addons": addons, "defaults": {"wait": False}}}])
+
+    def fleet(self, who: str, files: Sequence[Path], kubeconfigs: Sequence[Path]) -> Command:
+        """The playbook `drift`, or a ping, with a fork for each cluster."""
+        hosts = {
+            f"c{index}": {"bootstrap_connection": {"kubeconfig": str(each)}} for index, each in enumerate(kubeconfigs)
+        }
+        addons = [{"name": file.stem, "src": str(file)} for file in files]
+        variables = {
+            "ansible_connection": "local",
+            "ansible_python_interpreter": sys.executable,
+            "bootstrap_addons": addons,
+        }
+        inventory = self._directory / f"{uuid.uuid4().hex}.yml"
+        inventory.write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}))
+        [(program, ping)] = self._playbook(PING, [{"ansible.builtin.ping": None}], hosts="all").programs
+        playbook = ping if who == PING else "slipway.k8s.drift"
+        return Command([[program, playbook, "-i", str(inventory), "--forks", str(len(hosts))]], self._environment)
 
     def wait(self, **options: Any) -> Command:
         return self._playbook(SLIPWAY, [{"slipway.k8s.wait": options}])

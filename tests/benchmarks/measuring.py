@@ -17,7 +17,6 @@ from .contenders import Command
 
 _SAMPLE_SECONDS = 0.03
 _QUIET_SECONDS = 1
-_PAUSE_SECONDS = 5
 
 
 class Outcome(NamedTuple):
@@ -55,15 +54,24 @@ def peak_megabytes(command: Command) -> float:
     return max(peaks)
 
 
+def largest_process_megabytes(command: Command) -> float:
+    peaks: list[float] = []
+    [program] = command.programs
+    process = start(program, command)
+    with sampling_memory(process.pid, peaks, summed=False):
+        finish(process)
+    return max(peaks)
+
+
 @contextlib.contextmanager
-def sampling_memory(pid: int, megabytes: list[float]) -> Iterator[None]:
+def sampling_memory(pid: int, megabytes: list[float], *, summed: bool = True) -> Iterator[None]:
     """Of a process and its descendants together, counting once the pages that they share."""
     done = threading.Event()
 
     def sample() -> None:
         while not done.wait(_SAMPLE_SECONDS):
             family = list(_family(pid))
-            together = sum(_kibibytes(member, "smaps_rollup", "Pss") for member in family)
+            together = sum(_kibibytes(member, "smaps_rollup", "Pss") for member in family if summed)
             # A peak between two samples still shows in the high-water mark of the process that had it.
             largest = max(_kibibytes(member, "status", "VmHWM") for member in family)
             megabytes.append(max(together, largest) * 1024 / 1e6)
@@ -86,9 +94,8 @@ def wait_until_quiet(cluster: Cluster) -> None:
 
 
 def _with_pauses(command: Command) -> Iterator[list[str]]:
-    """kubectl fails unless new definitions get time to be served. That time is not counted against it."""
     for index, program in enumerate(command.programs):
-        time.sleep(_PAUSE_SECONDS if index else 0)
+        time.sleep(command.pause if index else 0)
         yield program
 
 

@@ -28,7 +28,9 @@ class RecordStore:
 
     def read(self, name: str, namespace: str) -> tuple[Members, Json | None]:
         """The members, and the ConfigMap that the next write must succeed."""
-        stored = self._client.find(CONFIG_MAPS.path(namespace, NAME_PREFIX + name))
+        path = CONFIG_MAPS.path(namespace, NAME_PREFIX + name)
+        is_known, stored = self._client.prefetched.lookup(path)
+        stored = stored if is_known else self._client.find(path)
         return decode(stored) if stored else {}, stored
 
     def write(self, record: Record, content: Json | None, stored: Json | None, manager: str) -> Json | None:

@@ -28,6 +28,7 @@ from .credentials import Credential, Credentials
 from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error
 from .outage import Outage
 from .pools import open_pool
+from .prefetched import Prefetched
 from .throttle import Throttle
 from .tls import KeyPair, proxy_tls_context, tls_context
 
@@ -51,6 +52,7 @@ class Client:
     def __init__(self, connection: Connection, *, concurrency: int, warn: Callable[[str], None]) -> None:
         self.connection = connection
         self.throttle = Throttle(concurrency)
+        self.prefetched = Prefetched()
         self._warn = warn
         self._credentials = Credentials(connection.fetch_credential)
         self._pools: dict[KeyPair | None, Any] = {}
@@ -136,12 +138,15 @@ class Client:
         if len(data) > _MAX_BODY_MIB * 2**20:
             sizes = f"{len(data) / 2**20:.1f} MiB, and the API server takes {_MAX_BODY_MIB} MiB at most"
             raise ClusterError(Cause.INVALID, f"the request is too large: {sizes}")
+        if not (query or {}).get("dryRun"):
+            self.prefetched.discard()
         headers = {"Accept": JSON, "Content-Type": content_type}
         response = self._exchange(method, path, query, headers, body=data, warn=warn)
         return response.status, self._decode(method, path, response.data)
 
     def stream(self, path: str, query: Query, *, timeout: float) -> Any:
         """An open response. It takes no slot, since a watch would hold one for minutes."""
+        self.prefetched.discard()
         response = self._authenticated("GET", path, query, {"Accept": JSON}, timeout=timeout, preload_content=False)
         if response.status != 200:
             with self.transport_errors():

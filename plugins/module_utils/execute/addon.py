@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ..common.objects import Identity, Json
 from ..manifests.load import Manifest
+from ..plan.desired import Desired
 from ..plan.outcome import Action, AddonReport, Report
 from ..readiness.verdict import Status
 from .context import Context
@@ -52,6 +53,10 @@ class Addon:
     @property
     def has_unknown_objects(self) -> bool:
         return self.went_wrong and not self.is_removed and self._release.is_unrendered
+
+    @property
+    def input(self) -> tuple[Context, Sequence[Desired]]:
+        return self._context, self._release.run.desired
 
     def wanted(self) -> Iterator[Identity]:
         for desired in self._release.run.desired:

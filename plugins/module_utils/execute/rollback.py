@@ -118,15 +118,11 @@ class Rollback:
         elif after is not None:
             target, overtaken = reverted(before, after, current)
             manager = self._context.policy.field_manager
-            managers = {
-                "op": "add",
-                "path": "/metadata/managedFields",
-                "value": earlier_managers(before, after, current, manager),
-            }
             if patch := content_patch(current, target):
+                managers = _setting_managers(earlier_managers(before, after, current, manager))
                 current = requests.patch([*patch, managers], Action.UPDATED, pinned_to=current)
             # The server gives us what a write changes, so the owners can be put right only after it.
-            requests.patch([managers], Action.UPDATED)
+            requests.patch([_setting_managers(earlier_managers(before, after, current, manager))], Action.UPDATED)
             if overtaken:
                 self._not_undone[progress] = f"someone else has since changed {some(overtaken)}; the rest is restored"
         self._restored[progress] = uid_of(current)
@@ -140,7 +136,7 @@ class Rollback:
             raise SlipwayError("it was pruned, and someone else has made a new one")
         created = current or requests.create(exported(before), Action.CREATED)
         managers = earlier_managers(before, created, created, self._context.policy.field_manager)
-        return requests.patch([{"op": "add", "path": "/metadata/managedFields", "value": managers}], Action.UPDATED)
+        return requests.patch([_setting_managers(managers)], Action.UPDATED)
 
     def _restore_record(self, before: Members) -> None:
         bundle = self._context.new_bundle()
@@ -177,3 +173,7 @@ class Rollback:
         if progress.desired.resource is None:
             raise SlipwayError("the cluster does not serve its kind")
         return self._context.executor.requests(progress, progress.desired.resource, progress.before)
+
+
+def _setting_managers(entries: Sequence[Json]) -> Json:
+    return {"op": "add", "path": "/metadata/managedFields", "value": entries}

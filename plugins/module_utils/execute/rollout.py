@@ -9,6 +9,7 @@ from ..common.graphs import reachable
 from ..common.objects import Identity, Json
 from ..common.threads import for_each
 from .addon import Addon
+from .prefetch import prefetch
 from .scheduler import Scheduler, Step
 
 
@@ -43,12 +44,20 @@ def roll_out(addons: Sequence[Addon]) -> None:
 
     for addon in addons:
         addon.wanted_elsewhere = partial(_wanted_by_others, addon, addons)
+    _prefetch([addon for addon in addons if addon.status == "selected" and not addon.is_removed], addons)
     _in_order(addons, needs, install)
     # Backwards, for pruning too: a custom resource must go while its operator still runs.
     _in_order(addons, _reversed(needs), remove)
     removed = [addon for addon in addons if addon.status == "removed"]
     # A namespace that was kept for the sake of an add-on that went later can go now.
     for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
+
+
+def _prefetch(due: Sequence[Addon], addons: Sequence[Addon]) -> None:
+    for server in {addon.server for addon in due}:
+        # One session would not learn of the writes of another.
+        if len({addon.input[0].session for addon in addons if addon.server == server}) == 1:
+            prefetch([addon.input for addon in due if addon.server == server])
 
 
 def _reversed(needs: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

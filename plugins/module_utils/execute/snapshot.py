@@ -34,10 +34,12 @@ class Snapshot:
         self._silent = False
         groups: defaultdict[tuple[Resource, str], dict[str, Identity]] = defaultdict(dict)
         for progress in objects:
-            if progress.desired.resource:
-                groups[progress.desired.resource, progress.identity.namespace][progress.identity.name] = (
-                    progress.identity
-                )
+            resource, identity = progress.desired.resource, progress.identity
+            is_known, live = self._client.prefetched.lookup(resource.path(*identity[2:])) if resource else (False, None)
+            if is_known:
+                self._live[identity] = live
+            elif resource:
+                groups[resource, identity.namespace][identity.name] = identity
         batches: list[_Group] = []
         for (resource, namespace), wanted in groups.items():
             if len(wanted) >= _FEWEST_TO_LIST:

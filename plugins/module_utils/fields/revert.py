@@ -30,6 +30,9 @@ def earlier_managers(before: Json, after: Json, current: Json, manager: str) -> 
             entries[key] = entry
         elif entry.get("manager") != manager and entry != written.get(key):
             entries[key] = {**entry, "fieldsV1": union(fields_of(earlier.get(key, {})), fields_of(entry))}
+    # Readiness goes by this time, to tell the failed rollout's conditions from those of the restored one.
+    latest = max((entry.get("time", "") for entry in now.values()), default="")
+    entries |= {key: {**entry, "time": latest} for key, entry in entries.items() if key[0] == manager and latest}
     # An empty list would leave the field as it is. This is how the server is told to clear it.
     return list(entries.values()) or [{}]
 

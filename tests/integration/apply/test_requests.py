@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from sandbox import Respond, eventually
-from support.addons import addon
+from support.addons import addon, column
+from support.engine import Engine
 from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
 
 
@@ -51,13 +52,56 @@ def test_a_bundle_and_a_wait_add_one_read_to_an_unchanged_run(app, proxy):
     assert tally(proxy) == {"discovery": 2, "list": 5, "read": 1}
 
 
-def test_an_unchanged_bootstrap_reads_each_object_and_each_record_once(engine, proxy, namespace):
-    addons = [addon(f"n{number}", config_map(f"n{number}"), service(f"n{number}")) for number in range(20)]
-    engine = engine.but(defaults={"bundle_namespace": namespace, "create_namespace": False})
+@pytest.fixture
+def six_addons(engine, namespace):
+    engine = engine.but(defaults={"bundle_namespace": namespace})
+    addons = [addon(f"n{number}", config_map(f"n{number}"), service(f"n{number}")) for number in range(6)]
+    engine.addons(*addons)
+    return lambda **options: engine.addons(*addons, **options)
+
+
+def test_unchanged_addons_share_their_reads(six_addons, proxy):
+    proxy.clear()
+    assert not six_addons()["changed"]
+    # The records, a count and a list for each kind, and the Namespace.
+    assert len(proxy.requests) == 7
+
+
+def test_shared_reads_show_drift_and_what_is_missing(six_addons, api, edit, namespace):
+    edit(config_map("n1"), {"data": {"key": "edited"}})
+    api.delete("v1", "Service", "n2", namespace)
+    assert {name for name, changed in column(six_addons()["addons"], "changed").items() if changed} == {"n1", "n2"}
+
+
+def test_what_an_earlier_addon_changes_is_not_read_from_a_shared_list(engine, namespace, live):
+    engine = engine.but(defaults={"bundle_namespace": namespace})
+    addons = [addon(f"n{number}", needs=["first"]) for number in range(4)]
+    engine.addons(addon("first"), *addons)
+    meddling = {"kind": "ConfigMap", "name": "n0", "merge": {"data": {"key": "patched"}}}
+    engine.addons(addon("first", patch_existing=[meddling]), *addons)
+    assert live(config_map("n0"))["data"] == {"key": "value"}
+
+
+def test_addons_do_not_download_a_crowded_namespace_nor_need_to_list_it(six_addons, engine, proxy):
+    engine.apply(*(config_map(f"crowd{number}") for number in range(60)))
+    proxy.clear()
+    six_addons()
+    lists = [
+        each.query for each in proxy.requests if each.path.endswith("/configmaps") and "labelSelector" not in each.query
+    ]
+    assert lists == [{"limit": "1"}]
+    proxy.intercept(lambda request: Respond(403, "forbidden") if "limit" in request.query else None)
+    assert not six_addons()["changed"]
+
+
+@pytest.mark.own_cluster
+def test_twenty_unchanged_addons_in_their_own_namespaces_take_few_requests(proxy):
+    engine = Engine(kubeconfig=proxy.kubeconfig)
+    addons = [addon(f"n{number}", *five_kinds(1), namespace=f"n{number}") for number in range(20)]
     engine.addons(*addons)
     proxy.clear()
     assert not engine.addons(*addons)["changed"]
-    assert tally(proxy) == {"discovery": 1, "read": 60}
+    assert len(proxy.requests) == 15
 
 
 def test_one_or_two_objects_are_read_singly(engine, proxy):
