@@ -11,7 +11,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 
-.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench charts clean
+.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench charts readiness clean
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -48,6 +48,9 @@ bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 
 charts: setup  ## Install, upgrade, take over and tear down each chart in CHARTS=DIR
 	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
+
+readiness: setup  ## Score the readiness rules on the labelled resources in SAMPLES=FILE
+	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m readiness_score "$(SAMPLES)"
 
 setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 	@$(BIN)/python -m sandbox install >/dev/null

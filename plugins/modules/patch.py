@@ -17,6 +17,7 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.readiness
 attributes:
   diff_mode:
     description: Shows a diff for each object that changes. The values of Secrets are hidden.

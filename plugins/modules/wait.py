@@ -19,6 +19,7 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.readiness
 attributes:
   diff_mode:
     description: It changes nothing, so there is no diff.

@@ -130,11 +130,16 @@ def _check_addon(given: Json, task: Json) -> Json:
 
 
 def _check_gate(given: Json, addon: Json) -> Json:
-    return check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout"))
+    return _with_rules_of(addon, check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout")))
 
 
 def _check_addon_patch(given: Json, addon: Json) -> Json:
-    return check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
+    options = check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
+    return _with_rules_of(addon, options)
+
+
+def _with_rules_of(addon: Json, options: Json) -> Json:
+    return {**options, "readiness": [*(options["readiness"] or ()), *(addon["readiness"] or ())]}
 
 
 def _within_addon(spec: Json, given: Json, addon: Json, *inherited: str) -> Json:

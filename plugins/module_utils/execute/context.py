@@ -16,6 +16,7 @@ from ..common.errors import RetryableError
 from ..common.retry import retrying
 from ..plan.policy import Policy
 from ..readiness.api import Readiness
+from ..readiness.user_rules import rule_from
 from .executor import Executor
 
 Result = TypeVar("Result")
@@ -37,7 +38,7 @@ class Context:
 
     @property
     def readiness(self) -> Readiness:
-        return Readiness(self.session)
+        return Readiness(self.session, rule_from(self.policy.readiness))
 
     def new_bundle(self) -> Bundle:
         policy = self.policy

@@ -16,6 +16,7 @@ from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_
 from ..plan.outcome import HookOutcome
 from ..readiness.api import Readiness
 from ..readiness.goal import Goal
+from ..readiness.rules import judge_hook
 from ..readiness.selection import Expected, select_each
 from .context import Context
 from .deleting import Deleting
@@ -86,7 +87,7 @@ class Hooks:
             return
         goal = Goal(fields={"/status/phase": "Succeeded"}) if kind == "Pod" else Goal()
         expected = Expected(hook.api_version, *hook.identity[1:], uid, has_ttl(hook.body))
-        readiness, started = Readiness(self._context.session), time.monotonic()
+        readiness, started = Readiness(self._context.session, judge_hook), time.monotonic()
         status = readiness.wait(
             select_each([expected]), goal, self._context.policy.wait_timeout, label=self._context.label
         )

@@ -17,6 +17,7 @@ from ..plan.patch import check_fit
 from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, Selection, select_each
+from ..readiness.user_rules import rule_from
 from .patcher import patch_all
 from .targets import Target, describe_absence, find_targets, selection_of
 
@@ -42,7 +43,7 @@ def patch_selection(session: Session, options: Json, *, dry_run: bool, label: st
     outcomes = patch_all(session, targets, selection, options, dry_run=dry_run, label=label)
     if not options["wait"] or dry_run or any(outcome.error for outcome in outcomes):
         return Report(outcomes)
-    outcomes, problems = _await_readiness(session, outcomes, options["wait_timeout"], label)
+    outcomes, problems = _await_readiness(session, outcomes, options, label)
     return Report(outcomes, problems, awaited="ready")
 
 
@@ -75,14 +76,14 @@ def _await_targets(
 
 
 def _await_readiness(
-    session: Session, outcomes: Sequence[Outcome], timeout: float, label: str
+    session: Session, outcomes: Sequence[Outcome], options: Json, label: str
 ) -> tuple[list[Outcome], list[str]]:
     started = time.monotonic()
     expected = (
         Expected(each.api_version, *each.identity[1:]) for each in outcomes if each.action is not Action.SKIPPED
     )
-    readiness = Readiness(session)
-    status = readiness.wait(select_each(expected), Goal(), timeout, label=label)
+    readiness = Readiness(session, rule_from(options["readiness"]))
+    status = readiness.wait(select_each(expected), Goal(), options["wait_timeout"], label=label)
     if status.is_met:
         return list(outcomes), []
     reasons = {each.identity: f"not ready: {redact(each.verdict.reason, session.secrets)}" for each in status.unready}

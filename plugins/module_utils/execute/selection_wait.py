@@ -13,6 +13,7 @@ from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
+from ..readiness.user_rules import rule_from
 from ..readiness.wait_status import WaitStatus
 from .targets import selection_of
 
@@ -28,7 +29,7 @@ class Waited(NamedTuple):
 
 def wait_for(session: Session, options: Json, timeout: float, *, label: str = "") -> Waited:
     started = time.monotonic()
-    readiness = Readiness(session)
+    readiness = Readiness(session, rule_from(options["readiness"]))
     if options["readyz"]:
         trouble = readiness.wait_for_server(
             timeout, poll_interval=options["poll_interval"], steady_for=options["min_ready_seconds"]

@@ -10,6 +10,7 @@ from ..common.objects import Json
 from ..common.text import is_url
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .helm import HELM_SPEC, helm_faults, normalise_helm
+from .readiness import READINESS_SPEC, readiness_faults
 
 MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
 INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
@@ -19,6 +20,7 @@ _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"typ
 
 APPLY_SPEC: Json = {
     **COMMON_SPEC,
+    **READINESS_SPEC,
     "src": {"type": "raw"},
     "remote_src": {"type": "bool", "default": False},
     "template": {"type": "raw"},
@@ -69,6 +71,7 @@ def apply_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)
+    yield from readiness_faults(options)
     yield from _input_faults(options)
     yield from helm_faults(options)
     for name in ("namespace", "bundle_namespace"):

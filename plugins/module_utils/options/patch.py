@@ -9,10 +9,12 @@ from ..common.objects import Json, dig
 from ..common.text import did_you_mean
 from .apply import concurrency_faults, field_manager_faults
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .readiness import READINESS_SPEC, readiness_faults
 from .selection import TARGET_SPEC, target_faults
 
 PATCH_SPEC: Json = {
     **COMMON_SPEC,
+    **READINESS_SPEC,
     **TARGET_SPEC,
     "merge": {"type": "dict"},
     "json_patch": {"type": "list", "elements": "dict"},
@@ -57,6 +59,7 @@ def patch_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)
+    yield from readiness_faults(options)
     yield from field_manager_faults(options)
     yield from target_faults(options)
     if options["merge"] and options["json_patch"]:

@@ -7,25 +7,19 @@ from collections.abc import Iterator
 from ..common.objects import Json
 from ..manifests.check import API_VERSION, is_path_segment
 from .connection import COMMON_SPEC, below_minimum, common_faults
+from .readiness import CONDITION_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
 from .selection import SELECTION_SPEC, selection_faults
 
 WAIT_SPEC: Json = {
     **COMMON_SPEC,
     **SELECTION_SPEC,
+    **READINESS_SPEC,
     "objects": {"type": "list", "elements": "dict"},
     "readyz": {"type": "bool", "default": False},
     "state": {"type": "str", "default": "ready", "choices": ["ready", "present", "absent"]},
     "min_count": {"type": "int", "default": 1},
     "min_ready_seconds": {"type": "float", "default": 0},
-    "condition": {
-        "type": "dict",
-        "aliases": ["wait_condition"],
-        "options": {
-            "type": {"type": "str", "required": True},
-            "status": {"type": "raw", "default": "True"},
-            "reason": {"type": "str"},
-        },
-    },
+    "condition": {"type": "dict", "aliases": ["wait_condition"], "options": CONDITION_SPEC},
     "fields": {"type": "dict"},
     "max_restarts": {"type": "int"},
     "wait_timeout": {"type": "float", "default": 300},
@@ -44,11 +38,8 @@ def wait_faults(options: Json) -> Iterator[str]:
     yield from below_minimum(options, 0.01, "poll_interval")
     yield from _contradictions(options)
     yield from selection_faults(options)
-    if options["condition"] and not isinstance(options["condition"]["status"], (str, bool)):
-        yield "`condition.status` must be True, False or Unknown"
-    for pointer in options["fields"] or ():
-        if not pointer.startswith("/"):
-            yield f"`fields` key {pointer!r} is not a JSON pointer such as /status/phase"
+    yield from condition_and_field_faults(options)
+    yield from readiness_faults(options)
     for index, item in enumerate(options["objects"] or ()):
         if not _names_an_object(item):
             yield f"`objects[{index}]` needs a `kind` and a `name`, and may have an `api_version` and a `namespace`"

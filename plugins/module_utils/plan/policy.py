@@ -24,6 +24,7 @@ class Policy:
     wait: bool
     wait_timeout: float
     wait_exclude: list[Json] | None
+    readiness: list[Json] | None
     retry_timeout: float
     concurrency: int
 

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Sequence
 
 from ..cluster.session import Session
-from ..common.objects import Identity, Json
+from ..common.objects import Identity, Json, built_in_kind_of
 from ..common.resources import Resource
 from .diagnosis import diagnose
-from .facts import FactFinder, local_facts
+from .facts import FactFinder, local_facts, note_crd
 from .goal import Goal
 from .list_watch import ListWatch
 from .rules import Rule, judge
@@ -28,6 +28,8 @@ class Readiness:
 
     def is_ready(self, resource: Resource, body: Json) -> bool:
         """For an object at hand. Makes no request."""
+        if built_in_kind_of(body) == "CustomResourceDefinition":
+            note_crd(self._session.client, body)
         return self._rule(body, local_facts(self._session.client, resource, body)).status is Status.READY
 
     def check(self, resource: Resource, identity: Identity) -> Verdict | None:

@@ -38,7 +38,15 @@ def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *
     if fine and not any(problem.unreadable for problem in status.list_problems):
         others = "other object" if status.unready else "object"
         lines.append(f"{count(fine, others)} {'is' if fine == 1 else 'are'} {diagnosis.state_word}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_advice(status, goal)])
+
+
+def _advice(status: WaitStatus, goal: Goal) -> list[str]:
+    """Our reading of a custom kind may be wrong, and the user can replace it."""
+    if goal.state != "ready" or goal.condition or goal.fields or status.is_hopeless:
+        return []
+    kinds = sorted({each.identity.kind for each in status.unready if each.exists and not each.identity.built_in_kind})
+    return [f"The `readiness` option sets what counts as ready for {some(kinds)}."] if kinds else []
 
 
 class _Diagnosis:

@@ -15,6 +15,7 @@ from .verdict import (
     Verdict,
     condition,
     explain,
+    failed,
     holds,
     is_outdated,
     pending,
@@ -41,9 +42,11 @@ class Goal(NamedTuple):
             return ready("it exists")
         if not self.condition and not self.fields:
             return self.rule(body, facts)
-        unmet = self._unmet(body)
+        unmet = self.unmet(body)
         if unmet is None:
             return ready("it is as required")
+        if built_in_kind_of(body) == "Job" and holds(body, "Complete") and self._misses_in_status(body):
+            return failed(f"it has completed, so this cannot change: {unmet.reason}")
         own = self.rule(body, facts)
         return own if own.status is Status.FAILED and _has_ended(body) else unmet
 
@@ -53,7 +56,12 @@ class Goal(NamedTuple):
             return False
         return is_terminating(body) or (dig(body, "status", "phase") == "Failed" and has_controller(body))
 
-    def _unmet(self, body: Json) -> Verdict | None:
+    def _misses_in_status(self, body: Json) -> bool:
+        """The metadata of an object that has ended can still change."""
+        fields = {pointer: value for pointer, value in (self.fields or {}).items() if pointer.startswith("/status/")}
+        return self._replace(fields=fields).unmet(body) is not None
+
+    def unmet(self, body: Json) -> Verdict | None:
         if is_outdated(body, body.get("status")):
             return NOT_OBSERVED
         if self.condition:

@@ -1,4 +1,4 @@
-"""Object in, verdict out. To teach the collection a kind, add a rule to the table at the end."""
+"""Object in, verdict out. Built-in kinds are in the table at the end, custom ones in `known_kinds`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from ..common.objects import Json, built_in_kind_of, dig, has_ttl, is_terminating, mappings
 from ..common.text import some
+from .conventions import custom_rule, standard_rule
+from .known_kinds import known_kind_rule
 from .pods import pod_rule
 from .verdict import (
     NOT_OBSERVED,
@@ -21,20 +23,27 @@ from .verdict import (
     ready,
     status_of,
 )
-from .workloads import daemon_set_rule, deployment_rule, job_rule, replica_set_rule, stateful_set_rule
+from .workloads import SUSPENDED, daemon_set_rule, deployment_rule, job_rule, replica_set_rule, stateful_set_rule
 
 Rule = Callable[[Json, Facts], Verdict]
 
-# How long a controller gets to write a first status, before we conclude that the kind never has one.
-STATUS_GRACE_SECONDS = 10
 
-
-def judge(body: Json, facts: Facts) -> Verdict:
+def judge(body: Json, facts: Facts, *, use_known_kinds: bool = True) -> Verdict:
+    """Without `use_known_kinds`, the conventions can be measured alone."""
     if is_leaving(body):
         return pending(why_still_there(body))
     if is_outdated(body, body.get("status")):
         return NOT_OBSERVED
-    return _RULES.get(built_in_kind_of(body), _conditions_rule)(body, facts)
+    kind = built_in_kind_of(body)
+    if kind:
+        return _RULES.get(kind, standard_rule)(body, facts)
+    return (known_kind_rule if use_known_kinds else custom_rule)(body, facts)
+
+
+def judge_hook(body: Json, facts: Facts) -> Verdict:
+    """What follows a hook needs it to have run."""
+    verdict = judge(body, facts)
+    return pending(verdict.reason) if verdict is SUSPENDED else verdict
 
 
 def is_leaving(body: Json) -> bool:
@@ -55,22 +64,6 @@ def why_still_there(body: Json) -> str:
             if status_of(found) == "True" and found["type"].startswith(("Namespace", "Terminating")):
                 reasons.append(found.get("message") or found["type"])
     return "it is being deleted" + (f": {'; '.join(reasons)}" if reasons else "")
-
-
-def _conditions_rule(body: Json, facts: Facts) -> Verdict:
-    found = {name: condition(body, name) for name in ("Stalled", "Reconciling", "Ready", "Available")}
-    summary = found["Ready"] or found["Available"]
-    alarms = [found[name] for name in ("Stalled", "Reconciling") if status_of(found[name]) == "True"]
-    if any(is_outdated(body, part) for part in (summary, *alarms)):
-        return NOT_OBSERVED
-    if alarms:
-        return (failed if alarms[0] is found["Stalled"] else pending)(explain(alarms[0]))
-    if summary:
-        return ready(f"{summary['type']} is True") if status_of(summary) == "True" else pending(explain(summary))
-    awaits_status = facts.has_status_subresource and not body.get("status") and not built_in_kind_of(body)
-    if awaits_status and facts.age < STATUS_GRACE_SECONDS:
-        return Verdict(Status.PENDING, "its controller has not written a status yet", provisional=True)
-    return ready("it exists")
 
 
 def _needs_condition(name: str) -> Rule:

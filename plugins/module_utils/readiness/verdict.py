@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, dig, mappings
+from ..common.objects import Json, dig, mappings, timestamp
 
 
 class Status(enum.Enum):
@@ -28,6 +28,10 @@ class Facts(NamedTuple):
     has_status_subresource: bool = False
     # For a PersistentVolumeClaim: its class binds on first use, and no pod uses it.
     awaits_first_consumer: bool = False
+    # The CRD has a printer column for the Ready condition. None while that matters and is not known.
+    promises_ready: bool | None = False
+    # The kind's plural and short names.
+    other_names: tuple[str, ...] = ()
 
 
 def ready(reason: str) -> Verdict:
@@ -43,8 +47,21 @@ def failed(reason: str) -> Verdict:
 
 
 def condition(body: Json, name: str) -> Json:
-    conditions = mappings(body, "status", "conditions")
-    return next((found for found in conditions if str(found.get("type")).lower() == name.lower()), {})
+    return newest_by_type(mappings(body, "status", "conditions")).get(name.lower(), {})
+
+
+def newest_by_type(conditions: list[Json]) -> dict[str, Json]:
+    """By type in lower case. Of two entries of a type, the later in time decides, or else the later in the list."""
+    newest: dict[str, Json] = {}
+    for found in conditions:
+        name = str(found.get("type")).lower()
+        if name not in newest or not 0 < changed_at(found) < changed_at(newest[name]):
+            newest[name] = found
+    return newest
+
+
+def changed_at(found: Json) -> float:
+    return max(timestamp(found.get(key)) or 0 for key in ("lastTransitionTime", "lastUpdateTime"))
 
 
 def status_of(found: Json) -> str:

@@ -7,6 +7,8 @@ from ..common.text import count
 from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
 
 POD_OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
+# As with a paused Deployment, nothing happens until someone resumes it.
+SUSPENDED = ready("it is suspended")
 
 
 def deployment_rule(body: Json, _facts: Facts) -> Verdict:
@@ -80,7 +82,7 @@ def job_rule(body: Json, _facts: Facts) -> Verdict:
     if holds(body, "Complete"):
         return ready("it has completed")
     if dig(body, "spec", "suspend"):
-        return pending("it is suspended")
+        return SUSPENDED
     succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
     completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
     return pending(f"{completions}, {active} active, {failures} failed")

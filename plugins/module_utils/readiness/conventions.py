@@ -1,0 +1,88 @@
+"""Judge a kind that we have never seen. Only a clear sign holds it up, since a false "pending" hangs a playbook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common.objects import Json
+from .conditions import objections, objections_of_parts, own_conditions
+from .status_fields import affirmation, main_objections, other_objections
+from .verdict import (
+    NOT_OBSERVED,
+    Facts,
+    Status,
+    Verdict,
+    explain,
+    failed,
+    is_outdated,
+    pending,
+    ready,
+    status_of,
+)
+
+# How long a controller gets to write a first status, before we conclude that the kind never has one.
+STATUS_GRACE_SECONDS = 10
+_SUMMARIES = ("ready", "available", "healthy", "programmed", "succeeded", "complete")
+_OBSERVED_GENERATIONS = ("lastEvaluatedGeneration", "lastObservedGeneration", "reconciledGeneration")
+
+
+def standard_rule(body: Json, _facts: Facts) -> Verdict:
+    """The four conditions that mean the same everywhere. Enough for built-in kinds without a rule of their own."""
+    found = own_conditions(body)
+    summary = found.get("ready") or found.get("available")
+    alarms = [found[name] for name in ("stalled", "reconciling") if status_of(found.get(name, {})) == "True"]
+    if any(is_outdated(body, part) for part in (summary, *alarms)):
+        return NOT_OBSERVED
+    if alarms:
+        return (failed if alarms[0] is found.get("stalled") else pending)(explain(alarms[0]))
+    if summary:
+        return ready(f"{summary['type']} is True") if status_of(summary) == "True" else pending(explain(summary))
+    return ready("it exists")
+
+
+def custom_rule(body: Json, facts: Facts) -> Verdict:
+    standard = standard_rule(body, facts)
+    if standard.status is not Status.READY:
+        return standard
+    objection = next(_objections(body), "")
+    if objection:
+        return pending(objection)
+    good_news = says_ready(body)
+    if good_news:
+        return ready(good_news)
+    if facts.promises_ready:
+        return pending("it has no Ready condition yet, which its CRD promises; is its controller running?")
+    if facts.has_status_subresource and not body.get("status") and facts.age < STATUS_GRACE_SECONDS:
+        return Verdict(Status.PENDING, "its controller has not written a status yet", provisional=True)
+    if facts.promises_ready is None:
+        return Verdict(Status.PENDING, "its status says nothing, and its CRD could not be read yet", provisional=True)
+    return standard
+
+
+def says_ready(body: Json) -> str:
+    """What in the status says so, whatever else it may hold."""
+    found = own_conditions(body)
+    summaries = (found[name] for name in _SUMMARIES if name in found and status_of(found[name]) == "True")
+    return next((f"{summary['type']} is True" for summary in summaries), "") or affirmation(_status(body))
+
+
+def is_inconclusive(body: Json) -> bool:
+    """Whether only the CRD can tell."""
+    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
+
+
+def _status(body: Json) -> Json:
+    status = body.get("status")
+    return status if isinstance(status, dict) else {}
+
+
+def _objections(body: Json) -> Iterator[str]:
+    status, conditions = _status(body), own_conditions(body)
+    if any(is_outdated(body, {"observedGeneration": status.get(key)}) for key in _OBSERVED_GENERATIONS):
+        yield NOT_OBSERVED.reason
+    yield from objections(body, conditions)
+    yield from main_objections(status)
+    # A controller that sums up in Ready has weighed the rest itself.
+    if "ready" not in conditions:
+        yield from objections_of_parts(body)
+        yield from other_objections(body, status)
