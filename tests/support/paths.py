@@ -30,3 +30,12 @@ def upstream_addon(name):
     if not directory.is_dir():
         pytest.skip(f"no upstream manifests in {directory}; set SLIPWAY_UPSTREAM_MANIFESTS")
     return directory
+
+
+def readiness_samples():
+    """Labelled custom resources, which lie beside the upstream manifests. Mark their tests `upstream`."""
+    manifests = Path(os.environ.get("SLIPWAY_UPSTREAM_MANIFESTS", ROOT.parent / "shared" / "manifests"))
+    path = Path(os.environ.get("SLIPWAY_READINESS_SAMPLES", manifests.parent / "readiness" / "samples.jsonl"))
+    if not path.is_file():
+        pytest.skip(f"no labelled resources in {path}; set SLIPWAY_READINESS_SAMPLES")
+    return path

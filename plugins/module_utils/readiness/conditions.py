@@ -65,7 +65,7 @@ def _objects(found: Json, *, is_paused: bool) -> bool:
         return False
     if name == ["progressing"]:
         # As on a Deployment, it may stay True after the rollout, and turn False when that times out.
-        return is_trouble(reason) or (status == "True" and not is_good(reason))
+        return is_trouble(reason) or (status != "False" and not is_good(reason))
     if name[0] == "no":
         return status == "False" and name[-1] in BROKEN
     if is_negated(name) or name[-1] in BROKEN or name[0] in ("failed", "error", "invalid"):
@@ -73,7 +73,7 @@ def _objects(found: Json, *, is_paused: bool) -> bool:
     if name[-1] in UNDER_WAY:
         # `AutoScaling` or `Processing` may name a feature, or the normal state.
         return status == "True" and is_under_way(name) and name[-1] != "scaling" and not is_good(reason)
-    if name[-1] in ACHIEVED or name in (["resolved", "refs"], ["up", "to", "date"]):
+    if name[-1] in ACHIEVED or "".join(name).endswith(("resolvedrefs", "uptodate")):
         is_unmet = status in ("False", "Degraded") or (status == "Unknown" and not is_paused)
         return is_unmet and not NOT_WANTED.search(str(found.get("reason")))
     return name == ["running"] and status == "False" and is_trouble(reason)

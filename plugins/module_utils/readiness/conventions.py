@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..common.objects import Json
+from ..common.objects import Json, dig
 from .conditions import objections, objections_of_parts, own_conditions
 from .status_fields import affirmation, main_objections, other_objections
 from .verdict import (
@@ -42,6 +42,8 @@ def standard_rule(body: Json, _facts: Facts) -> Verdict:
 
 def custom_rule(body: Json, facts: Facts) -> Verdict:
     standard = standard_rule(body, facts)
+    if _is_scaled_to_zero(body, standard):
+        return ready("it is scaled to zero")
     if standard.status is not Status.READY:
         return standard
     objection = next(_objections(body), "")
@@ -69,6 +71,12 @@ def says_ready(body: Json) -> str:
 def is_inconclusive(body: Json) -> bool:
     """Whether only the CRD can tell."""
     return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
+
+
+def _is_scaled_to_zero(body: Json, standard: Verdict) -> bool:
+    """Nothing is Available then, and nothing will be."""
+    is_unavailable = standard == pending(explain(own_conditions(body).get("available", {})))
+    return is_unavailable and dig(body, "spec", "replicas") == 0 and not dig(body, "status", "replicas")
 
 
 def _status(body: Json) -> Json:

@@ -76,7 +76,7 @@ CASES = [
     (daemons(3, 0, 3, ON_DELETE), "ready", "3 of 3"),
     (daemons(0, 0, 0), "ready", "no node"),
     (state("Job", api_version="batch/v1", active=1), "pending", "0 of 1 completion, 1 active"),
-    (state("Job", {"suspend": True}, api_version="batch/v1"), "pending", "suspended"),
+    (state("Job", {"suspend": True}, api_version="batch/v1"), "ready", "suspended"),
     (state("Job", api_version="batch/v1", conditions=[when("Complete")]), "ready", "completed"),
     (state("Job", api_version="batch/v1", conditions=[when("FailureTarget", reason="Backoff")]), "failed", "Backoff"),
     (core("Pod", phase="Running", conditions=[when("Ready")]), "ready", "ready"),
