@@ -93,7 +93,7 @@ def test_the_rule_of_an_addon_governs_depends_on_gates_and_patches(engine, names
         "wait_for": [target],
         "wait_timeout": 1,
     }
-    assert "depend" in engine.addons(addon, fails=True)["msg"].lower()
+    assert "1 skipped" in engine.addons(addon, fails=True)["msg"]
     assert engine.addons({**addon, "readiness": rule(ready="Waiting")})["addons"][0]["status"] == "ready"
 
 

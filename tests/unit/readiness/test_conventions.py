@@ -110,7 +110,19 @@ def test_a_suspended_job_does_not_pass_for_a_hook_that_has_run():
 
 def test_a_status_of_any_shape_is_judged_and_never_fails_early():
     chance = random.Random(1)
-    keys = ["conditions", "type", "status", "reason", "phase", "parents", "ready", "replicas", "readyReplicas", "observedGeneration", "size"]
+    keys = [
+        "conditions",
+        "type",
+        "status",
+        "reason",
+        "phase",
+        "parents",
+        "ready",
+        "replicas",
+        "readyReplicas",
+        "observedGeneration",
+        "size",
+    ]
     leaves = [None, True, 0, 3, 1.5, "", "Ready", "True", "False", "Failed", "Progressing", "1/2"]
 
     def anything(depth):
