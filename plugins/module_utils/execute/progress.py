@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, has_ttl
+from ..common.objects import Identity, Json, dig, has_ttl
 from ..fields.compare import content
 from ..plan.desired import Desired
 from ..plan.outcome import CHANGES, Action, Outcome
@@ -90,6 +90,7 @@ class Progress:
             after=after,
             removes_itself=has_ttl(desired.body),
             uid=self.uid,
-            is_settled=self.is_settled,
+            # A suspended Job is ready, but must not be recorded as having run.
+            is_settled=self.is_settled and not (has_ttl(desired.body) and dig(desired.body, "spec", "suspend")),
             ownership=self.ownership,
         )

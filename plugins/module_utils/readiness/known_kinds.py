@@ -1,4 +1,4 @@
-"""Widely used custom kinds for which the conventions are wrong, by their operators' API documentation."""
+"""Widely used custom kinds for which the conventions are wrong."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .verdict import Facts, Verdict, failed, pending, ready
 class KnownKind(NamedTuple):
     """A field that decides alone for the values in `ready` and `failed`. The conventions judge the rest."""
 
-    field: str
+    field: str = ""
     ready: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
     # Any other value means "not yet".
@@ -24,6 +24,8 @@ class KnownKind(NamedTuple):
     at_least: str = ""
     # Conditions, and fields of the status, that look alarming on a healthy object.
     ignored: tuple[str, ...] = ()
+    # Its controller may be switched off on a working cluster, whatever the CRD promises.
+    optional: bool = False
 
 
 _PHASE = "/status/phase"
@@ -59,6 +61,8 @@ KNOWN_KINDS: dict[tuple[str, str], KnownKind] = {
     ),
     # Flux gives an OCI repository no status, although the CRD promises Ready.
     ("source.toolkit.fluxcd.io", "HelmRepository"): KnownKind("/spec/type", ("oci",), exhaustive=False),
+    # Knative Serving ships one, which is reconciled only once its encryption is turned on.
+    ("networking.internal.knative.dev", "Certificate"): KnownKind(optional=True),
 }
 
 
@@ -66,7 +70,9 @@ def known_kind_rule(body: Json, facts: Facts) -> Verdict:
     known = KNOWN_KINDS.get((group_of(body["apiVersion"]), body["kind"]))
     if known is None:
         return custom_rule(body, facts)
-    value, goal = (dig(body, *pointer.split("/")[1:]) for pointer in (known.field, known.at_least))
+    if known.optional:
+        facts = facts._replace(promises_ready=False)
+    value, goal = (dig(body, *pointer[1:].split("/")) for pointer in (known.field, known.at_least))
     said = quote(known.field, value)
     if value in known.ready:
         return ready(said)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.engine import reasons
+from support.engine import actions, reasons
 from support.objects import CustomKind, after, config_map, job, role_with_binding, unique
 
 READY_COLUMN = {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type == "Ready")].status'}
@@ -118,6 +118,13 @@ def test_a_bad_rule_is_refused(engine, entry, fault):
 def test_a_suspended_job_ends_the_wait(engine):
     engine.apply(job("a", suspend=True), wait=True, wait_timeout=0)
     assert reasons(engine.wait(kind="Job", name="a", wait_timeout=0)) == {"a": "it is suspended"}
+
+
+def test_a_suspended_job_that_would_remove_itself_does_not_count_as_having_run(engine, api, namespace):
+    body, options = job("a", suspend=True, ttlSecondsAfterFinished=0), {"bundle": unique(), "wait": True}
+    engine.apply(body, **options)
+    api.request("DELETE", api.path("batch/v1", "Job", "a", namespace) + "?propagationPolicy=Background")
+    assert actions(engine.apply(body, **options)) == {"a": "created"}
 
 
 def test_a_completed_job_fails_a_wait_for_another_outcome_at_once(engine):

@@ -103,6 +103,12 @@ def test_an_oci_helm_repository_is_ready_without_the_promised_condition():
         assert judge(body, Facts(promises_ready=True)).status is status
 
 
+def test_a_kind_with_an_optional_controller_is_judged_only_by_what_it_says():
+    for conditions, status in (([], Status.READY), ([when("Ready", "False")], Status.PENDING)):
+        body = custom(*conditions, of="networking.internal.knative.dev/Certificate")
+        assert judge(body, Facts(promises_ready=True)).status is status
+
+
 def test_a_suspended_job_does_not_pass_for_a_hook_that_has_run():
     body = custom(of="batch/Job", spec={"suspend": True})
     assert (judge(body, Facts()).status, judge_hook(body, Facts()).status) == (Status.READY, Status.PENDING)
