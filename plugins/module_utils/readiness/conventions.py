@@ -22,6 +22,7 @@ from .verdict import (
 
 # How long a controller gets to write a first status, before we conclude that the kind never has one.
 STATUS_GRACE_SECONDS = 10
+_EPOCH = "1970-01-01T00:00:00Z"
 _SUMMARIES = ("ready", "available", "healthy", "programmed", "succeeded", "complete")
 _OBSERVED_GENERATIONS = ("lastEvaluatedGeneration", "lastObservedGeneration", "reconciledGeneration")
 
@@ -46,6 +47,7 @@ def custom_rule(body: Json, facts: Facts) -> Verdict:
         return ready("it is scaled to zero")
     if standard.status is not Status.READY:
         return standard
+    body = _without_placeholder(body)
     objection = next(_objections(body), "")
     if objection:
         return pending(objection)
@@ -70,7 +72,15 @@ def says_ready(body: Json) -> str:
 
 def is_inconclusive(body: Json) -> bool:
     """Whether only the CRD can tell."""
-    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
+    written = _without_placeholder(body)
+    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(written))
+
+
+def _without_placeholder(body: Json) -> Json:
+    """A CRD's schema can give a default status, as Gateway API's does. No controller wrote that."""
+    conditions = own_conditions(body).values()
+    is_default = (found.get("lastTransitionTime") == _EPOCH and status_of(found) == "Unknown" for found in conditions)
+    return {**body, "status": None} if conditions and all(is_default) else body
 
 
 def _is_scaled_to_zero(body: Json, standard: Verdict) -> bool:

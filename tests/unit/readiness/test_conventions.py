@@ -147,3 +147,15 @@ def test_labelled_resources_of_real_operators(use_known_kinds, caught, held_up):
     result = score(read_samples(readiness_samples()), use_known_kinds=use_known_kinds)
     assert result.caught >= caught
     assert result.held_up <= held_up
+
+
+def test_the_default_status_of_a_crd_counts_as_no_status():
+    never = {"lastTransitionTime": "1970-01-01T00:00:00Z"}
+    untouched = custom(when("Accepted", "Unknown", "Pending", **never), when("Programmed", "Unknown", **never))
+    taken_up = custom(when("Accepted", **LATE), when("Programmed", "Unknown", **never))
+    young, old = (Facts(age=age, has_status_subresource=True) for age in (1, 60))
+
+    assert judge(untouched, young).status is Status.PENDING
+    assert judge(untouched, old).status is Status.READY
+    assert judge(untouched, old._replace(promises_ready=True)).status is Status.PENDING
+    assert judge(taken_up, old).status is Status.PENDING

@@ -1,0 +1,24 @@
+"""Let Python cache the engine's bytecode. Ansible's loader compiles every file anew in each run of a playbook."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+
+_ENGINE = __name__.rsplit(".", 2)[0] + ".module_utils."
+
+
+class _EngineFinder:
+    def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
+        """None for a folder, and for all that is not ours, which leaves it to Ansible."""
+        if not name.startswith(_ENGINE) or not path:
+            return None
+        file = os.path.join(path[0], name.rpartition(".")[2] + ".py")
+        return importlib.util.spec_from_file_location(name, file) if os.path.isfile(file) else None
+
+
+def cache_engine_bytecode() -> None:
+    sys.meta_path.insert(0, _EngineFinder())
