@@ -5,10 +5,10 @@ version: 1.1.0
 readme: README.md
 authors:
   - The slipway.k8s contributors
-description: Apply Kubernetes manifests, wait until they are ready, and bootstrap clusters from a list of add-ons.
+description: Plan, apply and await Kubernetes manifests and Helm charts, and bootstrap clusters from a list of add-ons.
 license:
   - GPL-3.0-or-later
-tags: [cloud, infrastructure, kubernetes, k8s, bootstrap]
+tags: [cloud, infrastructure, kubernetes, k8s, helm, bootstrap]
 dependencies: {}
 build_ignore:
   - .*
