@@ -30,6 +30,7 @@ _DEFAULT_KUBECONFIG = "~/.kube/config"
 @dataclass(frozen=True)
 class Connection:
     server: str
+    context: str | None
     namespace: str
     authority: bytes | None
     verify: bool
@@ -57,6 +58,7 @@ def resolve_connection(given: Json) -> Connection:
     proxy_headers = {key: value for key, value in (options["proxy_headers"] or {}).items() if value}
     return Connection(
         server=server,
+        context=context.name,
         namespace=context.namespace or "default",
         authority=_pem(options, "ca_cert", cluster, "certificate-authority") if verify else None,
         verify=verify,

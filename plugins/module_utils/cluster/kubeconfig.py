@@ -65,6 +65,7 @@ class Context(NamedTuple):
     cluster: Section
     user: Section
     namespace: str | None = None
+    name: str | None = None
 
 
 NO_SECTION = Section({}, "", ConfigFile("", {}))
@@ -103,7 +104,7 @@ def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: b
     is_known = any(entry.get("name") == context.get("user") for file in files for entry in _entries(file, "user"))
     has_user = context.get("user") and (is_known or not is_optional)
     user = _section(files, "user", context["user"]) if has_user else NO_SECTION
-    return Context(cluster, user, context.get("namespace"))
+    return Context(cluster, user, context.get("namespace"), str(name))
 
 
 def _names(files: Sequence[ConfigFile]) -> str:

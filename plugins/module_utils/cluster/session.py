@@ -12,7 +12,10 @@ from .discovery import Discovery
 class Session:
     def __init__(self, options: Json, feedback: Feedback, *, concurrency: int) -> None:
         self.feedback = feedback
-        self.client = Client(resolve_connection(options), concurrency=concurrency, warn=feedback.warn)
+        connection = resolve_connection(options)
+        self.cluster: Json = {"server": connection.server, "context": connection.context}
+        feedback.clusters.append(self.cluster)
+        self.client = Client(connection, concurrency=concurrency, warn=feedback.warn)
         self.discovery = Discovery(self.client)
         self.default_namespace = self.client.connection.namespace
         self.concurrency = concurrency

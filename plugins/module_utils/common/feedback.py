@@ -14,6 +14,8 @@ class Feedback:
     """Shared by all threads of a task."""
 
     def __init__(self) -> None:
+        # The server and context of each session, for a result to name even if the task fails.
+        self.clusters: list[dict[str, str | None]] = []
         self._warnings: dict[str, None] = {}
         self._activities: dict[object, Callable[[], str]] = {}
 

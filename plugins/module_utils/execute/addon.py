@@ -108,7 +108,10 @@ class Addon:
         is_ready = self.status == "applied" and was_awaited and self._context.executor.has_effect
         passes = [*self._earlier_passes, self._release.report()] if was_tried and not only_patches else []
         status = "ready" if is_ready else self.status
-        return AddonReport(self.name, status, self.is_removed, passes, self._patches, self._problem, self._seconds)
+        cluster = self._context.session.cluster
+        return AddonReport(
+            self.name, status, self.is_removed, passes, self._patches, self._problem, self._seconds, cluster
+        )
 
     def _new_release(self) -> Release:
         return (Teardown if self.is_removed else Install)(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, has_ttl
-from ..fields.compare import content
+from ..fields.compare import content, fields_of_others
 from ..plan.desired import Desired
 from ..plan.outcome import CHANGES, Action, Outcome
 from ..plan.ownership import Ownership
@@ -72,10 +72,11 @@ class Progress:
     def skip(self, reason: str) -> None:
         self.action, self.reason = Action.SKIPPED, reason
 
-    def outcome(self) -> Outcome:
+    def outcome(self, manager: str) -> Outcome:
         desired = self.desired
         with_status = desired.resource is not None and not desired.resource.has_status
         before, after = (content(body, with_status=with_status) if body else None for body in (self.before, self.after))
+        live, written = (self.before, self.after) if self.action is Action.UPDATED else (None, None)
         return Outcome(
             desired.identity,
             desired.api_version,
@@ -87,6 +88,8 @@ class Progress:
             error=self.error,
             before=before,
             after=after,
+            fields_of_others=fields_of_others(live, written, manager) if live and written else frozenset(),
+            is_unvalidated=written is desired.body,
             removes_itself=has_ttl(desired.body),
             uid=self.uid,
             is_settled=self.is_settled,

@@ -125,7 +125,10 @@ class Run:
             self._record(unready)
 
     def report(self) -> Report:
-        shown = [each.outcome() for each in self._objects if not each.desired.implicit or each.changed or each.error]
+        manager = self._policy.field_manager
+        shown = [
+            each.outcome(manager) for each in self._objects if not each.desired.implicit or each.changed or each.error
+        ]
         is_awaited = self._policy.wait and self._context.executor.has_effect and bool(self._objects)
         goal = "gone" if self._policy.state == "absent" else "ready"
         is_met = goal == "ready" or all(each.action not in (Action.KEPT, Action.UPDATED) for each in shown)

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from ..common.objects import LAST_APPLIED, Json, same_json
 from .defaults import agrees_as_built_in
-from .fieldsets import extract, fields_of, leaves, locate, own_entry, value_at
+from .fieldsets import (
+    Location,
+    all_fields,
+    extract,
+    fields_of,
+    leaves,
+    locate,
+    managers,
+    own_entry,
+    value_at,
+    with_whole_items,
+)
 from .nulls import is_only_nulls
 
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
@@ -43,6 +54,18 @@ def differs_by_admission(manifest: Json, live: Json, outcome: Json, manager: str
         for path, value in texts.items()
     )
     return is_moved and not same_json(content(live), content(outcome))
+
+
+def fields_of_others(live: Json, outcome: Json, manager: str) -> frozenset[Location]:
+    """A write takes over each field that it changes, so one that others still own was not changed by it."""
+    if live["metadata"].get("resourceVersion") == outcome["metadata"].get("resourceVersion"):
+        return frozenset()
+    theirs = all_fields(entry for entry in managers(outcome) if entry.get("manager") != manager)
+    ours = all_fields(entry for entry in managers(outcome) if entry.get("manager") == manager)
+    paths = set(leaves(with_whole_items(theirs))) - set(leaves(with_whole_items(ours)))
+    return frozenset(
+        filter(None, (locate(path, outcome) for path in paths | (set(leaves(theirs)) - set(leaves(ours)))))
+    )
 
 
 def content(body: Json, *, with_status: bool = False) -> Json:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
+from ..fields.fieldsets import Location
 from .ownership import Ownership
 
 
@@ -42,6 +43,10 @@ class Outcome:
     # The object on either side of a change, without what the server writes into it. Secret values are not masked.
     before: Json | None = None
     after: Json | None = None
+    # Where `after` holds what others wrote, perhaps since `before` was read.
+    fields_of_others: frozenset[Location] = frozenset()
+    # `after` is only the manifest, so what it lacks need not go.
+    is_unvalidated: bool = False
     # A Job with a TTL.
     removes_itself: bool = False
     uid: str = ""
@@ -124,3 +129,4 @@ class AddonReport:
     # Why it was skipped, or why a gate failed.
     problem: str
     seconds: float
+    cluster: Json

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ..common.objects import Json
+from ..common.objects import Identity, Json
 from ..common.text import bounded, count, one_line, some
-from ..plan.outcome import Action, AddonReport
-from .objects import chart_keys, diffs_of, message_of, rollback_in_words
+from ..plan.outcome import Action, AddonReport, Outcome
+from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words
 
 _MAX_KEPT_SHOWN = 20
 
@@ -31,11 +31,12 @@ def _row(addon: AddonReport) -> Json:
     reports = [*addon.passes, *addon.patches]
     outcomes = [outcome for report in reports for outcome in report.outcomes]
     tally = Counter(outcome.action for outcome in outcomes)
-    latest = {outcome.identity: outcome for outcome in outcomes}.values()
-    kept = [f"{each.identity}: {one_line(each.reason)}" for each in latest if each.action is Action.KEPT]
+    latest = {outcome.identity: outcome for outcome in outcomes}
+    kept = [f"{each.identity}: {one_line(each.reason)}" for each in latest.values() if each.action is Action.KEPT]
     return {
         "name": addon.name,
         "status": addon.status,
+        "cluster": addon.cluster,
         "changed": any(report.changed for report in reports),
         "created": tally[Action.CREATED],
         "updated": tally[Action.UPDATED] + tally[Action.RECREATED],
@@ -44,11 +45,20 @@ def _row(addon: AddonReport) -> Json:
         "deleted": tally[Action.DELETED],
         "rolled_back": tally[Action.ROLLED_BACK],
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
+        "objects": [describe(each) for each in outcomes if _is_notable(each, latest)],
         "ready": addon.status == "ready",
         "seconds": round(addon.seconds, 1),
         "msg": _outcome_in_words(addon),
         **{key: value for report in addon.passes for key, value in chart_keys(report).items()},
     }
+
+
+def _is_notable(outcome: Outcome, latest: Mapping[Identity, Outcome]) -> bool:
+    if outcome.action is Action.KEPT:
+        return latest[outcome.identity] is outcome
+    if outcome.action in (Action.UNCHANGED, Action.ABSENT):
+        return outcome.reason.startswith(("not ready", "not gone"))
+    return True
 
 
 def _outcome_in_words(addon: AddonReport) -> str:

@@ -6,25 +6,48 @@ import functools
 from typing import Any
 
 from ..common.libraries import yaml
-from ..common.objects import RESTART_KEY, Json
+from ..common.objects import RESTART_KEY, Json, mappings
 from ..common.redaction import redact, secret_values
 from ..plan.outcome import Outcome
 
 _VALUES = ("data", "stringData")
 
 
-def describe_change(outcome: Outcome) -> Json:
+def masked_sides(outcome: Outcome) -> tuple[Json | None, Json | None]:
     old, new = outcome.before, outcome.after
     if outcome.identity.built_in_kind == "Secret":
         secrets = secret_values(old) | secret_values(new)
         old, new = _masked(old, new, secrets, "(hidden, old value)"), _masked(new, old, secrets, "(hidden, new value)")
     elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
-        old, new = (body and {**body, **dict.fromkeys(body.keys() & _VALUES, "(hidden)")} for body in (old, new))
+        old, new = (
+            body and {**body, **{key: _hidden(body[key]) for key in body.keys() & _VALUES}} for body in (old, new)
+        )
+    return old, new
+
+
+def describe_change(outcome: Outcome) -> Json:
+    old, new = masked_sides(outcome)
+    if outcome.identity.built_in_kind == "CustomResourceDefinition" and not (old and new):
+        old, new = (body and _without_schemas(body) for body in (old, new))
     # A change of ownership alone would otherwise show as an empty diff.
     note = f"# {outcome.reason}\n" if outcome.reason and new else ""
     name = str(outcome.identity)
     return {"before_header": name, "after_header": name, "before": _as_yaml(old), "after": note + _as_yaml(new)}
+
+
+def _without_schemas(crd: Json) -> Json:
+    versions = [
+        {**each, "schema": "(not shown)"} if "schema" in each else each for each in mappings(crd, "spec", "versions")
+    ]
+    return {**crd, "spec": {**crd["spec"], "versions": versions}} if versions else crd
+
+
+def _hidden(value: Any) -> Any:
+    """Keeps the shape, so that a change can be looked up in it."""
+    if isinstance(value, dict):
+        return {key: _hidden(item) for key, item in value.items()}
+    return [_hidden(item) for item in value] if isinstance(value, list) else "(hidden)"
 
 
 def _masked(secret: Json | None, other: Json | None, values: set[str], changed: str) -> Json | None:

@@ -10,6 +10,7 @@ from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.order import apply_tier
 from ..plan.outcome import CHANGES, Action, Outcome, Report
+from .changes import change_keys
 from .diff import describe_change
 
 _HINTS = {
@@ -24,7 +25,7 @@ def build_result(report: Report, *, with_diff: bool) -> Json:
         "changed": report.changed,
         "failed": report.failed,
         "msg": message_of(report),
-        "objects": [_describe(outcome) for outcome in report.outcomes],
+        "objects": [describe(outcome) for outcome in report.outcomes],
         "summary": {action.value: tally[action] for action in Action},
         **chart_keys(report),
     }
@@ -69,7 +70,7 @@ def diffs_of(report: Report) -> list[Json]:
     return [describe_change(outcome) for outcome in changes if outcome.before or outcome.after]
 
 
-def _describe(outcome: Outcome) -> Json:
+def describe(outcome: Outcome) -> Json:
     description = {
         **outcome.identity.describe(outcome.api_version),
         "source": outcome.source,
@@ -82,7 +83,7 @@ def _describe(outcome: Outcome) -> Json:
         description["reason"] = one_line(outcome.reason)
     if outcome.removes_itself:
         description["removes_itself"] = True
-    return description
+    return {**description, **change_keys(outcome)}
 
 
 def _hooks_in_words(report: Report) -> str:

@@ -34,6 +34,8 @@ def execute(task: str, options: Json, feedback: Feedback, modes: Modes) -> Json:
         result = _TASKS[task](options, feedback, modes)
     except SlipwayError as error:
         result = failure(task, str(error))
+    clusters = feedback.clusters
+    result["cluster"] = clusters[0] if clusters and all(each == clusters[0] for each in clusters) else None
     credentials = distinctive(filter(None, (options["api_key"], options["password"])))
     result["msg"] = redact(result["msg"], credentials)
     return {**result, "warnings": [redact(warning, credentials) for warning in feedback.warnings]}
@@ -49,4 +51,4 @@ def failure(task: str, message: str) -> Json:
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},
     }
-    return {"changed": False, "failed": True, "msg": message, **empty[task]}
+    return {"changed": False, "failed": True, "msg": message, "cluster": None, **empty[task]}

@@ -17,12 +17,12 @@ MARK = "slipway.k8s/config-digest"
 KEY_BYTES = 32
 _FORMAT = "v1"
 _KEY = re.compile(rf"{_FORMAT}:[0-9a-f]{{{2 * KEY_BYTES}}}")
-_ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 def used_by(identity: Identity, body: Json) -> set[Identity]:
     """The ConfigMaps and Secrets of a workload that can roll."""
-    spec = dig(body, "spec", "template", "spec") if identity.built_in_kind in _ROLLING_KINDS else None
+    spec = dig(body, "spec", "template", "spec") if identity.built_in_kind in ROLLING_KINDS else None
     containers = [*mappings(spec, "containers"), *mappings(spec, "initContainers")]
     volumes = mappings(spec, "volumes")
     holders = [
