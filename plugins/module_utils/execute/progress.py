@@ -72,7 +72,8 @@ class Progress:
     def skip(self, reason: str) -> None:
         self.action, self.reason = Action.SKIPPED, reason
 
-    def outcome(self, manager: str) -> Outcome:
+    def outcome(self, manager: str = "") -> Outcome:
+        """With the field manager's name, it tells what others wrote from what this run did."""
         desired = self.desired
         with_status = desired.resource is not None and not desired.resource.has_status
         before, after = (content(body, with_status=with_status) if body else None for body in (self.before, self.after))
@@ -88,7 +89,7 @@ class Progress:
             error=self.error,
             before=before,
             after=after,
-            fields_of_others=fields_of_others(live, written, manager) if live and written else frozenset(),
+            fields_of_others=fields_of_others(live, written, manager) if manager and live and written else frozenset(),
             is_unvalidated=written is desired.body,
             removes_itself=has_ttl(desired.body),
             uid=self.uid,

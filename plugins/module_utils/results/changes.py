@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import difflib
 import json
-import os
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from ..common.objects import Json, canonical_json, dig, pointer, same_json
@@ -98,7 +98,7 @@ def _change(before: Json | None, after: Json | None, old: Location | None, new: 
         # It may rest on a random key, which check mode does not keep.
         was, now = was and "(old digest)", now and "(new digest)"
     if isinstance(was, str) and isinstance(now, str) and max(len(was), len(now)) > MAX_VALUE_LENGTH:
-        start = len(os.path.commonprefix([was, now])) - _LEAD_IN
+        start = sum(1 for _same in takewhile(bool, map(str.__eq__, was, now))) - _LEAD_IN
         was, now = (f"...{text[start:]}" if start > 0 else text for text in (was, now))
     return {"path": pointer(*(new or old or ())), "before": _bounded(was), "after": _bounded(now)}
 
