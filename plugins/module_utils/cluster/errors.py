@@ -55,10 +55,15 @@ _TRANSIENT = {
     Cause.BEING_DELETED,
 }
 
-# The first match wins. Denials come first, because a webhook may answer with any status and any words.
+_POLICY_NOT_SET_UP = (
+    r"AdmissionPolicy '[^']*'( with binding '[^']*')? denied request: failed to configure \w+: "
+    r"(failed to find resource referenced by paramKind|.* not yet synced to use for admission)"
+)
+# The first match wins. Denials come early, because a webhook may answer with any status and any words.
 _BY_MESSAGE = [
     (re.compile(pattern), statuses, cause)
     for pattern, statuses, cause in (
+        (_POLICY_NOT_SET_UP, (), Cause.PREREQUISITE_MISSING),
         (r'admission webhook ".*" denied the request|ValidatingAdmissionPolicy .* denied request', (), Cause.DENIED),
         (r"failed calling webhook|conversion webhook for .* failed", (), Cause.WEBHOOK_DOWN),
         (r"because it is being terminated", (403,), Cause.NAMESPACE_TERMINATING),
@@ -83,6 +88,7 @@ _IMMUTABLE = re.compile(
     r"|updates to .* are forbidden",
     re.IGNORECASE,
 )
+_NAMED_FIELD = re.compile(r'^(\.\S+): |unknown field "(.*?)"')
 _WRITE_DENIED = re.compile(r"cannot (create|update|patch|delete) resource")
 _CONFLICT = re.compile(r'conflict with "(.*?)"( with subresource)?')
 _DUPLICATE_KEY = re.compile(r"\.(\w+): duplicate entries for key \[(.*)\]")
@@ -139,6 +145,12 @@ class ClusterError(RetryableError):
         self.retry_after = retry_after
 
     @property
+    def field(self) -> str:
+        """The first field that the server finds fault with, as it spells it."""
+        named = _NAMED_FIELD.search(str(self))
+        return self.complaints[0].field if self.complaints else (named[1] or named[2]) if named else ""
+
+    @property
     def may_not_write(self) -> bool:
         """Whether RBAC denies the verb, as against admission denying the object."""
         return self.cause is Cause.FORBIDDEN and bool(_WRITE_DENIED.search(str(self)))
@@ -151,7 +163,7 @@ class ClusterError(RetryableError):
     @property
     def timed_out(self) -> bool:
         """Whether the server stayed silent, as against closing the connection or reporting a timeout of its own."""
-        return self.cause is Cause.NO_REPLY and "timed out" in str(self)
+        return self.cause in (Cause.NO_REPLY, Cause.UNREACHABLE) and "timed out" in str(self)
 
     @property
     def failing_checks(self) -> list[str]:

@@ -47,6 +47,8 @@ class Outcome:
     fields_of_others: frozenset[Location] = frozenset()
     # `after` is only the manifest, so what it lacks need not go.
     is_unvalidated: bool = False
+    # The file and line of the field that was refused.
+    error_source: str = ""
     # A Job with a TTL.
     removes_itself: bool = False
     uid: str = ""
