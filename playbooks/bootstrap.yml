@@ -6,3 +6,9 @@
   strategy: host_pinned
   roles:
     - slipway.k8s.bootstrap
+  post_tasks:
+    - name: Say that tags select no add-ons
+      ansible.builtin.debug:
+        msg: Nothing was done, because tags do not select add-ons. Use -e bootstrap_only=NAME instead of --tags.
+      when: bootstrap_summary is not defined and 'all' not in ansible_run_tags
+      tags: [always]

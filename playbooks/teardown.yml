@@ -9,3 +9,9 @@
       vars:
         # Not `bootstrap_state`, which the `present` in a file given with -e would override.
         _bootstrap_state: absent
+  post_tasks:
+    - name: Say that tags select no add-ons
+      ansible.builtin.debug:
+        msg: Nothing was done, because tags do not select add-ons. Use -e bootstrap_only=NAME instead of --tags.
+      when: bootstrap_summary is not defined and 'all' not in ansible_run_tags
+      tags: [always]

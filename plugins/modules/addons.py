@@ -76,6 +76,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if they are unknown, or differ by add-on.
+  returned: always
+  type: dict
 addons:
   description: One entry for each add-on, in the order given.
   returned: always
@@ -114,6 +118,13 @@ addons:
       description: The first objects that were kept, each with the reason.
       type: list
       elements: str
+    cluster:
+      description: Its C(server) and C(context).
+      type: dict
+    objects:
+      description: Those that are not simply unchanged, or are not ready, as M(slipway.k8s.apply) gives them.
+      type: list
+      elements: dict
     ready:
       description: Whether it was awaited and is ready.
       type: bool
@@ -123,6 +134,11 @@ addons:
     msg:
       description: Its outcome in words.
       type: str
+plan:
+  description: What would change, as lines for a person to review.
+  returned: in check mode, unless the input is refused
+  type: list
+  elements: str
 table:
   description: The same as lines of a table.
   returned: always

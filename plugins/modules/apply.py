@@ -334,6 +334,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if the task failed before it knew them.
+  returned: always
+  type: dict
 objects:
   description: Each object once, in input order, followed by created namespaces and by what was pruned.
   returned: always
@@ -362,6 +366,21 @@ objects:
       description: What happened to it. V(skipped) means that something it needs failed.
       type: str
       choices: [created, updated, unchanged, recreated, deleted, absent, pruned, kept, skipped, failed, rolled_back]
+    changes:
+      description:
+        - The first 50 fields that differ, each with C(path) (a JSON pointer), C(before) and C(after).
+        - Null stands for a missing field. Values are cut at 200 characters, and those of a Secret are masked.
+      type: list
+      elements: dict
+      returned: for V(updated)
+    more_changes:
+      description: How many changes are not listed.
+      type: int
+      returned: where there are any
+    restarts:
+      description: The change replaces the pods of this Deployment, StatefulSet or DaemonSet.
+      type: bool
+      returned: where true
     error:
       description: Why it failed.
       type: str

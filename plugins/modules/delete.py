@@ -92,6 +92,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if the task failed before it knew them.
+  returned: always
+  type: dict
 objects:
   description: Each selected object, or the missing one that O(name) names.
   returned: always

@@ -81,6 +81,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if the task failed before it knew them.
+  returned: always
+  type: dict
 resources:
   description: The objects as the API server gives them, each with C(apiVersion) and C(kind).
   returned: always

@@ -155,6 +155,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if the task failed before it knew them.
+  returned: always
+  type: dict
 objects:
   description: The objects that matched at the end.
   returned: always

@@ -106,6 +106,8 @@ def check_addons(arguments: Json) -> Json:
         raise InputError("the add-ons must be a list of mappings")
     raise_faults([*common_faults(options), *concurrency_faults(options)])
     faults: list[str] = []
+    options["defaults"] = _collecting(faults, "the add-ons' defaults", _check_defaults, options["defaults"], options)
+    raise_faults(faults)
     options["addons"] = [
         _collecting(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
         for number, addon in enumerate(given, 1)
@@ -115,9 +117,17 @@ def check_addons(arguments: Json) -> Json:
     return options
 
 
+def _check_defaults(given: Json, _task: Json) -> Json:
+    """With `cluster` spread out, so that an add-on's own connection options win one by one."""
+    _validated(ADDON_SPEC, given, fallback={"name": "defaults"})
+    defaults = _canonical(ADDON_SPEC, given)
+    cluster = _canonical({key: ADDON_SPEC[key] for key in _CLUSTER_KEYS}, defaults.pop("cluster", {}))
+    return {**cluster, **defaults}
+
+
 def _check_addon(given: Json, task: Json) -> Json:
     inherited = {key: task[key] for key in (*_CLUSTER_KEYS, "concurrency")}
-    addon = _validated(ADDON_SPEC, given, fallback={**inherited, **_canonical(ADDON_SPEC, task["defaults"])})
+    addon = _validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
     addon["bundle"] = addon["bundle"] or addon["name"]
     if task["state"] == "absent":
         addon["state"] = "absent"

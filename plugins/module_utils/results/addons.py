@@ -9,12 +9,13 @@ from ..common.objects import Identity, Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.outcome import Action, AddonReport, Outcome
 from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words
+from .plan import plan_lines
 
 _MAX_KEPT_SHOWN = 20
 
 
-def summarise(addons: Sequence[AddonReport], *, with_diff: bool) -> Json:
-    rows = [_row(addon) for addon in addons]
+def summarise(addons: Sequence[AddonReport], *, with_diff: bool, check: bool = False) -> Json:
+    rows = [_row(addon, check) for addon in addons]
     reports = (report for addon in addons for report in (*addon.passes, *addon.patches))
     diffs = [diff for report in reports for diff in diffs_of(report)] if with_diff else []
     summary = {
@@ -23,11 +24,18 @@ def summarise(addons: Sequence[AddonReport], *, with_diff: bool) -> Json:
         "msg": _message(rows),
         "addons": rows,
         "table": _table(rows, with_deleted=any(addon.is_removed for addon in addons)),
+        **({"plan": plan_lines(rows)} if check else {}),
     }
     return {**summary, "diff": diffs} if diffs else summary
 
 
-def _row(addon: AddonReport) -> Json:
+def heading(result: Json) -> str:
+    clusters = (row["cluster"] for row in result["addons"])
+    names = (f"{each['context']} ({each['server']})" if each["context"] else each["server"] for each in clusters)
+    return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
+
+
+def _row(addon: AddonReport, check: bool) -> Json:
     reports = [*addon.passes, *addon.patches]
     outcomes = [outcome for report in reports for outcome in report.outcomes]
     tally = Counter(outcome.action for outcome in outcomes)
@@ -48,7 +56,7 @@ def _row(addon: AddonReport) -> Json:
         "objects": [describe(each) for each in outcomes if _is_notable(each, latest)],
         "ready": addon.status == "ready",
         "seconds": round(addon.seconds, 1),
-        "msg": _outcome_in_words(addon),
+        "msg": _outcome_in_words(addon, check),
         **{key: value for report in addon.passes for key, value in chart_keys(report).items()},
     }
 
@@ -61,9 +69,11 @@ def _is_notable(outcome: Outcome, latest: Mapping[Identity, Outcome]) -> bool:
     return True
 
 
-def _outcome_in_words(addon: AddonReport) -> str:
-    own = [message_of(report) for report in addon.passes[-1:]]
-    patched = [f"patch_existing[{index}]: {message_of(report)}" for index, report in enumerate(addon.patches)]
+def _outcome_in_words(addon: AddonReport, check: bool) -> str:
+    own = [message_of(report, check=check) for report in addon.passes[-1:]]
+    patched = [
+        f"patch_existing[{index}]: {message_of(report, check=check)}" for index, report in enumerate(addon.patches)
+    ]
     problem = patched[-1] if addon.patches and addon.patches[-1].failed else addon.problem
     if problem:
         return "\n".join([problem, *(line for report in addon.passes for line in rollback_in_words(report))])

@@ -19,12 +19,12 @@ _HINTS = {
 }
 
 
-def build_result(report: Report, *, with_diff: bool) -> Json:
+def build_result(report: Report, *, with_diff: bool, check: bool = False) -> Json:
     tally = Counter(outcome.action for outcome in report.outcomes)
     result = {
         "changed": report.changed,
         "failed": report.failed,
-        "msg": message_of(report),
+        "msg": message_of(report, check=check),
         "objects": [describe(outcome) for outcome in report.outcomes],
         "summary": {action.value: tally[action] for action in Action},
         **chart_keys(report),
@@ -41,16 +41,16 @@ def chart_keys(report: Report) -> Json:
     return {"chart": report.chart, "notes": report.notes, "hooks": hooks} if report.chart else {}
 
 
-def message_of(report: Report) -> str:
+def message_of(report: Report, *, check: bool = False) -> str:
     if report.failed:
-        return "\n".join([_failure(report.outcomes, report.problems), *rollback_in_words(report)])
+        return "\n".join([_failure(report.outcomes, report.problems, check), *rollback_in_words(report)])
     is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
     notes = [
-        "the bundle's record changed" if is_only_change and not report.hooks else "",
+        f"the bundle's record {'would change' if check else 'changed'}" if is_only_change and not report.hooks else "",
         _hooks_in_words(report),
         report.awaited and f"all {report.awaited}",
     ]
-    return report.untried or "; ".join([_tally(report.outcomes), *filter(None, notes)]) + "."
+    return report.untried or "; ".join([_tally(report.outcomes, check), *filter(None, notes)]) + "."
 
 
 def rollback_in_words(report: Report) -> list[str]:
@@ -93,13 +93,14 @@ def _hooks_in_words(report: Report) -> str:
     return f"{count(len(report.hooks), 'hook')} {verb} ({some([each.identity for each in report.hooks])})"
 
 
-def _tally(outcomes: Sequence[Outcome]) -> str:
+def _tally(outcomes: Sequence[Outcome], check: bool) -> str:
     tally = Counter(outcome.action for outcome in outcomes)
-    counts = ", ".join(f"{tally[action]} {action.value}" for action in Action if tally[action])
+    words = {action: f"would be {action.value}" if check and action in CHANGES else action.value for action in Action}
+    counts = ", ".join(f"{tally[action]} {words[action]}" for action in Action if tally[action])
     return f"{count(len(outcomes), 'object')}: {counts}" if outcomes else "No objects"
 
 
-def _failure(outcomes: Sequence[Outcome], problems: Sequence[str]) -> str:
+def _failure(outcomes: Sequence[Outcome], problems: Sequence[str], check: bool) -> str:
     by_cause: defaultdict[str, list[Outcome]] = defaultdict(list)
     for outcome in sorted((outcome for outcome in outcomes if outcome.error), key=_depth_of_cause):
         if str(outcome.error) not in problems:
@@ -108,7 +109,7 @@ def _failure(outcomes: Sequence[Outcome], problems: Sequence[str]) -> str:
     skipped = Counter(outcome.reason for outcome in outcomes if outcome.action is Action.SKIPPED and outcome.reason)
     paragraphs += [[f"{count(number, 'object')} skipped because {reason}."] for reason, number in skipped.items()]
     lines = bounded(paragraphs)
-    return "\n".join([*lines, f"{_tally(outcomes)}."] if len(outcomes) > 1 else lines)
+    return "\n".join([*lines, f"{_tally(outcomes, check)}."] if len(outcomes) > 1 else lines)
 
 
 def _depth_of_cause(outcome: Outcome) -> tuple[bool, bool, int]:

@@ -41,7 +41,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
             addons.append(Addon(each, modes.context(sessions[key], each, records[key], name), manifests[name], status))
         roll_out(addons)
-    return summarise([addon.report() for addon in addons], with_diff=modes.diff)
+    return summarise([addon.report() for addon in addons], with_diff=modes.diff, check=modes.check)
 
 
 def _session_key(options: Json) -> str:

@@ -23,4 +23,4 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
         release.remove()
         if release.failed:
             release.roll_back()
-    return build_result(release.report(), with_diff=modes.diff)
+    return build_result(release.report(), with_diff=modes.diff, check=modes.check)

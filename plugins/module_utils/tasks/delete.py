@@ -32,7 +32,7 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
         uids = {each.identity: uid_of(each.body) for each in targets}
         run = Run(context, [_by_name(each) for each in targets], selected_uids=uids)
         run.remove()
-    return build_result(run.report(), with_diff=modes.diff)
+    return build_result(run.report(), with_diff=modes.diff, check=modes.check)
 
 
 def _by_name(target: Target) -> Manifest:

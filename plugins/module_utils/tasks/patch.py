@@ -15,4 +15,4 @@ from .modes import Modes
 def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         report = patch_selection(session, options, dry_run=modes.check)
-    return build_result(report, with_diff=modes.diff)
+    return build_result(report, with_diff=modes.diff, check=modes.check)

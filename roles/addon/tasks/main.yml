@@ -14,3 +14,17 @@
         state: "{{ addon_state }}"
         wait_for: "{{ addon_wait_for }}"
   register: addon_result
+  # "Show the summary" fails for a failed add-on. Ansible would not count a failed task as changed.
+  failed_when: addon_result is failed and not addon_result.addons | default([])
+
+- name: Report on the add-on
+  block:
+    - name: Show the summary
+      slipway.k8s.show_addons:
+        result: "{{ addon_result }}"
+      register: _addon_summary
+  always:
+    - name: Mark the result as failed
+      ansible.builtin.set_fact:
+        addon_result: "{{ addon_result | combine({'failed': true}) }}"
+      when: _addon_summary is failed

@@ -18,12 +18,13 @@
         only: "{{ bootstrap_only }}"
         with_needs: "{{ bootstrap_with_needs }}"
       register: _bootstrap_result
+      # "Show the summary" fails for a failed add-on. Ansible would not count a failed task as changed.
+      failed_when: _bootstrap_result is failed and not _bootstrap_result.addons | default([])
+
+    - name: Show the summary
+      slipway.k8s.show_addons:
+        result: "{{ _bootstrap_result }}"
   always:
     - name: Keep the summary
       ansible.builtin.set_fact:
         bootstrap_summary: "{{ _bootstrap_result.addons | default([]) }}"
-
-    - name: Show the summary
-      ansible.builtin.debug:
-        msg: "{{ _bootstrap_result.table }}"
-      when: _bootstrap_result.addons | default([]) | length > 0

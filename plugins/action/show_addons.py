@@ -1,0 +1,37 @@
+"""Print the result of `addons` as plain text, which `debug` would wrap in JSON."""
+
+from __future__ import annotations
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as ansible_version
+from ansible.utils.display import Display
+
+from ..module_utils.common.objects import Json
+from ..module_utils.results.addons import heading
+from ..plugin_utils.arguments import plain
+
+# Any other callback may be writing JSON to standard output.
+_TEXT_CALLBACKS = ("default", "ansible.builtin.default")
+# Before that, a failure's lines appear only inside JSON.
+_PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        super().run(tmp, task_vars)
+        result = plain(self._task.args.get("result"))
+        if self._task.args.keys() != {"result"} or not isinstance(result, dict) or "table" not in result:
+            return {"failed": True, "msg": "the one option, `result`, must be the result of slipway.k8s.addons"}
+        rows = result["addons"]
+        has_failed = any(row["status"] in ("failed", "skipped") for row in rows)
+        host = plain((task_vars or {}).get("inventory_hostname", "localhost"))
+        lines = [f"[{host}] {heading(result)}", *result.get("plan", result["table"])] if rows else []
+        if lines and not self._task.no_log:
+            failure = ["", result["msg"]] if has_failed and not _PRINTS_FAILURES else []
+            is_text = constants.DEFAULT_STDOUT_CALLBACK in _TEXT_CALLBACKS
+            Display().display("\n".join(["", *lines, *failure]), stderr=not is_text)
+        return {"changed": False, "failed": has_failed, "msg": result["msg"] if has_failed else lines}
