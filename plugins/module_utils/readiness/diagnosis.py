@@ -41,6 +41,11 @@ def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *
     return "\n".join(lines)
 
 
+def pod_trouble(session: Session, observed: ObservedObject, goal: Goal) -> str:
+    """What holds up a workload's pods, for a line of progress."""
+    return _Diagnosis(session, WaitStatus([observed]), goal, 0).pod_trouble(observed)
+
+
 class _Diagnosis:
     def __init__(self, session: Session, status: WaitStatus, goal: Goal, elapsed: float) -> None:
         self.state_word = "gone" if goal.state == "absent" else goal.state
@@ -77,6 +82,10 @@ class _Diagnosis:
                 findings[key] = self._examine(observed, follow=is_in_reach and len(findings) < _MAX_FOLLOWED)
         order = sorted(groups, key=lambda key: _rank(findings[key]))
         return [[self._headline(groups[key], findings[key].reason), *findings[key].details] for key in order]
+
+    def pod_trouble(self, observed: ObservedObject) -> str:
+        causes = [] if observed.identity.built_in_kind == "Pod" else _by_cause(self._pods_of(observed))
+        return self._tidy(causes[0][0].obstacle.text) if causes else ""
 
     def _likeness(self, observed: ObservedObject, *, follow: bool) -> tuple[object, ...]:
         """Equal for objects that are held up by the same thing."""
@@ -117,6 +126,7 @@ class _Diagnosis:
             details = [*self._conditions(observed), *self._pod_causes(pods)]
             if not pods:
                 details += self._events(observed.identity.namespace, self._family(observed), reason)
+        reason = "; ".join(filter(None, (reason, self.pod_trouble(observed))))
         return _Finding(observed, reason, [f"  {line}" for line in details])
 
     def _family(self, observed: ObservedObject) -> set[str]:
@@ -140,10 +150,7 @@ class _Diagnosis:
         return list({pod.uid: pod for uid in family for pod in by_uid.get(uid, ())}.values())
 
     def _pod_causes(self, pods: list[BlockedPod]) -> Iterator[str]:
-        by_signature = defaultdict(list)
-        for pod in pods:
-            by_signature[pod.obstacle.signature].append(pod)
-        causes = sorted(by_signature.values(), key=lambda alike: (not alike[0].obstacle.conclusive, -len(alike)))
+        causes = _by_cause(pods)
         for alike in causes[:_MAX_POD_CAUSES]:
             pod, text = alike[0], self._tidy(alike[0].obstacle.text)
             yield f"{len(alike)} pods: {text}, e.g. {pod.name}" if len(alike) > 1 else f"pod {pod.name}: {text}"
@@ -183,6 +190,13 @@ class _Diagnosis:
 
     def _tidy(self, text: str) -> str:
         return one_line(redact(text, self._session.secrets), 400)
+
+
+def _by_cause(pods: list[BlockedPod]) -> list[list[BlockedPod]]:
+    by_signature = defaultdict(list)
+    for pod in pods:
+        by_signature[pod.obstacle.signature].append(pod)
+    return sorted(by_signature.values(), key=lambda alike: (not alike[0].obstacle.conclusive, -len(alike)))
 
 
 def _unsaid(texts: Iterable[str], said: str) -> list[str]:

@@ -12,6 +12,7 @@ from ..cluster.session import Session
 from ..common.graphs import reachable
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
+from .diagnosis import pod_trouble
 from .facts import FactFinder
 from .goal import Goal
 from .list_watch import ListWatch
@@ -56,7 +57,7 @@ class Waiter:
         try:
             with (
                 TimeLimit(timeout).applied(),
-                self._session.feedback.activity(label, lambda: self._standing.summary(self._goal)),
+                self._session.feedback.activity(label, self._progress),
             ):
                 while True:
                     # A silent watch may be a dead one, so only a fresh list can fail the wait.
@@ -76,6 +77,13 @@ class Waiter:
 
     def _all_list_watches(self) -> list[ListWatch]:
         return [*self._list_watches, *self._pod_list_watches.values()]
+
+    def _progress(self) -> str:
+        """The pods are read only when a line is asked for, which is every few seconds."""
+        status = self._standing
+        awaited = [] if status.list_problems else status.unready[:1]
+        troubles = (pod_trouble(self._session, each, self._goal) for each in awaited)
+        return "; ".join([status.summary(self._goal), *filter(None, troubles)])
 
     def _look(self, *, everything: bool) -> WaitStatus:
         self._changed.clear()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import WEBHOOKS
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import applied_locally
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.nulls import without_nulls
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
@@ -126,3 +127,27 @@ def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed
     ours = {path: each["action"] for path, each in zip(small, result["objects"])}
     assert ours == {path: servers_verdict(api, path, body) for path, body in small.items()}
     assert min(result["summary"]["updated"], result["summary"]["unchanged"]) > len(small) / 6
+
+
+def test_check_mode_predicts_the_real_run(cluster, small):
+    engine = Engine(kubeconfig=cluster.kubeconfig, retry_timeout=0, fails=None)
+    chance, changed = random.Random(1), 0
+    # An edit to these takes effect on other objects, which no dry run can foresee.
+    with_effects = ("CustomResourceDefinition", "Namespace", "APIService", "LimitRange", "ResourceQuota", *WEBHOOKS)
+    bodies = [body for body in small.values() if body["kind"] not in with_effects]
+    for _round in range(3):
+        edited = [mutated(body, chance) for body in bodies]
+        # An edit that is refused as input would stop the whole task.
+        edited = [body for body in edited if engine.apply(body, check=True)["objects"]]
+
+        checked, real = (
+            [
+                {key: each.get(key) for key in ("kind", "name", "action", "changes", "restarts")}
+                for each in result["objects"]
+            ]
+            for result in (engine.apply(*edited, check=True), engine.apply(*edited))
+        )
+
+        assert checked == real
+        changed += sum(bool(each["changes"]) for each in real)
+    assert changed > len(bodies) / 2

@@ -1,5 +1,7 @@
 """The roles `bootstrap` and `addon`, through ansible-playbook."""
 
+import re
+
 import pytest
 
 from support.addons import addon, column, refused
@@ -23,7 +25,9 @@ def test_the_role_shows_a_table_and_keeps_the_same_as_a_fact_even_after_a_failur
     summary = outcome.named("bootstrap_summary")["bootstrap_summary"]
     assert column(summary, "status") == {"good": "ready", "bad": "failed", "after": "skipped"}
     assert column(summary, "created") == {"good": 1, "bad": 0, "after": 0}
-    assert [line.split()[:-1] for line in outcome.named("Show the summary")["msg"][1:]] == [
+    table = re.search(r"^\[localhost\] Cluster .*https://.*\nadd-on .*\n((?:.*\n){3})", outcome.stdout, re.M)[1]
+    assert re.search(r"changed=1 .* failed=1", outcome.stdout)
+    assert [line.split()[:-1] for line in table.splitlines()] == [
         ["good", "1", "0", "0", "0", "yes"],
         ["bad", "0", "0", "0", "0", "failed"],
         ["after", "0", "0", "0", "0", "skipped"],

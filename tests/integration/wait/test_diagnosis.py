@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import Respond, eventually
+from support.engine import in_background
 from support.objects import CustomKind, claim, config_map, deployment, pod, unique
 
 
@@ -25,11 +27,20 @@ def message_for(engine):
 
 def test_a_workload_is_followed_down_to_its_pods(message_for, namespace):
     bodies = [deployment("web", "crashloop", replicas=2), config_map("a"), config_map("b")]
-    headline, cause, rest, _tally = message_for(r"0 of 2 replicas available\n  2 pods: .*CrashLoop", *bodies)
-    assert re.fullmatch(rf"Deployment {namespace}/web is not ready after \d+s: 0 of 2 replicas available", headline)
+    headline, cause, rest, _tally = message_for(r"0 of 2 replicas available; .*\n  2 pods: .*CrashLoop", *bodies)
+    assert re.match(rf"Deployment {namespace}/web is not ready after \d+s: 0 of 2 replicas available; ", headline)
+    assert 'container "app" is in CrashLoopBackOff' in headline
     form = r'  2 pods: container "app" is in CrashLoopBackOff \(exit code \d+, \d+ restarts?\), e\.g\. web-\S+'
     assert re.fullmatch(form, cause)
     assert rest == "2 other objects are ready."
+
+
+def test_progress_names_what_holds_up_the_pods(engine):
+    feedback = Feedback()
+    running = in_background(engine.apply, deployment("web", "crashloop"), wait=True, feedback=feedback)
+    eventually(lambda: any("CrashLoopBackOff" in line for line in feedback.progress()))
+    engine.apply(deployment("web"))
+    running.result()
 
 
 def test_the_message_comes_even_if_events_and_logs_cannot_be_read(message_for, proxy):

@@ -1,0 +1,105 @@
+"""What a rollout prints, and which cluster it goes to."""
+
+import json
+import re
+
+import pytest
+
+from support.addons import addon, refused
+from support.objects import config_map, container, deployment, namespace_object
+
+
+def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespace):
+    def maps(version):
+        return [config_map(f"map-{number}", labels={"version": version}) for number in range(20)]
+
+    web = deployment("web")
+    first = addon("app", web, config_map("old"), *maps("1"), wait=False)
+    assert engine.addons(first, check=True)["plan"][:2] == ["app:", "  + 22 objects: 21 ConfigMap, 1 Deployment"]
+    engine.addons(first)
+    assert engine.addons(first, check=True)["plan"] == ["Nothing would change."]
+    container(web)["image"] = "example.invalid/app:2"
+
+    result = engine.addons(addon("app", web, config_map("new"), *maps("2")), check=True)
+
+    assert result["plan"] == [
+        "app:",
+        f"  + ConfigMap {namespace}/new",
+        "  ~ 20 objects",
+        "      /metadata/labels/version: 1 -> 2",
+        f"  ~ Deployment {namespace}/web",
+        "      /spec/template/spec/containers/0/image: example.invalid/app:1 -> example.invalid/app:2",
+        f"  restarts the pods of Deployment {namespace}/web",
+        "",
+        "Would be DELETED:",
+        f"  - ConfigMap {namespace}/old (app)",
+        "",
+        "1 to create, 21 to update, 1 to delete, 0 unchanged.",
+    ]
+
+
+@pytest.mark.versions
+def test_text_from_the_cluster_stays_text_and_spoils_no_json(playbook, engine, variables):
+    engine.addons(addon("app", config_map("app", {"key": "{{ 6 * 7 }}\x1b[2J\x9b"})))
+    environment = {"ANSIBLE_STDOUT_CALLBACK": "json_lines", "RESULTS_FILE": None}
+    given = {**variables, "bootstrap_addons": [addon("app")]}
+
+    outcome = playbook.run([], "--check", roles=["slipway.k8s.bootstrap"], vars=given, environment=environment)
+
+    assert r'/data/key: "{{ 6 * 7 }}\u001b[2J\x9b" -> value' in outcome.stderr
+    assert "Show the summary" in [json.loads(line)["task"] for line in outcome.stdout.splitlines()]
+
+
+@pytest.mark.versions
+def test_a_role_that_wrote_and_failed_is_recapped_as_both(playbook, variables):
+    given = {
+        "addon_name": "app",
+        "addon_definition": [config_map("app"), refused("bad")],
+        "addon_options": variables["bootstrap_addon_defaults"],
+    }
+    role = {"ansible.builtin.import_role": {"name": "slipway.k8s.addon"}}
+
+    outcome = playbook.run(
+        [{"block": [role], "always": [{"debug": {"var": "addon_result.failed"}}]}], vars=given, fails=True
+    )
+
+    assert re.search(r"changed=1 .* failed=1", outcome.stdout)
+    assert outcome.last["addon_result.failed"] is True
+    assert '"objects"' not in outcome.stdout
+
+
+def test_a_tag_leads_to_bootstrap_only(playbook, proxy):
+    outcome = playbook.run_file("slipway.k8s.bootstrap", "--tags", "shop")
+
+    assert "bootstrap_only" in outcome.last["msg"]
+    assert proxy.writes() == []
+
+
+def test_a_fault_in_the_defaults_blames_no_addon(engine):
+    result = engine.addons(addon("shop"), defaults={"wait_timout": 1}, fails=True)
+
+    assert result["msg"] == "the add-ons' defaults: unknown option 'wait_timout' (did you mean wait_timeout?)"
+
+
+def test_a_cluster_in_the_defaults_is_honoured(engine, cluster, proxy, namespace, live):
+    defaults = {"bundle_namespace": namespace, "cluster": {"kubeconfig": str(cluster.kubeconfig)}}
+
+    engine.addons(addon("shop"), defaults=defaults)
+
+    assert live(config_map("shop"))
+    assert proxy.writes() == []
+
+
+@pytest.mark.own_cluster(controllers=False, simulated_node=False)
+def test_an_object_that_moves_to_another_cluster_is_pruned_from_the_first(engine, shared_cluster, namespace, live):
+    shared_cluster.api.create(namespace_object(namespace))
+    there = {"kubeconfig": str(shared_cluster.kubeconfig)}
+    mover = config_map("mover")
+    engine.addons(addon("here", config_map("here"), mover), addon("there", **there))
+
+    result = engine.addons(addon("here"), addon("there", config_map("there"), mover, **there))
+
+    assert live(mover) is None
+    assert shared_cluster.api.get("v1", "ConfigMap", "mover", namespace)
+    assert result["cluster"] is None
+    assert len({row["cluster"]["server"] for row in result["addons"]}) == 2
