@@ -29,7 +29,7 @@ class ActionModule(ActionBase):
         rows = result["addons"]
         has_failed = any(row["status"] in ("failed", "skipped") for row in rows)
         host = plain((task_vars or {}).get("inventory_hostname", "localhost"))
-        lines = [f"[{host}] {heading(result)}", *result.get("plan", result["table"])] if rows else []
+        lines = [f"[{host}] {heading(result)}", *(result.get("plan") or result["table"])] if rows else []
         if lines and not self._task.no_log:
             failure = ["", result["msg"]] if has_failed and not _PRINTS_FAILURES else []
             is_text = constants.DEFAULT_STDOUT_CALLBACK in _TEXT_CALLBACKS
