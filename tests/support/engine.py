@@ -11,6 +11,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.chart import Chart
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute, failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import load_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
@@ -91,6 +92,14 @@ def _prepare(options):
 
 def _no_templates(path):
     raise AssertionError(f"only Ansible can render {path}; use the `playbook` fixture")
+
+
+def is_valid_input(body):
+    try:
+        load_input(_prepared_apply(plain({"definition": [body]})), print)
+    except SlipwayError:
+        return False
+    return True
 
 
 def actions(result):

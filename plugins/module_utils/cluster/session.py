@@ -23,6 +23,8 @@ class Session:
         self.secrets: set[str] = set()
         # The field manager of each namespace that `create_namespace` has made during this task, by uid.
         self.created_namespaces: dict[str, str] = {}
+        # Those that check mode has counted as created, so that the next add-on does not count them again.
+        self.planned_namespaces: set[str] = set()
 
     def close(self) -> None:
         self.client.close()

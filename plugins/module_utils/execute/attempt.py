@@ -88,6 +88,9 @@ class Attempts:
 
     def _create(self, requests: Requests, resource: Resource) -> None:
         progress = requests.progress
+        if progress.desired.implicit and progress.identity.name in self._context.session.planned_namespaces:
+            progress.finish(Action.UNCHANGED)
+            return
         change = decide_create(progress.desired, self._policy)
         try:
             is_new, outcome = self._executor.create(requests, change, never_update=self._only_creates(progress))
@@ -100,6 +103,8 @@ class Attempts:
             self._converge(progress, resource, live)
             return
         progress.note_change(None, outcome)
+        if progress.identity.built_in_kind == "Namespace" and not self._executor.has_effect:
+            self._context.session.planned_namespaces.add(progress.identity.name)
         if is_new and progress.desired.implicit:
             self._context.session.created_namespaces[uid_of(outcome)] = self._policy.field_manager
         if is_new:

@@ -12,7 +12,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import ap
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.nulls import without_nulls
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
 from sandbox import ApiError, Cluster
-from support.engine import Engine
+from support.engine import Engine, is_valid_input
 from support.mutations import mutated
 from support.paths import UPSTREAM_ADDONS, upstream_addon
 
@@ -138,7 +138,7 @@ def test_check_mode_predicts_the_real_run(cluster, small):
     for _round in range(3):
         edited = [mutated(body, chance) for body in bodies]
         # An edit that is refused as input would stop the whole task.
-        edited = [body for body in edited if engine.apply(body, check=True)["objects"]]
+        edited = list(filter(is_valid_input, edited))
 
         checked, real = (
             [

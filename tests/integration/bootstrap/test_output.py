@@ -38,6 +38,13 @@ def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespac
     ]
 
 
+def test_a_namespace_that_several_addons_need_is_planned_once(engine, other_namespace):
+    addons = [addon("a", namespace=other_namespace), addon("b", namespace=other_namespace, needs=["a"])]
+
+    for check in (True, False):
+        assert [row["created"] for row in engine.addons(*addons, check=check)["addons"]] == [2, 1]
+
+
 @pytest.mark.versions
 def test_text_from_the_cluster_stays_text_and_spoils_no_json(playbook, engine, variables):
     engine.addons(addon("app", config_map("app", {"key": "{{ 6 * 7 }}\x1b[2J\x9b"})))
