@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..common.errors import SlipwayError
-from ..fields.compare import content, fields_of_others
 from ..common.objects import Identity, Json, dig, has_ttl
+from ..fields.compare import content, fields_of_others
 from ..plan.desired import Desired
 from ..plan.outcome import CHANGES, Action, Outcome
 from ..plan.ownership import Ownership

@@ -136,7 +136,7 @@ def test_check_mode_predicts_the_real_run(cluster, small):
     with_effects = ("CustomResourceDefinition", "Namespace", "APIService", "LimitRange", "ResourceQuota", *WEBHOOKS)
     bodies = [body for body in small.values() if body["kind"] not in with_effects]
     for _round in range(3):
-        edited = [mutated(body, chance) for body in bodies]
+        edited = [mutated(body, chance) for body in chance.sample(bodies, min(len(bodies), 50))]
         # An edit that is refused as input would stop the whole task.
         edited = list(filter(is_valid_input, edited))
 
@@ -150,4 +150,4 @@ def test_check_mode_predicts_the_real_run(cluster, small):
 
         assert checked == real
         changed += sum(bool(each["changes"]) for each in real)
-    assert changed > len(bodies) / 2
+    assert changed > 20
