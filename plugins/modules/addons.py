@@ -45,6 +45,13 @@ options:
     type: bool
     default: true
     version_added: 1.1.0
+  drift:
+    description:
+      - Write nothing, in check mode or not, and fail if an add-on differs from its input or is not ready.
+      - Readiness is looked at once, and add-ons are compared whatever becomes of those they need.
+    type: bool
+    default: false
+    version_added: 1.1.0
   defaults:
     description: Options for every add-on that does not set them itself. C(registries) and C(labels) are joined.
     type: dict
@@ -86,9 +93,9 @@ addons:
       description: The add-on's name.
       type: str
     status:
-      description: V(applied) means that it was not awaited.
+      description: V(applied) means that it was not awaited. V(in sync), V(drifted) and V(not ready) come with O(drift).
       type: str
-      choices: [ready, applied, removed, failed, skipped, disabled, not selected]
+      choices: [in sync, drifted, not ready, ready, applied, removed, failed, skipped, disabled, not selected]
     changed:
       description: Whether anything was written for it.
       type: bool
@@ -115,7 +122,7 @@ addons:
       type: list
       elements: str
     ready:
-      description: Whether it was awaited and is ready.
+      description: Whether it was awaited and is ready. With O(drift) nothing is awaited, so go by C(status).
       type: bool
     seconds:
       description: How long it took, without the time spent waiting for its turn.
@@ -123,6 +130,15 @@ addons:
     msg:
       description: Its outcome in words.
       type: str
+reachable:
+  description: V(false) if an API server did not answer.
+  returned: when the task failed for that reason
+  type: bool
+unlisted_bundles:
+  description: The bundles in the cluster that are no add-on of the list, as C(namespace/name) of their records.
+  returned: with O(drift), once the add-ons are compared
+  type: list
+  elements: str
 table:
   description: The same as lines of a table.
   returned: always

@@ -51,6 +51,8 @@ class Client:
     def __init__(self, connection: Connection, *, concurrency: int, warn: Callable[[str], None]) -> None:
         self.connection = connection
         self.throttle = Throttle(concurrency)
+        # The last request got no answer at all.
+        self.is_unreachable = False
         self._warn = warn
         self._credentials = Credentials(connection.fetch_credential)
         self._pools: dict[KeyPair | None, Any] = {}
@@ -183,8 +185,10 @@ class Client:
             try:
                 response = self._authenticated(method, path, query, headers, body=body, timeout=allowed)
             except ClusterError as error:
+                self.is_unreachable = error.cause in OUTAGES
                 _note_failure(error, sent_at, outage, limit)
                 raise
+            self.is_unreachable = False
             self.throttle.observe(response.status)
         if "Date" in response.headers:
             self._last_date = (response.headers["Date"], time.monotonic())

@@ -25,4 +25,5 @@ class Session:
         self.created_namespaces: dict[str, str] = {}
 
     def close(self) -> None:
+        self.feedback.is_unreachable |= self.client.is_unreachable
         self.client.close()

@@ -16,6 +16,7 @@ class Feedback:
     def __init__(self) -> None:
         # The server and context of each session, for a result to name even if the task fails.
         self.clusters: list[dict[str, str | None]] = []
+        self.is_unreachable = False
         self._warnings: dict[str, None] = {}
         self._activities: dict[object, Callable[[], str]] = {}
 

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from ..common.objects import Identity, Json
 from ..manifests.load import Manifest
 from ..plan.outcome import Action, AddonReport, Report
+from ..readiness.goal import Goal
+from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
+from .apply_wait import ApplyWait
 from .context import Context
 from .install import Install
 from .patch import patch_selection
@@ -32,6 +35,10 @@ class Addon:
         self._seconds = 0.0
         self._earlier_passes: list[Report] = []
         self._patches: list[Report] = []
+
+    @property
+    def context(self) -> Context:
+        return self._context
 
     @property
     def server(self) -> str:
@@ -64,6 +71,9 @@ class Addon:
 
     def skip(self, blocker: str) -> None:
         self.status, self._problem = "skipped", f"{blocker} failed"
+
+    def fail(self, problem: str) -> None:
+        self.status, self._problem = "failed", problem
 
     def install(self, neighbours: Sequence[Addon]) -> None:
         with self._timed():
@@ -99,6 +109,27 @@ class Addon:
             self._earlier_passes.append(report)
             self._release = self._new_release()
             self.remove()
+
+    def look_once(self, neighbours: Sequence[Addon]) -> str:
+        """After a dry run: why something that a real run would wait for is not ready, or nothing."""
+        covers, readiness = ApplyWait(self._context).covers, self._context.readiness
+        awaited = [each.outcome() for each in self._release.run.objects if covers(each)]
+        for options, report in zip(self.options["patch_existing"], self._patches):
+            awaited += report.outcomes if options["wait"] else ()
+        expected = [
+            Expected(each.api_version, *each.identity[1:], has_ttl=each.removes_itself)
+            for each in awaited
+            if each.action in (Action.UNCHANGED, Action.UPDATED) and not each.is_settled
+        ]
+        status = readiness.wait(select_each(expected), Goal(), 0, label=self.name)
+        if not status.is_met:
+            return readiness.diagnose(status, Goal(), 0)
+        finished = {job for other in neighbours for job in other._release.run.finished_jobs()}
+        for gate in (gate for gate in self.options["wait_for"] if self._job_awaited(gate) not in finished):
+            waited = wait_for(self._context.session, {**gate, "min_ready_seconds": 0}, 0, label=self.name)
+            if not waited.is_met:
+                return waited.message
+        return ""
 
     def report(self) -> AddonReport:
         was_tried = self.status in ("applied", "removed", "failed")

@@ -77,7 +77,8 @@ class DryRunExecutor(Executor):
         return change.predicted or live
 
     def recreate(self, requests: Requests, change: Change, live: Json) -> Json:
-        requests.delete({"uid": uid_of(live)}, Action.RECREATED)
+        with self._tolerating_read_only():
+            requests.delete({"uid": uid_of(live)}, Action.RECREATED)
         requests.progress.begun = Action.RECREATED
         return change.body
 

@@ -15,6 +15,7 @@ from ..common.redaction import distinctive, redact, secret_values
 from ..plan.outcome import Action, Outcome
 from ..plan.patch import Patch, plan_patch, without_bookkeeping
 from ..readiness.selection import Selection
+from .read_only import READ_ONLY_WARNING, LocalValidation
 from .scheduler import Scheduler, Step
 from .targets import Target, find_again, names_one
 
@@ -25,7 +26,8 @@ _CONFLICTS_BEFORE_BACKOFF = 5
 def patch_all(
     session: Session, targets: Sequence[Target], selection: Selection, options: Json, *, dry_run: bool, label: str
 ) -> list[Outcome]:
-    patchers = [_Patcher(session, target, selection, options, dry_run=dry_run) for target in targets]
+    local = LocalValidation(session.client)
+    patchers = [_Patcher(session, target, selection, options, local, dry_run=dry_run) for target in targets]
     steps = [patcher.step for patcher in patchers]
     scheduler = Scheduler(steps, workers=options["concurrency"], retry_timeout=options["retry_timeout"])
     with session.feedback.activity(label, scheduler.summary):
@@ -34,7 +36,18 @@ def patch_all(
 
 
 class _Patcher:
-    def __init__(self, session: Session, target: Target, selection: Selection, options: Json, *, dry_run: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        target: Target,
+        selection: Selection,
+        options: Json,
+        local: LocalValidation,
+        *,
+        dry_run: bool,
+    ) -> None:
+        self._local = local
+        self._is_read_only = False
         self._session = session
         self._target = target
         self._selection = selection
@@ -98,6 +111,8 @@ class _Patcher:
             if same_json(before, after):
                 return
             self._tried, self._before, self._after = patch, before, after
+        if self._is_read_only:
+            self._session.feedback.warn(READ_ONLY_WARNING)
         self._changed |= self._dry_run or self._write(patch, live)
 
     def _read(self) -> Json | None:
@@ -125,7 +140,12 @@ class _Patcher:
             return False
 
     def _try(self, patch: Patch, live: Json) -> Json:
-        reply = self._send(patch, live, dry_run=True)
+        try:
+            reply = self._send(patch, live, dry_run=True)
+        except ClusterError as error:
+            if not (self._dry_run and error.may_not_write):
+                raise
+            self._is_read_only, reply = True, self._local.patched(live, patch)
         if _version(reply) != _version(live):
             # What differs may be the other writer's doing.
             raise ClusterError(Cause.STALE, "others keep changing it")

@@ -45,7 +45,7 @@ def clean(body: Json) -> None:
     if kind == "Secret":
         if not metadata.get("name"):
             _fill_nulls(body)
-        _fold_string_data(body)
+        fold_string_data(body)
     elif kind and kind != "CustomResourceDefinition":
         _drop_null_timestamps(body.get("spec"))
     if not metadata.get("name"):
@@ -76,7 +76,7 @@ def _fill_nulls(secret: Json) -> None:
         secret[section] = {key: value or "" for key, value in (secret.get(section) or {}).items()}
 
 
-def _fold_string_data(body: Json) -> None:
+def fold_string_data(body: Json) -> None:
     """The server does not track `stringData`, so a key removed from it would stay in the Secret."""
     values = {
         key: base64.b64decode(value) for key, value in (body.pop("data", None) or {}).items() if value is not None

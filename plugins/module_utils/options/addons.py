@@ -16,6 +16,7 @@ ADDONS_SPEC: Json = {
     "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
     "only": {"type": "list", "elements": "str", "default": []},
     "with_needs": {"type": "bool", "default": True},
+    "drift": {"type": "bool", "default": False},
     "defaults": {"type": "dict", "default": {}},
     "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
 }

@@ -11,24 +11,31 @@ from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
 from ..execute.addon import Addon
+from ..execute.drift import find_drift, for_drift
 from ..execute.rollout import roll_out, select
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..results.addons import summarise
+from ..results.drift import summarise_drift
 from .loading import load_input
 from .modes import Modes
 
 
 def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if not options["addons"]:
-        feedback.warn("The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`.")
+        complaint = "The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`."
+        if options["drift"]:
+            raise InputError(complaint)
+        feedback.warn(complaint)
     manifests = _load_all(options["addons"], feedback.warn)
     _warn_of_disagreements(options["addons"], manifests, feedback.warn)
     selected = select(
         options["addons"], options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
     )
+    if options["drift"]:
+        modes, options = modes._replace(check=True), {**options, "addons": list(map(for_drift, options["addons"]))}
     sessions: dict[str, Session] = {}
     records: dict[str, RecordStore] = {}
     addons = []
@@ -40,6 +47,8 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
                 records[key] = modes.record_store(sessions[key])
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
             addons.append(Addon(each, modes.context(sessions[key], each, records[key], name), manifests[name], status))
+        if options["drift"]:
+            return summarise_drift(*find_drift(addons), with_diff=modes.diff)
         roll_out(addons)
     return summarise([addon.report() for addon in addons], with_diff=modes.diff)
 

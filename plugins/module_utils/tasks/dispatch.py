@@ -36,6 +36,9 @@ def execute(task: str, options: Json, feedback: Feedback, modes: Modes) -> Json:
         result = failure(task, str(error))
     clusters = feedback.clusters
     result["cluster"] = clusters[0] if clusters and all(each == clusters[0] for each in clusters) else None
+    if result["failed"] and feedback.is_unreachable:
+        # To Ansible, `unreachable` would mean the managed host.
+        result["reachable"] = False
     credentials = distinctive(filter(None, (options["api_key"], options["password"])))
     result["msg"] = redact(result["msg"], credentials)
     return {**result, "warnings": [redact(warning, credentials) for warning in feedback.warnings]}

@@ -33,14 +33,17 @@ _MERGE_KEYS: dict[_Path, _Path] = {
 }
 
 
-def merge(body: Json, patch: Json) -> Json | None:
-    """None if the patch deletes the object. A custom kind has no known keys, so its lists are replaced."""
-    return _merged(body, patch, (built_in_kind_of(body),))
+def merge(body: Json, patch: Json, *, in_place: bool = False) -> Json | None:
+    """None if the patch deletes the object. A custom kind has no known keys, so its lists are replaced.
+
+    With `in_place`, items that are there already do not move.
+    """
+    return _merged(body, patch, (built_in_kind_of(body),), in_place)
 
 
-def _merged(old: Any, patch: Any, path: _Path) -> Any:
+def _merged(old: Any, patch: Any, path: _Path, in_place: bool) -> Any:
     if isinstance(patch, list):
-        return _merged_list(old if isinstance(old, list) else [], patch, path)
+        return _merged_list(old if isinstance(old, list) else [], patch, path, in_place)
     if not isinstance(patch, dict):
         return patch
     directive = patch.get(_DIRECTIVE, "merge")
@@ -50,13 +53,13 @@ def _merged(old: Any, patch: Any, path: _Path) -> Any:
         return None
     result = dict(old) if isinstance(old, dict) and directive == "merge" else {}
     for key in (key for key in patch if key != _DIRECTIVE):
-        result[key] = _merged(result.get(key), patch[key], (*path, key))
+        result[key] = _merged(result.get(key), patch[key], (*path, key), in_place)
         if result[key] is None:
             del result[key]
     return result
 
 
-def _merged_list(old: list[Any], patch: list[Any], path: _Path) -> list[Any] | None:
+def _merged_list(old: list[Any], patch: list[Any], path: _Path, in_place: bool) -> list[Any] | None:
     if {_DIRECTIVE: "delete"} in patch:
         return None
     items = [item for item in patch if item not in ({_DIRECTIVE: "replace"}, {_DIRECTIVE: "merge"})]
@@ -65,6 +68,8 @@ def _merged_list(old: list[Any], patch: list[Any], path: _Path) -> list[Any] | N
         if any(isinstance(item, dict) and _DIRECTIVE in item for item in items):
             raise InputError(f"the list {pointer(*path[1:])} is replaced whole, so its items take no `$patch`")
         return items
+    if not keys and in_place:
+        return [*(item for item in items if item not in old), *old]
     if not keys:
         return [*items, *(item for item in old if item not in items)]
     named: list[Json] = []
@@ -73,8 +78,8 @@ def _merged_list(old: list[Any], patch: list[Any], path: _Path) -> list[Any] | N
             raise InputError(f"each item of {pointer(*path[1:])} needs a `{keys[0]}`, by which that list is merged")
         # Of an item that is there twice, as a variable may be, the last one counts.
         same = [each for each in (*old, *named) if _is_same_item(each, item, keys)]
-        merged = _merged(same[-1] if same else None, item, path)
-        if merged and len(keys) > 1 and same and same[-1] in old:
+        merged = _merged(same[-1] if same else None, item, path, in_place)
+        if merged and (in_place or len(keys) > 1) and same and same[-1] in old:
             # In a list with two keys, such as ports, kustomize moves nothing.
             old = [merged if each is same[-1] else each for each in old]
             continue

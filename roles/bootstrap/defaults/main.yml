@@ -5,5 +5,6 @@ bootstrap_only: []
 bootstrap_with_needs: true
 bootstrap_addon_defaults: {}
 bootstrap_connection: {}
+bootstrap_report: ""
 bootstrap_virtualenv: ""
 bootstrap_virtualenv_packages: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]

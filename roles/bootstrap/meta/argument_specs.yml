@@ -33,6 +33,10 @@ argument_specs:
         description: Connection options of the modules, such as C(kubeconfig) and C(context).
         type: raw
         default: {}
+      bootstrap_report:
+        description: A path on the controller for one report on all hosts. It ends in C(.json) or C(.md).
+        type: str
+        default: ""
       bootstrap_virtualenv:
         description: An absolute path on the managed host. If set, the modules run in a virtual environment made there.
         type: str

@@ -1,3 +1,3 @@
 ---
-- name: Bootstrap the cluster
-  ansible.builtin.include_tasks: "{{ 'virtualenv.yml' if bootstrap_virtualenv else 'rollout.yml' }}"
+- name: Choose the tasks
+  ansible.builtin.include_tasks: "{{ 'report.yml' if bootstrap_report else _bootstrap_tasks }}"

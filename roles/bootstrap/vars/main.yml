@@ -1,2 +1,4 @@
 ---
 _bootstrap_state: "{{ bootstrap_state }}"
+_bootstrap_playbook: "{{ 'teardown' if _bootstrap_state == 'absent' else 'bootstrap' }}"
+_bootstrap_tasks: "{{ 'virtualenv.yml' if bootstrap_virtualenv else 'rollout.yml' }}"

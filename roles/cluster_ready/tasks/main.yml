@@ -4,6 +4,7 @@
     cluster: "{{ cluster_ready_connection }}"
     readyz: true
     wait_timeout: "{{ cluster_ready_timeout }}"
+  register: _cluster_ready_server
 
 - name: Look for kubeadm's configuration
   slipway.k8s.wait:
@@ -26,6 +27,7 @@
     label_selectors: ["component={{ _cluster_ready_component }}"]
     min_ready_seconds: "{{ cluster_ready_min_ready_seconds }}"
     wait_timeout: "{{ cluster_ready_timeout }}"
+  register: _cluster_ready_pods
   loop: >-
     {{ _cluster_ready_kubeadm.resources | default([])
        | slipway.k8s.control_plane_components(cluster_ready_control_plane, cluster_ready_components) }}
@@ -38,4 +40,5 @@
     kind: Node
     min_count: "{{ cluster_ready_nodes }}"
     wait_timeout: "{{ cluster_ready_timeout }}"
+  register: _cluster_ready_nodes
   when: cluster_ready_nodes | int > 0

@@ -1,0 +1,47 @@
+"""`report`, all of which runs on the controller."""
+
+from __future__ import annotations
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.objects import Json
+from ..module_utils.results.report import entry_from, host_entry
+from ..plugin_utils.arguments import plain
+from ..plugin_utils.report_file import ReportFile
+
+_SPEC = {
+    "path": {"type": "str", "required": True},
+    "playbook": {"type": "str", "required": True, "choices": ["bootstrap", "teardown", "drift"]},
+    "results": {"type": "list", "elements": "dict"},
+}
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        options = plain(self.validate_argument_spec(_SPEC)[1])
+        host, all_hosts = plain(task_vars["inventory_hostname"]), plain(task_vars["ansible_play_hosts_all"])
+        try:
+            report = ReportFile(
+                options["path"],
+                options["playbook"],
+                check_mode=bool(self._task.check_mode),
+                run_directory=constants.DEFAULT_LOCAL_TMP,
+            )
+            report.record(host, entry_from(options["results"] or ()), all_hosts)
+            if options["results"] is None:
+                try:
+                    self._low_level_execute_command("exit 0", sudoable=False)
+                except AnsibleConnectionFailure as error:
+                    # Ansible runs no later task for this host, not even one under `always`.
+                    report.record(host, host_entry("unreachable", plain(str(error))), all_hosts)
+                    raise
+        except SlipwayError as error:
+            return {"changed": False, "failed": True, "msg": str(error)}
+        return {"changed": False, "path": str(report.path)}

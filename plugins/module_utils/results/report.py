@@ -1,0 +1,72 @@
+"""The report on all hosts, as data. Programs read it: see docs/ci.md before changing it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..common.objects import Json
+from ..common.text import one_line
+
+FORMAT = 1
+
+_COUNTS = ("created", "updated", "unchanged", "pruned", "deleted", "rolled_back")
+_OBJECT_KEYS = (
+    "api_version",
+    "kind",
+    "namespace",
+    "name",
+    "action",
+    "reason",
+    "error",
+    "changes",
+    "more_changes",
+    "restarts",
+)
+_UNFINISHED = "No result: the run was stopped, Ansible lost the host, or a task failed before the add-ons' turn."
+
+
+def host_entry(status: str = "unfinished", message: str = _UNFINISHED) -> Json:
+    return {"status": status, "msg": _cause(message), "cluster": None, "addons": [], "unlisted_bundles": []}
+
+
+def entry_from(results: Sequence[Json]) -> Json:
+    """From the registered results of a host's tasks, of which those that did not run are empty."""
+    flat = [each for result in results for each in result.get("results") or [result]]
+    result = next((each for each in flat if each.get("failed") or "addons" in each), None)
+    if result is None:
+        return host_entry()
+    rows = result.get("addons") or []
+    statuses = {row["status"] for row in rows}
+    if result.get("reachable") is False:
+        status = "unreachable"
+    elif result.get("failed"):
+        status = next((each for each in ("failed", "drifted", "not ready") if each in statuses), "failed")
+    else:
+        status = "changed" if result.get("changed") else "ok"
+    return {
+        **host_entry(status, str(result.get("msg", ""))),
+        "cluster": result.get("cluster"),
+        "addons": [_addon(row) for row in rows],
+        "unlisted_bundles": result.get("unlisted_bundles", []),
+    }
+
+
+def build_report(playbook: str, entries: Mapping[str, Json], *, check_mode: bool) -> Json:
+    hosts = [{"host": host, **entry} for host, entry in entries.items()]
+    return {"format": FORMAT, "playbook": playbook, "check_mode": check_mode, "hosts": hosts}
+
+
+def _addon(row: Json) -> Json:
+    """Only what is named here gets into a report. A chart's notes, for one, may hold a password."""
+    return {
+        **{key: row[key] for key in ("name", "status", "changed", *_COUNTS)},
+        "msg": _cause(row["msg"]),
+        "chart": row.get("chart"),
+        "hooks": row.get("hooks", []),
+        "objects": [{key: each[key] for key in _OBJECT_KEYS if key in each} for each in row["objects"]],
+    }
+
+
+def _cause(message: str) -> str:
+    """The later lines may quote a container's log, which is not for all who can read a pull request."""
+    return one_line(message.strip().partition("\n")[0])

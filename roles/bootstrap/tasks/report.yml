@@ -1,0 +1,29 @@
+---
+# First, so that a bad path stops the run before it writes to a cluster, and no older report outlives a killed run.
+- name: Begin the report
+  slipway.k8s.report:
+    path: "{{ bootstrap_report }}"
+    playbook: "{{ _bootstrap_playbook }}"
+
+- name: Run and report
+  block:
+    - name: Forget the result of an earlier run of the role
+      ansible.builtin.set_fact:
+        _bootstrap_result: {}
+      when: _bootstrap_result is defined
+
+    - name: Go on to the cluster
+      ansible.builtin.include_tasks: "{{ _bootstrap_tasks }}"
+  always:
+    - name: Write the report
+      slipway.k8s.report:
+        path: "{{ bootstrap_report }}"
+        playbook: "{{ _bootstrap_playbook }}"
+        results:
+          - "{{ _bootstrap_result | default({}) }}"
+          - "{{ _bootstrap_creation | default({}) }}"
+          - "{{ _bootstrap_installation | default({}) }}"
+          - "{{ _cluster_ready_server | default({}) }}"
+          - "{{ _cluster_ready_kubeadm | default({}) }}"
+          - "{{ _cluster_ready_pods | default({}) }}"
+          - "{{ _cluster_ready_nodes | default({}) }}"

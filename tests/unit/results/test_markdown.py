@@ -1,0 +1,59 @@
+"""A real Markdown parser is the oracle."""
+
+import random
+
+from markdown_it import MarkdownIt
+
+from ansible_collections.slipway.k8s.plugins.module_utils.results.markdown import MAX_BYTES, as_markdown
+from ansible_collections.slipway.k8s.plugins.module_utils.results.report import build_report, entry_from, host_entry
+
+PIECES = ["|", "`", "``", "\\", "<b>", "<!--", "@team", "[a](b)", "*", "\n", "\r", " ", "#1", "&amp;", "é", "\u202e"]
+
+
+def report(text, hosts=1, addons=1, objects=1):
+    changes = [{"path": text, "before": text, "after": {text: [text]}}]
+    changed = {"kind": text, "namespace": text, "name": text, "action": "updated", "reason": text, "changes": changes}
+    row = {
+        **dict.fromkeys(("created", "updated", "unchanged", "pruned", "deleted", "rolled_back"), 1),
+        "status": "drifted",
+        "changed": True,
+        "msg": f"{text}\nfrom a log",
+        "notes": "from the notes",
+        "chart": {"name": text, "version": text},
+        "hooks": [{"event": text, "kind": text, "name": text, "action": "would run"}],
+        "objects": [changed] * objects,
+    }
+    result = {
+        "failed": True,
+        "cluster": {"server": text, "context": text},
+        "unlisted_bundles": [text],
+        "addons": [{**row, "name": f"{text}{number}"} for number in range(addons)],
+    }
+    entries = {f"{text}{number}": entry_from([result]) for number in range(hosts)}
+    return build_report("drift", {**entries, "last": host_entry("unreachable", text)}, check_mode=False)
+
+
+def structure(markdown):
+    """All that the reader sees, but for the content of code spans."""
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
+    leaves = (leaf for token in tokens for leaf in token.children or [token])
+    return [(leaf.type, "" if leaf.type == "code_inline" else leaf.content) for leaf in leaves]
+
+
+def test_no_name_or_value_gets_out_of_its_code_span():
+    generator, harmless = random.Random(1), structure(as_markdown(report("a")))
+    for _round in range(300):
+        text = "".join(generator.choices(PIECES, k=generator.randint(1, 6)))
+        assert structure(as_markdown(report(text))) == harmless, repr(text)
+
+
+def test_logs_and_notes_stay_out():
+    assert "from " not in str(report("a"))
+
+
+def test_a_large_fleet_fits_a_comment_and_says_what_is_left_out():
+    markdown = as_markdown(report("é" * 20, hosts=100, addons=40, objects=25))
+
+    assert MAX_BYTES // 2 < len(markdown.encode()) <= MAX_BYTES
+    assert "101 clusters: 100 drifted, 1 unreachable." in markdown
+    assert "left out for its size" in markdown
