@@ -83,6 +83,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+cluster:
+  description: The C(server) and kubeconfig C(context) that were used. Null if they are unknown, or differ by add-on.
+  returned: always
+  type: dict
 addons:
   description: One entry for each add-on, in the order given.
   returned: always
@@ -121,6 +125,13 @@ addons:
       description: The first objects that were kept, each with the reason.
       type: list
       elements: str
+    cluster:
+      description: Its C(server) and C(context).
+      type: dict
+    objects:
+      description: Those that are not simply unchanged, or are not ready, as M(slipway.k8s.apply) gives them.
+      type: list
+      elements: dict
     ready:
       description: Whether it was awaited and is ready. With O(drift) nothing is awaited, so go by C(status).
       type: bool
@@ -137,6 +148,11 @@ reachable:
 unlisted_bundles:
   description: The bundles in the cluster that are no add-on of the list, as C(namespace/name) of their records.
   returned: with O(drift), once the add-ons are compared
+  type: list
+  elements: str
+plan:
+  description: What would change, as lines for a person to review.
+  returned: in check mode, unless the input is refused
   type: list
   elements: str
 table:

@@ -43,12 +43,12 @@ class Outcome:
     # The object on either side of a change, without what the server writes into it. Secret values are not masked.
     before: Json | None = None
     after: Json | None = None
-    # The file and line of the field that was refused.
-    error_source: str = ""
     # Where `after` holds what others wrote, perhaps since `before` was read.
     fields_of_others: frozenset[Location] = frozenset()
     # `after` is only the manifest, so what it lacks need not go.
     is_unvalidated: bool = False
+    # The file and line of the field that was refused.
+    error_source: str = ""
     # A Job with a TTL.
     removes_itself: bool = False
     uid: str = ""

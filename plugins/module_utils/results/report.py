@@ -39,7 +39,8 @@ def entry_from(results: Sequence[Json]) -> Json:
     statuses = {row["status"] for row in rows}
     if result.get("reachable") is False:
         status = "unreachable"
-    elif result.get("failed"):
+    # The role lets the task pass for a failed add-on, and fails in a later one.
+    elif result.get("failed") or "failed" in statuses:
         status = next((each for each in ("failed", "drifted", "not ready") if each in statuses), "failed")
     else:
         status = "changed" if result.get("changed") else "ok"

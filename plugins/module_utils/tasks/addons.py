@@ -50,7 +50,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if options["drift"]:
             return summarise_drift(*find_drift(addons), with_diff=modes.diff)
         roll_out(addons)
-    return summarise([addon.report() for addon in addons], with_diff=modes.diff)
+    return summarise([addon.report() for addon in addons], with_diff=modes.diff, check=modes.check)
 
 
 def _session_key(options: Json) -> str:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sandbox import eventually
-from support.addons import addon, column, statuses
+from support.addons import addon, column, refused, statuses
 from support.engine import Engine
 from support.objects import config_map, deployment, encoded, job, namespace_object, role_with_binding, secret, unique
 from support.releases import Chart, one_helm
@@ -87,11 +87,12 @@ def test_a_reader_tells_clean_drifted_and_unreachable_clusters_apart(
 
 
 @pytest.mark.versions
-def test_a_bootstrap_in_which_no_host_is_reached_still_reports(playbook, cluster):
+def test_a_bootstrap_in_which_every_host_fails_still_reports(playbook, cluster, variables):
     with cluster.proxy(listening=False) as closed:
         port = int(closed.url.rpartition(":")[2])
         hosts = {
             "no_ssh": {"ansible_host": "127.0.0.1", "ansible_port": port},
+            "refused": {"ansible_connection": "local", "bootstrap_addons": [addon("app", refused("app"))], **variables},
             "no_api": {"ansible_connection": "local", "bootstrap_connection": {"kubeconfig": str(closed.kubeconfig)}},
         }
         shared = {"bootstrap_addons": [addon("app")], "cluster_ready_timeout": 0, "bootstrap_report": "out/report.json"}
@@ -100,7 +101,8 @@ def test_a_bootstrap_in_which_no_host_is_reached_still_reports(playbook, cluster
 
     assert outcome.returncode == 4
     report = read_report(playbook)
-    assert [host["status"] for host in report.values()] == ["unreachable", "unreachable"]
+    assert [host["status"] for host in report.values()] == ["unreachable", "failed", "unreachable"]
+    assert "99999" in report["refused"]["msg"]
     assert "ssh" in report["no_ssh"]["msg"]
     assert str(port) in report["no_api"]["msg"]
 
@@ -183,9 +185,9 @@ def test_a_chart_needs_the_right_to_read_secrets_and_drifts_by_its_version(
     proxy.clear()
 
     assert statuses(drift(*addons)) == {"app": "in sync", "plain": "in sync"}
-    refused = drift(*addons, impersonate_user=user, fails=True)
-    assert statuses(refused) == {"app": "failed", "plain": "in sync"}
-    assert "secrets" in refused["msg"].split("\n")[0]
+    denied = drift(*addons, impersonate_user=user, fails=True)
+    assert statuses(denied) == {"app": "failed", "plain": "in sync"}
+    assert "secrets" in denied["msg"].split("\n")[0]
     chart.describe(version="1.1.0")
     assert "the chart app 1.1.0 would be installed or upgraded" in drift(*addons, fails=True)["msg"]
     assert proxy.writes() == []
