@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, has_ttl
+from ..common.objects import Identity, Json, dig, has_ttl
 from ..fields.compare import content, fields_of_others
 from ..plan.desired import Desired
 from ..plan.outcome import CHANGES, Action, Outcome
@@ -93,6 +93,7 @@ class Progress:
             is_unvalidated=written is desired.body,
             removes_itself=has_ttl(desired.body),
             uid=self.uid,
-            is_settled=self.is_settled,
+            # A suspended Job is ready, but must not be recorded as having run.
+            is_settled=self.is_settled and not (has_ttl(desired.body) and dig(desired.body, "spec", "suspend")),
             ownership=self.ownership,
         )
