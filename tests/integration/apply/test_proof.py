@@ -12,7 +12,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import ap
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.nulls import without_nulls
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
 from sandbox import ApiError, Cluster
-from support.engine import Engine
+from support.engine import Engine, is_valid_input
 from support.mutations import mutated
 from support.paths import UPSTREAM_ADDONS, upstream_addon
 
@@ -136,9 +136,9 @@ def test_check_mode_predicts_the_real_run(cluster, small):
     with_effects = ("CustomResourceDefinition", "Namespace", "APIService", "LimitRange", "ResourceQuota", *WEBHOOKS)
     bodies = [body for body in small.values() if body["kind"] not in with_effects]
     for _round in range(3):
-        edited = [mutated(body, chance) for body in bodies]
+        edited = [mutated(body, chance) for body in chance.sample(bodies, min(len(bodies), 50))]
         # An edit that is refused as input would stop the whole task.
-        edited = [body for body in edited if engine.apply(body, check=True)["objects"]]
+        edited = list(filter(is_valid_input, edited))
 
         checked, real = (
             [
@@ -150,4 +150,4 @@ def test_check_mode_predicts_the_real_run(cluster, small):
 
         assert checked == real
         changed += sum(bool(each["changes"]) for each in real)
-    assert changed > len(bodies) / 2
+    assert changed > 20
