@@ -27,4 +27,5 @@ class Session:
         self.planned_namespaces: set[str] = set()
 
     def close(self) -> None:
+        self.feedback.is_unreachable |= self.client.is_unreachable
         self.client.close()
