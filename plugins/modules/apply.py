@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: apply
-short_description: Apply Kubernetes manifests, with a retry loop for each object
+short_description: Apply Kubernetes manifests and charts, with a retry loop for each object
 version_added: 1.0.0
 description:
   - Applies any number of objects by server-side apply, concurrently and in dependency order, whatever their order in
@@ -17,7 +17,9 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.helm
   - slipway.k8s.readiness
+  - slipway.k8s.transforms
 attributes:
   diff_mode:
     description: Shows a diff for each object that changes. The values of Secrets are hidden.
@@ -49,126 +51,6 @@ options:
   kustomize:
     description: One or a list of directories, built with the program C(kustomize) or C(kubectl).
     type: raw
-  helm:
-    description:
-      - A Helm chart. The program C(helm), 3.17 or later or 4, renders it where the task runs.
-        This module applies it.
-      - Needs O(bundle), with which the render is saved. It is applied again while chart and values stay the same.
-    type: dict
-    version_added: 1.1.0
-    suboptions:
-      chart:
-        description:
-          - A name in O(helm.repo), an C(oci://) reference, the URL of an archive, or a directory or archive that is
-            found as O(src) is.
-        type: str
-        required: true
-      repo:
-        description: The URL of a chart repository, or an C(oci://) path. Names from C(helm repo add) are not used.
-        type: str
-      version:
-        description: A version or a range, as text. Without an exact version, each run asks the repository.
-        type: raw
-      values:
-        description: A mapping of values, which win over O(helm.values_files). A null drops the chart's default.
-        type: raw
-      values_files:
-        description:
-          - One or a list of files, of which the later wins. They are found and decrypted as O(src) is.
-          - Those that end in C(.j2) are found and rendered as O(template) is.
-        type: raw
-      release:
-        description: The release's name, as templates see it. By default that of O(bundle).
-        type: str
-      hooks:
-        description: Run the chart's install, upgrade and delete hooks.
-        type: bool
-        default: true
-      refresh:
-        description: Render anew although chart and values are the same.
-        type: bool
-        default: false
-      username:
-        description: For the repository, registry or URL. Without it, the user's own Helm logins apply.
-        type: str
-      password:
-        description: The password or token of O(helm.username).
-        type: str
-      ca_cert:
-        description: The certificate authority of the repository, registry or URL, as a file that is found as O(src) is.
-        type: str
-      plain_http:
-        description: Reach the registry without TLS.
-        type: bool
-        default: false
-  patches:
-    description:
-      - Changes to the input, a chart's hooks included, made in turn before anything is compared.
-      - Each selects objects and has one of C(merge), C(json_patch) and C(drop). One that matches nothing is an error.
-    type: list
-    elements: dict
-    version_added: 1.1.0
-    suboptions:
-      kind:
-        description: The kind, in any letter case.
-        type: str
-      name:
-        description: The exact name.
-        type: str
-      namespace:
-        description: The namespace that the object names, or else the task's.
-        type: str
-      label_selectors:
-        description: Selectors on the labels that the object has in the input. All must hold.
-        type: list
-        elements: str
-      merge:
-        description:
-          - A strategic merge patch. Lists of built-in kinds such as containers, env and ports are joined by their keys.
-          - A null removes, and C($patch) may be C(delete) or C(replace).
-        type: dict
-      json_patch:
-        description: RFC 6902 operations.
-        type: list
-        elements: dict
-      drop:
-        description: Leave the objects out of the input.
-        type: bool
-        default: false
-  images:
-    description: Other names, tags or digests for images, in all pod templates and in custom resources.
-    type: list
-    elements: dict
-    version_added: 1.1.0
-    suboptions:
-      name:
-        description: The image without tag or digest. V(nginx) is the same as V(docker.io/library/nginx).
-        type: str
-        required: true
-      new_name:
-        description: Replaces the name.
-        type: str
-      new_tag:
-        description: Replaces tag and digest. It must be text.
-        type: raw
-      digest:
-        description: Replaces tag and digest, or joins O(images[].new_tag).
-        type: str
-  registries:
-    description:
-      - From a registry, or a path in one, to its mirror. The longest prefix wins. It acts after O(images).
-      - A warning names each other place, such as an argument, that still has a mirrored registry.
-    type: dict
-    version_added: 1.1.0
-  labels:
-    description: Added to each object, and to what O(create_namespace) creates. Never to selectors or pod templates.
-    type: dict
-    version_added: 1.1.0
-  restart_on_change:
-    description: Roll a Deployment, StatefulSet or DaemonSet when the input changes a ConfigMap or Secret it uses.
-    type: bool
-    default: false
-    version_added: 1.1.0
   namespace:
     description: For namespaced objects that name none. Without it the context's namespace is used, else C(default).
     type: str

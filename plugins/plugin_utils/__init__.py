@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from .bytecode import cache_engine_bytecode
+from .bytecode import import_engine
 
-cache_engine_bytecode()
+import_engine()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import importlib.util
 import os
 import sys
@@ -20,5 +21,11 @@ class _EngineFinder:
         return importlib.util.spec_from_file_location(name, file) if os.path.isfile(file) else None
 
 
-def cache_engine_bytecode() -> None:
-    sys.meta_path.insert(0, _EngineFinder())
+def import_engine() -> None:
+    finder = _EngineFinder()
+    sys.meta_path.insert(0, finder)
+    try:
+        importlib.import_module(_ENGINE + "tasks.dispatch")
+    finally:
+        # A plugin must leave the import system as it found it.
+        sys.meta_path.remove(finder)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 KUBERNETES_RELEASES = {"1.30": "1.30.3", "1.34": "1.34.3"}
 ETCD_RELEASE = "3.4.16"
-HELM_RELEASES = {3: "3.17.3", 4: "4.2.0"}
+HELM_RELEASES = {3: "3.19.0", 4: "4.2.0"}
 DEFAULT_VERSION = "1.34"
 
 

@@ -115,7 +115,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             takeover=_text(head, "takeover"),
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
-        cause = error if type(error) is ValueError else "its content cannot be read"
+        cause = error if error.__class__ is ValueError else "its content cannot be read"
         raise DamagedRenderError(f"{place} is damaged: {cause}. {ADVICE}.") from None
 
 

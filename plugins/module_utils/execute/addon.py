@@ -150,9 +150,12 @@ class Addon:
         )
 
     def _new_release(self) -> Release:
-        return (Teardown if self.is_removed else Install)(
-            self._context, self.options, self._manifests, lambda: self.wanted_elsewhere()
-        )
+        def wanted_elsewhere() -> Mapping[Identity, str]:
+            # The rollout sets it after the first release is made.
+            return self.wanted_elsewhere()
+
+        release = Teardown if self.is_removed else Install
+        return release(self._context, self.options, self._manifests, wanted_elsewhere)
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

@@ -16,7 +16,7 @@ def decode(data: bytes, name: str) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = error.object[: int(error.start)].decode(encoding, "replace").count("\n") + 1
         raise InputError(
             f"{name}:{line}: not valid {encoding.upper().removesuffix('-SIG')}; save the file as UTF-8"
         ) from None

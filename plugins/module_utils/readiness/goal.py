@@ -6,8 +6,9 @@ import json
 from typing import Any, NamedTuple
 
 from ..common.objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
+from . import rules
 from .pods import has_controller
-from .rules import Rule, is_leaving, judge, why_still_there
+from .rules import Rule, is_leaving, why_still_there
 from .verdict import (
     NOT_OBSERVED,
     Facts,
@@ -33,7 +34,7 @@ class Goal(NamedTuple):
     min_ready_seconds: float = 0
     max_restarts: int | None = None
     # Set by `Readiness`, so that all its methods judge alike.
-    rule: Rule = judge
+    rule: Rule = rules.judge
 
     def judge(self, body: Json, facts: Facts) -> Verdict:
         if self.state == "absent" or is_leaving(body):

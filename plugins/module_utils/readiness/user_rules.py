@@ -31,7 +31,7 @@ def rule_from(entries: Sequence[Json] | None) -> Rule:
 def _matches(entry: Json, body: Json, facts: Facts) -> bool:
     """In any version of the group, since `depends-on` names none."""
     group = group_of(body["apiVersion"])
-    name, _, suffix = entry["kind"].lower().partition(".")
+    name, _dot, suffix = entry["kind"].lower().partition(".")
     groups = [group_of(entry["api_version"]) if entry["api_version"] else group, suffix or group]
     return name in (body["kind"].lower(), *facts.other_names) and set(groups) == {group}
 

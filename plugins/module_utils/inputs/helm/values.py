@@ -75,7 +75,7 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _spellings(leaf: Any) -> set[str]:
-    if type(leaf) is int:
+    if isinstance(leaf, int) and not isinstance(leaf, bool):
         # Helm holds numbers as floats, and its schema check groups their digits. A short one is more likely a line.
         digits = str(leaf).rstrip("0")
         as_float = f"{digits[:1]}.{digits[1:]}e+{len(str(leaf)) - 1:02}"
