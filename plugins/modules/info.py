@@ -16,36 +16,12 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.selection
 attributes:
   diff_mode:
     description: Changes nothing, so there is no diff.
     support: none
 options:
-  kind:
-    description: A kind, plural or short name in any letter case, optionally with C(.group). Pods if left out.
-    type: str
-  api_version:
-    description: Found by discovery if left out.
-    type: str
-    aliases: [api, version]
-  name:
-    description: Only the object of this name.
-    type: str
-  namespace:
-    description: Where to look. Without it the context's namespace is used, else C(default).
-    type: str
-  all_namespaces:
-    description: Look in every namespace.
-    type: bool
-    default: false
-  label_selectors:
-    description: Label selectors that must all match.
-    type: list
-    elements: str
-  field_selectors:
-    description: Field selectors that must all match.
-    type: list
-    elements: str
   decode_secrets:
     description:
       - Add C(stringData) to each Secret, with the values that are UTF-8 text. A warning names the others.

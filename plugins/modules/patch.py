@@ -18,36 +18,12 @@ author:
 extends_documentation_fragment:
   - slipway.k8s.connection
   - slipway.k8s.readiness
+  - slipway.k8s.selection
 attributes:
   diff_mode:
     description: Shows a diff for each object that changes. The values of Secrets are hidden.
     support: full
 options:
-  kind:
-    description: A kind, plural or short name in any letter case, optionally with C(.group). Pods if left out.
-    type: str
-  api_version:
-    description: Found by discovery if left out.
-    type: str
-    aliases: [api, version]
-  name:
-    description: Only the object of this name.
-    type: str
-  namespace:
-    description: Where to look. Without it the context's namespace is used, else C(default).
-    type: str
-  all_namespaces:
-    description: Look in every namespace.
-    type: bool
-    default: false
-  label_selectors:
-    description: Label selectors that must all match.
-    type: list
-    elements: str
-  field_selectors:
-    description: Field selectors that must all match.
-    type: list
-    elements: str
   all:
     description: Allow a selection without a name or selector, or with an empty one. It takes every object of the kind.
     type: bool
