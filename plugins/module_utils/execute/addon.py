@@ -29,6 +29,7 @@ class Addon:
         self.options = options
         self.status = status
         self.wanted_elsewhere: Callable[[], Mapping[Identity, str]] = dict
+        self.why_not_pruned = ""
         self._context = context
         self._manifests = manifests
         self._release = self._new_release()
@@ -99,9 +100,8 @@ class Addon:
     def remove(self, unrendered: Sequence[str] = ()) -> None:
         """`unrendered` are add-ons whose charts did not get as far as saying which objects they have."""
         if unrendered and self._release.run.has_dropped:
-            self._context.warn(
-                f"{self.name} is not pruned, since objects may have moved to the chart of {unrendered[0]}"
-            )
+            self.why_not_pruned = f"objects may have moved to the chart of {unrendered[0]}"
+            self._context.warn(f"{self.name} is not pruned, since {self.why_not_pruned}")
             return
         with self._timed():
             self._release.remove()
@@ -138,7 +138,7 @@ class Addon:
 
     def report(self) -> AddonReport:
         was_tried = self.status in ("applied", "removed", "failed")
-        only_patches = bool(self._patches) and not self._release.run.desired
+        only_patches = bool(self._patches) and not (self._release.run.desired or self.options["helm"])
         waiters = self.options["patch_existing"] if only_patches else [self.options]
         was_awaited = any(options["wait"] for options in waiters) or bool(self.options["wait_for"])
         is_ready = self.status == "applied" and was_awaited and self._context.executor.has_effect

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..common.objects import has_ttl
+from ..common.redaction import redact
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
@@ -54,7 +55,7 @@ class ApplyWait:
         """Note how each object was left. Gives the diagnosis, if the wait failed."""
         self._readiness.warn_of_unknown_outcomes(status)
         settled = {each.identity for each in status.having(Status.READY)}
-        reasons = {each.identity: each.verdict.reason for each in status.unready}
+        reasons = {each.identity: redact(each.verdict.reason, self._context.session.secrets) for each in status.unready}
         for each in awaited:
             each.is_settled = each.identity in settled
             if each.identity in reasons:

@@ -114,6 +114,9 @@ class Attempts:
 
     def _update(self, requests: Requests, live: Json, *, may_start_over: bool = True) -> None:
         progress = requests.progress
+        if not (progress.changed or progress.begun):
+            # An attempt that lost a race wrote nothing, and what the winner wrote is not ours to roll back.
+            progress.before = progress.after = None
         is_autoscaled = self._autoscalers.has_replicas_of(progress.desired.body, live)
         existing = Existing(progress.desired, live, self._owners.of(requests, live), self._policy, is_autoscaled)
         change = decide_update(existing)

@@ -88,6 +88,9 @@ def _judged(addon: Addon, neighbours: Sequence[Addon]) -> AddonReport:
     report = addon.report()
     if addon.status not in ("applied", "removed"):
         return report
+    if addon.why_not_pruned:
+        problem = f"it has objects that its input lacks, but {addon.why_not_pruned}"
+        return replace(report, status="failed", problem=problem)
     unready = "" if addon.is_removed else addon.look_once(neighbours)
     differs = any(each.changed for each in (*report.passes, *report.patches))
     return replace(report, status="drifted" if differs else "not ready" if unready else "in sync", problem=unready)

@@ -43,6 +43,7 @@ class Install(Release):
                 return
             saved, objects, hooks = self._save(self._helm_options)
             self.run = Run(self._context, objects, self._wanted_elsewhere)
+            self.is_unrendered = False
             event = _EVENTS.get(saved.status) if saved.run_hooks else None
             if event and (hooks_for(f"pre-{event}", hooks) or not objects):
                 self._apply_first([each for each in objects if each.is_chart_crd or _is_namespace(each)], hooks)

@@ -46,6 +46,8 @@ class Release:
         self.run = Run(context, manifests, wanted_elsewhere)
         self._earlier_runs: list[Run] = []
         self._hooks = Hooks(context)
+        # Whether it is still unknown which objects it has.
+        self.is_unrendered = self._helm_options is not None
         self._saved: SavedRender | None = None
         self._problems: list[str] = []
         self._stored_something = False
@@ -58,11 +60,6 @@ class Release:
     @property
     def _release_name(self) -> str:
         return dig(self._helm_options, "release") or self._policy.bundle or ""
-
-    @property
-    def is_unrendered(self) -> bool:
-        """Whether it is still unknown which objects it has."""
-        return self._helm_options is not None and self._saved is None
 
     def apply(self, before_wait: Callable[[], bool] = lambda: True, awaited_later: Collection[Identity] = ()) -> None:
         """The first phase. A bootstrap has all add-ons through it before any begins the second."""

@@ -64,6 +64,9 @@ class Rollback:
     def _delete(self, created: Sequence[Progress]) -> None:
         context, doomed = self._context, {}
         for each in created:
+            if each.action is Action.UPDATED:
+                self._not_undone[each] = "someone else created it just before this task wrote to it"
+                continue
             try:
                 uid = each.uid or context.retry(f"reading {each.identity}", partial(self._uid_if_ours, each))
             except SlipwayError as error:
@@ -141,10 +144,12 @@ class Rollback:
     def _restore_record(self, before: Members) -> None:
         bundle = self._context.new_bundle()
         bundle.load()
+        # A chart's CRDs and namespaces are in two runs.
+        staying = {each.identity for each in self._not_undone}
 
         def edit(members: Members) -> Members:
             members = dict(members)
-            for each in (each for each in self._objects if each not in self._not_undone):
+            for each in (each for each in self._objects if each.identity not in staying):
                 earlier = before.get(each.identity)
                 if earlier is None:
                     members.pop(each.identity, None)

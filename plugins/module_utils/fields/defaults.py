@@ -33,6 +33,14 @@ _DEFAULTS: dict[str, tuple[Any, ...]] = {
     "type": ("RollingUpdate",),
     "volumeMode": ("Filesystem",),
 }
+# The server stores no `false`, `0` or `{}` for these. Most others, such as `runAsUser: 0`, differ from no value.
+_OMITTED_WHEN_ZERO = {
+    *("globalDefault", "hostIPC", "hostNetwork", "hostPID", "paused", "publishNotReadyAddresses", "readOnly"),
+    *("stdin", "stdinOnce", "tty", "unschedulable"),
+    *("healthCheckNodePort", "hostPort", "initialDelaySeconds", "minReadySeconds", "nodePort"),
+    *("limits", "requests"),
+}
+_STRING_MAPS = {"annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "parameters", "selector"}
 _HOLD_QUANTITIES = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
 _ARE_QUANTITIES = {"averageValue", "divisor", "sizeLimit"}
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
@@ -44,7 +52,7 @@ _FACTORS = {
 
 def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
     """`keys` lead to the value, with list indexes left out."""
-    if same_json(wanted, live) or (live is None and not wanted):
+    if same_json(wanted, live) or (live is None and _is_left_out(wanted, keys)):
         return True
     if isinstance(wanted, dict) and isinstance(live, dict):
         is_defaulted = all(live[key] in _DEFAULTS.get(key, ()) for key in live.keys() - wanted.keys())
@@ -73,6 +81,12 @@ def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple
     if isinstance(merged, list) and isinstance(live, list) and len(merged) == len(live):
         return [as_the_server_spells(item, other, agrees, keys) for item, other in zip(merged, live)]
     return merged
+
+
+def _is_left_out(wanted: Any, keys: tuple[str, ...]) -> bool:
+    if wanted == "":
+        return _STRING_MAPS.isdisjoint(keys[-2:-1]) and keys[-1] != "storageClassName"
+    return wanted in (None, []) or (not wanted and keys[-1] in _OMITTED_WHEN_ZERO | _STRING_MAPS)
 
 
 def _amount(quantity: Any) -> Decimal | None:

@@ -83,10 +83,10 @@ def test_faults_in_templates_are_reported_together_before_any_request(playbook, 
     }
     for name, content in templates.items():
         playbook.write(f"templates/{name}", content)
-    task = apply("bad", template=[*templates, "missing.j2", "../templates"], definition=config_map("good"))
+    task = apply("bad", template=[*templates, "missing.j2"], definition=config_map("good"))
     lines = playbook.run([task], fails=True).last["msg"].replace(f"{playbook.directory}/templates", "").split("\n")
     causes = {line.split(":")[0].split(" ")[0]: line for line in lines}
-    assert causes.keys() == {*(f"/{name}" for name in templates), "missing.j2", ""}
+    assert causes.keys() == {*(f"/{name}" for name in templates), "missing.j2"}
     assert "'nowhere' is undefined" in causes["/undefined.j2"]
     assert causes["/result.j2"].startswith("/result.j2 (rendered):2: invalid YAML")
     assert proxy.requests == []

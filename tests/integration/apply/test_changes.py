@@ -5,6 +5,7 @@ import json
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import RESTART_KEY
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.compare import fields_of_others
 from sandbox import eventually
+from support.engine import reasons
 from support.objects import CustomKind, config_map, container, deployment, encoded, secret
 
 
@@ -79,3 +80,12 @@ def test_the_diff_of_a_new_crd_has_no_schema(engine):
 
     assert "schema: (not shown)" in diff["after"]
     assert "openAPIV3Schema" not in diff["after"]
+
+
+def test_a_secret_in_a_status_is_masked_in_the_objects_reason(engine):
+    kind = CustomKind()
+    status = {"conditions": [{"type": "Ready", "status": "False", "message": "cannot log in with marker-7Qx9"}]}
+    objects = [kind.definition, {**kind("db"), "status": status}, secret("login", {"password": "marker-7Qx9"})]
+    result = engine.apply(*objects, wait=True, wait_timeout=1, fails=True)
+    assert "cannot log in with ****" in reasons(result)["db"]
+    assert "marker-7Qx9" not in str(result)

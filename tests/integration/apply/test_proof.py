@@ -125,7 +125,13 @@ def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed
     result = Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), check=True, retry_timeout=0, fails=None)
 
     ours = {path: each["action"] for path, each in zip(small, result["objects"])}
-    assert ours == {path: servers_verdict(api, path, body) for path, body in small.items()}
+    theirs = {path: servers_verdict(api, path, body) for path, body in small.items()}
+    # We clear some obstacles that a bare apply fails on, such as a port whose number was edited.
+    for path in (path for path in small if (ours[path], theirs[path]) == ("updated", "failed")):
+        assert Engine(kubeconfig=cluster.kubeconfig).apply(small[path])["changed"]
+        assert servers_verdict(api, path, small[path]) == "unchanged"
+        theirs[path] = "updated"
+    assert ours == theirs
     assert min(result["summary"]["updated"], result["summary"]["unchanged"]) > len(small) / 6
 
 

@@ -134,3 +134,27 @@ def test_a_killed_rollback_loses_nothing(app, proxy, live, made_by):
         assert (live(old[0])["data"], live(config_map("n"))) == ({"key": "old"}, None)
         assert "args" not in container(live(old[1]))
         assert live(old[2])["data"] == {"their": "1", "our": "1"}
+
+
+def before_the_first_write_to(name, proxy, act):
+    due = [act]
+
+    def meddle(request):
+        if request.is_write and request.path.endswith(f"/configmaps/{name}") and due:
+            due.pop()()
+
+    proxy.intercept(meddle)
+
+
+def test_an_object_that_someone_else_created_a_moment_earlier_is_not_deleted(app, proxy, made_by, live):
+    before_the_first_write_to("a", proxy, lambda: made_by("helm", config_map("a", {"their": "1"})))
+    result = app.apply(config_map("a", {"our": "1"}), refused("b"), fails=True)
+    assert live(config_map("a"))["data"]["their"] == "1"
+    assert "someone else created it" in reasons(result)["a"]
+
+
+def test_a_write_that_won_a_race_with_ours_is_not_rolled_back(app, proxy, live, edit):
+    app.apply(config_map("a", {"x": "1"}))
+    before_the_first_write_to("a", proxy, lambda: edit(config_map("a"), {"data": {"z": "theirs"}}))
+    app.apply(config_map("a", {"x": "2"}), refused("b"), fails=True)
+    assert live(config_map("a"))["data"] == {"x": "1", "z": "theirs"}

@@ -8,7 +8,7 @@ from sandbox import eventually
 from support.addons import addon, column, refused, statuses
 from support.engine import Engine
 from support.objects import config_map, deployment, encoded, job, namespace_object, role_with_binding, secret, unique
-from support.releases import Chart, one_helm
+from support.releases import Chart, hook, one_helm
 
 HOSTILE = "{{ 6 * 7 }} | <b>`x`</b> @team"
 PASSWORDS = ("the-right-password", "the-edited-password")
@@ -162,6 +162,8 @@ def test_a_reader_foresees_patches_as_the_server_does(engine, drift):
         {**web, "merge": {"spec": {"template": {"spec": {"containers": [container]}}}}},
         {**web, "json_patch": [{"op": "add", "path": "/spec/minReadySeconds", "value": 1}]},
         {**web, "labels": {"team": "a"}},
+        {**web, "labels": {"marker": ""}},
+        {**web, "merge": {"spec": {"template": {"spec": {"automountServiceAccountToken": False, "hostPID": False}}}}},
         {"kind": "Secret", "name": "login", "merge": {"stringData": {"a": PASSWORDS[0]}}},
     ]
     addons = [{"name": f"patch-{index}", "patch_existing": [patch]} for index, patch in enumerate(patches)]
@@ -188,6 +190,17 @@ def test_a_chart_needs_the_right_to_read_secrets_and_drifts_by_its_version(
     denied = drift(*addons, impersonate_user=user, fails=True)
     assert statuses(denied) == {"app": "failed", "plain": "in sync"}
     assert "secrets" in denied["msg"].split("\n")[0]
+    shrunk = [addons[0], addon("plain", config_map("other"))]
+    assert "has objects that its input lacks" in drift(*shrunk, impersonate_user=user, fails=True)["msg"]
     chart.describe(version="1.1.0")
     assert "the chart app 1.1.0 would be installed or upgraded" in drift(*addons, fails=True)["msg"]
     assert proxy.writes() == []
+
+
+@one_helm
+def test_a_chart_of_hooks_alone_is_not_hidden_by_its_patches(engine, drift, helm, tmp_path):
+    engine.addons(addon("base", config_map("theirs")))
+    chart = Chart(tmp_path / "app").templates(hook(job("migrate"), "post-install"))
+    no_change = {"kind": "ConfigMap", "name": "theirs", "labels": {"absent": None}}
+    result = drift({"name": "app", "helm": chart(), "patch_existing": [no_change]}, fails=True)
+    assert statuses(result) == {"app": "drifted"}

@@ -9,10 +9,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sandbox import Respond
+from support.addons import addon, refused
 from support.engine import actions, assert_unchanged
 from support.helm import write_chart
-from support.objects import config_map, encoded, secret
-from support.releases import hook, hooks_of, names, never_the_same, one_helm, pods_and_secrets, saved_render
+from support.objects import CustomKind, config_map, encoded, secret
+from support.releases import Chart, hook, hooks_of, names, never_the_same, one_helm, pods_and_secrets, saved_render
 
 pytestmark = one_helm
 HEAD = "slipway-render-app"
@@ -153,3 +154,20 @@ def test_a_failed_upgrade_is_rolled_back_to_the_earlier_render(engine, helm, tmp
 
     assert live(secret("s", {}))["data"] == password
     assert not app.apply(helm={"chart": chart, "values": {"port": 80}})["changed"]
+
+
+def test_a_new_crd_that_a_rollback_leaves_stays_in_the_record(engine, helm, tmp_path, namespace, live):
+    widgets = CustomKind()
+    chart = Chart(tmp_path / "app").write("crds/widgets.yaml", widgets.definition).templates(refused("b"))
+    engine.apply(helm=chart(), bundle="app", bundle_namespace=namespace, rollback=True, fails=True)
+    assert live(widgets.definition)
+    assert widgets.name in live(config_map("slipway-bundle-app"))["data"]["objects"]
+
+
+def test_what_moved_to_a_chart_whose_render_cannot_be_saved_stays(engine, helm, tmp_path, namespace, proxy, live):
+    engine = engine.but(defaults={"bundle_namespace": namespace})
+    engine.addons(addon("old", config_map("stays"), config_map("moves")))
+    chart = Chart(tmp_path / "app").templates(config_map("moves"))
+    proxy.fail(Respond(403, "no more Secrets"), method="POST", path_contains="/secrets")
+    engine.addons(addon("old", config_map("stays")), {"name": "app", "helm": chart()}, fails=True)
+    assert live(config_map("moves"))
