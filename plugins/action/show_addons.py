@@ -27,7 +27,7 @@ class ActionModule(ActionBase):
         if self._task.args.keys() != {"result"} or not isinstance(result, dict) or "table" not in result:
             return {"failed": True, "msg": "the one option, `result`, must be the result of slipway.k8s.addons"}
         rows = result["addons"]
-        has_failed = any(row["status"] in ("failed", "skipped") for row in rows)
+        has_failed = any(row["status"] in ("failed", "skipped", "drifted", "not ready") for row in rows)
         host = plain((task_vars or {}).get("inventory_hostname", "localhost"))
         lines = [f"[{host}] {heading(result)}", *(result.get("plan") or result["table"])] if rows else []
         if lines and not self._task.no_log:

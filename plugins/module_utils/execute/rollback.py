@@ -9,7 +9,8 @@ from functools import partial
 
 from ..bundles.record import Members, Origin
 from ..common.errors import SlipwayError
-from ..common.objects import Json, is_terminating, uid_of
+from ..common.objects import Identity, Json, is_terminating, uid_of
+from ..common.redaction import redact
 from ..common.text import one_line, some
 from ..fields.merge import content_patch
 from ..fields.revert import earlier_managers, reverted
@@ -26,6 +27,7 @@ from .progress import Progress
 from .removal import Removal
 from .requests import Requests
 from .scheduler import Scheduler, Step
+from .stuck_pods import delete_stuck_pods, revision_made_by
 
 # A race that is lost to a controller is run again, even with `retry_timeout: 0`.
 _MIN_RETRY_TIMEOUT = 2
@@ -39,6 +41,8 @@ class Rollback:
         self._written = [each for each in objects if each.changed and each.desired.resource]
         self._not_undone: dict[Progress, str] = {}
         self._restored: dict[Progress, str] = {}
+        self._failed_revisions: dict[Progress, str] = {}
+        self._still_unready: dict[Identity, str] = {}
         self._problems: list[str] = []
 
     def run(self, members_before: Members) -> RollbackReport:
@@ -52,12 +56,13 @@ class Rollback:
                 self._problems.append(str(error))
         if not self._problems:
             # Otherwise the cluster is out of reach, and would be awaited in vain.
+            self._delete_stuck_pods()
             self._await_restored()
         for each in self._written:
             if each in self._not_undone:
                 each.reason = f"not rolled back: {self._not_undone[each]}"
             elif not each.error:
-                each.action = Action.ROLLED_BACK
+                each.action, each.reason = Action.ROLLED_BACK, self._still_unready.get(each.identity, "")
         not_undone = [(each.identity, reason) for each, reason in self._not_undone.items()]
         return RollbackReport(len(self._written) - len(not_undone), not_undone, self._problems)
 
@@ -119,6 +124,8 @@ class Rollback:
             was_recreated = Action.RECREATED in (progress.action, progress.begun, progress.in_doubt)
             raise SlipwayError("it was recreated" if was_recreated else "it has been deleted since")
         elif after is not None:
+            if revision := revision_made_by(progress, current):
+                self._failed_revisions[progress] = revision
             target, overtaken = reverted(before, after, current)
             manager = self._context.policy.field_manager
             if patch := content_patch(current, target):
@@ -161,6 +168,16 @@ class Rollback:
 
         bundle.update(edit)
 
+    def _delete_stuck_pods(self) -> None:
+        for each, revision in self._failed_revisions.items():
+            if each not in self._restored:
+                continue
+            step = partial(delete_stuck_pods, self._context, self._requests(each), revision)
+            try:
+                self._context.retry(f"replacing the pods of {each.identity}", step)
+            except SlipwayError as error:
+                self._problems.append(f"delete the pods of {each.identity} that have the revision {revision}: {error}")
+
     def _await_restored(self) -> None:
         context, policy, started = self._context, self._context.policy, time.monotonic()
         expected = [
@@ -171,6 +188,9 @@ class Rollback:
         ]
         if expected:
             status = context.readiness.wait(select_each(expected), Goal(), policy.wait_timeout, label=context.label)
+            for each in status.unready:
+                reason = redact(each.verdict.reason, context.session.secrets)
+                self._still_unready[each.identity] = f"not ready after the rollback: {reason}"
             if not status.is_met:
                 self._problems.append(context.readiness.diagnose(status, Goal(), time.monotonic() - started))
 

@@ -54,7 +54,7 @@ def _row(addon: AddonReport, check: bool) -> Json:
         "rolled_back": tally[Action.ROLLED_BACK],
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
         "objects": [describe(each) for each in outcomes if _is_notable(each, latest)],
-        "ready": addon.status == "ready",
+        "ready": addon.status in ("ready", "in sync"),
         "seconds": round(addon.seconds, 1),
         "msg": _outcome_in_words(addon, check),
         **{key: value for report in addon.passes for key, value in chart_keys(report).items()},
@@ -95,8 +95,9 @@ def _message(rows: Sequence[Json]) -> str:
 
 def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
     counts = ["created", "updated", "unchanged", "pruned", *(["deleted"] if with_deleted else ())]
+    counts += ["rolled_back"] if any(row["rolled_back"] for row in rows) else []
     answers = {"ready": "yes", "applied": "not awaited"}
-    cells = [["add-on", *counts, "ready", "seconds"]]
+    cells = [["add-on", *(name.replace("_", " ") for name in counts), "ready", "seconds"]]
     for row in rows:
         answer = answers.get(row["status"], row["status"])
         cells.append([row["name"], *(str(row[name]) for name in counts), answer, f"{row['seconds']:.1f}"])

@@ -96,7 +96,7 @@ def _hooks_in_words(report: Report) -> str:
 def _tally(outcomes: Sequence[Outcome], check: bool) -> str:
     tally = Counter(outcome.action for outcome in outcomes)
     words = {action: f"would be {action.value}" if check and action in CHANGES else action.value for action in Action}
-    counts = ", ".join(f"{tally[action]} {words[action]}" for action in Action if tally[action])
+    counts = ", ".join(f"{tally[action]} {words[action].replace('_', ' ')}" for action in Action if tally[action])
     return f"{count(len(outcomes), 'object')}: {counts}" if outcomes else "No objects"
 
 

@@ -111,7 +111,7 @@ def _with_reason(described: Json) -> str:
 
 def _kinds(objects: Sequence[Json]) -> str:
     tally = Counter(one_line(each["kind"]) for each in objects)
-    return some([f"{number} {kind}" for kind, number in tally.most_common()], 6)
+    return some([f"{number} {kind}" for kind, number in tally.most_common()], 12)
 
 
 def _rest(prefix: str, objects: Sequence[Json]) -> list[str]:

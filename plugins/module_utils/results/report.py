@@ -40,7 +40,7 @@ def entry_from(results: Sequence[Json]) -> Json:
     if result.get("reachable") is False:
         status = "unreachable"
     # The role lets the task pass for a failed add-on, and fails in a later one.
-    elif result.get("failed") or "failed" in statuses:
+    elif result.get("failed") or any(each in statuses for each in ("failed", "drifted", "not ready")):
         status = next((each for each in ("failed", "drifted", "not ready") if each in statuses), "failed")
     else:
         status = "changed" if result.get("changed") else "ok"

@@ -9,3 +9,9 @@
     only: "{{ bootstrap_only }}"
     with_needs: "{{ bootstrap_with_needs }}"
   register: _bootstrap_result
+  # "Show the summary" fails for them, with the cause alone.
+  failed_when: _bootstrap_result is failed and not _bootstrap_result.addons | default([])
+
+- name: Show the summary
+  slipway.k8s.show_addons:
+    result: "{{ _bootstrap_result }}"

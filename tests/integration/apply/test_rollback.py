@@ -9,7 +9,7 @@ from sandbox import LoseReply, Respond
 from support.addons import addon, column, refused
 from support.engine import actions, assert_unchanged, reasons
 from support.interruptions import CutOff
-from support.objects import claim, config_map, container, deployment, secret, service
+from support.objects import claim, config_map, container, deployment, secret, service, workload
 
 
 @pytest.fixture
@@ -158,3 +158,15 @@ def test_a_write_that_won_a_race_with_ours_is_not_rolled_back(app, proxy, live, 
     before_the_first_write_to("a", proxy, lambda: edit(config_map("a"), {"data": {"z": "theirs"}}))
     app.apply(config_map("a", {"x": "2"}), refused("b"), fails=True)
     assert live(config_map("a"))["data"] == {"x": "1", "z": "theirs"}
+
+
+def test_a_stateful_set_loses_the_pod_that_is_stuck_on_the_failed_revision(app, api, namespace):
+    app.apply(workload("StatefulSet", "db", replicas=2), wait=True)
+    untouched = api.get("v1", "Pod", "db-0", namespace)["metadata"]["uid"]
+    stuck = workload("StatefulSet", "db", "crashloop", replicas=2)
+
+    result = app.apply(stuck, wait=True, wait_timeout=8, fails=True)
+
+    assert (actions(result), "After the rollback" in result["msg"]) == ({"db": "rolled_back"}, False), result["msg"]
+    assert "reason" not in result["objects"][0]
+    assert api.get("v1", "Pod", "db-0", namespace)["metadata"]["uid"] == untouched
