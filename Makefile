@@ -3,6 +3,7 @@ VENV := .venv
 COLLECTION := .build/collections/ansible_collections/slipway/k8s
 # Each worker runs clusters of its own, which need about a core.
 WORKERS ?= 2
+MARKERS ?= not exhaustive
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/tests
@@ -13,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 
-.PHONY: help setup demo sandbox test quick lint pytest molecule versions sanity bench charts readiness clean
+.PHONY: help setup demo sandbox test quick lint pytest exhaustive molecule versions sanity bench charts readiness clean
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -25,7 +26,9 @@ demo: setup  ## Bootstrap an example on a local cluster, twice
 sandbox: setup  ## Keep a local cluster up and print its kubeconfig
 	@$(BIN)/python -m sandbox up
 
-test: lint sanity molecule versions pytest  ## Run every check
+test: lint  ## Run lint, sanity, molecule, versions and pytest
+	$(PYTEST) tests/compatibility tests/scenarios
+	$(PYTEST) -m "$(MARKERS)"
 
 quick: setup  ## Run ruff, mypy, import-linter and the tests that share one cluster
 	$(BIN)/ruff check .
@@ -40,8 +43,11 @@ lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/ansible-lint --offline
 
-pytest: setup  ## Run all unit and integration tests
-	$(PYTEST)
+pytest: setup  ## Run the unit and integration tests
+	$(PYTEST) -m "$(MARKERS)"
+
+exhaustive: setup  ## Run the long tests that `test` leaves out; do so before a release
+	$(PYTEST) -m exhaustive
 
 include tests/molecule.mk tests/compatibility.mk
 
