@@ -34,7 +34,7 @@ quick: setup  ## Run ruff, mypy, import-linter and the tests that share one clus
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(PYTEST) -m "not slow and not real_node"
+	$(PYTEST) -m "not slow and not real_node and not exhaustive"
 
 lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
 	$(BIN)/ruff check .

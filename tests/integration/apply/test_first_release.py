@@ -12,6 +12,9 @@ from support.objects import config_map, deployment, job, manifest, namespace_obj
 from support.paths import ROOT
 from support.playbook import Playbook
 
+# One worker, since the release takes a while to install its bundles.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("first release")]
+
 RELEASE = "44641d4"
 ENDINGS = ("prune", "teardown")
 

@@ -114,7 +114,7 @@ def test_a_local_merge_gives_what_an_apply_would(api, small):
     assert compared > 3 * len(small)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
 def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed):
     chance = random.Random(seed)
     for path in small:

@@ -13,6 +13,7 @@ from support.objects import config_map
 FAULTS = {Reset(): 10, LoseReply(): 10, Respond(429): 10, Respond(500): 5, Respond(503): 5, Hang(): 0.5}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.own_cluster(controllers=False, simulated_node=False)
 def test_every_object_arrives_and_is_reported_truthfully(cluster, engine, proxy, api, namespace):
     expected = {f"n{number}": ("created", "created", "updated", "unchanged")[number % 4] for number in range(1000)}

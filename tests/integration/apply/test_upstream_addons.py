@@ -6,7 +6,9 @@ from support.engine import Engine
 from support.objects import namespace_object
 from support.paths import UPSTREAM_ADDONS, upstream_addon
 
-pytestmark = [pytest.mark.upstream, pytest.mark.own_cluster, pytest.mark.parametrize("name", UPSTREAM_ADDONS)]
+EVERY_RUN = ("cert-manager", "metrics-server")
+ADDONS = [pytest.param(name, marks=() if name in EVERY_RUN else pytest.mark.exhaustive) for name in UPSTREAM_ADDONS]
+pytestmark = [pytest.mark.upstream, pytest.mark.own_cluster, pytest.mark.parametrize("name", ADDONS)]
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 

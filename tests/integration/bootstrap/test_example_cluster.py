@@ -47,6 +47,7 @@ def example(playbook):
     return run
 
 
+@pytest.mark.exhaustive
 @pytest.mark.upstream
 @pytest.mark.own_cluster
 def test_five_upstream_addons_go_in_with_one_run_stay_unchanged_and_come_out_again(example, proxy, api):

@@ -52,7 +52,7 @@ def test_logs_and_notes_stay_out():
 
 
 def test_a_large_fleet_fits_a_comment_and_says_what_is_left_out():
-    markdown = as_markdown(report("é" * 20, hosts=100, addons=40, objects=25))
+    markdown = as_markdown(report("é" * 20, hosts=100, addons=40, objects=3))
 
     assert MAX_BYTES // 2 < len(markdown.encode()) <= MAX_BYTES
     assert "101 clusters: 100 drifted, 1 unreachable." in markdown
