@@ -10,9 +10,10 @@ import yaml
 
 from support.addons import column
 from support.helm import write_chart
-from support.objects import config_map
+from support.objects import config_map, container
 from support.paths import ROOT
 from support.playbook import Playbook
+from support.releases import path_with_helm
 
 ROLES = ("cluster_ready", "addon", "bootstrap")
 
@@ -31,6 +32,20 @@ def reader(tmp_path, cluster):
     config["contexts"] += [{**config["contexts"][0], "name": name} for name in ("staging", "production")]
     reader.write(".kube/config", config)
     return reader
+
+
+@pytest.mark.own_cluster
+def test_the_readmes_platform_is_planned_installed_compared_and_removed(reader, api):
+    reader.write("cluster.yml", blocks("README.md", "yaml")[0])
+    with_helm = {"PATH": path_with_helm()}
+    states = []
+    for command in blocks("README.md", "sh")[1].splitlines():
+        reader.run_file(*shlex.split(command, comments=True)[1:], environment=with_helm)
+        found = api.get("apps/v1", "Deployment", "web", "shop")
+        states.append(found and (found["spec"]["replicas"], container(found)["image"].partition(":")[0]))
+
+    installed = (3, "mirror.example.org/hub/library/busybox")
+    assert states == [None, installed, installed, None]
 
 
 @pytest.mark.own_cluster
