@@ -95,7 +95,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
             remove_an_addon_from_the_oldest_host_python(user)
             assert not cluster.api.get("apps/v1", "Deployment", "worker", "shop")
 
-    pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist")
+    pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist", "markdown-it-py")
     marked = ["-m", "versions", "-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path / "marked"]
     path = f"{programs}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "SLIPWAY_KUBERNETES_VERSION": end.kubernetes}
