@@ -12,7 +12,7 @@ from ..common.text import one_line
 _TIMEOUT = 300
 # kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.
 _QUOTED_INPUT = re.compile(
-    r"(?<=literal sources ).*(?=, expected key=value)|(?<=with config: )`.*`|\[patch: .*\]"
+    r"(?<=literal sources ).*(?=, expected key=value)|(?<=with config: )`(?!\npath: ).*`|\[patch: .*\]"
     r"""|(?<=JSON patch from )\[(?!path: "[^"\n]*"\]).*\]|(?<=line )\[[0-9 ]+\]|(?<=invalid utf8 bytes ).*""",
     re.DOTALL,
 )
