@@ -118,7 +118,7 @@ class Addon:
     def look_once(self, neighbours: Sequence[Addon]) -> str:
         """After a dry run: why something that a real run would wait for is not ready, or nothing."""
         covers, readiness = ApplyWait(self._context).covers, self._context.readiness
-        awaited = [each.outcome() for each in self._release.run.objects if covers(each)]
+        awaited = [each.outcome() for each in self._release.run.objects if covers(each) and not each.was_ready]
         for options, report in zip(self.options["patch_existing"], self._patches):
             awaited += report.outcomes if options["wait"] else ()
         expected = [
@@ -127,6 +127,9 @@ class Addon:
             if each.action in (Action.UNCHANGED, Action.UPDATED) and not each.is_settled
         ]
         status = readiness.wait(select_each(expected), Goal(), 0, label=self.name)
+        if any(problem.unreadable for problem in status.list_problems):
+            # A slow or failed read says nothing about the objects.
+            status = readiness.wait(select_each(expected), Goal(), self.options["retry_timeout"], label=self.name)
         if not status.is_met:
             return readiness.diagnose(status, Goal(), 0)
         finished = {job for other in neighbours for job in other._release.run.finished_jobs()}

@@ -168,6 +168,8 @@ class Attempts:
         progress.ownership = ownership and Ownership(ownership.origin)
         if progress.desired.resource and self._executor.has_effect:
             progress.is_settled = self._context.readiness.is_ready(progress.desired.resource, body)
+        elif progress.desired.resource and action is Action.UNCHANGED:
+            progress.was_ready = self._context.readiness.is_ready(progress.desired.resource, body)
         progress.finish(action)
 
     def _recover(

@@ -27,6 +27,8 @@ class Progress:
     ownership: Ownership | None = None
     # It was ready, or gone, when last seen, so a wait need not look again.
     is_settled: bool = False
+    # A dry run found it unchanged and ready, so a search for drift need not read it again.
+    was_ready: bool = False
     wrote: bool = False
     # What a write would have done whose reply never came.
     in_doubt: Action | None = None

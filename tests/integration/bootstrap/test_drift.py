@@ -204,3 +204,10 @@ def test_a_chart_of_hooks_alone_is_not_hidden_by_its_patches(engine, drift, helm
     no_change = {"kind": "ConfigMap", "name": "theirs", "labels": {"absent": None}}
     result = drift({"name": "app", "helm": chart(), "patch_existing": [no_change]}, fails=True)
     assert statuses(result) == {"app": "drifted"}
+
+
+def test_what_is_unchanged_and_ready_is_read_once(engine, drift, proxy):
+    engine.addons(addon("app", deployment("web")))
+    proxy.clear()
+    assert statuses(drift(addon("app", deployment("web")))) == {"app": "in sync"}
+    assert len([each for each in proxy.requests if "/deployments" in each.path]) == 1
