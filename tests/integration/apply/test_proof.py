@@ -20,9 +20,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("proof")]
 
 # A dry run of the largest definitions takes half a second.
 QUICK_TO_APPLY = 30_000
+UPSTREAM = pytest.param("upstream add-ons", marks=[pytest.mark.upstream, pytest.mark.exhaustive])
 
 
-@pytest.fixture(scope="module", params=["many kinds", pytest.param("upstream add-ons", marks=pytest.mark.upstream)])
+@pytest.fixture(scope="module", params=["many kinds", UPSTREAM])
 def source(request):
     if request.param == "many kinds":
         return {"src": str(Path(__file__).with_name("many_kinds.yml")), "namespace": "harbour"}
@@ -114,7 +115,7 @@ def test_a_local_merge_gives_what_an_apply_would(api, small):
     assert compared > 3 * len(small)
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed):
     chance = random.Random(seed)
     for path in small:
