@@ -15,6 +15,7 @@ from ..plugin_utils.arguments import plain
 _TEXT_CALLBACKS = ("default", "ansible.builtin.default")
 # Before that, a failure's lines appear only inside JSON.
 _PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)
+_FOR_RESCUE = ("addons", "table", "cluster", "reachable")
 
 
 class ActionModule(ActionBase):
@@ -34,4 +35,14 @@ class ActionModule(ActionBase):
             failure = ["", result["msg"]] if has_failed and not _PRINTS_FAILURES else []
             is_text = constants.DEFAULT_STDOUT_CALLBACK in _TEXT_CALLBACKS
             Display().display("\n".join(["", *lines, *failure]), stderr=not is_text)
-        return {"changed": False, "failed": has_failed, "msg": result["msg"] if has_failed else lines}
+        if not has_failed:
+            return {"changed": False, "failed": False, "msg": lines}
+        # Ansible prints all of a failure, so the rest goes along only where a `rescue` may read it.
+        rest = {key: result[key] for key in _FOR_RESCUE if key in result} if self._is_in_block_with_rescue() else {}
+        return {**rest, "changed": False, "failed": True, "msg": result["msg"]}
+
+    def _is_in_block_with_rescue(self) -> bool:
+        parent = self._task._parent
+        while parent is not None and not getattr(parent, "rescue", None):
+            parent = parent._parent
+        return parent is not None

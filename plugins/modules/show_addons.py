@@ -39,4 +39,9 @@ msg:
   description: The printed lines, or the cause of the failure.
   returned: always
   type: raw
+addons:
+  description: As in O(result), whose C(table), C(cluster) and C(reachable) come along, for C(ansible_failed_result).
+  returned: on failure in a block that has a C(rescue)
+  type: list
+  elements: dict
 """

@@ -75,6 +75,30 @@ def test_a_role_that_wrote_and_failed_is_recapped_as_both(playbook, variables):
     assert '"objects"' not in outcome.stdout
 
 
+@pytest.mark.versions
+def test_a_rescue_finds_the_rows_in_the_failed_result(playbook, variables):
+    given = {
+        **variables,
+        "bootstrap_addons": [addon("listed", config_map("written"), refused("bad"))],
+        "addon_name": "single",
+        "addon_definition": [refused("bad")],
+        "addon_options": variables["bootstrap_addon_defaults"],
+    }
+    ways = {"include_role": "slipway.k8s.bootstrap", "import_role": "slipway.k8s.addon"}
+    blocks = [
+        {"block": [{way: {"name": role}}], "rescue": [{"name": way, "debug": {"msg": "{{ ansible_failed_result }}"}}]}
+        for way, role in ways.items()
+    ]
+
+    outcome = playbook.run(blocks, vars=given)
+
+    for way, name in zip(ways, ("listed", "single")):
+        failure = outcome.named(way)["msg"]
+        assert [(row["name"], row["status"]) for row in failure["addons"]] == [(name, "failed")]
+        assert failure["table"][1].startswith(name)
+        assert failure["msg"].startswith(f"{name}: ")
+
+
 def test_a_tag_leads_to_bootstrap_only(playbook, proxy):
     outcome = playbook.run_file("slipway.k8s.bootstrap", "--tags", "shop")
 
