@@ -41,8 +41,9 @@ from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.objects import Json
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.tasks.dispatch import execute, failure
+from ..module_utils.tasks.dispatch import execute
 from ..module_utils.tasks.modes import Modes
+from ..module_utils.tasks.running import failure
 from ..plugin_utils.arguments import check_info, plain
 from ..plugin_utils.controller_files import ControllerFiles
 

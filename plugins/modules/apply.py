@@ -308,11 +308,12 @@ msg:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.options.apply import APPLY_SPEC
+from ..module_utils.tasks.apply import run_apply
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=APPLY_SPEC, supports_check_mode=True), "apply")
+    run_module(AnsibleModule(argument_spec=APPLY_SPEC, supports_check_mode=True), "apply", run_apply)
 
 
 if __name__ == "__main__":

@@ -210,10 +210,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.options.patch import PATCH_SPEC
 from ..module_utils.tasks.module_main import run_module
+from ..module_utils.tasks.patch import run_patch
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=PATCH_SPEC, supports_check_mode=True), "patch")
+    run_module(AnsibleModule(argument_spec=PATCH_SPEC, supports_check_mode=True), "patch", run_patch)
 
 
 if __name__ == "__main__":

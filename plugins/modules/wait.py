@@ -184,10 +184,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.options.wait import WAIT_SPEC
 from ..module_utils.tasks.module_main import run_module
+from ..module_utils.tasks.wait import run_wait
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=WAIT_SPEC, supports_check_mode=True), "wait")
+    run_module(AnsibleModule(argument_spec=WAIT_SPEC, supports_check_mode=True), "wait", run_wait)
 
 
 if __name__ == "__main__":

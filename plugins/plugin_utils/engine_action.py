@@ -19,9 +19,10 @@ from ..module_utils.common.lifeline import lifeline
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.tasks.dispatch import execute, failure
+from ..module_utils.tasks.dispatch import execute
 from ..module_utils.tasks.envelope import seal
 from ..module_utils.tasks.modes import Modes
+from ..module_utils.tasks.running import failure
 from .arguments import plain
 from .controller_files import ControllerFiles
 from .progress import live_progress

@@ -10,9 +10,10 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import S
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.chart import Chart
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute, failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import load_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.running import failure
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,

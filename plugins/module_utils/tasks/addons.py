@@ -19,6 +19,7 @@ from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
+from .contexts import new_context, new_record_store
 from .loading import load_input
 from .modes import Modes
 
@@ -44,9 +45,10 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             name, key = each["name"], _session_key(each)
             if key not in sessions:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
-                records[key] = modes.record_store(sessions[key])
+                records[key] = new_record_store(sessions[key], modes)
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            addons.append(Addon(each, modes.context(sessions[key], each, records[key], name), manifests[name], status))
+            context = new_context(sessions[key], each, modes, records[key], name)
+            addons.append(Addon(each, context, manifests[name], status))
         if options["drift"]:
             return summarise_drift(*find_drift(addons), with_diff=modes.diff)
         roll_out(addons)

@@ -1,24 +1,19 @@
-"""The one way into the engine, for the action plugins and for the modules alike."""
+"""All tasks by name, for the controller, whose forks share what it has loaded. A module imports only its own."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from ..common.errors import SlipwayError
 from ..common.feedback import Feedback
-from ..common.libraries import require_libraries
 from ..common.objects import Json
-from ..common.redaction import distinctive, redact
-from ..plan.outcome import Action
 from .addons import run_addons
 from .apply import run_apply
 from .delete import run_delete
 from .info import run_info
 from .modes import Modes
 from .patch import run_patch
+from .running import Runner, run_task
 from .wait import run_wait
 
-_TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
+_TASKS: dict[str, Runner] = {
     "addons": run_addons,
     "apply": run_apply,
     "delete": run_delete,
@@ -29,29 +24,4 @@ _TASKS: dict[str, Callable[[Json, Feedback, Modes], Json]] = {
 
 
 def execute(task: str, options: Json, feedback: Feedback, modes: Modes) -> Json:
-    try:
-        require_libraries()
-        result = _TASKS[task](options, feedback, modes)
-    except SlipwayError as error:
-        result = failure(task, str(error))
-    clusters = feedback.clusters
-    result["cluster"] = clusters[0] if clusters and all(each == clusters[0] for each in clusters) else None
-    if result["failed"] and feedback.is_unreachable:
-        # To Ansible, `unreachable` would mean the managed host.
-        result["reachable"] = False
-    credentials = distinctive(filter(None, (options["api_key"], options["password"])))
-    result["msg"] = redact(result["msg"], credentials)
-    return {**result, "warnings": [redact(warning, credentials) for warning in feedback.warnings]}
-
-
-def failure(task: str, message: str) -> Json:
-    """A task that could not even start still has all of its result's keys."""
-    empty: dict[str, Json] = {
-        "apply": {"objects": [], "summary": {action.value: 0 for action in Action}},
-        "delete": {"objects": [], "summary": {action.value: 0 for action in Action}},
-        "info": {"resources": []},
-        "patch": {"objects": [], "summary": {action.value: 0 for action in Action}},
-        "wait": {"objects": [], "ready": False, "elapsed": 0},
-        "addons": {"addons": [], "table": []},
-    }
-    return {"changed": False, "failed": True, "msg": message, "cluster": None, **empty[task]}
+    return run_task(task, _TASKS[task], options, feedback, modes)
