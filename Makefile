@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 COLLECTION := .build/collections/ansible_collections/slipway/k8s
-# Each worker runs clusters of its own, which need about a core.
-WORKERS ?= 2
+# Each worker runs clusters of its own. It waits for them part of the time, so three keep two cores busy.
+WORKERS ?= 3
 MARKERS ?= not exhaustive
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
@@ -26,9 +26,9 @@ demo: setup  ## Bootstrap an example on a local cluster, twice
 sandbox: setup  ## Keep a local cluster up and print its kubeconfig
 	@$(BIN)/python -m sandbox up
 
+# The longest tests come first, so that no worker is left alone with one at the end.
 test: lint  ## Run lint, sanity, molecule, versions and pytest
-	$(PYTEST) tests/compatibility tests/scenarios
-	$(PYTEST) -m "$(MARKERS)"
+	$(PYTEST) -m "$(MARKERS)" tests/compatibility tests/scenarios tests/integration tests/unit
 
 quick: setup  ## Run ruff, mypy, import-linter and the tests that share one cluster
 	$(BIN)/ruff check .
@@ -65,7 +65,7 @@ setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 
 $(VENV)/.installed: tests/requirements/dev.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --requirement $<
+	$(BIN)/python -m pip install --quiet --no-compile --requirement $<
 	@touch $@
 
 # Ansible finds a collection only under its own name. Linking the parts avoids a loop back to the checkout.
