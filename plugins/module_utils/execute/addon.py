@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from ..common.objects import Identity, Json
 from ..manifests.load import Manifest
@@ -127,14 +128,17 @@ class Addon:
             if each.action in (Action.UNCHANGED, Action.UPDATED) and not each.is_settled
         ]
         status = readiness.wait(select_each(expected), Goal(), 0, label=self.name)
-        if any(problem.unreadable for problem in status.list_problems):
+        if status.has_failed_read:
             # A slow or failed read says nothing about the objects.
             status = readiness.wait(select_each(expected), Goal(), self.options["retry_timeout"], label=self.name)
         if not status.is_met:
             return readiness.diagnose(status, Goal(), 0)
         finished = {job for other in neighbours for job in other._release.run.finished_jobs()}
         for gate in (gate for gate in self.options["wait_for"] if self._job_awaited(gate) not in finished):
-            waited = wait_for(self._context.session, {**gate, "min_ready_seconds": 0}, 0, label=self.name)
+            look = partial(wait_for, self._context.session, {**gate, "min_ready_seconds": 0}, label=self.name)
+            waited = look(0)
+            if waited.has_failed_read:
+                waited = look(self.options["retry_timeout"])
             if not waited.is_met:
                 return waited.message
         return ""

@@ -25,6 +25,7 @@ class Waited(NamedTuple):
     message: str
     elapsed: float
     objects: list[ObservedObject]
+    has_failed_read: bool = False
 
 
 def wait_for(session: Session, options: Json, timeout: float, *, label: str = "") -> Waited:
@@ -53,8 +54,8 @@ def wait_for(session: Session, options: Json, timeout: float, *, label: str = ""
     )
     elapsed = time.monotonic() - started
     readiness.warn_of_unknown_outcomes(status)
-    message = _success(status, goal) if status.is_met else readiness.diagnose(status, goal, elapsed)
-    return Waited(status.is_met, message, elapsed, _in_given_order(status, options))
+    message = _success(status, goal) if status.is_met else readiness.diagnose(status, goal, elapsed if timeout else 0)
+    return Waited(status.is_met, message, elapsed, _in_given_order(status, options), status.has_failed_read)
 
 
 def _selections(options: Json, default_namespace: str) -> list[Selection]:

@@ -35,7 +35,7 @@ def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *
     diagnosis = _Diagnosis(session, status, goal, elapsed)
     lines = bounded([*diagnosis.list_problems(status), *diagnosis.objects(status)])
     fine = also_fine + len(status.having(Status.READY))
-    if fine and not any(problem.unreadable for problem in status.list_problems):
+    if fine and not status.has_failed_read:
         others = "other object" if status.unready else "object"
         lines.append(f"{count(fine, others)} {'is' if fine == 1 else 'are'} {diagnosis.state_word}.")
     return "\n".join([*lines, *_advice(status, goal)])
@@ -60,7 +60,7 @@ class _Diagnosis:
         self._session = session
         self._related = RelatedObjects(session, status.unready)
         self._goal = goal
-        self._after = f"after {elapsed:.0f}s"
+        self._after = f" after {elapsed:.0f}s" if elapsed else ""
 
     def list_problems(self, status: WaitStatus) -> list[list[str]]:
         by_reason: defaultdict[str, list[ListProblem]] = defaultdict(list)
@@ -70,13 +70,13 @@ class _Diagnosis:
         paragraphs = []
         for reason, list_problems in by_reason.items():
             subjects = some([problem.subject for problem in list_problems])
-            head = f"Cannot wait for {subjects}" if list_problems[0].final else f"Gave up on {subjects} {self._after}"
+            head = f"Cannot wait for {subjects}" if list_problems[0].final else f"Gave up on {subjects}{self._after}"
             paragraphs.append([f"{head}: {self._tidy(reason)}"])
         return paragraphs
 
     def objects(self, status: WaitStatus) -> list[list[str]]:
         unready = status.having(Status.FAILED) if status.is_hopeless else status.unready
-        if any(problem.unreadable for problem in status.list_problems):
+        if status.has_failed_read:
             unready = [observed for observed in unready if observed.exists]
         # Each namespace costs a few lists and each finding a few reads, and the message has room for no more.
         namespaces = list(dict.fromkeys(observed.identity.namespace for observed in unready))[:_MAX_FOLLOWED]
@@ -110,7 +110,7 @@ class _Diagnosis:
         if first.verdict.status is Status.FAILED:
             predicate = "have failed" if many else "has failed"
         else:
-            predicate = f"{'are' if many else 'is'} not {self.state_word} {self._after}"
+            predicate = f"{'are' if many else 'is'} not {self.state_word}{self._after}"
         if not many:
             return f"{first.identity} {predicate}: {self._tidy(reason)}"
         same_kind = all(observed.identity.kind == first.identity.kind for observed in group)

@@ -46,6 +46,10 @@ class WaitStatus:
         return not self.list_problems and not self.unready
 
     @property
+    def has_failed_read(self) -> bool:
+        return any(problem.unreadable for problem in self.list_problems)
+
+    @property
     def is_hopeless(self) -> bool:
         return any(problem.final for problem in self.list_problems) or bool(self.having(Status.FAILED))
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sandbox import eventually
+from sandbox import Respond, eventually
 from support.addons import addon, column, refused, statuses
 from support.engine import Engine
 from support.objects import config_map, deployment, encoded, job, namespace_object, role_with_binding, secret, unique
@@ -122,7 +122,7 @@ def test_a_plan_and_a_teardown_are_reported_and_a_bad_suffix_stops_the_run(playb
     assert proxy.writes() == []
 
 
-def test_what_is_missing_dropped_or_not_ready_is_found(engine, drift, proxy, live):
+def test_what_is_missing_dropped_or_not_ready_is_found(engine, drift, proxy, namespace, live):
     once = job("once", ttlSecondsAfterFinished=0)
     gate = {"kind": "ConfigMap", "name": "never", "state": "present"}
     stuck = addon("stuck", deployment("stuck", "crashloop"))
@@ -146,6 +146,8 @@ def test_what_is_missing_dropped_or_not_ready_is_found(engine, drift, proxy, liv
         "less": "drifted",
         "new": "drifted",
     }
+    assert column(result["addons"], "msg")["stuck"].startswith(f"Deployment {namespace}/stuck is not ready: ")
+    assert "after 0s" not in result["msg"]
     assert "/b would be pruned" in result["msg"].split("\n")[0]
     assert drift({**stuck, "wait": False}, fine)["msg"] == "2 add-ons: 2 in sync."
     assert statuses(drift(addon("fine", job("once", ttlSecondsAfterFinished=1)), fails=True)) == {"fine": "drifted"}
@@ -211,3 +213,22 @@ def test_what_is_unchanged_and_ready_is_read_once(engine, drift, proxy):
     proxy.clear()
     assert statuses(drift(addon("app", deployment("web")))) == {"app": "in sync"}
     assert len([each for each in proxy.requests if "/deployments" in each.path]) == 1
+
+
+@pytest.mark.parametrize("how", ["gate", "patch"])
+def test_a_failed_read_is_not_taken_for_unreadiness(engine, drift, proxy, namespace, how):
+    engine.addons(addon("base", deployment("web")), addon("app"))
+    web = {"kind": "Deployment", "name": "web", "namespace": namespace}
+    options = {"gate": {"wait_for": [web]}, "patch": {"patch_existing": [{**web, "labels": {"a": None}, "wait": True}]}}
+    refusals = []
+
+    def refuse_the_first_look(request):
+        if request.path.endswith("/deployments") and not refusals:
+            refusals.append(request)
+            return Respond(503)
+        return None
+
+    proxy.intercept(refuse_the_first_look)
+
+    assert statuses(drift(addon("app", **options[how]))) == {"app": "in sync"}
+    assert refusals

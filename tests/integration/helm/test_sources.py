@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import re
@@ -8,6 +9,9 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from sandbox import CertificateAuthority, ChartRepository, Registry
 from sandbox.chart_servers import BASIC_LOGIN, PASSWORD, USERNAME
+from sandbox.ports import LOOPBACK, port_of, reserve_port
+from sandbox.server import Server, connect
+from sandbox.splice import splice
 from support.engine import in_background
 from support.helm import render, write_chart
 
@@ -136,6 +140,22 @@ def test_a_registry_with_a_login(helm, package, version, reference, authority, t
             version(chart=chart, version="1.0.0", **ca)
         with pytest.raises(InputError, match=r"9\.9\.9.*not found"):
             version(chart=chart, version="9.9.9", **ca, **LOGIN)
+
+
+def test_a_pull_from_a_registry_outlasts_dropped_connections(helm, package, version):
+    drops = [True] * 3
+
+    def forward(client):
+        if not (drops and drops.pop()):
+            with connect(LOOPBACK, int(registry.host.rpartition(":")[2])) as upstream:
+                splice(client, upstream)
+
+    bound = reserve_port()
+    with Registry() as registry, contextlib.closing(Server(bound, forward)) as front:
+        helm.run("push", package("1.0.0"), registry.url, "--plain-http")
+        front.listen()
+        assert version(chart=f"oci://{LOOPBACK}:{port_of(bound)}/charts/shop:1.0.0", plain_http=True) == "1.0.0"
+    assert not drops
 
 
 def test_a_registry_without_tls(helm, package, version):
