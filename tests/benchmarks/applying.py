@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sandbox import Cluster
 
-from .contenders import CORE, KUBECTL, PING, ROOT, SLIPWAY, Command, Contenders
+from .contenders import CORE, DEBUG, KUBECTL, PING, ROOT, SLIPWAY, Command, Contenders
 from .figures import Figures, print_comparison, print_target
 from .inputs import write_addon, write_objects
 from .measuring import peak_megabytes, timed, wait_until_quiet
@@ -26,7 +26,7 @@ Job = Callable[[Contenders, Path], Command]
 def five_hundred(runs: int) -> dict[str, Figures]:
     results = {}
     for round_trip, (first, unchanged) in ((0, (2, 4)), (ROUND_TRIP, (11, 25))):
-        jobs = {who: _objects(who, 500) for who in (SLIPWAY, CORE, KUBECTL, PING)}
+        jobs = {who: _objects(who, 500) for who in (SLIPWAY, CORE, KUBECTL, PING, DEBUG)}
         results = compare(jobs, runs, round_trip, costs_of=jobs if round_trip else ())
         print_comparison(f"500 objects, {round_trip * 1000:.0f} ms round trip", results)
         ours, theirs = results[SLIPWAY], results[CORE]

@@ -15,7 +15,9 @@ import yaml
 from sandbox.binaries import install_helm
 
 ROOT = Path(__file__).resolve().parents[2]
-SLIPWAY, CORE, KUBECTL, HELM, PING = "slipway.k8s", "kubernetes.core", "kubectl", "helm", "ping"
+SLIPWAY, CORE, KUBECTL, HELM = "slipway.k8s", "kubernetes.core", "kubectl", "helm"
+# What Ansible itself costs, with a module's process and without one.
+PING, DEBUG = "ping", "debug"
 
 _CORE_ENVIRONMENT = ROOT / ".build" / "kubernetes-core"
 _CORE_REQUIREMENTS = ROOT / "tests" / "requirements" / "benchmark.txt"
@@ -62,8 +64,8 @@ class Contenders:
             return Command(programs, self._environment, pause=5)
         if who == CORE:
             return self._playbook(who, [{"kubernetes.core.k8s": {"src": str(source)}} for source in sources])
-        if who == PING:
-            return self._playbook(who, [{"ansible.builtin.ping": None}])
+        if who in (PING, DEBUG):
+            return self._playbook(who, [{f"ansible.builtin.{who}": None}])
         return self._playbook(who, [{"slipway.k8s.apply": {"src": [str(source) for source in sources]}}])
 
     def bootstrap(self, who: str, files: Sequence[Path]) -> Command:

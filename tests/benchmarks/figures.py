@@ -34,8 +34,8 @@ def print_comparison(title: str, figures: dict[str, Figures]) -> None:
     rows = [
         (
             who,
-            f"{each.first:.2f}",
-            f"{each.unchanged:.2f}",
+            _with_range([first for first, _unchanged in each.samples]),
+            _with_range([unchanged for _first, unchanged in each.samples]),
             "{} / {}".format(*each.requests) if each.requests else "",
             each.tasks or "",
             f"{each.megabytes:.0f}" if each.megabytes else "",
@@ -43,6 +43,10 @@ def print_comparison(title: str, figures: dict[str, Figures]) -> None:
         for who, each in figures.items()
     ]
     print_table(title, ("", "first, s", "unchanged, s", "requests", "tasks", "peak MB"), rows)
+
+
+def _with_range(seconds: Sequence[float]) -> str:
+    return f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
 
 
 def print_target(what: str, value: float, *, at_least: float = 0, at_most: float = float("inf")) -> None:
