@@ -27,8 +27,9 @@ sandbox: setup  ## Keep a local cluster up and print its kubeconfig
 	@$(BIN)/python -m sandbox up
 
 # The longest tests come first, so that no worker is left alone with one at the end.
+# Those marked `versions` run within tests/compatibility, once at each end of the supported range.
 test: lint  ## Run lint, sanity, molecule, versions and pytest
-	$(PYTEST) -m "$(MARKERS)" tests/compatibility tests/scenarios tests/integration tests/unit
+	$(PYTEST) -m "not versions and $(MARKERS)" tests/compatibility tests/scenarios tests/integration tests/unit
 
 quick: setup  ## Run ruff, mypy, import-linter and the tests that share one cluster
 	$(BIN)/ruff check .
