@@ -88,7 +88,7 @@ class Attempts:
 
     def _create(self, requests: Requests, resource: Resource) -> None:
         progress = requests.progress
-        if progress.desired.implicit and progress.identity.name in self._context.session.planned_namespaces:
+        if progress.desired.implicit and progress.identity.name in self._context.session.planned.namespaces:
             progress.finish(Action.UNCHANGED)
             return
         change = decide_create(progress.desired, self._policy)
@@ -104,7 +104,7 @@ class Attempts:
             return
         progress.note_change(None, outcome)
         if progress.identity.built_in_kind == "Namespace" and not self._executor.has_effect:
-            self._context.session.planned_namespaces.add(progress.identity.name)
+            self._context.session.planned.namespaces.add(progress.identity.name)
         if is_new and progress.desired.implicit:
             self._context.session.created_namespaces[uid_of(outcome)] = self._policy.field_manager
         if is_new:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Identity, Json, dig, is_terminating, mappings
+from ..common.objects import Identity, Json, dig, is_terminating, mappings, namespace_identity
 from ..common.resources import Resource
 from ..common.threads import for_each
 from .context import Context
@@ -51,8 +51,10 @@ def objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[s
 
 
 def _unowned(context: Context, resource: Resource, namespace: str) -> list[Identity]:
-    return [
+    found = (
         Identity(resource.group, resource.kind, each["metadata"].get("namespace", ""), each["metadata"]["name"])
         for each in context.session.client.items(resource.path(namespace), {})
         if not mappings(each, "metadata", "ownerReferences") and not is_terminating(each)
-    ]
+    )
+    gone = context.session.planned.deletions
+    return [each for each in found if each not in gone and namespace_identity(each.namespace) not in gone]

@@ -10,7 +10,7 @@ from ..bundles.record import Members, Record
 from ..bundles.render import SavedRender, Status
 from ..bundles.render_store import RenderStore
 from ..bundles.store import RecordStore
-from ..cluster.client import JSON, Client
+from ..cluster.client import JSON
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import Json, built_in_kind_of, uid_of
@@ -87,6 +87,7 @@ class DryRunExecutor(Executor):
             self._deleted_services.append(live)
         with self._tolerating_read_only():
             super().delete(requests, live, action, is_pinned=False)
+        self._session.planned.deletions.add(requests.progress.identity)
         return True
 
     def contest(self, requests: Requests, live: Json) -> Json:
@@ -117,9 +118,9 @@ class DryRunExecutor(Executor):
 class DryRunRecordStore(RecordStore):
     """Remembers what it would have written, for the other add-ons of the task to find."""
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(client)
-        self._written: dict[tuple[str, str], Record] = {}
+    def __init__(self, session: Session) -> None:
+        super().__init__(session.client)
+        self._written = session.planned.records
 
     def read(self, name: str, namespace: str) -> tuple[Members, Json | None]:
         written = self._written.get((name, namespace))

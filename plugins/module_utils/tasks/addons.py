@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from ..bundles.store import RecordStore
-from ..cluster.session import Session
+from ..cluster.session import Planned, Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
@@ -39,12 +40,15 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         modes, options = modes._replace(check=True), {**options, "addons": list(map(for_drift, options["addons"]))}
     sessions: dict[str, Session] = {}
     records: dict[str, RecordStore] = {}
+    planned: defaultdict[str, Planned] = defaultdict(Planned)
     addons = []
     with contextlib.ExitStack() as stack:
         for each in options["addons"]:
             name, key = each["name"], _session_key(each)
             if key not in sessions:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
+                # Add-ons with settings of their own still act on the same cluster.
+                sessions[key].planned = planned[sessions[key].cluster["server"]]
                 records[key] = new_record_store(sessions[key], modes)
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
             context = new_context(sessions[key], each, modes, records[key], name)

@@ -14,7 +14,7 @@ from .modes import Modes
 
 
 def new_record_store(session: Session, modes: Modes) -> RecordStore:
-    return (DryRunRecordStore if modes.check else RecordStore)(session.client)
+    return DryRunRecordStore(session) if modes.check else RecordStore(session.client)
 
 
 def new_context(session: Session, options: Json, modes: Modes, records: RecordStore, label: str = "") -> Context:

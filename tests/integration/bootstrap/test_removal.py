@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import Respond
 from support.addons import addon, column, refused, statuses, written
-from support.objects import config_map, namespace_object
+from support.objects import CustomKind, config_map, namespace_object
 
 MOVER = config_map("mover")
 CHAIN = [addon("base"), addon("middle", needs=["base"]), addon("top", needs=["middle"])]
@@ -157,3 +157,21 @@ def test_check_mode_foresees_the_namespace_that_a_teardown_deletes(
 
     assert column(result["addons"], "deleted") == {"tenant": 1, "landlord": 1}
     assert proxy.writes() == []
+
+
+@pytest.mark.parametrize("options", [{}, {"concurrency": 3}], ids=["one connection", "two connections"])
+@pytest.mark.parametrize("crd_goes_first", [True, False])
+def test_a_teardown_plan_does_not_keep_a_crd_for_a_resource_that_it_deletes(
+    engine, other_namespace, options, crd_goes_first
+):
+    kind = CustomKind()
+    base = addon("base", namespace_object(other_namespace), kind.definition, wait=False)
+    user = addon("user", kind("one"), namespace=other_namespace, **options)
+    engine.addons(base, {**user, "needs": ["base"]})
+    addons = [{**base, "needs": ["user"]}, user] if crd_goes_first else [base, {**user, "needs": ["base"]}]
+
+    planned, done = (engine.addons(*addons, state="absent", check=check) for check in (True, False))
+
+    for result in (planned, done):
+        assert column(result["addons"], "deleted") == {"base": 2, "user": 1}
+        assert column(result["addons"], "kept") == {"base": [], "user": []}
