@@ -31,7 +31,7 @@ def template(helm: Helm, session: Session, name: str, files: Files, values: Json
     # The user's settings could name another cluster, identity or namespace.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBE"))}
     archive = helm.write("chart.tgz", pack(files))
-    with relay_to(session.client) as relay, session.feedback.activity("", lambda: f"rendering the chart {name}"):
+    with relay_to(session.client) as relay:
         environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig())
         # The task's client has a bound of its own on requests.
         environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"
