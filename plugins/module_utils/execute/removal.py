@@ -16,6 +16,7 @@ from ..plan.change import Change, Verb
 from ..plan.membership import another_run, as_leaving, without_members
 from ..plan.outcome import Action
 from ..plan.ownership import THEIRS, ownership_by_name, ownership_by_record
+from ..plan.prune_filters import fate_of_claims
 from ..plan.removal import Candidate, OtherUsers, decide_removals
 from .contents import objects_in, resources_of
 from .context import Context
@@ -190,6 +191,8 @@ class Removal:
             if others:
                 self._context.warn(f"{progress.identity}: {progress.reason}")
 
+        for each in doomed:
+            each.reason = fate_of_claims(each.identity, self._candidates[each].live) or each.reason
         holders = [each for each in doomed if each.identity.built_in_kind in ("Namespace", "CustomResourceDefinition")]
         for_each([each for each in holders if each in self._named], describe, workers=self._policy.concurrency)
 

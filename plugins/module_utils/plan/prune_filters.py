@@ -9,7 +9,7 @@ from .change import Change, keep
 from .desired import SYSTEM_NAMESPACES
 
 _KEEP_ANNOTATIONS = ("helm.sh/resource-policy", "cli-utils.sigs.k8s.io/on-remove")
-_HOLDS_DATA = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition")
+HOLDS_DATA = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition")
 
 
 def protection(identity: Identity, live: Json, *, allow_data_loss: bool) -> Change | None:
@@ -22,13 +22,27 @@ def protection(identity: Identity, live: Json, *, allow_data_loss: bool) -> Chan
         return keep("it is a system namespace")
     if allow_data_loss:
         return None
-    if kind in _HOLDS_DATA:
+    if kind in HOLDS_DATA:
         return keep(f"deleting a {kind} can lose data, and `allow_data_loss` is not set", stays_recorded=True)
-    deletes_volumes = dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-    if kind == "StatefulSet" and deletes_volumes and dig(live, "spec", "volumeClaimTemplates"):
+    if _has_claims(identity, live) and _deletes_claims(live):
         reason = "its PersistentVolumeClaims would go with it (whenDeleted: Delete), and `allow_data_loss` is not set"
         return keep(reason, stays_recorded=True)
     return None
+
+
+def fate_of_claims(identity: Identity, live: Json) -> str:
+    """Those that a StatefulSet has made are in no bundle, so nothing else would mention them."""
+    if not _has_claims(identity, live):
+        return ""
+    return f"its PersistentVolumeClaims {'go' if _deletes_claims(live) else 'do not go'} with it"
+
+
+def _has_claims(identity: Identity, live: Json) -> bool:
+    return identity.built_in_kind == "StatefulSet" and bool(dig(live, "spec", "volumeClaimTemplates"))
+
+
+def _deletes_claims(live: Json) -> bool:
+    return dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 
 
 class Tenants:

@@ -106,4 +106,4 @@ def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
         "  ".join([line[0].ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(line[1:], widths[1:]))])
         for line in cells
     ]
-    return lines + [f"{row['name']} kept {kept}" for row in rows for kept in row["kept"]]
+    return lines + [f"{row['name']} kept {kept.removeprefix('and ')}" for row in rows for kept in row["kept"]]

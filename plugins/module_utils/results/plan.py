@@ -9,6 +9,7 @@ from typing import Any
 
 from ..common.objects import Json, pointer
 from ..common.text import count, one_line, some
+from ..plan.prune_filters import HOLDS_DATA
 from .changes import MARK_LOCATION
 
 _MAX_CREATED = 5
@@ -22,12 +23,17 @@ def plan_lines(rows: Sequence[Json]) -> list[str]:
     lines = [line for row in rows for line in _addon(row)]
     deletions = [(row, each) for row in rows for each in _having(row, "pruned", "deleted")]
     if deletions:
-        # What holds data or other objects must not be what is cut off.
-        deletions.sort(key=lambda pair: not pair[1].get("reason") and pair[1]["kind"] != "PersistentVolumeClaim")
+        deletions.sort(key=lambda pair: not _may_lose_data(pair[1]))
+        shown = max(_MAX_DELETED, sum(_may_lose_data(each) for _row, each in deletions))
         lines += [*([""] if lines else ()), "Would be DELETED:"]
-        lines += [f"  - {_with_reason(each)} ({row['name']})" for row, each in deletions[:_MAX_DELETED]]
-        lines += _rest("  - ", [each for _row, each in deletions[_MAX_DELETED:]])
+        lines += [f"  - {_with_reason(each)} ({row['name']})" for row, each in deletions[:shown]]
+        lines += _rest("  - ", [each for _row, each in deletions[shown:]])
     return [*lines, *([""] if lines else ()), _totals(rows)]
+
+
+def _may_lose_data(deleted: Json) -> bool:
+    """A reason says what goes along."""
+    return deleted["kind"] in HOLDS_DATA or bool(deleted.get("reason"))
 
 
 def _addon(row: Json) -> list[str]:
@@ -40,7 +46,7 @@ def _addon(row: Json) -> list[str]:
     restarted = [_name(each) for each in row["objects"] if each.get("restarts")]
     lines += [f"  restarts the pods of {some(restarted, 10)}"] if restarted else []
     lines += [f"  runs the {hook['event']} hook {_name(hook)}" for hook in row.get("hooks", ())]
-    lines += [f"  keeps {kept}" for kept in row["kept"]]
+    lines += [f"  keeps {kept.removeprefix('and ')}" for kept in row["kept"]]
     if row["status"] in ("failed", "skipped"):
         lines.append(f"  could not be checked: {one_line(row['msg'].splitlines()[0], 300)}")
     elif row["changed"] and not lines and not _having(row, "pruned", "deleted"):

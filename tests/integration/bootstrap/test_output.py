@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.addons import addon, refused
-from support.objects import config_map, container, deployment, namespace_object
+from support.objects import claim, config_map, container, deployment, namespace_object, workload
 
 
 def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespace):
@@ -36,6 +36,26 @@ def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespac
         "",
         "1 to create, 21 to update, 1 to delete, 0 unchanged.",
     ]
+
+
+def test_a_long_plan_names_every_deletion_that_can_lose_data(engine, namespace, other_namespace):
+    def database(name, when_deleted):
+        templates = [{"metadata": {"name": "data"}, "spec": claim("data")["spec"]}]
+        policy = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": when_deleted}}
+        return workload("StatefulSet", name, replicas=0, volumeClaimTemplates=templates, **policy)
+
+    claims = [claim(f"data-{number}") for number in range(51)]
+    holders = [namespace_object(other_namespace), database("goes", "Delete"), database("stays", "Retain")]
+    app = addon("app", config_map("a"), config_map("b"), *claims, *holders, wait=False)
+    engine.addons(app)
+
+    plan = engine.addons(app, state="absent", check=True)["plan"]
+
+    assert f"  - Namespace {other_namespace} (app)" in plan
+    assert f"  - StatefulSet {namespace}/goes: its PersistentVolumeClaims go with it (app)" in plan
+    assert f"  - StatefulSet {namespace}/stays: its PersistentVolumeClaims do not go with it (app)" in plan
+    assert sum(line.startswith("  - PersistentVolumeClaim ") for line in plan) == len(claims)
+    assert plan[-3] == "  - and 2 more: 2 ConfigMap"
 
 
 def test_a_namespace_that_several_addons_need_is_planned_once(engine, other_namespace):
