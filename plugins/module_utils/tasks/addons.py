@@ -6,7 +6,6 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..bundles.store import RecordStore
 from ..cluster.session import Planned, Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
@@ -20,7 +19,7 @@ from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
-from .contexts import new_context, new_record_store
+from .contexts import new_context
 from .loading import load_input
 from .modes import Modes
 
@@ -39,7 +38,6 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if options["drift"]:
         modes, options = modes._replace(check=True), {**options, "addons": list(map(for_drift, options["addons"]))}
     sessions: dict[str, Session] = {}
-    records: dict[str, RecordStore] = {}
     planned: defaultdict[str, Planned] = defaultdict(Planned)
     addons = []
     with contextlib.ExitStack() as stack:
@@ -49,9 +47,8 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
                 # Add-ons with settings of their own still act on the same cluster.
                 sessions[key].planned = planned[sessions[key].cluster["server"]]
-                records[key] = new_record_store(sessions[key], modes)
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            context = new_context(sessions[key], each, modes, records[key], name)
+            context = new_context(sessions[key], each, modes, name)
             addons.append(Addon(each, context, manifests[name], status))
         if options["drift"]:
             return summarise_drift(*find_drift(addons), with_diff=modes.diff)

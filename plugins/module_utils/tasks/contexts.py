@@ -13,12 +13,9 @@ from ..plan.policy import Policy
 from .modes import Modes
 
 
-def new_record_store(session: Session, modes: Modes) -> RecordStore:
-    return DryRunRecordStore(session) if modes.check else RecordStore(session.client)
-
-
-def new_context(session: Session, options: Json, modes: Modes, records: RecordStore, label: str = "") -> Context:
+def new_context(session: Session, options: Json, modes: Modes, label: str = "") -> Context:
     executor = (DryRunExecutor if modes.check else Executor)(session, options["field_manager"])
+    records = DryRunRecordStore(session) if modes.check else RecordStore(session.client)
     place = (options["bundle"] or "", options["bundle_namespace"], options["field_manager"])
     renders = (DryRunRenderStore if modes.check else RenderStore)(session.client, *place)
     return Context(session, Policy.from_options(options), executor, records, renders, label)

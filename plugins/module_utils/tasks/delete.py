@@ -16,7 +16,7 @@ from ..options.delete import as_apply_options
 from ..plan.outcome import Action, Outcome, Report
 from ..readiness.selection import Selection
 from ..results.objects import build_result
-from .contexts import new_context, new_record_store
+from .contexts import new_context
 from .modes import Modes
 
 _SOURCE = "delete"
@@ -29,7 +29,7 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if not targets:
             result = build_result(Report(_missing(resource, selection)), with_diff=False)
             return {**result, "msg": f"Nothing to delete: {absence}"}
-        context = new_context(session, as_apply_options(options), modes, new_record_store(session, modes))
+        context = new_context(session, as_apply_options(options), modes)
         uids = {each.identity: uid_of(each.body) for each in targets}
         run = Run(context, [_by_name(each) for each in targets], selected_uids=uids)
         run.remove()
