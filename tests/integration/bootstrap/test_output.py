@@ -58,6 +58,20 @@ def test_a_long_plan_names_every_deletion_that_can_lose_data(engine, namespace, 
     assert plan[-3] == "  - and 2 more: 2 ConfigMap"
 
 
+def test_what_is_kept_past_the_first_twenty_is_counted(engine):
+    staying = [config_map(f"stays-{number}") for number in range(22)]
+    for each in staying:
+        each["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+    app = addon("app", *staying)
+    engine.addons(app)
+
+    planned, done = (engine.addons(app, state="absent", check=check) for check in (True, False))
+
+    assert "  keeps 2 more" in planned["plan"]
+    assert done["table"][-1] == "app kept 2 more"
+    assert done["addons"][0]["kept"][20:] == ["and 2 more"]
+
+
 def test_a_namespace_that_several_addons_need_is_planned_once(engine, other_namespace):
     addons = [addon("a", namespace=other_namespace), addon("b", namespace=other_namespace, needs=["a"])]
 
