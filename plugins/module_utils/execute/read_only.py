@@ -11,14 +11,14 @@ from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..common.resources import api_root
 from ..fields.conflicts import local_conflicts, without_conflicts
 from ..fields.defaults import agrees_as_built_in, agrees_by_schema, as_the_server_spells
-from ..fields.merge import applied_locally, without
+from ..fields.local_apply import applied_locally, without
 from ..fields.proof import Comparison, proves_unchanged
 from ..manifests.clean import fold_string_data
 from ..plan.apply import Existing, explain
 from ..plan.change import Change, Verb
 from ..plan.patch import JSON_PATCH, Patch
 from ..transforms.json_patch import json_patch
-from ..transforms.merge import merge
+from ..transforms.strategic_merge import merge
 
 READ_ONLY_WARNING = "This user may not write, so the server validated nothing, and a real run would be refused"
 

@@ -12,7 +12,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, is_terminating, uid_of
 from ..common.redaction import redact
 from ..common.text import one_line, some
-from ..fields.merge import content_patch
+from ..fields.local_apply import content_patch
 from ..fields.revert import earlier_managers, reverted
 from ..manifests.clean import exported
 from ..plan.desired import by_name

@@ -11,7 +11,7 @@ from ..common.text import one_line
 from ..fields.compare import content, differs, differs_by_admission
 from ..fields.fieldsets import Path
 from ..fields.handover import in_current_version, own_updates_as_applied
-from ..fields.merge import applied_locally, content_patch, merged, without, without_duplicates
+from ..fields.local_apply import applied_locally, content_patch, merged, without, without_duplicates
 from ..fields.obstacles import refilled, stays_headless, suspects
 from ..fields.proof import proves_unchanged
 from ..plan.apply import (

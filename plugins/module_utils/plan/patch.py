@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind, canonical_json, copy_json, dig, is_built_in, mappings, same_json
 from ..common.resources import Resource
-from .json_patch import apply_operations, value_at
+from .repeatable_patch import apply_operations, value_at
 
 JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"

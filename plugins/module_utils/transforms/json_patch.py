@@ -1,7 +1,7 @@
 """Plain RFC 6902, in one pass. Messages name paths and never values, which may be a Secret's.
 
-A managed host is promised no library for it, and `jsonpatch` quotes values in its errors. plan/json_patch.py bends
-the rules for a live object that may be patched already; input never is.
+A managed host is promised no library for it, and `jsonpatch` quotes values in its errors. plan/repeatable_patch.py
+bends the rules for a live object that may be patched already; input never is.
 """
 
 from __future__ import annotations

@@ -14,7 +14,7 @@ from ..manifests.clean import clean
 from ..manifests.load import Manifest
 from .json_patch import json_patch
 from .matching import Matcher
-from .merge import merge
+from .strategic_merge import merge
 
 SELECTING_KEYS = ("kind", "name", "namespace", "label_selectors")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import WEBHOOKS
-from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import applied_locally
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.local_apply import applied_locally
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.nulls import without_nulls
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged
 from sandbox import ApiError, Cluster

@@ -1,7 +1,7 @@
 import copy
 
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import path_of
-from ansible_collections.slipway.k8s.plugins.module_utils.fields.merge import (
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.local_apply import (
     applied_locally,
     content_patch,
     merged,

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.json_patch import apply_operations
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.repeatable_patch import apply_operations
 
 DOCUMENT = {"l": ["a", "b", "c"], "m": {"x": 1}}
 
