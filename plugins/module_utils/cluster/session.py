@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..bundles.record import Record
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json
+from ..common.redaction import distinctive
 from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery
@@ -22,6 +25,24 @@ class Planned:
     records: dict[tuple[str, str], Record] = field(default_factory=dict)
 
 
+class SecretValues:
+    """What to mask in others' text. Any thread may add to it while another reads it."""
+
+    def __init__(self) -> None:
+        self._values: frozenset[str] = frozenset()
+        self._lock = threading.Lock()
+
+    def __ior__(self, values: Iterable[str]) -> SecretValues:
+        added = distinctive(values)
+        with self._lock:
+            if not added <= self._values:
+                self._values |= added
+        return self
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+
 class Session:
     def __init__(self, options: Json, feedback: Feedback, *, concurrency: int) -> None:
         self.feedback = feedback
@@ -32,8 +53,7 @@ class Session:
         self.discovery = Discovery(self.client)
         self.default_namespace = self.client.connection.namespace
         self.concurrency = concurrency
-        # Values of the Secrets in the input, to be masked in container logs.
-        self.secrets: set[str] = set()
+        self.secrets = SecretValues()
         # The field manager of each namespace that `create_namespace` has made during this task, by uid.
         self.created_namespaces: dict[str, str] = {}
         self.planned = Planned()

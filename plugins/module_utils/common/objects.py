@@ -58,12 +58,21 @@ class Identity(NamedTuple):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
+
+    @property
     def built_in_kind(self) -> str:
         return built_in_kind(self.group, self.kind)
 
     def describe(self, api_version: str) -> Json:
         """The keys that name an object in a task's result."""
         return {"api_version": api_version, "kind": self.kind, "namespace": self.namespace or None, "name": self.name}
+
+
+def identity_of(body: Json) -> Identity:
+    metadata = body["metadata"]
+    return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
 
 
 def namespace_identity(name: str) -> Identity:
@@ -154,3 +163,7 @@ def pointer(*parts: object) -> str:
 
 def uid_of(body: Json) -> str:
     return body["metadata"].get("uid", "")
+
+
+def version_of(body: Json) -> str:
+    return body["metadata"].get("resourceVersion", "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .objects import group_of
+from .objects import Identity, group_of
 
 
 class Resource(NamedTuple):
@@ -23,6 +23,9 @@ class Resource(NamedTuple):
     def path(self, namespace: str = "", name: str = "") -> str:
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
         return f"{api_root(self.api_version)}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+    def path_of(self, identity: Identity) -> str:
+        return self.path(identity.namespace, identity.name)
 
     def answers_to(self, word: str) -> bool:
         return word.lower() in (self.kind.lower(), self.plural, *self.short_names)

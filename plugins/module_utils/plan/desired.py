@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..common.objects import Identity, Json, dig, group_of, namespace_identity, same_json
+from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
 from ..common.resources import NAMESPACES, Resource
 from ..manifests.load import Manifest
 from .policy import Policy
@@ -57,11 +57,7 @@ class Desired:
 
 
 def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
-    def identity(body: Json) -> Identity:
-        metadata = body["metadata"]
-        return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
-
-    return [Desired(each.body, each.source, identity(each.body), is_chart_crd=each.is_chart_crd) for each in manifests]
+    return [Desired(each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd) for each in manifests]
 
 
 def by_name(identity: Identity, api_version: str, source: str) -> Desired:
@@ -79,7 +75,7 @@ def resolve_scopes(
     scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in objects}
     unique: dict[Identity, Desired] = {}
     for each in objects:
-        resource, scope = resources[each.api_version, each.identity.kind], scopes.get(each.identity[:2])
+        resource, scope = resources[each.api_version, each.identity.kind], scopes.get(each.identity.group_kind)
         # The input's own CRD may be about to change the scope.
         if resource and scope != ("Cluster" if resource.namespaced else "Namespaced"):
             placed = each.served_as(resource, default_namespace)

@@ -99,7 +99,7 @@ class Dependencies:
         return self.by_identity.get(namespace_identity(desired.identity.namespace))
 
     def crd_of(self, desired: Desired) -> Desired | None:
-        return self._crds.get(desired.identity[:2])
+        return self._crds.get(desired.identity.group_kind)
 
     def config_of(self, desired: Desired) -> list[Desired]:
         """What a workload rolls for. If it rolled although one of them was refused, no later run would roll it again.

@@ -54,10 +54,10 @@ class Tenants:
 
     def add(self, identities: Iterable[Identity], who: str, *, stays_recorded: bool = True) -> None:
         for identity in identities:
-            if identity.namespace not in self._by_namespace or identity[:2] not in self._by_kind:
+            if identity.namespace not in self._by_namespace or identity.group_kind not in self._by_kind:
                 kept = keep(f"{identity} would go with it, and {who}", stays_recorded=stays_recorded)
                 self._by_namespace.setdefault(identity.namespace, kept)
-                self._by_kind.setdefault(identity[:2], kept)
+                self._by_kind.setdefault(identity.group_kind, kept)
 
     def protection(self, identity: Identity, live: Json) -> Change | None:
         if identity.built_in_kind == "Namespace":

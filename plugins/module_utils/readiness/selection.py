@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..common.objects import Json
+from ..common.objects import Identity, Json
 
 
 class Expected(NamedTuple):
@@ -21,6 +21,10 @@ class Expected(NamedTuple):
     uid: str = ""
     # A Job that removes itself when it finishes.
     has_ttl: bool = False
+
+    @classmethod
+    def of(cls, api_version: str, identity: Identity, uid: str = "", *, has_ttl: bool = False) -> Expected:
+        return cls(api_version, identity.kind, identity.namespace, identity.name, uid, has_ttl)
 
 
 @dataclass(frozen=True)

@@ -98,16 +98,17 @@ class Chart:
         """Unless `checked`, kinds need not be served, and those of `extra_crds` count as if they were."""
         files = with_notes_printed(self.files())
         flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
-        with private_helm(self._timeouts["request_timeout"]) as helm:
-            if checked:
-                try:
+        try:
+            with private_helm(self._timeouts["request_timeout"]) as helm:
+                if checked:
                     text = self._template(helm, files, [*flags, *checked_flags(helm)])
-                except UnreadableObjectError:
-                    # Our own checks of the objects name the template.
-                    self.render(release, namespace, is_upgrade=is_upgrade, checked=False)
-                    raise
-            else:
-                text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)])
+                else:
+                    text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)])
+        except UnreadableObjectError:
+            if checked:
+                # Our own checks of the objects name the template.
+                self.render(release, namespace, is_upgrade=is_upgrade, checked=False)
+            raise
         return Render(*take_notes(load_rendered(text, f"chart {self._name}", self._warn)))
 
     def _unchecked(self, helm: Helm, files: Files, flags: list[str]) -> str:

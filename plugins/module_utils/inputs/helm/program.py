@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...common.errors import InputError, SlipwayError, TransientError
@@ -20,6 +21,10 @@ _ADVICE = "Install Helm 3.17 or later, or 4, on the host that runs the task: htt
 _JANITOR = 'while read -r line; do pid=$line; done; [ -z "$pid" ] || kill -9 "$pid"; rm -rf -- "$1"'
 # Pulling a large index or looking up many objects takes several requests' time.
 _REQUESTS_PER_RUN = 10
+# Each takes 15 MB and more. They mostly wait for the network, so the bound is not the number of cores.
+MAX_PROCESSES = 8
+_SLOTS = threading.BoundedSemaphore(MAX_PROCESSES)
+_VERSION_LOCK = threading.Lock()
 
 
 class HelmError(SlipwayError):
@@ -69,6 +74,7 @@ class Helm:
 def private_helm(request_timeout: float) -> Iterator[Helm]:
     try:
         with (
+            _SLOTS,
             tempfile.TemporaryDirectory(prefix="slipway-helm-") as directory,
             subprocess.Popen(
                 ["/bin/sh", "-c", _JANITOR, "sh", directory],
@@ -89,7 +95,8 @@ def _find() -> tuple[str, int]:
     if program is None:
         raise InputError(f"`helm` needs the program helm, which is not on PATH ({os.environ.get('PATH')}). {_ADVICE}")
     program = os.path.abspath(program)
-    return program, _major_version(program, os.stat(program).st_mtime_ns)
+    with _VERSION_LOCK:
+        return program, _major_version(program, os.stat(program).st_mtime_ns)
 
 
 @functools.cache
