@@ -30,6 +30,9 @@ _KEYS = (
     "manager",
     "unverified",
     "chartCrd",
+    "expires",
+    "run",
+    "writing",
 )
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
@@ -69,6 +72,11 @@ class Member(NamedTuple):
     chart_crd: bool = False
     # What a later release has written.
     unknown_keys: Json | None = None
+    # For a Job that is `unverified`: the earliest time at which its TTL can remove it, in seconds since the epoch.
+    expires: int = 0
+    # The run whose turn it is, and whether that may be about to write the object. See plan/turn.py.
+    run: str = ""
+    writing: bool = False
 
     @property
     def is_known_ours(self) -> bool:
@@ -90,6 +98,10 @@ class Record(NamedTuple):
     @property
     def identity(self) -> Identity:
         return Identity("", "ConfigMap", self.namespace, NAME_PREFIX + self.name)
+
+    @property
+    def render_identity(self) -> Identity:
+        return Identity("", "Secret", self.namespace, f"slipway-render-{self.name}")
 
 
 def encode(members: Members, place: str, stored: Json | None = None) -> Json:
@@ -129,6 +141,7 @@ def _line(identity: Identity, member: Member) -> str:
     values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
     values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
     values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
+    values |= {"expires": member.expires, "run": member.run, "writing": member.writing}
     known = {key: value for key, value in values.items() if value}
     unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
     return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
@@ -169,12 +182,12 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    leaving, part, unverified, chart_crd = (
-        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd")
+    leaving, part, unverified, chart_crd, writing = (
+        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd", "writing")
     )
     origin = next((each for each in Origin if each.value == values.get("origin")), None)
     manager = str(values.get("manager") or (writer if uid and not origin else ""))
     unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
-    return identity, Member(
-        api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None
-    )
+    member = Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
+    expires = values["expires"] if isinstance(values.get("expires"), int) else 0
+    return identity, member._replace(expires=expires, run=str(values.get("run") or ""), writing=writing)

@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json
+from ..common.objects import Json
 from ..manifests.load import Manifest
 
 FORMAT = 1
@@ -55,10 +55,6 @@ class SavedRender:
     run_hooks: bool = True
     # The uid of the Secret of the Helm release that this render succeeds.
     takeover: str = ""
-
-
-def render_identity(bundle: str, namespace: str) -> Identity:
-    return Identity("", "Secret", namespace, f"slipway-render-{bundle}")
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:

@@ -1,96 +1,130 @@
-"""Keep one bundle's saved render in the cluster. The first Secret is written last, so a killed run damages nothing."""
+"""One bundle's saved render in the cluster. The first Secret is written last, so a killed run damages nothing."""
 
 from __future__ import annotations
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from ..cluster.client import Client
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Json, uid_of
+from ..common.errors import SlipwayError
+from ..common.objects import Json, uid_of, version_of
 from ..common.resources import SECRETS
+from ..plan.desired import Desired, bookkeeping
 from ..plan.membership import another_run
-from .render import LABEL, SavedRender, Status, decode, encode, part_names, render_identity, with_status
+from ..plan.operations import CONTESTED, Create, Delete, Pin, Replace
+from ..plan.outcome import Action
+from .access import Access, Result
+from .record import Record
+from .render import LABEL, SavedRender, Status, decode, encode, part_names, with_status
 
 
 class RenderStore:
-    """Each request is tried once, and each method can be called again after a failure."""
+    """Each write demands that the first Secret is still as this run has seen it."""
 
-    def __init__(self, client: Client, bundle: str, namespace: str, manager: str) -> None:
-        self.identity = render_identity(bundle, namespace)
-        self.place = f"The saved render of bundle {bundle} (Secret {self.identity.qualified_name})"
-        self._client = client
-        self._bundle = bundle
-        self._namespace = namespace
-        self._query = {"fieldManager": manager}
+    def __init__(self, access: Access, record: Record) -> None:
+        self.identity = record.render_identity
+        self.place = f"The saved render of bundle {record.name} (Secret {self.identity.qualified_name})"
+        self.is_touched = False
+        self._access = access
+        self._bundle = record.name
         self._head: Json | None = None
-        self._encoded: tuple[SavedRender, Json, dict[str, Json]] | None = None
 
     @property
     def uid(self) -> str:
-        """Of the first Secret, as last read or written."""
         return uid_of(self._head) if self._head else ""
 
-    def read(self) -> SavedRender | None:
-        self._head = self._find(self.identity.name)
+    def look(self, *, contest: bool = False) -> None:
+        """Read the first Secret. With `contest`, a write that another run has on its way will be refused."""
+
+        def step() -> None:
+            head = self._head = self._find(self.identity.name)
+            if head and contest:
+                body = {**head, "metadata": {**head["metadata"], "annotations": {CONTESTED: version_of(head)}}}
+                self._head = self._access.write(Replace(self._target(self.identity.name), None, body, head)).body
+
+        self._retrying("read", step)
+
+    def content(self) -> SavedRender | None:
         if self._head is None:
             return None
         data = self._head.get("data") or {}
-        parts = {name: self._find(name) for name in part_names(data)}
+        parts = self._retrying("read", lambda: {name: self._find(name) for name in part_names(data)})
         return decode(data, {name: part and (part.get("data") or {}) for name, part in parts.items()}, self.place)
 
     def write(self, render: SavedRender) -> None:
-        if self._encoded is None or self._encoded[0] is not render:
-            self._encoded = (render, *encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}"))
-        _render, head, parts = self._encoded
-        for name, data in parts.items():
-            with _ignoring(Cause.ALREADY_EXISTS):
-                self._client.send("POST", SECRETS.path(self._namespace), self._secret(name, data), self._query)
-        outdated = set(part_names((self._head or {}).get("data") or {})) - parts.keys()
-        self._write_head(head)
-        for name in outdated:
-            self._delete(name)
+        head, parts = encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}")
+        outdated = self._part_names()
+
+        def step() -> None:
+            for name, data in parts.items():
+                with _ignoring(Cause.ALREADY_EXISTS):
+                    self._access.write(self._creation(name, data))
+            self._write_head(head)
+            for name in outdated:
+                self._delete(name)
+
+        self._retrying("written", step)
 
     def write_status(self, status: Status) -> None:
         if self._head:
-            self._write_head(with_status(self._head["data"], status))
+            data = with_status(self._head["data"], status)
+            self._retrying("written", lambda: self._write_head(data))
 
     def delete(self) -> None:
-        names = set(part_names((self._head or {}).get("data") or {}))
-        self._delete(self.identity.name)
-        with _ignoring(Cause.FORBIDDEN):
-            # A killed run may have left parts that nothing names.
-            found = self._client.items(SECRETS.path(self._namespace), {"labelSelector": f"{LABEL}={self._bundle}"})
-            names.update(each["metadata"]["name"] for each in found)
-        for name in names:
-            self._delete(name)
+        def step() -> None:
+            names = set(self._part_names())
+            try:
+                self._delete(self.identity.name, self._head)
+            except ClusterError as error:
+                raise another_run(self.identity) if error.cause is Cause.STALE else error from None
+            with _ignoring(Cause.FORBIDDEN):
+                # A killed run may have left parts that nothing names.
+                found = self._access.cluster.items(SECRETS, self.identity.namespace, {LABEL: self._bundle})
+                names.update(each["metadata"]["name"] for each in found)
+            for name in sorted(names - {self.identity.name}):
+                self._delete(name)
+
+        self._retrying("deleted", step)
         self._head = None
 
-    def _write_head(self, data: Json) -> None:
-        method, name = ("PUT", self.identity.name) if self._head else ("POST", "")
-        body = {**self._head, "data": data} if self._head else self._secret(self.identity.name, data)
+    def _retrying(self, verb: str, step: Callable[[], Result]) -> Result:
         try:
-            self._head = self._client.send(method, SECRETS.path(self._namespace, name), body, self._query)[1]
+            return self._access.retry("keeping the saved render", step)
         except ClusterError as error:
-            if error.cause not in (Cause.STALE, Cause.ALREADY_EXISTS, Cause.NOT_FOUND):
+            raise SlipwayError(f"{self.place} cannot be {verb}: {error}") from None
+
+    def _part_names(self) -> list[str]:
+        return part_names((self._head or {}).get("data") or {})
+
+    def _write_head(self, data: Json) -> None:
+        name, head, self.is_touched = self.identity.name, self._head, True
+        update = head and Replace(self._target(name), Action.UPDATED, {**head, "data": data}, head)
+        try:
+            self._head = self._access.write(update or self._creation(name, data)).body
+        except ClusterError as error:
+            if error.cause not in (Cause.STALE, Cause.ALREADY_EXISTS):
                 raise
             # It may be our own write, whose reply was lost.
-            current = self._find(self.identity.name)
+            current = self._find(name)
             if current is None or any((current.get("data") or {}).get(key, "") != text for key, text in data.items()):
                 raise another_run(self.identity) from None
             self._head = current
 
-    def _secret(self, name: str, data: Json) -> Json:
-        metadata = {"name": name, "labels": {LABEL: self._bundle}}
-        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": LABEL, "data": data}
+    def _creation(self, name: str, data: Json) -> Create:
+        metadata = {"name": name, "namespace": self.identity.namespace, "labels": {LABEL: self._bundle}}
+        body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": LABEL, "data": data}
+        return Create(self._target(name), Action.CREATED, body)
+
+    def _target(self, name: str) -> Desired:
+        return bookkeeping(SECRETS, self.identity._replace(name=name))
 
     def _find(self, name: str) -> Json | None:
-        return self._client.find(SECRETS.path(self._namespace, name))
+        return self._access.cluster.find(self._target(name))
 
-    def _delete(self, name: str) -> None:
+    def _delete(self, name: str, before: Json | None = None) -> None:
         with _ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
-            self._client.send("DELETE", SECRETS.path(self._namespace, name), {})
+            self._access.write(Delete(self._target(name), Action.DELETED, before=before, pin=Pin.VERSION))
 
 
 @contextlib.contextmanager

@@ -4,25 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
-from ..bundles.record import Record
 from ..common.feedback import Feedback
-from ..common.objects import Identity, Json
+from ..common.objects import Json
 from ..common.redaction import distinctive
 from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery
-
-
-@dataclass
-class Planned:
-    """What check mode would have done to a cluster so far, which later steps must take as done."""
-
-    namespaces: set[str] = field(default_factory=set)
-    deletions: set[Identity] = field(default_factory=set)
-    # By name and namespace.
-    records: dict[tuple[str, str], Record] = field(default_factory=dict)
 
 
 class SecretValues:
@@ -56,7 +44,6 @@ class Session:
         self.secrets = SecretValues()
         # The field manager of each namespace that `create_namespace` has made during this task, by uid.
         self.created_namespaces: dict[str, str] = {}
-        self.planned = Planned()
 
     def close(self) -> None:
         self.feedback.is_unreachable |= self.client.is_unreachable

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
 from ..common.resources import NAMESPACES, Resource
 from ..manifests.load import Manifest
 from .policy import Policy
 
 SYSTEM_NAMESPACES = frozenset(("default", "kube-system", "kube-public", "kube-node-lease"))
+
+
+class Role(enum.Enum):
+    OBJECT = enum.auto()
+    # A namespace that `create_namespace` adds: never changed, recorded or deleted.
+    IMPLICIT = enum.auto()
+    HOOK = enum.auto()
+    # The record, the saved render, and Helm's own Secrets.
+    BOOKKEEPING = enum.auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +31,30 @@ class Desired:
     identity: Identity
     # None while the cluster does not serve its kind.
     resource: Resource | None = None
-    # A namespace that `create_namespace` adds: never changed, recorded or deleted.
-    implicit: bool = False
+    role: Role = Role.OBJECT
     # It comes from a chart's crds/, and is deleted only with `allow_data_loss`.
     is_chart_crd: bool = False
+    # Its identity when the run began, if its kind has appeared since. That may have had another scope.
+    planned_as: Identity | None = None
+
+    @property
+    def key(self) -> Identity:
+        """The same throughout a run."""
+        return self.planned_as or self.identity
+
+    @property
+    def implicit(self) -> bool:
+        return self.role is Role.IMPLICIT
+
+    @property
+    def served(self) -> Resource:
+        if self.resource is None:
+            raise SlipwayError("the cluster does not serve its kind")
+        return self.resource
+
+    @property
+    def path(self) -> str:
+        return self.served.path_of(self.identity)
 
     @property
     def api_version(self) -> str:
@@ -49,6 +80,9 @@ class Desired:
         body = {key: value for key, value in self.body.items() if key != "status" or not resource.has_status}
         return replace(self, body=body, resource=resource).placed(resource.namespaced, default_namespace)
 
+    def found_as(self, resource: Resource, default_namespace: str) -> Desired:
+        return replace(self.served_as(resource, default_namespace), planned_as=self.key)
+
     def placed(self, is_namespaced: bool, default_namespace: str) -> Desired:
         namespace = (self.identity.namespace or default_namespace) if is_namespaced else ""
         metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
@@ -57,7 +91,9 @@ class Desired:
 
 
 def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
-    return [Desired(each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd) for each in manifests]
+    return [
+        Desired(each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd) for each in manifests
+    ]
 
 
 def by_name(identity: Identity, api_version: str, source: str) -> Desired:
@@ -65,14 +101,19 @@ def by_name(identity: Identity, api_version: str, source: str) -> Desired:
     return Desired(body, source, identity)
 
 
+def bookkeeping(resource: Resource, identity: Identity) -> Desired:
+    return replace(by_name(identity, resource.api_version, ""), resource=resource, role=Role.BOOKKEEPING)
+
+
 def resolve_scopes(
     objects: Sequence[Desired],
     resources: Mapping[tuple[str, str], Resource | None],
     default_namespace: str,
     warn: Callable[[str], None],
+    definitions: Iterable[Desired] = (),
 ) -> list[Desired]:
-    """Without repeats. A kind that is neither served nor defined here passes for namespaced until it appears."""
-    scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in objects}
+    """Without repeats. A kind that is not served, nor defined here or in `definitions`, passes for namespaced."""
+    scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in (*definitions, *objects)}
     unique: dict[Identity, Desired] = {}
     for each in objects:
         resource, scope = resources[each.api_version, each.identity.kind], scopes.get(each.identity.group_kind)
@@ -108,4 +149,4 @@ def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterab
 def _implicit_namespace(name: str, labels: Json | None) -> Desired:
     metadata = {"name": name, **({"labels": dict(labels)} if labels else {})}
     body = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
-    return Desired(body, "create_namespace", namespace_identity(name), NAMESPACES, implicit=True)
+    return Desired(body, "create_namespace", namespace_identity(name), NAMESPACES, Role.IMPLICIT)

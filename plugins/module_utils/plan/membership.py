@@ -1,7 +1,7 @@
 """The edits that a run makes to its bundle's record. At no moment does a line claim more than is known.
 
-Runs on one bundle take no lock. One that is about to delete first marks those lines as leaving, which fails if its
-own have been marked. One that finds a line of its input marked takes it back, and the deletion is then refused.
+A run that is about to delete first marks those lines as leaving, which fails if its own have been marked. One that
+finds a line of its input marked takes it back, and the deletion is then refused.
 """
 
 from __future__ import annotations
@@ -30,7 +30,8 @@ def with_input(members: Members, findings: Mapping[Identity, Finding], manager: 
     for identity, found in findings.items():
         line = members.get(identity, Member(""))._replace(api_version=found.api_version, leaving=False)
         if found.is_absent:
-            line = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=line.unknown_keys)
+            fresh = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=line.unknown_keys)
+            line = fresh._replace(run=line.run, writing=line.writing)
         elif found.ownership and not (found.ownership.predecessors or found.ownership.takes_all):
             # An adoption counts only once it has been written.
             line = _owned(line, found.uid, found.ownership, manager)
@@ -77,6 +78,15 @@ def without_members(members: Members, gone: Members) -> Members:
         return identity in gone and line.uid == gone[identity].uid and line.leaving >= gone[identity].leaving
 
     return {identity: line for identity, line in members.items() if not is_gone(identity, line)}
+
+
+def is_same_to_user(left: Members, right: Members) -> bool:
+    """Whose turn it is, and having seen a Job succeed, are no changes to the cluster."""
+
+    def plain(members: Members) -> Members:
+        return {key: line._replace(unverified=False, expires=0, run="", writing=False) for key, line in members.items()}
+
+    return plain(left) == plain(right)
 
 
 def another_run(identity: Identity) -> SlipwayError:

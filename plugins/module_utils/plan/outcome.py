@@ -73,7 +73,8 @@ class HookOutcome:
 
 @dataclass(frozen=True)
 class RollbackReport:
-    restored: int
+    restored: Sequence[Identity]
+    deleted: Sequence[Identity]
     # With the reason for each.
     not_undone: Sequence[tuple[object, str]]
     problems: Sequence[str]
@@ -108,27 +109,19 @@ class Report:
         )
 
 
-def combined(reports: Sequence[Report]) -> Report:
-    """Several runs over the same objects as one, in the order of the last."""
-    outcomes: dict[Identity, Outcome] = {}
-    for report in reversed(reports):
-        for outcome in report.outcomes:
-            later = outcomes.get(outcome.identity)
-            if later is None or ((outcome.changed or outcome.error) and not later.error):
-                outcomes[outcome.identity] = outcome
-    problems = [problem for report in reports for problem in report.problems]
-    return Report(list(outcomes.values()), problems, any(each.record_changed for each in reports), reports[-1].awaited)
-
-
 @dataclass(frozen=True)
 class AddonReport:
     name: str
     status: str
     is_removed: bool
-    # A teardown may take two.
-    passes: Sequence[Report]
+    # None if it has no objects of its own, or its turn never came.
+    own: Report | None
     patches: Sequence[Report]
     # Why it was skipped, or why a gate failed.
     problem: str
     seconds: float
     cluster: Json
+
+    @property
+    def reports(self) -> list[Report]:
+        return [*([self.own] if self.own else ()), *self.patches]

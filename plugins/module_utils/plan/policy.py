@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 
 from ..common.objects import Json
+from ..options.apply import APPLY_SPEC
 
 
 @dataclass(frozen=True)
@@ -33,4 +34,5 @@ class Policy:
 
     @classmethod
     def from_options(cls, options: Json) -> Policy:
-        return cls(**{each.name: options[each.name] for each in fields(cls)})
+        """A task that lacks one of them goes by the default of `apply`."""
+        return cls(**{each.name: options.get(each.name, APPLY_SPEC[each.name].get("default")) for each in fields(cls)})

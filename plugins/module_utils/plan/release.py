@@ -16,7 +16,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, canonical_json, dig, mappings, uid_of
 
 
-class Operation(enum.Enum):
+class ChartAction(enum.Enum):
     APPLY_SAVED = enum.auto()
     INSTALL = enum.auto()
     UPGRADE = enum.auto()
@@ -67,13 +67,13 @@ def check_not_helms(helm: HelmRelease, *, may_take_over: bool) -> None:
         raise SlipwayError(f"Helm has the release {helm.name} in the namespace {helm.namespace}; {advice}")
 
 
-def decide_operation(saved: SavedRender | None, digest: str, helm: HelmRelease, *, refresh: bool) -> Operation:
+def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmRelease, *, refresh: bool) -> ChartAction:
     if helm.is_installed and (saved is None or saved.takeover != helm.uid):
-        return Operation.UPGRADE if refresh else Operation.TAKE_OVER
+        return ChartAction.UPGRADE if refresh else ChartAction.TAKE_OVER
     if saved and saved.digest == digest and not refresh:
-        return Operation.APPLY_SAVED
+        return ChartAction.APPLY_SAVED
     is_installed = saved is not None and saved.status in (Status.DEPLOYED, Status.PENDING_UPGRADE)
-    return Operation.UPGRADE if is_installed else Operation.INSTALL
+    return ChartAction.UPGRADE if is_installed else ChartAction.INSTALL
 
 
 def is_same_release(stored: Json, info: Json, files: Mapping[str, bytes], values: Json) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -41,6 +41,10 @@ class OtherUsers:
     resources: Sequence[Identity] = ()
     # The CRDs whose resources could not be listed, and why.
     unlisted: Mapping[Identity, str] = field(default_factory=dict)
+    # The chart's hooks for an install or an upgrade.
+    hooks: Collection[Identity] = ()
+    # An add-on whose objects are not known, so that any of them may have moved there.
+    unknown_addon: str = ""
 
 
 def decide_removals(candidates: Sequence[Candidate], users: OtherUsers, policy: Policy) -> list[Change]:
@@ -64,8 +68,18 @@ def own_protection(identity: Identity, live: Json, policy: Policy) -> Change | N
 def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
     if is_terminating(candidate.live):
         return Change(Verb.DELETE)
-    found = (prune_filter(candidate, users, policy) for prune_filter in (_someone_elses, _in_use, _protected))
+    filters = (_now_a_hook, _someone_elses, _in_use, _protected, _perhaps_moved)
+    found = (prune_filter(candidate, users, policy) for prune_filter in filters)
     return next(filter(None, found), Change(Verb.DELETE))
+
+
+def _now_a_hook(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
+    return keep("the chart has made a hook of it") if candidate.desired.identity in users.hooks else None
+
+
+def _perhaps_moved(_candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
+    reason = f"it may have moved to the chart of {users.unknown_addon}"
+    return keep(reason, stays_recorded=True) if users.unknown_addon else None
 
 
 def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:

@@ -6,9 +6,12 @@ import hashlib
 from collections.abc import Sequence
 
 from ..bundles.record import Member
-from ..common.objects import Json, canonical_json, is_terminating, mappings
+from ..common.objects import Json, canonical_json, dig, is_terminating, mappings
 from .desired import Desired
-from .outcome import Outcome
+from .journal import History
+
+# The server tells its time in whole seconds.
+_CLOCK_LAG_SECONDS = 2
 
 
 def input_digest(objects: Sequence[Desired]) -> str:
@@ -22,21 +25,28 @@ def input_digest(objects: Sequence[Desired]) -> str:
     return digest.hexdigest()[:16]
 
 
-def has_run(member: Member | None, live: Json | None, digest: str, *, must_succeed: bool) -> bool:
-    """Whether a Job ran for this very input, and its TTL has removed it or is removing it."""
+def has_run(member: Member | None, live: Json | None, digest: str, now: float, *, must_succeed: bool) -> bool:
+    """Whether a Job ran for this very input, and its TTL has removed it or is removing it. `now` is the server's."""
     if member is None or member.ran_for != digest or (live and not is_terminating(live)):
         return False
     conditions = mappings(live, "status", "conditions")
-    is_complete = any((each.get("type"), each.get("status")) == ("Complete", "True") for each in conditions)
-    return is_complete or not (must_succeed and member.unverified)
+    if any((each.get("type"), each.get("status")) == ("Complete", "True") for each in conditions):
+        return True
+    return not member.unverified or not (must_succeed or now + _CLOCK_LAG_SECONDS < member.expires)
 
 
-def with_run(member: Member, job: Outcome, digest: str, *, is_new: bool, is_awaited: bool, has_failed: bool) -> Member:
+def with_run(member: Member, job: History, digest: str, *, is_new: bool, is_awaited: bool) -> Member:
     """A Job that is awaited and not seen to succeed must run again once it is gone."""
-    if job.is_settled and not has_failed:
-        return member._replace(ran_for=digest, unverified=False)
-    if has_failed or (job.changed and is_awaited):
-        return member._replace(ran_for="", unverified=False)
-    if not is_awaited and (job.changed or is_new):
-        return member._replace(ran_for=digest, unverified=True)
+    if job.outcome().is_settled:
+        return without_run(member)._replace(ran_for=digest)
+    if job.unsettled or (job.writes and is_awaited):
+        return without_run(member)
+    if not is_awaited and (job.writes or is_new):
+        ttl = dig(job.target.body, "spec", "ttlSecondsAfterFinished")
+        expires = int(job.created_at + ttl) if job.created_at else 0
+        return member._replace(ran_for=digest, unverified=True, expires=expires)
     return member
+
+
+def without_run(member: Member) -> Member:
+    return member._replace(ran_for="", unverified=False, expires=0)

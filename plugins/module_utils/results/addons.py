@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from ..common.objects import Identity, Json
+from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.outcome import Action, AddonReport, Outcome
 from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words
@@ -16,7 +16,7 @@ _MAX_KEPT_SHOWN = 20
 
 def summarise(addons: Sequence[AddonReport], *, with_diff: bool, check: bool = False) -> Json:
     rows = [_row(addon, check) for addon in addons]
-    reports = (report for addon in addons for report in (*addon.passes, *addon.patches))
+    reports = (report for addon in addons for report in addon.reports)
     diffs = [diff for report in reports for diff in diffs_of(report)] if with_diff else []
     summary = {
         "changed": any(row["changed"] for row in rows),
@@ -36,14 +36,14 @@ def heading(result: Json) -> str:
 
 
 def _row(addon: AddonReport, check: bool) -> Json:
-    reports = [*addon.passes, *addon.patches]
+    reports = addon.reports
     outcomes = [outcome for report in reports for outcome in report.outcomes]
     tally = Counter(outcome.action for outcome in outcomes)
-    latest = {outcome.identity: outcome for outcome in outcomes}
-    kept = [f"{each.identity}: {one_line(each.reason)}" for each in latest.values() if each.action is Action.KEPT]
+    kept = [f"{each.identity}: {one_line(each.reason)}" for each in outcomes if each.action is Action.KEPT]
+    status = "planned" if check and addon.status in ("ready", "applied", "removed") else addon.status
     return {
         "name": addon.name,
-        "status": addon.status,
+        "status": status,
         "cluster": addon.cluster,
         "changed": any(report.changed for report in reports),
         "created": tally[Action.CREATED],
@@ -53,30 +53,28 @@ def _row(addon: AddonReport, check: bool) -> Json:
         "deleted": tally[Action.DELETED],
         "rolled_back": tally[Action.ROLLED_BACK],
         "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
-        "objects": [describe(each) for each in outcomes if _is_notable(each, latest)],
-        "ready": addon.status in ("ready", "in sync"),
+        "objects": [describe(each) for each in outcomes if _is_notable(each)],
+        "ready": status in ("ready", "in sync"),
         "seconds": round(addon.seconds, 1),
         "msg": _outcome_in_words(addon, check),
-        **{key: value for report in addon.passes for key, value in chart_keys(report).items()},
+        **(chart_keys(addon.own) if addon.own else {}),
     }
 
 
-def _is_notable(outcome: Outcome, latest: Mapping[Identity, Outcome]) -> bool:
-    if outcome.action is Action.KEPT:
-        return latest[outcome.identity] is outcome
+def _is_notable(outcome: Outcome) -> bool:
     if outcome.action in (Action.UNCHANGED, Action.ABSENT):
         return outcome.reason.startswith(("not ready", "not gone"))
     return True
 
 
 def _outcome_in_words(addon: AddonReport, check: bool) -> str:
-    own = [message_of(report, check=check) for report in addon.passes[-1:]]
+    own = [message_of(addon.own, check=check)] if addon.own else []
     patched = [
         f"patch_existing[{index}]: {message_of(report, check=check)}" for index, report in enumerate(addon.patches)
     ]
     problem = patched[-1] if addon.patches and addon.patches[-1].failed else addon.problem
     if problem:
-        return "\n".join([problem, *(line for report in addon.passes for line in rollback_in_words(report))])
+        return "\n".join([problem, *(rollback_in_words(addon.own) if addon.own else ())])
     return " ".join(own if addon.status == "failed" else [*own, *patched])
 
 

@@ -69,7 +69,7 @@ def _cell(addon: Json) -> str:
     words = [f"{addon[key]} {key}" for key in ("created", "updated", *_DELETIONS) if addon[key]]
     if addon["status"] in _BAD_ADDON:
         words = [f"**{addon['status']}**"]
-    elif not words and addon["status"] in ("ready", "applied", "removed"):
+    elif not words and addon["status"] in ("ready", "applied", "removed", "planned"):
         words = ["changed" if addon["changed"] else "unchanged"]
     version = f" {code(addon['chart']['version'])}" if addon["chart"] else ""
     return ", ".join(words or [addon["status"]]) + version

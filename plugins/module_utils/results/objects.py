@@ -48,21 +48,24 @@ def message_of(report: Report, *, check: bool = False) -> str:
     notes = [
         f"the bundle's record {'would change' if check else 'changed'}" if is_only_change and not report.hooks else "",
         _hooks_in_words(report),
-        report.awaited and f"all {report.awaited}",
+        f"all {report.awaited}" if report.awaited and not check else "",
     ]
     return report.untried or "; ".join([_tally(report.outcomes, check), *filter(None, notes)]) + "."
 
 
 def rollback_in_words(report: Report) -> list[str]:
     rollback = report.rollback
-    if rollback is None or not (rollback.restored or rollback.not_undone or rollback.problems):
+    if rollback is None or not (rollback.restored or rollback.deleted or rollback.not_undone or rollback.problems):
         return []
     by_reason: defaultdict[str, list[object]] = defaultdict(list)
     for subject, reason in rollback.not_undone:
         by_reason[reason].append(subject)
     paragraphs = [[f"Not undone: {some(subjects, 10)}: {reason}."] for reason, subjects in by_reason.items()]
     paragraphs += [f"After the rollback: {problem}".split("\n") for problem in rollback.problems]
-    return [f"Rolled back {count(rollback.restored, 'object')}.", *bounded(paragraphs)]
+    done = {"Restored": rollback.restored, "Deleted": rollback.deleted}
+    sentences = [f"{verb} {some(subjects, 10)}." for verb, subjects in done.items() if subjects]
+    total = f"Rolled back {count(len(rollback.restored) + len(rollback.deleted), 'object')}."
+    return [" ".join([*sentences, total]), *bounded(paragraphs)]
 
 
 def diffs_of(report: Report) -> list[Json]:

@@ -5,23 +5,32 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from ..cluster.session import Planned, Session
+from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
-from ..execute.addon import Addon
-from ..execute.drift import find_drift, for_drift
-from ..execute.rollout import roll_out, select
+from ..engine.dry_run import Planned
+from ..fleet.addon import Addon
+from ..fleet.drift import find_drift
+from ..fleet.rollout import roll_out, select
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
+from ..plan.outcome import AddonReport
+from ..release.given import Given
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
-from .loading import load_input
+from .loading import chart_task, load_input, with_lines_of_fields
 from .modes import Modes
+from .patch import patch_task
+from .selections import wait_task
+
+# For drift, the cluster is meant to be up already.
+_MAX_DRIFT_RETRY_SECONDS = 10
 
 
 def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -32,28 +41,53 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         feedback.warn(complaint)
     manifests = _load_all(options["addons"], feedback.warn)
     _warn_of_disagreements(options["addons"], manifests, feedback.warn)
+    needs = {each["name"]: each["needs"] for each in options["addons"]}
     selected = select(
-        options["addons"], options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
+        needs, options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
     )
     if options["drift"]:
-        modes, options = modes._replace(check=True), {**options, "addons": list(map(for_drift, options["addons"]))}
+        modes, options = modes._replace(check=True), {**options, "addons": list(map(_for_drift, options["addons"]))}
     sessions: dict[str, Session] = {}
     planned: defaultdict[str, Planned] = defaultdict(Planned)
-    addons = []
+    addons: list[Addon] = []
     with contextlib.ExitStack() as stack:
         for each in options["addons"]:
             name, key = each["name"], _session_key(each)
             if key not in sessions:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
-                # Add-ons with settings of their own still act on the same cluster.
-                sessions[key].planned = planned[sessions[key].cluster["server"]]
+            session = sessions[key]
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            context = new_context(sessions[key], each, modes, name)
-            addons.append(Addon(each, context, manifests[name], status))
+            # Add-ons with settings of their own still act on the same cluster.
+            context = new_context(session, each, modes, name, planned[session.cluster["server"]])
+            addons.append(Addon(context, _given(each, session, manifests[name]), each["needs"], status, addons))
         if options["drift"]:
-            return summarise_drift(*find_drift(addons), with_diff=modes.diff)
+            reports, unlisted = find_drift(addons)
+            return summarise_drift(_located(reports, options), unlisted, with_diff=modes.diff)
         roll_out(addons)
-    return summarise([addon.report() for addon in addons], with_diff=modes.diff, check=modes.check)
+    reports = _located([addon.report() for addon in addons], options)
+    return summarise(reports, with_diff=modes.diff, check=modes.check)
+
+
+def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:
+    patches = [patch_task(each, session.default_namespace) for each in addon["patch_existing"]]
+    gates = [wait_task(each, session.default_namespace) for each in addon["wait_for"]]
+    return Given(manifests, chart_task(addon, session), patches, gates)
+
+
+def _located(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]:
+    return [
+        replace(report, own=report.own and with_lines_of_fields(report.own, addon))
+        for report, addon in zip(reports, options["addons"])
+    ]
+
+
+def _for_drift(addon: Json) -> Json:
+    """Nothing is written, so order does not matter, and an add-on that fails hides no other."""
+
+    def impatient(options: Json) -> Json:
+        return {**options, "retry_timeout": min(options["retry_timeout"], _MAX_DRIFT_RETRY_SECONDS)}
+
+    return {**impatient(addon), "needs": [], "patch_existing": list(map(impatient, addon["patch_existing"]))}
 
 
 def _session_key(options: Json) -> str:

@@ -7,11 +7,12 @@ import contextlib
 from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
-from ..execute.install import Install
-from ..execute.teardown import Teardown
+from ..release.given import Given, Neighbours
+from ..release.install import Install
+from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
-from .loading import load_input
+from .loading import chart_task, load_input, with_lines_of_fields
 from .modes import Modes
 
 
@@ -19,9 +20,9 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
     manifests = load_input(options, feedback.warn)
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         context = new_context(session, options, modes)
-        release = (Teardown if options["state"] == "absent" else Install)(context, options, manifests)
-        release.apply()
-        release.remove()
-        if release.failed:
-            release.roll_back()
-    return build_result(release.report(), with_diff=modes.diff, check=modes.check)
+        given = Given(manifests, chart_task(options, session))
+        run = (Teardown if options["state"] == "absent" else Install)(context, given, Neighbours())
+        if isinstance(run, Install):
+            run.add()
+        run.remove()
+    return build_result(with_lines_of_fields(run.report(), options), with_diff=modes.diff, check=modes.check)

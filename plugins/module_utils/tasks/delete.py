@@ -8,16 +8,18 @@ from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, uid_of
 from ..common.resources import Resource
-from ..execute.run import Run
-from ..execute.selecting import select_now
-from ..execute.targets import Target, names_one, selection_of
 from ..manifests.load import Manifest
 from ..options.delete import as_apply_options
 from ..plan.outcome import Action, Outcome, Report
+from ..query.select import select_now
+from ..query.targets import Target, names_one
 from ..readiness.selection import Selection
+from ..release.given import Given, Neighbours
+from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
 from .modes import Modes
+from .selections import selection_of
 
 _SOURCE = "delete"
 
@@ -31,7 +33,7 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
             return {**result, "msg": f"Nothing to delete: {absence}"}
         context = new_context(session, as_apply_options(options), modes)
         uids = {each.identity: uid_of(each.body) for each in targets}
-        run = Run(context, [_by_name(each) for each in targets], selected_uids=uids)
+        run = Teardown(context, Given([_by_name(each) for each in targets], uids=uids), Neighbours())
         run.remove()
     return build_result(run.report(), with_diff=modes.diff, check=modes.check)
 

@@ -9,9 +9,10 @@ from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, some
-from ..execute.selecting import select_now
-from ..execute.targets import Target, selection_of
+from ..query.select import select_now
+from ..query.targets import Target
 from .modes import Modes
+from .selections import selection_of
 
 
 def run_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from ..cluster.connection import resolve_connection
+from ..cluster.errors import ClusterError
+from ..cluster.session import Session
 from ..common.objects import Json
-from ..inputs.prepared import load_manifests
+from ..common.text import MAX_MESSAGE_LINES
+from ..inputs.helm.chart import Chart
+from ..inputs.prepared import load_manifests, place_of_field
 from ..manifests.load import Manifest
+from ..plan.outcome import Report
+from ..release.chart import ChartTask
 from ..transforms.pipeline import transform
 
 
@@ -20,3 +28,24 @@ def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | N
     if not namespace and any(patch["namespace"] for patch in options["patches"] or ()):
         namespace = resolve_connection(options).namespace
     return transform(manifests, options, namespace, warn, is_whole=not options["helm"])
+
+
+def chart_task(options: Json, session: Session) -> ChartTask | None:
+    def changed(manifests: Sequence[Manifest], *, is_whole: bool) -> list[Manifest]:
+        namespace = options["namespace"] or session.default_namespace
+        return transform(manifests, options, namespace, session.feedback.warn, is_whole=is_whole)
+
+    helm = options["helm"]
+    if not helm:
+        return None
+    release = helm["release"] or options["bundle"]
+    return ChartTask(release, helm["refresh"], helm["hooks"], partial(Chart, options, session), changed)
+
+
+def with_lines_of_fields(report: Report, options: Json) -> Report:
+    """Each takes a pass over its file, and a message has room for only so many."""
+    located = list(report.outcomes)
+    refused = [(index, each.error.field) for index, each in enumerate(located) if isinstance(each.error, ClusterError)]
+    for index, field in [each for each in refused if each[1]][:MAX_MESSAGE_LINES]:
+        located[index] = replace(located[index], error_source=place_of_field(options, located[index].source, field))
+    return replace(report, outcomes=located)

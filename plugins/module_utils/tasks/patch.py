@@ -7,12 +7,28 @@ import contextlib
 from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
-from ..execute.patch import patch_selection
+from ..engine.patch import PatchTask, patch_selection
+from ..plan.patch import Edits
+from ..plan.policy import Policy
 from ..results.objects import build_result
+from .contexts import new_context
 from .modes import Modes
+from .selections import selection_of
 
 
 def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
-        report = patch_selection(session, options, dry_run=modes.check)
+        report = patch_selection(new_context(session, options, modes), patch_task(options, session.default_namespace))
     return build_result(report, with_diff=modes.diff, check=modes.check)
+
+
+def patch_task(options: Json, default_namespace: str) -> PatchTask:
+    metadata = {name: options[name] or {} for name in ("labels", "annotations")}
+    edits = Edits(
+        options["merge"] or {},
+        options["json_patch"] or (),
+        metadata,
+        options["taints"] or (),
+        options["subresource"] or "",
+    )
+    return PatchTask(selection_of(options, default_namespace), edits, Policy.from_options(options))

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.threads import for_each
-from ansible_collections.slipway.k8s.plugins.module_utils.execute.scheduler import Scheduler, Step
+from ansible_collections.slipway.k8s.plugins.module_utils.engine.scheduler import Scheduler, Step
 from sandbox import eventually
 
 RUNNERS = {

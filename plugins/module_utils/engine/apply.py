@@ -1,0 +1,243 @@
+"""One attempt to make one object exist as its manifest says: read it, decide, validate, and write."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..bundles.bundle import MAX_RACES, Bundle
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Identity, Json, is_built_in, is_terminating, pointer, uid_of, version_of
+from ..fields.fieldsets import own_entry
+from ..fields.handover import own_updates_as_applied
+from ..fields.nulls import without_nulls
+from ..fields.proof import proves_unchanged
+from ..plan.apply import Existing, amend_input, decide_create, decide_update, stays_theirs
+from ..plan.change import Change, Verb
+from ..plan.desired import Desired
+from ..plan.journal import History, Write
+from ..plan.operations import CONTESTED, Apply, Create, Delete, Patch, Pin, Reply
+from ..plan.outcome import Action
+from ..plan.ownership import CREATED, Ownership
+from ..readiness.rules import why_still_there
+from .autoscalers import Autoscalers
+from .context import Context
+from .ownership_evidence import Owners
+from .snapshot import Snapshot
+
+# The server goes on validating with a CRD's old schema for a moment after it has changed.
+_SCHEMA_LAG_SECONDS = 5
+# A controller that writes all the time must not keep a manifest out for good, so the last try is not pinned.
+_PINNED_TRIES = 5
+_LOST_RACE = "someone else created it just before this task wrote to it"
+
+
+class Applier:
+    def __init__(self, context: Context, targets: Sequence[Desired], bundle: Bundle | None) -> None:
+        self.snapshot = Snapshot(context)
+        self.owners = Owners(context, bundle)
+        self._context = context
+        self._policy = context.policy
+        self._journal = context.journal
+        self._targets = targets
+        self._bundle = bundle
+        self._autoscalers = Autoscalers(context.session.client, targets)
+        self._likely_updates: list[Identity] | None = None
+
+    def attempt(self, target: Desired, crd: Desired | None = None) -> None:
+        target, live = self._journal[target].target, None
+        self._journal.begin(target)
+        try:
+            target = self._resolve(target, crd)
+            try:
+                live = self.snapshot.take(target)
+            except ClusterError as error:
+                # Someone who may not read namespaces can still work in one that exists.
+                if not (target.implicit and error.cause is Cause.FORBIDDEN):
+                    raise
+                self._journal.conclude(target, Action.UNCHANGED)
+                return
+            self._converge(target, live)
+        except ClusterError as error:
+            self._recover(target, live, error, self._journal[crd] if crd else None)
+
+    def _resolve(self, target: Desired, crd: Desired | None) -> Desired:
+        # With the old object gone, it is still its successor that must be created.
+        target = replace(target, body=self._journal[target].successor or target.body)
+        if crd and self._journal[crd].action is Action.RECREATED:
+            self.snapshot.forget(target)
+            resource = self._context.cluster.rediscover(target, crd)
+        elif target.resource:
+            return target
+        else:
+            resource = self._context.session.discovery.resource(target.api_version, target.identity.kind)
+        target = target.found_as(resource, self._context.default_namespace)
+        self._journal.place(target)
+        return target
+
+    def _converge(self, target: Desired, live: Json | None, tries: int = 1, notes: Sequence[str] = ()) -> None:
+        if live is None:
+            self._create(target)
+            return
+        if is_terminating(live):
+            raise ClusterError(Cause.BEING_DELETED, why_still_there(live))
+        if self._bundle and target.key in self._bundle.turn.contested:
+            live = self._contest(target, live)
+            self._bundle.turn.contested.discard(target.key)
+        if self._only_creates(target):
+            line = self.owners.line_of(target)
+            is_our_creation = line is not None and not line.uid and line.is_about(live)
+            self._conclude(target, live, self.owners.of(target, live) if is_our_creation else None)
+            return
+        self._update(target, live, tries, notes)
+
+    def _only_creates(self, target: Desired) -> bool:
+        return target.implicit or self._policy.state == "created"
+
+    def _create(self, target: Desired, *, may_pin: bool = True) -> None:
+        # An aggregated API need not take the pin, and cannot be told from a CRD's.
+        is_pinned = may_pin and bool(self._bundle or self._policy.rollback) and is_built_in(target.identity.group)
+        try:
+            reply = self._send_creation(target, decide_create(target, self._policy), is_pinned=is_pinned)
+        except ClusterError as error:
+            if error.cause not in (Cause.ALREADY_EXISTS, Cause.FIELD_CONFLICT, *[Cause.STALE] * is_pinned):
+                raise
+            live = self.snapshot.take(target)
+            if live:
+                self._converge(target, live, notes=[] if self._journal[target].writes else [_LOST_RACE])
+            elif is_pinned:
+                self._create(target, may_pin=False)
+            else:
+                raise ClusterError(Cause.STALE, str(error)) from None
+            return
+        if reply.is_new and target.implicit:
+            self._context.session.created_namespaces[uid_of(reply.body)] = self._policy.field_manager
+        self._conclude(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
+
+    def _send_creation(self, target: Desired, change: Change, *, is_pinned: bool) -> Reply:
+        write, pin = self._context.write, Pin.ABSENCE if is_pinned else Pin.NOTHING
+        while True:
+            try:
+                if change.duplicate_keys:
+                    created = write(Create(target, Action.CREATED, change.body)).body
+                    return Reply(self._count_as_applied(target, created), is_new=True)
+                if self._only_creates(target):
+                    return write(Create(target, Action.CREATED, change.body))
+                return write(Apply(target, Action.CREATED, change.body, pin=pin))
+            except ClusterError as error:
+                amended = amend_input(change, error.complaints)
+                if amended is None:
+                    raise
+                change = amended
+
+    def _update(self, target: Desired, live: Json, tries: int, notes: Sequence[str]) -> None:
+        is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
+        existing = Existing(target, live, self.owners.of(target, live), self._policy, is_autoscaled)
+        change = decide_update(existing)
+        if change.verb is Verb.UPDATE:
+            change = self._context.cluster.validate(existing, change)
+        change = self._explained(change, existing)
+        if change.verb is Verb.NOTHING:
+            # A line from release 1.0 is left as it is for as long as its object is.
+            line = self.owners.line_of(target)
+            is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
+            reason = "" if self._journal[target].writes else change.reason
+            self._conclude(target, live, existing.ownership if is_news else None, reason)
+            return
+        is_fenced = self._bundle is not None and tries <= _PINNED_TRIES
+        if self._bundle:
+            self._bundle.reserve(target.key, self.snapshot.read_at(target), self._likely)
+        try:
+            self._send_update(existing, change.noting(*notes), is_fenced=is_fenced)
+        except ClusterError as error:
+            if error.cause is Cause.STALE and is_fenced and not change.is_pinned:
+                self._converge(target, self.snapshot.take(target), tries + 1, notes)
+            elif error.cause is Cause.FIELD_CONFLICT:
+                # Someone took a field after the dry run. The next attempt decides what to do about that.
+                raise ClusterError(Cause.STALE, str(error)) from None
+            else:
+                raise
+
+    def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
+        target, live, write = existing.desired, existing.live, self._context.write
+        if change.verb is Verb.RECREATE:
+            pin = Pin.VERSION if is_fenced else Pin.UID
+            write(Delete(target, Action.RECREATED, None, live, pin=pin, reason=change.reason, successor=change.body))
+            self._converge(replace(target, body=change.body), self.snapshot.take(target))
+            return
+        if not existing.ownership.is_ours:
+            self.owners.record_as_theirs(target, live)
+        if change.patch:
+            live = write(
+                Patch(target, Action.UPDATED, change.patch, live, change.predicted, Pin.VERSION, change.reason)
+            ).body
+        if change.is_preliminary:
+            self._converge(target, live)
+            return
+        if change.duplicate_keys:
+            live = self._count_as_applied(target, live)
+        else:
+            pin = Pin.VERSION if is_fenced or change.is_pinned else Pin.NOTHING
+            apply = Apply(target, Action.UPDATED, change.body, live, change.predicted, pin, change.reason, change.force)
+            live = write(apply).body
+        self._conclude(target, live, existing.ownership)
+
+    def _likely(self) -> list[Identity]:
+        """The objects that may need an update too, so that one write to the record does for all."""
+        if self._likely_updates is None:
+            read = ((each, self.snapshot.peek(each)) for each in self._targets if not self._journal[each].verdict)
+            self._likely_updates = [
+                each.key
+                for each, live in read
+                if live and not proves_unchanged(without_nulls(each.body), live, self._policy.field_manager)
+            ]
+        return self._likely_updates
+
+    def _contest(self, target: Desired, live: Json) -> Json:
+        """Give the object a new resourceVersion, so that a write which another run has on its way is refused."""
+        annotations = {**(live["metadata"].get("annotations") or {}), CONTESTED: version_of(live)}
+        mark = [{"op": "add", "path": "/metadata/annotations", "value": annotations}]
+        live = self._context.write(Patch(target, None, mark, live, pin=Pin.VERSION)).body
+        unmark = [{"op": "remove", "path": pointer("metadata", "annotations", CONTESTED)}]
+        return self._context.write(Patch(target, None, unmark, live)).body
+
+    def _count_as_applied(self, target: Desired, live: Json) -> Json:
+        for races_left in reversed(range(MAX_RACES)):
+            patch = own_updates_as_applied(live, self._policy.field_manager)
+            try:
+                operation = Patch(target, Action.UPDATED, patch, live, pin=Pin.VERSION)
+                return self._context.write(operation).body if patch else live
+            except ClusterError as error:
+                # The object's controller has just been woken by our write.
+                if error.cause is not Cause.STALE or not races_left:
+                    raise
+            live = self.snapshot.take(target) or live
+        return live
+
+    def _explained(self, change: Change, existing: Existing) -> Change:
+        for warning in change.warnings:
+            self._context.warn(warning)
+        is_first_write = change.verb is Verb.UPDATE and not own_entry(existing.live, self._policy.field_manager)
+        is_theirs = not existing.ownership.is_ours and change.verb is not Verb.RECREATE
+        is_worth_saying = is_theirs and (self._policy.bundle or is_first_write)
+        return change.noting(stays_theirs(self._policy)) if is_worth_saying else change
+
+    def _conclude(self, target: Desired, live: Json, ownership: Ownership | None, reason: str = "") -> None:
+        self._journal.conclude(target, Action.UNCHANGED, reason)
+        self._journal.identify(target, live, ownership)
+        self._journal.sight(target, is_settled=self._context.readiness.is_ready(target.served, live))
+
+    def _recover(self, target: Desired, live: Json | None, error: ClusterError, crd: History | None) -> None:
+        """Raise the error, unless the cluster explains it."""
+        crd = crd if crd and crd.action is Action.UPDATED else None
+        if self._context.cluster.excuses(target, error, crd_changed=crd is not None):
+            existing = live if live and not is_terminating(live) else None
+            target = self._journal[target].target
+            apply = Apply(target, Action.UPDATED if existing else Action.CREATED, target.body, existing)
+            self._journal.add(Write(apply, Reply(target.body, is_new=existing is None)))
+            self._journal.conclude(target, Action.UNCHANGED)
+        elif crd and error.cause is Cause.INVALID and time.monotonic() - crd.writes[-1].at < _SCHEMA_LAG_SECONDS:
+            raise ClusterError(Cause.STALE, str(error))
+        else:
+            raise error

@@ -1,0 +1,168 @@
+"""Apply many objects in order, and again where a namespace vanishes and takes its contents along."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Collection, Sequence
+
+from ..bundles.bundle import Bundle
+from ..cluster.errors import NAMESPACE_GONE, ClusterError
+from ..common.errors import SlipwayError
+from ..common.graphs import reachable
+from ..common.objects import WEBHOOKS, Identity, is_terminating, uid_of
+from ..common.threads import for_each
+from ..plan.desired import Desired
+from ..plan.order import Dependencies, apply_tier, intercepts
+from ..plan.outcome import Action
+from ..readiness.workloads import POD_OWNERS
+from .apply import Applier
+from .context import Context, step_for
+from .dependency_wait import DependencyWait
+from .scheduler import Step
+from .snapshot import Snapshot
+
+_MAX_RESTORATIONS = 5
+
+
+class Batch:
+    def __init__(self, context: Context, targets: Sequence[Desired], bundle: Bundle | None = None) -> None:
+        self.applier = Applier(context, targets, bundle)
+        self.dependencies = Dependencies(targets)
+        self.restored_namespaces: set[str] = set()
+        self._context = context
+        self._journal = context.journal
+        self._targets = targets
+        # The namespaces that this run can bring back.
+        self._namespaces = {each.identity.name: each for each in targets if each.identity.built_in_kind == "Namespace"}
+        self._namespace_lock = threading.RLock()
+        self._lost: set[str] = set()
+        self._restorations = 0
+        self._finished_jobs: set[Desired] = set()
+
+    def run(self, targets: Collection[Desired], finished_jobs: Collection[Desired] = ()) -> None:
+        """`finished_jobs` have run and are gone. They run again only if something else changes."""
+        self._finished_jobs = set(finished_jobs)
+        self._run(targets)
+        if self._finished_jobs and self._has_changed() and not any(each.error for each in self._journal):
+            self._run([each for each in self._finished_jobs if self._journal[each].verdict is None])
+        for job in self._finished_jobs:
+            if self._journal[job].verdict is None:
+                self._journal.conclude(job, Action.UNCHANGED, "it has run for this input, and its TTL removed it")
+
+    def provide_namespace(self, name: str) -> bool:
+        """Make sure of a namespace out of turn, if it is ours to make."""
+        if name in self._namespaces:
+            with self._namespace_lock:
+                self._attempt_namespace(self._namespaces[name])
+        return name in self._namespaces
+
+    def find_lost_namespaces(self) -> bool:
+        applied = [each for each in self._namespaces.values() if self._journal[each].uid]
+        snapshot = Snapshot(self._context)
+        snapshot.read(applied)
+
+        def check(target: Desired) -> None:
+            live = self._context.retry("checking the namespaces", lambda: snapshot.take(target))
+            if live is None or is_terminating(live) or uid_of(live) != self._journal[target].uid:
+                self._lost.add(target.identity.name)
+
+        for_each(applied, check, workers=self._context.policy.concurrency)
+        return bool(self._lost)
+
+    def restore_lost_namespaces(self) -> None:
+        """Objects that are still there are only read, so none that succeeded is sent again."""
+        while self._lost:
+            lost, self._lost = self._lost, set()
+            self._restorations += 1
+            self.restored_namespaces |= lost
+            if self._restorations > _MAX_RESTORATIONS:
+                raise SlipwayError(f"the namespace {min(lost)} keeps being deleted while this task fills it")
+            histories = ((each, self._journal[each]) for each in self._targets)
+            self._run(
+                [
+                    each
+                    for each, history in histories
+                    if history.succeeded
+                    and (history.target.identity.namespace in lost or each in map(self._namespaces.get, lost))
+                ]
+            )
+            self.find_lost_namespaces()
+
+    def _has_changed(self) -> bool:
+        return any(each.writes for each in self._journal)
+
+    def _run(self, targets: Collection[Desired]) -> None:
+        steps = {each: step_for(each, self._attempt, apply_tier(each.identity)) for each in targets}
+        waits: dict[Identity, DependencyWait] = {}
+        for target, step in steps.items():
+            before = (self.dependencies.namespace_of(target), *self.dependencies.config_of(target))
+            step.needs += [steps[each] for each in before if each in steps]
+            crd = self.dependencies.crd_of(target)
+            for identity in dict.fromkeys([*([crd.identity] if crd else ()), *self._declared(target)]):
+                if identity not in waits:
+                    awaited = self.dependencies.by_identity.get(identity)
+                    waits[identity] = DependencyWait(self._context, identity, awaited)
+                    waits[identity].step.needs = [steps[awaited]] if awaited in steps else []
+                step.needs.append(waits[identity].step)
+        self._free_tiers_of_declared_waits(steps)
+        self._context.run_steps(steps, [wait.step for wait in waits.values()])
+        for wait in waits.values():
+            wait.conclude()
+
+    def _declared(self, target: Desired) -> list[Identity]:
+        if self._journal[target].succeeded and target.identity.built_in_kind == "Namespace":
+            # It was made out of turn, for the bundle's record.
+            return []
+        declared = self.dependencies.declared[target]
+        if declared:
+            # It may be a long wait, after which the snapshot would be out of date.
+            self.applier.snapshot.forget(target)
+        return declared
+
+    def _free_tiers_of_declared_waits(self, steps: dict[Desired, Step]) -> None:
+        """What an object waits for by `depends-on` may well be in a later tier than its own."""
+        waiting = [each for each in steps if self.dependencies.declared[each]]
+        dependents: dict[Desired, list[Desired]] = {}
+        for target in steps if waiting else ():
+            for need in self.dependencies.within_input(target):
+                dependents.setdefault(need, []).append(target)
+        delayed = reachable(waiting, dependents)
+        for target in delayed:
+            steps[target].holds_back_higher_tiers = False
+        # A webhook that overtook its own back end would keep it out for good.
+        for webhook in (each for each in steps if each.identity.built_in_kind in WEBHOOKS):
+            for target in delayed - reachable([webhook], dependents):
+                if target.identity.built_in_kind in POD_OWNERS and intercepts(webhook, target):
+                    steps[webhook].needs.append(steps[target])
+                    dependents.setdefault(target, []).append(webhook)
+
+    def _attempt(self, target: Desired) -> None:
+        if target in self._finished_jobs:
+            # Secrets have had their turn by now, and any other change of the input would have made it run.
+            self._journal.sight(target, is_settled=not self._has_changed())
+            if self._journal[target].is_settled:
+                return
+            self._finished_jobs.remove(target)
+        if target.identity.built_in_kind == "Namespace":
+            self._attempt_namespace(target)
+            return
+        try:
+            self.applier.attempt(target, self.dependencies.crd_of(target))
+        except ClusterError as error:
+            if error.cause in NAMESPACE_GONE:
+                name = self._journal[target].target.identity.namespace
+                # Whoever brings it back, what was put there before is gone.
+                self._lost.add(name)
+                # While it is still terminating this fails too, and the object's own error says as much.
+                with contextlib.suppress(ClusterError):
+                    self.provide_namespace(name)
+            raise
+
+    def _attempt_namespace(self, target: Desired) -> None:
+        earlier_uid = self._journal[target].uid
+        self.applier.attempt(target)
+        if earlier_uid and self._journal[target].uid != earlier_uid:
+            self._context.warn(
+                f"The namespace {target.identity.name} was deleted during the run, and was created again"
+            )

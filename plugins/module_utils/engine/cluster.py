@@ -1,0 +1,100 @@
+"""What carries an operation out. This is the live one; dry_run.py has the one for check mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from ..cluster.errors import Cause, ClusterError
+from ..cluster.session import Session
+from ..common.objects import Json, dig
+from ..common.redaction import redact
+from ..common.resources import Resource
+from ..plan.apply import Existing
+from ..plan.change import Change
+from ..plan.desired import Desired
+from ..plan.operations import Delete, Operation, Patch, Replace, Reply
+from .validation import Validation
+
+Result = TypeVar("Result")
+
+
+class Cluster:
+    """Each request is tried once: callers decide what to retry."""
+
+    def __init__(self, session: Session, manager: str) -> None:
+        self._session = session
+        self._manager = manager
+
+    def writing_as(self, manager: str) -> Cluster:
+        return Cluster(self._session, manager)
+
+    def carry_out(self, operation: Operation) -> Reply:
+        return self._send(operation, dry_run=False)
+
+    def try_out(self, operation: Operation) -> Json:
+        """What the server would make of it."""
+        return self._send(operation, dry_run=True).body
+
+    def try_patch(self, patch: Patch) -> Json:
+        return self.try_out(patch)
+
+    def validate(self, existing: Existing, change: Change) -> Change:
+        return Validation(self.try_out, existing, change).run()
+
+    def wait(self, until: Callable[[], Result]) -> Result | None:
+        """Wait for the effect of what was carried out. None if there is no effect to wait for."""
+        return until()
+
+    def find(self, target: Desired, *, may_be_prefetched: bool = False) -> Json | None:
+        client = self._session.client
+        is_known, live = client.prefetched.lookup(target.path) if may_be_prefetched else (False, None)
+        return self.by_now(target, live if is_known else client.find(target.path))
+
+    def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]:
+        """A label without a value only has to be there."""
+        selector = ",".join(key if value is None else f"{key}={value}" for key, value in labels.items())
+        return list(self._session.client.items(resource.path(namespace), {"labelSelector": selector}))
+
+    def by_now(self, target: Desired, live: Json | None) -> Json | None:
+        """An object as it was read, in the light of what has been carried out."""
+        return live
+
+    def definitions(self) -> Sequence[Desired]:
+        """CRDs that have been carried out, and that discovery cannot know."""
+        return ()
+
+    def rediscover(self, target: Desired, crd: Desired) -> Resource:
+        """After its CRD was recreated, which took the object along."""
+        discovery = self._session.discovery
+        discovery.served(target.api_version, max_age=0)
+        resource = discovery.resource(target.api_version, target.identity.kind)
+        if resource.namespaced != (dig(crd.body, "spec", "scope") != "Cluster"):
+            raise ClusterError(Cause.KIND_NOT_SERVED, "the cluster still serves its kind in the old scope")
+        return resource
+
+    def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+        """Whether the error comes only of an earlier operation that had no effect."""
+        return False
+
+    def _send(self, operation: Operation, *, dry_run: bool) -> Reply:
+        method, path, body, query, content_type = operation.request(self._manager)
+        if dry_run:
+            query = {**query, "dryRun": "All"}
+            # When a DELETE has a body, the server reads its options from there alone.
+            body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
+
+        def warn(text: str) -> None:
+            # A patch's objects are not in the task, so the user may not know which one is meant.
+            subject = f"{operation.target.identity}: " if operation.target.source == "patch" else ""
+            self._session.feedback.warn(subject + redact(text, operation.secrets()))
+
+        try:
+            status, answer = self._session.client.send(method, path, body, query, content_type=content_type, warn=warn)
+        except ClusterError as error:
+            text, cause = redact(str(error), operation.secrets()), error.cause
+            if cause is Cause.NOT_FOUND and not isinstance(operation, Delete):
+                # What a create or an apply does not find is something that the object refers to, such as a role.
+                cause = Cause.STALE if isinstance(operation, (Patch, Replace)) else Cause.PREREQUISITE_MISSING
+            raise ClusterError(cause, text, retry_after=error.retry_after, complaints=error.complaints) from None
+        return Reply(answer, is_new=status == 201 or method == "POST")

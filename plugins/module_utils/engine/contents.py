@@ -1,0 +1,70 @@
+"""What goes with a Namespace or a CRD when it is deleted."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.errors import RetryableError
+from ..common.objects import Identity, Json, dig, identity_of, is_terminating, mappings
+from ..common.resources import Resource
+from ..common.retry import retrying
+from ..common.threads import for_each
+from .context import Context
+
+# Kubernetes puts these into every namespace, or derives them from other objects.
+_AUTOMATIC = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
+_DERIVED_KINDS = ("Event", "Endpoints", "PodMetrics")
+# The first list of a new kind is refused while the server fills its cache.
+_MIN_TIMEOUT = 5
+# The contents of a namespace only go into a warning, for which a dead API is not waited out.
+_HICCUP_SECONDS = 1
+
+
+def resources_of(context: Context, crd: Json) -> list[Identity]:
+    """Those that no other object owns."""
+    spec = crd["spec"]
+    # The stored version needs no conversion webhook.
+    served = sorted((each for each in spec["versions"] if each.get("served")), key=lambda each: not each.get("storage"))
+    if not dig(crd, "status", "acceptedNames", "kind"):
+        return []
+    if not served:
+        raise ClusterError(Cause.KIND_NOT_SERVED, "it serves no version")
+    resource = Resource(f"{spec['group']}/{served[0]['name']}", spec["names"]["kind"], spec["names"]["plural"], False)
+    return context.retry(
+        f"listing {resource.plural}", partial(_unowned, context, resource, ""), min_timeout=_MIN_TIMEOUT
+    )
+
+
+def objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[str]]:
+    """Those that no other object owns, and the kinds that could not be listed."""
+    found: list[Identity] = []
+    unlisted: list[str] = []
+
+    def if_unserved(error: RetryableError) -> None:
+        if getattr(error, "cause", None) is Cause.KIND_NOT_SERVED:
+            raise error
+
+    def read(resource: Resource) -> None:
+        try:
+            listed = retrying(
+                partial(_unowned, context, resource, namespace), timeout=_HICCUP_SECONDS, on_retry=if_unserved
+            )
+            found.extend(each for each in listed if (each.kind, each.name) not in _AUTOMATIC)
+        except ClusterError as error:
+            # Some kinds can only be created, and hold nothing.
+            if error.cause is Cause.FORBIDDEN or (error.transient and error.cause is not Cause.KIND_NOT_SERVED):
+                unlisted.append(resource.kind)
+
+    kinds = context.retry("asking the API server for its kinds", context.session.discovery.namespaced_kinds)
+    for_each([each for each in kinds if each.kind not in _DERIVED_KINDS], read, workers=context.policy.concurrency)
+    return sorted(found), sorted(unlisted)
+
+
+def _unowned(context: Context, resource: Resource, namespace: str) -> list[Identity]:
+    listed = context.cluster.items(resource, namespace, {})
+    return [
+        identity_of(each)
+        for each in listed
+        if not (mappings(each, "metadata", "ownerReferences") or is_terminating(each))
+    ]

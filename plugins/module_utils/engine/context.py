@@ -1,0 +1,115 @@
+"""What all steps of one run share: its policy, its cluster and its journal."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from ..bundles.bundle import Bundle
+from ..bundles.others import OtherBundles, other_bundles
+from ..cluster.errors import OUTAGES, ClusterError
+from ..cluster.session import Session
+from ..common.errors import RetryableError, SlipwayError
+from ..common.retry import retrying
+from ..plan.desired import Desired
+from ..plan.journal import Journal, Write
+from ..plan.operations import Operation, Reply
+from ..plan.outcome import Action
+from ..plan.policy import Policy
+from ..readiness.api import Readiness
+from ..readiness.user_rules import rule_from
+from .cluster import Cluster
+from .scheduler import Scheduler, Step
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Context:
+    session: Session
+    policy: Policy
+    cluster: Cluster
+    # Tells add-ons apart in progress lines.
+    label: str = ""
+    journal: Journal = field(default_factory=Journal)
+
+    @property
+    def default_namespace(self) -> str:
+        return self.policy.namespace or self.session.default_namespace
+
+    @property
+    def readiness(self) -> Readiness:
+        return Readiness(self.session, rule_from(self.policy.readiness))
+
+    def but(self, **policy: Any) -> Context:
+        return replace(self, policy=replace(self.policy, **policy))
+
+    def section(self) -> Context:
+        return replace(self, journal=self.journal.section())
+
+    def write(self, operation: Operation) -> Reply:
+        """Every write of every task comes through here."""
+        try:
+            reply = self.cluster.carry_out(operation)
+        except ClusterError as error:
+            if error.outcome_unknown:
+                self.journal.add(Write(operation, None, time.monotonic()))
+            raise
+        self.journal.add(Write(operation, reply, time.monotonic()))
+        return reply
+
+    def open_bundle(self) -> Bundle | None:
+        return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None
+
+    def other_bundles(self) -> OtherBundles:
+        return other_bundles(self, self.policy.bundle, self.policy.bundle_namespace)
+
+    def warn(self, message: str) -> None:
+        self.session.feedback.warn(message)
+
+    def retry(self, doing: str, step: Callable[[], Result], *, min_timeout: float = 0) -> Result:
+        """Retry a step that belongs to no single object."""
+        trouble = ""
+
+        def note(error: RetryableError) -> None:
+            nonlocal trouble
+            trouble = f"; retrying: {error}"
+
+        with self.session.feedback.activity(self.label, lambda: doing + trouble):
+            try:
+                return retrying(step, timeout=max(self.policy.retry_timeout, min_timeout), on_retry=note)
+            except ClusterError as error:
+                # The server's own words for an outage do not say what it was asked.
+                if error.cause in OUTAGES and "(while " not in str(error):
+                    raise ClusterError(error.cause, f"{error} (while {doing})") from None
+                raise
+
+    def run_steps(self, steps: Mapping[Desired, Step], waits: Sequence[Step] = (), *, doing: str = "") -> None:
+        """Each object has a retry loop of its own. Those that never get through are written down here."""
+        policy = self.policy
+        scheduler = Scheduler([*steps.values(), *waits], workers=policy.concurrency, retry_timeout=policy.retry_timeout)
+        with self.session.feedback.activity(self.label, lambda: doing + scheduler.summary()):
+            scheduler.run()
+        for target, step in steps.items():
+            if step.blocker:
+                trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"
+                self.journal.conclude(target, Action.SKIPPED, f"{step.blocker.name} {trouble}")
+            elif step.error:
+                self.journal.fail(target, step.error)
+
+    @contextlib.contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except SlipwayError as error:
+            self.journal.problems.append(str(error))
+            for each in self.journal:
+                if each.verdict is None and isinstance(error, ClusterError):
+                    self.journal.fail(each.target, error)
+
+
+def step_for(target: Desired, attempt: Callable[[Desired], None], tier: int = 0) -> Step:
+    return Step(str(target.identity), lambda: attempt(target), tier)

@@ -1,0 +1,102 @@
+"""Delete objects in reverse order, each with its own retry loop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.errors import TransientError
+from ..common.objects import Json, namespace_identity, uid_of
+from ..plan.desired import Desired
+from ..plan.operations import Delete
+from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, removal_tier
+from ..plan.outcome import Action
+from ..readiness.rules import why_still_there
+from .context import Context, step_for
+from .scheduler import Step
+
+# Even a CRD with no resources takes a moment to go, however little time the user allows.
+_MIN_TIMEOUT = 5
+_GONE = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
+
+
+def delete(context: Context, operation: Delete) -> None:
+    """One attempt."""
+    try:
+        # The server answers with the object if it lingers.
+        is_gone = context.write(operation).body.get("kind") == "Status"
+    except ClusterError as error:
+        if error.cause not in _GONE:
+            raise
+        is_gone = True
+    context.journal.conclude(operation.target, Action.ABSENT)
+    context.journal.sight(operation.target, is_settled=is_gone)
+
+
+def find_remains(context: Context, target: Desired) -> Json | None:
+    """Its kind may have gone with its CRD."""
+    try:
+        return context.cluster.find(target)
+    except ClusterError as error:
+        if error.cause in _GONE:
+            return None
+        raise
+
+
+def in_waves(
+    context: Context, targets: Sequence[Desired], attempt: Callable[[Desired], None], *, until_gone: bool = False
+) -> None:
+    """What an operator may have to finalize must be gone before the operator goes.
+
+    A target that has failed already is not tried, but holds back what it may need.
+    """
+    journal = context.journal
+    waves: defaultdict[int, list[Desired]] = defaultdict(list)
+    for target in targets:
+        tier = removal_tier(target.identity)
+        waves[(tier > CUSTOM_RESOURCE_REMOVAL) + (tier > CRD_REMOVAL)].append(target)
+    order = [waves[number] for number in sorted(waves)]
+    for index, wave in enumerate(order):
+        later = [each for rest in order[index + 1 :] for each in rest if not journal[each].error]
+        _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
+        stuck = next((each for each in wave if journal[each].error), None)
+        if stuck:
+            for each in later:
+                journal.conclude(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")
+            return
+
+
+def _delete_wave(
+    context: Context, wave: Sequence[Desired], attempt: Callable[[Desired], None], *, until_gone: bool
+) -> None:
+    journal, policy = context.journal, context.policy
+    steps = {each: step_for(each, attempt, removal_tier(each.identity)) for each in wave if not journal[each].error}
+    by_identity = {each.identity: each for each in steps}
+    for target in wave:
+        # Deleting the namespace would get round the refusal to delete something in it.
+        namespace = by_identity.get(namespace_identity(target.identity.namespace))
+        if namespace in steps and target in steps:
+            steps[namespace].needs.append(steps[target])
+        elif namespace in steps:
+            journal.conclude(namespace, Action.SKIPPED, f"{target.identity} failed")
+            del steps[namespace]
+    timeout = max(policy.wait_timeout if policy.wait else policy.retry_timeout, _MIN_TIMEOUT)
+    waits = {
+        each: Step(step.name, partial(_await_gone, context, each), 0, False, [step], timeout)
+        for each, step in (steps.items() if until_gone else ())
+    }
+    context.run_steps(steps, list(waits.values()))
+    for target, wait in waits.items():
+        if wait.error:
+            journal.fail(target, wait.error, Action.ABSENT)
+
+
+def _await_gone(context: Context, target: Desired) -> None:
+    history = context.journal[target]
+    if history.verdict is Action.ABSENT and not history.is_settled:
+        live = context.cluster.wait(partial(find_remains, context, history.target))
+        if live and uid_of(live) == history.uid:
+            raise TransientError(why_still_there(live))
+        context.journal.sight(target, is_settled=True)

@@ -1,0 +1,155 @@
+"""The cluster of check mode. It has the server validate what it can, and remembers what later steps must see."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
+from ..cluster.session import Session
+from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
+from ..common.resources import Resource
+from ..plan.apply import Existing, without_allocations
+from ..plan.change import Change, Verb
+from ..plan.desired import Desired, Role
+from ..plan.operations import Apply, Delete, Operation, Patch, Pin, Replace, Reply
+from ..plan.patch import without_bookkeeping
+from .cluster import Cluster, Result
+from .read_only import READ_ONLY_WARNING, LocalValidation
+
+# An earlier object or task would have brought what is missing.
+_NOT_THERE_YET = {*NAMESPACE_GONE, Cause.KIND_NOT_SERVED, Cause.PREREQUISITE_MISSING, Cause.BEING_DELETED}
+
+
+@dataclass
+class Planned:
+    """What all add-ons on one server would have done so far."""
+
+    # None for what is deleted. Of the input's own objects, only Namespaces are here otherwise.
+    objects: dict[Identity, Json | None] = field(default_factory=dict)
+    deleted_services: list[Json] = field(default_factory=list)
+    definitions: list[Desired] = field(default_factory=list)
+
+
+class DryRunCluster(Cluster):
+    def __init__(self, session: Session, manager: str, planned: Planned) -> None:
+        super().__init__(session, manager)
+        self._planned = planned
+        self._local_validation = LocalValidation(session.client)
+
+    def writing_as(self, manager: str) -> Cluster:
+        return DryRunCluster(self._session, manager, self._planned)
+
+    def carry_out(self, operation: Operation) -> Reply:
+        target, planned = operation.target, self._planned
+        if isinstance(operation, Delete):
+            if target.identity.built_in_kind == "Service" and operation.before:
+                planned.deleted_services.append(operation.before)
+            self._rehearse(replace(operation, pin=Pin.UID))
+            planned.objects[target.identity] = None
+            return Reply({"kind": "Status"})
+        if operation.before is None:
+            body = self._rehearse(operation) or operation.body
+            body = {**body, "metadata": {**body["metadata"], "uid": str(uuid.uuid4())}}
+        else:
+            # An update has been through a dry run already.
+            body = operation.body if isinstance(operation, Replace) else operation.expected or operation.before
+        if target.role is not Role.OBJECT or target.identity.built_in_kind == "Namespace":
+            planned.objects[target.identity] = body
+        else:
+            planned.objects.pop(target.identity, None)
+        if target.defined_kind:
+            planned.definitions.append(target)
+        return Reply(body, is_new=operation.before is None)
+
+    def try_out(self, operation: Operation) -> Json:
+        if isinstance(operation, Apply) and self._planned.deleted_services:
+            operation = replace(operation, body=without_allocations(operation.body, self._planned.deleted_services))
+        return super().try_out(operation)
+
+    def try_patch(self, patch: Patch) -> Json:
+        try:
+            return super().try_patch(patch)
+        except ClusterError as error:
+            if not error.may_not_write:
+                raise
+        live = patch.before or {}
+        patched = self._local_validation.patched(live, patch)
+        if not same_json(without_bookkeeping(live), without_bookkeeping(patched)):
+            self._session.feedback.warn(READ_ONLY_WARNING)
+        return patched
+
+    def validate(self, existing: Existing, change: Change) -> Change:
+        try:
+            change = super().validate(existing, change)
+        except ClusterError as error:
+            if not error.may_not_write:
+                raise
+            change = self._local_validation.run(existing, change)
+            return change if change.verb is Verb.NOTHING else change.warning(READ_ONLY_WARNING)
+        if change.is_preliminary:
+            warning = f"{existing.desired.identity} was not validated: it must move to its new API version first"
+            return replace(change, is_preliminary=False).warning(warning)
+        return change
+
+    def wait(self, until: Callable[[], Result]) -> None:
+        return None
+
+    def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]:
+        found: dict[Identity, Json | None] = {
+            identity_of(each): each for each in super().items(resource, namespace, labels)
+        }
+        for identity, body in self._planned.objects.copy().items() if labels else ():
+            given = dig(body, "metadata", "labels") or {}
+            has_labels = all(key in given and value in (None, given[key]) for key, value in labels.items())
+            is_listed = identity.group_kind == (resource.group, resource.kind) and namespace in ("", identity.namespace)
+            if has_labels and is_listed:
+                found[identity] = body
+        return [body for identity, body in found.items() if body and not self._is_deleted(identity)]
+
+    def by_now(self, target: Desired, live: Json | None) -> Json | None:
+        if self._is_deleted(target.identity):
+            return None
+        # The server could not validate an update of an object that it does not have.
+        return live if target.role is Role.OBJECT else self._planned.objects.get(target.identity, live)
+
+    def definitions(self) -> Sequence[Desired]:
+        return list(self._planned.definitions)
+
+    def rediscover(self, target: Desired, crd: Desired) -> Resource:
+        raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
+
+    def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+        if error.cause not in _NOT_THERE_YET and not (error.cause is Cause.INVALID and crd_changed):
+            return False
+        self._session.feedback.warn(f"Check mode could not validate {_unvalidated(target, error)}")
+        return True
+
+    def _is_deleted(self, identity: Identity) -> bool:
+        holders = (identity, namespace_identity(identity.namespace))
+        return any(self._planned.objects.get(each, {}) is None for each in holders)
+
+    def _rehearse(self, operation: Operation) -> Json | None:
+        """Hooks and bookkeeping may depend on all that came before, and a successor would meet the old object."""
+        if operation.target.role in (Role.HOOK, Role.BOOKKEEPING) or self._is_deleted(operation.target.identity):
+            return None
+        try:
+            return self.try_out(operation)
+        except ClusterError as error:
+            if not error.may_not_write:
+                raise
+        self._session.feedback.warn(READ_ONLY_WARNING)
+        return None
+
+
+def _unvalidated(target: Desired, error: ClusterError) -> str:
+    """Worded so that objects with the same cause share one warning."""
+    identity = target.identity
+    if error.cause in NAMESPACE_GONE:
+        return f"the objects in the namespace {identity.namespace}, which is not there yet"
+    if error.cause is Cause.KIND_NOT_SERVED:
+        return f"{identity.kind} objects, because the cluster does not serve them in {target.api_version} yet"
+    if error.cause is Cause.INVALID:
+        return f"{identity.kind} objects, because their CRD would change first"
+    return f"{identity}: {error}"

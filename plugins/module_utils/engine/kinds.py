@@ -1,0 +1,43 @@
+"""Find the resource behind each object, reading only the group versions in use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..cluster.discovery import concerns_one_api
+from ..cluster.errors import ClusterError
+from ..common.resources import Resource
+from ..common.threads import for_each
+from ..manifests.load import Manifest
+from ..plan.desired import Desired, from_manifests, resolve_scopes
+from .context import Context
+
+
+def resolve(
+    context: Context, manifests: Sequence[Manifest], warn: Callable[[str], None] = lambda _text: None
+) -> list[Desired]:
+    given = from_manifests(manifests)
+    return resolve_scopes(
+        given, discover(context, given), context.default_namespace, warn, context.cluster.definitions()
+    )
+
+
+def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, str], Resource | None]:
+    """By API version and kind."""
+    discovery = context.session.discovery
+
+    def read(api_version: str) -> None:
+        try:
+            discovery.served(api_version)
+        except ClusterError as error:
+            # This very input may revive a dead API.
+            if not concerns_one_api(api_version, error):
+                raise
+
+    for_each(
+        dict.fromkeys(each.api_version for each in objects),
+        lambda version: context.retry("asking the API server for its kinds", partial(read, version)),
+        workers=context.policy.concurrency,
+    )
+    return {kind: discovery.known(*kind) for kind in {(each.api_version, each.identity.kind) for each in objects}}

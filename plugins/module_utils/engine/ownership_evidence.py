@@ -1,0 +1,93 @@
+"""Gather the evidence on whose an object is, for plan/ownership.py to judge."""
+
+from __future__ import annotations
+
+import threading
+
+from ..bundles.bundle import Bundle
+from ..bundles.others import OtherBundles
+from ..bundles.record import Member, Origin
+from ..cluster.errors import Cause, ClusterError
+from ..common.complaints import Fault
+from ..common.objects import Json, uid_of
+from ..fields.fieldsets import own_entry
+from ..fields.nulls import without_nulls
+from ..fields.proof import proves_unchanged
+from ..plan.apply import Existing
+from ..plan.desired import Desired
+from ..plan.membership import Finding, with_input
+from ..plan.outcome import Action
+from ..plan.ownership import CREATED, THEIRS, Ownership, ownership_for_apply
+from .context import Context
+from .validation import check_creatable
+
+
+def confirmed(context: Context, ownership: Ownership, target: Desired, live: Json) -> Ownership:
+    """Ask the server what the answer depends on. If it will not say, the object is theirs."""
+
+    def lacks_required_field(body: Json) -> bool | None:
+        try:
+            check_creatable(context.cluster.try_out, target, body, live)
+        except ClusterError as error:
+            if error.transient:
+                raise
+            if any(each.fault is Fault.REQUIRED for each in error.complaints):
+                return True
+            return False if error.cause is Cause.INVALID else None
+        return False
+
+    if ownership.if_complete is not None and lacks_required_field(ownership.if_complete) is not False:
+        return THEIRS
+    return ownership if all(map(lacks_required_field, ownership.if_incomplete)) else THEIRS
+
+
+class Owners:
+    def __init__(self, context: Context, bundle: Bundle | None) -> None:
+        self._context = context
+        self._policy = context.policy
+        self._bundle = bundle
+        self._others: OtherBundles | None = None
+        self._lock = threading.Lock()
+
+    def line_of(self, target: Desired) -> Member | None:
+        history = self._context.journal[target]
+        if not history.uid and any(each.action in (Action.CREATED, Action.RECREATED) for each in history.writes):
+            return Member("", origin=Origin.CREATING)
+        return self._bundle.line_of(target) if self._bundle else None
+
+    def is_open_question(self, target: Desired, live: Json) -> bool:
+        """Whether the bundle meets this object for the first time."""
+        line = self.line_of(target)
+        return self._bundle is not None and not (line and line.uid and line.is_about(live))
+
+    def of(self, target: Desired, live: Json) -> Ownership:
+        manager, history = self._policy.field_manager, self._context.journal[target]
+        # An add-on that needs a Namespace may come before the one that lists it.
+        is_our_namespace = self._context.session.created_namespaces.get(uid_of(live)) == manager
+        if is_our_namespace or (history.ownership == CREATED and history.writes and history.uid == uid_of(live)):
+            return CREATED
+        line, is_open = self.line_of(target), self.is_open_question(target, live)
+        wanted = Existing(target, live, THEIRS, self._policy).wanted
+        elsewhere = self._lines_elsewhere(target, live) if is_open else ()
+        ownership = ownership_for_apply(wanted, live, line, elsewhere, self._policy)
+        is_moot = not is_open and not (line and line.part)
+        if is_moot and ownership.if_complete and proves_unchanged(without_nulls(wanted), live, manager):
+            # With nothing to change and nothing to record, the answer is not worth a request.
+            return Ownership(ownership.origin)
+        return confirmed(self._context, ownership, target, live)
+
+    def record_as_theirs(self, target: Desired, live: Json) -> None:
+        """Before the first write, after which the object may no longer show whose it is."""
+        line = self.line_of(target)
+        if self._bundle and not (line and line.part and line.is_about(live)):
+            found = {target.key: Finding(target.api_version, uid=uid_of(live), ownership=THEIRS)}
+            self._bundle.update(lambda members: with_input(members, found, self._policy.field_manager))
+
+    def _lines_elsewhere(self, target: Desired, live: Json) -> list[Member]:
+        with self._lock:
+            others = self._others = self._others or self._context.other_bundles()
+        lines = [each.members[target.identity] for each in others.readable if target.identity in each.members]
+        if others.damage and own_entry(live, self._policy.field_manager):
+            # Some bundle may have written this, and the record that cannot be read may say that it is someone else's.
+            lines.append(Member("", uid_of(live), part=True))
+        return lines

@@ -1,0 +1,180 @@
+"""Patch what a selection names: find the objects, then for each read, decide, try it out, and write if it differs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.errors import SlipwayError, TransientError
+from ..common.objects import Json, same_json, version_of
+from ..common.redaction import secret_values
+from ..plan.desired import Desired, by_name
+from ..plan.operations import Patch, Pin
+from ..plan.outcome import Action, Report
+from ..plan.patch import Edits, PatchBody, check_fit, plan_patch, without_bookkeeping
+from ..plan.policy import Policy
+from ..query.targets import Target, describe_absence, find_again, find_targets, names_one
+from ..readiness.goal import Goal
+from ..readiness.selection import Selection
+from .context import Context, Result, step_for
+from .wait import Wait
+
+# A busy object is best read again at once: backing off does not make its other writers any quieter.
+_CONFLICTS_BEFORE_BACKOFF = 5
+
+
+class PatchTask(NamedTuple):
+    selection: Selection
+    edits: Edits
+    policy: Policy
+
+
+def patch_selection(context: Context, task: PatchTask) -> Report:
+    cluster = context.cluster.writing_as(task.policy.field_manager)
+    context = replace(context.section(), policy=task.policy, cluster=cluster)
+    with context.noting_failure():
+        found = {
+            replace(by_name(each.identity, each.resource.api_version, "patch"), resource=each.resource): each
+            for each in _await_targets(context, task)
+        }
+        context.journal.expect(list(found))
+        context.run_steps({each: step_for(each, partial(_attempt, context, task, found[each])) for each in found})
+        if found and not context.journal.failed:
+            wait = Wait(context)
+            wait.until(Goal(), [each for each in found if context.journal[each].succeeded])
+            wait.announce("ready")
+    return context.journal.report(task.policy.field_manager)
+
+
+def _await_targets(context: Context, task: PatchTask) -> list[Target]:
+    session, selection, absence = context.session, task.selection, ""
+
+    def look() -> list[Target]:
+        nonlocal absence
+        try:
+            resource = session.discovery.search(selection.kind, selection.api_version)
+            check_fit(resource, task.edits)
+            absence = describe_absence(resource, selection)
+            return find_targets(session, resource, selection)
+        except ClusterError as error:
+            if error.cause is not Cause.KIND_NOT_SERVED:
+                raise
+            absence = str(error)
+            return []
+
+    def look_again() -> list[Target]:
+        if targets := look():
+            return targets
+        raise TransientError(absence)
+
+    try:
+        targets = context.retry(f"looking for {selection.kind}", look) or context.cluster.wait(
+            partial(context.retry, "waiting to patch", look_again)
+        )
+    except TransientError:
+        raise SlipwayError(f"Nothing to patch after {task.policy.retry_timeout:g}s: {absence}") from None
+    if not targets:
+        # What would have created it has had no effect either.
+        message = context.journal.untried = f"Check mode could not try the patch: {absence}. A real run waits for it."
+        context.warn(f"{context.label}: {message}" if context.label else message)
+    return targets or []
+
+
+def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) -> None:
+    journal = context.journal
+    journal.begin(target)
+    live: Json | None = found.body if journal[target].attempts == 1 else None
+    tried: Patch | None = None
+    for conflicts_left in reversed(range(_CONFLICTS_BEFORE_BACKOFF)):
+        live = live or find_again(context.session, found, task.selection)
+        if live is None and not journal[target].writes and names_one(found.resource, task.selection):
+            raise TransientError("it does not exist")
+        if live is None:
+            is_done = bool(journal[target].writes)
+            reason = "" if is_done else "it is gone, or no longer matches"
+            journal.conclude(target, Action.UNCHANGED if is_done else Action.SKIPPED, reason)
+            return
+        try:
+            tried = _decide(context, task.edits, target, _subject(context, task.edits, target, live), tried)
+            if tried:
+                _send(context, tried, context.write)
+            journal.conclude(target, Action.UNCHANGED)
+            return
+        except ClusterError as error:
+            if error.cause is not Cause.STALE or not conflicts_left:
+                raise
+        live = None
+
+
+def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Json:
+    if edits.subresource != "scale":
+        return live
+    try:
+        return context.session.client.get(f"{target.path}/scale")
+    except ClusterError as error:
+        if error.cause not in (Cause.NOT_FOUND, Cause.KIND_NOT_SERVED):
+            raise
+    if context.cluster.find(target):
+        raise SlipwayError(f"{target.identity.kind} has no subresource scale")
+    raise TransientError("it does not exist")
+
+
+def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: Patch | None) -> Patch | None:
+    """None if it would change nothing."""
+    given = [edits.merge, *(each.get("value") for each in edits.json_patch)]
+    texts = _texts(given) if target.identity.built_in_kind == "Secret" else ()
+    hidden = frozenset(spelling for text in texts for spelling in (text, json.dumps(text)[1:-1]))
+    context.session.secrets |= hidden | secret_values(live)
+
+    def operation(patch: PatchBody) -> Patch:
+        pin = Pin.VERSION if patch.needs_lock else Pin.UID
+        return Patch(
+            target, Action.UPDATED, patch.body, live, None, pin, "", patch.content_type, edits.subresource, hidden
+        )
+
+    def effect(patch: PatchBody) -> Json | None:
+        reply = _send(context, operation(patch), context.cluster.try_patch)
+        if version_of(reply) != version_of(live):
+            # What differs may be the other writer's doing.
+            raise ClusterError(Cause.STALE, "others keep changing it")
+        context.session.secrets |= secret_values(reply)
+        return None if same_json(without_bookkeeping(live), without_bookkeeping(reply)) else reply
+
+    def changes_nothing(patch: PatchBody) -> bool:
+        try:
+            return effect(patch) is None
+        except ClusterError as error:
+            if error.transient:
+                raise
+            return False
+
+    patch = plan_patch(target.served, live, edits, changes_nothing)
+    if patch is None:
+        return None
+    # After a conflict the same patch needs no second dry run, which would only give others time for the next.
+    expected = tried.expected if tried and tried.body == patch.body else effect(patch)
+    return replace(operation(patch), expected=expected) if expected else None
+
+
+def _send(context: Context, patch: Patch, send: Callable[[Patch], Result]) -> Result:
+    """The server runs a patch before it looks at the version, so a path that another removed is no conflict."""
+    try:
+        return send(patch)
+    except ClusterError as error:
+        is_outdated = any(complaint.field == "metadata.uid" for complaint in error.complaints)
+        if patch.pin is Pin.VERSION and error.cause is Cause.INVALID and not error.complaints:
+            now = context.cluster.find(patch.target)
+            is_outdated = now is None or version_of(now) != version_of(patch.before or now)
+        raise ClusterError(Cause.STALE, str(error)) if is_outdated else error from None
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts(child)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,71 @@
+"""Foresee an update without the server, for check mode as a user who may only read."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from ..cluster.client import Client
+from ..cluster.errors import ClusterError
+from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
+from ..common.resources import api_root
+from ..fields.conflicts import local_conflicts, without_conflicts
+from ..fields.defaults import agrees_as_built_in, agrees_by_schema, as_the_server_spells
+from ..fields.local_apply import applied_locally, without
+from ..fields.proof import Comparison, proves_unchanged
+from ..manifests.clean import fold_string_data
+from ..plan.apply import Existing, explain
+from ..plan.change import Change, Verb
+from ..plan.operations import JSON_PATCH, Patch
+from ..transforms.json_patch import json_patch
+from ..transforms.strategic_merge import merge
+
+READ_ONLY_WARNING = "This user may not write, so the server validated nothing, and a real run would be refused"
+
+
+class LocalValidation:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._schemas: dict[str, Json] = {}
+
+    def run(self, existing: Existing, change: Change) -> Change:
+        live, manager, body = existing.live, existing.policy.field_manager, change.body
+        if existing.policy.on_conflict == "keep":
+            body = without_conflicts(body, live, local_conflicts(body, live, manager)) or body
+        agrees = self._comparison(live)
+        if not change.patch and proves_unchanged(body, live, manager, agrees):
+            return replace(change, verb=Verb.NOTHING)
+        merged = applied_locally(body, without(live, change.removed, body), manager)
+        return explain(change, existing, as_the_server_spells(merged, live, agrees))
+
+    def patched(self, live: Json, patch: Patch) -> Json:
+        if patch.content_type == JSON_PATCH:
+            # The server leaves a zero out of a Scale, and `replace` needs a value to be there.
+            is_scale = built_in_kind_of(live) == "Scale"
+            result = json_patch({**live, "spec": {"replicas": 0, **live["spec"]}} if is_scale else live, patch.body)
+        else:
+            result = copy_json(merge(live, patch.body, in_place=True) or live)
+        if built_in_kind_of(live) == "Secret":
+            fold_string_data(result)
+        return as_the_server_spells(result, live, self._comparison(live))
+
+    def _comparison(self, live: Json) -> Comparison:
+        return agrees_as_built_in if built_in_kind_of(live) else partial(agrees_by_schema, self._schema(live))
+
+    def _schema(self, live: Json) -> Json:
+        """Everyone may read the OpenAPI document, as against the CRD."""
+        version = live["apiVersion"]
+        if version not in self._schemas:
+            try:
+                document = self._client.get(f"/openapi/v3{api_root(version)}")
+            except ClusterError as error:
+                if error.transient:
+                    raise
+                document = {}
+            self._schemas[version] = {
+                kind["kind"]: schema
+                for schema in (dig(document, "components", "schemas") or {}).values()
+                for kind in mappings(schema, "x-kubernetes-group-version-kind")
+                if f"{kind.get('group')}/{kind.get('version')}" == version
+            }
+        return self._schemas[version].get(live["kind"], {})

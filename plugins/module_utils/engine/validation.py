@@ -1,0 +1,169 @@
+"""Put an update to the server as a dry run, and amend it until it is accepted or known to be hopeless."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json, same_json, version_of
+from ..common.text import one_line
+from ..fields.compare import content, differs, differs_by_admission
+from ..fields.fieldsets import Path
+from ..fields.handover import in_current_version, own_updates_as_applied
+from ..fields.local_apply import applied_locally, content_patch, merged, without, without_duplicates
+from ..fields.obstacles import refilled, stays_headless, suspects
+from ..fields.proof import proves_unchanged
+from ..plan.apply import (
+    Existing,
+    amend_input,
+    check_removable,
+    decide_recreate,
+    explain,
+    resolve_conflicts,
+    successor_of,
+    without_allocations,
+)
+from ..plan.change import Change, Verb
+from ..plan.desired import Desired
+from ..plan.operations import Apply, Create, Operation, Patch
+
+_REFUSALS = (Cause.INVALID, Cause.IMMUTABLE)
+
+TryOut = Callable[[Operation], Json]
+
+
+def check_creatable(try_out: TryOut, target: Desired, body: Json, live: Json) -> None:
+    """Raise what the server would say to this object if it had no namesake."""
+    try:
+        try_out(Create(target, body=body, before=live))
+    except ClusterError as error:
+        # The server looks for a namesake last, after validation and admission.
+        if error.cause is not Cause.ALREADY_EXISTS:
+            raise
+
+
+class Validation:
+    """Writes nothing, so a refusal leaves the object alone."""
+
+    def __init__(self, try_out: TryOut, existing: Existing, change: Change) -> None:
+        self._try_out = try_out
+        self._target = existing.desired
+        self._existing = existing
+        self._change = change
+        self._live = existing.live
+        self._manager = existing.policy.field_manager
+
+    def run(self) -> Change:
+        try:
+            return self._as_update()
+        except ClusterError as refusal:
+            if refusal.cause is Cause.OWNED_IN_OLD_VERSION and (patch := in_current_version(self._live)):
+                predicted = applied_locally(self._change.body, self._live, self._manager)
+                return Change(Verb.UPDATE, predicted=predicted, patch=patch, is_preliminary=True)
+            if refusal.cause is not Cause.IMMUTABLE and not self._is_about_the_transition(refusal):
+                raise
+            # The server may append a long diff, which would push the advice out of the message.
+            change = decide_recreate(self._existing, one_line(str(refusal), 400))
+        self._check_creatable(change.body)
+        return change
+
+    def _as_update(self) -> Change:
+        try:
+            outcome = self._dry_run()
+        except ClusterError as refusal:
+            if refusal.cause is not Cause.INVALID or not refusal.complaints:
+                raise
+            return self._repaired(refusal)
+        change, live, wanted = self._change, self._live, self._existing.wanted
+        if stays_headless(wanted, live, outcome, self._manager):
+            raise ClusterError(Cause.IMMUTABLE, "spec.clusterIP cannot change from None to an address")
+        target = without(outcome, change.removed, change.body) if change.removed else outcome
+        stale = refilled(wanted, live, outcome, self._manager)
+        if stale or change.duplicate_keys:
+            return self._rewritten(merged(without(target, stale, change.body), change.body), outcome)
+        if not change.patch and not differs(self._existing.desired.body, live, outcome, self._manager):
+            if not differs_by_admission(change.body, live, outcome, self._manager):
+                return replace(change, verb=Verb.NOTHING)
+            self._check_is_current(outcome)
+        # The server may refuse the object without the removed fields, or fill in defaults for them.
+        predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
+        return explain(change, self._existing, predicted)
+
+    def _dry_run(self) -> Json:
+        """What the server would make of the manifest."""
+        while not proves_unchanged(self._change.body, self._live, self._manager):
+            change = self._change
+            body = without_duplicates(change.body, change.duplicate_keys) if change.duplicate_keys else change.body
+            try:
+                return self._try_out(Apply(self._target, body=body, before=self._live, force=change.force))
+            except ClusterError as error:
+                if error.cause is Cause.FIELD_CONFLICT and not change.force:
+                    self._change = resolve_conflicts(change, self._existing, error.complaints)
+                elif amended := amend_input(change, error.complaints):
+                    self._change = amended
+                else:
+                    raise
+        return self._live
+
+    def _repaired(self, refusal: ClusterError) -> Change:
+        """The merge of a valid manifest into a valid object may be invalid. Find the least that must go."""
+        body = self._change.body
+        base = applied_locally(body, without(self._live, self._change.removed, body), self._manager)
+        obstacles = suspects(refusal.complaints, body, {**base, "metadata": self._live["metadata"]})
+        error = self._refusal_of(without(base, obstacles, body))
+        if error:
+            is_narrower = {each.field for each in error.complaints} < {each.field for each in refusal.complaints}
+            raise error if is_narrower else refusal
+        for path in list(obstacles):
+            fewer = [each for each in obstacles if each != path]
+            if not self._refusal_of(without(base, fewer, body)):
+                obstacles = fewer
+        check_removable(obstacles, self._existing)
+        return self._rewritten(without(base, obstacles, body), self._live, obstacles)
+
+    def _rewritten(self, target: Json, origin: Json, obstacles: Sequence[Path] = ()) -> Change:
+        """The content goes in one ordinary write, and the apply that follows only takes ownership."""
+        change, live = self._change, self._live
+        self._check_is_current(origin)
+        predicted = self._stored_as(target)
+        is_same = same_json(content(predicted), content(live))
+        if is_same and change.duplicate_keys and not change.patch and not own_updates_as_applied(live, self._manager):
+            return replace(change, verb=Verb.NOTHING)
+        patch = [*([] if is_same else content_patch(live, target)), *change.patch]
+        change = replace(change, patch=patch, removed=[*change.removed, *obstacles], force=True, is_pinned=True)
+        return explain(change, self._existing, predicted)
+
+    def _is_about_the_transition(self, refusal: ClusterError) -> bool:
+        """Immutability by experiment: the server would create this object, but not turn the old one into it."""
+        if refusal.cause is not Cause.INVALID or not refusal.complaints:
+            return False
+        successor = successor_of(self._existing)
+        try:
+            self._check_creatable(successor)
+        except ClusterError as error:
+            if error.transient:
+                raise
+            return False
+        # In this order, a CRD's new schema that takes effect in between cannot make it look so.
+        return self._refusal_of({**successor, "metadata": self._live["metadata"]}) is not None
+
+    def _check_is_current(self, outcome: Json) -> None:
+        if version_of(outcome) != version_of(self._live):
+            raise ClusterError(Cause.STALE, "the object changed while it was being compared")
+
+    def _check_creatable(self, successor: Json) -> None:
+        check_creatable(self._try_out, self._target, without_allocations(successor, [self._live]), self._live)
+
+    def _refusal_of(self, target: Json) -> ClusterError | None:
+        try:
+            self._stored_as(target)
+        except ClusterError as error:
+            if error.cause not in _REFUSALS:
+                raise
+            return error
+        return None
+
+    def _stored_as(self, target: Json) -> Json:
+        patch = content_patch(self._live, target)
+        return self._try_out(Patch(self._target, body=patch, before=self._live)) if patch else self._live

@@ -1,0 +1,113 @@
+"""Compare add-ons with their clusters: a dry run, one look at readiness, and the bundles that the list lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..cluster.errors import Cause, ClusterError
+from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.retry import retrying
+from ..common.text import some
+from ..common.threads import for_each
+from ..engine.wait import Wait
+from ..plan.outcome import Action, AddonReport
+from ..query.wait import WaitTask, wait_for
+from ..readiness.goal import Goal
+from ..readiness.selection import Expected, select_each
+from ..readiness.user_rules import rule_from
+from ..release.install import Install
+from .addon import Addon
+from .rollout import roll_out
+
+# The cluster is meant to be up already, so only a hiccup is waited out.
+_FIRST_CONTACT_SECONDS = 2
+
+
+def find_drift(addons: Sequence[Addon]) -> tuple[list[AddonReport], list[str]]:
+    """A report for each add-on, and the bundles that are none of them."""
+    by_session: dict[Session, list[Addon]] = {}
+    for addon in (addon for addon in addons if addon.status == "selected"):
+        by_session.setdefault(addon.context.session, []).append(addon)
+    unlisted: set[str] = set()
+    reports: dict[str, AddonReport] = {}
+
+    def contact(session: Session) -> None:
+        trouble = _trouble_with(session)
+        for addon in by_session[session] if trouble else ():
+            addon.fail(trouble)
+        if not trouble:
+            unlisted.update(_unlisted(by_session[session][0]))
+
+    def judge(addon: Addon) -> None:
+        reports[addon.name] = _judged(addon)
+
+    for_each(list(by_session), contact, workers=len(addons))
+    roll_out(addons)
+    for_each(addons, judge, workers=len(addons))
+    return [reports[addon.name] for addon in addons], sorted(unlisted)
+
+
+def _trouble_with(session: Session) -> str:
+    try:
+        retrying(partial(session.client.get, "/version"), timeout=_FIRST_CONTACT_SECONDS)
+    except SlipwayError as error:
+        # A refusal is an answer too.
+        return "" if isinstance(error, ClusterError) and error.cause is Cause.FORBIDDEN else str(error)
+    return ""
+
+
+def _unlisted(addon: Addon) -> list[str]:
+    context = addon.context
+    try:
+        others = context.other_bundles()
+        records, cause = others.all(), "this user may not list ConfigMaps" if others.is_forbidden else ""
+    except SlipwayError as error:
+        records, cause = [], str(error)
+    if cause:
+        context.warn(f"The bundles of {addon.server} could not be listed: {cause}")
+    known = {(each.context.policy.bundle, each.context.policy.bundle_namespace) for each in addon.neighbours.all()}
+    names = sorted(f"{each.namespace}/{each.name}" for each in records if (each.name, each.namespace) not in known)
+    if names:
+        context.warn(f"{addon.server} has bundles that are not in the list: {some(names, 10)}")
+    return names
+
+
+def _judged(addon: Addon) -> AddonReport:
+    report = addon.report()
+    if addon.status not in ("applied", "removed"):
+        return report
+    if addon.why_not_pruned:
+        problem = f"it has objects that its input lacks, but {addon.why_not_pruned}"
+        return replace(report, status="failed", problem=problem)
+    unready = _why_unready(addon, addon.run) if isinstance(addon.run, Install) else ""
+    differs = any(each.changed for each in report.reports)
+    return replace(report, status="drifted" if differs else "not ready" if unready else "in sync", problem=unready)
+
+
+def _why_unready(addon: Addon, install: Install) -> str:
+    """One look at all that a real run would wait for."""
+    context = addon.context
+    awaited = [each.outcome() for each in Wait(context).due(install.input())]
+    for patch, report in zip(install.given.patches, install.patches):
+        awaited += report.outcomes if patch.policy.wait else ()
+    selections = select_each(
+        Expected.of(each.api_version, each.identity, has_ttl=each.removes_itself)
+        for each in awaited
+        if each.action in (Action.UNCHANGED, Action.UPDATED)
+    )
+    finished = addon.neighbours.finished_jobs()
+    gates = [gate for gate in install.given.gates if gate.job not in finished]
+    objects = [WaitTask(selections, Goal(rule=rule_from(context.policy.readiness)))] if selections else []
+    for task in (*objects, *gates):
+        # A slow or failed read says nothing about the objects, and gets a second chance.
+        for timeout in (0, context.policy.retry_timeout):
+            once = task._replace(timeout=timeout, goal=task.goal._replace(min_ready_seconds=0))
+            waited = wait_for(context.session, once, label=addon.name, is_one_look=True)
+            if not waited.has_failed_read:
+                break
+        if not waited.is_met:
+            return waited.message
+    return ""

@@ -1,0 +1,90 @@
+"""Roll out add-ons: each as soon as those it needs are ready, and nothing is pruned until all are applied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from ..common.graphs import reachable
+from ..common.threads import for_each
+from ..engine.prefetch import prefetch
+from ..engine.scheduler import Scheduler, Step
+from ..release.install import Install
+from .addon import Addon
+
+
+def select(
+    needs: Mapping[str, Sequence[str]], only: Sequence[str], *, tearing_down: bool, with_needs: bool
+) -> set[str]:
+    """A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need."""
+    if only and not with_needs:
+        return set(only)
+    return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
+
+
+def roll_out(addons: Sequence[Addon]) -> None:
+    needs = {addon.name: addon.needs for addon in addons}
+
+    def install(addon: Addon, blocker: str) -> bool:
+        if addon.status != "selected" or addon.is_removed:
+            return True
+        if blocker:
+            addon.skip(f"{blocker} failed")
+        else:
+            addon.add()
+        return not addon.went_wrong
+
+    def remove(addon: Addon, blocker: str) -> bool:
+        if addon.status not in ("selected", "applied"):
+            return True
+        if blocker and addon.is_removed:
+            addon.skip(f"{blocker} failed")
+        else:
+            addon.remove()
+        return not addon.went_wrong
+
+    _prefetch([addon for addon in addons if addon.status == "selected"], addons)
+    _in_order(addons, needs, install)
+    # Backwards, for pruning too: a custom resource must go while its operator still runs.
+    _in_order(addons, _reversed(needs), remove)
+    removed = [addon for addon in addons if addon.status == "removed"]
+    # A namespace that was kept for the sake of an add-on that went later can go now.
+    for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
+
+
+def _prefetch(due: Sequence[Addon], addons: Sequence[Addon]) -> None:
+    for server in {addon.server for addon in due}:
+        # One session would not learn of the writes of another.
+        if len({addon.context.session for addon in addons if addon.server == server}) == 1:
+            prefetch(
+                [
+                    (each.context, each.run.input())
+                    for each in due
+                    if each.server == server and isinstance(each.run, Install)
+                ]
+            )
+
+
+def _reversed(needs: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    return {name: [other for other in needs if name in needs[other]] for name in needs}
+
+
+def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work: Callable[[Addon, str], bool]) -> None:
+    """`work` is told which earlier add-on failed, if any, and says whether it went well.
+
+    Add-ons with nothing to do still pass order and failure on, so that disabling one does not reorder the rest.
+    """
+    blockers: dict[str, str] = {}
+
+    def take_turn(addon: Addon) -> None:
+        blocker = next((blockers[name] for name in before[addon.name] if name in blockers), "")
+        if not work(addon, blocker) or blocker:
+            blockers[addon.name] = blocker or addon.name
+
+    steps = {addon.name: Step(addon.name, partial(take_turn, addon)) for addon in addons}
+    for name, step in steps.items():
+        step.needs = [steps[need] for need in dict.fromkeys(before[name])]
+    Scheduler(list(steps.values()), workers=len(steps), retry_timeout=0).run()
+    for step in steps.values():
+        if step.error:
+            raise step.error

@@ -1,0 +1,36 @@
+"""What a task asks of its bundle. "No input" and "empty input" are told apart here, and nowhere else."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sized
+from typing import NamedTuple
+
+from .policy import Policy
+
+
+class Scope(enum.Enum):
+    # The input stands for the whole bundle: a member that it lacks is to go.
+    BUNDLE = enum.auto()
+    NAMED = enum.auto()
+    NOTHING = enum.auto()
+
+
+class Intent(NamedTuple):
+    is_absent: bool
+    scope: Scope
+    # Input was given, and came to nothing. That is more often a slip than a wish, so it never means "all".
+    is_empty: bool = False
+
+
+def intent_of(policy: Policy, objects: Sized | None, *, has_chart: bool) -> Intent:
+    """`objects` is None if the task has no manifests at all. A chart counts as input until its render is known."""
+    is_absent = policy.state == "absent"
+    is_empty = objects is not None and not objects and not has_chart
+    if is_absent:
+        is_whole = objects is None or has_chart or (policy.prune and not is_empty)
+    else:
+        is_whole = policy.prune and bool(objects or has_chart)
+    if is_whole and policy.bundle:
+        return Intent(is_absent, Scope.BUNDLE)
+    return Intent(is_absent, Scope.NAMED if objects or (has_chart and not is_absent) else Scope.NOTHING, is_empty)

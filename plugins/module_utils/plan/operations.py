@@ -1,0 +1,135 @@
+"""The writes that a run can make. Each is a value, and one request."""
+
+from __future__ import annotations
+
+import abc
+import enum
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..common.objects import Json, uid_of, version_of
+from ..common.redaction import secret_values
+from .desired import Desired
+from .outcome import Action
+
+JSON_PATCH = "application/json-patch+json"
+# Set and removed again, to give an object a new resourceVersion.
+CONTESTED = "slipway.k8s/contested"
+
+
+class Pin(enum.Enum):
+    """What must still hold for the server to accept the write."""
+
+    NOTHING = enum.auto()
+    ABSENCE = enum.auto()
+    UID = enum.auto()
+    VERSION = enum.auto()
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: Any
+    query: Json
+    content_type: str = "application/json"
+
+
+class Reply(NamedTuple):
+    body: Json
+    is_new: bool = False
+
+
+@dataclass(frozen=True)
+class Operation(abc.ABC):
+    target: Desired
+    # What it amounts to. None if it changes nothing that a user would call a change.
+    action: Action | None = None
+    body: Any = None
+    # The object as it was read, and as the server's dry run says that it will be.
+    before: Json | None = None
+    expected: Json | None = None
+    pin: Pin = Pin.NOTHING
+    reason: str = ""
+
+    @abc.abstractmethod
+    def request(self, manager: str) -> Request: ...
+
+    def secrets(self) -> set[str]:
+        """What must not be repeated from the server's answer."""
+        return secret_values(self.target.body) | secret_values(self.before)
+
+    def _preconditions(self) -> Json:
+        if self.pin is Pin.ABSENCE:
+            # No object is this old, and the server ignores the version of one that it creates.
+            return {"resourceVersion": "1"}
+        if self.pin is Pin.NOTHING or self.before is None:
+            return {}
+        version = version_of(self.before) if self.pin is Pin.VERSION else ""
+        return {key: value for key, value in (("uid", uid_of(self.before)), ("resourceVersion", version)) if value}
+
+
+@dataclass(frozen=True)
+class Apply(Operation):
+    # Take the fields that others own.
+    force: bool = False
+
+    def request(self, manager: str) -> Request:
+        query = {**_query(manager), "force": "true" if self.force else None}
+        body = _with_metadata(self.body, self._preconditions())
+        return Request("PATCH", self.target.path, body, query, "application/apply-patch+yaml")
+
+
+@dataclass(frozen=True)
+class Create(Operation):
+    def request(self, manager: str) -> Request:
+        return Request("POST", self.target.served.path(self.target.identity.namespace), self.body, _query(manager))
+
+
+@dataclass(frozen=True)
+class Replace(Operation):
+    """The body has the resourceVersion that it succeeds."""
+
+    def request(self, manager: str) -> Request:
+        return Request("PUT", self.target.path, self.body, {"fieldManager": manager})
+
+
+@dataclass(frozen=True)
+class Patch(Operation):
+    content_type: str = JSON_PATCH
+    subresource: str = ""
+    # Values that the patch puts into a Secret.
+    hidden: frozenset[str] = frozenset()
+
+    def request(self, manager: str) -> Request:
+        pins = self._preconditions()
+        if self.pin is Pin.VERSION:
+            # With another uid, the server would refuse the patch as invalid, and not as outdated.
+            pins.pop("uid", None)
+        if self.content_type == JSON_PATCH:
+            body: Any = [*self.body, *({"op": "add", "path": f"/metadata/{key}", "value": pins[key]} for key in pins)]
+        else:
+            body = _with_metadata(self.body, pins)
+        path = self.target.path + (f"/{self.subresource}" if self.subresource else "")
+        return Request("PATCH", path, body, _query(manager), self.content_type)
+
+    def secrets(self) -> set[str]:
+        return super().secrets() | self.hidden
+
+
+@dataclass(frozen=True)
+class Delete(Operation):
+    # For a recreation: what is to take the object's place.
+    successor: Json | None = None
+
+    def request(self, manager: str) -> Request:
+        # A Job's default would orphan its pods.
+        options = {"propagationPolicy": "Background", "preconditions": self._preconditions()}
+        return Request("DELETE", self.target.path, options, {})
+
+
+def _query(manager: str) -> Json:
+    return {"fieldManager": manager, "fieldValidation": "Strict"}
+
+
+def _with_metadata(body: Json, keys: Json) -> Json:
+    return {**body, "metadata": {**body.get("metadata", {}), **keys}} if keys else body

@@ -1,0 +1,129 @@
+"""Undo one object's history: only what the run is known to have done, and only where nobody has come since."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from ..bundles.record import Members, Origin
+from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
+from ..common.text import some
+from ..fields.fieldsets import Path, all_fields, extract, fields_of, leaves, managers, own_entry, spell
+from ..fields.local_apply import content_patch
+from ..fields.makers import KEY_STORES, entries_of
+from ..fields.revert import earlier_managers, reverted
+from ..manifests.clean import exported
+from .journal import History
+from .operations import Create, Delete, Operation, Patch, Pin
+from .outcome import Action
+from .ownership import ownership_by_making
+from .prune_filters import protection
+
+
+class Undo(NamedTuple):
+    operation: Operation | None = None
+    # What stays as the run left it, and why.
+    remainder: str = ""
+    # The object will be there as it was before, once `restore_owners` has followed.
+    restores: bool = False
+
+
+def undo(history: History, current: Json | None, manager: str) -> Undo:
+    """The operation demands that the object is still `current`."""
+    if history.before is None:
+        return _undo_creation(history, current, manager)
+    is_same = current is not None and uid_of(current) == uid_of(history.before) and not is_terminating(current)
+    if current is not None and is_same:
+        return _undo_updates(history, current, manager)
+    if history.after is None:
+        return _undo_deletion(history, history.before, current, manager)
+    return Undo(remainder="it was recreated" if history.successor else "it has been deleted since")
+
+
+def restore_owners(history: History, current: Json, manager: str) -> Patch:
+    """The server gives us what a write changes, so the owners can be put right only after it."""
+    return Patch(history.target, None, [_owners(history, current, manager)], current, pin=Pin.VERSION)
+
+
+def is_applied_since(history: History, current: Json | None, manager: str) -> bool:
+    """Whether our own field manager holds values that this run neither found nor wrote. Another run has, then."""
+    fields = fields_of(own_entry(current, manager)) if current else {}
+    last = history.writes[-1]
+    if not fields or history.after is None or (history.before is None and last.reply is None):
+        return False
+    ours = [history.after, *([] if last.reply else [last.operation.before])]
+    return not any(same_json(extract(current, fields), extract(each, fields)) for each in ours)
+
+
+def restored_members(
+    members: Members, before: Members, undone: Collection[Identity], new_uids: Mapping[Identity, str]
+) -> Members:
+    """`new_uids` are of what was pruned and has been created again."""
+    members = {key: line for key, line in members.items() if key in before or key not in undone}
+    for key in before.keys() & undone:
+        line = before[key]._replace(run="", writing=False)
+        members[key] = line._replace(uid=new_uids[key], origin=Origin.CREATED) if key in new_uids else line
+    return members
+
+
+def _undo_creation(history: History, current: Json | None, manager: str) -> Undo:
+    first, created = history.writes[0], history.after or {}
+    if first.action is Action.UPDATED:
+        return Undo(remainder="someone else created it just before this task wrote to it")
+    if current is None or is_terminating(current):
+        return Undo()
+    uid = history.uid or uid_of(created)
+    if uid != uid_of(current) if uid else not ownership_by_making(current, manager).is_ours:
+        # Ours is gone, or never came to be.
+        return Undo()
+    if protection(history.target.identity, current, allow_data_loss=False):
+        return Undo(remainder="it may hold data, or is marked to be kept")
+    if theirs := _work_of_others(created, current, manager):
+        return Undo(remainder=f"someone else has since written {some([spell(path) for path in theirs])}")
+    return Undo(Delete(history.target, Action.DELETED, before=current, pin=Pin.VERSION))
+
+
+def _work_of_others(created: Json, current: Json, manager: str) -> list[Path]:
+    """What would be lost with the object. A controller's status, labels and defaults would not be missed."""
+
+    def paths(entries: Sequence[Json]) -> set[Path]:
+        return set(leaves(all_fields(each for each in entries if not each.get("subresource"))))
+
+    def of_others(body: Json) -> set[Path]:
+        return paths([each for each in managers(body) if each.get("manager") != manager])
+
+    ours, holds_keys = paths(entries_of(created, manager)), built_in_kind_of(current) in KEY_STORES
+    added = of_others(current) - of_others(created)
+    return sorted(path for path in added if path in ours or (holds_keys and path[0] in ("f:data", "f:binaryData")))
+
+
+def _undo_updates(history: History, current: Json, manager: str) -> Undo:
+    """One by one, backwards, so that what others wrote between two of them stays."""
+    body, overtaken = current, []
+    for write in reversed(history.writes):
+        if write.operation.before and write.after and not isinstance(write.operation, Delete):
+            body, changed = reverted(write.operation.before, write.after, body)
+            overtaken += changed if write.reply or write is history.writes[-1] else []
+    patch = content_patch(current, body)
+    steps = [*patch, _owners(history, current, manager)]
+    operation = Patch(history.target, Action.UPDATED, steps, current, pin=Pin.VERSION) if patch else None
+    remainder = f"someone else has since changed {some(sorted(set(overtaken)))}; the rest is restored"
+    return Undo(operation, remainder if overtaken else "", restores=True)
+
+
+def _undo_deletion(history: History, before: Json, current: Json | None, manager: str) -> Undo:
+    identity = history.target.identity
+    if protection(identity, before, allow_data_loss=False) or identity.built_in_kind == "Job":
+        return Undo(remainder="it was pruned, and a new one would not be the same")
+    if current is None:
+        return Undo(Create(history.target, Action.CREATED, exported(before)), restores=True)
+    if is_terminating(current):
+        return Undo(remainder="it was pruned, and is still being deleted")
+    if not ownership_by_making(current, manager).is_ours:
+        return Undo(remainder="it was pruned, and someone else has made a new one")
+    return Undo(restores=True)
+
+
+def _owners(history: History, current: Json, manager: str) -> Json:
+    entries = earlier_managers(history.before or {}, history.after or current, current, manager)
+    return {"op": "add", "path": "/metadata/managedFields", "value": entries}

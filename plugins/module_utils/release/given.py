@@ -1,0 +1,45 @@
+"""What a task gives a run besides its policy, and what the run may ask about the add-ons beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from ..bundles.record import Record
+from ..common.objects import Identity
+from ..engine.patch import PatchTask
+from ..manifests.load import Manifest
+from ..query.wait import WaitTask
+from .chart import ChartTask
+
+
+class Given(NamedTuple):
+    # None if the task has none, as against an input that is empty.
+    manifests: Sequence[Manifest] | None
+    chart: ChartTask | None = None
+    patches: Sequence[PatchTask] = ()
+    gates: Sequence[WaitTask] = ()
+    # Where the user's word to delete is about one object, and not about whatever has its name.
+    uids: Mapping[Identity, str] = {}
+
+
+class Neighbours:
+    """Those of a task on its own, which has none. fleet/addon.py answers for add-ons."""
+
+    def wanted(self) -> Mapping[Identity, str]:
+        """Their objects, with the name of an add-on that has each."""
+        return {}
+
+    def unknown(self) -> str:
+        """The name of one whose objects cannot be told."""
+        return ""
+
+    def awaited_jobs(self) -> Collection[Identity]:
+        return ()
+
+    def finished_jobs(self) -> Collection[Identity]:
+        """Those that have succeeded and remove themselves, so that a gate might not find them."""
+        return ()
+
+    def is_removed(self, bundle: Record) -> bool:
+        return False

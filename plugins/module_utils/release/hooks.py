@@ -1,0 +1,100 @@
+"""Run a chart's hooks for one event, one by one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..bundles.record import Members
+from ..common.errors import SlipwayError
+from ..common.objects import Json, has_ttl, is_terminating
+from ..engine.batch import Batch
+from ..engine.context import Context
+from ..engine.delete import delete, in_waves
+from ..engine.kinds import resolve
+from ..manifests.load import Manifest
+from ..plan.desired import Desired, Role
+from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_make_way
+from ..plan.journal import History
+from ..plan.operations import Delete, Pin
+from ..plan.outcome import Action, HookOutcome
+from ..readiness.api import Readiness
+from ..readiness.goal import Goal
+from ..readiness.rules import judge_hook
+from ..readiness.selection import Expected, select_each
+
+
+def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], members: Members) -> None:
+    """`members` are the bundle's. A hook may replace one of them, as when a chart has made a hook of an object."""
+    # Hooks are no members, and what the task says of its objects does not hold for them.
+    context = context.but(
+        state="present", bundle=None, wait=False, rollback=False, ignore_fields=None, on_conflict="force"
+    )
+    done: list[History] = []
+    for manifest in hooks_for(event, manifests):
+        [hook] = (replace(each, role=Role.HOOK) for each in resolve(context, [manifest]))
+        own, outcome = context.section(), HookOutcome(event, hook.identity, hook.api_version, "failed")
+        try:
+            _make_way(context, hook, members)
+            _apply(own, hook)
+            action = context.cluster.wait(partial(_await_completion, context, own.journal[hook])) or "would run"
+        except SlipwayError as error:
+            context.journal.hooks.append(outcome)
+            _clean_up(context, [own.journal[hook]], "hook-failed")
+            _clean_up(context, done, "hook-succeeded")
+            raise SlipwayError(f"{event} hook: {error}") from None
+        context.journal.hooks.append(replace(outcome, action=action))
+        done.append(own.journal[hook])
+    # Only now, so that a hook's ServiceAccount outlives its Job.
+    _clean_up(context, done, "hook-succeeded")
+
+
+def _make_way(context: Context, hook: Desired, members: Members) -> None:
+    live = context.retry(f"reading {hook.identity}", partial(context.cluster.find, hook)) if hook.resource else None
+    if live and not is_terminating(live):
+        line = members.get(hook.identity)
+        is_member = line is not None and line.is_known_ours and line.is_about(live)
+        if must_make_way(hook.identity, hook.body, live, context.policy, is_member=is_member):
+            _delete(context, hook, live, until_gone=True)
+
+
+def _apply(context: Context, hook: Desired) -> None:
+    Batch(context, [hook]).run([hook])
+    if context.journal.failed:
+        cause = context.journal[hook].error or context.journal.problems[0]
+        raise SlipwayError(f"{hook.identity} ({hook.source}) failed: {cause}")
+
+
+def _await_completion(context: Context, history: History) -> str:
+    hook = history.target
+    if hook.identity.built_in_kind in RUNS_TO_COMPLETION:
+        goal = Goal(fields={"/status/phase": "Succeeded"}) if hook.identity.kind == "Pod" else Goal()
+        expected = Expected.of(hook.api_version, hook.identity, history.uid, has_ttl=has_ttl(hook.body))
+        readiness, started = Readiness(context.session, judge_hook), time.monotonic()
+        status = readiness.wait(select_each([expected]), goal, context.policy.wait_timeout, label=context.label)
+        readiness.warn_of_unknown_outcomes(status)
+        if not status.is_met:
+            raise SlipwayError(readiness.diagnose(status, goal, time.monotonic() - started))
+    return "succeeded"
+
+
+def _clean_up(context: Context, histories: Sequence[History], delete_policy: str) -> None:
+    """What cannot be deleted here is in nobody's way: the next run replaces it."""
+    for history in reversed(histories):
+        hook = history.target
+        is_ours = history.uid and (history.ownership is None or history.ownership.is_ours)
+        if is_ours and not hook.defined_kind and has_delete_policy(hook.body, delete_policy):
+            try:
+                _delete(context, hook, {**hook.body, "metadata": {"uid": history.uid}}, until_gone=False)
+            except SlipwayError as error:
+                context.warn(f"The hook {error}")
+
+
+def _delete(context: Context, hook: Desired, live: Json, *, until_gone: bool) -> None:
+    context, operation = context.section(), Delete(hook, Action.DELETED, before=live, pin=Pin.UID)
+    context.journal.identify(hook, live)
+    in_waves(context, [hook], lambda _hook: delete(context, operation), until_gone=until_gone)
+    if error := context.journal[hook].error:
+        raise SlipwayError(f"{hook.identity} could not be deleted: {error}")

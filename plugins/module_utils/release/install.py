@@ -1,0 +1,262 @@
+"""Install or upgrade a task's input: look, ask plan/phases.py what is due, and do that."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..bundles.bundle import Bundle
+from ..bundles.record import Members
+from ..bundles.render import Status
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, has_ttl
+from ..common.redaction import redact, secret_values
+from ..engine.context import Context
+from ..engine.kinds import resolve
+from ..engine.patch import patch_selection
+from ..plan.desired import Desired, from_manifests
+from ..plan.hooks import hooks_for
+from ..plan.intent import Intent, Scope, intent_of
+from ..plan.outcome import Report
+from ..plan.phases import Phase, Phases, Standing, phases_of
+from ..plan.removal import OtherUsers
+from ..query.wait import wait_for
+from ..readiness.verdict import Status as Readiness
+from .chart import Survey, Surveyor, inherited_members
+from .given import Given, Neighbours
+from .hooks import run_hooks
+from .objects import Objects
+from .prune import Removal
+from .rollback import Rollback
+from .takeover import retire_helm_release
+
+_APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+
+
+class Install:
+    def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
+        self.context = context
+        self.given = given
+        self.patches: list[Report] = []
+        # Why a gate stayed shut.
+        self.gate_problem = ""
+        self._journal = context.journal
+        self._neighbours = neighbours
+        self._bundle: Bundle | None = None
+        self._survey: Survey | None = None
+        self._objects: Objects | None = None
+        self._phases = Phases([], [])
+        self._steps: dict[Phase, Callable[[], None]] = {}
+        self._done: list[Phase] = []
+        self._has_looked = False
+        self._lock = threading.Lock()
+        self._journal.expect(from_manifests(given.manifests or ()))
+        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+
+    @property
+    def failed(self) -> bool:
+        return self._journal.failed or bool(self.gate_problem) or any(report.failed for report in self.patches)
+
+    def add(self) -> None:
+        with self._undoing_failure():
+            self._has_looked = True
+            surveyor = self._open_chart(cover=True)
+            self._run_adding(surveyor.survey(self._neighbours.is_removed) if surveyor else None)
+            if surveyor and self._survey and self._survey.lacks_crds and not self.failed:
+                self._run_adding(surveyor.once_served(self._survey))
+
+    def remove(self) -> None:
+        if not self.failed:
+            with self._undoing_failure():
+                self._run(self._phases.removing)
+            self._end_turn()
+
+    def report(self) -> Report:
+        report = self._journal.report(self.context.policy.field_manager)
+        if self._survey is None:
+            return report
+        render = self._survey.render
+        secrets = {value for each in render.objects for value in secret_values(each.body)}
+        return replace(report, chart=render.chart, notes=redact(render.notes, secrets))
+
+    def input(self) -> list[Desired]:
+        """As far as it is known."""
+        if self._objects:
+            return [self._journal[each].target for each in self._objects.targets if not each.implicit]
+        return from_manifests(self._survey.objects if self._survey else self.given.manifests or ())
+
+    def has_dropped(self) -> bool:
+        return bool(self._objects and self._objects.dropped())
+
+    def finished_jobs(self) -> set[Identity]:
+        return {each.target.identity for each in self._journal if each.is_settled and has_ttl(each.target.body)}
+
+    def foresee(self) -> bool:
+        """Whether all that it needs of the cluster is known. A chart whose turn never came is surveyed for that."""
+        with self._lock:
+            if not self._has_looked:
+                self._has_looked = True
+                try:
+                    surveyor = self._open_chart(cover=False)
+                    self._survey = surveyor.survey(self._neighbours.is_removed) if surveyor else None
+                except SlipwayError as error:
+                    self.context.warn(f"The objects of {self.context.label} are not known: {error}")
+        if self._survey is None:
+            return self.given.chart is None
+        # Until it has a render of its own, it also needs that of its predecessor.
+        return self._survey.predecessor is None or bool(self._bundle and self._bundle.has_saved_render)
+
+    def _open_chart(self, *, cover: bool) -> Surveyor | None:
+        self._bundle = bundle = self.given.chart and self.context.open_bundle()
+        if not (bundle and self.given.chart):
+            return None
+        if cover:
+            bundle.cover_all()
+        return Surveyor(self.context, bundle, self.given.chart, self.given.manifests or ())
+
+    def _run_adding(self, survey: Survey | None) -> None:
+        context, self._survey = self.context, survey
+        manifests = survey.objects if survey else self.given.manifests
+        intent = intent_of(context.policy, manifests, has_chart=False)
+        targets = resolve(context, manifests or (), context.warn)
+        if targets and not survey:
+            self._bundle = context.open_bundle()
+            if self._bundle and intent.scope is Scope.BUNDLE:
+                self._bundle.cover_all()
+        standing = self._standing()
+        self._phases = phases_of(intent, standing)
+        if targets or survey:
+            hooks = from_manifests(survey.hooks if survey else ())
+            also = {context.default_namespace, *(each.identity.namespace for each in hooks)}
+            self._objects = Objects(context, self._bundle, targets, also if standing.event else ())
+        self._steps = self._steps_for(standing)
+        self._warn_if_empty(intent, standing)
+        self._run(self._phases.adding)
+
+    def _standing(self) -> Standing:
+        standing, survey = Standing(has_render=bool(self._bundle and self._bundle.has_render)), self._survey
+        if survey is None:
+            return standing
+        standing = standing._replace(
+            status=survey.render.status,
+            runs_hooks=survey.render.run_hooks,
+            lacks_crds=survey.lacks_crds,
+            is_render_unsaved=survey.render != survey.saved,
+            helm_has_release=survey.helm.is_installed,
+        )
+        return standing._replace(has_pre_hooks=bool(hooks_for(f"pre-{standing.event}", survey.hooks)))
+
+    def _steps_for(self, standing: Standing) -> dict[Phase, Callable[[], None]]:
+        bundle, survey, objects = self._bundle, self._survey, self._objects
+        steps: dict[Phase, Callable[[], None]] = {Phase.PATCHES: self._patch, Phase.GATES: self._pass_gates}
+        if objects:
+            steps[Phase.OBJECTS] = partial(self._apply, objects)
+            steps[Phase.WAIT] = lambda: objects.await_ready(ends_turn=self._is_past_writing())
+            steps[Phase.PRUNE] = lambda: self._prune(objects, objects.dropped())
+        if bundle:
+            steps[Phase.DROP_RENDER] = bundle.drop_render
+        if objects and bundle and survey:
+            steps[Phase.CRDS] = steps[Phase.FOUNDATIONS] = objects.apply_foundations
+            steps[Phase.SAVE_RENDER] = partial(self._save, bundle, survey)
+            for phase, moment in ((Phase.PRE_HOOKS, "pre"), (Phase.POST_HOOKS, "post")):
+                steps[phase] = partial(
+                    run_hooks, self.context, f"{moment}-{standing.event}", survey.hooks, bundle.at_start
+                )
+            steps[Phase.MARK_DEPLOYED] = partial(bundle.set_status, Status.DEPLOYED)
+            steps[Phase.RETIRE_HELM] = partial(retire_helm_release, self.context, survey.helm)
+        return steps
+
+    def _run(self, phases: Sequence[Phase]) -> None:
+        for phase in phases:
+            self._steps[phase]()
+            if self.failed:
+                return
+            self._done.append(phase)
+
+    def _warn_if_empty(self, intent: Intent, standing: Standing) -> None:
+        if intent.is_empty and not standing.lacks_crds:
+            consequence = ", so nothing is pruned" if self.context.policy.prune else ""
+            self.context.warn(f"{self.context.label or 'The input'} has no objects{consequence}")
+
+    def _save(self, bundle: Bundle, survey: Survey) -> None:
+        render = survey.render if survey.render != survey.saved else None
+        bundle.save_render(render, inherited_members(self.context, survey))
+
+    def _apply(self, objects: Objects) -> None:
+        objects.apply(self._neighbours.awaited_jobs())
+        if holders := objects.blocking_services():
+            self._prune(objects, holders, until_gone=True)
+            objects.apply_again()
+        objects.secure(ends_turn=self._is_past_writing())
+
+    def _is_past_writing(self) -> bool:
+        """Whether the last write to the record can also end the run's turn."""
+        may_delete = self.has_dropped() or Phase.DROP_RENDER in self._phases.removing
+        return not self.context.policy.rollback and (self.failed or not may_delete)
+
+    def _patch(self) -> None:
+        for task in self.given.patches:
+            if not self.failed:
+                self.patches.append(patch_selection(self.context, task))
+
+    def _pass_gates(self) -> None:
+        context = self.context
+        for gate in self.given.gates:
+            if self.failed or (gate.job and gate.job in self._neighbours.finished_jobs()):
+                continue
+            waited = context.cluster.wait(partial(wait_for, context.session, gate, label=context.label))
+            if waited is None:
+                continue
+            self.gate_problem = "" if waited.is_met else waited.message
+            # A Job that removes itself runs again unless it is seen to succeed.
+            verdicts = {each.identity: each.verdict for each in waited.objects if gate.goal.state == "ready"}
+            jobs = [
+                each.target for each in self._journal if has_ttl(each.target.body) and each.target.identity in verdicts
+            ]
+            for job in jobs:
+                is_ready = verdicts[job.identity].status is Readiness.READY
+                self._journal.sight(
+                    job, is_settled=is_ready, unsettled="" if is_ready else "not ready: a gate gave up on it"
+                )
+            if jobs and self._objects:
+                self._objects.record(ends_turn=self._is_past_writing())
+
+    def _prune(self, objects: Objects, members: Members, *, until_gone: bool = False) -> None:
+        members = {key: line for key, line in members.items() if not self._journal.has_tried(key)}
+        if members:
+            due = [
+                each for event in _APPLY_EVENTS for each in hooks_for(event, self._survey.hooks if self._survey else ())
+            ]
+            users = OtherUsers(
+                dependents=objects.needed_by, hooks={each.identity for each in resolve(self.context, due)}
+            )
+            removal = Removal(self.context, self._bundle, members, staying=objects.wanted)
+            removal.run(self._neighbours, users, objects.wait, until_gone=until_gone)
+
+    @contextlib.contextmanager
+    def _undoing_failure(self) -> Iterator[None]:
+        """A rollback is decided here. A fault of our own calls for it no less than the cluster's."""
+        try:
+            with self.context.noting_failure():
+                yield
+        except Exception:
+            self._give_up()
+            raise
+        if self.failed:
+            self._give_up()
+
+    def _give_up(self) -> None:
+        # Once the prune is through, the upgrade stands. What fails after that is bookkeeping.
+        is_through = Phase.PRUNE in self._done or (
+            Phase.GATES in self._done and Phase.PRUNE not in self._phases.removing
+        )
+        if self.context.policy.rollback and not is_through:
+            Rollback(self.context, self._bundle).run(self._survey and self._survey.saved, self.patches)
+        self._end_turn()
+
+    def _end_turn(self) -> None:
+        if self._bundle:
+            self._bundle.end_turn()

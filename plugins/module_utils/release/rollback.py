@@ -1,0 +1,177 @@
+"""Carry out what plan/undo.py makes of a failed run's journal."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from ..bundles.bundle import Bundle
+from ..bundles.record import Members
+from ..bundles.render import SavedRender
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, Json
+from ..common.text import one_line
+from ..common.threads import for_each
+from ..engine.context import Context, step_for
+from ..engine.delete import delete, find_remains, in_waves
+from ..engine.wait import Wait
+from ..plan.desired import Desired
+from ..plan.journal import History
+from ..plan.operations import Delete
+from ..plan.order import apply_tier
+from ..plan.outcome import Action, Report, RollbackReport
+from ..plan.undo import is_applied_since, restore_owners, restored_members, undo
+from ..readiness.goal import Goal
+from .stuck_pods import delete_stuck_pods, revision_made_by
+
+# A race that is lost to a controller is run again, even with `retry_timeout: 0`.
+_MIN_RETRY_TIMEOUT = 2
+_LATER_RUN = "a later run has come since"
+
+
+class Rollback:
+    def __init__(self, context: Context, bundle: Bundle | None) -> None:
+        self._run = context.journal
+        self._written = [each for each in context.journal if each.writes and each.target.resource]
+        self._context = context.section().but(retry_timeout=max(context.policy.retry_timeout, _MIN_RETRY_TIMEOUT))
+        self._journal = self._context.journal
+        self._manager = context.policy.field_manager
+        self._bundle = bundle
+        # Why each is not undone, or not all of it.
+        self._remainders: dict[Identity, str] = {}
+        self._restored: list[History] = []
+        self._failed_revisions: dict[Identity, str] = {}
+        self._others: dict[Identity, str] = {}
+
+    def run(self, earlier_render: SavedRender | None, patches: Sequence[Report]) -> None:
+        try:
+            if self._is_overtaken():
+                self._remainders = {each.target.key: _LATER_RUN for each in self._written}
+            else:
+                self._undo_all(earlier_render)
+        except SlipwayError as error:
+            self._journal.problems.append(str(error))
+        self._conclude(patches)
+
+    def _is_overtaken(self) -> bool:
+        """A later run may rely on what this one wrote and it found unchanged, so one sign of it stops all."""
+        if self._bundle:
+            self._bundle.refresh(since=time.monotonic())
+            return bool(self._bundle.turn.lost)
+        signs = []
+
+        def look(history: History) -> None:
+            current = self._context.retry(
+                f"reading {history.target.identity}", partial(find_remains, self._context, history.target)
+            )
+            signs.append(is_applied_since(history, current, self._manager))
+
+        for_each(self._written, look, workers=self._context.policy.concurrency)
+        return any(signs)
+
+    def _undo_all(self, earlier_render: SavedRender | None) -> None:
+        context, bundle = self._context, self._bundle
+        if bundle and earlier_render and bundle.has_written_render:
+            # First, so that after a killed rollback the earlier input still finds its passwords.
+            with context.noting_failure():
+                bundle.save_render(earlier_render, {})
+        created = [each.target for each in self._written if each.before is None]
+        for record in context.other_bundles().all() if created else ():
+            self._others |= {key: record.name for key, line in record.members.items() if not line.leaving}
+        # What is new goes first, since it may hold a port or be a webhook that is in the way.
+        in_waves(context, created, self._attempt)
+        changed = [each.target for each in self._written if each.before is not None]
+        context.run_steps(
+            {each: step_for(each, self._attempt, apply_tier(each.identity)) for each in changed}, doing="rolling back: "
+        )
+        if bundle:
+            self._restore_bundle(bundle)
+        for each in self._restored:
+            self._delete_stuck_pods(each.target)
+        policy = context.policy
+        was_ready = context.readiness.is_ready
+        awaited = (each for each in self._restored if policy.wait or was_ready(each.target.served, each.before or {}))
+        Wait(context.but(wait=True)).until(Goal(), [each.target for each in awaited])
+
+    def _attempt(self, target: Desired) -> None:
+        history, journal = self._run[target], self._journal
+        current, seen_at = find_remains(self._context, target), time.monotonic()
+        operation, remainder, restores = undo(history, current, self._manager)
+        if not journal[target].writes and is_applied_since(history, current, self._manager):
+            operation, remainder, restores = None, _LATER_RUN, False
+        if isinstance(operation, Delete) and target.identity in self._others:
+            operation, remainder = None, f"bundle {self._others[target.identity]} has it too"
+        if self._bundle and (operation or restores):
+            self._bundle.reserve(target.identity, seen_at, lambda: [each.target.identity for each in self._written])
+            if self._bundle.turn.lost:
+                raise SlipwayError(_LATER_RUN)
+        if current and (revision := revision_made_by(history, current)):
+            self._failed_revisions[target.key] = revision
+        if current and isinstance(operation, Delete):
+            journal.identify(target, current)
+            delete(self._context, operation)
+        else:
+            current = self._context.write(operation).body if operation else current
+            if current and restores:
+                self._restore_owners(history, current)
+            journal.conclude(target, Action.UNCHANGED)
+        if remainder:
+            self._remainders[target.key] = remainder
+
+    def _restore_owners(self, history: History, current: Json) -> None:
+        self._journal.identify(
+            history.target, self._context.write(restore_owners(history, current, self._manager)).body
+        )
+        self._restored.append(history)
+
+    def _why_not_undone(self, target: Desired) -> str:
+        history = self._journal[target]
+        if target.key in self._remainders or (history.succeeded and not history.error):
+            return self._remainders.get(target.key, "")
+        return one_line(str(history.error or history.reason or "the rollback did not get to it"), 300)
+
+    def _restore_bundle(self, bundle: Bundle) -> None:
+        staying = {
+            key
+            for each in self._written
+            if self._why_not_undone(each.target)
+            for key in (each.target.key, each.target.identity)
+        }
+        if bundle.has_render and bundle.record.render_identity not in bundle.at_start:
+            bundle.drop_render()
+        new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
+
+        def edit(members: Members) -> Members:
+            undone = set() if bundle.turn.lost else bundle.turn.covered - staying - {bundle.record.render_identity}
+            return restored_members(members, bundle.at_start, undone, new_uids)
+
+        bundle.update(edit, ends_turn=True)
+
+    def _delete_stuck_pods(self, target: Desired) -> None:
+        if revision := self._failed_revisions.get(target.key):
+            try:
+                step = partial(delete_stuck_pods, self._context, target, revision)
+                self._context.retry(f"replacing the pods of {target.identity}", step)
+            except SlipwayError as error:
+                advice = f"delete the pods of {target.identity} that have the revision {revision}"
+                self._journal.problems.append(f"{advice}: {error}")
+
+    def _conclude(self, patches: Sequence[Report]) -> None:
+        not_undone: list[tuple[object, str]] = []
+        restored: list[Identity] = []
+        deleted: list[Identity] = []
+        for each in self._written:
+            target, unready = each.target, self._journal[each.target].unsettled
+            if reason := self._why_not_undone(target):
+                not_undone.append((target.identity, reason))
+                self._run.explain(target, f"not rolled back: {reason}")
+            elif not each.error:
+                (deleted if each.before is None else restored).append(target.identity)
+                self._run.conclude(
+                    target, Action.ROLLED_BACK, unready.replace("not ready", "not ready after the rollback", 1)
+                )
+        not_undone += [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._run.hooks]
+        patched = (each for report in patches for each in report.outcomes if each.changed)
+        not_undone += [(each.identity, "what `patch_existing` changed stays") for each in patched]
+        self._run.rollback = RollbackReport(restored, deleted, not_undone, self._journal.problems)

@@ -1,0 +1,38 @@
+"""A StatefulSet waits for ever for a pod that never got ready, even once its template has been put back."""
+
+from __future__ import annotations
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json, dig, identity_of, is_terminating, mappings, uid_of
+from ..common.resources import PODS
+from ..engine.context import Context
+from ..engine.delete import delete
+from ..plan.desired import Desired
+from ..plan.journal import History
+from ..plan.operations import Delete, Pin
+from ..plan.outcome import Action
+from ..readiness.verdict import holds, is_outdated
+
+
+def revision_made_by(history: History, current: Json) -> str:
+    """The revision that the run's write gave a StatefulSet, if its template is still that one."""
+    before, after, now = (dig(body, "spec", "template") for body in (history.before, history.after, current))
+    is_ours = history.target.identity.built_in_kind == "StatefulSet" and before != after == now
+    has_been_seen = not is_outdated(current, current.get("status"))
+    return (dig(current, "status", "updateRevision") or "") if is_ours and has_been_seen else ""
+
+
+def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) -> None:
+    """The controller then makes them anew, from the restored template."""
+    live = context.cluster.find(stateful_set)
+    if live is None:
+        return
+    if is_outdated(live, live.get("status")):
+        raise ClusterError(Cause.STALE, "its controller has not seen the restored template yet")
+    if dig(live, "status", "updateRevision") == revision:
+        return
+    for pod in context.cluster.items(PODS, stateful_set.identity.namespace, {"controller-revision-hash": revision}):
+        owners = [owner.get("uid") for owner in mappings(pod, "metadata", "ownerReferences")]
+        if uid_of(live) in owners and not (holds(pod, "Ready") or is_terminating(pod)):
+            target = Desired(pod, "rollback", identity_of(pod), PODS)
+            delete(context, Delete(target, Action.DELETED, before=pod, pin=Pin.UID))

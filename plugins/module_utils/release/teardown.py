@@ -1,0 +1,164 @@
+"""`state: absent`, phase by phase. A bundle's saved render has the hooks to run before and after the objects go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..bundles.bundle import Bundle
+from ..bundles.render import DamagedRenderError, SavedRender, Status
+from ..common.errors import SlipwayError
+from ..common.objects import Identity
+from ..common.redaction import secret_values
+from ..engine.context import Context
+from ..engine.kinds import resolve
+from ..engine.wait import Wait
+from ..manifests.load import Manifest
+from ..plan.desired import Desired, from_manifests
+from ..plan.hooks import hooks_for
+from ..plan.intent import Scope, intent_of
+from ..plan.membership import another_run
+from ..plan.outcome import Action, Report
+from ..plan.phases import Phase, Standing, phases_of
+from ..plan.release import check_not_helms
+from ..plan.removal import OtherUsers
+from .given import Given, Neighbours
+from .hooks import run_hooks
+from .prune import Removal
+from .takeover import find_helm_release, releases_sharing, retire_helm_release
+
+
+class Teardown:
+    def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
+        self.context = context
+        self.given = given
+        # An add-on whose objects are not known. It may want what this would delete, so nothing was done.
+        self.blocker = ""
+        self._journal = context.journal
+        self._neighbours = neighbours
+        self._intent = intent_of(context.policy, given.manifests, has_chart=given.chart is not None)
+        self._wait = Wait(context)
+        self._named: list[Desired] = []
+        self._bundle: Bundle | None = None
+        self._saved: SavedRender | None = None
+        self._journal.expect(from_manifests(given.manifests or ()))
+        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+
+    @property
+    def failed(self) -> bool:
+        return self._journal.failed
+
+    def remove(self) -> None:
+        if self._intent.is_empty:
+            self.context.warn("The input has no objects, so nothing is deleted")
+        with self.context.noting_failure():
+            steps: dict[Phase, Callable[[], None]] = {Phase.DELETE: self._delete}
+            standing = self._look(steps) if self._intent.scope is not Scope.NOTHING else Standing()
+            for phase in [] if self.blocker else phases_of(self._intent, standing).removing:
+                if not self.failed:
+                    steps[phase]()
+        self._end_turn()
+
+    def remove_what_was_kept(self) -> None:
+        """The reason may have passed, as when a namespace was kept for an add-on that went later."""
+        if any(each.action is Action.KEPT for each in self._journal):
+            with self.context.noting_failure():
+                self._delete()
+            self._end_turn()
+
+    def report(self) -> Report:
+        report = self._journal.report(self.context.policy.field_manager)
+        return replace(report, chart=self._saved.chart) if self._saved else report
+
+    def _look(self, steps: dict[Phase, Callable[[], None]]) -> Standing:
+        """Adds the steps that there turns out to be a use for."""
+        context, chart = self.context, self.given.chart
+        self._named = resolve(context, self.given.manifests or (), context.warn)
+        self._journal.expect(self._named)
+        bundle = self._bundle = context.open_bundle()
+        self.blocker = self._neighbours.unknown() if bundle and bundle.members else ""
+        if bundle is None or self.blocker:
+            return Standing()
+        if self._intent.scope is Scope.NAMED:
+            bundle.cover(each.identity for each in self._named)
+            return Standing()
+        bundle.cover_all()
+        if not bundle.has_render:
+            if chart:
+                check_not_helms(
+                    find_helm_release(context, chart.release, context.default_namespace), may_take_over=False
+                )
+            return Standing()
+        steps |= {Phase.DROP_RENDER: bundle.drop_render, Phase.DELETE_KEPT: self._delete_kept_namespaces}
+        saved = self._saved = self._read_render(bundle)
+        if saved is None:
+            return Standing(has_render=True)
+        context.session.secrets |= (value for each in saved.objects for value in secret_values(each.body))
+        helm = find_helm_release(context, saved.release, saved.namespace)
+        check_not_helms(helm, may_take_over=helm.is_installed and helm.uid == saved.takeover)
+        hooks = self._hooks(bundle, saved)
+        steps |= {
+            Phase.PRE_HOOKS: partial(self._run_hooks, bundle, "pre-delete", hooks, saved),
+            Phase.MARK_UNINSTALLING: partial(self._mark_uninstalling, bundle),
+            Phase.DELETE: partial(self._delete, hooks_for("post-delete", hooks)),
+            Phase.POST_HOOKS: partial(self._run_hooks, bundle, "post-delete", hooks, saved),
+            Phase.RETIRE_HELM: partial(retire_helm_release, context, helm),
+        }
+        return Standing(saved.status, runs_hooks=bool(hooks), has_render=True, helm_has_release=helm.is_installed)
+
+    def _read_render(self, bundle: Bundle) -> SavedRender | None:
+        try:
+            return bundle.read_render()
+        except DamagedRenderError as error:
+            if self.given.chart and self.given.chart.hooks is False:
+                return None
+            raise SlipwayError(f"{error} With `hooks: false` under `helm`, a teardown does without it.") from None
+
+    def _hooks(self, bundle: Bundle, saved: SavedRender) -> Sequence[Manifest]:
+        is_wanted = self.given.chart.hooks if self.given.chart else None
+        if not (saved.delete_hooks and (saved.run_hooks if is_wanted is None else is_wanted)):
+            return ()
+        # A release that has moved to another bundle is not being deleted.
+        others = (render for _record, render in releases_sharing(self.context, bundle.members))
+        has_moved = any((each.release, each.namespace) == (saved.release, saved.namespace) for each in others)
+        return () if has_moved else saved.delete_hooks
+
+    def _run_hooks(self, bundle: Bundle, event: str, hooks: Sequence[Manifest], saved: SavedRender) -> None:
+        bundle.demand([bundle.record.render_identity])
+        run_hooks(self.context.but(namespace=saved.namespace), event, hooks, {})
+
+    def _mark_uninstalling(self, bundle: Bundle) -> None:
+        bundle.demand([bundle.record.render_identity])
+        bundle.set_status(Status.UNINSTALLING)
+
+    def _delete(self, later_hooks: Sequence[Manifest] = ()) -> None:
+        bundle, journal = self._bundle, self._journal
+        named = [each for each in self._named if journal[each].verdict in (None, Action.KEPT)]
+        recorded = dict(bundle.members) if bundle and self._intent.scope is Scope.BUNDLE else {}
+        if bundle and (added := recorded.keys() - bundle.at_start.keys()):
+            raise another_run(min(added))
+        for key in (*(each.key for each in self._named), *([bundle.record.render_identity] if bundle else ())):
+            recorded.pop(key, None)
+        # No object is of this kind, so it holds on to the namespace alone.
+        home = self._saved.namespace if self._saved else ""
+        needs = (
+            Identity("", "Hook", each.identity.namespace or home, each.identity.name)
+            for each in from_manifests(later_hooks)
+        )
+        users = OtherUsers(addons=dict.fromkeys(needs, self.context.policy.bundle or ""))
+        if named or recorded:
+            Removal(self.context, bundle, recorded, named=named, uids=self.given.uids).run(
+                self._neighbours, users, self._wait
+            )
+            self._wait.announce("gone")
+
+    def _delete_kept_namespaces(self) -> None:
+        if any(
+            each.action is Action.KEPT and each.target.identity.built_in_kind == "Namespace" for each in self._journal
+        ):
+            self._delete()
+
+    def _end_turn(self) -> None:
+        if self._bundle:
+            self._bundle.end_turn()
