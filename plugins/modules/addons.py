@@ -97,9 +97,11 @@ addons:
       description: The add-on's name.
       type: str
     status:
-      description: V(applied) means that it was not awaited. V(in sync), V(drifted) and V(not ready) come with O(drift).
+      description:
+        - V(applied) means that it was not awaited. In check mode, one that went well is V(planned).
+        - V(in sync), V(drifted) and V(not ready) come with O(drift).
       type: str
-      choices: [in sync, drifted, not ready, ready, applied, removed, failed, skipped, disabled, not selected]
+      choices: [in sync, drifted, not ready, ready, applied, removed, planned, failed, skipped, disabled, not selected]
     changed:
       description: Whether anything was written for it.
       type: bool

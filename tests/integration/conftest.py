@@ -58,6 +58,28 @@ def engine(proxy, namespace):
 
 
 @pytest.fixture
+def app(engine, namespace):
+    """Applies and prunes the bundle `app`. Its record is in the test's namespace, so that names cannot clash."""
+    return engine.but(bundle="app", bundle_namespace=namespace, prune=True)
+
+
+@pytest.fixture
+def record(api, namespace):
+    return lambda name="app": api.get("v1", "ConfigMap", f"slipway-bundle-{name}", namespace)
+
+
+@pytest.fixture
+def untouched(live):
+    """Whether an object, as it was read earlier, is still there and not being deleted or replaced."""
+
+    def check(before):
+        metadata = (live(before) or {}).get("metadata", {})
+        return metadata.get("uid") == before["metadata"]["uid"] and "deletionTimestamp" not in metadata
+
+    return check
+
+
+@pytest.fixture
 def playbook(request, tmp_path, proxy):
     if "helm" in request.fixturenames:
         # A playbook takes its environment now.

@@ -106,8 +106,8 @@ class Bundle:
             if self._seen_at < seen_at:
                 raise another_run(key)
         else:
-            is_reserved = line.writing and line.run == self.turn.run
-            self.update(partial(self.turn.with_writes_to, [key] if is_reserved else [key, *likely()]))
+            if not (line.writing and line.run == self.turn.run):
+                self.update(partial(self.turn.with_writes_to, [key, *likely()]))
             self.refresh(since=seen_at)
         # With no record, there is no run whose work could be undone.
         if key in self.turn.lost and self.members:
@@ -157,7 +157,7 @@ class Bundle:
         self.demand([identity], lambda members: {**inherited, identity: Member("v1"), **members})
         if render:
             self._render.write(render)
-            self.update(partial(self._with_render_uid, self._render.uid))
+        self.update(partial(self._with_render_uid, self._render.uid))
 
     def set_status(self, status: Status) -> None:
         self._render.write_status(status)
@@ -176,8 +176,9 @@ class Bundle:
 
     def _with_render_uid(self, uid: str, members: Members) -> Members:
         identity = self._render.identity
-        is_ours = identity in members and identity not in self.turn.lost
-        return {**members, identity: members[identity]._replace(uid=uid)} if is_ours else members
+        if identity in members and identity in self.turn.lost:
+            return members
+        return {**members, identity: members.get(identity, Member("v1"))._replace(uid=uid)}
 
     def _update(self, edit: Edit) -> None:
         def step() -> None:
@@ -217,12 +218,12 @@ class Bundle:
 
     def _operation(self, members: Members) -> Operation:
         stored, identity = self._stored, self.record.identity
+        is_change = not is_same_to_user(members, self.at_start)
         if not members:
-            return Delete(self._target, Action.DELETED, before=stored, pin=Pin.VERSION)
+            return Delete(self._target, Action.DELETED if is_change else None, before=stored, pin=Pin.VERSION)
         content = encode(members, self._place, stored)
         if stored:
-            action = None if is_same_to_user(members, self.members) else Action.UPDATED
-            return Replace(self._target, action, {**stored, **content}, stored)
+            return Replace(self._target, Action.UPDATED if is_change else None, {**stored, **content}, stored)
         metadata = {"name": identity.name, "namespace": identity.namespace, "labels": {LABEL: self.record.name}}
         return Create(self._target, Action.CREATED, {**self._target.body, "metadata": metadata, **content})
 

@@ -79,6 +79,10 @@ class Member(NamedTuple):
     writing: bool = False
 
     @property
+    def unmarked(self) -> Member:
+        return self._replace(run="", writing=False)
+
+    @property
     def is_known_ours(self) -> bool:
         return self.origin in (Origin.CREATED, Origin.ADOPTED)
 

@@ -54,7 +54,8 @@ class Batch:
         """Make sure of a namespace out of turn, if it is ours to make."""
         if name in self._namespaces:
             with self._namespace_lock:
-                self._attempt_namespace(self._namespaces[name])
+                if self._attempt_namespace(self._namespaces[name]):
+                    self._lost.add(name)
         return name in self._namespaces
 
     def find_lost_namespaces(self) -> bool:
@@ -159,10 +160,13 @@ class Batch:
                     self.provide_namespace(name)
             raise
 
-    def _attempt_namespace(self, target: Desired) -> None:
+    def _attempt_namespace(self, target: Desired) -> bool:
+        """Whether it is no longer the one that this run has seen before."""
         earlier_uid = self._journal[target].uid
         self.applier.attempt(target)
-        if earlier_uid and self._journal[target].uid != earlier_uid:
+        is_another = earlier_uid not in ("", self._journal[target].uid)
+        if is_another:
             self._context.warn(
                 f"The namespace {target.identity.name} was deleted during the run, and was created again"
             )
+        return is_another

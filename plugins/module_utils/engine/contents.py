@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
@@ -9,6 +10,7 @@ from ..common.errors import RetryableError
 from ..common.objects import Identity, Json, dig, identity_of, is_terminating, mappings
 from ..common.resources import Resource
 from ..common.retry import retrying
+from ..common.text import some
 from ..common.threads import for_each
 from .context import Context
 
@@ -21,7 +23,43 @@ _MIN_TIMEOUT = 5
 _HICCUP_SECONDS = 1
 
 
-def resources_of(context: Context, crd: Json) -> list[Identity]:
+def what_goes_along(context: Context, live: Json, listed: Collection[Identity]) -> str:
+    """In words, and as a warning. What is `listed` is reported by itself."""
+    identity = identity_of(live)
+    try:
+        if identity.built_in_kind == "Namespace":
+            found, unlisted = _objects_in(context, identity.name)
+        else:
+            found, unlisted = (
+                _resources_of(context, live) if identity.built_in_kind == "CustomResourceDefinition" else [],
+                [],
+            )
+    except ClusterError:
+        found, unlisted = [], ["its contents"]
+    others = [each for each in found if each not in listed]
+    notes = [f"{some(others, 5)} {'goes' if len(others) == 1 else 'go'} with it"] if others else []
+    words = "; ".join([*notes, *([f"could not list {some(unlisted)}"] if unlisted else ())])
+    if others:
+        context.warn(f"{identity}: {words}")
+    return words
+
+
+def resources_of_all(context: Context, crds: Sequence[Json]) -> tuple[set[Identity], dict[Identity, str]]:
+    """With the CRDs whose resources could not be listed, and why."""
+    resources: set[Identity] = set()
+    unlisted: dict[Identity, str] = {}
+
+    def read(crd: Json) -> None:
+        try:
+            resources.update(_resources_of(context, crd))
+        except ClusterError as error:
+            unlisted[identity_of(crd)] = str(error)
+
+    for_each([each for each in crds if not is_terminating(each)], read, workers=context.policy.concurrency)
+    return resources, unlisted
+
+
+def _resources_of(context: Context, crd: Json) -> list[Identity]:
     """Those that no other object owns."""
     spec = crd["spec"]
     # The stored version needs no conversion webhook.
@@ -36,7 +74,7 @@ def resources_of(context: Context, crd: Json) -> list[Identity]:
     )
 
 
-def objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[str]]:
+def _objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[str]]:
     """Those that no other object owns, and the kinds that could not be listed."""
     found: list[Identity] = []
     unlisted: list[str] = []

@@ -125,7 +125,8 @@ class Journal:
         self.untried = ""
         self.rollback: RollbackReport | None = None
         self._histories: dict[Identity, History] = {}
-        self._has_kept_books = False
+        # Whether each piece of bookkeeping is other than the run found it. Its last write tells.
+        self._books: dict[Identity, bool] = {}
 
     def section(self) -> Journal:
         """For a hook, a patch or a rollback, whose objects have histories of their own."""
@@ -160,8 +161,9 @@ class Journal:
     def add(self, write: Write) -> None:
         self.writes.append(write)
         target = write.operation.target
-        if write.action and target.role is Role.BOOKKEEPING:
-            self._has_kept_books = True
+        if target.role is Role.BOOKKEEPING:
+            may_be_as_before = write.reply is None and self._books.get(target.key, False)
+            self._books[target.key] = write.action is not None or may_be_as_before
         elif write.action:
             self._amend(target, writes=(*self[target].writes, write))
 
@@ -189,7 +191,7 @@ class Journal:
         is_left = self.awaited == "gone" and any(each.action in (Action.KEPT, Action.UPDATED) for each in shown)
         awaited = "" if is_left else self.awaited
         return Report(
-            shown, self.problems, self._has_kept_books, awaited, self.untried, self.hooks, rollback=self.rollback
+            shown, self.problems, any(self._books.values()), awaited, self.untried, self.hooks, rollback=self.rollback
         )
 
     def _amend(self, target: Desired, /, **facts: object) -> None:

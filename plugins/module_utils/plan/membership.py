@@ -83,10 +83,10 @@ def without_members(members: Members, gone: Members) -> Members:
 def is_same_to_user(left: Members, right: Members) -> bool:
     """Whose turn it is, and having seen a Job succeed, are no changes to the cluster."""
 
-    def plain(members: Members) -> Members:
-        return {key: line._replace(unverified=False, expires=0, run="", writing=False) for key, line in members.items()}
+    def plain(line: Member) -> Member:
+        return line.unmarked._replace(unverified=False, expires=0)
 
-    return plain(left) == plain(right)
+    return left.keys() == right.keys() and all(plain(line) == plain(right[key]) for key, line in left.items())
 
 
 def another_run(identity: Identity) -> SlipwayError:

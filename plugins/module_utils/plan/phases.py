@@ -66,7 +66,8 @@ def phases_of(intent: Intent, standing: Standing) -> Phases:
     has_objects, has_chart = intent.scope is not Scope.NOTHING, standing.status is not None
     adding = {
         # First, so that a run which is cut off finds the passwords that it has applied.
-        Phase.SAVE_RENDER: standing.is_render_unsaved or standing.helm_has_release,
+        Phase.SAVE_RENDER: has_chart
+        and (standing.is_render_unsaved or standing.helm_has_release or not standing.has_render),
         Phase.FOUNDATIONS: standing.event and (standing.has_pre_hooks or not has_objects),
         Phase.PRE_HOOKS: standing.event and standing.has_pre_hooks,
         Phase.OBJECTS: has_objects,

@@ -37,7 +37,7 @@ class Turn:
 
     def given_back(self, members: Members) -> Members:
         ours = (key for key, line in members.items() if line.run == self.run)
-        return {**members, **{key: members[key]._replace(run="", writing=False) for key in ours}}
+        return {**members, **{key: members[key].unmarked for key in ours}}
 
     def with_writes_to(self, keys: Collection[Identity], members: Members) -> Members:
         ours = (key for key in keys if key in members and members[key].run == self.run)

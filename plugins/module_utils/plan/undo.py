@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..bundles.record import Members, Origin
+from ..bundles.record import Member, Members, Origin, decode
 from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
 from ..common.text import some
 from ..fields.fieldsets import Path, all_fields, extract, fields_of, leaves, managers, own_entry, spell
@@ -13,7 +13,7 @@ from ..fields.local_apply import content_patch
 from ..fields.makers import KEY_STORES, entries_of
 from ..fields.revert import earlier_managers, reverted
 from ..manifests.clean import exported
-from .journal import History
+from .journal import History, Write
 from .operations import Create, Delete, Operation, Patch, Pin
 from .outcome import Action
 from .ownership import ownership_by_making
@@ -55,15 +55,26 @@ def is_applied_since(history: History, current: Json | None, manager: str) -> bo
     return not any(same_json(extract(current, fields), extract(each, fields)) for each in ours)
 
 
+def lines_before(writes: Iterable[Write], record: Identity) -> dict[Identity, Member | None]:
+    """Each line of the record that the run has changed, as it was. None for one that the run added."""
+    earlier: dict[Identity, Member | None] = {}
+    for operation in (each.operation for each in writes if each.operation.target.identity == record):
+        old, new = (
+            {key: line.unmarked for key, line in decode(side).items()} if side else {}
+            for side in (operation.before, operation.body)
+        )
+        earlier = {key: old.get(key) for key in old.keys() | new.keys() if old.get(key) != new.get(key)} | earlier
+    return earlier
+
+
 def restored_members(
-    members: Members, before: Members, undone: Collection[Identity], new_uids: Mapping[Identity, str]
+    members: Members, earlier: Mapping[Identity, Member | None], new_uids: Mapping[Identity, str]
 ) -> Members:
     """`new_uids` are of what was pruned and has been created again."""
-    members = {key: line for key, line in members.items() if key in before or key not in undone}
-    for key in before.keys() & undone:
-        line = before[key]._replace(run="", writing=False)
-        members[key] = line._replace(uid=new_uids[key], origin=Origin.CREATED) if key in new_uids else line
-    return members
+    restored = {key: line for key, line in {**members, **earlier}.items() if line}
+    for key in new_uids.keys() & restored.keys():
+        restored[key] = restored[key]._replace(uid=new_uids[key], origin=Origin.CREATED)
+    return restored
 
 
 def _undo_creation(history: History, current: Json | None, manager: str) -> Undo:
@@ -72,8 +83,10 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
         return Undo(remainder="someone else created it just before this task wrote to it")
     if current is None or is_terminating(current):
         return Undo()
-    uid = history.uid or uid_of(created)
-    if uid != uid_of(current) if uid else not ownership_by_making(current, manager).is_ours:
+    last = [each for each in history.writes if each.action is Action.CREATED][-1]
+    if not (
+        uid_of(last.reply.body) == uid_of(current) if last.reply else ownership_by_making(current, manager).is_ours
+    ):
         # Ours is gone, or never came to be.
         return Undo()
     if protection(history.target.identity, current, allow_data_loss=False):

@@ -65,7 +65,7 @@ def inherited_members(context: Context, survey: Survey) -> Members:
     """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
     if record := survey.predecessor:
         lines = {key: line for key, line in record.members.items() if key != record.render_identity}
-        return {key: line._replace(run="", writing=False) for key, line in lines.items() if not line.leaving}
+        return {key: line.unmarked for key, line in lines.items() if not line.leaving}
     return dropped_members(context, survey.helm, survey.objects) if survey.helm.is_installed else {}
 
 

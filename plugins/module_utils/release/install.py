@@ -62,11 +62,12 @@ class Install:
 
     def add(self) -> None:
         with self._undoing_failure():
-            self._has_looked = True
-            surveyor = self._open_chart(cover=True)
-            self._run_adding(surveyor.survey(self._neighbours.is_removed) if surveyor else None)
+            with self._lock:
+                surveyor = self._survey_chart(is_own_turn=True)
+            self._run_adding()
             if surveyor and self._survey and self._survey.lacks_crds and not self.failed:
-                self._run_adding(surveyor.once_served(self._survey))
+                self._survey = surveyor.once_served(self._survey)
+                self._run_adding()
 
     def remove(self) -> None:
         if not self.failed:
@@ -98,10 +99,8 @@ class Install:
         """Whether all that it needs of the cluster is known. A chart whose turn never came is surveyed for that."""
         with self._lock:
             if not self._has_looked:
-                self._has_looked = True
                 try:
-                    surveyor = self._open_chart(cover=False)
-                    self._survey = surveyor.survey(self._neighbours.is_removed) if surveyor else None
+                    self._survey_chart(is_own_turn=False)
                 except SlipwayError as error:
                     self.context.warn(f"The objects of {self.context.label} are not known: {error}")
         if self._survey is None:
@@ -109,16 +108,19 @@ class Install:
         # Until it has a render of its own, it also needs that of its predecessor.
         return self._survey.predecessor is None or bool(self._bundle and self._bundle.has_saved_render)
 
-    def _open_chart(self, *, cover: bool) -> Surveyor | None:
+    def _survey_chart(self, *, is_own_turn: bool) -> Surveyor | None:
+        self._has_looked, self._survey = True, None
         self._bundle = bundle = self.given.chart and self.context.open_bundle()
         if not (bundle and self.given.chart):
             return None
-        if cover:
+        if is_own_turn:
             bundle.cover_all()
-        return Surveyor(self.context, bundle, self.given.chart, self.given.manifests or ())
+        surveyor = Surveyor(self.context, bundle, self.given.chart, self.given.manifests or ())
+        self._survey = surveyor.survey(self._neighbours.is_removed)
+        return surveyor
 
-    def _run_adding(self, survey: Survey | None) -> None:
-        context, self._survey = self.context, survey
+    def _run_adding(self) -> None:
+        context, survey = self.context, self._survey
         manifests = survey.objects if survey else self.given.manifests
         intent = intent_of(context.policy, manifests, has_chart=False)
         targets = resolve(context, manifests or (), context.warn)

@@ -11,9 +11,8 @@ from ..bundles.record import Members, Record
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, is_terminating, uid_of
-from ..common.text import some
 from ..common.threads import for_each
-from ..engine.contents import objects_in, resources_of
+from ..engine.contents import resources_of_all, what_goes_along
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains, in_waves
 from ..engine.kinds import discover
@@ -175,23 +174,10 @@ class Removal:
 
     def _with_custom_resources(self, users: OtherUsers) -> OtherUsers:
         """A teardown deletes CRDs without `allow_data_loss`, but not others' resources with them."""
-        crds = [
-            each
-            for each in self._candidates.values()
-            if each.desired.identity.built_in_kind == "CustomResourceDefinition"
-            and not (each.is_named or self._policy.allow_data_loss or self._policy.state != "absent")
-            and not is_terminating(each.live)
-        ]
-        resources: set[Identity] = set()
-        unlisted: dict[Identity, str] = {}
-
-        def read(crd: Candidate) -> None:
-            try:
-                resources.update(resources_of(self._context, crd.live))
-            except ClusterError as error:
-                unlisted[crd.desired.identity] = str(error)
-
-        for_each(crds, read, workers=self._policy.concurrency)
+        if self._policy.allow_data_loss or self._policy.state != "absent":
+            return users
+        crds = (each for each in self._candidates.values() if each.desired.defined_kind and not each.is_named)
+        resources, unlisted = resources_of_all(self._context, [each.live for each in crds])
         return replace(users, resources=sorted(resources - self._identities()), unlisted=unlisted)
 
     def _identities(self) -> set[Identity]:
@@ -201,25 +187,12 @@ class Removal:
         listed = self._identities()
 
         def describe(target: Desired) -> None:
-            try:
-                if target.identity.kind == "Namespace":
-                    found, unlisted = objects_in(self._context, target.identity.name)
-                else:
-                    found, unlisted = resources_of(self._context, self._candidates[target].live), []
-            except ClusterError:
-                found, unlisted = [], ["its contents"]
-            others = [each for each in found if each not in listed]
-            notes = [f"{some(others, 5)} {'goes' if len(others) == 1 else 'go'} with it"] if others else []
-            notes += [f"could not list {some(unlisted)}"] if unlisted else []
+            live = self._candidates[target].live
+            contents = what_goes_along(self._context, live, listed) if target in self._named else ""
+            notes = filter(None, (fate_of_claims(target.identity, live), contents))
             self._changes[target] = self._changes[target].noting(*notes)
-            if others:
-                self._context.warn(f"{target.identity}: {self._changes[target].reason}")
 
-        for each in doomed:
-            if fate := fate_of_claims(each.identity, self._candidates[each].live):
-                self._changes[each] = self._changes[each].noting(fate)
-        holders = [each for each in doomed if each.identity.built_in_kind in ("Namespace", "CustomResourceDefinition")]
-        for_each([each for each in holders if each in self._named], describe, workers=self._policy.concurrency)
+        for_each(doomed, describe, workers=self._policy.concurrency)
 
     def _attempt(self, planned: Desired) -> None:
         for races_left in reversed(range(MAX_RACES + 1)):

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..bundles.record import Members
 from ..bundles.render import SavedRender
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
@@ -21,7 +20,7 @@ from ..plan.journal import History
 from ..plan.operations import Delete
 from ..plan.order import apply_tier
 from ..plan.outcome import Action, Report, RollbackReport
-from ..plan.undo import is_applied_since, restore_owners, restored_members, undo
+from ..plan.undo import is_applied_since, lines_before, restore_owners, restored_members, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
 
@@ -77,10 +76,11 @@ class Rollback:
             with context.noting_failure():
                 bundle.save_render(earlier_render, {})
         created = [each.target for each in self._written if each.before is None]
-        for record in context.other_bundles().all() if created else ():
-            self._others |= {key: record.name for key, line in record.members.items() if not line.leaving}
-        # What is new goes first, since it may hold a port or be a webhook that is in the way.
-        in_waves(context, created, self._attempt)
+        with context.noting_failure():
+            for record in context.other_bundles().all() if created else ():
+                self._others |= {key: record.name for key, line in record.members.items() if not line.leaving}
+            # What is new goes first, since it may hold a port or be a webhook that is in the way.
+            in_waves(context, created, self._attempt)
         changed = [each.target for each in self._written if each.before is not None]
         context.run_steps(
             {each: step_for(each, self._attempt, apply_tier(each.identity)) for each in changed}, doing="rolling back: "
@@ -138,15 +138,16 @@ class Rollback:
             if self._why_not_undone(each.target)
             for key in (each.target.key, each.target.identity)
         }
+        staying.add(bundle.record.render_identity)
         if bundle.has_render and bundle.record.render_identity not in bundle.at_start:
             bundle.drop_render()
         new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
 
-        def edit(members: Members) -> Members:
-            undone = set() if bundle.turn.lost else bundle.turn.covered - staying - {bundle.record.render_identity}
-            return restored_members(members, bundle.at_start, undone, new_uids)
-
-        bundle.update(edit, ends_turn=True)
+        earlier = lines_before(self._run.writes, bundle.record.identity)
+        undone = {key: line for key, line in earlier.items() if key not in staying}
+        bundle.update(
+            lambda members: members if bundle.turn.lost else restored_members(members, undone, new_uids), ends_turn=True
+        )
 
     def _delete_stuck_pods(self, target: Desired) -> None:
         if revision := self._failed_revisions.get(target.key):

@@ -3,17 +3,6 @@ import json
 import pytest
 
 
-@pytest.fixture
-def app(engine, namespace):
-    """Applies and prunes the bundle `app`. Its record is in the test's namespace, so that names cannot clash."""
-    return engine.but(bundle="app", bundle_namespace=namespace, prune=True)
-
-
-@pytest.fixture
-def record(api, namespace):
-    return lambda name="app": api.get("v1", "ConfigMap", f"slipway-bundle-{name}", namespace)
-
-
 @pytest.fixture(params=["kubectl apply", "kubectl apply --server-side", "kubectl create", "kubernetes.core"])
 def predecessor(request, cluster, api, namespace):
     def make(body):
@@ -44,14 +33,3 @@ def made_by(cluster, api, namespace, engine, live):
         return live(body)
 
     return make
-
-
-@pytest.fixture
-def untouched(live):
-    """Whether an object, as it was read earlier, is still there and not being deleted or replaced."""
-
-    def check(before):
-        metadata = (live(before) or {}).get("metadata", {})
-        return metadata.get("uid") == before["metadata"]["uid"] and "deletionTimestamp" not in metadata
-
-    return check

@@ -1,7 +1,6 @@
-"""Bundles that the first release installed, in a process of its own, are read whole by this code."""
+"""Bundles that a release installed, in a process of its own, are read whole by this code."""
 
 import json
-import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -9,13 +8,12 @@ import pytest
 from sandbox import eventually
 from support.engine import actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, secret, service, unique
-from support.paths import ROOT
 from support.playbook import Playbook
+from support.released import RELEASES, install_release
 
 # One worker, since the release takes a while to install its bundles.
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("first release")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("released bundles")]
 
-RELEASE = "44641d4"
 ENDINGS = ("prune", "teardown")
 
 
@@ -70,16 +68,11 @@ def bundles(namespace):
     }
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
     """A collections path."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this checkout's history lacks the release {RELEASE}: {archive.stderr.decode().strip()}")
     path = tmp_path_factory.mktemp("release")
-    collection = path / "ansible_collections" / "slipway" / "k8s"
-    collection.mkdir(parents=True)
-    subprocess.run(["tar", "-x", "-C", collection], input=archive.stdout, check=True)
+    install_release(request.param, path)
     return path
 
 

@@ -1,0 +1,65 @@
+"""Saved renders and restart marks that a release wrote, in a process of its own, are read whole by this code."""
+
+import base64
+import random
+
+import pytest
+
+from support.engine import actions, assert_unchanged
+from support.objects import config_map, deployment, job, secret
+from support.playbook import Playbook
+from support.released import install_release
+from support.releases import Chart, hook, hooks_of, names, never_the_same, one_helm, pods_and_secrets, saved_render
+
+pytestmark = [pytest.mark.slow, one_helm]
+
+
+@pytest.fixture(params=["1.1.0"])
+def released(request, tmp_path, cluster, helm, namespace):
+    """Runs `apply` of the release, once for each set of options."""
+    install_release(request.param, tmp_path / "release")
+    playbook = Playbook(tmp_path, KUBECONFIG=cluster.kubeconfig, ANSIBLE_COLLECTIONS_PATH=tmp_path / "release")
+    shared = {"bundle": "app", "namespace": namespace, "bundle_namespace": namespace, "prune": True}
+    return lambda fails=False, **options: playbook.run([{"slipway.k8s.apply": {**shared, **options}}], fails=fails)
+
+
+@pytest.fixture
+def chart(tmp_path):
+    hooks = [hook(config_map(event), event, policy="hook-succeeded") for event in ("pre-upgrade", "pre-delete")]
+    return Chart(tmp_path / "app").templates(*never_the_same(), *hooks)
+
+
+def test_a_render_in_several_parts_is_unchanged_mends_upgrades_and_tears_down(
+    released, app, chart, api, namespace, proxy
+):
+    noise = random.Random(1)
+    large = (config_map(f"n{n}", {"noise": base64.b64encode(noise.randbytes(400_000)).decode()}) for n in range(3))
+    released(helm=chart.write("templates/large.yaml", *large)())
+    assert len(saved_render(api, namespace)) > 1
+    before = [content for _uid, content in pods_and_secrets(api, namespace).values()]
+
+    assert_unchanged(app, proxy, helm=chart())
+    api.delete("v1", "Secret", "login", namespace)
+    assert actions(app.apply(helm=chart()))["login"] == "created"
+    assert [content for _uid, content in pods_and_secrets(api, namespace).values()] == before
+    assert hooks_of(app.apply(helm=chart({"tag": 2}), check=True)) == [("pre-upgrade", "pre-upgrade")]
+    assert hooks_of(app.apply(state="absent")) == [("pre-delete", "pre-delete")]
+    assert names(api, "Secret", namespace) == names(api, "ConfigMap", namespace) == set()
+
+
+def test_an_install_that_the_release_left_unfinished_keeps_its_password(released, app, chart, live):
+    chart.write("templates/check.yaml", hook(job("check", "failed"), "post-install"))
+    released(helm=chart(), fails=True)
+    password = live(secret("login", {}))["data"]
+
+    assert actions(app.apply(helm=chart(hooks=False))) == {"login": "unchanged", "web": "unchanged"}
+    assert live(secret("login", {}))["data"] == password
+
+
+def test_the_restart_marks_of_the_release_roll_nothing(released, app, proxy):
+    sources = [{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "token"}}]
+    web = deployment("web", replicas=0, container={"envFrom": sources})
+    bodies = [config_map("settings"), secret("token", {"key": "value"}), web]
+    released(definition=bodies, restart_on_change=True)
+
+    assert_unchanged(app, proxy, *bodies, restart_on_change=True)

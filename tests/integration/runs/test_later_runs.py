@@ -1,0 +1,142 @@
+"""A run gives way to a later one: it neither overwrites nor rolls back what that has done or relies on."""
+
+import contextlib
+import threading
+
+import pytest
+
+from support.addons import refused
+from support.engine import actions, assert_unchanged, in_background, reasons
+from support.interruptions import Pause
+from support.objects import config_map, deployment, secret
+from support.releases import one_helm, only_if
+
+A, EXTRA = config_map("a"), config_map("extra")
+
+
+@pytest.fixture
+def held(other_proxy):
+    """Runs a task until the request that matches, and lets it end after the block. Gives its future result."""
+
+    @contextlib.contextmanager
+    def hold(matches, task, *bodies, **options):
+        pause = Pause(matches)
+        other_proxy.intercept(pause)
+        run = in_background(task, *bodies, kubeconfig=other_proxy.kubeconfig, fails=None, **options)
+        pause.wait_for(run)
+        assert not run.done(), run.result()["msg"]
+        try:
+            yield run
+        finally:
+            pause.resume()
+        run.result()
+
+    return hold
+
+
+def waiting(request):
+    return request.is_watch
+
+
+def writing(path):
+    return lambda request: request.is_write and request.path.endswith(path)
+
+
+def value(text):
+    return config_map("a", {"key": text})
+
+
+@pytest.mark.parametrize("bundle", ["app", None])
+def test_a_rollback_leaves_the_fix_of_a_later_run(app, held, live, proxy, bundle):
+    app = app.but(bundle=bundle, prune=bool(bundle), rollback=True, wait=True)
+    app.apply(value("old"), config_map("b", {"key": "old"}))
+    same = [config_map("b", {"key": "new"}), EXTRA]
+    stuck = deployment("stuck", "unready")
+
+    with held(waiting, app.apply, value("bad"), *same, stuck, wait_timeout=1) as bad:
+        app.apply(value("fixed"), *same)
+
+    assert bad.result()["failed"]
+    assert reasons(bad.result())["extra"] == "not rolled back: a later run has come since"
+    assert_unchanged(app, proxy, value("fixed"), *same)
+
+
+def test_a_rollback_leaves_what_a_later_run_found_unchanged(app, held, proxy):
+    app = app.but(rollback=True)
+    app.apply(value("old"))
+    bodies = [value("new"), EXTRA, deployment("slow", "unready")]
+
+    with held(waiting, app.apply, *bodies, wait=True, wait_timeout=1):
+        assert not app.apply(*bodies)["changed"]
+
+    assert_unchanged(app, proxy, *bodies)
+
+
+@one_helm
+def test_a_rollback_leaves_the_render_and_the_record_of_a_later_run(app, chart, held, proxy):
+    login = secret("login", {"password": "{{ randAlphaNum 24 }}"})
+    chart.templates(login, only_if(".Values.extra", EXTRA), only_if(".Values.bad", deployment("stuck", "unready")))
+    app = app.but(rollback=True, wait=True)
+    app.apply(helm=chart())
+
+    with held(waiting, app.apply, helm=chart({"extra": True, "bad": True}), wait_timeout=1):
+        app.apply(helm=chart({"extra": True}))
+
+    assert_unchanged(app, proxy, helm=chart({"extra": True}))
+
+
+@pytest.mark.parametrize("later", ["old", "newest"])
+def test_an_update_that_is_on_its_way_does_not_undo_a_later_run(app, held, live, later):
+    app.apply(value("old"))
+
+    with held(writing("/configmaps/a"), app.apply, value("new")) as slow:
+        app.apply(value(later))
+
+    assert "another run is changing this bundle" in slow.result()["msg"]
+    assert live(A)["data"] == {"key": later}
+
+
+def test_a_creation_that_is_on_its_way_does_not_undo_a_later_run(app, held, live):
+    with held(writing("/configmaps/a"), app.apply, value("new")):
+        app.apply(value("newest"))
+
+    assert live(A)["data"] == {"key": "newest"}
+
+
+def test_a_prune_spares_what_a_later_run_wants(app, held, live):
+    app.apply(value("old"), EXTRA)
+
+    with held(writing("/configmaps/a"), app.apply, value("new")) as slow:
+        app.apply(value("new"), EXTRA)
+
+    assert actions(slow.result()) == {"a": "unchanged", "extra": "kept"}
+    assert live(EXTRA)
+
+
+@pytest.mark.parametrize("options", [{"prune": True}, {"prune": False}], ids=["the same input", "their own objects"])
+def test_runs_that_agree_all_succeed_at_once(app, live, options):
+    def bodies(host, text):
+        return [config_map(f"n{0 if options['prune'] else host}-{number}", {"key": text}) for number in range(5)]
+
+    for text in ("first", "second", "third"):
+        line = threading.Barrier(4)
+
+        def run(host, text=text, line=line):
+            line.wait()
+            return app.apply(*bodies(host, text), **options)
+
+        for each in [in_background(run, host) for host in range(4)]:
+            each.result()
+        assert {live(body)["data"]["key"] for host in range(4) for body in bodies(host, text)} == {text}
+
+
+def test_a_new_object_that_someone_has_added_to_is_not_deleted(app, proxy, edit, live):
+    proxy.intercept(lambda request: "/services/" in request.path and request.is_write and meddle())
+
+    def meddle():
+        edit(A, {"data": {"their": "key"}})
+
+    result = app.apply(A, refused("b"), rollback=True, fails=True)
+
+    assert "someone else has since written .data.their" in reasons(result)["a"]
+    assert live(A)["data"]["their"] == "key"

@@ -1,0 +1,78 @@
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.render import Status
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.intent import Intent, Scope, intent_of
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.phases import Standing, phases_of
+from support.managed_fields import policy
+
+WHOLE, NAMED, NOTHING = Scope.BUNDLE, Scope.NAMED, Scope.NOTHING
+NEW_CHART = Standing(Status.PENDING_INSTALL, runs_hooks=True, has_pre_hooks=True, is_render_unsaved=True)
+DEPLOYED = Standing(Status.DEPLOYED, runs_hooks=True, has_render=True)
+
+
+def words(scope, standing, is_absent=False):
+    halves = phases_of(Intent(is_absent, scope), standing)
+    return " | ".join(" ".join(phase.name.lower() for phase in half) for half in halves).strip()
+
+
+@pytest.mark.parametrize(
+    ("options", "objects", "has_chart", "scope"),
+    [
+        ({}, ["a"], False, NAMED),
+        ({"prune": True}, ["a"], False, WHOLE),
+        ({"prune": True}, [], False, NOTHING),
+        ({"prune": True}, None, False, NOTHING),
+        ({"state": "absent"}, None, False, WHOLE),
+        ({"state": "absent"}, ["a"], False, NAMED),
+        ({"state": "absent"}, [], False, NOTHING),
+        ({"state": "absent"}, [], True, WHOLE),
+        ({"state": "absent", "prune": True}, ["a"], False, WHOLE),
+        ({"state": "absent", "prune": True}, [], False, NOTHING),
+    ],
+)
+def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_chart, scope):
+    intent = intent_of(policy(**options), objects, has_chart=has_chart)
+    assert (intent.scope, intent.is_empty) == (scope, objects == [] and not has_chart)
+
+
+@pytest.mark.parametrize(
+    ("scope", "standing", "expected"),
+    [
+        (NAMED, Standing(), "objects patches wait gates |"),
+        (WHOLE, Standing(), "objects patches wait gates | prune"),
+        (NOTHING, Standing(has_render=True), "patches gates |"),
+        (WHOLE, Standing(has_render=True), "objects patches wait gates | prune drop_render"),
+        (NAMED, Standing(has_render=True), "objects patches wait gates |"),
+        (WHOLE, DEPLOYED, "objects patches wait gates | prune"),
+        (WHOLE, NEW_CHART._replace(lacks_crds=True), "crds |"),
+        (
+            WHOLE,
+            NEW_CHART,
+            "save_render foundations pre_hooks objects patches wait post_hooks mark_deployed gates | prune",
+        ),
+        (NAMED, NEW_CHART._replace(runs_hooks=False), "save_render objects patches wait mark_deployed gates |"),
+        (
+            NOTHING,
+            NEW_CHART._replace(has_pre_hooks=False),
+            "save_render foundations patches post_hooks mark_deployed gates |",
+        ),
+        (WHOLE, DEPLOYED._replace(helm_has_release=True), "save_render objects patches wait gates | prune retire_helm"),
+    ],
+)
+def test_the_phases_of_an_apply(scope, standing, expected):
+    assert words(scope, standing) == expected
+
+
+@pytest.mark.parametrize(
+    ("scope", "standing", "expected"),
+    [
+        (NOTHING, DEPLOYED, "|"),
+        (NAMED, DEPLOYED, "| delete"),
+        (WHOLE, Standing(), "| delete"),
+        (WHOLE, DEPLOYED, "| pre_hooks mark_uninstalling delete post_hooks drop_render delete_kept"),
+        (WHOLE, DEPLOYED._replace(status=Status.UNINSTALLING), "| delete post_hooks drop_render delete_kept"),
+        (WHOLE, Standing(has_render=True), "| delete drop_render delete_kept"),
+    ],
+)
+def test_a_teardown_touches_hooks_and_render_only_if_it_is_of_the_whole_bundle(scope, standing, expected):
+    assert words(scope, standing, is_absent=True) == expected
