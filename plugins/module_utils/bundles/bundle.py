@@ -43,6 +43,8 @@ class Bundle:
         self._stored: Json | None = None
         # When the request was sent that last showed the record. Zero after a write that failed.
         self._seen_at = 0.0
+        # What a write would have stored whose reply never came.
+        self._in_doubt: Members | None = None
         self._lock = threading.Lock()
         self._with_retries("read", self._read)
         # A run that began earlier or later may add members. Those are not this run's to prune.
@@ -83,6 +85,9 @@ class Bundle:
         """The record went with its namespace, which is no other run's doing."""
         self.refresh(since=time.monotonic())
         self.turn.lost.clear()
+        if render := self._render.latest:
+            self._render.look()
+            self.save_render(None if self._render.uid else render, {})
 
     def update(self, edit: Edit, *, ends_turn: bool = False) -> None:
         """`edit` runs again on a fresh copy whenever another run has written first."""
@@ -142,7 +147,7 @@ class Bundle:
 
     def read_render(self) -> SavedRender | None:
         identity = self._render.identity
-        self._render.look(contest=identity in self.turn.contested)
+        self._render.look(is_contested=identity in self.turn.contested)
         saved = self._render.content()
         # The uid tells a render that someone deleted from one that a killed run never wrote.
         if saved is None and self.members.get(identity, Member("")).uid:
@@ -208,6 +213,7 @@ class Bundle:
         try:
             reply = self._access.write(operation)
         except ClusterError as error:
+            self._in_doubt = members if error.outcome_unknown else self._in_doubt
             if self._stored and error.cause in NAMESPACE_GONE:
                 # The record has gone with its namespace, and the edit may have nothing left to write.
                 raise ClusterError(Cause.STALE, str(error)) from None
@@ -236,7 +242,9 @@ class Bundle:
     def _read_again(self) -> None:
         earlier = self._stored and version_of(self._stored)
         self._read()
-        self.turn.note_stored(self.members, is_news=earlier != (self._stored and version_of(self._stored)))
+        is_news = earlier != (self._stored and version_of(self._stored)) and self.members != self._in_doubt
+        self._in_doubt = None
+        self.turn.note_stored(self.members, is_news=is_news)
 
     def _with_retries(self, verb: str, step: Callable[[], None]) -> None:
         try:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
-from ..common.objects import Json, uid_of, version_of
+from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
 from ..plan.desired import Desired, bookkeeping
 from ..plan.membership import another_run
-from ..plan.operations import CONTESTED, Create, Delete, Pin, Replace
+from ..plan.operations import Create, Delete, Pin, Replace, contest
 from ..plan.outcome import Action
 from .access import Access, Result
 from .record import Record
@@ -26,6 +26,8 @@ class RenderStore:
         self.identity = record.render_identity
         self.place = f"The saved render of bundle {record.name} (Secret {self.identity.qualified_name})"
         self.is_touched = False
+        # As last read or written.
+        self.latest: SavedRender | None = None
         self._access = access
         self._bundle = record.name
         self._head: Json | None = None
@@ -34,14 +36,13 @@ class RenderStore:
     def uid(self) -> str:
         return uid_of(self._head) if self._head else ""
 
-    def look(self, *, contest: bool = False) -> None:
-        """Read the first Secret. With `contest`, a write that another run has on its way will be refused."""
+    def look(self, *, is_contested: bool = False) -> None:
+        """Read the first Secret. With `is_contested`, a write that another run has on its way will be refused."""
 
         def step() -> None:
             head = self._head = self._find(self.identity.name)
-            if head and contest:
-                body = {**head, "metadata": {**head["metadata"], "annotations": {CONTESTED: version_of(head)}}}
-                self._head = self._access.write(Replace(self._target(self.identity.name), None, body, head)).body
+            if head and is_contested:
+                self._head = contest(self._access.write, self._target(self.identity.name), head)
 
         self._retrying("read", step)
 
@@ -50,7 +51,10 @@ class RenderStore:
             return None
         data = self._head.get("data") or {}
         parts = self._retrying("read", lambda: {name: self._find(name) for name in part_names(data)})
-        return decode(data, {name: part and (part.get("data") or {}) for name, part in parts.items()}, self.place)
+        self.latest = decode(
+            data, {name: part and (part.get("data") or {}) for name, part in parts.items()}, self.place
+        )
+        return self.latest
 
     def write(self, render: SavedRender) -> None:
         head, parts = encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}")
@@ -65,6 +69,7 @@ class RenderStore:
                 self._delete(name)
 
         self._retrying("written", step)
+        self.latest = render
 
     def write_status(self, status: Status) -> None:
         if self._head:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..bundles.bundle import MAX_RACES, Bundle
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Identity, Json, is_built_in, is_terminating, pointer, uid_of, version_of
+from ..common.objects import Identity, Json, is_built_in, is_terminating, uid_of
 from ..fields.fieldsets import own_entry
 from ..fields.handover import own_updates_as_applied
 from ..fields.nulls import without_nulls
@@ -17,7 +17,7 @@ from ..plan.apply import Existing, amend_input, decide_create, decide_update, st
 from ..plan.change import Change, Verb
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
-from ..plan.operations import CONTESTED, Apply, Create, Delete, Patch, Pin, Reply
+from ..plan.operations import Apply, Create, Delete, Patch, Pin, Reply, contest
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
 from ..readiness.rules import why_still_there
@@ -83,7 +83,7 @@ class Applier:
         if is_terminating(live):
             raise ClusterError(Cause.BEING_DELETED, why_still_there(live))
         if self._bundle and target.key in self._bundle.turn.contested:
-            live = self._contest(target, live)
+            live = contest(self._context.write, target, live)
             self._bundle.turn.contested.discard(target.key)
         if self._only_creates(target):
             line = self.owners.line_of(target)
@@ -151,7 +151,8 @@ class Applier:
         try:
             self._send_update(existing, change.noting(*notes), is_fenced=is_fenced)
         except ClusterError as error:
-            if error.cause is Cause.STALE and is_fenced and not change.is_pinned:
+            is_race = is_fenced and not change.is_pinned
+            if error.cause is Cause.STALE and (is_race or (change.is_preliminary and tries == 1)):
                 self._converge(target, self.snapshot.take(target), tries + 1, notes)
             elif error.cause is Cause.FIELD_CONFLICT:
                 # Someone took a field after the dry run. The next attempt decides what to do about that.
@@ -164,7 +165,9 @@ class Applier:
         if change.verb is Verb.RECREATE:
             pin = Pin.VERSION if is_fenced else Pin.UID
             write(Delete(target, Action.RECREATED, None, live, pin=pin, reason=change.reason, successor=change.body))
-            self._converge(replace(target, body=change.body), self.snapshot.take(target))
+            if remains := self.snapshot.take(target):
+                raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))
+            self._create(replace(target, body=change.body))
             return
         if not existing.ownership.is_ours:
             self.owners.record_as_theirs(target, live)
@@ -173,8 +176,7 @@ class Applier:
                 Patch(target, Action.UPDATED, change.patch, live, change.predicted, Pin.VERSION, change.reason)
             ).body
         if change.is_preliminary:
-            self._converge(target, live)
-            return
+            raise ClusterError(Cause.STALE, "its fields are still owned in an old API version")
         if change.duplicate_keys:
             live = self._count_as_applied(target, live)
         else:
@@ -193,14 +195,6 @@ class Applier:
                 if live and not proves_unchanged(without_nulls(each.body), live, self._policy.field_manager)
             ]
         return self._likely_updates
-
-    def _contest(self, target: Desired, live: Json) -> Json:
-        """Give the object a new resourceVersion, so that a write which another run has on its way is refused."""
-        annotations = {**(live["metadata"].get("annotations") or {}), CONTESTED: version_of(live)}
-        mark = [{"op": "add", "path": "/metadata/annotations", "value": annotations}]
-        live = self._context.write(Patch(target, None, mark, live, pin=Pin.VERSION)).body
-        unmark = [{"op": "remove", "path": pointer("metadata", "annotations", CONTESTED)}]
-        return self._context.write(Patch(target, None, unmark, live)).body
 
     def _count_as_applied(self, target: Desired, live: Json) -> Json:
         for races_left in reversed(range(MAX_RACES)):

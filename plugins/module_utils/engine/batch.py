@@ -7,7 +7,7 @@ import threading
 from collections.abc import Collection, Sequence
 
 from ..bundles.bundle import Bundle
-from ..cluster.errors import NAMESPACE_GONE, ClusterError
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.graphs import reachable
 from ..common.objects import WEBHOOKS, Identity, is_terminating, uid_of
@@ -163,7 +163,13 @@ class Batch:
     def _attempt_namespace(self, target: Desired) -> bool:
         """Whether it is no longer the one that this run has seen before."""
         earlier_uid = self._journal[target].uid
-        self.applier.attempt(target)
+        try:
+            self.applier.attempt(target)
+        except ClusterError as error:
+            if error.cause is Cause.BEING_DELETED:
+                # The snapshot may still have shown what goes with it.
+                self._lost.add(target.identity.name)
+            raise
         is_another = earlier_uid not in ("", self._journal[target].uid)
         if is_another:
             self._context.warn(

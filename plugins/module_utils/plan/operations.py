@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import abc
 import enum
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, uid_of, version_of
+from ..common.objects import Json, pointer, uid_of, version_of
 from ..common.redaction import secret_values
 from .desired import Desired
 from .outcome import Action
 
 JSON_PATCH = "application/json-patch+json"
-# Set and removed again, to give an object a new resourceVersion.
-CONTESTED = "slipway.k8s/contested"
+_CONTESTED = "slipway.k8s/contested"
 
 
 class Pin(enum.Enum):
@@ -84,6 +84,9 @@ class Create(Operation):
     def request(self, manager: str) -> Request:
         return Request("POST", self.target.served.path(self.target.identity.namespace), self.body, _query(manager))
 
+    def secrets(self) -> set[str]:
+        return super().secrets() | secret_values(self.body)
+
 
 @dataclass(frozen=True)
 class Replace(Operation):
@@ -125,6 +128,16 @@ class Delete(Operation):
         # A Job's default would orphan its pods.
         options = {"propagationPolicy": "Background", "preconditions": self._preconditions()}
         return Request("DELETE", self.target.path, options, {})
+
+
+def contest(write: Callable[[Operation], Reply], target: Desired, live: Json) -> Json:
+    """Give the object a new resourceVersion, so that a write which another run has on its way is refused."""
+    annotations = {**(live["metadata"].get("annotations") or {}), _CONTESTED: version_of(live)}
+    mark = [{"op": "add", "path": "/metadata/annotations", "value": annotations}]
+    live = write(Patch(target, None, mark, live, pin=Pin.VERSION)).body
+    return write(
+        Patch(target, None, [{"op": "remove", "path": pointer("metadata", "annotations", _CONTESTED)}], live)
+    ).body
 
 
 def _query(manager: str) -> Json:

@@ -51,7 +51,7 @@ class Turn:
         """With `is_news`, the record is not the one that this run last saw."""
         ours = self._ours(members)
         self.lost |= self.held - ours
-        if is_news and not ours and self.is_for_whole_bundle:
+        if is_news and members and not ours and self.is_for_whole_bundle:
             # What this run has read and decided is older than what the other has written.
             self.lost |= self.covered
         self.held = ours

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ..bundles.record import Member, Members, Origin, decode
 from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
+from ..common.redaction import secret_values
 from ..common.text import some
-from ..fields.fieldsets import Path, all_fields, extract, fields_of, leaves, managers, own_entry, spell
+from ..fields.fieldsets import Path, all_fields, fields_of, leaves, locate, managers, own_entry, spell, value_at
 from ..fields.local_apply import content_patch
 from ..fields.makers import KEY_STORES, entries_of
 from ..fields.revert import earlier_managers, reverted
@@ -52,7 +53,15 @@ def is_applied_since(history: History, current: Json | None, manager: str) -> bo
     if not fields or history.after is None or (history.before is None and last.reply is None):
         return False
     ours = [history.after, *([] if last.reply else [last.operation.before])]
-    return not any(same_json(extract(current, fields), extract(each, fields)) for each in ours)
+    # What we applied as an empty mapping is not ours in what others have filled it with.
+    theirs = all_fields(each for each in managers(current or {}) if each.get("manager") != manager)
+    filled = {path[:depth] for path in leaves(theirs) for depth in range(len(path))}
+    paths = [path for path in leaves(fields) if path not in filled]
+
+    def values(body: Json | None) -> list[object]:
+        return [value_at(body, at) if (at := locate(path, body)) else None for path in paths]
+
+    return not any(same_json(values(current), values(each)) for each in ours)
 
 
 def lines_before(writes: Iterable[Write], record: Identity) -> dict[Identity, Member | None]:
@@ -119,7 +128,8 @@ def _undo_updates(history: History, current: Json, manager: str) -> Undo:
             overtaken += changed if write.reply or write is history.writes[-1] else []
     patch = content_patch(current, body)
     steps = [*patch, _owners(history, current, manager)]
-    operation = Patch(history.target, Action.UPDATED, steps, current, pin=Pin.VERSION) if patch else None
+    hidden = frozenset(secret_values(history.before))
+    operation = Patch(history.target, Action.UPDATED, steps, current, pin=Pin.VERSION, hidden=hidden) if patch else None
     remainder = f"someone else has since changed {some(sorted(set(overtaken)))}; the rest is restored"
     return Undo(operation, remainder if overtaken else "", restores=True)
 

@@ -159,9 +159,10 @@ class Install:
             steps[Phase.WAIT] = lambda: objects.await_ready(ends_turn=self._is_past_writing())
             steps[Phase.PRUNE] = lambda: self._prune(objects, objects.dropped())
         if bundle:
-            steps[Phase.DROP_RENDER] = bundle.drop_render
+            steps[Phase.DROP_RENDER] = partial(self._drop_render, bundle)
         if objects and bundle and survey:
-            steps[Phase.CRDS] = steps[Phase.FOUNDATIONS] = objects.apply_foundations
+            steps[Phase.CRDS] = partial(objects.apply_foundations, "Namespace", "CustomResourceDefinition")
+            steps[Phase.FOUNDATIONS] = partial(objects.apply_foundations, "Namespace")
             steps[Phase.SAVE_RENDER] = partial(self._save, bundle, survey)
             for phase, moment in ((Phase.PRE_HOOKS, "pre"), (Phase.POST_HOOKS, "post")):
                 steps[phase] = partial(
@@ -186,6 +187,11 @@ class Install:
     def _save(self, bundle: Bundle, survey: Survey) -> None:
         render = survey.render if survey.render != survey.saved else None
         bundle.save_render(render, inherited_members(self.context, survey))
+
+    def _drop_render(self, bundle: Bundle) -> None:
+        # The release may be on its way to another add-on.
+        if not self._neighbours.unknown():
+            bundle.drop_render()
 
     def _apply(self, objects: Objects) -> None:
         objects.apply(self._neighbours.awaited_jobs())

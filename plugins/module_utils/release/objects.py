@@ -57,9 +57,8 @@ class Objects:
             key: line for key, line in members.items() if key not in wanted and key != bundle.record.render_identity
         }
 
-    def apply_foundations(self) -> None:
-        """CRDs and namespaces, for the sake of the render or the hooks."""
-        kinds = ("CustomResourceDefinition", "Namespace")
+    def apply_foundations(self, *kinds: str) -> None:
+        """The chart's crds/ and the objects of these kinds, for the sake of the render or the hooks."""
         foundations = [each for each in self.targets if each.is_chart_crd or each.identity.built_in_kind in kinds]
         self._apply(foundations, None)
         timeout = max(self._context.policy.wait_timeout, _MIN_CRD_TIMEOUT)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Sequence
 from functools import partial
 
 from ..bundles.bundle import Bundle
 from ..bundles.render import SavedRender
+from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
 from ..common.text import one_line
 from ..common.threads import for_each
+from ..common.time_limit import TimeLimit
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains, in_waves
 from ..engine.wait import Wait
@@ -61,12 +64,13 @@ class Rollback:
         signs = []
 
         def look(history: History) -> None:
-            current = self._context.retry(
-                f"reading {history.target.identity}", partial(find_remains, self._context, history.target)
-            )
-            signs.append(is_applied_since(history, current, self._manager))
+            # One that cannot be read must not hold up the rest, which may be its cure. Its own attempt looks again.
+            with contextlib.suppress(ClusterError):
+                signs.append(is_applied_since(history, find_remains(self._context, history.target), self._manager))
 
-        for_each(self._written, look, workers=self._context.policy.concurrency)
+        policy = self._context.policy
+        with TimeLimit(policy.retry_timeout, for_retries=True).applied():
+            for_each(self._written, look, workers=policy.concurrency)
         return any(signs)
 
     def _undo_all(self, earlier_render: SavedRender | None) -> None:

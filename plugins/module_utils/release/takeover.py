@@ -9,6 +9,7 @@ from ..bundles.record import Member, Members, Origin, Record
 from ..bundles.render import SavedRender
 from ..bundles.render_store import RenderStore
 from ..cluster.errors import Cause, ClusterError
+from ..common.errors import SlipwayError
 from ..common.objects import Identity, annotation, dig, identity_of, mappings, uid_of
 from ..common.resources import SECRETS
 from ..engine.context import Context
@@ -40,8 +41,13 @@ def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterato
         theirs = (key for key, line in record.members.items() if not line.leaving)
         if record.render_identity in record.members and not telling.isdisjoint(theirs):
             store = RenderStore(context, record)
-            store.look()
-            if render := store.content():
+            try:
+                store.look()
+                render = store.content()
+            except SlipwayError:
+                context.warn(f"{store.place} cannot be read, so it is not known whether it is of the same release")
+                continue
+            if render:
                 yield record, render
 
 

@@ -1,4 +1,4 @@
-"""Check mode is a choice of cluster, made here and nowhere else."""
+"""For every task that writes, check mode is a choice of cluster, made here."""
 
 from __future__ import annotations
 

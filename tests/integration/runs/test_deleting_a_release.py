@@ -5,7 +5,7 @@ import pytest
 from sandbox import Respond
 from support.addons import addon, column, statuses
 from support.engine import actions, reasons
-from support.objects import claim, config_map, secret
+from support.objects import CustomKind, claim, config_map, job, secret
 from support.releases import hook, hooks_of, one_helm, saved_render
 
 pytestmark = one_helm
@@ -149,3 +149,19 @@ def test_an_object_that_becomes_a_hook_is_not_pruned(app, chart, live, policy):
 
     assert not app.apply(helm=chart())["changed"]
     assert live(settings)
+
+
+def test_a_bundle_that_drops_its_chart_keeps_the_render_until_its_successor_has_it(fleet, chart, state):
+    fleet.addons(shop("old", chart))
+    before = state()
+    fleet.addons(addon("old"), shop("new", chart, {"broken": "no such mode"}), fails=True)
+    fleet.addons(addon("old"), shop("new", chart))
+    assert state() == before
+
+
+def test_a_templated_crd_changes_only_after_the_pre_upgrade_hooks(app, chart, live):
+    widgets = CustomKind()
+    app.apply(helm=chart.templates(widgets.definition)())
+    widgets.definition["spec"]["names"]["categories"] = ["things"]
+    app.apply(helm=chart.templates(widgets.definition, hook(job("check", "failed"), "pre-upgrade"))(), fails=True)
+    assert "categories" not in live(widgets.definition)["spec"]["names"]

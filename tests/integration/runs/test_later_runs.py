@@ -5,10 +5,11 @@ import threading
 
 import pytest
 
+from sandbox import Respond
 from support.addons import refused
 from support.engine import actions, assert_unchanged, in_background, reasons
 from support.interruptions import Pause
-from support.objects import config_map, deployment, secret
+from support.objects import config_map, deployment, encoded, secret
 from support.releases import one_helm, only_if
 
 A, EXTRA = config_map("a"), config_map("extra")
@@ -140,3 +141,37 @@ def test_a_new_object_that_someone_has_added_to_is_not_deleted(app, proxy, edit,
 
     assert "someone else has since written .data.their" in reasons(result)["a"]
     assert live(A)["data"]["their"] == "key"
+
+
+def test_a_mapping_that_a_controller_has_filled_is_no_sign_of_a_later_run(engine, proxy, edit, live):
+    empty = {**A, "data": {}}
+    engine.apply(empty)
+
+    def fill(request):
+        if request.is_write and "/services/" in request.path:
+            edit(A, {"data": {"leader": "one"}})
+
+    proxy.intercept(fill)
+    labelled = {**empty, "metadata": {"name": "a", "labels": {"new": "label"}}}
+    assert actions(engine.apply(labelled, refused("b"), rollback=True, fails=True))["a"] == "rolled_back"
+    assert ("labels" in live(A)["metadata"], live(A)["data"]) == (False, {"leader": "one"})
+
+
+def test_an_object_that_cannot_be_read_does_not_stop_the_rollback_of_the_others(engine, proxy, live):
+    engine.apply(value("old"), EXTRA)
+
+    def hide(request):
+        is_late = any("/services/" in each.path for each in proxy.writes())
+        return Respond(403, "hidden") if is_late and request.path.endswith("/extra") else None
+
+    proxy.intercept(hide)
+    result = engine.apply(value("new"), config_map("extra", {"key": "new"}), refused("b"), rollback=True, fails=True)
+    assert (live(A)["data"], reasons(result)["extra"]) == ({"key": "old"}, "not rolled back: hidden")
+
+
+def test_a_refused_rollback_does_not_quote_the_earlier_secret(app, proxy):
+    app.apply(secret("s", {"key": "the-old-password"}))
+    refusal = Respond(400, "the-old-password is too weak")
+    proxy.intercept(lambda request: refusal if encoded("the-old-password").encode() in request.body else None)
+    result = app.apply(secret("s", {"key": "the-new-password"}), refused("b"), rollback=True, fails=True)
+    assert reasons(result)["s"] == "not rolled back: ******** is too weak"

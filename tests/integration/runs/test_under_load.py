@@ -12,9 +12,9 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from ansible_collections.slipway.k8s.plugins.module_utils.common.redaction import redact
 from ansible_collections.slipway.k8s.plugins.module_utils.readiness.api import Readiness
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_info
-from sandbox import After, Respond, eventually
+from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background
-from support.objects import CustomKind, config_map, deployment, namespace_object, unique
+from support.objects import CustomKind, config_map, deployment, job, namespace_object, secret, unique
 from support.releases import hook, one_helm
 
 UNAVAILABLE = Respond(503, "the server is currently unable to handle the request")
@@ -106,3 +106,43 @@ def test_bringing_back_one_namespace_may_need_the_record_whose_namespace_is_gone
     in_background(app.apply, other, config_map("a", namespace=name), **options).result(timeout=90)
 
     assert actions(app.apply(state="absent", **options)) == {"a": "deleted", name: "kept"}
+
+
+@pytest.mark.slow
+@one_helm
+def test_what_a_terminating_namespace_still_shows_is_not_taken_for_there(app, chart, api, live, proxy):
+    home = unique()
+    app = app.but(namespace=home, bundle_namespace=home, create_namespace=True)
+    login = secret("login", {"password": "{{ randAlphaNum 24 }}"}, namespace=home)
+    app.apply(helm=chart.templates(login)())
+    before, due = live(login), [True]
+
+    def delete_the_namespace(request):
+        # Once the record and the render have been read.
+        if request.path.endswith(f"/namespaces/{home}") and due and due.pop():
+            api.delete("v1", "Namespace", home)
+
+    proxy.intercept(delete_the_namespace)
+    app.apply(helm=chart())
+
+    assert live(login)["metadata"]["uid"] != before["metadata"]["uid"]
+    assert not app.apply(helm=chart())["changed"]
+    assert live(login)["data"] == before["data"]
+
+
+def test_a_lost_reply_to_any_write_of_the_record_is_not_taken_for_another_run(app, proxy, live):
+    for lost in range(3):
+        numbers, migration = itertools.count(), job(f"migrate-{lost}", ttlSecondsAfterFinished=0)
+        app = app.but(bundle=f"b{lost}", wait=True)
+
+        def lose(request, numbers=numbers, lost=lost):
+            return (
+                LoseReply()
+                if request.is_write and b"slipway-bundle" in request.body and next(numbers) == lost
+                else None
+            )
+
+        proxy.intercept(lose)
+        app.apply(migration)
+        eventually(lambda migration=migration: live(migration) is None)
+        assert not app.apply(migration)["changed"]
