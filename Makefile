@@ -55,7 +55,7 @@ include tests/molecule.mk tests/compatibility.mk
 bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 	$(BIN)/python -m benchmarks $(BENCH)
 
-charts: setup  ## Install, upgrade, take over and tear down each chart in CHARTS=DIR
+charts: setup  ## Install, upgrade, compare with Helm, take over and tear down each chart in CHARTS=DIR
 	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
 
 readiness: setup  ## Score the readiness rules on the labelled resources in SAMPLES=FILE

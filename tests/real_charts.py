@@ -13,11 +13,12 @@ from pathlib import Path
 
 import yaml
 
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.compare import content
 from sandbox import Cluster
 from support.engine import Engine
-from support.releases import hooks_of, names, path_with_helm, pods_and_secrets, saved_render
+from support.releases import hooks_of, is_helms_mark, leaves, names, path_with_helm, pods_and_secrets, saved_render
 
-COLUMNS = ("Install", "Second run", "Deleted workload", "Upgrade", "Teardown", "Takeover")
+COLUMNS = ("Install", "Second run", "Deleted workload", "Upgrade", "Going back", "Teardown", "Beside Helm", "Takeover")
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 MARK = "example.org/upgraded"
 # Where charts let values add to a pod template, the most usual first.
@@ -38,7 +39,9 @@ def with_mark(values, defaults, key):
 class Trial:
     """Each step returns its cell of the table, or fails an assertion."""
 
-    def __init__(self, chart, cluster):
+    def __init__(self, chart, cluster, notes):
+        """`notes` are shared with the trials of this chart on other clusters."""
+        self.notes = notes
         self.chart, self.cluster, self.api, self.name = chart, cluster, cluster.api, chart.name
         file = chart.with_name(f"{chart.name}.values.yaml")
         self.values = (yaml.safe_load(file.read_text()) if file.exists() else None) or {}
@@ -53,6 +56,7 @@ class Trial:
 
     def install(self):
         result = self.apply()
+        self.notes["installed"] = self.state(result["objects"])
         return f"{result['summary']['created']} objects, {len(hooks_of(result))} hooks"
 
     def second_run(self):
@@ -79,7 +83,51 @@ class Trial:
         result = self.apply(values)
         assert MARK in str([each["spec"]["template"] for each in self.workloads()]), "no pod template has the new value"
         assert not self.apply(values)["changed"], "the run after it changed something"
+        self.notes.update(values=values, objects=result["objects"], upgraded=self.state(result["objects"]))
         return f"{result['summary']['updated']} updated, {len(hooks_of(result))} hooks"
+
+    def going_back(self):
+        result = self.apply()
+        self.assert_alike(self.notes["installed"], self.state(result["objects"]), self.values)
+        assert not self.apply()["changed"], "the run after it changed something"
+        return f"{result['summary']['updated']} updated, {len(hooks_of(result))} hooks"
+
+    def beside_helm(self):
+        assert "upgraded" in self.notes, "there is no upgrade to compare with"
+        self.helm("install", self.values, "--create-namespace")
+        self.helm("upgrade", self.notes["values"])
+        theirs = [
+            each for each in yaml.safe_load_all(self.helm("template", self.notes["values"], "--no-hooks")) if each
+        ]
+        named = {(each["kind"], each["name"]) for each in self.notes["objects"]}
+        assert {(each["kind"], each["metadata"]["name"]) for each in theirs if "items" not in each} <= named
+        self.assert_alike(self.state(self.notes["objects"]), self.notes["upgraded"], self.notes["values"])
+        return f"{len(self.notes['upgraded'])} values agree"
+
+    def state(self, objects):
+        found = (self.api.get(each["api_version"], each["kind"], each["name"], each["namespace"]) for each in objects)
+        return flattened(content(each) for each in found if each and each["kind"] != "Namespace")
+
+    def assert_alike(self, expected, found, values):
+        """What two renders disagree on is generated."""
+        first, second = (flattened(filter(None, yaml.safe_load_all(self.helm("template", values)))) for _render in "12")
+        generated = {path for path in first if first[path] != second.get(path)}
+        generated |= {(path[0], "data", *path[2:]) for path in generated if path[1] == "stringData"}
+        differing = (path for path in {**expected, **found} if expected.get(path) != found.get(path))
+        unexplained = [path for path in differing if path not in generated and not is_helms_mark(path)]
+        assert not unexplained, [(path, expected.get(path), found.get(path)) for path in unexplained[:10]]
+
+    def helm(self, verb, values, *flags):
+        command = ["helm", verb, self.name, self.chart, "--namespace", self.name, "-f", "-", *flags]
+        command += [f"--kube-version={self.cluster.version}"] if verb == "template" else []
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": self.cluster.directory,
+            "KUBECONFIG": self.cluster.kubeconfig,
+        }
+        done = subprocess.run(command, input=yaml.safe_dump(values), env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def teardown(self):
         result = self.engine.apply(state="absent", wait=True)
@@ -90,16 +138,7 @@ class Trial:
         )
 
     def takeover(self):
-        command = ["helm", "install", self.name, self.chart, "--namespace", self.name, "--create-namespace", "-f", "-"]
-        environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": self.cluster.directory,
-            "KUBECONFIG": self.cluster.kubeconfig,
-        }
-        done = subprocess.run(
-            command, input=yaml.safe_dump(self.values), env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
+        self.helm("install", self.values, "--create-namespace")
         before = pods_and_secrets(self.api)
         result = self.apply(adopt="always")
         after = pods_and_secrets(self.api)
@@ -111,11 +150,16 @@ class Trial:
         return "no pod template or Secret changed"
 
 
-def cells(chart, steps):
+def flattened(objects):
+    named = ((f"{each['kind']} {each.get('metadata', {}).get('name')}", each) for each in objects)
+    return {path: value for name, each in named for path, value in leaves(each, (name,))}
+
+
+def cells(chart, steps, notes):
     """The steps share a cluster, so those after a failure are not tried."""
     row = []
     with Cluster() as cluster:
-        trial = Trial(chart, cluster)
+        trial = Trial(chart, cluster, notes)
         for step in steps:
             try:
                 row.append(step(trial))
@@ -135,12 +179,12 @@ def main():
     if not charts:
         parser.error(f"no folder in {arguments.directory} has a Chart.yaml")
     os.environ["PATH"] = path_with_helm(arguments.helm)
-    life = (Trial.install, Trial.second_run, Trial.deleted_workload, Trial.upgrade, Trial.teardown)
+    life = (Trial.install, Trial.second_run, Trial.deleted_workload, Trial.upgrade, Trial.going_back, Trial.teardown)
     print(f"| Chart | {' | '.join(COLUMNS)} | Seconds |\n{'|---' * (len(COLUMNS) + 2)}|", flush=True)
     failed = False
     for chart in charts:
-        started = time.monotonic()
-        row = cells(chart, life) + cells(chart, [Trial.takeover])
+        started, notes = time.monotonic(), {}
+        row = [cell for steps in (life, [Trial.beside_helm], [Trial.takeover]) for cell in cells(chart, steps, notes)]
         print(f"| {chart.name} | {' | '.join(row)} | {time.monotonic() - started:.0f} |", flush=True)
         failed = failed or "FAILED" in row
     return int(failed)

@@ -42,6 +42,15 @@ options:
         description: Run the chart's install, upgrade and delete hooks.
         type: bool
         default: true
+      crds:
+        description:
+          - What to do with the chart's C(crds/). V(create) makes only the missing ones, as Helm does.
+          - V(upgrade) keeps the cluster's CRD where a stored version or a field that is in use would go, unless
+            O(allow_data_loss) is set.
+        type: str
+        choices: [upgrade, create, skip]
+        default: upgrade
+        version_added: 1.2.0
       refresh:
         description: Render anew although chart and values are the same.
         type: bool

@@ -51,6 +51,11 @@ options:
   kustomize:
     description: One or a list of directories, built with the program C(kustomize) or C(kubectl).
     type: raw
+  kustomize_helm:
+    description: Let a kustomization use C(helmCharts), for which it runs the program C(helm).
+    type: bool
+    default: false
+    version_added: 1.2.0
   namespace:
     description: For namespaced objects that name none. Without it the context's namespace is used, else C(default).
     type: str

@@ -10,6 +10,16 @@ from sandbox.binaries import install_helm
 
 from .objects import container, deployment, secret
 
+_THE_CLUSTERS_OWN = (
+    "namespace",
+    "apiVersion",
+    "clusterIP",
+    "clusterIPs",
+    "nodePort",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+)
+
 one_helm = pytest.mark.parametrize("helm", [4], indirect=True)
 
 
@@ -106,3 +116,18 @@ def pods_and_secrets(api, namespace=None):
         )
         for each in workloads + secrets
     }
+
+
+def leaves(value, path):
+    """Each value of an object by its path, but for what differs from one namespace or cluster to the next."""
+    if path[-1] in _THE_CLUSTERS_OWN:
+        return
+    if isinstance(value, (dict, list)) and value:
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(child, (*path, str(key)))
+    else:
+        yield path, value
+
+
+def is_helms_mark(path):
+    return path[1] == "metadata" and path[-1].startswith(("meta.helm.sh/", "app.kubernetes.io/managed-by"))

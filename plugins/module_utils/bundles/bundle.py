@@ -154,14 +154,14 @@ class Bundle:
             raise DamagedRenderError(f"{self._render.place} has been deleted. {ADVICE}.")
         return saved
 
-    def save_render(self, render: SavedRender | None, inherited: Members) -> None:
+    def save_render(self, render: SavedRender | None, inherited: Members, *, is_change: bool = True) -> None:
         """`inherited` are lines for what the release had under its last owner. With no render, only those are added."""
         identity = self._render.identity
         self.turn.covered.update(inherited)
         self.inherited |= inherited
         self.demand([identity], lambda members: {**inherited, identity: Member("v1"), **members})
         if render:
-            self._render.write(render)
+            self._render.write(render, is_change=is_change)
         self.update(partial(self._with_render_uid, self._render.uid))
 
     def set_status(self, status: Status) -> None:

@@ -2,7 +2,7 @@
 
 The first Secret has `format`, `digest`, `status`, `takeover`, `sha256`, `parts` (the names of any further Secrets, a
 line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`,
-`notes`, `runHooks`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
+`notes`, `runHooks`, `revision`, `lookups`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
 """
 
 from __future__ import annotations
@@ -55,13 +55,21 @@ class SavedRender:
     run_hooks: bool = True
     # The uid of the Secret of the Helm release that this render succeeds.
     takeover: str = ""
+    revision: int = 1
+    # The kinds that the chart may look up. None if release 1.1 saved it, which also left its blanks as nulls.
+    lookups: Sequence[str] | None = None
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:
     """The `data` of the first Secret, and that of each further one by name."""
     lists = {"crds": render.crds, "objects": render.objects, "deleteHooks": render.delete_hooks}
     content: Json = {"release": render.release, "namespace": render.namespace, "chart": render.chart}
-    content |= {"notes": render.notes, "runHooks": render.run_hooks}
+    content |= {
+        "notes": render.notes,
+        "runHooks": render.run_hooks,
+        "revision": render.revision,
+        "lookups": render.lookups,
+    }
     content |= {key: [{"source": each.source, "body": each.body} for each in items] for key, items in lists.items()}
     packed = gzip.compress(json.dumps(content, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
     first, *rest = (packed[start : start + _PART_BYTES] for start in range(0, len(packed), _PART_BYTES))
@@ -109,6 +117,8 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             delete_hooks=delete_hooks,
             run_hooks=content["runHooks"],
             takeover=_text(head, "takeover"),
+            revision=content.get("revision", 1),
+            lookups=content.get("lookups"),
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
         cause = error if error.__class__ is ValueError else "its content cannot be read"

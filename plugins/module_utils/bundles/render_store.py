@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import secrets
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
@@ -12,11 +13,13 @@ from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
 from ..plan.desired import Desired, bookkeeping
 from ..plan.membership import another_run
-from ..plan.operations import Create, Delete, Pin, Replace, contest
+from ..plan.operations import Create, Delete, Operation, Pin, Replace, Reply, contest
 from ..plan.outcome import Action
 from .access import Access, Result
 from .record import Record
 from .render import LABEL, SavedRender, Status, decode, encode, part_names, with_status
+
+_Write = Callable[[Operation], Reply]
 
 
 class RenderStore:
@@ -56,17 +59,21 @@ class RenderStore:
         )
         return self.latest
 
-    def write(self, render: SavedRender) -> None:
+    def write(self, render: SavedRender, *, is_change: bool) -> None:
+        """It is no change to take in what the cluster has already."""
         head, parts = encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}")
         outdated = self._part_names()
+
+        def write(operation: Operation) -> Reply:
+            return self._access.write(operation if is_change else replace(operation, action=None))
 
         def step() -> None:
             for name, data in parts.items():
                 with _ignoring(Cause.ALREADY_EXISTS):
-                    self._access.write(self._creation(name, data))
-            self._write_head(head)
+                    write(self._creation(name, data))
+            self._write_head(head, write)
             for name in outdated:
-                self._delete(name)
+                self._delete(name, write=write)
 
         self._retrying("written", step)
         self.latest = render
@@ -74,7 +81,7 @@ class RenderStore:
     def write_status(self, status: Status) -> None:
         if self._head:
             data = with_status(self._head["data"], status)
-            self._retrying("written", lambda: self._write_head(data))
+            self._retrying("written", lambda: self._write_head(data, self._access.write))
 
     def delete(self) -> None:
         def step() -> None:
@@ -102,11 +109,11 @@ class RenderStore:
     def _part_names(self) -> list[str]:
         return part_names((self._head or {}).get("data") or {})
 
-    def _write_head(self, data: Json) -> None:
+    def _write_head(self, data: Json, write: _Write) -> None:
         name, head, self.is_touched = self.identity.name, self._head, True
         update = head and Replace(self._target(name), Action.UPDATED, {**head, "data": data}, head)
         try:
-            self._head = self._access.write(update or self._creation(name, data)).body
+            self._head = write(update or self._creation(name, data)).body
         except ClusterError as error:
             if error.cause not in (Cause.STALE, Cause.ALREADY_EXISTS):
                 raise
@@ -127,9 +134,9 @@ class RenderStore:
     def _find(self, name: str) -> Json | None:
         return self._access.cluster.find(self._target(name))
 
-    def _delete(self, name: str, before: Json | None = None) -> None:
+    def _delete(self, name: str, before: Json | None = None, write: _Write | None = None) -> None:
         with _ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
-            self._access.write(Delete(self._target(name), Action.DELETED, before=before, pin=Pin.VERSION))
+            (write or self._access.write)(Delete(self._target(name), Action.DELETED, before=before, pin=Pin.VERSION))
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..bundles.bundle import MAX_RACES, Bundle
 from ..cluster.errors import Cause, ClusterError
@@ -12,9 +13,10 @@ from ..common.objects import Identity, Json, is_built_in, is_terminating, uid_of
 from ..fields.fieldsets import own_entry
 from ..fields.handover import own_updates_as_applied
 from ..fields.nulls import without_nulls
+from ..fields.overrides import Overrides, overrides_of
 from ..fields.proof import proves_unchanged
-from ..plan.apply import Existing, amend_input, decide_create, decide_update, stays_theirs
-from ..plan.change import Change, Verb
+from ..plan.apply import Existing, amend_input, decide_create, decide_update, is_only_a_claim, stays_theirs
+from ..plan.change import Change, Verb, keep
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
 from ..plan.operations import Apply, Create, Delete, Patch, Pin, Reply, contest
@@ -23,6 +25,7 @@ from ..plan.ownership import CREATED, Ownership
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
+from .crds import why_not_mended, why_not_shrunk
 from .ownership_evidence import Owners
 from .snapshot import Snapshot
 
@@ -31,6 +34,11 @@ _SCHEMA_LAG_SECONDS = 5
 # A controller that writes all the time must not keep a manifest out for good, so the last try is not pinned.
 _PINNED_TRIES = 5
 _LOST_RACE = "someone else created it just before this task wrote to it"
+
+
+class Overridden(NamedTuple):
+    target: Desired
+    values: Overrides
 
 
 class Applier:
@@ -61,6 +69,16 @@ class Applier:
             self._converge(target, live)
         except ClusterError as error:
             self._recover(target, live, error, self._journal[crd] if crd else None)
+
+    def overridden(self, target: Desired) -> Overridden | None:
+        """What an attempt would take back from others, going by the snapshot."""
+        live, manager = self.snapshot.peek(target), self._policy.field_manager
+        if not live or self._only_creates(target) or not overrides_of(without_nulls(target.body), live, manager):
+            return None
+        is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
+        sent = decide_update(Existing(target, live, CREATED, self._policy, is_autoscaled)).body
+        values = overrides_of(sent, live, manager)
+        return Overridden(replace(target, body=sent), values) if values else None
 
     def _resolve(self, target: Desired, crd: Desired | None) -> Desired:
         # With the old object gone, it is still its successor that must be created.
@@ -93,7 +111,7 @@ class Applier:
         self._update(target, live, tries, notes)
 
     def _only_creates(self, target: Desired) -> bool:
-        return target.implicit or self._policy.state == "created"
+        return target.implicit or target.only_creates or self._policy.state == "created"
 
     def _create(self, target: Desired, *, may_pin: bool = True) -> None:
         # An aggregated API need not take the pin, and cannot be told from a CRD's.
@@ -135,8 +153,11 @@ class Applier:
         is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
         existing = Existing(target, live, self.owners.of(target, live), self._policy, is_autoscaled)
         change = decide_update(existing)
-        if change.verb is Verb.UPDATE:
-            change = self._context.cluster.validate(existing, change)
+        change = self._validated(existing, change) if change.verb is Verb.UPDATE else change
+        if change.verb is Verb.KEEP:
+            self._context.warn(f"{target.identity} is kept as it is: {change.reason}")
+            self._conclude(target, live, None, change.reason, Action.KEPT)
+            return
         change = self._explained(change, existing)
         if change.verb is Verb.NOTHING:
             # A line from release 1.0 is left as it is for as long as its object is.
@@ -159,6 +180,15 @@ class Applier:
                 raise ClusterError(Cause.STALE, str(error)) from None
             else:
                 raise
+
+    def _validated(self, existing: Existing, change: Change) -> Change:
+        context, target, live = self._context, existing.desired, existing.live
+        if target.defined_kind and (reason := why_not_shrunk(context, target, live)):
+            return keep(reason)
+        change = context.cluster.validate(existing, change)
+        if change.verb is Verb.NOTHING or is_only_a_claim(change, existing):
+            return Change(Verb.NOTHING, notes=change.notes if change.verb is Verb.NOTHING else ())
+        return keep(reason) if target.defined_kind and (reason := why_not_mended(context, target, live)) else change
 
     def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
         target, live, write = existing.desired, existing.live, self._context.write
@@ -217,8 +247,15 @@ class Applier:
         is_worth_saying = is_theirs and (self._policy.bundle or is_first_write)
         return change.noting(stays_theirs(self._policy)) if is_worth_saying else change
 
-    def _conclude(self, target: Desired, live: Json, ownership: Ownership | None, reason: str = "") -> None:
-        self._journal.conclude(target, Action.UNCHANGED, reason)
+    def _conclude(
+        self,
+        target: Desired,
+        live: Json,
+        ownership: Ownership | None,
+        reason: str = "",
+        verdict: Action = Action.UNCHANGED,
+    ) -> None:
+        self._journal.conclude(target, verdict, reason)
         self._journal.identify(target, live, ownership)
         self._journal.sight(target, is_settled=self._context.readiness.is_ready(target.served, live))
 

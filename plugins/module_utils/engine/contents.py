@@ -60,7 +60,10 @@ def resources_of_all(context: Context, crds: Sequence[Json]) -> tuple[set[Identi
 
 
 def _resources_of(context: Context, crd: Json) -> list[Identity]:
-    """Those that no other object owns."""
+    return _unowned(stored_resources(context, crd))
+
+
+def stored_resources(context: Context, crd: Json) -> list[Json]:
     spec = crd["spec"]
     # The stored version needs no conversion webhook.
     served = sorted((each for each in spec["versions"] if each.get("served")), key=lambda each: not each.get("storage"))
@@ -70,7 +73,7 @@ def _resources_of(context: Context, crd: Json) -> list[Identity]:
         raise ClusterError(Cause.KIND_NOT_SERVED, "it serves no version")
     resource = Resource(f"{spec['group']}/{served[0]['name']}", spec["names"]["kind"], spec["names"]["plural"], False)
     return context.retry(
-        f"listing {resource.plural}", partial(_unowned, context, resource, ""), min_timeout=_MIN_TIMEOUT
+        f"listing {resource.plural}", partial(context.cluster.items, resource, "", {}), min_timeout=_MIN_TIMEOUT
     )
 
 
@@ -86,9 +89,9 @@ def _objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[
     def read(resource: Resource) -> None:
         try:
             listed = retrying(
-                partial(_unowned, context, resource, namespace), timeout=_HICCUP_SECONDS, on_retry=if_unserved
+                partial(context.cluster.items, resource, namespace, {}), timeout=_HICCUP_SECONDS, on_retry=if_unserved
             )
-            found.extend(each for each in listed if (each.kind, each.name) not in _AUTOMATIC)
+            found.extend(each for each in _unowned(listed) if (each.kind, each.name) not in _AUTOMATIC)
         except ClusterError as error:
             # Some kinds can only be created, and hold nothing.
             if error.cause is Cause.FORBIDDEN or (error.transient and error.cause is not Cause.KIND_NOT_SERVED):
@@ -99,8 +102,7 @@ def _objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[
     return sorted(found), sorted(unlisted)
 
 
-def _unowned(context: Context, resource: Resource, namespace: str) -> list[Identity]:
-    listed = context.cluster.items(resource, namespace, {})
+def _unowned(listed: Sequence[Json]) -> list[Identity]:
     return [
         identity_of(each)
         for each in listed

@@ -17,6 +17,7 @@ from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action, Report
 from ..plan.patch import Edits, PatchBody, check_fit, plan_patch, without_bookkeeping
 from ..plan.policy import Policy
+from ..query.select import find_resource
 from ..query.targets import Target, describe_absence, find_again, find_targets, names_one
 from ..readiness.goal import Goal
 from ..readiness.selection import Selection
@@ -56,7 +57,7 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
     def look() -> list[Target]:
         nonlocal absence
         try:
-            resource = session.discovery.search(selection.kind, selection.api_version)
+            resource = find_resource(session, selection, may_guess=False)
             check_fit(resource, task.edits)
             absence = describe_absence(resource, selection)
             return find_targets(session, resource, selection)

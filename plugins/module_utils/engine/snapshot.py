@@ -36,7 +36,7 @@ class Snapshot:
 
     def read(self, targets: Iterable[Desired]) -> None:
         groups: defaultdict[tuple[Resource, str], dict[str, Identity]] = defaultdict(dict)
-        for each in targets:
+        for each in (each for each in targets if not self.knows(each)):
             is_known, live = self._client.prefetched.lookup(each.path) if each.resource else (False, None)
             if is_known:
                 self._live[each.identity] = live
@@ -65,8 +65,9 @@ class Snapshot:
     def knows(self, target: Desired) -> bool:
         return target.identity in self._live
 
-    def forget(self, target: Desired) -> None:
-        self._live.pop(target.identity, None)
+    def forget(self, *targets: Desired) -> None:
+        for each in targets:
+            self._live.pop(each.identity, None)
 
     def take(self, target: Desired) -> Json | None:
         """From the snapshot the first time, and from the server ever after."""
@@ -84,7 +85,7 @@ class Snapshot:
     def _read_all(self, groups: list[_Group]) -> None:
         with TimeLimit(self._context.policy.retry_timeout, for_retries=True).applied():
             for_each(groups, self._read, workers=self._context.policy.concurrency)
-        self._read_at = time.monotonic()
+        self._read_at = time.monotonic() if groups else self._read_at or time.monotonic()
 
     def _read(self, group: _Group) -> None:
         resource, namespace, wanted = group

@@ -34,10 +34,10 @@ def is_only_nulls(value: Any) -> bool:
 
 
 def _stripped(value: Any) -> Any:
-    return _copy_without_nulls(value) if _has_null(value) else value
+    return _copy_without_nulls(value) if has_null(value) else value
 
 
-def _has_null(value: Any) -> bool:
+def has_null(value: Any) -> bool:
     pending = [value]
     while pending:
         value = pending.pop()

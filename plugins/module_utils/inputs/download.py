@@ -9,7 +9,7 @@ import ssl
 import time
 from functools import partial
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from ..cluster.errors import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool
@@ -72,8 +72,15 @@ def _follow(url: str, name: str, timeout: float, ca_cert: bytes | None) -> bytes
             return data
         if not is_url(target) or (url.lower().startswith("https:") and not target.lower().startswith("https:")):
             raise InputError(f"{name}: refusing a redirect to the less secure {printable_url(target)}")
-        url = target
+        url = _keeping_login(url, target)
     raise InputError(f"{name}: more than {_MAX_REDIRECTS} redirects")
+
+
+def _keeping_login(url: str, target: str) -> str:
+    """On the same server only, where a relative address would have kept it too."""
+    old, new = urlsplit(url), urlsplit(target)
+    is_same_server = (old.scheme, old.netloc.rpartition("@")[2].lower()) == (new.scheme, new.netloc.lower())
+    return new._replace(netloc=old.netloc).geturl() if is_same_server else target
 
 
 def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[str, bytes]:

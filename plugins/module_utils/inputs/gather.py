@@ -77,7 +77,7 @@ class Gathered:
 
     def add_kustomize(self, options: Json) -> None:
         for directory in options["kustomize"] or ():
-            self.add(f"kustomize {directory}", partial(self._build, directory))
+            self.add(f"kustomize {directory}", partial(self._build, directory, with_helm=options["kustomize_helm"]))
 
     def add_definition(self, definition: Any, *, omit: str = "") -> None:
         for name, value in _definitions(definition):
@@ -90,8 +90,8 @@ class Gathered:
         data = read(path)
         return self._decrypt(data, path) if is_vault(data) else data
 
-    def _build(self, directory: str) -> bytes:
-        return build(find(directory, self._directories))
+    def _build(self, directory: str, *, with_helm: bool) -> bytes:
+        return build(find(directory, self._directories), with_helm=with_helm)
 
 
 def read_on_host(path: str) -> bytes:

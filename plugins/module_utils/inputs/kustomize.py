@@ -19,11 +19,11 @@ _QUOTED_INPUT = re.compile(
 _FILE_SOURCES = re.compile(r"file sources: .*", re.DOTALL)
 
 
-def build(directory: str) -> bytes:
+def build(directory: str, *, with_helm: bool = False) -> bytes:
     for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
         path = shutil.which(program)
         if path:
-            return _run([path, verb, directory], directory)
+            return _run([path, verb, *(["--enable-helm"] if with_helm else ()), directory], directory)
     raise InputError(f"{directory}: `kustomize` needs the program kustomize or kubectl on PATH")
 
 
@@ -39,5 +39,6 @@ def _run(command: list[str], directory: str) -> bytes:
         complaint = _FILE_SOURCES.sub(
             "an entry under `files` of a generator names no file; values belong under `literals`", complaint
         )
-        raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}")
+        hint = "; set `kustomize_helm: true`" if "must specify --enable-helm" in complaint else ""
+        raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}{hint}")
     return done.stdout

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from ..common.errors import InputError
+from ..common.errors import InputError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Json, dig
-from ..manifests.hooks import without_idle_hooks
+from ..fields.blanks import selector_faults
+from ..manifests.hooks import hook_events, is_idle_hook
 from ..manifests.lines import line_of_field
 from ..manifests.load import Manifest, Source, load
 from ..options.apply import MANIFEST_OPTIONS, has_input
@@ -44,7 +45,7 @@ def prepare_input(
             try:
                 local = None if options["remote_src"] else read_local(helm, directories("files"), gathered.read, warn)
                 rendered = render_values(helm, directories("templates"), render, omit, warn)
-                options["prepared"]["helm"] = {"local": local, "rendered_values": rendered}
+                options["prepared"]["helm"] = {"local": local, **rendered}
             except InputError as error:
                 gathered.faults += str(error).split("\n")
     # It is among the sources now, and would travel to the managed host twice.
@@ -76,7 +77,14 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
     prepared["loaded"] = here.sources
     manifests = load(here.sources, warn, faults=[*prepared["faults"], *here.faults])
     # A hook may be in the cluster all the same, so a deletion still names it.
-    return manifests if options["state"] == "absent" else without_idle_hooks(manifests, warn)
+    if options["state"] == "absent":
+        return manifests
+    raise_faults([f"{each.source}: {fault}" for each in manifests for fault in selector_faults(each.body)])
+    idle = [each.body for each in manifests if is_idle_hook(each.body)]
+    if idle:
+        names = (f"{each['kind']} {each['metadata']['name']} ({', '.join(sorted(hook_events(each)))})" for each in idle)
+        warn(f"Left out Helm hooks that are not for an install or upgrade: {', '.join(names)}")
+    return [each for each in manifests if not is_idle_hook(each.body)]
 
 
 def place_of_field(options: Json, object_place: str, field: str) -> str:

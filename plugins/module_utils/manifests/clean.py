@@ -29,7 +29,8 @@ _DIGEST_LENGTH = 10
 _MAX_GENERATED_NAME = 63
 
 
-def clean(body: Json) -> None:
+def clean(body: Json, *, keeps_blanks: bool = False) -> None:
+    """With `keeps_blanks`, a Secret's key that has no value is an empty one, as it is to Helm."""
     metadata = body["metadata"]
     for key in _SERVER_METADATA:
         metadata.pop(key, None)
@@ -43,7 +44,7 @@ def clean(body: Json) -> None:
         if not metadata.get(section):
             metadata.pop(section, None)
     if kind == "Secret":
-        if not metadata.get("name"):
+        if keeps_blanks or not metadata.get("name"):
             _fill_nulls(body)
         fold_string_data(body)
     elif kind and kind != "CustomResourceDefinition":

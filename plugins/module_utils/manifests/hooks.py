@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from typing import Any
 
 from ..common.objects import Json, dig
-from .load import Manifest
 
 _ON_THE_WAY_IN = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"}
 _ON_OTHER_OCCASIONS = {
@@ -25,15 +24,22 @@ def hook_events(body: Json) -> set[str]:
     return {event.strip().lower() for event in str(annotation).split(",")} - {""}
 
 
-def without_idle_hooks(manifests: Sequence[Manifest], warn: Callable[[str], None]) -> list[Manifest]:
-    """Leave out the hooks that neither an install nor an upgrade would run."""
-    kept, left_out = [], []
-    for manifest in manifests:
-        body, events = manifest.body, hook_events(manifest.body)
-        if events & _ON_OTHER_OCCASIONS and not events & _ON_THE_WAY_IN:
-            left_out.append(f"{body['kind']} {body['metadata']['name']} ({', '.join(sorted(events))})")
-        else:
-            kept.append(manifest)
-    if left_out:
-        warn(f"Left out Helm hooks that are not for an install or upgrade: {', '.join(left_out)}")
-    return kept
+def is_idle_hook(body: Json) -> bool:
+    """Neither an install nor an upgrade would run it."""
+    events = hook_events(body)
+    return bool(events & _ON_OTHER_OCCASIONS) and not events & _ON_THE_WAY_IN
+
+
+def never_runs(body: Json) -> bool:
+    """A test or rollback hook, whose faults are nobody's concern."""
+    return is_idle_hook(body) and hook_events(body).isdisjoint(("pre-delete", "post-delete"))
+
+
+def inherit_helms_annotations(item: Any, holder: Json) -> None:
+    """To Helm a List is one document, whose annotations say what becomes of all its items."""
+    given, metadata = dig(holder, "metadata", "annotations"), dig(item, "metadata")
+    marks = (
+        {key: value for key, value in given.items() if key.startswith("helm.sh/")} if isinstance(given, dict) else {}
+    )
+    if marks and isinstance(metadata, dict) and isinstance(metadata.get("annotations") or {}, dict):
+        metadata["annotations"] = {**(metadata.get("annotations") or {}), **{key: str(marks[key]) for key in marks}}

@@ -12,6 +12,7 @@ from ..common.redaction import secret_lines
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
+from .hooks import inherit_helms_annotations, never_runs
 from .omit import drop_omitted, omit_faults
 from .parse import parse
 
@@ -30,11 +31,13 @@ class Manifest(NamedTuple):
     source: str
     # It comes from a chart's crds/.
     is_chart_crd: bool = False
-    # It comes from a chart's templates, so it may be a hook. Set only while it is mixed with other input.
+    # It comes from a chart's templates, so it may be a hook.
     is_rendered: bool = False
 
 
-def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = ()) -> list[Manifest]:
+def load(
+    sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = (), is_chart: bool = False
+) -> list[Manifest]:
     """All objects in input order, or an error that lists every fault, after those already known."""
     all_faults = list(faults)
     manifests: list[Manifest] = []
@@ -47,9 +50,10 @@ def load(sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequ
     for source in sources:
         for value, place in _values(source, budget, all_faults, warn):
             found = find_faults(value) if isinstance(value, dict) else [f"expected an object, found {type_name(value)}"]
-            all_faults.extend(f"{place}: {fault}" for fault in found)
+            if not (is_chart and never_runs(value)):
+                all_faults.extend(f"{place}: {fault}" for fault in found)
             if not found:
-                clean(value)
+                clean(value, keeps_blanks=is_chart)
                 budget.secret_lines -= secret_lines(value)
                 budget.check(place)
                 manifests.append(Manifest(value, place))
@@ -94,6 +98,7 @@ def _flatten(value: Any) -> Iterator[Any]:
             if item_kind and isinstance(item, dict) and not item.get("kind"):
                 item["kind"] = item_kind
                 item.setdefault("apiVersion", value.get("apiVersion"))
+            inherit_helms_annotations(item, value)
             yield from _flatten(item)
     elif value is not None:
         yield value

@@ -26,6 +26,7 @@ APPLY_SPEC: Json = {
     "template": {"type": "raw"},
     "definition": {"type": "raw", "aliases": ["resource_definition", "inline"]},
     "kustomize": {"type": "raw"},
+    "kustomize_helm": {"type": "bool", "default": False},
     "helm": {"type": "dict", "options": HELM_SPEC},
     "patches": {
         "type": "list",

@@ -18,6 +18,7 @@ HELM_SPEC: Json = {
     "values_files": {"type": "raw"},
     "release": {"type": "str"},
     "hooks": {"type": "bool", "default": True},
+    "crds": {"type": "str", "default": "upgrade", "choices": ["upgrade", "create", "skip"]},
     "refresh": {"type": "bool", "default": False},
     "username": {"type": "str"},
     "password": {"type": "str", "no_log": True},

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..common.complaints import Complaint, Fault
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings
+from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings, same_json
 from ..common.text import some
 from ..fields.compare import content
 from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts
@@ -203,6 +203,13 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
     if not change.notes and content(predicted, with_status=True) == content(live, with_status=True):
         change = change.noting("only the ownership of fields changed")
     return change
+
+
+def is_only_a_claim(change: Change, existing: Existing) -> bool:
+    """Outside an upgrade, a chart has no reason to take fields back that have the right values."""
+    desired, live = existing.desired, existing.live
+    is_plain = change.verb is Verb.UPDATE and not change.patch and existing.ownership.is_ours
+    return desired.is_settled and is_plain and same_json(content(change.predicted or change.body), content(live))
 
 
 def _is_affected(path: Path, live: Json, predicted: Json) -> bool:

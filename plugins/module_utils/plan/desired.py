@@ -34,6 +34,12 @@ class Desired:
     role: Role = Role.OBJECT
     # It comes from a chart's crds/, and is deleted only with `allow_data_loss`.
     is_chart_crd: bool = False
+    # It comes from a chart's templates.
+    is_rendered: bool = False
+    # Its chart is neither installed nor upgraded by this run, which only mends.
+    is_settled: bool = False
+    # If it exists, it is left as it is.
+    only_creates: bool = False
     # Its identity when the run began, if its kind has appeared since. That may have had another scope.
     planned_as: Identity | None = None
 
@@ -92,7 +98,10 @@ class Desired:
 
 def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
     return [
-        Desired(each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd) for each in manifests
+        Desired(
+            each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd, is_rendered=each.is_rendered
+        )
+        for each in manifests
     ]
 
 

@@ -194,5 +194,5 @@ class Journal:
             shown, self.problems, any(self._books.values()), awaited, self.untried, self.hooks, rollback=self.rollback
         )
 
-    def _amend(self, target: Desired, /, **facts: object) -> None:
-        self._histories[target.key] = self[target]._replace(**facts)  # type: ignore[arg-type]
+    def _amend(self, subject: Desired, **facts: object) -> None:
+        self._histories[subject.key] = self[subject]._replace(**facts)  # type: ignore[arg-type]

@@ -11,7 +11,6 @@ from .intent import Intent, Scope
 
 
 class Phase(enum.Enum):
-    CRDS = enum.auto()
     SAVE_RENDER = enum.auto()
     FOUNDATIONS = enum.auto()
     PRE_HOOKS = enum.auto()
@@ -36,8 +35,6 @@ class Standing(NamedTuple):
     status: Status | None = None
     runs_hooks: bool = False
     has_pre_hooks: bool = False
-    # The chart cannot be rendered for good until its CRDs are served.
-    lacks_crds: bool = False
     is_render_unsaved: bool = False
     # The record lists a saved render.
     has_render: bool = False
@@ -60,9 +57,6 @@ class Phases(NamedTuple):
 def phases_of(intent: Intent, standing: Standing) -> Phases:
     if intent.is_absent:
         return Phases([], _teardown(intent, standing))
-    if standing.lacks_crds:
-        # The rest depends on the render that follows.
-        return Phases([Phase.CRDS], [])
     has_objects, has_chart = intent.scope is not Scope.NOTHING, standing.status is not None
     adding = {
         # First, so that a run which is cut off finds the passwords that it has applied.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ..common.objects import Identity, Json, annotation, dig
 from .change import Change, keep
-from .desired import SYSTEM_NAMESPACES
+from .desired import SYSTEM_NAMESPACES, Desired
 
 _KEEP_ANNOTATIONS = ("helm.sh/resource-policy", "cli-utils.sigs.k8s.io/on-remove")
 HOLDS_DATA = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition")
@@ -35,6 +35,11 @@ def fate_of_claims(identity: Identity, live: Json) -> str:
     if not _has_claims(identity, live):
         return ""
     return f"its PersistentVolumeClaims {'go' if _deletes_claims(live) else 'do not go'} with it"
+
+
+def leaves_claims(desired: Desired) -> bool:
+    """Whether it is a claim, or makes claims that outlive it."""
+    return desired.identity.built_in_kind == "PersistentVolumeClaim" or _has_claims(desired.identity, desired.body)
 
 
 def _has_claims(identity: Identity, live: Json) -> bool:

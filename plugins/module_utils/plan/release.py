@@ -8,12 +8,24 @@ import gzip
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
-from ..common.objects import Json, canonical_json, dig, mappings, uid_of
+from ..common.objects import Json, annotation, canonical_json, dig, mappings, uid_of
+from ..fields.fieldsets import MISSING
+
+_RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+# Helm stores what it has read from these, and not their text.
+_PARSED_FILES = {
+    "Chart.yaml",
+    "Chart.lock",
+    "values.yaml",
+    "values.schema.json",
+    "requirements.yaml",
+    "requirements.lock",
+}
 
 
 class ChartAction(enum.Enum):
@@ -36,6 +48,10 @@ class HelmRelease(NamedTuple):
         return uid_of(self.revisions[-1])
 
     @property
+    def revision(self) -> int:
+        return _revision(self.revisions[-1])
+
+    @property
     def is_installed(self) -> bool:
         return bool(self.revisions) and _status(self.revisions[-1]) != "uninstalled"
 
@@ -49,11 +65,7 @@ class HelmRelease(NamedTuple):
 
 
 def helm_release(name: str, namespace: str, secrets: Sequence[Json]) -> HelmRelease:
-    def revision(secret: Json) -> int:
-        text = dig(secret, "metadata", "labels", "version") or ""
-        return int(text) if text.isdecimal() else 0
-
-    return HelmRelease(name, namespace, sorted(secrets, key=revision))
+    return HelmRelease(name, namespace, sorted(secrets, key=_revision))
 
 
 def render_digest(chart_reference: str, values: Json, release: str, namespace: str) -> str:
@@ -76,17 +88,77 @@ def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmReleas
     return ChartAction.UPGRADE if is_installed else ChartAction.INSTALL
 
 
-def is_same_release(stored: Json, info: Json, files: Mapping[str, bytes], values: Json) -> bool:
-    """Whether Helm has deployed this very chart with these values. A local chart can change and keep its version."""
+def check_same_release(saved: SavedRender, helm: HelmRelease, *, may_move: bool) -> bool:
+    """To Helm, another name or namespace is another release, and a bundle holds one."""
+    is_same = (saved.release, saved.namespace) == (helm.name, helm.namespace)
+    if not (is_same or may_move):
+        raise SlipwayError(
+            f"this bundle has the release {saved.release} in the namespace {saved.namespace}, which the release "
+            f"{helm.name} in {helm.namespace} would replace, passwords and all; give the bundle another name to have "
+            "both, or set `allow_data_loss: true` to move it"
+        )
+    return is_same
+
+
+def with_helms_marks(live: Json, release: str, namespace: str) -> Json:
+    metadata = live["metadata"]
+    annotations = {**(metadata.get("annotations") or {}), _RELEASE_NAME: release, _RELEASE_NAMESPACE: namespace}
+    labels = {**(metadata.get("labels") or {}), "app.kubernetes.io/managed-by": "Helm"}
+    return {**live, "metadata": {**metadata, "annotations": annotations, "labels": labels}}
+
+
+def has_helms_marks(live: Json, helm: HelmRelease) -> bool:
+    return (annotation(live, _RELEASE_NAME), annotation(live, _RELEASE_NAMESPACE)) == (helm.name, helm.namespace)
+
+
+def differences_from_helms(
+    stored: Json, info: Json, files: Mapping[str, bytes], defaults: Json, values: tuple[Json, Json]
+) -> list[str]:
+    """From the chart that Helm has deployed, subcharts aside, which it does not store. `values` are its and ours."""
     metadata = dig(stored, "chart", "metadata") or {}
-    theirs = {each["name"]: base64.b64decode(each.get("data") or "") for each in mappings(stored, "chart", "templates")}
-    ours = {name: data.removeprefix(b"\xef\xbb\xbf") for name, data in files.items() if name.startswith("templates/")}
-    return (
-        dig(stored, "info", "status") == "deployed"
-        and (metadata.get("name"), metadata.get("version")) == (info["name"], info["version"])
-        and (stored.get("config") or {}) == values
-        and theirs == ours
+    found = [] if dig(stored, "info", "status") == "deployed" else ["Helm's last revision is not deployed"]
+    keys = {"name": "name", "version": "version", "app_version": "appVersion"}
+    found += [f"the chart's {name}" for key, name in keys.items() if metadata.get(name, "") != info[key]]
+    theirs = {
+        each["name"]: base64.b64decode(each.get("data") or "")
+        for key in ("templates", "files")
+        for each in mappings(stored, "chart", key)
+        if not each["name"].startswith("charts/")
+    }
+    ours = {name: data for name, data in files.items() if name not in _PARSED_FILES and not name.startswith("charts/")}
+    found += sorted(
+        name for name in (theirs.keys() - _PARSED_FILES) | ours.keys() if theirs.get(name) != ours.get(name)
     )
+    # Helm merges the values of subcharts into those that it stores.
+    has_subcharts = any(name.startswith("charts/") for name in files)
+    changed = () if has_subcharts else _differences(dig(stored, "chart", "values") or {}, defaults)
+    found += [f"{'.'.join(path)} in values.yaml" for path in changed]
+    return found + [f"the value {'.'.join(path)}" for path in _differences(*values)]
+
+
+def differs_for_certain(stored: Any, first: Any, second: Any) -> bool:
+    """Whether two renders agree on something that the stored one has otherwise. What they disagree on is random."""
+    if first == second:
+        return bool(stored != first)
+    if all(isinstance(each, dict) for each in (stored, first, second)):
+        return any(differs_for_certain(stored.get(key), first.get(key), second.get(key)) for key in {**stored, **first})
+    if all(isinstance(each, list) for each in (stored, first, second)) and len(first) == len(second):
+        return len(stored) != len(first) or any(map(differs_for_certain, stored, first, second))
+    return False
+
+
+def _differences(left: Any, right: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Paths only, since a value may be a password."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        for key in sorted(left.keys() | right.keys()):
+            yield from _differences(left.get(key, MISSING), right.get(key, MISSING), (*at, key))
+    elif left != right:
+        yield at
+
+
+def _revision(secret: Json) -> int:
+    text = dig(secret, "metadata", "labels", "version") or ""
+    return int(text) if text.isdecimal() else 0
 
 
 def _status(secret: Json) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -41,8 +41,8 @@ class OtherUsers:
     resources: Sequence[Identity] = ()
     # The CRDs whose resources could not be listed, and why.
     unlisted: Mapping[Identity, str] = field(default_factory=dict)
-    # The chart's hooks for an install or an upgrade.
-    hooks: Collection[Identity] = ()
+    # What the chart still has, but not as a member, and why.
+    released: Mapping[Identity, str] = field(default_factory=dict)
     # An add-on whose objects are not known, so that any of them may have moved there.
     unknown_addon: str = ""
 
@@ -68,13 +68,14 @@ def own_protection(identity: Identity, live: Json, policy: Policy) -> Change | N
 def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
     if is_terminating(candidate.live):
         return Change(Verb.DELETE)
-    filters = (_now_a_hook, _someone_elses, _in_use, _protected, _perhaps_moved)
+    filters = (_released, _someone_elses, _in_use, _protected, _perhaps_moved)
     found = (prune_filter(candidate, users, policy) for prune_filter in filters)
     return next(filter(None, found), Change(Verb.DELETE))
 
 
-def _now_a_hook(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
-    return keep("the chart has made a hook of it") if candidate.desired.identity in users.hooks else None
+def _released(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
+    reason = users.released.get(candidate.desired.identity)
+    return keep(reason) if reason else None
 
 
 def _perhaps_moved(_candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:

@@ -28,7 +28,7 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
 
     def look() -> Selected:
         try:
-            resource = _resource_to_delete(session, selection) if to_delete else _resource_to_read(session, selection)
+            resource = _resource_to_delete(session, selection) if to_delete else find_resource(session, selection)
             targets = find_targets(session, resource, selection)
         except ClusterError as error:
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
@@ -47,7 +47,8 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
         return retrying(look, timeout=timeout, on_retry=on_retry)
 
 
-def _resource_to_read(session: Session, selection: Selection, *, may_guess: bool = True) -> Resource:
+def find_resource(session: Session, selection: Selection, *, may_guess: bool = True) -> Resource:
+    """A kind may be in several API groups. What writes must not guess."""
     resource = session.discovery.search(selection.kind, selection.api_version)
     if selection.api_version or "." in selection.kind:
         return resource
@@ -62,11 +63,11 @@ def _resource_to_read(session: Session, selection: Selection, *, may_guess: bool
 
 def _resource_to_delete(session: Session, selection: Selection) -> Resource:
     try:
-        return _resource_to_read(session, selection, may_guess=False)
+        return find_resource(session, selection, may_guess=False)
     except ClusterError as error:
         group = group_of(selection.api_version or "v1")
         if not group or error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
             raise
         # An object outlives the version in which it was written.
         in_group = replace(selection, kind=f"{selection.kind.partition('.')[0]}.{group}", api_version=None)
-        return _resource_to_read(session, in_group)
+        return find_resource(session, in_group)

@@ -4,97 +4,88 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
 from ..bundles.bundle import Bundle
 from ..bundles.record import Members, Record
 from ..bundles.render import DamagedRenderError, SavedRender, Status
-from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
-from ..common.objects import built_in_kind_of, dig, mappings
+from ..common.objects import Json, dig
 from ..common.redaction import secret_values
+from ..common.text import some
+from ..engine.apply import Overridden
 from ..engine.context import Context
 from ..engine.kinds import resolve
-from ..inputs.helm.chart import Chart, Render
+from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable, with_whole_selectors
+from ..fields.fieldsets import MISSING
+from ..fields.overrides import agrees_at, with_values
+from ..inputs.helm.chart import Render
+from ..inputs.helm.values import parts_of_secrets
 from ..manifests.load import Manifest
+from ..plan.desired import Desired
 from ..plan.hooks import hooks_for, is_hook
-from ..plan.release import (
-    ChartAction,
-    HelmRelease,
-    check_not_helms,
-    decide_chart_action,
-    is_same_release,
-    render_digest,
-)
-from .takeover import dropped_members, find_helm_release, releases_sharing, stored_render
-
-# A new kind takes a moment to be served, however little time the user allows.
-_MIN_TIMEOUT = 10
-
-
-class Transform(Protocol):
-    def __call__(self, manifests: Sequence[Manifest], *, is_whole: bool) -> list[Manifest]: ...
-
-
-class ChartTask(NamedTuple):
-    release: str
-    refresh: bool
-    # None leaves it to the saved render.
-    hooks: bool | None
-    open: Callable[[], Chart]
-    # The task's patches, images, registries and labels.
-    transform: Transform
+from ..plan.release import ChartAction, HelmRelease, check_not_helms, check_same_release, decide_chart_action
+from .amending import asked_again
+from .renderer import Renderer
+from .takeover import dropped_members, find_helm_release, helms_render, releases_sharing
 
 
 class Survey(NamedTuple):
     helm: HelmRelease
-    # The bundle's own saved render, and the one to apply.
+    # The bundle's own saved render, and the one that is to be.
     saved: SavedRender | None
     render: SavedRender
     # All of the task's input, as its options change it.
     objects: list[Manifest]
     hooks: list[Manifest]
-    # The render is only a preview, since the cluster does not serve the chart's kinds yet.
-    lacks_crds: bool
+    # What the chart's notes must not show.
+    secrets: set[str]
+    # The chart was not asked in this run.
+    is_from_saved: bool = False
     # The bundle that has had this very release so far.
-    predecessor: Record | None
+    predecessor: Record | None = None
 
+    @property
+    def is_settled(self) -> bool:
+        """The run is neither an install, an upgrade nor a takeover."""
+        statuses = {self.saved and self.saved.status, self.render.status}
+        return statuses == {Status.DEPLOYED} and not self.helm.is_installed
 
-def inherited_members(context: Context, survey: Survey) -> Members:
-    """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
-    if record := survey.predecessor:
-        lines = {key: line for key, line in record.members.items() if key != record.render_identity}
-        return {key: line.unmarked for key, line in lines.items() if not line.leaving}
-    return dropped_members(context, survey.helm, survey.objects) if survey.helm.is_installed else {}
+    def inherited(self, context: Context) -> Members:
+        """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
+        if record := self.predecessor:
+            lines = {key: line for key, line in record.members.items() if key != record.render_identity}
+            return {key: line.unmarked for key, line in lines.items() if not line.leaving}
+        return dropped_members(context, self.helm, self.objects) if self.helm.is_installed else {}
 
 
 class Surveyor:
-    def __init__(self, context: Context, bundle: Bundle, task: ChartTask, others: Sequence[Manifest]) -> None:
-        """`others` are the task's manifests beside the chart."""
-        self._context = context
+    def __init__(self, renderer: Renderer, bundle: Bundle, *, may_wait: bool) -> None:
+        self._renderer = renderer
+        self._context = renderer.context
+        self._task = renderer.task
         self._bundle = bundle
-        self._task = task
-        self._others = others
-        self._is_upgrade = False
+        self._render = partial(renderer.render, may_wait=may_wait)
 
     def survey(self, is_removed: Callable[[Record], bool]) -> Survey:
-        context, task = self._context, self._task
-        helm = find_helm_release(context, task.release, context.default_namespace)
+        context = self._context
+        helm = find_helm_release(context, self._task.release, context.default_namespace)
         check_not_helms(helm, may_take_over=context.policy.adopt == "always")
         try:
             saved = self._bundle.read_render()
         except DamagedRenderError:
-            if not task.refresh:
+            if not self._task.refresh:
                 raise
-            return self._survey(helm, None, *self._render(ChartAction.UPGRADE, helm))
-        survey = self._survey(helm, saved, *self._succeed(saved, helm))
+            return self._survey(helm, None, self._new(ChartAction.UPGRADE, helm, None))
+        is_same = saved is None or check_same_release(saved, helm, may_move=context.policy.allow_data_loss)
+        survey = self._succeed(saved if is_same else None, helm)._replace(saved=saved)
         if saved or helm.is_installed:
             return survey
-        wanted = {each.identity for each in resolve(context, survey.objects)}
-        for record, theirs in releases_sharing(context, wanted):
+        for record, theirs in releases_sharing(context, {each.identity for each in resolve(context, survey.objects)}):
             if (theirs.release, theirs.namespace) == (helm.name, helm.namespace):
-                return self._survey(helm, None, *self._succeed(theirs, helm))._replace(predecessor=record)
+                self._renderer.members = record.members
+                return self._succeed(theirs, helm)._replace(saved=None, predecessor=record)
             if theirs.chart["name"] == survey.render.chart["name"] and is_removed(record):
                 raise SlipwayError(
                     f"this would install anew over objects of the release {theirs.release}, which bundle {record.name}"
@@ -102,111 +93,104 @@ class Surveyor:
                 )
         return survey
 
-    def once_served(self, preview: Survey) -> Survey:
-        """After its CRDs have been applied."""
-        context, render = self._context, preview.render
-        check = partial(self._render_checked, render.crds)
-        checked = context.cluster.wait(partial(context.retry, "rendering the chart", check, min_timeout=_MIN_TIMEOUT))
-        if checked:
-            render = replace(render, objects=checked.objects, notes=checked.notes)
-        else:
-            limits = "`lookup` may find nothing, and a real run may differ"
-            context.warn(
-                f"The chart of {render.release} was rendered without the cluster's checks, as it lacks CRDs: {limits}"
+    def targets(self, survey: Survey) -> list[Desired]:
+        only_creates = self._task.crds == "create"
+        return [
+            replace(
+                each,
+                is_settled=survey.is_settled and (each.is_rendered or each.is_chart_crd),
+                only_creates=only_creates and each.is_chart_crd,
             )
-        return self._survey(preview.helm, preview.saved, render, False)._replace(predecessor=preview.predecessor)
+            for each in resolve(self._context, survey.objects, self._context.warn)
+        ]
 
-    @cached_property
-    def _chart(self) -> Chart:
-        return self._task.open()
+    def asked_again(self, survey: Survey, overridden: Sequence[Overridden]) -> Survey:
+        to_save, to_apply = asked_again(self._renderer, survey.render, overridden)
+        again = self._survey(survey.helm, survey.saved, to_apply)
+        return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
 
-    @cached_property
-    def _digest(self) -> str:
-        chart = self._chart
-        return render_digest(chart.reference(), chart.values, self._task.release, self._context.default_namespace)
-
-    def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> tuple[SavedRender, bool]:
-        action = decide_chart_action(earlier, self._digest, helm, refresh=self._task.refresh)
+    def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> Survey:
+        digests = self._renderer.digests
+        is_same_input = earlier is not None and earlier.digest in digests
+        action = decide_chart_action(
+            earlier, earlier.digest if earlier and is_same_input else digests[0], helm, refresh=self._task.refresh
+        )
         if earlier and action is ChartAction.APPLY_SAVED:
             is_half_gone = earlier.status is Status.UNINSTALLING
-            return replace(earlier, status=Status.PENDING_INSTALL) if is_half_gone else earlier, False
-        return self._render(action, helm)
+            render = replace(earlier, status=Status.PENDING_INSTALL) if is_half_gone else earlier
+            return self._survey(helm, earlier, render)._replace(is_from_saved=True)
+        if earlier and is_same_input and not helm.is_installed:
+            # A refresh that changes nothing is no upgrade.
+            answer = self._render(is_upgrade=action is not ChartAction.INSTALL, revision=earlier.revision)
+            is_same = earlier.objects in (answer.objects, self._stored(answer, is_upgrade=True))
+            if is_same and earlier.crds == self._renderer.crds and earlier.status is Status.DEPLOYED:
+                return self._survey(helm, earlier, earlier)
+            if not self._renderer.chart.mentions("Revision"):
+                return self._survey(helm, earlier, self._new(action, helm, earlier, answer))
+        return self._survey(helm, earlier, self._new(action, helm, earlier))
 
-    def _render(self, action: ChartAction, helm: HelmRelease) -> tuple[SavedRender, bool]:
-        """With whether it is only a preview."""
-        context, chart, digest = self._context, self._chart, self._digest
-        self._is_upgrade = action is not ChartAction.INSTALL
-        status = Status.PENDING_UPGRADE if self._is_upgrade else Status.PENDING_INSTALL
-        crds = context.retry("reading the chart's crds/", partial(chart.crds, helm.name, helm.namespace))
-        checked: Render | None
-        if action is ChartAction.TAKE_OVER and is_same_release(
-            helm.latest(), chart.info(), chart.files(), chart.values
-        ):
-            checked, status = stored_render(context, helm), Status.DEPLOYED
+    def _new(
+        self, action: ChartAction, helm: HelmRelease, earlier: SavedRender | None, answer: Render | None = None
+    ) -> SavedRender:
+        renderer, is_upgrade = self._renderer, action is not ChartAction.INSTALL
+        revision = helm.revision if helm.is_installed else earlier.revision if earlier else 0
+        if action is ChartAction.TAKE_OVER and (answer := helms_render(renderer, helm)):
+            status, objects = Status.DEPLOYED, self._stored(answer, is_upgrade=False, is_helms=True)
         else:
-            checked = context.retry("rendering the chart", partial(self._render_if_served, crds))
-        # A chart that does not render must not get as far as its CRDs.
-        render = checked or context.retry("rendering the chart", partial(self._template, self._definitions(crds)))
-        saved = SavedRender(digest, status, helm.name, helm.namespace, chart.info(), render.notes, crds, render.objects)
-        return replace(saved, takeover=helm.uid if helm.is_installed else ""), checked is None
-
-    def _render_if_served(self, crds: Sequence[Manifest]) -> Render | None:
-        try:
-            return self._render_checked(crds)
-        except ClusterError as error:
-            if error.cause is not Cause.KIND_NOT_SERVED:
-                raise
-        return None
-
-    def _render_checked(self, crds: Sequence[Manifest]) -> Render:
-        for crd in self._definitions(crds):
-            group, kind = dig(crd.body, "spec", "group"), dig(crd.body, "spec", "names", "kind")
-            for version in mappings(crd.body, "spec", "versions"):
-                if version.get("served"):
-                    self._context.session.discovery.resource(f"{group}/{version.get('name')}", str(kind))
-        return self._template(None)
-
-    def _template(self, unserved: Sequence[Manifest] | None) -> Render:
-        return self._chart.render(
-            self._task.release,
-            self._context.default_namespace,
-            is_upgrade=self._is_upgrade,
-            checked=unserved is None,
-            extra_crds=[each.body for each in unserved or ()],
+            revision += 1
+            answer = answer or self._render(is_upgrade=is_upgrade, revision=revision)
+            status = Status.PENDING_UPGRADE if is_upgrade else Status.PENDING_INSTALL
+            objects = self._stored(answer, is_upgrade=is_upgrade)
+        return SavedRender(
+            renderer.digests[0],
+            status,
+            helm.name,
+            helm.namespace,
+            renderer.chart.info(),
+            answer.notes,
+            renderer.crds,
+            objects,
+            takeover=helm.uid if helm.is_installed else "",
+            revision=revision,
+            lookups=renderer.chart.lookups(),
         )
 
-    def _definitions(self, crds: Sequence[Manifest]) -> list[Manifest]:
-        """Those of crds/ and of the task's other input."""
-        objects, _hooks = self._split(crds, (), is_whole=False)
-        return [
-            each
-            for each in objects
-            if built_in_kind_of(each.body) == "CustomResourceDefinition" and not is_hook(each.body)
-        ]
+    def _stored(self, answer: Render, *, is_upgrade: bool, is_helms: bool = False) -> list[Manifest]:
+        """With its blanks. One that the live object lacks stays out if it is immutable, or nothing is to change."""
+        context = self._context
 
-    def _survey(self, helm: HelmRelease, saved: SavedRender | None, render: SavedRender, is_preview: bool) -> Survey:
-        is_same = saved and (render.digest, render.crds, render.objects) == (saved.digest, saved.crds, saved.objects)
-        if saved and is_same and saved.status is Status.DEPLOYED and not helm.is_installed:
-            # A refresh that changes nothing is no upgrade.
-            render = replace(render, status=Status.DEPLOYED)
-        objects, hooks = self._split(render.crds, render.objects, is_whole=not is_preview)
-        delete_hooks = [each for each in hooks if hooks_for("pre-delete", [each]) or hooks_for("post-delete", [each])]
-        render = replace(render, delete_hooks=delete_hooks, run_hooks=bool(self._task.hooks))
-        for each in (*render.objects, *objects, *hooks):
-            self._context.session.secrets |= secret_values(each.body)
-        return Survey(helm, saved, render, objects, hooks, is_preview, None)
+        def stored(manifest: Manifest) -> Json:
+            body = manifest.body
+            frozen = [each for each in blanks_in(body) if is_helms or (is_upgrade and is_immutable(body, each))]
+            empty = empty_keys(body) if is_helms else []
+            live = None
+            if (frozen or empty) and not is_hook(body) and (target := resolve(context, [manifest])[0]).resource:
+                live = context.retry(f"reading {target.identity}", partial(context.cluster.find, target))
+            if live is None:
+                return as_helm_stores(body)
+            # An upgrade by Helm 3 leaves a Secret's earlier value under a blank.
+            body = with_values(body, {("data", key): dig(live, "data", key) or "" for key in empty})
+            return as_helm_stores(body, lambda each: each in frozen and agrees_at(live, each.location, MISSING))
 
-    def _split(
-        self, crds: Sequence[Manifest], rendered: Sequence[Manifest], *, is_whole: bool
-    ) -> tuple[list[Manifest], list[Manifest]]:
-        """Into objects and hooks. A patch may have made a hook of an object, or the reverse."""
-        given = [
-            *(each._replace(is_chart_crd=True) for each in crds),
-            *(each._replace(is_rendered=True) for each in rendered),
-            *self._others,
+        return [each._replace(body=stored(each)) for each in answer.objects]
+
+    def _survey(self, helm: HelmRelease, saved: SavedRender | None, render: SavedRender) -> Survey:
+        rendered = render.objects
+        if render.lookups is None:
+            bodies, too_wide = with_whole_selectors([each.body for each in rendered])
+            rendered = [each._replace(body=body) for each, body in zip(rendered, bodies)]
+            if too_wide:
+                advice = "`refresh: true` under `helm` adds it, and restarts the pods that lack it"
+                self._context.warn(f"A blank label is missing from the selector {some(too_wide)}; {advice}")
+        objects, hooks = self._renderer.split(render.crds, rendered)
+        delete_hooks = [
+            each._replace(is_rendered=False)
+            for each in hooks
+            if hooks_for("pre-delete", [each]) or hooks_for("post-delete", [each])
         ]
-        objects: list[Manifest] = []
-        hooks: list[Manifest] = []
-        for each in self._task.transform(given, is_whole=is_whole):
-            (hooks if each.is_rendered and is_hook(each.body) else objects).append(each._replace(is_rendered=False))
-        return objects, hooks
+        secrets = {value for each in (*rendered, *objects, *hooks) for value in secret_values(each.body)}
+        secrets |= parts_of_secrets(secrets, self._renderer.chart.values, render.notes)
+        self._context.session.secrets |= secrets
+        return Survey(
+            helm, saved, replace(render, delete_hooks=delete_hooks, run_hooks=self._task.hooks), objects, hooks, secrets
+        )

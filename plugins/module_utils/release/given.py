@@ -10,7 +10,7 @@ from ..common.objects import Identity
 from ..engine.patch import PatchTask
 from ..manifests.load import Manifest
 from ..query.wait import WaitTask
-from .chart import ChartTask
+from .renderer import ChartTask
 
 
 class Given(NamedTuple):

@@ -14,22 +14,26 @@ from ..bundles.render import Status
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, has_ttl
 from ..common.redaction import redact, secret_values
+from ..common.text import some
 from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..engine.patch import patch_selection
+from ..manifests.load import Manifest
 from ..plan.desired import Desired, from_manifests
-from ..plan.hooks import hooks_for
+from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.intent import Intent, Scope, intent_of
 from ..plan.outcome import Report
 from ..plan.phases import Phase, Phases, Standing, phases_of
 from ..plan.removal import OtherUsers
 from ..query.wait import wait_for
 from ..readiness.verdict import Status as Readiness
-from .chart import Survey, Surveyor, inherited_members
+from .amending import with_overrides
+from .chart import Survey, Surveyor
 from .given import Given, Neighbours
 from .hooks import run_hooks
 from .objects import Objects
 from .prune import Removal
+from .renderer import Renderer
 from .rollback import Rollback
 from .takeover import retire_helm_release
 
@@ -64,10 +68,11 @@ class Install:
         with self._undoing_failure():
             with self._lock:
                 surveyor = self._survey_chart(is_own_turn=True)
-            self._run_adding()
-            if surveyor and self._survey and self._survey.lacks_crds and not self.failed:
-                self._survey = surveyor.once_served(self._survey)
-                self._run_adding()
+            if surveyor and self._survey:
+                self._prepare_chart(surveyor, self._survey)
+            else:
+                self._prepare_manifests()
+            self._run(self._phases.adding)
 
     def remove(self) -> None:
         if not self.failed:
@@ -80,14 +85,17 @@ class Install:
         if self._survey is None:
             return report
         render = self._survey.render
-        secrets = {value for each in render.objects for value in secret_values(each.body)}
-        return replace(report, chart=render.chart, notes=redact(render.notes, secrets))
+        return replace(report, chart=render.chart, notes=redact(render.notes, self._survey.secrets))
+
+    def manifests(self) -> Sequence[Manifest]:
+        """As far as they are known."""
+        return self._survey.objects if self._survey else self.given.manifests or ()
 
     def input(self) -> list[Desired]:
         """As far as it is known."""
         if self._objects:
             return [self._journal[each].target for each in self._objects.targets if not each.implicit]
-        return from_manifests(self._survey.objects if self._survey else self.given.manifests or ())
+        return from_manifests(self.manifests())
 
     def has_dropped(self) -> bool:
         return bool(self._objects and self._objects.dropped())
@@ -115,28 +123,39 @@ class Install:
             return None
         if is_own_turn:
             bundle.cover_all()
-        surveyor = Surveyor(self.context, bundle, self.given.chart, self.given.manifests or ())
+        renderer = Renderer(self.context, self.given.chart, self.given.manifests or (), bundle.members)
+        surveyor = Surveyor(renderer, bundle, may_wait=is_own_turn)
         self._survey = surveyor.survey(self._neighbours.is_removed)
         return surveyor
 
-    def _run_adding(self) -> None:
-        context, survey = self.context, self._survey
-        manifests = survey.objects if survey else self.given.manifests
-        intent = intent_of(context.policy, manifests, has_chart=False)
-        targets = resolve(context, manifests or (), context.warn)
-        if targets and not survey:
+    def _prepare_manifests(self) -> None:
+        context, intent = self.context, intent_of(self.context.policy, self.given.manifests, has_chart=False)
+        if targets := resolve(context, self.given.manifests or (), context.warn):
             self._bundle = context.open_bundle()
             if self._bundle and intent.scope is Scope.BUNDLE:
                 self._bundle.cover_all()
+            self._objects = Objects(context, self._bundle, targets)
+        self._plan(intent)
+
+    def _prepare_chart(self, surveyor: Surveyor, survey: Survey) -> None:
+        context, standing = self.context, self._standing()
+        namespaces = {context.default_namespace, *(each.identity.namespace for each in from_manifests(survey.hooks))}
+        objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
+        may_put_back = survey.is_from_saved and survey.render.lookups != [] and context.policy.on_conflict != "keep"
+        if may_put_back and (overridden := objects.overridden()):
+            survey = self._survey = surveyor.asked_again(survey, overridden)
+            objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
+        elif standing.event:
+            objects.forget()
+        self._objects = objects
+        self._plan(intent_of(context.policy, survey.objects, has_chart=False))
+
+    def _plan(self, intent: Intent) -> None:
         standing = self._standing()
-        self._phases = phases_of(intent, standing)
-        if targets or survey:
-            hooks = from_manifests(survey.hooks if survey else ())
-            also = {context.default_namespace, *(each.identity.namespace for each in hooks)}
-            self._objects = Objects(context, self._bundle, targets, also if standing.event else ())
-        self._steps = self._steps_for(standing)
-        self._warn_if_empty(intent, standing)
-        self._run(self._phases.adding)
+        self._phases, self._steps = phases_of(intent, standing), self._steps_for(standing)
+        if intent.is_empty:
+            consequence = ", so nothing is pruned" if self.context.policy.prune else ""
+            self.context.warn(f"{self.context.label or 'The input'} has no objects{consequence}")
 
     def _standing(self) -> Standing:
         standing, survey = Standing(has_render=bool(self._bundle and self._bundle.has_render)), self._survey
@@ -145,7 +164,6 @@ class Install:
         standing = standing._replace(
             status=survey.render.status,
             runs_hooks=survey.render.run_hooks,
-            lacks_crds=survey.lacks_crds,
             is_render_unsaved=survey.render != survey.saved,
             helm_has_release=survey.helm.is_installed,
         )
@@ -156,19 +174,20 @@ class Install:
         steps: dict[Phase, Callable[[], None]] = {Phase.PATCHES: self._patch, Phase.GATES: self._pass_gates}
         if objects:
             steps[Phase.OBJECTS] = partial(self._apply, objects)
-            steps[Phase.WAIT] = lambda: objects.await_ready(ends_turn=self._is_past_writing())
+            steps[Phase.WAIT] = partial(
+                self._wait, objects, hooks_for(f"post-{standing.event}", survey.hooks) if survey else ()
+            )
             steps[Phase.PRUNE] = lambda: self._prune(objects, objects.dropped())
         if bundle:
             steps[Phase.DROP_RENDER] = partial(self._drop_render, bundle)
         if objects and bundle and survey:
-            steps[Phase.CRDS] = partial(objects.apply_foundations, "Namespace", "CustomResourceDefinition")
-            steps[Phase.FOUNDATIONS] = partial(objects.apply_foundations, "Namespace")
+            steps[Phase.FOUNDATIONS] = objects.apply_foundations
             steps[Phase.SAVE_RENDER] = partial(self._save, bundle, survey)
             for phase, moment in ((Phase.PRE_HOOKS, "pre"), (Phase.POST_HOOKS, "post")):
                 steps[phase] = partial(
                     run_hooks, self.context, f"{moment}-{standing.event}", survey.hooks, bundle.at_start
                 )
-            steps[Phase.MARK_DEPLOYED] = partial(bundle.set_status, Status.DEPLOYED)
+            steps[Phase.MARK_DEPLOYED] = partial(self._mark_deployed, bundle, survey, objects)
             steps[Phase.RETIRE_HELM] = partial(retire_helm_release, self.context, survey.helm)
         return steps
 
@@ -179,14 +198,33 @@ class Install:
                 return
             self._done.append(phase)
 
-    def _warn_if_empty(self, intent: Intent, standing: Standing) -> None:
-        if intent.is_empty and not standing.lacks_crds:
-            consequence = ", so nothing is pruned" if self.context.policy.prune else ""
-            self.context.warn(f"{self.context.label or 'The input'} has no objects{consequence}")
-
     def _save(self, bundle: Bundle, survey: Survey) -> None:
-        render = survey.render if survey.render != survey.saved else None
-        bundle.save_render(render, inherited_members(self.context, survey))
+        render, saved = survey.render, survey.saved
+        # Taking in what the cluster has already is no change.
+        is_change = not (
+            saved and survey.is_settled and render.run_hooks == saved.run_hooks and render.objects != saved.objects
+        )
+        bundle.save_render(render if render != saved else None, survey.inherited(self.context), is_change=is_change)
+
+    def _wait(self, objects: Objects, later_hooks: Sequence[Manifest]) -> None:
+        objects.await_ready(ends_turn=self._is_past_writing())
+        if self.failed and later_hooks:
+            self._journal.problems.append(
+                f"The chart's post hooks have not run, since they come after the wait: "
+                f"{some([each.identity for each in from_manifests(later_hooks)])}. If the objects need their work, "
+                "use `wait_exclude` or `wait: false`."
+            )
+
+    def _mark_deployed(self, bundle: Bundle, survey: Survey, objects: Objects) -> None:
+        """What the chart's own Jobs have made of its objects is no drift."""
+        has_worked = any(
+            each.event.startswith("post-") and each.identity.kind in RUNS_TO_COMPLETION for each in self._journal.hooks
+        )
+        render = with_overrides(survey.render, (has_worked and self.context.cluster.wait(objects.overridden)) or ())
+        if render == survey.render:
+            bundle.set_status(Status.DEPLOYED)
+        else:
+            bundle.save_render(replace(render, status=Status.DEPLOYED), {})
 
     def _drop_render(self, bundle: Bundle) -> None:
         # The release may be on its way to another add-on.
@@ -235,14 +273,17 @@ class Install:
     def _prune(self, objects: Objects, members: Members, *, until_gone: bool = False) -> None:
         members = {key: line for key, line in members.items() if not self._journal.has_tried(key)}
         if members:
-            due = [
-                each for event in _APPLY_EVENTS for each in hooks_for(event, self._survey.hooks if self._survey else ())
-            ]
-            users = OtherUsers(
-                dependents=objects.needed_by, hooks={each.identity for each in resolve(self.context, due)}
-            )
+            users = OtherUsers(dependents=objects.needed_by, released=self._released())
             removal = Removal(self.context, self._bundle, members, staying=objects.wanted)
             removal.run(self._neighbours, users, objects.wait, until_gone=until_gone)
+
+    def _released(self) -> dict[Identity, str]:
+        if not (self._survey and self.given.chart):
+            return {}
+        hooks = [each for event in _APPLY_EVENTS for each in hooks_for(event, self._survey.hooks)]
+        skipped = self._survey.render.crds if self.given.chart.crds == "skip" else ()
+        reasons = {"the chart has made a hook of it": hooks, "`crds: skip` leaves it alone": skipped}
+        return {each.identity: reason for reason, found in reasons.items() for each in resolve(self.context, found)}
 
     @contextlib.contextmanager
     def _undoing_failure(self) -> Iterator[None]:

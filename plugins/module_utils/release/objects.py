@@ -10,6 +10,7 @@ from ..bundles.record import Members
 from ..common.complaints import Fault
 from ..common.objects import Identity, same_json
 from ..common.resources import SERVICES
+from ..engine.apply import Overridden
 from ..engine.batch import Batch
 from ..engine.context import Context
 from ..engine.restarts import mark_for_restarts
@@ -57,9 +58,24 @@ class Objects:
             key: line for key, line in members.items() if key not in wanted and key != bundle.record.render_identity
         }
 
-    def apply_foundations(self, *kinds: str) -> None:
-        """The chart's crds/ and the objects of these kinds, for the sake of the render or the hooks."""
-        foundations = [each for each in self.targets if each.is_chart_crd or each.identity.built_in_kind in kinds]
+    def overridden(self) -> list[Overridden]:
+        """Read the objects, and say which of a chart's values others have changed. `apply` goes on from that read."""
+        applier, rendered = (
+            self._batch.applier,
+            [self._journal[each].target for each in self.targets if each.is_rendered],
+        )
+        applier.snapshot.read(self.targets)
+        applier.snapshot.complete(rendered)
+        found = self._context.retry("comparing with the saved render", lambda: list(map(applier.overridden, rendered)))
+        return list(filter(None, found))
+
+    def forget(self) -> None:
+        """What has been read is getting old."""
+        self._batch.applier.snapshot.forget(*self.targets)
+
+    def apply_foundations(self) -> None:
+        """Namespaces and the chart's crds/, for the sake of the hooks."""
+        foundations = [each for each in self.targets if each.is_chart_crd or each.identity.built_in_kind == "Namespace"]
         self._apply(foundations, None)
         timeout = max(self._context.policy.wait_timeout, _MIN_CRD_TIMEOUT)
         if not self._journal.failed:

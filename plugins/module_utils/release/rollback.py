@@ -23,6 +23,7 @@ from ..plan.journal import History
 from ..plan.operations import Delete
 from ..plan.order import apply_tier
 from ..plan.outcome import Action, Report, RollbackReport
+from ..plan.prune_filters import leaves_claims
 from ..plan.undo import is_applied_since, lines_before, restore_owners, restored_members, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
@@ -45,6 +46,10 @@ class Rollback:
         self._restored: list[History] = []
         self._failed_revisions: dict[Identity, str] = {}
         self._others: dict[Identity, str] = {}
+        # The new objects that leave data behind, also where they themselves are deleted.
+        self._claims = [
+            each.target.identity for each in self._written if each.before is None and leaves_claims(each.target)
+        ]
 
     def run(self, earlier_render: SavedRender | None, patches: Sequence[Report]) -> None:
         try:
@@ -106,6 +111,13 @@ class Rollback:
             operation, remainder, restores = None, _LATER_RUN, False
         if isinstance(operation, Delete) and target.identity in self._others:
             operation, remainder = None, f"bundle {self._others[target.identity]} has it too"
+        if (
+            isinstance(operation, Delete)
+            and target.is_rendered
+            and target.identity.built_in_kind == "Secret"
+            and self._claims
+        ):
+            operation, remainder = None, "it may have the password for the data that stays"
         if self._bundle and (operation or restores):
             self._bundle.reserve(target.identity, seen_at, lambda: [each.target.identity for each in self._written])
             if self._bundle.turn.lost:
@@ -143,7 +155,9 @@ class Rollback:
             for key in (each.target.key, each.target.identity)
         }
         staying.add(bundle.record.render_identity)
-        if bundle.has_render and bundle.record.render_identity not in bundle.at_start:
+        is_new = bundle.has_render and bundle.record.render_identity not in bundle.at_start
+        # With its passwords, the next attempt still fits the data.
+        if is_new and not self._claims:
             bundle.drop_render()
         new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
 
@@ -176,6 +190,8 @@ class Rollback:
                 self._run.conclude(
                     target, Action.ROLLED_BACK, unready.replace("not ready", "not ready after the rollback", 1)
                 )
+        makers = (each for each in self._claims if each.kind == "StatefulSet" and each in deleted)
+        not_undone += [(f"the PersistentVolumeClaims of {each}", "they may hold data") for each in makers]
         not_undone += [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._run.hooks]
         patched = (each for report in patches for each in report.outcomes if each.changed)
         not_undone += [(each.identity, "what `patch_existing` changed stays") for each in patched]

@@ -10,17 +10,21 @@ from ..bundles.render import SavedRender
 from ..bundles.render_store import RenderStore
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, annotation, dig, identity_of, mappings, uid_of
+from ..common.objects import Identity, dig, identity_of, mappings, uid_of
 from ..common.resources import SECRETS
+from ..common.text import some
 from ..engine.context import Context
 from ..engine.delete import delete
 from ..engine.kinds import resolve
 from ..inputs.helm.chart import Render, load_rendered
+from ..inputs.helm.values import without_headings
+from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest
-from ..plan.desired import bookkeeping
+from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Delete, Pin
 from ..plan.outcome import Action
-from ..plan.release import HelmRelease, helm_release
+from ..plan.release import HelmRelease, differences_from_helms, differs_for_certain, has_helms_marks, helm_release
+from .renderer import Renderer
 
 
 def find_helm_release(context: Context, name: str, namespace: str) -> HelmRelease:
@@ -51,11 +55,51 @@ def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterato
                 yield record, render
 
 
-def stored_render(context: Context, release: HelmRelease) -> Render:
-    stored = release.latest()
+def helms_render(renderer: Renderer, release: HelmRelease) -> Render | None:
+    """What Helm has deployed, if that is this very chart with these values. Otherwise a warning says what differs."""
+    context, chart, stored = renderer.context, renderer.chart, release.latest()
+    values = (without_headings(stored.get("config") or {}), chart.values)
+    differences = differences_from_helms(stored, chart.info(), chart.files(), chart.default_values(), values)
     hooks = (f"# Source: {hook.get('path')}\n{hook.get('manifest')}" for hook in mappings(stored, "hooks"))
-    text = "\n---\n".join([stored.get("manifest") or "", *hooks])
-    return Render(load_rendered(text, f"Helm release {release.name}", context.warn), dig(stored, "info", "notes") or "")
+    objects = load_rendered(
+        "\n---\n".join([stored.get("manifest") or "", *hooks]), f"Helm release {release.name}", context.warn
+    )
+    unserved = {each.identity.group_kind for each in resolve(context, objects) if not each.resource}
+
+    def replay() -> dict[Identity, Manifest]:
+        """As for Helm's last revision. At the first, none of the release's objects was there to be looked up."""
+        is_first = release.revision == 1
+        answer = renderer.render(
+            is_upgrade=not is_first,
+            revision=release.revision,
+            show=lambda live: None if is_first and has_helms_marks(live, release) else live,
+        )
+        return _by_identity(answer.objects)
+
+    if not differences and any(name.startswith("charts/") for name in chart.files()):
+        theirs, first, second = _by_identity(objects), replay(), replay()
+        bodies = {
+            key: [side[key].body if key in side else None for side in (theirs, first, second)]
+            for key in {**theirs, **first}
+        }
+        # A name may be random too.
+        known = (key for key in bodies if key in second or (key in theirs and first.keys() == second.keys()))
+        differences = [
+            str(key) for key in known if key.group_kind not in unserved and differs_for_certain(*bodies[key])
+        ]
+    if differences:
+        context.warn(f"Taking {release.name} over from Helm is an upgrade, as these differ: {some(differences, 10)}")
+        return None
+    if unserved:
+        # Helm rendered them for an earlier Kubernetes.
+        objects = [each for each in objects if identity_of(each.body).group_kind not in unserved]
+        kinds = {kind for _group, kind in unserved}
+        objects += [each for key, each in replay().items() if key.kind in kinds and key not in _by_identity(objects)]
+    return Render(objects, dig(stored, "info", "notes") or "")
+
+
+def _by_identity(manifests: Sequence[Manifest]) -> dict[Identity, Manifest]:
+    return {identity_of(each.body): each for each in manifests if not never_runs(each.body)}
 
 
 def dropped_members(context: Context, release: HelmRelease, wanted: Sequence[Manifest]) -> Members:
@@ -63,12 +107,16 @@ def dropped_members(context: Context, release: HelmRelease, wanted: Sequence[Man
     stored = [each for text in release.manifests() for each in load_rendered(text, release.name, lambda _text: None)]
     staying = {each.identity for each in resolve(context, wanted)}
     members: Members = {}
+
+    def read(target: Desired) -> None:
+        resource = target.resource or context.session.discovery.in_any_version(*target.identity.group_kind)
+        target = target.served_as(resource, release.namespace) if resource else target
+        live = context.cluster.find(target) if resource and target.identity not in staying else None
+        if live and has_helms_marks(live, release):
+            members[target.identity] = Member(target.served.api_version, uid_of(live), origin=Origin.ADOPTED)
+
     for each in resolve(context, stored):
-        if each.resource and each.identity not in staying:
-            live = context.retry(f"reading {each.identity}", partial(context.cluster.find, each)) or {}
-            marks = (annotation(live, f"meta.helm.sh/release-{key}") for key in ("name", "namespace"))
-            if tuple(marks) == (release.name, release.namespace):
-                members[each.identity] = Member(each.api_version, uid_of(live), origin=Origin.ADOPTED)
+        context.retry(f"reading {each.identity}", partial(read, each))
     return members
 
 

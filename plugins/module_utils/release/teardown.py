@@ -111,7 +111,7 @@ class Teardown:
         try:
             return bundle.read_render()
         except DamagedRenderError as error:
-            if self.given.chart and self.given.chart.hooks is False:
+            if self.given.chart and not self.given.chart.hooks:
                 return None
             raise SlipwayError(f"{error} With `hooks: false` under `helm`, a teardown does without it.") from None
 

@@ -21,6 +21,7 @@ from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
 from ..release.given import Given
+from ..release.install import Install
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
@@ -40,7 +41,6 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             raise InputError(complaint)
         feedback.warn(complaint)
     manifests = _load_all(options["addons"], feedback.warn)
-    _warn_of_disagreements(options["addons"], manifests, feedback.warn)
     needs = {each["name"]: each["needs"] for each in options["addons"]}
     selected = select(
         needs, options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
@@ -62,10 +62,13 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             addons.append(Addon(context, _given(each, session, manifests[name]), each["needs"], status, addons))
         if options["drift"]:
             reports, unlisted = find_drift(addons)
-            return summarise_drift(_located(reports, options), unlisted, with_diff=modes.diff)
-        roll_out(addons)
-    reports = _located([addon.report() for addon in addons], options)
-    return summarise(reports, with_diff=modes.diff, check=modes.check)
+        else:
+            roll_out(addons)
+            reports, unlisted = [addon.report() for addon in addons], []
+    _warn_of_disagreements(addons, feedback.warn)
+    if options["drift"]:
+        return summarise_drift(_located(reports, options), unlisted, with_diff=modes.diff)
+    return summarise(_located(reports, options), with_diff=modes.diff, check=modes.check)
 
 
 def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:
@@ -116,17 +119,21 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
     return manifests
 
 
-def _warn_of_disagreements(
-    addons: Sequence[Json], manifests: dict[str, list[Manifest] | None], warn: Callable[[str], None]
-) -> None:
-    first: dict[tuple[Identity, str, str], tuple[str, Json]] = {}
-    for addon in (addon for addon in addons if addon["state"] == "present"):
-        writer = (addon["field_manager"], _session_key(addon))
-        for desired in from_manifests(manifests[addon["name"]] or ()):
-            # Scopes are not known yet. For the one kind that add-ons commonly share, it is plain.
-            default = "" if desired.identity.built_in_kind == "Namespace" else addon["namespace"]
-            identity = desired.identity._replace(namespace=desired.identity.namespace or default or "")
-            body = {**desired.body, "metadata": {**desired.body["metadata"], "namespace": identity.namespace}}
-            name, earlier = first.setdefault((identity, *writer), (addon["name"], body))
-            if name != addon["name"] and not same_json(earlier, body):
-                warn(f"{identity} differs between the add-ons {name} and {addon['name']}, which will undo each other")
+def _warn_of_disagreements(addons: Sequence[Addon], warn: Callable[[str], None]) -> None:
+    first: dict[tuple[Identity, str, Session], tuple[str, Json]] = {}
+    for addon in addons:
+        context = addon.context
+        manifests = addon.run.manifests() if isinstance(addon.run, Install) else ()
+        for desired in from_manifests(manifests if context.policy.state == "present" else ()):
+            if desired.defined_kind and (desired.is_chart_crd or desired.is_rendered):
+                # Those of charts settle by themselves.
+                continue
+            resource = context.session.discovery.known(desired.api_version, desired.identity.kind)
+            is_namespaced = resource.namespaced if resource else desired.identity.built_in_kind != "Namespace"
+            placed = desired.placed(is_namespaced, context.default_namespace)
+            key = (placed.identity, context.policy.field_manager, context.session)
+            name, earlier = first.setdefault(key, (addon.name, placed.body))
+            if name != addon.name and not same_json(earlier, placed.body):
+                warn(
+                    f"{placed.identity} differs between the add-ons {name} and {addon.name}, which will undo each other"
+                )

@@ -15,7 +15,7 @@ from ..inputs.helm.chart import Chart
 from ..inputs.prepared import load_manifests, place_of_field
 from ..manifests.load import Manifest
 from ..plan.outcome import Report
-from ..release.chart import ChartTask
+from ..release.renderer import ChartTask
 from ..transforms.pipeline import transform
 
 
@@ -39,7 +39,7 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
     if not helm:
         return None
     release = helm["release"] or options["bundle"]
-    return ChartTask(release, helm["refresh"], helm["hooks"], partial(Chart, options, session), changed)
+    return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], partial(Chart, options, session), changed)
 
 
 def with_lines_of_fields(report: Report, options: Json) -> Report:

@@ -41,6 +41,9 @@ def images_in(body: Json) -> Iterator[tuple[Text, Reference | None]]:
     """Those of pod templates, and each `image` in a custom resource's spec, from which operators make containers."""
     kind = built_in_kind_of(body)
     for text in texts_in(body) if kind != "CustomResourceDefinition" else ():
+        # Istio's injector fills this in, but only if it is exactly so.
+        if text.value == "auto":
+            continue
         if text.is_pulled or (not kind and (text.path[0], text.path[-1]) == ("spec", "image")):
             yield text, parse_reference(text.value)
 

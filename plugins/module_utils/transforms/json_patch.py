@@ -37,11 +37,19 @@ def _perform(document: Json, operation: Json) -> None:
         holder, key = _locate(document, operation["from"] if op == "move" else path)
         del holder[key]
     if op != "remove":
+        _replace_null_by_mapping(document, path.rpartition("/")[0])
         holder, key = _locate(document, path, is_new=True)
         if isinstance(holder, list):
             holder.insert(key, value)
         else:
             holder[key] = value
+
+
+def _replace_null_by_mapping(document: Json, path: str) -> None:
+    """A template leaves `annotations:` with nothing below it."""
+    if path and _get(document, path) is None:
+        holder, key = _locate(document, path)
+        holder[key] = {}
 
 
 def _get(document: Json, path: str) -> Any:

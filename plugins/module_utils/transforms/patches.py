@@ -63,6 +63,8 @@ def _patched(body: Json, patch: Json) -> Json | None:
     operations = patch["json_patch"] or ()
     texts = _texts(body) if built_in_kind_of(body) == "Secret" else None
     given = body if texts is None else {"data": {}, **body, "stringData": texts}
+    # Loading has dropped these where they were empty.
+    given = {**given, "metadata": {"labels": {}, "annotations": {}, **given["metadata"]}} if operations else given
     # A copy, since `clean` works in place and one patch serves many objects.
     result = json_patch(given, operations) if operations else copy_json(merge(given, patch["merge"]))
     if result is None:

@@ -15,6 +15,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import I
 from sandbox import ChartRepository, Hang, eventually
 from sandbox.chart_servers import PASSWORD, USERNAME
 from support.helm import render, write_chart
+from support.objects import secret
+from support.releases import one_helm
 
 SECRET = 'hunter2 "quoted"\nsecond-line'
 VALUES = {"name": "shop", "db": {"password": SECRET, "pin": "x7q"}}
@@ -90,7 +92,7 @@ def test_other_users_can_learn_nothing_from_a_running_helm(helm, engine, proxy, 
         render(engine, {"chart": "shop", "repo": repository.url, "values": VALUES, **login})
     everything = b"".join(seen).decode()
     assert all(f"helm\0{verb}\0" in everything for verb in ("repo", "pull", "template"))
-    assert not any(secret in everything for secret in (PASSWORD, "hunter2", cluster.admin_token))
+    assert not any(each in everything for each in (PASSWORD, "hunter2", cluster.admin_token))
     assert (modes, statuses) == ({0o700}, {("GET", 403), ("DELETE", 501)})
     assert os.listdir(scratch) == []
 
@@ -136,3 +138,26 @@ def test_the_role_opens_and_renders_values_files_without_showing_them(playbook, 
     assert "values.yaml.j2 (rendered):3: expected a mapping" in outcome.last["msg"]
     assert "hunter" not in outcome.output
     assert proxy.writes() == []
+
+
+@pytest.mark.parametrize(
+    ("template", "password"),
+    [("a: {{ .Values.password }}", "*hunter2"), ("a: {{ tpl .Values.password . }}", "x{{hunter2")],
+    ids=["an alias", "a function"],
+)
+def test_an_error_shows_no_piece_of_a_value(helm, engine, tmp_path, template, password):
+    chart = write_chart(tmp_path / "shop", {"templates/a.yaml": template})
+    with pytest.raises(InputError, match=r"shop/templates/a\.yaml") as raised:
+        render(engine, {"chart": chart, "values": {"password": password}})
+    assert "hunter" not in str(raised.value)
+
+
+@one_helm
+@pytest.mark.parametrize("password", [".Values.password", "randAlphaNum 24"])
+def test_notes_hide_what_is_only_a_part_of_a_secret(release, app, live, password):
+    word = f'{{{{ $_ := set .Values "word" (.Values.word | default ({password})) }}}}'
+    app.templates(word, secret("db", {"url": "db://shop:{{ urlquery .Values.word }}@db/shop"}))
+    app.write("templates/NOTES.txt", word + "Connect to PostgreSQL with {{ .Values.word }}.")
+
+    for _run in ("install", "unchanged"):
+        assert release.apply(helm=app({"password": "pa55 w@rd"}))["notes"] == "Connect to PostgreSQL with ********."

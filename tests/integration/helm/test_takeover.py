@@ -1,13 +1,15 @@
 """From a release that Helm installed to a bundle, and back."""
 
+import base64
+import gzip
 import json
 
 import pytest
 
 from sandbox import Respond
 from support.engine import actions, assert_unchanged
-from support.objects import CustomKind, config_map, deployment
-from support.releases import hook, hooks_of, names, never_the_same, one_helm, only_if, pods_and_secrets
+from support.objects import CustomKind, config_map, deployment, manifest, secret
+from support.releases import Chart, hook, hooks_of, names, never_the_same, one_helm, only_if, pods_and_secrets
 
 SETTINGS = """
 apiVersion: v1
@@ -131,3 +133,68 @@ def test_the_way_back_to_helm(release, app, helm, cluster, api, namespace, live)
     helm.run("uninstall", "app", *here)
     assert not live(web)
     assert names(api, "Secret", namespace) == names(api, "ConfigMap", namespace) == set()
+
+
+@pytest.fixture
+def with_defaults(app):
+    """A chart and its subchart, each with a default value and a generated one."""
+    for chart in (app, Chart(app.directory / "charts" / "part")):
+        name = chart.directory.name
+        chart.write("values.yaml", {"colour": "red"}).write("files/motto.txt", "old")
+        content = {"colour": "{{ .Values.colour }}", "motto": '{{ .Files.Get "files/motto.txt" }}'}
+        chart.templates(config_map(name, content), secret(name, {"password": "{{ randAlphaNum 24 }}"}))
+    return app.describe(dependencies=[{"name": "part", "version": "1.0.0"}])
+
+
+@pytest.mark.parametrize(
+    "edited", [None, "values.yaml", "files/motto.txt", "charts/part/values.yaml", "charts/part/files/motto.txt"]
+)
+def test_whatever_differs_in_the_chart_makes_it_an_upgrade(release, with_defaults, helm, namespace, edited):
+    helm.run("install", "app", with_defaults, "--namespace", namespace)
+    if edited:
+        with_defaults.write(edited, "colour: blue")
+
+    result = release.apply(helm=with_defaults(), adopt="always", diff=True)
+
+    assert ("blue" in str(result["diff"]), "is an upgrade, as these differ" in str(result["warnings"])) == (
+        bool(edited),
+    ) * 2
+
+
+def test_an_edited_default_of_a_chart_with_no_subchart_is_named(release, app, helm, namespace):
+    app.write("values.yaml", {"db": {"port": 1}}).templates(config_map("a", {"port": "{{ .Values.db.port }}"}))
+    helm.run("install", "app", app, "--namespace", namespace, "--set", "password=first-secret")
+    result = release.apply(helm=app.write("values.yaml", {"db": {"port": 2}})({"password": "other"}), adopt="always")
+    assert result["warnings"] == [
+        "Taking app over from Helm is an upgrade, as these differ: db.port in values.yaml, the value password"
+    ]
+
+
+@pytest.mark.parametrize("flags", [[], ["--set", "tag=2"]], ids=["no values", "values"])
+def test_the_heading_of_helm_get_values_does_no_harm(release, app, helm, api, namespace, tmp_path, proxy, flags):
+    helm.run("install", "app", app.templates(*never_the_same()), "--namespace", namespace, *flags)
+    (tmp_path / "values.yaml").write_text(helm.run("get", "values", "app", "--namespace", namespace).stdout)
+    before = pods_and_secrets(api, namespace)
+
+    release.apply(helm=app(values_files=[str(tmp_path / "values.yaml")]), adopt="always")
+
+    assert pods_and_secrets(api, namespace) == before
+    assert_unchanged(release, proxy, helm=app({"tag": 2} if flags else {}))
+
+
+def test_a_version_that_is_no_longer_served_is_taken_from_the_chart(release, app, helm, api, namespace, edit, live):
+    version = '{{ if .Capabilities.APIVersions.Has "policy/v1" }}policy/v1{{ else }}policy/v1beta1{{ end }}'
+    budget = manifest("policy/v1", "PodDisruptionBudget", "budget", spec={"minAvailable": 1})
+    helm.run(
+        "install", "app", app.templates(*never_the_same(), {**budget, "apiVersion": version}), "--namespace", namespace
+    )
+    [stored] = api.list("v1", "Secret", namespace, labelSelector="owner=helm")
+    content = gzip.decompress(base64.b64decode(base64.b64decode(stored["data"]["release"])))
+    as_of_old = gzip.compress(content.replace(b"apiVersion: 'policy/v1'", b"apiVersion: 'policy/v1beta1'"))
+    assert b"apiVersion: 'policy/v1'" in content
+    edit(stored, {"data": {"release": base64.b64encode(base64.b64encode(as_of_old)).decode()}})
+    before = pods_and_secrets(api, namespace)
+
+    assert actions(release.apply(helm=app(), adopt="always")).keys() == {"login", "web", "budget"}
+
+    assert (pods_and_secrets(api, namespace), bool(live(budget))) == (before, True)

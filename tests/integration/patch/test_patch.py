@@ -279,3 +279,12 @@ def test_through_ansible_in_process_as_a_module_and_by_the_role(engine, playbook
     assert [result["changed"] for result in outcome.results[:3]] == [True, True, False]
     assert outcome.stdout.count("-    old: x") == 2
     assert live(config_map("a"))["metadata"]["labels"] == {"new": "y", "patched": "yes"}
+
+
+def test_a_kind_that_two_groups_have_is_not_guessed(engine, proxy):
+    first, second = (CustomKind(kind) for kind in [f"Twin{unique()[2:]}"] * 2)
+    engine.apply(first.definition, second.definition, first("a"), second("a"))
+    proxy.clear()
+    assert "is in several API groups" in engine.patch(kind=first.kind, name="a", **LABEL, fails=True)["msg"]
+    assert proxy.writes() == []
+    assert engine.patch(kind=first.kind, api_version=first.api_version, name="a", **LABEL)["changed"]

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support.engine import actions, assert_unchanged
-from support.objects import config_map, deployment, job, secret
+from support.objects import config_map, deployment, job, manifest, secret
 from support.playbook import Playbook
 from support.released import install_release
 from support.releases import Chart, hook, hooks_of, names, never_the_same, one_helm, pods_and_secrets, saved_render
@@ -63,3 +63,43 @@ def test_the_restart_marks_of_the_release_roll_nothing(released, app, proxy):
     released(definition=bodies, restart_on_change=True)
 
     assert_unchanged(app, proxy, *bodies, restart_on_change=True)
+
+
+def policy(name, label):
+    return manifest("networking.k8s.io/v1", "NetworkPolicy", name, spec={"podSelector": {"matchLabels": {label: None}}})
+
+
+def test_a_blank_that_the_release_dropped_is_put_in_where_no_pod_must_restart(
+    released, app, chart, live, api, namespace
+):
+    web = deployment("api", replicas=0)
+    web["spec"]["selector"]["matchLabels"]["tier"] = web["spec"]["template"]["metadata"]["labels"]["tier"] = None
+    released(helm=chart.write("templates/blanks.yaml", web, policy("team", "team"), policy("tier", "tier"))())
+    before = pods_and_secrets(api, namespace)
+
+    for check in (True, False):
+        result = app.apply(helm=chart(), check=check)
+        assert ([name for name, action in actions(result).items() if action != "unchanged"], hooks_of(result)) == (
+            ["team"],
+            [],
+        )
+        assert "of NetworkPolicy tier; `refresh: true`" in result["warnings"][0]
+
+    assert pods_and_secrets(api, namespace) == before
+    assert app.apply(helm=chart(refresh=True))["warnings"] == []
+    assert live(policy("tier", "tier"))["spec"]["podSelector"] == {"matchLabels": {"tier": ""}}
+    assert live(web)["spec"]["template"]["metadata"]["labels"]["tier"] == ""
+
+
+def test_a_render_of_the_release_keeps_a_rotated_password_and_its_heading(released, app, chart, edit, proxy, tmp_path):
+    password = '{{ dig "data" "password" (randAlphaNum 8 | b64enc) (lookup "v1" "Secret" .Release.Namespace "kept") }}'
+    kept = manifest("v1", "Secret", "kept", data={"password": password})
+    (tmp_path / "values.yaml").write_text("USER-SUPPLIED VALUES:\ntag: 2\n")
+    helm = chart.write("templates/kept.yaml", kept)(values_files=[str(tmp_path / "values.yaml")])
+    released(helm=helm)
+    assert_unchanged(app, proxy, helm=helm)
+
+    edit(kept, {"data": {"password": "cm90YXRlZA=="}})
+
+    result = app.apply(helm=helm)
+    assert not result["changed"], (result["msg"], actions(result))

@@ -44,7 +44,6 @@ def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_cha
         (WHOLE, Standing(has_render=True), "objects patches wait gates | prune drop_render"),
         (NAMED, Standing(has_render=True), "objects patches wait gates |"),
         (WHOLE, DEPLOYED, "objects patches wait gates | prune"),
-        (WHOLE, NEW_CHART._replace(lacks_crds=True), "crds |"),
         (
             WHOLE,
             NEW_CHART,

@@ -19,14 +19,16 @@ from .local import read_local
 from .program import Helm, private_helm
 from .pull import pull
 from .remote import Remote
-from .rendered import load_rendered, take_notes, with_notes_printed
+from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
 from .template import UnreadableObjectError, capability_flags, checked_flags, template
-from .values import merge, read_mapping
+from .values import leaves_of, merge, read_mapping, without_headings
+from .view import Show, View
 
 __all__ = ["Chart", "Render", "load_rendered"]
 
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
 _TEMPLATE_FILE = re.compile(r"(charts/[^/]+/)*templates/")
+_LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+(?:"(\w+)")?|[$.][\w.]*\s+(?:"(\w+)")?|\()')
 
 
 class Render(NamedTuple):
@@ -47,7 +49,10 @@ class Chart:
         if local is None:
             local = read_local(helm, [prepared.get("working_directory") or os.getcwd()], read_on_host, self._warn)
         by_file = {**local["values"], **prepared["helm"]["rendered_values"]}
-        self.values: Json = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
+        given = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
+        self.values: Json = without_headings(given)
+        self.readings_of_values = [self.values, *([] if given == self.values else [given])]
+        self._split_files = [*local["split_files"], *prepared["helm"]["split_files"]]
         self._remote = None if origin_of(helm) is Origin.PATH else Remote.of(helm, local["ca_cert"])
         self._name: str = self._remote.name if self._remote else helm["chart"]
         self._files: Files = local["files"] or {}
@@ -88,41 +93,73 @@ class Chart:
                 version = self._session.client.get("/version")["gitVersion"]
                 flags = [release, f"--namespace={namespace}", "--include-crds", f"--kube-version={version}"]
                 with private_helm(self._timeouts["request_timeout"]) as helm:
-                    text = self._template(helm, bare, flags)
+                    text = self._template(helm, bare, flags, View())
             self._crds[release, namespace] = load_rendered(text, f"chart {self._name}", self._warn)
         return list(self._crds[release, namespace])
 
+    def lookups(self) -> list[str]:
+        """The kinds that it may look up, with "*" for one that a template computes. Values may be templates too."""
+        texts = (*self._templates(), *(leaf for leaf in leaves_of(self.values) if isinstance(leaf, str)))
+        return sorted({"".join(kind) or "*" for text in texts for kind in _LOOKUP.findall(text)})
+
+    def mentions(self, word: str) -> bool:
+        return any(word in text for text in (*self._templates(), str(self.values)))
+
+    def default_values(self) -> Json:
+        return read_mapping(
+            Source(f"{self._name}/values.yaml", self.files().get("values.yaml", b"")), lambda _text: None
+        )
+
     def render(
-        self, release: str, namespace: str, *, is_upgrade: bool, checked: bool, extra_crds: Sequence[Json] = ()
+        self,
+        release: str,
+        namespace: str,
+        *,
+        is_upgrade: bool,
+        checked: bool,
+        extra_crds: Sequence[Json] = (),
+        revision: int = 1,
+        show: Show = dict,
     ) -> Render:
-        """Unless `checked`, kinds need not be served, and those of `extra_crds` count as if they were."""
-        files = with_notes_printed(self.files())
+        """The kinds of `extra_crds` count as served. Unless `checked`, no kind needs to be."""
+        files, view = with_revision(with_notes_printed(self.files()), revision), View(extra_crds, show)
         flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
         try:
             with private_helm(self._timeouts["request_timeout"]) as helm:
                 if checked:
-                    text = self._template(helm, files, [*flags, *checked_flags(helm)])
+                    text = self._template(helm, files, [*flags, *checked_flags(helm)], view)
                 else:
-                    text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)])
+                    text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)], view)
         except UnreadableObjectError:
             if checked:
                 # Our own checks of the objects name the template.
-                self.render(release, namespace, is_upgrade=is_upgrade, checked=False)
+                self.render(release, namespace, is_upgrade=is_upgrade, checked=False, extra_crds=extra_crds)
             raise
         return Render(*take_notes(load_rendered(text, f"chart {self._name}", self._warn)))
 
-    def _unchecked(self, helm: Helm, files: Files, flags: list[str]) -> str:
+    def _unchecked(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
         # Only Helm 3 has `lookup` without the checks, and even there it fails for a group that is not served yet.
         if helm.major == 3:
             try:
-                return self._template(helm, files, [*flags, "--dry-run=server"])
+                return self._template(helm, files, [*flags, "--dry-run=server"], view)
             except ClusterError as error:
                 if error.cause is not Cause.KIND_NOT_SERVED:
                     raise
-        return self._template(helm, files, flags)
+        return self._template(helm, files, flags, view)
 
-    def _template(self, helm: Helm, files: Files, flags: list[str]) -> str:
-        return template(helm, self._session, self._name, files, self.values, flags)
+    def _template(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
+        if helm.major == 3 and self._split_files:
+            problem = "has several documents, of which Helm 3 reads only the first"
+            raise InputError(f"{self._split_files[0]}: {problem}; join them, or give each a file of its own")
+        return template(helm, self._session, self._name, files, self.values, flags, view)
+
+    def _templates(self) -> list[str]:
+        files = with_subcharts_unpacked(self.files(), self._name).items()
+        return [
+            data.decode("utf-8", "replace")
+            for path, data in files
+            if _TEMPLATE_FILE.match(path) or path.endswith("values.yaml")
+        ]
 
     def _info(self, files: Files) -> Json:
         metadata = read_mapping(Source(f"{self._name}/Chart.yaml", files["Chart.yaml"]), self._warn)

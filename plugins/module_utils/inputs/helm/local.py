@@ -22,19 +22,25 @@ def read_local(
     """All but the templates among the values files. `values` goes by the name of the file."""
     names = [name for name in helm["values_files"] if not _is_template(name)]
     paths = {name: find(name, directories) for name in names}
+    split_files: list[str] = []
     return {
+        "split_files": split_files,
         "files": _chart(helm["chart"], directories, read_file) if origin_of(helm) is Origin.PATH else None,
-        "values": {name: read_mapping(Source(path, read_file(path)), warn) for name, path in paths.items()},
+        "values": {
+            name: read_mapping(Source(path, read_file(path)), warn, split_files) for name, path in paths.items()
+        },
         "ca_cert": read_file(find(helm["ca_cert"], directories)) if helm["ca_cert"] else None,
     }
 
 
 def render_values(
     helm: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str, warn: Callable[[str], None]
-) -> dict[str, Json]:
+) -> Json:
     paths = {name: find(name, directories) for name in helm["values_files"] if _is_template(name)}
-    load = partial(read_mapping, warn=warn)
-    return {name: load(Source(f"{path} (rendered)", render(path), omit=omit)) for name, path in paths.items()}
+    split_files: list[str] = []
+    load = partial(read_mapping, warn=warn, split_files=split_files)
+    values = {name: load(Source(f"{path} (rendered)", render(path), omit=omit)) for name, path in paths.items()}
+    return {"rendered_values": values, "split_files": split_files}
 
 
 def _is_template(name: str) -> bool:

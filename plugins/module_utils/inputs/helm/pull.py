@@ -127,7 +127,7 @@ def _basic(login: tuple[str, str]) -> str:
 
 def _by_cause(said: str, login: tuple[str, str] | None) -> Exception:
     text = redact(said, [login[1], _basic(login)] if login else [])
-    text = re.sub(r"""\w+://[^\s"']+""", lambda url: printable_url(url[0]), text)
+    text = re.sub(r"""\w+://[^\s"']*[^\s"'\]),:;]""", lambda url: printable_url(url[0]), text)
     text = one_line(_NOISE.sub("", text))
     if _TRANSIENT.search(said):
         return TransientError(text)

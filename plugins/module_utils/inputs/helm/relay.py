@@ -18,15 +18,17 @@ from ...cluster.client import JSON, Client
 from ...cluster.errors import Cause, ClusterError
 from ...common.errors import SlipwayError
 from ...common.threads import start_thread
+from .view import View
 
 
 class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, view: View) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.client = client
+        self.view = view
         # Other users of this host can reach the port, but cannot read the kubeconfig that has this.
         self.prefix = f"/{secrets.token_hex(32)}"
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.prefix}"
@@ -43,8 +45,8 @@ class Relay(socketserver.ThreadingTCPServer):
 
 
 @contextlib.contextmanager
-def relay_to(client: Client) -> Iterator[Relay]:
-    with Relay(client) as relay:
+def relay_to(client: Client, view: View) -> Iterator[Relay]:
+    with Relay(client, view) as relay:
         thread = start_thread(lambda: relay.serve_forever(poll_interval=0.02))
         try:
             yield relay
@@ -70,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(403)
             return
         try:
-            status, content_type, body = relay.client.forward(target, self.headers.get("Accept", JSON))
+            status, content_type, body = self._read(target)
             relay.failure = None
         except SlipwayError as error:
             relay.failure = error
@@ -80,6 +82,20 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def _read(self, target: str) -> tuple[int, str, bytes]:
+        relay, path = self.server, target.partition("?")[0]
+        try:
+            status, content_type, answer = relay.client.forward(target, self.headers.get("Accept", JSON))
+            absence = ClusterError(Cause.NOT_FOUND, "not found")
+        except ClusterError as error:
+            if not is_absence(error):
+                raise
+            status, content_type, answer, absence = 200, JSON, b"", error
+        seen = relay.view.of(path, answer or None)
+        if seen is None:
+            raise absence
+        return status, content_type, seen
 
     def log_message(self, *arguments: Any) -> None:
         """The default would print each request."""

@@ -12,6 +12,7 @@ from .files import Files
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 # Helm goes through templates in reverse order, so this one follows NOTES.txt, whose faults keep their own place.
 _NOTES_PATH = "templates/NOTES.slipway.yaml"
+_DEEPER_THAN_ANY = 32
 # As a test hook, it is printed and never checked against the cluster.
 _NOTES_TEMPLATE = b"""apiVersion: slipway.k8s/v1
 kind: Notes
@@ -25,6 +26,12 @@ def with_notes_printed(files: Files) -> Files:
     return {**files, _NOTES_PATH: _NOTES_TEMPLATE} if "templates/NOTES.txt" in files else files
 
 
+def with_revision(files: Files, revision: int) -> Files:
+    """`helm template` always says 1. Helm runs the deepest template first, and all share one `.Release`."""
+    template = b'{{- $_ := set .Release "Revision" %d -}}' % revision
+    return {**files, f"templates/{'z/' * _DEEPER_THAN_ANY}revision.yaml": template} if revision > 1 else files
+
+
 def take_notes(objects: list[Manifest]) -> tuple[list[Manifest], str]:
     carriers = [each for each in objects if each.source.endswith(f"/{_NOTES_PATH}")]
     text = "".join(base64.b64decode(each.body["text"]).decode("utf-8", "replace") for each in carriers)
@@ -36,4 +43,6 @@ def load_rendered(text: str, name: str, warn: Callable[[str], None]) -> list[Man
     """`name` is the source of whatever Helm does not attribute to a file."""
     unattributed, *parts = _SOURCE.split(text)
     pieces = [(name, unattributed), *((f"chart {path}", body) for path, body in zip(parts[::2], parts[1::2]))]
-    return load([Source(place, body.encode("utf-8", "replace"), has_lines=False) for place, body in pieces], warn)
+    return load(
+        [Source(place, body.encode("utf-8", "replace"), has_lines=False) for place, body in pieces], warn, is_chart=True
+    )

@@ -15,6 +15,7 @@ from .files import Files, pack
 from .program import Helm, HelmError
 from .relay import is_absence, relay_to
 from .values import as_yaml, mask
+from .view import View
 
 _NOT_SERVED = re.compile(r"no matches for kind|error calling lookup: unable to get apiresource")
 _NOISE = re.compile(r"\A.*?^Error: |\s*Use --debug flag to render out invalid YAML", re.DOTALL | re.MULTILINE)
@@ -27,11 +28,13 @@ class UnreadableObjectError(InputError):
     """The templates rendered, but gave something that Helm cannot take for an object."""
 
 
-def template(helm: Helm, session: Session, name: str, files: Files, values: Json, flags: Sequence[str]) -> str:
+def template(
+    helm: Helm, session: Session, name: str, files: Files, values: Json, flags: Sequence[str], view: View
+) -> str:
     # The user's settings could name another cluster, identity or namespace.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBE"))}
     archive = helm.write("chart.tgz", pack(files))
-    with relay_to(session.client) as relay:
+    with relay_to(session.client, view) as relay:
         environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig())
         # The task's client has a bound of its own on requests.
         environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"

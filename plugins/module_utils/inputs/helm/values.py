@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from ...common.errors import raise_faults
 from ...common.limits import Budget
@@ -20,14 +21,24 @@ from ...manifests.parse import parse
 
 # JSON allows these in a string. YAML, as which Helm reads it, forbids them or takes them for line breaks.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# `helm get values` prints one unless it is given `-o yaml`, and YAML reads that as a key.
+_HEADINGS = ("USER-SUPPLIED VALUES", "COMPUTED VALUES")
+_NO_VALUES = re.compile(r"\A(USER-SUPPLIED VALUES:\s+)null\b")
+# Helm quotes the piece of a value at which its parser stops.
+_QUOTED = re.compile(r"""(?<=['"`])[^'"`\s]*\w[^'"`\s]*?(?=(?:\.\.\.)?['"`])""")
+# As `randAlphaNum` makes them, and unlike a word.
+_GENERATED = re.compile(r"(?=[A-Za-z0-9]+[A-Z0-9])[A-Za-z0-9]{8,}")
+_SHORTEST_PART = 4
 # A template and its line, an expression in it, and the path of a value that the schema refuses.
 _PLACE = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|(?<=at <)[$.][\w.]+(?=>)|(?<=- at ')/[\w./-]*(?=':)")
 
 
-def read_mapping(source: Source, warn: Callable[[str], None]) -> Json:
+def read_mapping(source: Source, warn: Callable[[str], None], split_files: list[str] | None = None) -> Json:
+    """One with several documents is added to `split_files`, since Helm 3 and 4 read those differently."""
     faults: list[str] = []
     mappings = []
-    for document in parse(decode(source.data, source.name), name=source.name, budget=Budget(), faults=faults):
+    text = _NO_VALUES.sub(r"\1", decode(source.data, source.name))
+    for document in parse(text, name=source.name, budget=Budget(), faults=faults):
         place = f"{source.name}:{document.line}"
         for warning in document.warnings:
             warn(warning)
@@ -38,7 +49,13 @@ def read_mapping(source: Source, warn: Callable[[str], None]) -> Json:
             faults.extend(f"{place}: {fault}" for fault in omit_faults(document.value, source.omit))
         mappings.append(document.value)
     raise_faults(faults)
+    if split_files is not None and len(mappings) > 1:
+        split_files.append(source.name)
     return merge(mappings)
+
+
+def without_headings(values: Json) -> Json:
+    return {key: value for key, value in values.items() if key not in _HEADINGS or value is not None}
 
 
 def merge(layers: Iterable[Json]) -> Json:
@@ -58,18 +75,38 @@ def as_yaml(values: Json) -> bytes:
 
 def mask(text: str, values: Json) -> str:
     """Any value may be a secret. One that only spells a part of the fault's place, like a chart's name, stays there."""
-    spellings = {spelling for leaf in _leaves(values) for spelling in _spellings(leaf) if spelling in text}
+    spellings = {spelling for leaf in leaves_of(values) for spelling in _spellings(leaf) if spelling in text}
     places = _PLACE.findall(text)
     text = redact(text, (each for each in spellings if not any(each in place for place in places)))
     parts = re.split(f"({_PLACE.pattern})", text)
     parts[::2] = [MASK.join(redact(piece, spellings) for piece in part.split(MASK)) for part in parts[::2]]
+    leaves = [leaf for leaf in leaves_of(values) if isinstance(leaf, str)]
+
+    def unless_from_a_value(piece: re.Match[str]) -> str:
+        return MASK if any(piece[0] in leaf for leaf in leaves) else piece[0]
+
+    parts[::2] = [_QUOTED.sub(unless_from_a_value, part) for part in parts[::2]]
     return "".join(parts)
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def parts_of_secrets(secrets: Collection[str], values: Json, notes: str) -> set[str]:
+    """Values of the user's, and generated words in the notes, that a Secret has inside a URL or a file."""
+    contents = "\n".join(secrets)
+    given = {str(leaf) for leaf in leaves_of(values) if isinstance(leaf, (str, int)) and not isinstance(leaf, bool)}
+    spellings = {
+        text: (text, quote(text, safe="", errors="replace"), quote_plus(text, errors="replace"), json.dumps(text)[1:-1])
+        for text in (*given, *_GENERATED.findall(notes))
+        if contents
+        and len(text) >= _SHORTEST_PART
+        and (text in notes or quote(text, safe="", errors="replace") in notes)
+    }
+    return {each for own in spellings.values() if any(each in contents for each in own) for each in own}
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
     if isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves_of(item)
     else:
         yield value
 

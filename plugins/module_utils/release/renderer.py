@@ -1,0 +1,120 @@
+"""Ask a chart for its objects, as Helm would at this point in the release's life."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol
+
+from ..bundles.record import Members
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Json, built_in_kind_of, identity_of
+from ..engine.context import Context
+from ..inputs.helm.chart import Chart, Render
+from ..inputs.helm.view import Show
+from ..manifests.load import Manifest
+from ..plan.hooks import is_hook
+from ..plan.release import render_digest, with_helms_marks
+
+
+class Transform(Protocol):
+    def __call__(self, manifests: Sequence[Manifest], *, is_whole: bool) -> list[Manifest]: ...
+
+
+class ChartTask(NamedTuple):
+    release: str
+    refresh: bool
+    hooks: bool
+    crds: str
+    open: Callable[[], Chart]
+    # The task's patches, images, registries and labels.
+    transform: Transform
+
+
+class Renderer:
+    def __init__(self, context: Context, task: ChartTask, others: Sequence[Manifest], members: Members) -> None:
+        """`others` are the task's manifests beside the chart, and `members` what the release has so far."""
+        self.context = context
+        self.task = task
+        self.members = members
+        self._others = others
+
+    @cached_property
+    def chart(self) -> Chart:
+        return self.task.open()
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """The one to save, and then any that release 1.1 gave the same input."""
+        reference, place = self.chart.reference(), (self.task.release, self.context.default_namespace)
+        return [render_digest(reference, values, *place) for values in self.chart.readings_of_values]
+
+    @cached_property
+    def crds(self) -> list[Manifest]:
+        read = partial(self.chart.crds, self.task.release, self.context.default_namespace)
+        return self.context.retry("reading the chart's crds/", read)
+
+    def render(self, *, is_upgrade: bool, revision: int, show: Show = dict, may_wait: bool = True) -> Render:
+        """Kinds that the run, or in check mode an earlier add-on, is going to bring count as served."""
+        context, release = self.context, self.task.release
+        given = [each.body for each in self.split(self.crds, (), is_whole=False)[0]]
+        definitions = _crds_among([*given, *(each.body for each in context.cluster.definitions())])
+
+        def attempt(*, checked: bool = True) -> Render:
+            return self.chart.render(
+                release,
+                context.default_namespace,
+                is_upgrade=is_upgrade,
+                checked=checked,
+                extra_crds=definitions,
+                revision=revision,
+                show=lambda live: show(self._marked(live)),
+            )
+
+        def if_served() -> Render | None:
+            try:
+                return attempt()
+            except ClusterError as error:
+                if error.cause is not Cause.KIND_NOT_SERVED:
+                    raise
+            return None
+
+        retry = partial(context.retry, "rendering the chart")
+        if render := retry(if_served):
+            return render
+        # Its templates may have the CRDs of its own resources.
+        preview = retry(partial(attempt, checked=False))
+        definitions += (own := _crds_among([each.body for each in preview.objects]))
+        render = retry(if_served) if own else None
+        if render is None and may_wait and (render := context.cluster.wait(partial(retry, attempt))) is None:
+            limits = "`lookup` may find nothing, and a real run may differ"
+            context.warn(
+                f"The chart of {release} was rendered without the cluster's checks, as it lacks CRDs: {limits}"
+            )
+        return render or preview
+
+    def split(
+        self, crds: Sequence[Manifest], rendered: Sequence[Manifest], *, is_whole: bool = True
+    ) -> tuple[list[Manifest], list[Manifest]]:
+        """All input as the task changes it, in objects and hooks. A patch may make one of the other."""
+        given = [
+            *(each._replace(is_chart_crd=True) for each in crds),
+            *(each._replace(is_rendered=True) for each in rendered),
+            *self._others,
+        ]
+        objects: list[Manifest] = []
+        hooks: list[Manifest] = []
+        for each in self.task.transform(given, is_whole=is_whole):
+            if not (each.is_chart_crd and self.task.crds == "skip"):
+                (hooks if each.is_rendered and is_hook(each.body) else objects).append(each)
+        return objects, hooks
+
+    def _marked(self, live: Json) -> Json:
+        """In the cluster they lack the marks, so that a stray `helm upgrade --install` is refused."""
+        line = self.members.get(identity_of(live))
+        is_own = line is not None and line.is_about(live) and not (line.part or line.chart_crd)
+        return with_helms_marks(live, self.task.release, self.context.default_namespace) if is_own else live
+
+
+def _crds_among(bodies: Sequence[Json]) -> list[Json]:
+    return [each for each in bodies if built_in_kind_of(each) == "CustomResourceDefinition"]

@@ -1,0 +1,193 @@
+"""A chart's CRDs are upgraded, but never at the cost of what is stored."""
+
+import copy
+import random
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import lost_fields
+from support.addons import addon, statuses
+from support.engine import actions, assert_unchanged, reasons
+from support.objects import CustomKind, config_map
+from support.releases import Chart, one_helm, only_if
+
+KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
+
+
+def schema(*fields):
+    return {"type": "object", "properties": {name: {"type": "string"} for name in fields}}
+
+
+@pytest.fixture
+def widgets():
+    return CustomKind(spec_schema=schema("size", "colour"))
+
+
+def variant(widgets, *fields, description=None):
+    crd = copy.deepcopy(widgets.definition)
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] = {
+        **schema(*fields),
+        **({"description": description} if description else {}),
+    }
+    return crd
+
+
+@pytest.fixture
+def fields(live, widgets):
+    def read():
+        root = live(widgets.definition)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        return set(root["properties"]["spec"]["properties"])
+
+    return read
+
+
+@pytest.fixture
+def theirs(release, app, widgets, api, namespace):
+    """The chart's newer CRD is installed, and someone's resource uses its new field."""
+    release.apply(helm=app.write("crds/widgets.yaml", widgets.definition).templates(config_map("member"))(), wait=True)
+    return api.create(widgets("theirs", {"size": "s", "colour": "red"}, namespace=namespace))
+
+
+@one_helm
+def test_going_back_keeps_a_field_that_is_in_use(release, app, widgets, theirs, live, proxy, fields, namespace):
+    app.write("crds/widgets.yaml", variant(widgets, "size")).templates(config_map("earlier"))
+
+    for check in (True, False):
+        result = release.apply(helm=app(), check=check)
+        assert actions(result) == {widgets.name: "kept", "earlier": "created", "member": "pruned"}
+        assert any(f"Widget {namespace}/theirs would lose spec.colour" in each for each in result["warnings"])
+
+    assert live(theirs)["spec"] == theirs["spec"]
+    assert_unchanged(release, proxy, helm=app())
+    assert actions(release.apply(helm=app(), allow_data_loss=True))[widgets.name] == "updated"
+    assert fields() == {"size"}
+
+
+@one_helm
+def test_a_field_that_nothing_uses_goes(release, app, widgets, theirs, edit, fields):
+    edit(theirs, {"spec": {"colour": None}})
+    assert release.apply(helm=app.write("crds/widgets.yaml", variant(widgets, "size"))())["warnings"] == []
+    assert fields() == {"size"}
+
+
+@one_helm
+def test_going_back_keeps_a_version_in_which_resources_are_stored(release, app, proxy):
+    widgets = CustomKind(versions=("v2", "v1"))
+    release.apply(helm=app.write("crds/widgets.yaml", widgets.definition).templates(widgets("own"))())
+    earlier = copy.deepcopy(widgets.definition)
+    earlier["spec"]["versions"] = [{**earlier["spec"]["versions"][1], "storage": True}]
+    app.write("crds/widgets.yaml", earlier).templates({**widgets("own"), "apiVersion": f"{widgets.group}/v1"})
+
+    assert "it would drop the version v2" in reasons(release.apply(helm=app()))[widgets.name]
+    assert_unchanged(release, proxy, helm=app())
+
+
+@one_helm
+@pytest.mark.parametrize("form", ["template", "manifest"])
+def test_other_input_is_applied_with_a_warning_that_names_the_resources(
+    engine, release, app, widgets, api, namespace, fields, form
+):
+    def run(crd, **options):
+        return (
+            release.apply(helm=app.templates(crd)(), **options) if form == "template" else engine.apply(crd, **options)
+        )
+
+    run(widgets.definition, wait=True)
+    api.create(widgets("theirs", {"colour": "red"}, namespace=namespace))
+    for check in (True, False):
+        [warning] = run(variant(widgets, "size"), check=check)["warnings"]
+        assert f"Widget {namespace}/theirs would lose spec.colour" in warning
+    assert fields() == {"size"}
+
+
+@one_helm
+def test_create_makes_only_the_missing_ones_and_skip_none(release, app, widgets, theirs, live, fields):
+    gadgets, gizmos = CustomKind("Gadget"), CustomKind("Gizmo")
+    app.write("crds/widgets.yaml", variant(widgets, "size", "colour", "weight"), gadgets.definition)
+    release.apply(helm=app(crds="create"))
+    assert (fields(), bool(live(gadgets.definition))) == ({"size", "colour"}, True)
+
+    app.write("crds/gizmos.yaml", gizmos.definition)
+    result = release.apply(helm=app(crds="skip"), allow_data_loss=True)
+
+    assert reasons(result)[gadgets.name] == "`crds: skip` leaves it alone"
+    assert (fields(), bool(live(gadgets.definition)), live(gizmos.definition)) == ({"size", "colour"}, True, None)
+
+
+@one_helm
+@pytest.mark.parametrize("place", ["crds", "templates"])
+@pytest.mark.parametrize(
+    "other", [("size",), ("size", "colour"), ("size", "weight")], ids=["older", "reworded", "forked"]
+)
+def test_two_copies_of_a_crd_settle_and_another_clash_is_warned_of(
+    engine, namespace, tmp_path, helm, widgets, fields, proxy, place, other
+):
+    def chart(name, crd, text):
+        files = Chart(tmp_path / name).write(f"{place}/crd.yaml", crd).templates(config_map("shared", {"key": text}))
+        return {"name": name, "helm": files()}
+
+    engine = engine.but(defaults={"bundle_namespace": namespace})
+    addons = [
+        chart("a", widgets.definition, "a"),
+        {**chart("b", variant(widgets, *other, description="b"), "b"), "needs": ["a"]},
+    ]
+    engine.addons(*addons)
+    proxy.clear()
+
+    warnings = engine.addons(*addons)["warnings"]
+
+    assert fields() == {"size", "colour"}
+    assert [each.path for each in proxy.writes() if "customresourcedefinitions" in each.path] == []
+    assert f"ConfigMap {namespace}/shared differs between the add-ons a and b, which will undo each other" in warnings
+
+
+def test_a_first_plan_counts_the_kinds_of_an_addon_that_the_chart_needs(engine, namespace, app, helm, widgets):
+    check = only_if(f'not (.Capabilities.APIVersions.Has "{widgets.api_version}")', '{{ fail "no widgets" }}')
+    addons = [
+        addon("kinds", widgets.definition),
+        {"name": "app", "needs": ["kinds"], "helm": app.templates(check, config_map("a"))()},
+    ]
+    assert statuses(engine.addons(*addons, defaults={"bundle_namespace": namespace}, check=True))["app"] == "planned"
+
+
+def random_schema(chance, depth=3):
+    shape = chance.choice(["text", "object", "object", "open", "map", "list"] if depth else ["text"])
+    if shape in ("object", "open"):
+        properties = {name: random_schema(chance, depth - 1) for name in "abc"}
+        return {"type": "object", "properties": properties, **({KEEPS_UNKNOWN: True} if shape == "open" else {})}
+    inner = {"map": "additionalProperties", "list": "items"}.get(shape)
+    return (
+        {"type": {"map": "object", "list": "array"}[shape], inner: random_schema(chance, depth - 1)}
+        if inner
+        else {"type": "string"}
+    )
+
+
+def random_value(chance, shape):
+    if shape["type"] != "object":
+        return [random_value(chance, shape["items"])] if "items" in shape else "text"
+    parts = shape.get("properties") or {"key": shape["additionalProperties"]}
+    extra = {"other": {"deep": 1}} if shape.get(KEEPS_UNKNOWN) and chance.random() < 0.5 else {}
+    return {**{name: random_value(chance, part) for name, part in parts.items() if chance.random() < 0.7}, **extra}
+
+
+def shrunk(chance, shape):
+    inner = {key: shrunk(chance, shape[key]) for key in ("items", "additionalProperties") if key in shape}
+    if "properties" in shape:
+        inner["properties"] = {
+            name: shrunk(chance, part) for name, part in shape["properties"].items() if chance.random() < 0.9
+        }
+    return {key: value for key, value in {**shape, **inner}.items() if key != KEEPS_UNKNOWN or chance.random() < 0.7}
+
+
+def test_a_loss_is_foreseen_exactly_where_the_server_prunes(engine, api, namespace):
+    chance, verdicts = random.Random(1), []
+    shapes = [{"type": "object", "properties": {"a": random_schema(chance)}} for _case in range(8)]
+    kinds = [CustomKind(spec_schema=shrunk(chance, shape)) for shape in shapes]
+    engine.apply(*(each.definition for each in kinds), wait=True)
+    for shape, kind in zip(shapes, kinds):
+        for number in range(6):
+            body = kind(f"n{number}", random_value(chance, shape), namespace=namespace)
+            verdicts.append(api.create(body)["spec"] != body["spec"])
+            assert bool(lost_fields(kind.definition, [body])) == verdicts[-1], body
+    assert set(verdicts) == {True, False}
