@@ -58,8 +58,8 @@ bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 charts: setup  ## Install, upgrade, compare with Helm, take over and tear down each chart in CHARTS=DIR
 	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
 
-readiness: setup  ## Score the readiness rules on the labelled resources in SAMPLES=FILE
-	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m readiness_score "$(SAMPLES)"
+readiness: setup  ## Score the readiness rules on the labelled resources in SAMPLES="FILE..."
+	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m readiness_score $(SAMPLES)
 
 setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 	@$(BIN)/python -m sandbox install >/dev/null

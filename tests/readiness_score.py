@@ -1,6 +1,6 @@
-"""Score the readiness rules on labelled custom resources: `make readiness SAMPLES=FILE`.
+"""Score the readiness rules on labelled custom resources: `make readiness SAMPLES="FILE..."`.
 
-The file has one JSON object a line, with a `label` (Healthy, Progressing or Degraded) and an `object`.
+Each file has one JSON object a line, with a `label` (Healthy, Progressing or Degraded) and an `object`.
 """
 
 import argparse
@@ -21,8 +21,9 @@ class Score(NamedTuple):
     held_up: float
 
 
-def read_samples(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+def read_samples(*paths):
+    lines = (line for path in paths for line in path.read_text(encoding="utf-8-sig").splitlines())
+    return [json.loads(line) for line in lines if line.strip()]
 
 
 def score(samples, *, use_known_kinds):
@@ -36,11 +37,12 @@ def score(samples, *, use_known_kinds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("samples", type=Path)
-    path = parser.parse_args().samples
-    if not path.is_file():
-        parser.error(f"{path} is not a file")
-    samples = read_samples(path)
+    parser.add_argument("samples", type=Path, nargs="+")
+    paths = parser.parse_args().samples
+    for path in paths:
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
+    samples = read_samples(*paths)
     for name, use_known_kinds in (("conventions and table", True), ("conventions alone", False)):
         caught, held_up = score(samples, use_known_kinds=use_known_kinds)
         print(f"{name}: {caught:.1%} of unhealthy samples not ready, {held_up:.1%} of healthy ones held up")

@@ -35,7 +35,8 @@ def upstream_addon(name):
 def readiness_samples():
     """Labelled custom resources, which lie beside the upstream manifests. Mark their tests `upstream`."""
     manifests = Path(os.environ.get("SLIPWAY_UPSTREAM_MANIFESTS", ROOT.parent / "shared" / "manifests"))
-    path = Path(os.environ.get("SLIPWAY_READINESS_SAMPLES", manifests.parent / "readiness" / "samples.jsonl"))
-    if not path.is_file():
-        pytest.skip(f"no labelled resources in {path}; set SLIPWAY_READINESS_SAMPLES")
-    return path
+    directory = Path(os.environ.get("SLIPWAY_READINESS_SAMPLES", manifests.parent / "readiness"))
+    paths = sorted(directory.glob("*.jsonl"))
+    if not paths:
+        pytest.skip(f"no labelled resources in {directory}; set SLIPWAY_READINESS_SAMPLES to a directory of them")
+    return paths

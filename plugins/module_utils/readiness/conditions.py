@@ -6,7 +6,18 @@ from collections.abc import Iterator
 
 from ..common.objects import Json, dig, mappings
 from .verdict import NOT_OBSERVED, changed_at, explain, is_outdated, newest_by_type, status_of
-from .vocabulary import ACHIEVED, BROKEN, NOT_WANTED, UNDER_WAY, is_good, is_negated, is_trouble, is_under_way, words
+from .vocabulary import (
+    ACHIEVED,
+    BROKEN,
+    NOT_WANTED,
+    STATES_OF_REST,
+    UNDER_WAY,
+    is_good,
+    is_negated,
+    is_trouble,
+    is_under_way,
+    words,
+)
 
 # Ready often tells only that the last good state still serves. These tell whether the latest spec took effect.
 _BESIDE_READY = ("accepted", "healthy", "programmed", "reconciled", "reconcilesuccess", "resolvedrefs", "synced")
@@ -36,6 +47,9 @@ def objections(body: Json, conditions: dict[str, Json]) -> Iterator[str]:
     against = [found for found in conditions.values() if _objects(found, is_paused=is_paused)]
     if against and not _is_history(against, conditions):
         yield from map(explain, against)
+    if not any(status_of(found) == "True" for found in conditions.values()):
+        # With no good news at all, even a word that we do not know reads as a step that has not been taken.
+        yield from (explain(found) for found in conditions.values() if _is_a_step(found) and not is_paused)
 
 
 def objections_of_parts(body: Json) -> Iterator[str]:
@@ -66,6 +80,8 @@ def _objects(found: Json, *, is_paused: bool) -> bool:
     if name == ["progressing"]:
         # As on a Deployment, it may stay True after the rollout, and turn False when that times out.
         return is_trouble(reason) or (status != "False" and not is_good(reason))
+    if name == ["fallback"]:
+        return status == "True"
     if name[0] == "no":
         return status == "False" and name[-1] in BROKEN
     if is_negated(name) or name[-1] in BROKEN or name[0] in ("failed", "error", "invalid"):
@@ -75,8 +91,19 @@ def _objects(found: Json, *, is_paused: bool) -> bool:
         return status == "True" and is_under_way(name) and name[-1] != "scaling" and not is_good(reason)
     if name[-1] in ACHIEVED or "".join(name).endswith(("resolvedrefs", "uptodate")):
         is_unmet = status in ("False", "Degraded") or (status == "Unknown" and not is_paused)
-        return is_unmet and not NOT_WANTED.search(str(found.get("reason")))
-    return name == ["running"] and status == "False" and is_trouble(reason)
+        ended_badly = status == "True" and reason[-1:] in (["failed"], ["error"], ["failure"]) and is_trouble(reason)
+        return ended_badly or (is_unmet and not NOT_WANTED.search(str(found.get("reason"))))
+    if name == ["running"] and status == "True":
+        # What runs may be the reconciliation, as with operators that are written in Ansible.
+        said = words(found.get("message"))
+        return reason == ["running"] and (is_under_way(said[:1]) or said == ["running", "reconciliation"])
+    return status != "True" and name[-1] not in STATES_OF_REST and is_trouble(reason)
+
+
+def _is_a_step(found: Json) -> bool:
+    name = words(found.get("type"))
+    is_neutral = not name or name[-1] in STATES_OF_REST or is_trouble(name) or found.get("severity") == "Info"
+    return not is_neutral and name[-1].endswith(("ed", "able")) and not NOT_WANTED.search(str(found.get("reason")))
 
 
 def _overrules(found: Json, summary: Json, body: Json) -> bool:
@@ -84,7 +111,7 @@ def _overrules(found: Json, summary: Json, body: Json) -> bool:
     name = words(found.get("type"))
     if not _objects(found, is_paused=True) or is_outdated(body, found):
         return False
-    if "".join(name) in _BESIDE_READY or name == ["degraded"]:
+    if "".join(name) in _BESIDE_READY or name in (["degraded"], ["fallback"]):
         return True
     if name == ["progressing"]:
         is_news = is_under_way(words(found.get("reason"))) or is_trouble(words(found.get("reason")))

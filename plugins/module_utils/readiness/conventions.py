@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..common.objects import Json, dig
 from .conditions import objections, objections_of_parts, own_conditions
-from .status_fields import affirmation, main_objections, other_objections
+from .status_fields import affirmation, main_objections, other_objections, quote
 from .verdict import (
     NOT_OBSERVED,
     Facts,
@@ -19,6 +19,7 @@ from .verdict import (
     ready,
     status_of,
 )
+from .vocabulary import FIRST_STEPS, words
 
 # How long a controller gets to write a first status, before we conclude that the kind never has one.
 STATUS_GRACE_SECONDS = 10
@@ -56,11 +57,15 @@ def custom_rule(body: Json, facts: Facts) -> Verdict:
         return ready(good_news)
     if facts.promises_ready:
         return pending("it has no Ready condition yet, which its CRD promises; is its controller running?")
-    if facts.has_status_subresource and not body.get("status") and facts.age < STATUS_GRACE_SECONDS:
+    if (facts.has_status_subresource or facts.promises_status) and may_get_a_status(body, facts.age):
         return Verdict(Status.PENDING, "its controller has not written a status yet", provisional=True)
     if facts.promises_ready is None:
         return Verdict(Status.PENDING, "its status says nothing, and its CRD could not be read yet", provisional=True)
     return standard
+
+
+def may_get_a_status(body: Json, age: float) -> bool:
+    return not body.get("status") and age < STATUS_GRACE_SECONDS
 
 
 def says_ready(body: Json) -> str:
@@ -99,8 +104,26 @@ def _objections(body: Json) -> Iterator[str]:
     if any(is_outdated(body, {"observedGeneration": status.get(key)}) for key in _OBSERVED_GENERATIONS):
         yield NOT_OBSERVED.reason
     yield from objections(body, conditions)
-    yield from main_objections(status)
+    # A Ready condition that is known to be about this very spec is the later word.
+    if not conditions.get("ready", {}).get("observedGeneration"):
+        yield from main_objections(status)
     # A controller that sums up in Ready has weighed the rest itself.
     if "ready" not in conditions:
         yield from objections_of_parts(body)
         yield from other_objections(body, status)
+        yield from _first_steps(status, conditions)
+
+
+def _first_steps(status: Json, conditions: dict[str, Json]) -> Iterator[str]:
+    """A status that tells of nothing but a beginning."""
+    if "atProvider" in status:
+        yield "it has no Ready condition yet, which Crossplane gives each managed resource"
+    steps = {key: words(value)[-1:] for key, value in status.items() if words(key)[-1:] in (["phase"], ["status"])}
+    news = [*steps.values(), *(words(found.get("type"))[-1:] for found in conditions.values())]
+    if (
+        news
+        and all(said and said[0] in FIRST_STEPS for said in news)
+        and not affirmation({**status, **dict.fromkeys(steps)})
+    ):
+        first = [*(quote(f"/status/{key}", status[key]) for key in steps), *map(explain, conditions.values())]
+        yield f"{first[-1]}, which is only a first step"

@@ -4,52 +4,66 @@ from __future__ import annotations
 
 import re
 import threading
+from collections.abc import Collection
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ..cluster.client import Client
 from ..cluster.errors import ClusterError
 from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings, timestamp
 from ..common.resources import PODS, Resource
-from .conventions import is_inconclusive
+from .conventions import is_inconclusive, may_get_a_status
 from .verdict import Facts
 
 _STORAGE_CLASSES = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 _CRDS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
 _READY_COLUMN = re.compile(r"""\.status\.conditions\[\?\(\s*@\.type\s*==\s*["']Ready["']\s*\)\]""")
-# For each task's client: by the name of a CRD, the API versions in which it promises a Ready condition.
-_promises: WeakKeyDictionary[Client, dict[str, set[str]]] = WeakKeyDictionary()
 _reading_crd = threading.Lock()
+
+
+class _Promises(NamedTuple):
+    """The API versions in which a CRD promises a Ready condition, and any status at all."""
+
+    ready: Collection[str] = ()
+    status: Collection[str] = ()
+
+
+# For each task's client, by the name of the CRD.
+_promises: WeakKeyDictionary[Client, dict[str, _Promises]] = WeakKeyDictionary()
 
 
 def note_crd(client: Client, crd: Json) -> None:
     """A CRD that has been seen need not be read."""
-    _promises.setdefault(client, {})[crd["metadata"]["name"]] = {
-        f"{crd['spec']['group']}/{version['name']}"
-        for version in mappings(crd, "spec", "versions")
-        for column in mappings(version, "additionalPrinterColumns")
-        if _READY_COLUMN.match(column["jsonPath"])
-    }
+    ready, status = set(), set()
+    for version in mappings(crd, "spec", "versions"):
+        api_version = f"{crd['spec']['group']}/{version['name']}"
+        columns = [str(each.get("jsonPath")) for each in mappings(version, "additionalPrinterColumns")]
+        if any(map(_READY_COLUMN.match, columns)):
+            ready.add(api_version)
+        in_schema = dig(version, "schema", "openAPIV3Schema", "properties", "status")
+        if in_schema is not None or any(each.startswith(".status") for each in columns):
+            status.add(api_version)
+    _promises.setdefault(client, {})[crd["metadata"]["name"]] = _Promises(ready, status)
 
 
 def _crd_name(resource: Resource) -> str:
     return f"{resource.plural}.{resource.group}"
 
 
-def _promises_ready(client: Client, resource: Resource, body: Json) -> bool | None:
-    if built_in_kind_of(body) or not resource.has_status or is_terminating(body) or not is_inconclusive(body):
-        return False
-    versions = _promises.get(client, {}).get(_crd_name(resource))
-    return None if versions is None else resource.api_version in versions
-
-
 def local_facts(client: Client, resource: Resource, body: Json) -> Facts:
     """Those that cost no request."""
-    created = timestamp(dig(body, "metadata", "creationTimestamp"))
-    return Facts(
-        age=client.now() - (created or 0),
-        has_status_subresource=resource.has_status,
-        promises_ready=_promises_ready(client, resource, body),
-        other_names=(resource.plural, *resource.short_names),
+    age = client.now() - (timestamp(dig(body, "metadata", "creationTimestamp")) or 0)
+    facts = Facts(age, resource.has_status, other_names=(resource.plural, *resource.short_names))
+    if built_in_kind_of(body) or is_terminating(body):
+        return facts
+    if not (is_inconclusive(body) if resource.has_status else may_get_a_status(body, age)):
+        return facts
+    promises = _promises.get(client, {}).get(_crd_name(resource))
+    if promises is None:
+        return facts._replace(promises_ready=None)
+    return facts._replace(
+        promises_ready=resource.has_status and resource.api_version in promises.ready,
+        promises_status=resource.api_version in promises.status,
     )
 
 
@@ -87,7 +101,7 @@ class FactFinder:
             except ClusterError as error:
                 # The user may not read CRDs, or an aggregated API serves the kind.
                 if not error.transient:
-                    known[name] = set()
+                    known[name] = _Promises()
 
     def _awaits_first_consumer(self, pvc: Json) -> bool:
         name = dig(pvc, "spec", "storageClassName")

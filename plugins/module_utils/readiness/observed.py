@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from ..common.objects import Identity, Json, built_in_kind_of, dig, group_of, has_ttl, mappings, timestamp
+from ..common.objects import Identity, Json, built_in_kind_of, dig, has_ttl, identity_of, mappings, timestamp
 from .goal import Goal
 from .pods import restart_counts
 from .verdict import Facts, Status, Verdict, condition, holds
@@ -33,11 +33,6 @@ class ObservedObject:
         """The container that restarted most often during the wait."""
         before = self.restarts_before or {}
         return max(((now - before.get(name, 0), name) for name, now in (self.restarts or {}).items()), default=(0, ""))
-
-
-def identity_of(body: Json) -> Identity:
-    metadata = body["metadata"]
-    return Identity(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace") or "", metadata["name"])
 
 
 def owners_of(body: Json) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from .vocabulary import is_good, is_trouble, is_under_way, words
 _PHASES = ("phase", "state", "status", "health")
 # Fields that tell of the past, of a wish or of a side job, and not of the object as it is.
 _ASIDES = frozenset(("backup", "backups", "desired", "history", "previous", "snapshot", "spec", "target"))
-_FLAGS = ("ready", "healthy", "available", "readyToUse", "valid", "synced")
-_ERRORS = ("error", "errors", "errorMessage", "errorDescription", "errorReason", "failureMessage", "failureReason")
+_FLAGS = ("ready", "healthy", "available", "readyToUse", "valid", "synced", "pass", "passed")
+_ERROR = re.compile(r"(err|errors?)(Msg|Message|Description|Reason|Details)?|failure(Message|Reason)")
 _COUNTS = (
     ("numberReady", "desiredNumberScheduled"),
     ("numberAvailable", "desiredNumberScheduled"),
@@ -57,7 +57,14 @@ def other_objections(body: Json, status: Json) -> Iterator[str]:
         yield from _shortfalls(body, status)
     if not affirmation(status):
         # An error may be left over from before a recovery, so it counts only where nothing says otherwise.
-        yield from (quote(f"/status/{key}", status[key]) for key in _ERRORS if status.get(key))
+        yield from (
+            quote(f"/status/{key}", status[key]) for key, value in status.items() if value and _is_alarm(key, value)
+        )
+
+
+def _is_alarm(key: str, value: Any) -> bool:
+    said = words(key)
+    return bool(_ERROR.fullmatch(key)) or (value is True and (said[:2] == ["no", "matching"] or is_trouble(said)))
 
 
 def _is_bad_phase(said: list[str]) -> bool:
@@ -92,7 +99,7 @@ def _shortfalls(body: Json, status: Json) -> Iterator[str]:
     for key in ("unavailableReplicas", "numberUnavailable"):
         if _is_count(status.get(key)) and status[key] > 0:
             yield quote(f"/status/{key}", status[key])
-    for key in ("ready", "readyReplicas", "statusReplicas"):
+    for key in (key for key in status if key == "statusReplicas" or not {"ready", "available"}.isdisjoint(words(key))):
         share = _SHARE.fullmatch(str(status.get(key)))
         if share and int(share[1]) < int(share[2]):
             yield quote(f"/status/{key}", status[key])

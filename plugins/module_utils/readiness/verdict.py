@@ -26,6 +26,8 @@ class Facts(NamedTuple):
 
     age: float = float("inf")
     has_status_subresource: bool = False
+    # Without the subresource: the CRD has a status in its schema or a printer column.
+    promises_status: bool = False
     # For a PersistentVolumeClaim: its class binds on first use, and no pod uses it.
     awaits_first_consumer: bool = False
     # The CRD has a printer column for the Ready condition. None while that matters and is not known.

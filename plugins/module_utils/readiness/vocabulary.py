@@ -19,6 +19,14 @@ ACHIEVED = _set("""
 """)
 # Good as a phase, but a condition of this type may be False on a healthy object.
 STEADY = _set("active done finished green ok online running up")
+# All that an operator has done is take note of the object.
+FIRST_STEPS = _set("acknowledged created launched new registered requested")
+# A condition that ends in one of these is False on most healthy objects.
+STATES_OF_REST = _set("""
+    archived canceled cancelled changed cordoned deleted deprecated detected disabled drained drifted enabled evicted
+    hibernated limited locked migratable modified needed paused preempted reached removed required restarted scaled
+    skipped stopped suspended terminated throttled triggered upgradeable used
+""")
 BROKEN = _set("""
     aborted backoff blocked broken conflict conflicted crash crashed critical degraded denied disconnected down err
     error errored errors exceeded exception expired fail failed failing failure failures fatal faulted forbidden
@@ -56,7 +64,7 @@ def is_trouble(said: list[str]) -> bool:
     if {"no", "not", "without"}.intersection(said[:-1]) or is_negated(said):
         return is_negated(said)
     # "ScaledDown" and "ShutDown" are what the user asked for.
-    return said == ["down"] or not (BROKEN - {"down"}).isdisjoint(said)
+    return said == ["down"] or said[-3:] == ["out", "of", "sync"] or not (BROKEN - {"down"}).isdisjoint(said)
 
 
 def is_under_way(said: list[str]) -> bool:

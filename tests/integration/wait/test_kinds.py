@@ -144,6 +144,19 @@ def test_a_custom_resource_with_no_status_yet_is_pending_at_first(engine, widget
     assert "has not written a status yet" in engine.wait(**about(widget), wait_timeout=0, fails=True)["msg"]
 
 
+@pytest.mark.parametrize("promise", ["schema", "column", None])
+def test_a_crd_may_promise_a_status_without_the_subresource(engine, promise):
+    kind = CustomKind()
+    [version] = kind.definition["spec"]["versions"]
+    if promise != "schema":
+        del version["schema"]["openAPIV3Schema"]["properties"]["status"]
+    if promise == "column":
+        version["additionalPrinterColumns"] = [{"name": "Status", "type": "string", "jsonPath": ".status.phase"}]
+    engine.apply(kind.definition, kind("a"))
+    message = engine.wait(**about(kind("a")), wait_timeout=0, fails=bool(promise))["msg"]
+    assert ("has not written a status yet" in message) == bool(promise)
+
+
 def test_a_stalled_custom_resource_fails_unless_that_is_old_news(engine, widget, edit):
     stalled = {"type": "Stalled", "status": "True", "reason": "BadChart"}
     edit(widget, conditions(stalled, observedGeneration=1), subresource="status")

@@ -47,6 +47,12 @@ READY = [
     custom(when("Ready", **LATE), when("Ready", "False", **EARLY)),
     custom(when("Ready", "False"), when("Ready")),
     custom(parents=[part(when("Accepted", "False", observedGeneration=1)), part(when("Accepted"))]),
+    custom(when("Drifted", "False"), when("Paused", "False"), when("LiveMigratable", "False", "DisksNotShared")),
+    custom(when("Available"), when("Advertised", "False", "Pending")),
+    custom(when("Running", reason="Successful", message="Awaiting next reconciliation")),
+    custom(when("Ready", observedGeneration=2), phase="pending"),
+    custom(when("Available"), phase="Created"),
+    custom(phase="Created", ready=True),
     custom(of="operators.coreos.com/Subscription", installedCSV="a.v1", state="UpgradePending"),
 ]
 PENDING = [
@@ -72,6 +78,19 @@ PENDING = [
     (custom(errorMessage="no quota"), "no quota"),
     (custom(readyReplicas=1, replicas=1, spec={"replicas": 3}), "/status/readyReplicas is 1, of 3"),
     (custom(readyMembers=1, members=3), "/status/readyMembers is 1, of 3"),
+    (custom(when("Advertised", "False")), "Advertised is False"),
+    (custom(when("Shiny"), when("Polish", "False", "PolishError")), "Polish is False"),
+    (custom(when("Complete", reason="JobFailed")), "JobFailed"),
+    (custom(when("Ready"), when("Fallback")), "Fallback is True"),
+    (custom(when("Running", reason="Running", message="Running reconciliation")), "Running reconciliation"),
+    (custom(when("Launched"), when("Registered")), "Registered is True, which is only a first step"),
+    (custom(phase="Created"), '/status/phase is "Created", which is only a first step'),
+    (custom(jobStatus="JobCreated"), "only a first step"),
+    (custom(when("Synced"), atProvider={}), "no Ready condition yet"),
+    (custom(syncStatus="OutOfSync"), "/status/syncStatus"),
+    (custom(errMsg="no route"), "no route"),
+    (custom(noMatchingInstances=True), "/status/noMatchingInstances"),
+    (custom(tasksReady="0/1"), "/status/tasksReady"),
     (custom(of="argoproj.io/Workflow", phase="Running"), "Running"),
     (custom(of="operators.coreos.com/Subscription"), "/status/installedCSV is not set"),
     (custom(of="cluster.x-k8s.io/MachineHealthCheck", currentHealthy=1, expectedMachines=2), "is 1, of 2"),
@@ -142,9 +161,9 @@ def test_a_status_of_any_shape_is_judged_and_never_fails_early():
 
 
 @pytest.mark.upstream
-@pytest.mark.parametrize(("use_known_kinds", "caught", "held_up"), [(True, 0.9, 0.02), (False, 0.75, 0.04)])
+@pytest.mark.parametrize(("use_known_kinds", "caught", "held_up"), [(True, 0.94, 0.02), (False, 0.92, 0.04)])
 def test_labelled_resources_of_real_operators(use_known_kinds, caught, held_up):
-    result = score(read_samples(readiness_samples()), use_known_kinds=use_known_kinds)
+    result = score(read_samples(*readiness_samples()), use_known_kinds=use_known_kinds)
     assert result.caught >= caught
     assert result.held_up <= held_up
 
