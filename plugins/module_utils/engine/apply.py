@@ -73,6 +73,9 @@ class Applier:
     def overridden(self, target: Desired) -> Overridden | None:
         """What an attempt would take back from others, going by the snapshot."""
         live, manager = self.snapshot.peek(target), self._policy.field_manager
+        if target.is_settled and target.identity.built_in_kind == "Secret":
+            # The server respells nothing in it, so another task's write under our own name shows too.
+            manager = ""
         if not live or self._only_creates(target) or not overrides_of(without_nulls(target.body), live, manager):
             return None
         is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)

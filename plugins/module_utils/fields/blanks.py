@@ -26,11 +26,13 @@ class Blank(NamedTuple):
 
 def blanks_in(body: Json) -> list[Blank]:
     kind = built_in_kind_of(body)
-    # The server drops a null from a custom resource's own fields, for Helm too.
-    scope = body if kind and kind != "CustomResourceDefinition" else {"metadata": body["metadata"]}
+    scope = {"metadata": body["metadata"]} if kind == "CustomResourceDefinition" else body
     found = []
     for at, holder in _nulls(scope, ()) if has_null(scope) else ():
         is_selector = _is_selector(kind, at)
+        if not (kind or is_selector or at[0] == "metadata"):
+            # The server drops any other null from a custom resource.
+            continue
         if is_selector or at[-2] in _TEXTS or (len(at) == 2 and at[0] in _TEXTS_AT_THE_TOP):
             found.append(Blank(at, "", is_selector))
         # A limit of zero is none, except that the server refuses it beside a request.
@@ -60,7 +62,8 @@ def empty_keys(body: Json) -> list[str]:
 def is_immutable(body: Json, blank: Blank) -> bool:
     kind, section = built_in_kind_of(body), blank.location[:2]
     sections = ["selector", "volumeClaimTemplates", *(["template"] if kind == "Job" else ())]
-    return kind in _WORKLOADS and section in [("spec", each) for each in sections]
+    is_sealed = bool(body.get("immutable")) and section[0] in _TEXTS_AT_THE_TOP
+    return is_sealed or (kind in _WORKLOADS and section in [("spec", each) for each in sections])
 
 
 def with_whole_selectors(bodies: Sequence[Json]) -> tuple[list[Json], list[str]]:
@@ -104,7 +107,9 @@ def selector_faults(body: Json) -> Iterator[str]:
 
 
 def _is_selector(kind: str, at: Location) -> bool:
-    return at[-2] in _SELECTORS or (kind in ("Service", "ReplicationController") and at[:-1] == ("spec", "selector"))
+    is_of_a_service = kind in ("Service", "ReplicationController") and at[:-1] == ("spec", "selector")
+    # A custom kind's `nodeSelector` may be anything, such as a chart's values.
+    return at[-2] in (_SELECTORS if kind else ("matchLabels",)) or is_of_a_service
 
 
 def _nulls(value: Any, at: Location, parent: Any = None) -> Iterator[tuple[Location, Any]]:

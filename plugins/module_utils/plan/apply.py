@@ -19,6 +19,7 @@ from ..fields.ignoring import leave_alone, with_live_values
 from ..fields.losses import unintended_losses
 from ..fields.makers import entries_of
 from ..fields.nulls import without_nulls, without_refused_nulls
+from ..fields.overrides import overrides_of
 from ..fields.proof import proves_unchanged
 from ..manifests.clean import clean
 from .change import Change, Verb
@@ -209,7 +210,9 @@ def is_only_a_claim(change: Change, existing: Existing) -> bool:
     """Outside an upgrade, a chart has no reason to take fields back that have the right values."""
     desired, live = existing.desired, existing.live
     is_plain = change.verb is Verb.UPDATE and not change.patch and existing.ownership.is_ours
-    return desired.is_settled and is_plain and same_json(content(change.predicted or change.body), content(live))
+    is_same = desired.is_settled and is_plain and same_json(content(change.predicted or change.body), content(live))
+    # One that the server spells otherwise would look changed on every run, unless it is ours again.
+    return is_same and not overrides_of(change.body, live, existing.policy.field_manager)
 
 
 def _is_affected(path: Path, live: Json, predicted: Json) -> bool:

@@ -7,8 +7,10 @@ import enum
 import gzip
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..bundles.render import SavedRender, Status
@@ -17,6 +19,7 @@ from ..common.objects import Json, annotation, canonical_json, dig, mappings, ui
 from ..fields.fieldsets import MISSING
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+_YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
 # Helm stores what it has read from these, and not their text.
 _PARSED_FILES = {
     "Chart.yaml",
@@ -136,15 +139,16 @@ def differences_from_helms(
     return found + [f"the value {'.'.join(path)}" for path in _differences(*values)]
 
 
-def differs_for_certain(stored: Any, first: Any, second: Any) -> bool:
+def differs_for_certain(stored: Any, first: Any, second: Any, *, reads_clock: bool) -> bool:
     """Whether two renders agree on something that the stored one has otherwise. What they disagree on is random."""
-    if first == second:
-        return bool(stored != first)
+    differs = partial(differs_for_certain, reads_clock=reads_clock)
+    if reads_clock and isinstance(stored, str) and isinstance(first, str) and _YEAR_OR_SECONDS.search(stored):
+        return first == second and re.sub(r"\d+", "", stored) != re.sub(r"\d+", "", first)
     if all(isinstance(each, dict) for each in (stored, first, second)):
-        return any(differs_for_certain(stored.get(key), first.get(key), second.get(key)) for key in {**stored, **first})
+        return any(differs(stored.get(key), first.get(key), second.get(key)) for key in {**stored, **first})
     if all(isinstance(each, list) for each in (stored, first, second)) and len(first) == len(second):
-        return len(stored) != len(first) or any(map(differs_for_certain, stored, first, second))
-    return False
+        return len(stored) != len(first) or any(map(differs, stored, first, second))
+    return bool(first == second != stored)
 
 
 def _differences(left: Any, right: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

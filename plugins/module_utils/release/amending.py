@@ -12,11 +12,12 @@ from ..common.objects import Identity, Json, identity_of
 from ..common.text import some
 from ..engine.apply import Overridden
 from ..fields.blanks import as_helm_stores
-from ..fields.fieldsets import Location, value_at
+from ..fields.fieldsets import MISSING, Location, value_at
 from ..fields.local_apply import merged
 from ..fields.nulls import without_nulls
 from ..fields.overrides import agrees_at, following, with_values
 from ..manifests.load import Manifest
+from ..plan.hooks import is_hook
 from .renderer import Renderer
 
 
@@ -46,26 +47,43 @@ def with_overrides(
 
 def asked_again(renderer: Renderer, render: SavedRender, overridden: Sequence[Overridden]) -> Amended:
     """Only what others have changed, and what follows from that, is taken from the answer. Nothing else rotates."""
+    # Release 1.1 did not note the kinds.
+    kinds = {"Secret", *(render.lookups or ())}
+
+    def may_be_kept(body: Json, _at: Location, value: Any) -> bool:
+        return value is not MISSING and not kinds.isdisjoint(("*", body["kind"]))
+
+    def is_kept(body: Json, at: Location, value: Any) -> bool:
+        # A chart may keep an object by rendering it only where it finds none.
+        answer = now.get(identity_of(body))
+        return agrees_at(answer, at, value) if answer else may_be_kept(body, at, value)
+
     try:
         now = _answer(renderer, render, dict)
-        amended = with_overrides(
-            render, overridden, lambda body, at, value: agrees_at(now.get(identity_of(body)), at, value)
-        )
+        amended = with_overrides(render, overridden, is_kept)
         if amended != render:
             earlier = {each.target.identity: each for each in overridden}
             then = _answer(renderer, render, lambda live: _as_applied(live, earlier))
             amended = replace(amended, objects=[_following(each, then, now) for each in amended.objects])
+            _warn_of_what_cannot_follow(renderer, amended, now)
     except SlipwayError as error:
-        # Release 1.1 did not note the kinds.
-        kinds = {"Secret", *(render.lookups or ())}
-        unsure = [each for each in overridden if not kinds.isdisjoint(("*", each.target.identity.kind))]
-        if unsure:
-            renderer.context.warn(
-                f"What others have changed in {some([each.target.identity for each in unsure])} is left as it is, "
-                f"since the chart may keep it and cannot be asked: {error}"
-            )
-        return Amended(render, with_overrides(render, unsure))
+        held = with_overrides(render, overridden, may_be_kept)
+        if left := [identity_of(new.body) for old, new in zip(render.objects, held.objects) if old != new]:
+            cause = f"since the chart may keep it and cannot be asked: {error}"
+            renderer.context.warn(f"What others have changed in {some(left)} is left as it is, {cause}")
+        return Amended(render, held)
     return Amended(amended, amended)
+
+
+def _warn_of_what_cannot_follow(renderer: Renderer, render: SavedRender, now: Mapping[Identity, Json]) -> None:
+    """A salted hash of a rotated password cannot be told from a value that is merely random."""
+    bodies = {identity_of(each.body): each.body for each in render.objects if not is_hook(each.body)}
+    secrets = (key for key in bodies if key.built_in_kind == "Secret" and key in now)
+    if random := [key for key in secrets if bodies[key].get("data") != now[key].get("data")]:
+        renderer.context.warn(
+            f"The chart keeps a value that someone has changed. Generated values in {some(random)} stay as they were; "
+            "if one is derived from it, such as a hash, set `refresh: true` under `helm` for one run"
+        )
 
 
 def _answer(renderer: Renderer, render: SavedRender, show: Callable[[Json], Json]) -> dict[Identity, Json]:

@@ -12,7 +12,7 @@ from ..bundles.record import Members, Record
 from ..bundles.render import DamagedRenderError, SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import Json, dig
-from ..common.redaction import secret_values
+from ..common.redaction import redact, secret_values
 from ..common.text import some
 from ..engine.apply import Overridden
 from ..engine.context import Context
@@ -21,12 +21,12 @@ from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable,
 from ..fields.fieldsets import MISSING
 from ..fields.overrides import agrees_at, with_values
 from ..inputs.helm.chart import Render
-from ..inputs.helm.values import parts_of_secrets
+from ..inputs.helm.values import parts_of_secrets, passwords_among
 from ..manifests.load import Manifest
 from ..plan.desired import Desired
-from ..plan.hooks import hooks_for, is_hook
+from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for, is_hook
 from ..plan.release import ChartAction, HelmRelease, check_not_helms, check_same_release, decide_chart_action
-from .amending import asked_again
+from .amending import asked_again, with_overrides
 from .renderer import Renderer
 from .takeover import dropped_members, find_helm_release, helms_render, releases_sharing
 
@@ -41,8 +41,8 @@ class Survey(NamedTuple):
     hooks: list[Manifest]
     # What the chart's notes must not show.
     secrets: set[str]
-    # The chart was not asked in this run.
-    is_from_saved: bool = False
+    # The render is an earlier answer of the chart's: the saved one, or Helm's.
+    is_from_earlier: bool = False
     # The bundle that has had this very release so far.
     predecessor: Record | None = None
 
@@ -51,6 +51,13 @@ class Survey(NamedTuple):
         """The run is neither an install, an upgrade nor a takeover."""
         statuses = {self.saved and self.saved.status, self.render.status}
         return statuses == {Status.DEPLOYED} and not self.helm.is_installed
+
+    @property
+    def has_hooks_work(self) -> bool:
+        """It is being taken over as it is, and Helm has run Jobs of the chart's after it applied the objects."""
+        hooks = (each for event in ("post-install", "post-upgrade") for each in hooks_for(event, self.hooks))
+        is_helms = self.helm.is_installed and self.render.status is Status.DEPLOYED
+        return is_helms and any(each.body["kind"] in RUNS_TO_COMPLETION for each in hooks)
 
     def inherited(self, context: Context) -> Members:
         """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
@@ -78,7 +85,13 @@ class Surveyor:
             if not self._task.refresh:
                 raise
             return self._survey(helm, None, self._new(ChartAction.UPGRADE, helm, None))
-        is_same = saved is None or check_same_release(saved, helm, may_move=context.policy.allow_data_loss)
+        lines = (line for key, line in self._bundle.members.items() if key != self._bundle.record.render_identity)
+        is_unused = (
+            saved and saved.status is Status.PENDING_INSTALL and not any(each.uid or each.origin for each in lines)
+        )
+        is_same = saved is None or check_same_release(
+            saved, helm, may_move=bool(is_unused or context.policy.allow_data_loss)
+        )
         survey = self._succeed(saved if is_same else None, helm)._replace(saved=saved)
         if saved or helm.is_installed:
             return survey
@@ -105,7 +118,13 @@ class Surveyor:
         ]
 
     def asked_again(self, survey: Survey, overridden: Sequence[Overridden]) -> Survey:
-        to_save, to_apply = asked_again(self._renderer, survey.render, overridden)
+        # The notes may have a password that is about to leave the Secrets.
+        render = replace(survey.render, notes=redact(survey.render.notes, survey.secrets))
+        to_save, to_apply = asked_again(self._renderer, render, overridden)
+        if survey.has_hooks_work:
+            to_save = to_apply = with_overrides(to_apply, overridden)
+        elif to_save == render:
+            to_save = survey.render
         again = self._survey(survey.helm, survey.saved, to_apply)
         return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
 
@@ -118,16 +137,21 @@ class Surveyor:
         if earlier and action is ChartAction.APPLY_SAVED:
             is_half_gone = earlier.status is Status.UNINSTALLING
             render = replace(earlier, status=Status.PENDING_INSTALL) if is_half_gone else earlier
-            return self._survey(helm, earlier, render)._replace(is_from_saved=True)
+            return self._survey(helm, earlier, render)._replace(is_from_earlier=True)
         if earlier and is_same_input and not helm.is_installed:
             # A refresh that changes nothing is no upgrade.
             answer = self._render(is_upgrade=action is not ChartAction.INSTALL, revision=earlier.revision)
-            is_same = earlier.objects in (answer.objects, self._stored(answer, is_upgrade=True))
+            # Release 1.1 saved its blanks as nulls, which is worth an upgrade only where they are in a selector.
+            is_harmless = not any(blank.is_selector for each in answer.objects for blank in blanks_in(each.body))
+            is_same = earlier.objects == self._stored(answer, is_upgrade=True) or (
+                is_harmless and earlier.objects == answer.objects
+            )
             if is_same and earlier.crds == self._renderer.crds and earlier.status is Status.DEPLOYED:
                 return self._survey(helm, earlier, earlier)
             if not self._renderer.chart.mentions("Revision"):
                 return self._survey(helm, earlier, self._new(action, helm, earlier, answer))
-        return self._survey(helm, earlier, self._new(action, helm, earlier))
+        render = self._new(action, helm, earlier)
+        return self._survey(helm, earlier, render)._replace(is_from_earlier=render.status is Status.DEPLOYED)
 
     def _new(
         self, action: ChartAction, helm: HelmRelease, earlier: SavedRender | None, answer: Render | None = None
@@ -141,13 +165,16 @@ class Surveyor:
             answer = answer or self._render(is_upgrade=is_upgrade, revision=revision)
             status = Status.PENDING_UPGRADE if is_upgrade else Status.PENDING_INSTALL
             objects = self._stored(answer, is_upgrade=is_upgrade)
+        # Only now is the chart at hand, whose own defaults may hold a password too.
+        secrets = {value for each in objects for value in secret_values(each.body)}
+        hidden = parts_of_secrets(secrets, passwords_among(renderer.chart.default_values()), answer.notes)
         return SavedRender(
             renderer.digests[0],
             status,
             helm.name,
             helm.namespace,
             renderer.chart.info(),
-            answer.notes,
+            redact(answer.notes, hidden),
             renderer.crds,
             objects,
             takeover=helm.uid if helm.is_installed else "",

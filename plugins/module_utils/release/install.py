@@ -141,8 +141,10 @@ class Install:
         context, standing = self.context, self._standing()
         namespaces = {context.default_namespace, *(each.identity.namespace for each in from_manifests(survey.hooks))}
         objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
-        may_put_back = survey.is_from_saved and survey.render.lookups != [] and context.policy.on_conflict != "keep"
-        if may_put_back and (overridden := objects.overridden()):
+        may_put_back = survey.is_from_earlier and (survey.render.lookups != [] or survey.has_hooks_work)
+        found = objects.overridden() if may_put_back and context.policy.on_conflict != "keep" else ()
+        # A CRD has rules of its own for being kept.
+        if overridden := [each for each in found if not each.target.defined_kind]:
             survey = self._survey = surveyor.asked_again(survey, overridden)
             objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
         elif standing.event:

@@ -82,10 +82,13 @@ def helms_render(renderer: Renderer, release: HelmRelease) -> Render | None:
             key: [side[key].body if key in side else None for side in (theirs, first, second)]
             for key in {**theirs, **first}
         }
+        reads_clock = chart.mentions("now")
         # A name may be random too.
         known = (key for key in bodies if key in second or (key in theirs and first.keys() == second.keys()))
         differences = [
-            str(key) for key in known if key.group_kind not in unserved and differs_for_certain(*bodies[key])
+            str(key)
+            for key in known
+            if key.group_kind not in unserved and differs_for_certain(*bodies[key], reads_clock=reads_clock)
         ]
     if differences:
         context.warn(f"Taking {release.name} over from Helm is an upgrade, as these differ: {some(differences, 10)}")

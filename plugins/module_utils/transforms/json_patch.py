@@ -37,7 +37,7 @@ def _perform(document: Json, operation: Json) -> None:
         holder, key = _locate(document, operation["from"] if op == "move" else path)
         del holder[key]
     if op != "remove":
-        _replace_null_by_mapping(document, path.rpartition("/")[0])
+        _replace_null(document, *path.rpartition("/")[::2])
         holder, key = _locate(document, path, is_new=True)
         if isinstance(holder, list):
             holder.insert(key, value)
@@ -45,11 +45,11 @@ def _perform(document: Json, operation: Json) -> None:
             holder[key] = value
 
 
-def _replace_null_by_mapping(document: Json, path: str) -> None:
+def _replace_null(document: Json, path: str, new_key: str) -> None:
     """A template leaves `annotations:` with nothing below it."""
     if path and _get(document, path) is None:
         holder, key = _locate(document, path)
-        holder[key] = {}
+        holder[key] = [] if new_key in ("-", "0") else {}
 
 
 def _get(document: Json, path: str) -> Any:

@@ -3,7 +3,7 @@
 import pytest
 
 from support.engine import actions, assert_unchanged
-from support.objects import CustomKind, config_map, deployment, job, manifest, secret, service
+from support.objects import CustomKind, config_map, container, deployment, job, manifest, secret, service
 from support.releases import hook, hooks_of, one_helm
 
 TEAM = {"team": None}
@@ -149,6 +149,8 @@ def test_options_can_add_to_what_a_chart_leaves_empty_and_spare_istios_placehold
     web = deployment("web", replicas=0, container={"image": "auto"})
     web["metadata"]["annotations"], web["spec"]["template"]["metadata"]["annotations"] = {}, None
     paths = ("/metadata/annotations/team", "/spec/template/metadata/annotations/team")
+    container(web)["args"] = None
+    paths += ("/spec/template/spec/containers/0/args/-",)
     patches = [{"kind": "Deployment", "json_patch": [{"op": "add", "path": path, "value": "x"} for path in paths]}]
 
     result = release.apply(helm=app.templates(web)(), patches=patches, registries={"docker.io": "mirror.example.org"})
@@ -156,4 +158,18 @@ def test_options_can_add_to_what_a_chart_leaves_empty_and_spare_istios_placehold
     assert (actions(result), result["warnings"]) == ({"web": "created"}, [])
     template = live(web)["spec"]["template"]
     assert live(web)["metadata"]["annotations"]["team"] == template["metadata"]["annotations"]["team"] == "x"
-    assert template["spec"]["containers"][0]["image"] == "auto"
+    assert (container(live(web))["image"], container(live(web))["args"]) == ("auto", ["x"])
+
+
+@one_helm
+def test_a_blank_does_not_widen_the_selector_of_a_custom_resource(release, app, live):
+    widgets = CustomKind()
+    app.write("crds/widgets.yaml", widgets.definition).templates(widgets("w", {"pods": {"matchLabels": TEAM}}))
+    release.apply(helm=app())
+    assert live(widgets("w"))["spec"] == {"pods": {"matchLabels": {"team": ""}}}
+
+
+@one_helm
+def test_a_mistyped_namespace_can_be_corrected_while_nothing_is_installed(release, app):
+    release.apply(helm=app.templates(config_map("a"))(), namespace="mistyped", retry_timeout=0, fails=True)
+    assert actions(release.apply(helm=app()))["a"] == "created"

@@ -142,8 +142,12 @@ def test_the_role_opens_and_renders_values_files_without_showing_them(playbook, 
 
 @pytest.mark.parametrize(
     ("template", "password"),
-    [("a: {{ .Values.password }}", "*hunter2"), ("a: {{ tpl .Values.password . }}", "x{{hunter2")],
-    ids=["an alias", "a function"],
+    [
+        ("a: {{ .Values.password }}", "*hunter2"),
+        ("a: {{ tpl .Values.password . }}", "x{{hunter2"),
+        ("a: {{ tpl .Values.password . }}", "x{{.hunter.two}}"),
+    ],
+    ids=["an alias", "a function", "a field"],
 )
 def test_an_error_shows_no_piece_of_a_value(helm, engine, tmp_path, template, password):
     chart = write_chart(tmp_path / "shop", {"templates/a.yaml": template})
@@ -153,9 +157,10 @@ def test_an_error_shows_no_piece_of_a_value(helm, engine, tmp_path, template, pa
 
 
 @one_helm
-@pytest.mark.parametrize("password", [".Values.password", "randAlphaNum 24"])
+@pytest.mark.parametrize("password", [".Values.password", ".Values.adminPassword", "randAlphaNum 24"])
 def test_notes_hide_what_is_only_a_part_of_a_secret(release, app, live, password):
     word = f'{{{{ $_ := set .Values "word" (.Values.word | default ({password})) }}}}'
+    app.write("values.yaml", {"adminPassword": "from-the-defaults"})
     app.templates(word, secret("db", {"url": "db://shop:{{ urlquery .Values.word }}@db/shop"}))
     app.write("templates/NOTES.txt", word + "Connect to PostgreSQL with {{ .Values.word }}.")
 

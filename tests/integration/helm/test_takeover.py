@@ -142,6 +142,7 @@ def with_defaults(app):
         name = chart.directory.name
         chart.write("values.yaml", {"colour": "red"}).write("files/motto.txt", "old")
         content = {"colour": "{{ .Values.colour }}", "motto": '{{ .Files.Get "files/motto.txt" }}'}
+        content["at"] = "{{ now | unixEpoch }}"
         chart.templates(config_map(name, content), secret(name, {"password": "{{ randAlphaNum 24 }}"}))
     return app.describe(dependencies=[{"name": "part", "version": "1.0.0"}])
 

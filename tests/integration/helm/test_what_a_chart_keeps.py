@@ -6,7 +6,7 @@ from sandbox import ChartRepository
 from support.addons import refused
 from support.engine import actions, assert_unchanged, reasons
 from support.objects import claim, config_map, deployment, encoded, job, manifest, secret, workload
-from support.releases import hook, one_helm
+from support.releases import hook, one_helm, only_if
 
 LOGIN = secret("login", {})
 KEPT = """
@@ -90,7 +90,7 @@ def test_if_the_chart_cannot_be_asked_the_value_is_left_with_a_warning(release, 
 
     assert (actions(result)["settings"], live(LOGIN)["data"]["password"]) == ("updated", ROTATION["data"]["password"])
     [warning] = result["warnings"]
-    assert "/login is left as it is, since the chart may keep it and cannot be asked" in warning
+    assert "login is left as it is, since the chart may keep it and cannot be asked" in warning
     assert "malformed URL" not in warning
 
 
@@ -142,3 +142,75 @@ def test_a_password_outlives_the_rollback_of_an_install_that_leaves_data(release
     password = live(LOGIN)["data"]
     assert actions(release.apply(helm=app()))["db"] == "created"
     assert live(LOGIN)["data"] == password
+
+
+ONE_SECRET = KEPT.partition("---")[0]
+WAYS_TO_KEEP = {
+    "only if absent": {
+        "templates/all.yaml": only_if(
+            'not (lookup "v1" "Secret" .Release.Namespace "login")', secret("login", {"password": "first"})
+        )
+    },
+    "in a file": {"files/login.yaml": ONE_SECRET, "templates/all.yaml": '{{ tpl (.Files.Get "files/login.yaml") . }}'},
+    "in other quotes": {"templates/all.yaml": ONE_SECRET.replace('"v1" "Secret"', "`v1` `Secret`")},
+}
+
+
+@one_helm
+@pytest.mark.parametrize("files", WAYS_TO_KEEP.values(), ids=WAYS_TO_KEEP)
+def test_however_a_chart_keeps_it_and_whoever_rotates_it(release, engine, app, live, files):
+    for name, text in files.items():
+        app.write(name, text)
+    release.apply(helm=app())
+    engine.apply(secret("login", {"password": "rotated-by-hand"}))
+
+    release.apply(helm=app())
+
+    assert live(LOGIN)["data"]["password"] == ROTATION["data"]["password"]
+
+
+@one_helm
+def test_a_takeover_keeps_a_rotated_password_and_the_work_of_a_hook(release, app, helm, namespace, edit, live):
+    app.templates(ONE_SECRET, config_map("settings"), hook(job("patch"), "post-install"))
+    helm.run("install", "app", app, "--namespace", namespace)
+    edit(LOGIN, ROTATION)
+    edit(config_map("settings"), {"data": {"key": "set by the hook"}})
+
+    release.apply(helm=app(), adopt="always")
+
+    assert not release.apply(helm=app())["changed"]
+    assert live(LOGIN)["data"]["password"] == ROTATION["data"]["password"]
+    assert live(config_map("settings"))["data"] == {"key": "set by the hook"}
+
+
+@one_helm
+def test_a_rotation_shows_neither_password_and_names_what_may_be_stale(release, app, edit):
+    plain = '{{ dig "data" "password" (b64enc "the-first-one") (lookup "v1" "Secret" .Release.Namespace "login") | b64dec }}'
+    app.templates(f"{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, stringData: {{password: {plain} }} }}")
+    app.write("templates/hash.yaml", secret("hash", {"users": f'{{{{ htpasswd "shop" ({plain[3:-3]}) }}}}'}))
+    release.apply(helm=app.write("templates/NOTES.txt", plain)())
+    edit(LOGIN, ROTATION)
+
+    assert "Generated values in Secret hash stay as they were" in release.apply(helm=app())["warnings"][0]
+    assert release.apply(helm=app())["notes"] == "********"
+    edit(LOGIN, {"data": {"password": encoded("*hunter2")}})
+    [warning] = release.apply(helm=app())["warnings"]
+    assert ("cannot be asked" in warning, "hunter" in warning) == (True, False)
+
+
+@one_helm
+def test_mending_settles_so_that_helm_is_not_asked_for_ever(release, app, edit, live, no_helm):
+    web = deployment("web", replicas=0, container={"resources": {"limits": {"cpu": "1000m"}}})
+    needs_the_key = (
+        '{{ with lookup "v1" "Secret" .Release.Namespace "login" }}{{ $_ := b64dec .data.password }}{{ end }}'
+    )
+    release.apply(helm=app.templates(ONE_SECRET, web, needs_the_key)())
+    before = live(LOGIN)["data"]
+    edit(LOGIN, {"data": {"password": None}})
+    for cpu in ("2", "1"):
+        limits = {"name": "app", "image": "example.invalid/app:1", "resources": {"limits": {"cpu": cpu}}}
+        edit(web, {"spec": {"template": {"spec": {"containers": [limits]}}}})
+    release.apply(helm=app())
+    no_helm()
+
+    assert (live(LOGIN)["data"], release.apply(helm=app())["changed"]) == (before, False)

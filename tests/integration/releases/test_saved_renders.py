@@ -74,7 +74,8 @@ def test_a_blank_that_the_release_dropped_is_put_in_where_no_pod_must_restart(
 ):
     web = deployment("api", replicas=0)
     web["spec"]["selector"]["matchLabels"]["tier"] = web["spec"]["template"]["metadata"]["labels"]["tier"] = None
-    released(helm=chart.write("templates/blanks.yaml", web, policy("team", "team"), policy("tier", "tier"))())
+    sealed = config_map("sealed", {"key": "value", "blank": None}, immutable=True)
+    released(helm=chart.templates(web, sealed, policy("team", "team"), policy("tier", "tier"))())
     before = pods_and_secrets(api, namespace)
 
     for check in (True, False):

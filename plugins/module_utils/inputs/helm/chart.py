@@ -28,7 +28,7 @@ __all__ = ["Chart", "Render", "load_rendered"]
 
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
 _TEMPLATE_FILE = re.compile(r"(charts/[^/]+/)*templates/")
-_LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+(?:"(\w+)")?|[$.][\w.]*\s+(?:"(\w+)")?|\()')
+_LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+"(\w+)"|["`$.(])')
 
 
 class Render(NamedTuple):
@@ -100,10 +100,10 @@ class Chart:
     def lookups(self) -> list[str]:
         """The kinds that it may look up, with "*" for one that a template computes. Values may be templates too."""
         texts = (*self._templates(), *(leaf for leaf in leaves_of(self.values) if isinstance(leaf, str)))
-        return sorted({"".join(kind) or "*" for text in texts for kind in _LOOKUP.findall(text)})
+        return sorted({kind or "*" for text in texts for kind in _LOOKUP.findall(text)})
 
     def mentions(self, word: str) -> bool:
-        return any(word in text for text in (*self._templates(), str(self.values)))
+        return any(re.search(rf"\b{word}\b", text) for text in (*self._templates(), str(self.values)))
 
     def default_values(self) -> Json:
         return read_mapping(
@@ -154,11 +154,12 @@ class Chart:
         return template(helm, self._session, self._name, files, self.values, flags, view)
 
     def _templates(self) -> list[str]:
+        """`tpl` can make one of any file."""
         files = with_subcharts_unpacked(self.files(), self._name).items()
         return [
             data.decode("utf-8", "replace")
             for path, data in files
-            if _TEMPLATE_FILE.match(path) or path.endswith("values.yaml")
+            if not (_CRD_FILE.match(path) or path.endswith(".md"))
         ]
 
     def _info(self, files: Files) -> Json:

@@ -10,6 +10,7 @@ from ...cluster.errors import Cause, ClusterError
 from ...cluster.session import Session
 from ...common.errors import InputError, SlipwayError
 from ...common.objects import Json, dig, mappings
+from ...common.redaction import secret_values
 from ...common.text import one_line
 from .files import Files, pack
 from .program import Helm, HelmError
@@ -34,7 +35,13 @@ def template(
     # The user's settings could name another cluster, identity or namespace.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBE"))}
     archive = helm.write("chart.tgz", pack(files))
-    with relay_to(session.client, view) as relay:
+    looked_up: set[str] = set()
+
+    def show(live: Json) -> Json | None:
+        looked_up.update(secret_values(live))
+        return view.show(live)
+
+    with relay_to(session.client, view._replace(show=show)) as relay:
         environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig())
         # The task's client has a bound of its own on requests.
         environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"
@@ -42,7 +49,9 @@ def template(
             return helm.run(["template", *flags, archive, "--values=-"], environment, as_yaml(values))
         except HelmError as error:
             said = _NOISE.sub("", str(error)).replace(relay.url, session.client.connection.server)
-            raise _by_cause(said, relay.failure, f"chart {name}", values) from None
+            raise _by_cause(
+                said, relay.failure, f"chart {name}", {"given": values, "looked up": list(looked_up)}
+            ) from None
 
 
 def checked_flags(helm: Helm) -> list[str]:

@@ -29,6 +29,7 @@ _QUOTED = re.compile(r"""(?<=['"`])[^'"`\s]*\w[^'"`\s]*?(?=(?:\.\.\.)?['"`])""")
 # As `randAlphaNum` makes them, and unlike a word.
 _GENERATED = re.compile(r"(?=[A-Za-z0-9]+[A-Z0-9])[A-Za-z0-9]{8,}")
 _SHORTEST_PART = 4
+_SECRET_KEY = re.compile(r"pass|secret|token|key", re.IGNORECASE)
 # A template and its line, an expression in it, and the path of a value that the schema refuses.
 _PLACE = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|(?<=at <)[$.][\w.]+(?=>)|(?<=- at ')/[\w./-]*(?=':)")
 
@@ -86,6 +87,8 @@ def mask(text: str, values: Json) -> str:
         return MASK if any(piece[0] in leaf for leaf in leaves) else piece[0]
 
     parts[::2] = [_QUOTED.sub(unless_from_a_value, part) for part in parts[::2]]
+    # With `tpl`, the expression that failed may be a piece of a value.
+    parts[1::2] = [MASK if part[0] in ".$" and any(part in leaf for leaf in leaves) else part for part in parts[1::2]]
     return "".join(parts)
 
 
@@ -101,6 +104,14 @@ def parts_of_secrets(secrets: Collection[str], values: Json, notes: str) -> set[
         and (text in notes or quote(text, safe="", errors="replace") in notes)
     }
     return {each for own in spellings.values() if any(each in contents for each in own) for each in own}
+
+
+def passwords_among(values: Any) -> Json:
+    """Going by their keys. Most of a chart's defaults are words that its notes may well use."""
+    items = values.items() if isinstance(values, dict) else ()
+    return {
+        key: each if isinstance(each, str) and _SECRET_KEY.search(key) else passwords_among(each) for key, each in items
+    }
 
 
 def leaves_of(value: Any) -> Iterator[Any]:
