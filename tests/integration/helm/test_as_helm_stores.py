@@ -172,4 +172,4 @@ def test_a_blank_does_not_widen_the_selector_of_a_custom_resource(release, app, 
 @one_helm
 def test_a_mistyped_namespace_can_be_corrected_while_nothing_is_installed(release, app):
     release.apply(helm=app.templates(config_map("a"))(), namespace="mistyped", retry_timeout=0, fails=True)
-    assert actions(release.apply(helm=app()))["a"] == "created"
+    assert release.apply(helm=app())["summary"]["created"] == 1

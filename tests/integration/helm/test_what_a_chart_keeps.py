@@ -185,7 +185,8 @@ def test_a_takeover_keeps_a_rotated_password_and_the_work_of_a_hook(release, app
 
 @one_helm
 def test_a_rotation_shows_neither_password_and_names_what_may_be_stale(release, app, edit):
-    plain = '{{ dig "data" "password" (b64enc "the-first-one") (lookup "v1" "Secret" .Release.Namespace "login") | b64dec }}'
+    old = '(lookup "v1" "Secret" .Release.Namespace "login")'
+    plain = f'{{{{ dig "data" "password" (b64enc "the-first-one") {old} | b64dec }}}}'
     app.templates(f"{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, stringData: {{password: {plain} }} }}")
     app.write("templates/hash.yaml", secret("hash", {"users": f'{{{{ htpasswd "shop" ({plain[3:-3]}) }}}}'}))
     release.apply(helm=app.write("templates/NOTES.txt", plain)())
