@@ -10,12 +10,11 @@ from ..bundles.bundle import Bundle
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.graphs import reachable
-from ..common.objects import WEBHOOKS, Identity, is_terminating, uid_of
+from ..common.objects import POD_OWNERS, WEBHOOKS, Identity, is_terminating, uid_of
 from ..common.threads import for_each
 from ..plan.desired import Desired
 from ..plan.order import Dependencies, apply_tier, intercepts
 from ..plan.outcome import Action
-from ..readiness.workloads import POD_OWNERS
 from .apply import Applier
 from .context import Context, step_for
 from .dependency_wait import DependencyWait

@@ -11,11 +11,13 @@ from ..common.errors import TransientError
 from ..common.objects import Json, namespace_identity, uid_of
 from ..plan.desired import Desired
 from ..plan.operations import Delete
-from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, removal_tier
+from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, WORKLOAD_REMOVAL, removal_tier
 from ..plan.outcome import Action
+from ..readiness.goal import Goal
 from ..readiness.rules import why_still_there
 from .context import Context, step_for
 from .scheduler import Step
+from .wait import Wait
 
 # Even a CRD with no resources takes a moment to go, however little time the user allows.
 _MIN_TIMEOUT = 5
@@ -46,22 +48,34 @@ def find_remains(context: Context, target: Desired) -> Json | None:
 
 
 def in_waves(
-    context: Context, targets: Sequence[Desired], attempt: Callable[[Desired], None], *, until_gone: bool = False
+    context: Context,
+    targets: Sequence[Desired],
+    attempt: Callable[[Desired], None],
+    *,
+    until_gone: bool = False,
+    wait: Wait | None = None,
 ) -> None:
     """What an operator may have to finalize must be gone before the operator goes.
 
+    With `wait`, so must pods before what they use.
     A target that has failed already is not tried, but holds back what it may need.
     """
     journal = context.journal
     waves: defaultdict[int, list[Desired]] = defaultdict(list)
+    workloads = [each for each in targets if wait and wait.awaits_pods_of(each)]
+    ends = (CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, *([WORKLOAD_REMOVAL] if workloads else ()))
     for target in targets:
-        tier = removal_tier(target.identity)
-        waves[(tier > CUSTOM_RESOURCE_REMOVAL) + (tier > CRD_REMOVAL)].append(target)
+        waves[sum(removal_tier(target.identity) > end for end in ends)].append(target)
     order = [waves[number] for number in sorted(waves)]
     for index, wave in enumerate(order):
         later = [each for rest in order[index + 1 :] for each in rest if not journal[each].error]
-        _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
-        stuck = next((each for each in wave if journal[each].error), None)
+        if wait and workloads and workloads[0] in wave:
+            _delete_wave(context, wave, attempt, until_gone=until_gone)
+            if later and not any(journal[each].error for each in wave):
+                wait.until(Goal("absent"), workloads)
+        else:
+            _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
+        stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
         if stuck:
             for each in later:
                 journal.conclude(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from ..common.objects import has_ttl
+from ..common.objects import POD_RUNNERS, has_ttl
 from ..common.redaction import redact
 from ..plan.desired import Desired
 from ..plan.journal import History
@@ -36,6 +36,9 @@ class Wait:
         return (
             self._policy.wait and not target.implicit and not any(map(target.matches, self._policy.wait_exclude or ()))
         )
+
+    def awaits_pods_of(self, target: Desired) -> bool:
+        return self.covers(target) and target.identity.built_in_kind in POD_RUNNERS
 
     def due(self, targets: Iterable[Desired]) -> list[History]:
         histories = (self._journal[each] for each in targets)

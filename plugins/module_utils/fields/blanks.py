@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, built_in_kind_of, copy_json, dig, pointer
+from ..common.objects import POD_RUNNERS, Json, built_in_kind_of, copy_json, dig, pointer
 from .fieldsets import Location, value_at
 from .nulls import has_null
 
@@ -14,7 +14,6 @@ _TEXTS = ("labels", "annotations", "volumeAttributes", "options", *_SELECTORS)
 _TEXTS_AT_THE_TOP = ("data", "binaryData", "parameters")
 _QUANTITIES = ("limits", "requests", "hard", "capacity", "podFixed", "max", "min", "default", "defaultRequest")
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job")
-_MAKE_PODS = (*_WORKLOADS, "CronJob", "ReplicationController", "Pod")
 
 
 class Blank(NamedTuple):
@@ -74,7 +73,7 @@ def with_whole_selectors(bodies: Sequence[Json]) -> tuple[list[Json], list[str]]
     blanks = [blanks_in(each) for each in bodies]
 
     def needs_new_pods(body: Json, blank: Blank) -> bool:
-        return built_in_kind_of(body) in _MAKE_PODS and blank.location[0] == "spec"
+        return built_in_kind_of(body) in POD_RUNNERS and blank.location[0] == "spec"
 
     every = [(body, blank) for body, own in zip(bodies, blanks) for blank in own]
     lacking = {

@@ -123,10 +123,13 @@ class Patch(Operation):
 class Delete(Operation):
     # For a recreation: what is to take the object's place.
     successor: Json | None = None
+    # The object stays until its pods are gone, so that a later run can wait for them too.
+    is_foreground: bool = False
 
     def request(self, manager: str) -> Request:
         # A Job's default would orphan its pods.
-        options = {"propagationPolicy": "Background", "preconditions": self._preconditions()}
+        policy = "Foreground" if self.is_foreground else "Background"
+        options = {"propagationPolicy": policy, "preconditions": self._preconditions()}
         return Request("DELETE", self.target.path, options, {})
 
 

@@ -43,7 +43,7 @@ _TIERS = {
     **dict.fromkeys(_GATEKEEPERS, _LAST_TIER),
 }
 
-CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL = 0, 2
+CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, WORKLOAD_REMOVAL = 0, 2, 3
 
 
 def apply_tier(identity: Identity) -> int:

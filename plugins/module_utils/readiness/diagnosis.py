@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ..cluster.session import Session
 from ..common.graphs import reachable
-from ..common.objects import Json, dig, is_built_in, mappings
+from ..common.objects import POD_RUNNERS, Json, dig, is_built_in, mappings
 from ..common.redaction import redact
 from ..common.text import bounded, count, one_line, some
 from .goal import Goal
 from .observed import ObservedObject
 from .related import BlockedPod, RelatedObjects
+from .rules import AWAITING_DEPENDENTS
 from .verdict import Status, explain, status_of
-from .wait_status import ListProblem, WaitStatus
-from .workloads import POD_OWNERS
+from .wait_status import ListProblem, WaitStatus, too_many_restarts
 
 _MAX_FOLLOWED = 12
 _MAX_POD_CAUSES = 3
@@ -58,7 +58,7 @@ class _Diagnosis:
     def __init__(self, session: Session, status: WaitStatus, goal: Goal, elapsed: float) -> None:
         self.state_word = "gone" if goal.state == "absent" else goal.state
         self._session = session
-        self._related = RelatedObjects(session, status.unready)
+        self._related = RelatedObjects(session, status.unready, goal)
         self._goal = goal
         self._after = f" after {elapsed:.0f}s" if elapsed else ""
 
@@ -125,11 +125,17 @@ class _Diagnosis:
 
     def _examine(self, observed: ObservedObject, *, follow: bool) -> _Finding:
         reason = observed.verdict.reason
+        if follow and self._awaits_its_pods(observed):
+            return _Finding(observed, reason, [f"  {line}" for line in self._pod_causes(self._pods_of(observed))])
         if not follow or self._goal.state != "ready" or not observed.exists:
             return _Finding(observed, (follow and self._namespace_trouble(observed)) or reason, [])
         pods = self._pods_of(observed)
         if observed.identity.built_in_kind == "Pod":
-            details = [line for pod in pods for line in self._evidence(pod, reason)]
+            # The verdict of `max_restarts` does not say why the container ended.
+            crashes = [
+                self._tidy(pod.obstacle.text) for pod in pods if too_many_restarts(observed, self._goal.max_restarts)
+            ]
+            details = [*crashes, *(line for pod in pods for line in self._evidence(pod, reason))]
         else:
             details = [*self._conditions(observed), *self._pod_causes(pods)]
             if not pods:
@@ -137,21 +143,24 @@ class _Diagnosis:
         reason = "; ".join(filter(None, (reason, self.pod_trouble(observed))))
         return _Finding(observed, reason, [f"  {line}" for line in details])
 
+    def _awaits_its_pods(self, observed: ObservedObject) -> bool:
+        return self._goal.state == "absent" and observed.verdict.reason == AWAITING_DEPENDENTS
+
     def _family(self, observed: ObservedObject) -> set[str]:
         identity = observed.identity
-        custom = not is_built_in(identity.group)
-        if not identity.namespace or not (custom or identity.kind == "Deployment"):
+        owns_workloads = not is_built_in(identity.group) or identity.kind == "CronJob"
+        if not identity.namespace or not (owns_workloads or identity.kind == "Deployment"):
             return {observed.uid}
-        return reachable([observed.uid], self._related.children(identity.namespace, of_custom_kind=custom))
+        return reachable([observed.uid], self._related.children(identity.namespace, of_any_kind=owns_workloads))
 
     def _pods_of(self, observed: ObservedObject) -> list[BlockedPod]:
         identity, kind = observed.identity, observed.identity.built_in_kind
-        if not observed.exists or self._goal.state != "ready":
+        if not observed.exists or not (self._goal.state == "ready" or self._awaits_its_pods(observed)):
             return []
         if kind == "APIService":
             service = dig(self._related.body(observed), "spec", "service")
             return self._related.pods_behind(service["namespace"], service["name"]) if service else []
-        if not identity.namespace or kind not in ("", "Pod", *POD_OWNERS):
+        if not identity.namespace or kind not in ("", *POD_RUNNERS):
             return []
         by_uid = self._related.blocked_pods_by_uid(identity.namespace)
         family = [observed.uid] if kind == "Pod" else sorted(self._family(observed))
@@ -171,7 +180,7 @@ class _Diagnosis:
         # A pull that backs off may name its reason only in an event.
         if not pod.obstacle.conclusive or "ImagePullBackOff" in said:
             yield from self._events(pod.namespace, {pod.uid}, said)
-        if not pod.obstacle.container and pod.pvcs:
+        if not pod.obstacle.container and pod.pvcs and self._goal.state == "ready":
             events = self._related.events(pod.namespace, "name", pod.pvcs)
             about_pvcs = (each for each in events if each.kind == "PersistentVolumeClaim" and each.name in pod.pvcs)
             event = next(about_pvcs, None)

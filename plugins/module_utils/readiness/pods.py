@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..common.objects import Json, dig, mappings
-from ..common.text import count
+from ..common.objects import Json, dig, is_terminating, mappings
+from ..common.text import count, some
 from .verdict import Facts, Verdict, condition, failed, holds, pending, ready, status_of
 
 _STARTING = ("ContainerCreating", "PodInitializing")
@@ -61,6 +61,24 @@ def obstacle(pod: Json) -> Obstacle:
     return _plain("not started yet")
 
 
+def last_crash(pod: Json) -> Obstacle | None:
+    """Of the container that restarted most often, even if it runs again."""
+    crashed = [each for each in _container_statuses(pod) if dig(each[1], "lastState", "terminated")]
+    if not crashed:
+        return None
+    label, status = max(crashed, key=lambda each: each[1].get("restartCount", 0))
+    return _crash(f'{label} "{status["name"]}"', status, status["lastState"]["terminated"])
+
+
+def why_not_stopped(pod: Json) -> Obstacle:
+    if not is_terminating(pod):
+        return _plain("it has not been deleted yet", conclusive=True)
+    if finalizers := dig(pod, "metadata", "finalizers"):
+        return _plain(f"it is held by the finalizer {some(finalizers)}", conclusive=True)
+    node, grace = dig(pod, "spec", "nodeName"), dig(pod, "metadata", "deletionGracePeriodSeconds")
+    return _plain(f"it is still stopping on node {node}, with a grace period of {grace}s")
+
+
 def _plain(text: str, *, conclusive: bool = False) -> Obstacle:
     return Obstacle(text, text, conclusive=conclusive)
 
@@ -104,7 +122,8 @@ def _crash(subject: str, status: Json, ended: Json) -> Obstacle:
     if dig(state, "waiting", "reason") == "CrashLoopBackOff":
         verb = "is in CrashLoopBackOff"
     else:
-        verb = "is not ready since it restarted" if "running" in state else "has failed"
+        restarted = "has restarted" if status.get("ready") else "is not ready since it restarted"
+        verb = restarted if "running" in state else "has failed"
     message = f": {ended['message']}" if ended.get("message") else ""
     return Obstacle(
         f"{subject} {verb} ({', '.join(details)}){message}",

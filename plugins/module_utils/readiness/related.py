@@ -6,21 +6,22 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.objects import Json, dig, is_terminating
+from ..common.objects import POD_RUNNERS, Json, dig, is_terminating
 from ..common.redaction import redact
 from ..common.resources import NAMESPACES, PODS, SERVICES, Resource
 from ..common.text import one_line
 from ..common.time_limit import TimeLimit
 from .facts import pvcs_of
+from .goal import Goal
 from .observed import ObservedObject, owners_of
-from .pods import Obstacle, obstacle, pod_rule
+from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
 from .selection import Selection
 from .verdict import Facts, Status
-from .workloads import POD_OWNERS
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
@@ -54,8 +55,9 @@ class Event(NamedTuple):
 
 
 class RelatedObjects:
-    def __init__(self, session: Session, unready: Sequence[ObservedObject]) -> None:
+    def __init__(self, session: Session, unready: Sequence[ObservedObject], goal: Goal) -> None:
         self._session = session
+        self._blocked_pod = partial(_blocked_pod, goal)
         self._unready = unready
         self._queries: dict[str, list[Json]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
@@ -88,21 +90,21 @@ class RelatedObjects:
         """Each is found under its own uid and under those of its owners."""
         if namespace not in self._pods_by_uid:
             by_uid = self._pods_by_uid[namespace] = defaultdict(list)
-            for pod in self._list(PODS.path(namespace), _blocked_pod, self._pod_queries(namespace)):
+            for pod in self._list(PODS.path(namespace), self._blocked_pod, self._pod_queries(namespace)):
                 for uid in (pod.uid, *pod.owners):
                     by_uid[uid].append(pod)
         return self._pods_by_uid[namespace]
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
         selector = dig(self._get(SERVICES.path(namespace, service)), "spec", "selector")
-        return self._list(PODS.path(namespace), _blocked_pod, [_by_labels(selector)]) if selector else []
+        return self._list(PODS.path(namespace), self._blocked_pod, [_by_labels(selector)]) if selector else []
 
-    def children(self, namespace: str, *, of_custom_kind: bool) -> dict[str, list[str]]:
+    def children(self, namespace: str, *, of_any_kind: bool) -> dict[str, list[str]]:
         """From each owner's uid to the uids of the workloads that it owns."""
         children = defaultdict(list)
         # A Deployment's ReplicaSets have the labels of its pods.
         queries = [query for query in self._pod_queries(namespace) if not query.get("fieldSelector")]
-        for resource in (_REPLICA_SETS, *(_WORKLOADS if of_custom_kind else ())):
+        for resource in (_REPLICA_SETS, *(_WORKLOADS if of_any_kind else ())):
             lineages = self._list(
                 resource.path(namespace), lambda body: (body["metadata"]["uid"], owners_of(body)), queries
             )
@@ -143,7 +145,7 @@ class RelatedObjects:
                 for each in self._unready
                 if each.exists
                 and each.identity.namespace == namespace
-                and each.identity.built_in_kind in ("", "Pod", *POD_OWNERS)
+                and each.identity.built_in_kind in ("", *POD_RUNNERS)
             ]
             queries = [self._pod_query(each) for each in objects] if len(objects) <= _MAX_NARROW_LISTS else []
             self._queries[namespace] = queries if queries and all(queries) else [{}]
@@ -192,13 +194,24 @@ def _by_labels(labels: dict[str, str]) -> Json:
     return {"labelSelector": ",".join(f"{key}={value}" for key, value in sorted(labels.items()))}
 
 
-def _blocked_pod(pod: Json) -> BlockedPod | None:
-    if is_terminating(pod) or pod_rule(pod, Facts()).status is Status.READY:
+def _obstacle_to(goal: Goal, pod: Json) -> Obstacle | None:
+    if goal.state == "absent":
+        return why_not_stopped(pod)
+    if is_terminating(pod):
+        return None
+    if pod_rule(pod, Facts()).status is not Status.READY:
+        return obstacle(pod)
+    return None if goal.max_restarts is None else last_crash(pod)
+
+
+def _blocked_pod(goal: Goal, pod: Json) -> BlockedPod | None:
+    found = _obstacle_to(goal, pod)
+    if not found:
         return None
     metadata = pod["metadata"]
     labels = metadata.get("labels") or {}
     return BlockedPod(
-        metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), obstacle(pod)
+        metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), found
     )
 
 

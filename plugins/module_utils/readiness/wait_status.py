@@ -116,10 +116,8 @@ def _expired(last: ObservedObject) -> ObservedObject:
 
 
 def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
-    if goal.max_restarts is not None and observed.restarts:
-        reason = too_many_restarts(observed, goal.max_restarts)
-        if reason:
-            return replace(observed, verdict=failed(reason))
+    if reason := too_many_restarts(observed, goal.max_restarts):
+        return replace(observed, verdict=failed(reason))
     if goal.min_ready_seconds and observed.verdict.status is Status.READY:
         steady = time.monotonic() - observed.ready_since
         if steady < goal.min_ready_seconds:
@@ -127,7 +125,9 @@ def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
     return observed
 
 
-def too_many_restarts(pod: ObservedObject, limit: int) -> str:
+def too_many_restarts(pod: ObservedObject, limit: int | None) -> str:
+    if limit is None:
+        return ""
     restarts, container = pod.most_restarts()
     if restarts <= limit:
         return ""

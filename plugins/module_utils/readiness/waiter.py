@@ -10,6 +10,7 @@ from dataclasses import replace
 from ..cluster.client import MAX_WATCHES
 from ..cluster.session import Session
 from ..common.graphs import reachable
+from ..common.objects import POD_OWNERS
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from .diagnosis import pod_trouble
@@ -19,7 +20,6 @@ from .list_watch import ListWatch
 from .selection import Selection
 from .verdict import Status, failed
 from .wait_status import WaitStatus, assess, too_many_restarts
-from .workloads import POD_OWNERS
 
 # A burst of events is judged together rather than one by one.
 _SETTLE_SECONDS = 0.02

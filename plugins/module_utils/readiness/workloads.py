@@ -6,7 +6,6 @@ from ..common.objects import Json, dig, mappings
 from ..common.text import count
 from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
 
-POD_OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
 # As with a paused Deployment, nothing happens until someone resumes it.
 SUSPENDED = ready("it is suspended")
 
@@ -25,8 +24,12 @@ def deployment_rule(body: Json, _facts: Facts) -> Verdict:
         shortfall = f"{_share(updated, wanted)} updated"
     elif total > updated:
         shortfall = f"{count(total - updated, 'old replica')} still running"
+        if 0 < available < total:
+            shortfall = f"{count(total - available, 'replica')} not available yet, with {shortfall}"
     else:
         shortfall = _shortfall(total, available, wanted)
+    if total > updated and wanted and not available:
+        shortfall = f"no replica available, and {shortfall}"
     if not shortfall:
         return ready(f"{_share(available, wanted)} available")
     if _has_passed_its_deadline(body):

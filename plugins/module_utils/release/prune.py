@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..bundles.bundle import MAX_RACES, Bundle
 from ..bundles.record import Members, Record
@@ -73,8 +74,8 @@ class Removal:
             if change.verb is Verb.KEEP:
                 self._keep(target, change)
         due = [each for each in self._targets if self._journal[each].error or self._is_due(each)]
-        in_waves(self._context, due, self._attempt, until_gone=until_gone)
-        if not any(self._journal[each].error for each in self._targets):
+        in_waves(self._context, due, partial(self._attempt, wait), until_gone=until_gone, wait=wait)
+        if not any(self._journal[each].error or self._journal[each].unsettled for each in self._targets):
             wait.until(Goal("absent"), [each for each in self._targets if each in self._candidates])
         self._remove_from_record()
 
@@ -194,11 +195,11 @@ class Removal:
 
         for_each(doomed, describe, workers=self._policy.concurrency)
 
-    def _attempt(self, planned: Desired) -> None:
+    def _attempt(self, wait: Wait, planned: Desired) -> None:
         for races_left in reversed(range(MAX_RACES + 1)):
             target, live = self._candidates[planned].desired, self._candidates[planned].live
             try:
-                self._carry_out(target, live, self._changes[planned])
+                self._carry_out(target, live, self._changes[planned], wait)
             except ClusterError as error:
                 if error.cause is not Cause.STALE or not races_left:
                     if error.transient:
@@ -209,7 +210,7 @@ class Removal:
                     continue
             return
 
-    def _carry_out(self, target: Desired, live: Json, change: Change) -> None:
+    def _carry_out(self, target: Desired, live: Json, change: Change, wait: Wait) -> None:
         if is_terminating(live):
             self._journal.conclude(
                 target, Action.ABSENT, "" if self._journal[target].writes else "it was already being deleted"
@@ -217,7 +218,9 @@ class Removal:
         elif change.verb is Verb.DELETE:
             action = Action.DELETED if self._policy.state == "absent" else Action.PRUNED
             pin = Pin.VERSION if target.key in self._marked else Pin.UID
-            delete(self._context, Delete(target, action, before=live, pin=pin, reason=change.reason))
+            operation = Delete(target, action, before=live, pin=pin, reason=change.reason)
+            has_pods = wait.awaits_pods_of(target) and target.identity.kind != "Pod"
+            delete(self._context, replace(operation, is_foreground=has_pods))
         else:
             self._take_back(Apply(target, Action.UPDATED, change.body, live, reason=change.reason))
 

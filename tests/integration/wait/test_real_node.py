@@ -8,11 +8,25 @@ import yaml
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import RealNodeCluster, eventually
 from support.engine import Engine, in_background
-from support.objects import deployment, job, pod, secret
+from support.objects import deployment, job, manifest, pod, secret
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
 
 PROMPT_EXIT = {"terminationGracePeriodSeconds": 1}
+# A script that goes on when `tell` is called.
+UNTIL_TOLD = (
+    r"mkdir -p /www/cgi-bin; printf '#!/bin/sh\necho; echo done; touch /www/go' > /www/cgi-bin/go; "
+    "chmod +x /www/cgi-bin/go; httpd -p 80 -h /www; touch /www/up; until test -e /www/go; do sleep 1; done; sleep 1"
+)
+
+
+def pod_of(api, app):
+    [found] = api.list("v1", "Pod", "default", labelSelector=f"app={app}")
+    return found["metadata"]["name"]
+
+
+def tell(api, name):
+    api.request("GET", f"/api/v1/namespaces/default/pods/{name}/proxy/cgi-bin/go")
 
 
 def runs(script, **container):
@@ -25,7 +39,7 @@ def probe(command):
 
 BROKEN = {
     "crash": (
-        {"container": runs("echo cannot open /etc/shop/config.yaml; exit 3")},
+        {"container": runs("echo cannot open /etc/shop/config.yaml; exit 3", readinessProbe=probe("false"))},
         r'container "app" (is in CrashLoopBackOff|has failed) \(exit code 3, \d+ restarts?\).*\n'
         r" +log: cannot open /etc/shop/config.yaml",
     ),
@@ -124,6 +138,41 @@ def test_a_static_pod_that_is_removed_and_comes_back_is_awaited(cluster, engine)
 def test_max_restarts_ends_the_wait_for_a_crashing_workload(engine):
     message = engine.wait(kind="Deployment", name="crash", max_restarts=0, wait_timeout=3600, fails=True)["msg"]
     assert "during the wait, and max_restarts is 0" in message.splitlines()[0]
+
+
+def test_max_restarts_tells_of_a_crash_after_which_the_container_runs_again(engine, api):
+    script = f"test -e /www/go && exec sleep 3600; {UNTIL_TOLD}; echo lost the lease; exit 7"
+    container = runs(
+        script, readinessProbe=probe("test -e /www/up"), volumeMounts=[{"name": "www", "mountPath": "/www"}]
+    )
+    pod_spec = {"volumes": [{"name": "www", "emptyDir": {}}]}
+    engine.apply(deployment("once", container=container, pod_spec=pod_spec), wait=True)
+    feedback = Feedback()
+    options = {"max_restarts": 0, "min_ready_seconds": 3600, "wait_timeout": 60}
+    waiting = in_background(engine.wait, kind="Deployment", name="once", **options, feedback=feedback, fails=True)
+    eventually(lambda: "ready for less" in str(feedback.progress()))
+
+    tell(api, pod_of(api, "once"))
+
+    assert re.search(r"max_restarts is 0.*exit code 7(.|\n)*log: lost the lease", waiting.result()["msg"])
+
+
+def test_a_pod_keeps_its_rights_until_it_has_stopped(engine, api):
+    container = runs(f"trap '' TERM; {UNTIL_TOLD}", readinessProbe=probe("test -e /www/up"))
+    pod_spec = {"serviceAccountName": "slow", "terminationGracePeriodSeconds": 3600}
+    objects = [manifest("v1", "ServiceAccount", "slow"), deployment("slow", container=container, pod_spec=pod_spec)]
+    engine.apply(*objects, bundle="slow", wait=True, wait_timeout=60)
+    name, teardown = pod_of(api, "slow"), {"bundle": "slow", "state": "absent", "wait": True}
+
+    for _run in range(2):
+        result = engine.apply(**teardown, wait_timeout=2, fails=True)
+        assert f"pod {name}: it is still stopping on node" in result["msg"]
+        assert api.list("v1", "ServiceAccount", "default", fieldSelector="metadata.name=slow")
+
+    tell(api, name)
+    engine.apply(**teardown, wait_timeout=30)
+    assert not api.list("v1", "Pod", "default", labelSelector="app=slow")
+    assert not api.list("v1", "ServiceAccount", "default", fieldSelector="metadata.name=slow")
 
 
 @pytest.mark.parametrize("name", BROKEN)
