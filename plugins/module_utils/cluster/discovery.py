@@ -162,8 +162,9 @@ class Discovery:
         nearby = [resource.kind for resource in self.served(api_version)]
         if can_be_defined(group_of(api_version)):
             similar = closest(kind, nearby)
-            hint = f"did you mean {similar}?" if similar else "is its CustomResourceDefinition installed?"
-            return ClusterError(Cause.KIND_NOT_SERVED, f"{problem}; {hint}")
+            # The CRDs of a group arrive one by one, so a similar name is no sign of a typo.
+            hint = f" Its group has {similar}." if similar else ""
+            return ClusterError(Cause.KIND_NOT_SERVED, f"{problem}; is its CustomResourceDefinition installed?{hint}")
         self.served("v1")
         everything = self._everything(float("inf"))
         similar = closest(kind, (resource.kind for resource in everything))

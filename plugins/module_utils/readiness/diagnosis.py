@@ -11,6 +11,7 @@ from ..common.graphs import reachable
 from ..common.objects import POD_RUNNERS, Json, dig, is_built_in, mappings
 from ..common.redaction import redact
 from ..common.text import bounded, count, one_line, some
+from .conditions import objections_of_parts
 from .goal import Goal
 from .observed import ObservedObject
 from .related import BlockedPod, RelatedObjects
@@ -199,11 +200,13 @@ class _Diagnosis:
         if observed.identity.built_in_kind:
             return []
         by_message: dict[str, Json] = {}
-        for found in mappings(self._related.body(observed), "status", "conditions"):
+        body = self._related.body(observed)
+        for found in mappings(body, "status", "conditions"):
             message = str(found.get("message") or "")
             if status_of(found) != "True" and message not in observed.verdict.reason:
                 by_message.setdefault(message, found)
-        return [self._tidy(explain(found)) for found in by_message.values()][:_MAX_CONDITIONS]
+        of_parts = (text for text in objections_of_parts(body) if text not in observed.verdict.reason)
+        return [self._tidy(text) for text in (*of_parts, *map(explain, by_message.values()))][:_MAX_CONDITIONS]
 
     def _tidy(self, text: str) -> str:
         return one_line(redact(text, self._session.secrets), 400)

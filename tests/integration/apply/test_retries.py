@@ -177,6 +177,13 @@ def test_a_custom_kind_that_never_comes_asks_for_its_crd(engine):
     assert "is its CustomResourceDefinition installed?" in result["msg"]
 
 
+def test_a_kind_is_not_taken_for_a_typo_of_another_in_its_group(engine):
+    kind = CustomKind("TLSRoute")
+    engine.apply(kind.definition, kind("a"))
+    result = engine.apply({**kind("a"), "kind": "TCPRoute"}, retry_timeout=0.3, fails=True)
+    assert "is its CustomResourceDefinition installed? Its group has TLSRoute." in result["msg"]
+
+
 def test_a_missing_namespace_is_retried(engine, proxy, api):
     name = unique()
     applying = in_background(engine.apply, config_map("a", namespace=name))

@@ -78,6 +78,18 @@ def test_a_custom_resource_is_followed_down_to_the_workload_it_owns(engine, mess
     assert (text.count("waiting for members"), text.count("no bucket")) == (1, 1)
 
 
+def test_the_condition_of_a_part_is_told_beside_the_summary(engine, edit, message_for):
+    kind = CustomKind("Gateway", status=True)
+    engine.apply(kind.definition, kind("web"))
+    summary = {"type": "Programmed", "status": "False", "message": "a listener is invalid"}
+    cause = {"type": "ResolvedRefs", "status": "False", "message": "the Secret tls does not exist"}
+    edit(
+        kind("web"), {"status": {"conditions": [summary], "listeners": [{"conditions": [cause]}]}}, subresource="status"
+    )
+    lines = message_for("a listener is invalid", kind("web"))
+    assert re.search("/status/listeners/0.*the Secret tls does not exist", lines[1])
+
+
 def test_a_missing_namespace_is_named(engine):
     name = unique()
     for selection in {"label_selectors": ["app=web"]}, {"objects": [{"kind": "Deployment", "name": "web"}]}:
