@@ -150,6 +150,9 @@ def test_the_clusters_agree_after_every_step(helm, engine, api, proxy, tmp_path,
     for step, version in (("install", 1), ("again", 1), ("upgrade", 2), ("back", 1)):
         # Helm would run its hooks again, and count a revision.
         flags = ["--no-hooks"] if step == "again" else []
+        if step == "install" and helm.major == 4:
+            # Or else it does not wait for its CRDs either, and races the server for their kinds.
+            flags = ["--wait=legacy"]
         for side in (theirs, ours, moved) if step == "again" else ():
             side.edit_by_hand()
             side.revisions_ahead = int(side is not ours)
