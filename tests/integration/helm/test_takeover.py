@@ -103,7 +103,8 @@ def test_helm_keeps_the_release_until_the_takeover_has_succeeded(
 def test_crds_that_helm_installed_are_upgraded_and_kept(release, app, helm, namespace, live):
     widget = CustomKind()
     app.write("crds/widget.yaml", widget.definition).templates(widget("first"))
-    helm.run("install", "app", str(app), "--namespace", namespace)
+    # Without --wait, Helm 4 races the server for the new kind.
+    helm.run("install", "app", str(app), "--namespace", namespace, "--wait")
     release.apply(helm=app(), adopt="always")
     widget.definition["spec"]["names"]["categories"] = ["things"]
     app.write("crds/widget.yaml", widget.definition)
