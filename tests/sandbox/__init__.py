@@ -12,6 +12,7 @@ from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Resp
 from .pod_status import STATE_ANNOTATION
 from .proxy import FaultProxy
 from .real_node import RealNodeCluster
+from .real_platform import RealPlatform
 from .relay import Relay
 from .simulated_node import SimulatedNode
 from .waiting import eventually
@@ -33,6 +34,7 @@ __all__ = [
     "KeyPair",
     "LoseReply",
     "RealNodeCluster",
+    "RealPlatform",
     "Registry",
     "Relay",
     "Request",

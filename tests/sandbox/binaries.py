@@ -6,6 +6,8 @@ import fcntl
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 KUBERNETES_RELEASES = {"1.30": "1.30.3", "1.34": "1.34.3"}
@@ -43,6 +45,11 @@ def install_helm(major: int = max(HELM_RELEASES)) -> Path:
 
 def install_packages(name: str, specs: list[str]) -> Path:
     """Return the directory holding these packages' programs, which the cache keeps under `name`."""
+    return cached(name, partial(_download, specs)) / "bin"
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """Return a directory of the cache, which is filled on first use."""
     prefix = cache_directory() / name
     complete = prefix / ".complete"
     # Looking before locking lets a read-only cache work.
@@ -53,9 +60,9 @@ def install_packages(name: str, specs: list[str]) -> Path:
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)  # whatever an interrupted install left
                 prefix.mkdir()
-                _download(specs, prefix)
+                fill(prefix)
                 complete.touch()
-    return prefix / "bin"
+    return prefix
 
 
 def _download(specs: list[str], prefix: Path) -> None:

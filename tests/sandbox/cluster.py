@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from .api import Api, ApiError, ConnectionFailure
-from .binaries import install, resolve_version
-from .control_plane import ControlPlane
+from .binaries import install, install_helm, resolve_version
+from .control_plane import ControlPlane, Network
 from .kubeconfigs import build_kubeconfig
 from .ports import port_of, reserve_port
 from .proxy import FaultProxy
@@ -99,6 +99,18 @@ class Cluster:
             self._launch("kube-controller-manager", self._control_plane.controller_manager())
             self._launch("kube-scheduler", self._control_plane.scheduler())
 
+    def enter(self) -> list[str]:
+        """What to put before a command to run it in the cluster's network."""
+        return []
+
+    def environment(self) -> dict[str, str]:
+        """For a command that is to work on this cluster."""
+        path = os.pathsep.join([str(install_helm()), *os.get_exec_path(), str(self.bin)])
+        return {**os.environ, "KUBECONFIG": str(self.kubeconfig), "PATH": path}
+
+    def _network(self) -> Network:
+        return Network()
+
     def _prepare(self) -> None:
         self.bin = install(self.version)
         self._supervisor = Supervisor()
@@ -106,7 +118,7 @@ class Cluster:
         self.directory = self._supervisor.directory
         self._api_socket: socket.socket = self._resources.enter_context(reserve_port())
         self.port = port_of(self._api_socket)
-        self._control_plane = ControlPlane(self.bin, self.directory, self.port, self._resources)
+        self._control_plane = ControlPlane(self.bin, self.directory, self.port, self._network(), self._resources)
         self.url = self._control_plane.url
         self.ca = self._control_plane.ca
         self.ca_file = self._control_plane.ca_file

@@ -5,19 +5,28 @@ from __future__ import annotations
 import contextlib
 import secrets
 from pathlib import Path
+from typing import NamedTuple
 
 from .certificates import SERVER_NAMES, CertificateAuthority, new_key_pem
 from .kubeconfigs import build_kubeconfig, write_kubeconfig
 from .ports import LOOPBACK, port_of, reserve_port
 
-# The API server dials Services for webhooks and aggregated APIs. This range keeps those calls on the machine.
-SERVICE_RANGE = "127.96.0.0/16"
 CLIENT_RATE = ["--kube-api-qps=2000", "--kube-api-burst=4000"]
 SINGLE_INSTANCE = ["--leader-elect=false", "--secure-port=0"]
 
 
+class Network(NamedTuple):
+    address: str = LOOPBACK
+    # The API server dials Services for webhooks and aggregated APIs. This range keeps those calls on the machine.
+    service_range: str = "127.96.0.0/16"
+    api_service_address: str = "127.96.0.1"
+
+
 class ControlPlane:
-    def __init__(self, bin_directory: Path, directory: Path, port: int, resources: contextlib.ExitStack) -> None:
+    def __init__(
+        self, bin_directory: Path, directory: Path, port: int, network: Network, resources: contextlib.ExitStack
+    ) -> None:
+        self._network = network
         self._bin = bin_directory
         self._directory = directory
         self._port = port
@@ -29,7 +38,8 @@ class ControlPlane:
         self.admin_token = secrets.token_hex(16)
 
         self.ca_file = self._write("ca.crt", self.ca.pem)
-        serving = self.ca.issue("kube-apiserver", groups=["system:masters"], hosts=SERVER_NAMES)
+        hosts = dict.fromkeys([*SERVER_NAMES, "kubernetes.default.svc", network.address, network.api_service_address])
+        serving = self.ca.issue("kube-apiserver", groups=["system:masters"], hosts=hosts)
         self._certificate = self._write("kube-apiserver.crt", serving.cert_pem)
         self._key = self._write("kube-apiserver.key", serving.key_pem)
         self._signing_key = self._write("service-accounts.key", new_key_pem())
@@ -68,15 +78,17 @@ class ControlPlane:
         ]
 
     def api_server(self) -> list[str]:
+        address = self._network.address
+        # Endpoints may not hold a loopback address. Any other is in a network namespace of the sandbox's own.
+        bound, reconciler = (LOOPBACK, "none") if address == LOOPBACK else ("0.0.0.0", "lease")
         return [
             str(self._bin / "kube-apiserver"),
             f"--etcd-servers={self._etcd_url}",
-            f"--bind-address={LOOPBACK}",
-            f"--advertise-address={LOOPBACK}",
+            f"--bind-address={bound}",
+            f"--advertise-address={address}",
             f"--secure-port={self._port}",
-            # Endpoints may not hold a loopback address, so the server cannot publish its own.
-            "--endpoint-reconciler-type=none",
-            f"--service-cluster-ip-range={SERVICE_RANGE}",
+            f"--endpoint-reconciler-type={reconciler}",
+            f"--service-cluster-ip-range={self._network.service_range}",
             f"--tls-cert-file={self._certificate}",
             f"--tls-private-key-file={self._key}",
             f"--client-ca-file={self.ca_file}",

@@ -11,6 +11,7 @@ MS_REC = 0x4000
 MS_SHARED = 0x100000
 MNT_DETACH = 2
 CLONE_NEWCGROUP = 0x02000000
+CLONE_NEWNET = 0x40000000
 
 
 def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0, options: str = "") -> None:
@@ -23,6 +24,12 @@ def unmount(target: Path) -> None:
 
 def unshare(flags: int) -> None:
     _call("unshare", flags)
+
+
+def join_network(pid: int) -> None:
+    """Move the calling thread into the network namespace of a process."""
+    with open(f"/proc/{pid}/ns/net", "rb") as namespace:
+        _call("setns", namespace.fileno(), CLONE_NEWNET)
 
 
 def _call(name: str, *arguments: object) -> None:

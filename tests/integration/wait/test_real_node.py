@@ -119,7 +119,7 @@ def test_a_secret_that_a_container_prints_is_masked(engine):
 
 
 def test_a_static_pod_that_is_removed_and_comes_back_is_awaited(cluster, engine):
-    path = cluster.static_pod_directory / "manager.yaml"
+    path = cluster.nodes[0].static_pods / "manager.yaml"
     text = yaml.safe_dump(pod("manager", namespace="kube-system", container=runs("sleep 3600"), **PROMPT_EXIT))
     selection = {"namespace": "kube-system", "label_selectors": ["app=manager"], "return_resources": True}
     path.write_text(text)
