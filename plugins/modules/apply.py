@@ -157,6 +157,13 @@ options:
     description: Seconds for the whole of O(wait), and for each C(config.kubernetes.io/depends-on).
     type: float
     default: 300
+  min_ready_seconds:
+    description:
+      - With O(wait), how long the new pods of a workload that this task changed must stay ready, with no restart.
+        It is added to O(wait_timeout).
+      - By default 10 where O(rollback) is on and such a pod has a container with no readiness probe, and else 0.
+    type: float
+    version_added: 1.2.0
   wait_exclude:
     description: Objects not to wait for.
     type: list

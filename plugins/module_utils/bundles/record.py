@@ -33,6 +33,7 @@ _KEYS = (
     "expires",
     "run",
     "writing",
+    "respelled",
 )
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
@@ -77,6 +78,8 @@ class Member(NamedTuple):
     # The run whose turn it is, and whether that may be about to write the object. See plan/turn.py.
     run: str = ""
     writing: bool = False
+    # Digests of where the server stores something other than the manifest says, for a user who cannot ask it.
+    respellings: frozenset[str] = frozenset()
 
     @property
     def unmarked(self) -> Member:
@@ -118,6 +121,8 @@ def encode(members: Members, place: str, stored: Json | None = None) -> Json:
         return {"data": {**data, "objects": text}, "binaryData": binary or None}
     packed = gzip.compress(text.encode(), compresslevel=6, mtime=0)
     if len(packed) + _PACKED_UID * sum(not member.uid for member in members.values()) > _LARGEST_STORED:
+        if any(member.respellings for member in members.values()):
+            return encode({key: line._replace(respellings=frozenset()) for key, line in members.items()}, place, stored)
         raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(members):,} objects; split the bundle")
     return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
 
@@ -146,6 +151,7 @@ def _line(identity: Identity, member: Member) -> str:
     values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
     values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
     values |= {"expires": member.expires, "run": member.run, "writing": member.writing}
+    values["respelled"] = " ".join(sorted(member.respellings))
     known = {key: value for key, value in values.items() if value}
     unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
     return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
@@ -194,4 +200,5 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
     member = Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
     expires = values["expires"] if isinstance(values.get("expires"), int) else 0
-    return identity, member._replace(expires=expires, run=str(values.get("run") or ""), writing=writing)
+    run, respellings = str(values.get("run") or ""), frozenset(str(values.get("respelled") or "").split())
+    return identity, member._replace(expires=expires, run=run, writing=writing, respellings=respellings)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
-from .text import one_line
+from .text import one_line, some
 
 _MAX_WARNINGS = 50
 
@@ -18,14 +18,23 @@ class Feedback:
         self.clusters: list[dict[str, str | None]] = []
         self.is_unreachable = False
         self._warnings: dict[str, None] = {}
+        self._subjects: dict[tuple[str, str], dict[object, None]] = {}
         self._activities: dict[object, Callable[[], str]] = {}
 
     def warn(self, message: str) -> None:
         self._warnings[one_line(message)] = None
 
+    def warn_of(self, subject: object, message: str, label: str) -> None:
+        """The subjects of one message share a line. `label` is the add-on, if any."""
+        self._subjects.setdefault((label, one_line(message)), {})[subject] = None
+
     @property
     def warnings(self) -> list[str]:
-        every = list(self._warnings)
+        subjects = self._subjects.copy()
+        placed = {message for _label, message in subjects}
+        every = [message for message in list(self._warnings) if message not in placed]
+        for (label, message), names in subjects.items():
+            every.append(": ".join(filter(None, (label, some(sorted(map(str, names))), message))))
         if len(every) <= _MAX_WARNINGS:
             return every
         return [*every[:_MAX_WARNINGS], f"... and {len(every) - _MAX_WARNINGS} more warnings"]

@@ -14,7 +14,9 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # On a Secret, for `restart_on_change`. It is as secret as the values.
 RESTART_KEY = "slipway.k8s/restart-key"
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
-POD_OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
+# Their pods are meant to run for good.
+POD_KEEPERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController")
+POD_OWNERS = (*POD_KEEPERS, "Job")
 POD_RUNNERS = (*POD_OWNERS, "CronJob", "Pod")
 
 # Groups that the API server itself serves. A kind missing from one of them will not appear later.

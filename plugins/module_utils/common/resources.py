@@ -36,6 +36,10 @@ NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_sta
 PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
 SECRETS = Resource("v1", "Secret", "secrets", namespaced=True)
 SERVICES = Resource("v1", "Service", "services", namespaced=True)
+WORKLOADS = tuple(
+    Resource("apps/v1", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
+    for kind in ("Deployment", "StatefulSet", "DaemonSet")
+)
 
 
 def api_root(api_version: str) -> str:

@@ -14,7 +14,7 @@ from ..fields.fieldsets import own_entry
 from ..fields.handover import own_updates_as_applied
 from ..fields.nulls import without_nulls
 from ..fields.overrides import Overrides, overrides_of
-from ..fields.proof import proves_unchanged
+from ..fields.proof import proves_unchanged, respellings
 from ..plan.apply import Existing, amend_input, decide_create, decide_update, is_only_a_claim, stays_theirs
 from ..plan.change import Change, Verb, keep
 from ..plan.desired import Desired
@@ -22,6 +22,7 @@ from ..plan.journal import History, Write
 from ..plan.operations import Apply, Create, Delete, Patch, Pin, Reply, contest
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
+from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
@@ -119,8 +120,9 @@ class Applier:
     def _create(self, target: Desired, *, may_pin: bool = True) -> None:
         # An aggregated API need not take the pin, and cannot be told from a CRD's.
         is_pinned = may_pin and bool(self._bundle or self._policy.rollback) and is_built_in(target.identity.group)
+        change = decide_create(target, self._policy)
         try:
-            reply = self._send_creation(target, decide_create(target, self._policy), is_pinned=is_pinned)
+            reply = self._send_creation(target, change, is_pinned=is_pinned)
         except ClusterError as error:
             if error.cause not in (Cause.ALREADY_EXISTS, Cause.FIELD_CONFLICT, *[Cause.STALE] * is_pinned):
                 raise
@@ -134,6 +136,7 @@ class Applier:
             return
         if reply.is_new and target.implicit:
             self._context.session.created_namespaces[uid_of(reply.body)] = self._policy.field_manager
+        self._learn(target, change.body, reply.body)
         self._conclude(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
 
     def _send_creation(self, target: Desired, change: Change, *, is_pinned: bool) -> Reply:
@@ -154,7 +157,9 @@ class Applier:
 
     def _update(self, target: Desired, live: Json, tries: int, notes: Sequence[str]) -> None:
         is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
-        existing = Existing(target, live, self.owners.of(target, live), self._policy, is_autoscaled)
+        line = self.owners.line_of(target)
+        known = line.respellings if line and line.is_about(live) else frozenset()
+        existing = Existing(target, live, self.owners.of(target, live), self._policy, is_autoscaled, known)
         change = decide_update(existing)
         change = self._validated(existing, change) if change.verb is Verb.UPDATE else change
         if change.verb is Verb.KEEP:
@@ -164,7 +169,6 @@ class Applier:
         change = self._explained(change, existing)
         if change.verb is Verb.NOTHING:
             # A line from release 1.0 is left as it is for as long as its object is.
-            line = self.owners.line_of(target)
             is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
             reason = "" if self._journal[target].writes else change.reason
             self._conclude(target, live, existing.ownership if is_news else None, reason)
@@ -190,6 +194,8 @@ class Applier:
             return keep(reason)
         change = context.cluster.validate(existing, change)
         if change.verb is Verb.NOTHING or is_only_a_claim(change, existing):
+            if change.verb is Verb.NOTHING:
+                self._learn(target, change.body, live)
             return Change(Verb.NOTHING, notes=change.notes if change.verb is Verb.NOTHING else ())
         return keep(reason) if target.defined_kind and (reason := why_not_mended(context, target, live)) else change
 
@@ -216,7 +222,12 @@ class Applier:
             pin = Pin.VERSION if is_fenced or change.is_pinned else Pin.NOTHING
             apply = Apply(target, Action.UPDATED, change.body, live, change.predicted, pin, change.reason, change.force)
             live = write(apply).body
+        self._learn(target, change.body, live)
         self._conclude(target, live, existing.ownership)
+
+    def _learn(self, target: Desired, sent: Json, stored: Json) -> None:
+        if self._bundle:
+            self._journal.note_respellings(target, respellings(sent, stored, self._policy.field_manager))
 
     def _likely(self) -> list[Identity]:
         """The objects that may need an update too, so that one write to the record does for all."""
@@ -260,7 +271,8 @@ class Applier:
     ) -> None:
         self._journal.conclude(target, verdict, reason)
         self._journal.identify(target, live, ownership)
-        self._journal.sight(target, is_settled=self._context.readiness.is_ready(target.served, live))
+        is_ready = self._context.readiness.is_ready(target.served, live)
+        self._journal.sight(target, is_settled=is_ready and not seconds_to_stay_up(self._journal[target], self._policy))
 
     def _recover(self, target: Desired, live: Json | None, error: ClusterError, crd: History | None) -> None:
         """Raise the error, unless the cluster explains it."""

@@ -22,12 +22,13 @@ Result = TypeVar("Result")
 class Cluster:
     """Each request is tried once: callers decide what to retry."""
 
-    def __init__(self, session: Session, manager: str) -> None:
+    def __init__(self, session: Session, manager: str, label: str) -> None:
         self._session = session
+        self._label = label
         self._manager = manager
 
     def writing_as(self, manager: str) -> Cluster:
-        return Cluster(self._session, manager)
+        return Cluster(self._session, manager, self._label)
 
     def carry_out(self, operation: Operation) -> Reply:
         return self._send(operation, dry_run=False)
@@ -85,9 +86,7 @@ class Cluster:
             body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
 
         def warn(text: str) -> None:
-            # A patch's objects are not in the task, so the user may not know which one is meant.
-            subject = f"{operation.target.identity}: " if operation.target.source == "patch" else ""
-            self._session.feedback.warn(subject + redact(text, operation.secrets()))
+            self._session.feedback.warn_of(operation.target.identity, redact(text, operation.secrets()), self._label)
 
         try:
             status, answer = self._session.client.send(method, path, body, query, content_type=content_type, warn=warn)

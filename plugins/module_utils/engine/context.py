@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..bundles.bundle import Bundle
 from ..bundles.others import OtherBundles, other_bundles
-from ..cluster.errors import OUTAGES, ClusterError
+from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import RetryableError, SlipwayError
 from ..common.retry import retrying
@@ -23,6 +23,7 @@ from ..readiness.api import Readiness
 from ..readiness.user_rules import rule_from
 from .cluster import Cluster
 from .scheduler import Scheduler, Step
+from .webhooks import Backends
 
 Result = TypeVar("Result")
 
@@ -93,10 +94,13 @@ class Context:
         scheduler = Scheduler([*steps.values(), *waits], workers=policy.concurrency, retry_timeout=policy.retry_timeout)
         with self.session.feedback.activity(self.label, lambda: doing + scheduler.summary()):
             scheduler.run()
+        backends = Backends(self.session.client)
         for target, step in steps.items():
             if step.blocker:
                 trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"
                 self.journal.conclude(target, Action.SKIPPED, f"{step.blocker.name} {trouble}")
+            elif isinstance(step.error, ClusterError) and step.error.cause is Cause.WEBHOOK_DOWN:
+                self.journal.fail(target, backends.explained(step.error))
             elif step.error:
                 self.journal.fail(target, step.error)
 

@@ -7,6 +7,7 @@ from ..common.objects import Identity, can_be_defined, has_ttl
 from ..common.redaction import redact
 from ..common.resources import Resource
 from ..plan.desired import Desired
+from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.api import ObjectWatch
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
@@ -61,7 +62,8 @@ class DependencyWait:
         verdict = self._follow(resource) if self._target and has_ttl(self._target.body) else self._look(resource)
         if verdict.status is not Status.READY:
             raise (SlipwayError if verdict.status is Status.FAILED else TransientError)(verdict.reason)
-        if self._target:
+        # Whether it stays up is for the run's own wait to see.
+        if self._target and not seconds_to_stay_up(self._context.journal[self._target], self._context.policy):
             self._context.journal.sight(self._target, is_settled=True)
 
     def _look(self, resource: Resource) -> Verdict:

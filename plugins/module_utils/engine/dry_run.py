@@ -17,6 +17,7 @@ from ..plan.operations import Apply, Delete, Operation, Patch, Pin, Replace, Rep
 from ..plan.patch import without_bookkeeping
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
+from .webhooks import Backends
 
 # An earlier object or task would have brought what is missing.
 _NOT_THERE_YET = {*NAMESPACE_GONE, Cause.KIND_NOT_SERVED, Cause.PREREQUISITE_MISSING, Cause.BEING_DELETED}
@@ -33,13 +34,14 @@ class Planned:
 
 
 class DryRunCluster(Cluster):
-    def __init__(self, session: Session, manager: str, planned: Planned) -> None:
-        super().__init__(session, manager)
+    def __init__(self, session: Session, manager: str, label: str, planned: Planned) -> None:
+        super().__init__(session, manager, label)
+        self._backends = Backends(session.client)
         self._planned = planned
         self._local_validation = LocalValidation(session.client)
 
     def writing_as(self, manager: str) -> Cluster:
-        return DryRunCluster(self._session, manager, self._planned)
+        return DryRunCluster(self._session, manager, self._label, self._planned)
 
     def carry_out(self, operation: Operation) -> Reply:
         target, planned = operation.target, self._planned
@@ -72,22 +74,20 @@ class DryRunCluster(Cluster):
         try:
             return super().try_patch(patch)
         except ClusterError as error:
-            if not error.may_not_write:
-                raise
+            warning = self._why_unvalidated(error)
         live = patch.before or {}
         patched = self._local_validation.patched(live, patch)
         if not same_json(without_bookkeeping(live), without_bookkeeping(patched)):
-            self._session.feedback.warn(READ_ONLY_WARNING)
+            self._session.feedback.warn(warning)
         return patched
 
     def validate(self, existing: Existing, change: Change) -> Change:
         try:
             change = super().validate(existing, change)
         except ClusterError as error:
-            if not error.may_not_write:
-                raise
+            warning = self._why_unvalidated(error)
             change = self._local_validation.run(existing, change)
-            return change if change.verb is Verb.NOTHING else change.warning(READ_ONLY_WARNING)
+            return change if change.verb is Verb.NOTHING else change.warning(warning)
         if change.is_preliminary:
             warning = f"{existing.desired.identity} was not validated: it must move to its new API version first"
             return replace(change, is_preliminary=False).warning(warning)
@@ -137,10 +137,16 @@ class DryRunCluster(Cluster):
         try:
             return self.try_out(operation)
         except ClusterError as error:
-            if not error.may_not_write:
-                raise
-        self._session.feedback.warn(READ_ONLY_WARNING)
+            self._session.feedback.warn(self._why_unvalidated(error))
         return None
+
+    def _why_unvalidated(self, error: ClusterError) -> str:
+        """Raise the error, unless it says nothing about the object."""
+        if error.may_not_write:
+            return READ_ONLY_WARNING
+        if error.cause is Cause.WEBHOOK_DOWN:
+            return f"Check mode could not validate all objects: {self._backends.explained(error)}"
+        raise error
 
 
 def _unvalidated(target: Desired, error: ClusterError) -> str:

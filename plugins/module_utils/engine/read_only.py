@@ -1,18 +1,19 @@
-"""Foresee an update without the server, for check mode as a user who may only read."""
+"""Foresee an update without the server, for check mode as a user who may only read or while a webhook is down."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..cluster.client import Client
 from ..cluster.errors import ClusterError
 from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..common.resources import api_root
 from ..fields.conflicts import local_conflicts, without_conflicts
-from ..fields.defaults import agrees_as_built_in, agrees_by_schema, as_the_server_spells
+from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells
 from ..fields.local_apply import applied_locally, without
-from ..fields.proof import Comparison, proves_unchanged
+from ..fields.proof import Doubt, proves_unchanged
 from ..manifests.clean import fold_string_data
 from ..plan.apply import Existing, explain
 from ..plan.change import Change, Verb
@@ -32,8 +33,18 @@ class LocalValidation:
         live, manager, body = existing.live, existing.policy.field_manager, change.body
         if existing.policy.on_conflict == "keep":
             body = without_conflicts(body, live, local_conflicts(body, live, manager)) or body
-        agrees = self._comparison(live)
-        if not change.patch and proves_unchanged(body, live, manager, agrees):
+        is_default = self._comparison(live)
+
+        def agrees(wanted: Any, found: Any, keys: tuple[str, ...]) -> bool:
+            return Doubt(keys, wanted, found).digest in existing.respellings or is_default(wanted, found, keys)
+
+        def excuses(doubt: Doubt) -> bool:
+            if doubt.is_about_value:
+                return agrees(doubt.wanted, doubt.live, doubt.keys)
+            # Nobody can own an empty list whose items merge.
+            return doubt.digest in existing.respellings or (doubt.wanted == [] and doubt.live is None)
+
+        if not change.patch and proves_unchanged(body, live, manager, excuses):
             return replace(change, verb=Verb.NOTHING)
         merged = applied_locally(body, without(live, change.removed, body), manager)
         return explain(change, existing, as_the_server_spells(merged, live, agrees))

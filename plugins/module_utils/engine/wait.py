@@ -10,19 +10,12 @@ from ..common.redaction import redact
 from ..plan.desired import Desired
 from ..plan.journal import History
 from ..plan.outcome import Action
+from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.goal import Goal
-from ..readiness.selection import Expected, Selection, select_each
+from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
 from ..readiness.wait_status import WaitStatus
 from .context import Context
-
-
-def selections(targets: Iterable[History]) -> list[Selection]:
-    return select_each(
-        Expected.of(each.target.served.api_version, each.target.identity, each.uid, has_ttl=has_ttl(each.target.body))
-        for each in targets
-        if each.target.resource
-    )
 
 
 class Wait:
@@ -54,9 +47,11 @@ class Wait:
         self._journal.awaited = state if self._policy.wait else ""
 
     def watch(self, awaited: Sequence[History], goal: Goal, on_missing: Callable[[], bool] | None = None) -> WaitStatus:
-        started, remaining = time.monotonic(), max(0, self._policy.wait_timeout - self._waited)
+        expected = [self._expected(each) for each in awaited if each.target.resource]
+        timeout = self._policy.wait_timeout + max((each.min_ready_seconds for each in expected), default=0)
+        started, remaining = time.monotonic(), max(0, timeout - self._waited)
         status = self._context.readiness.wait(
-            selections(awaited), goal, remaining, label=self._context.label, on_missing=on_missing
+            select_each(expected), goal, remaining, label=self._context.label, on_missing=on_missing
         )
         self._waited += time.monotonic() - started
         return status
@@ -77,3 +72,13 @@ class Wait:
         for each in awaited:
             identity = each.target.identity
             self._journal.sight(each.target, is_settled=identity in settled, unsettled=reasons.get(identity, ""))
+
+    def _expected(self, history: History) -> Expected:
+        target, seconds = history.target, seconds_to_stay_up(history, self._policy)
+        return Expected.of(
+            target.served.api_version,
+            target.identity,
+            history.uid,
+            has_ttl=has_ttl(target.body),
+            min_ready_seconds=seconds,
+        )

@@ -1,16 +1,19 @@
 """Whether a live value is what the server makes of a manifest's, for a user who may not ask it by a dry run.
 
-Only what is known counts as a default. Any other difference is a change.
+This is for objects whose bundle has no evidence, as after release 1.1. Only what is known counts as a default.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
 from ..common.objects import Json, dig, same_json
-from .proof import Comparison
+
+# Whether a manifest's value and the live one agree. It is also given the keys that lead to them.
+Comparison = Callable[[Any, Any, tuple[str, ...]], bool]
 
 # What built-in kinds gain inside atomic values, and in a mapping that is given empty.
 _DEFAULTS: dict[str, tuple[Any, ...]] = {
@@ -20,7 +23,10 @@ _DEFAULTS: dict[str, tuple[Any, ...]] = {
     "divisor": ("0",),
     "expirationSeconds": (3600,),
     "kind": ("PersistentVolumeClaim",),
+    "matchPolicy": ("Equivalent",),
     "metadata": ({}, {"creationTimestamp": None}),
+    "namespaceSelector": ({},),
+    "objectSelector": ({},),
     "port": (443,),
     "protocol": ("TCP",),
     "rollingUpdate": (
@@ -77,7 +83,8 @@ def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple
     if keys and live is not None and agrees(merged, live, keys):
         return live
     if isinstance(merged, dict) and isinstance(live, dict):
-        return {key: as_the_server_spells(child, live.get(key), agrees, (*keys, key)) for key, child in merged.items()}
+        kept = {key: child for key, child in merged.items() if key in live or not agrees(child, None, (*keys, key))}
+        return {key: as_the_server_spells(child, live.get(key), agrees, (*keys, key)) for key, child in kept.items()}
     if isinstance(merged, list) and isinstance(live, list) and len(merged) == len(live):
         return [as_the_server_spells(item, other, agrees, keys) for item, other in zip(merged, live)]
     return merged

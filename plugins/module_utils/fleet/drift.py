@@ -9,10 +9,12 @@ from functools import partial
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
+from ..common.objects import POD_KEEPERS
 from ..common.retry import retrying
 from ..common.text import some
 from ..common.threads import for_each
 from ..engine.wait import Wait
+from ..engine.webhooks import Backends
 from ..plan.outcome import Action, AddonReport
 from ..query.wait import WaitTask, wait_for
 from ..readiness.goal import Goal
@@ -90,7 +92,9 @@ def _judged(addon: Addon) -> AddonReport:
 def _why_unready(addon: Addon, install: Install) -> str:
     """One look at all that a real run would wait for."""
     context = addon.context
-    awaited = [each.outcome() for each in Wait(context).due(install.input())]
+    covered = [context.journal[each] for each in install.input() if Wait(context).covers(each)]
+    # A workload's own status may hide a container that has only just started again.
+    awaited = [each.outcome() for each in covered if not each.is_settled or each.target.identity.kind in POD_KEEPERS]
     for patch, report in zip(install.given.patches, install.patches):
         awaited += report.outcomes if patch.policy.wait else ()
     selections = select_each(
@@ -110,4 +114,5 @@ def _why_unready(addon: Addon, install: Install) -> str:
                 break
         if not waited.is_met:
             return waited.message
-    return ""
+    backends = Backends(context.session.client)
+    return next(filter(None, (backends.why_switched_off(each.target) for each in covered)), "")

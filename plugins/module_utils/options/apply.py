@@ -72,6 +72,7 @@ APPLY_SPEC: Json = {
     "allow_data_loss": {"type": "bool", "default": False},
     "wait": {"type": "bool", "default": False},
     "wait_timeout": {"type": "float", "default": 300},
+    "min_ready_seconds": {"type": "float"},
     "wait_exclude": {"type": "list", "elements": "dict", "options": _MATCHER},
     "retry_timeout": {"type": "float", "default": 120},
     "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
@@ -97,6 +98,8 @@ def has_input(options: Json) -> bool:
 def apply_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
+    if options["min_ready_seconds"] is not None:
+        yield from below_minimum(options, 0, "min_ready_seconds")
     yield from concurrency_faults(options)
     yield from readiness_faults(options)
     yield from _input_faults(options)

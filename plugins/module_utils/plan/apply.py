@@ -37,6 +37,8 @@ class Existing(NamedTuple):
     ownership: Ownership
     policy: Policy
     is_autoscaled: bool = False
+    # From its line in the record.
+    respellings: frozenset[str] = frozenset()
 
     @property
     def ignored(self) -> list[str]:
@@ -78,7 +80,7 @@ def decide_create(desired: Desired, policy: Policy) -> Change:
 
 
 def decide_update(existing: Existing) -> Change:
-    desired, live, ownership, policy, is_autoscaled = existing
+    desired, live, ownership, policy, is_autoscaled, *_rest = existing
     body, ignored, notes = without_nulls(desired.body), existing.ignored, []
     replicas = dig(body, "spec", "replicas")
     body = without_controller_fields(body, autoscaled=is_autoscaled and replicas is not None)
@@ -102,7 +104,7 @@ def decide_update(existing: Existing) -> Change:
 
 
 def decide_recreate(existing: Existing, complaint: str) -> Change:
-    desired, live, ownership, policy, _is_autoscaled = existing
+    desired, live, ownership, policy, *_rest = existing
     if not policy.recreate:
         raise SlipwayError(f"{complaint}; set `recreate: true` to delete it and create it anew")
     kept = protection(desired.identity, live, allow_data_loss=policy.allow_data_loss)
@@ -178,7 +180,7 @@ def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
 
 def explain(change: Change, existing: Existing, predicted: Json) -> Change:
     """The update, once validated, with its notes and warnings."""
-    desired, live, ownership, policy, _is_autoscaled = existing
+    desired, live, ownership, policy, *_rest = existing
     manager, wanted = policy.field_manager, existing.wanted
     change = replace(change, predicted=predicted)
     is_adoption = ownership.takes_all or not own_entry(live, manager)

@@ -52,6 +52,8 @@ class History(NamedTuple):
     is_settled: bool = False
     # Why it was not, when a wait gave up on it.
     unsettled: str = ""
+    # See `Member.respellings`. None if nothing was learnt.
+    respellings: frozenset[str] | None = None
 
     @property
     def action(self) -> Action:
@@ -89,11 +91,12 @@ class History(NamedTuple):
         live, written = (self.before, self.after) if self.action is Action.UPDATED else (None, None)
         # An attempt that finishes what an earlier one began no longer sees what that one removed.
         reasons = (self.unsettled, self.reason, *(each.reason for each in operations))
+        lingers = self.verdict is Action.ABSENT and bool(self.error or self.unsettled)
         return Outcome(
             target.identity,
             target.api_version,
             target.source,
-            self.action,
+            Action.FAILED if lingers else self.action,
             changed=bool(self.writes),
             attempts=self.attempts,
             reason=next(filter(None, reasons), ""),
@@ -107,6 +110,7 @@ class History(NamedTuple):
             # A suspended Job is ready, but must not be recorded as having run.
             is_settled=self.is_settled and not (has_ttl(target.body) and dig(target.body, "spec", "suspend")),
             ownership=self.ownership,
+            lingers=lingers,
         )
 
 
@@ -176,6 +180,9 @@ class Journal:
         self._amend(
             target, uid=uid_of(live), created_at=created_at, ownership=ownership and Ownership(ownership.origin)
         )
+
+    def note_respellings(self, target: Desired, respellings: frozenset[str]) -> None:
+        self._amend(target, respellings=respellings)
 
     def fail(self, target: Desired, error: SlipwayError, verdict: Action = Action.FAILED) -> None:
         self._amend(target, verdict=verdict, error=error)

@@ -81,10 +81,10 @@ def without_members(members: Members, gone: Members) -> Members:
 
 
 def is_same_to_user(left: Members, right: Members) -> bool:
-    """Whose turn it is, and having seen a Job succeed, are no changes to the cluster."""
+    """Whose turn it is, and what has been learnt of a Job or of the server, are no changes to the cluster."""
 
     def plain(line: Member) -> Member:
-        return line.unmarked._replace(unverified=False, expires=0)
+        return line.unmarked._replace(unverified=False, expires=0, respellings=frozenset())
 
     return left.keys() == right.keys() and all(plain(line) == plain(right[key]) for key, line in left.items())
 

@@ -56,6 +56,8 @@ class Outcome:
     is_settled: bool = False
     # None if the question did not come up.
     ownership: Ownership | None = None
+    # The server accepted its deletion, and it was awaited in vain.
+    lingers: bool = False
 
     @property
     def succeeded(self) -> bool:

@@ -27,6 +27,7 @@ class Policy:
     allow_data_loss: bool
     wait: bool
     wait_timeout: float
+    min_ready_seconds: float | None
     wait_exclude: list[Json] | None
     readiness: list[Json] | None
     retry_timeout: float

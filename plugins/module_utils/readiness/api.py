@@ -18,6 +18,7 @@ from .server import wait_for_server
 from .verdict import Status, Verdict
 from .wait_status import OUTCOME_UNKNOWN, WaitStatus, assess
 from .waiter import Waiter
+from .workloads import has_just_recovered
 
 
 class Readiness:
@@ -28,9 +29,12 @@ class Readiness:
 
     def is_ready(self, resource: Resource, body: Json) -> bool:
         """For an object at hand. Makes no request."""
-        if built_in_kind_of(body) == "CustomResourceDefinition":
+        kind = built_in_kind_of(body)
+        if kind == "CustomResourceDefinition":
             note_crd(self._session.client, body)
-        return self._rule(body, local_facts(self._session.client, resource, body)).status is Status.READY
+        facts = local_facts(self._session.client, resource, body)
+        is_in_doubt = kind == "Deployment" and has_just_recovered(body, facts)
+        return not is_in_doubt and self._rule(body, facts).status is Status.READY
 
     def check(self, resource: Resource, identity: Identity) -> Verdict | None:
         """Read one object, which needs only `get` rights. None if it does not exist."""

@@ -15,7 +15,6 @@ from .conditions import objections_of_parts
 from .goal import Goal
 from .observed import ObservedObject
 from .related import BlockedPod, RelatedObjects
-from .rules import AWAITING_DEPENDENTS
 from .verdict import Status, explain, status_of
 from .wait_status import ListProblem, WaitStatus, too_many_restarts
 
@@ -145,7 +144,7 @@ class _Diagnosis:
         return _Finding(observed, reason, [f"  {line}" for line in details])
 
     def _awaits_its_pods(self, observed: ObservedObject) -> bool:
-        return self._goal.state == "absent" and observed.verdict.reason == AWAITING_DEPENDENTS
+        return self._goal.state == "absent" and observed.awaits_dependents
 
     def _family(self, observed: ObservedObject) -> set[str]:
         identity = observed.identity

@@ -171,7 +171,10 @@ class ListWatch:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
 
     def _observe(self, body: Json, facts: Facts, earlier: ObservedObject | None) -> ObservedObject:
-        return observe(body, self._goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
+        goal, expected = self._goal, self.selection.expected.get(body["metadata"]["name"])
+        if expected and expected.min_ready_seconds:
+            goal = goal._replace(min_ready_seconds=expected.min_ready_seconds)
+        return observe(body, goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
 
     def _follow(self, resource: Resource, version: str, listed_at: float) -> None:
         """Whatever ends the watch, the next list finds out what is wrong and reports it."""

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass
 
-from ..common.objects import Identity, Json, built_in_kind_of, dig, has_ttl, identity_of, mappings, timestamp
+from ..common.objects import (
+    POD_KEEPERS,
+    POD_OWNERS,
+    Identity,
+    Json,
+    built_in_kind_of,
+    dig,
+    has_ttl,
+    identity_of,
+    mappings,
+    timestamp,
+)
 from .goal import Goal
-from .pods import restart_counts
+from .pods import RESTART_SECONDS, restart_counts, seconds_since_restart
+from .selection import by_labels
 from .verdict import Facts, Status, Verdict, condition, holds
 
 
@@ -20,6 +33,8 @@ class ObservedObject:
     exists: bool = False
     disregarded: bool = False
     has_ttl: bool = False
+    # It is being deleted, and stays until what it owns is gone.
+    awaits_dependents: bool = False
     owners: tuple[str, ...] = ()
     # On this process's monotonic clock.
     ready_since: float = 0
@@ -28,6 +43,14 @@ class ObservedObject:
     restarts: dict[str, int] | None = None
     restarts_before: dict[str, int] | None = None
     body: Json | None = None
+    min_ready_seconds: float = 0
+    # For a pod: the Deployment that it is of, and when a container last started again, on the monotonic clock.
+    deployment: str = ""
+    restarted_at: float = -math.inf
+    # For a workload: what selects its pods, and whether those may know better than its status.
+    pod_selector: str | None = None
+    may_hide_restarts: bool = False
+    has_new_status: bool = False
 
     def most_restarts(self) -> tuple[int, str]:
         """The container that restarted most often during the wait."""
@@ -52,9 +75,15 @@ def observe(
         exists=True,
         disregarded=goal.disregards(body, verdict),
         has_ttl=has_ttl(body),
+        awaits_dependents="foregroundDeletion" in (body["metadata"].get("finalizers") or ()),
         owners=owners_of(body),
         body=body if keep or verdict.provisional else None,
+        min_ready_seconds=goal.min_ready_seconds,
     )
+    if kind == "Pod":
+        _note_pod(observed, body, facts)
+    elif kind in POD_OWNERS:
+        _note_workload(observed, body, goal, facts)
     if earlier and earlier.uid != observed.uid:
         earlier = None
     if kind == "Pod" and goal.max_restarts is not None:
@@ -63,6 +92,28 @@ def observe(
     if goal.min_ready_seconds and verdict.status is Status.READY:
         _date_readiness(observed, body, goal, facts, earlier, first_look=first_look)
     return observed
+
+
+def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
+    observed.restarted_at = time.monotonic() - seconds if (seconds := seconds_since_restart(pod, facts)) else math.inf
+    # A ReplicaSet is named after its Deployment, which saves a list of them.
+    suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
+    for owner in mappings(pod, "metadata", "ownerReferences"):
+        if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
+            name = owner["name"].removesuffix(suffix)
+            observed.deployment = str(observed.identity._replace(kind="Deployment", name=name))
+
+
+def _note_workload(observed: ObservedObject, body: Json, goal: Goal, facts: Facts) -> None:
+    kind, selector = body["kind"], dig(body, "spec", "selector") or {}
+    labels = selector if kind == "ReplicationController" else selector.get("matchLabels") or {}
+    observed.pod_selector = by_labels(labels)["labelSelector"]
+    is_by_rule = goal.state == "ready" and not goal.condition and not goal.fields
+    observed.may_hide_restarts = is_by_rule and kind in POD_KEEPERS and not dig(body, "spec", "paused")
+    # A pod that goes down and comes back changes its workload's status.
+    writes = (each for each in mappings(body, "metadata", "managedFields") if each.get("subresource") == "status")
+    written = max((timestamp(each.get("time")) or 0 for each in writes), default=math.inf)
+    observed.has_new_status = facts.now(body) - written <= RESTART_SECONDS
 
 
 def _date_readiness(

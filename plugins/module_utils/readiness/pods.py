@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..common.objects import Json, dig, is_terminating, mappings
+from ..common.objects import Json, dig, is_terminating, mappings, timestamp
 from ..common.text import count, some
-from .verdict import Facts, Verdict, condition, failed, holds, pending, ready, status_of
+from .verdict import Facts, Status, Verdict, condition, failed, holds, pending, ready, status_of
 
+# A container that has crashed counts as ready only once it has run for this long again.
+RESTART_SECONDS = 10
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 
@@ -24,13 +26,29 @@ class Obstacle(NamedTuple):
     conclusive: bool = False
 
 
-def pod_rule(pod: Json, _facts: Facts) -> Verdict:
+def pod_rule(pod: Json, facts: Facts) -> Verdict:
     phase = dig(pod, "status", "phase")
     if phase == "Succeeded":
         return ready("it has completed")
     if phase == "Failed":
         return (pending if has_controller(pod) else failed)(obstacle(pod).text)
-    return ready("it is ready") if holds(pod, "Ready") else pending(obstacle(pod).text)
+    if not holds(pod, "Ready"):
+        return pending(obstacle(pod).text)
+    if seconds_since_restart(pod, facts) < RESTART_SECONDS and (crash := last_crash(pod)):
+        return Verdict(Status.PENDING, f"it has only just started again: {crash.text}", provisional=True)
+    return ready("it is ready")
+
+
+def seconds_since_restart(pod: Json, facts: Facts) -> float:
+    """Infinite if no container has ever ended, and zero while one is down."""
+    times = [float("inf")]
+    for label, status in _container_statuses(pod):
+        started = timestamp(dig(status, "state", "running", "startedAt"))
+        if started and dig(status, "lastState", "terminated"):
+            times.append(max(0, facts.now(pod) - started))
+        elif label == "container" and (dig(status, "lastState", "terminated") or dig(status, "state", "terminated")):
+            times.append(0)
+    return min(times)
 
 
 def has_controller(body: Json) -> bool:

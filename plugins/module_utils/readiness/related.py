@@ -9,28 +9,24 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from ..cluster.client import Client
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import POD_RUNNERS, Json, dig, is_terminating
 from ..common.redaction import redact
-from ..common.resources import NAMESPACES, PODS, SERVICES, Resource
+from ..common.resources import NAMESPACES, PODS, SERVICES, WORKLOADS, Resource
 from ..common.text import one_line
 from ..common.time_limit import TimeLimit
-from .facts import pvcs_of
+from .facts import local_facts, pvcs_of
 from .goal import Goal
 from .observed import ObservedObject, owners_of
 from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
-from .selection import Selection
-from .verdict import Facts, Status
+from .selection import Selection, by_labels
+from .verdict import Facts, Status, holds
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
-_WORKLOADS = (
-    Resource("apps/v1", "Deployment", "deployments", namespaced=True),
-    Resource("apps/v1", "StatefulSet", "statefulsets", namespaced=True),
-    Resource("apps/v1", "DaemonSet", "daemonsets", namespaced=True),
-    Resource("batch/v1", "Job", "jobs", namespaced=True),
-)
+_WORKLOADS = (*WORKLOADS, Resource("batch/v1", "Job", "jobs", namespaced=True))
 _TOTAL_SECONDS = 10
 # For more objects than this, one list of the namespace takes the place of a list for each.
 _MAX_NARROW_LISTS = 12
@@ -57,7 +53,7 @@ class Event(NamedTuple):
 class RelatedObjects:
     def __init__(self, session: Session, unready: Sequence[ObservedObject], goal: Goal) -> None:
         self._session = session
-        self._blocked_pod = partial(_blocked_pod, goal)
+        self._blocked_pod = partial(_blocked_pod, session.client, goal)
         self._unready = unready
         self._queries: dict[str, list[Json]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
@@ -97,7 +93,7 @@ class RelatedObjects:
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
         selector = dig(self._get(SERVICES.path(namespace, service)), "spec", "selector")
-        return self._list(PODS.path(namespace), self._blocked_pod, [_by_labels(selector)]) if selector else []
+        return self._list(PODS.path(namespace), self._blocked_pod, [by_labels(selector)]) if selector else []
 
     def children(self, namespace: str, *, of_any_kind: bool) -> dict[str, list[str]]:
         """From each owner's uid to the uids of the workloads that it owns."""
@@ -156,7 +152,7 @@ class RelatedObjects:
         if kind == "Pod":
             return Selection(kind, name=observed.identity.name).query()
         labels = dig(self.body(observed), "spec", "selector", "matchLabels") if kind else None
-        return _by_labels(labels) if labels else {}
+        return by_labels(labels) if labels else {}
 
     @contextlib.contextmanager
     def _in_time(self, *, silence_is_final: bool = True) -> Iterator[None]:
@@ -190,22 +186,18 @@ class RelatedObjects:
         return found
 
 
-def _by_labels(labels: dict[str, str]) -> Json:
-    return {"labelSelector": ",".join(f"{key}={value}" for key, value in sorted(labels.items()))}
-
-
-def _obstacle_to(goal: Goal, pod: Json) -> Obstacle | None:
+def _obstacle_to(goal: Goal, pod: Json, facts: Facts) -> Obstacle | None:
     if goal.state == "absent":
         return why_not_stopped(pod)
     if is_terminating(pod):
         return None
-    if pod_rule(pod, Facts()).status is not Status.READY:
-        return obstacle(pod)
+    if pod_rule(pod, facts).status is not Status.READY:
+        return last_crash(pod) if holds(pod, "Ready") else obstacle(pod)
     return None if goal.max_restarts is None else last_crash(pod)
 
 
-def _blocked_pod(goal: Goal, pod: Json) -> BlockedPod | None:
-    found = _obstacle_to(goal, pod)
+def _blocked_pod(client: Client, goal: Goal, pod: Json) -> BlockedPod | None:
+    found = _obstacle_to(goal, pod, local_facts(client, PODS, pod))
     if not found:
         return None
     metadata = pod["metadata"]

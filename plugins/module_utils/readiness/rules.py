@@ -26,7 +26,6 @@ from .verdict import (
 from .workloads import SUSPENDED, daemon_set_rule, deployment_rule, job_rule, replica_set_rule, stateful_set_rule
 
 Rule = Callable[[Json, Facts], Verdict]
-AWAITING_DEPENDENTS = "it is being deleted, and what it owns is not gone yet"
 
 
 def judge(body: Json, facts: Facts, *, use_known_kinds: bool = True) -> Verdict:
@@ -59,7 +58,7 @@ def why_still_there(body: Json) -> str:
     reasons = []
     finalizers = dig(body, "metadata", "finalizers")
     if finalizers == ["foregroundDeletion"]:
-        return AWAITING_DEPENDENTS
+        return "it is being deleted, and what it owns is not gone yet"
     if finalizers:
         reasons.append(f"held by the finalizer {some(finalizers)}, which its controller has not removed")
     if built_in_kind_of(body) in ("Namespace", "CustomResourceDefinition"):

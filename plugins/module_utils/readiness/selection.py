@@ -21,10 +21,14 @@ class Expected(NamedTuple):
     uid: str = ""
     # A Job that removes itself when it finishes.
     has_ttl: bool = False
+    # In place of the goal's.
+    min_ready_seconds: float = 0
 
     @classmethod
-    def of(cls, api_version: str, identity: Identity, uid: str = "", *, has_ttl: bool = False) -> Expected:
-        return cls(api_version, identity.kind, identity.namespace, identity.name, uid, has_ttl)
+    def of(
+        cls, api_version: str, identity: Identity, uid: str = "", *, has_ttl: bool = False, min_ready_seconds: float = 0
+    ) -> Expected:
+        return cls(api_version, identity.kind, identity.namespace, identity.name, uid, has_ttl, min_ready_seconds)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Selection:
 
     def criteria(self) -> str:
         return ",".join(filter(None, (self.label_selector, self.field_selector)))
+
+
+def by_labels(labels: Mapping[str, str]) -> Json:
+    return {"labelSelector": ",".join(f"{key}={value}" for key, value in sorted(labels.items()))}
 
 
 def select_each(objects: Iterable[Expected]) -> list[Selection]:

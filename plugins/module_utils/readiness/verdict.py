@@ -35,6 +35,10 @@ class Facts(NamedTuple):
     # The kind's plural and short names.
     other_names: tuple[str, ...] = ()
 
+    def now(self, body: Json) -> float:
+        """By the API server's clock."""
+        return (timestamp(dig(body, "metadata", "creationTimestamp")) or 0) + self.age
+
 
 def ready(reason: str) -> Verdict:
     return Verdict(Status.READY, reason)

@@ -118,10 +118,9 @@ def _expired(last: ObservedObject) -> ObservedObject:
 def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
     if reason := too_many_restarts(observed, goal.max_restarts):
         return replace(observed, verdict=failed(reason))
-    if goal.min_ready_seconds and observed.verdict.status is Status.READY:
-        steady = time.monotonic() - observed.ready_since
-        if steady < goal.min_ready_seconds:
-            return replace(observed, verdict=pending(f"ready for less than {goal.min_ready_seconds:g}s so far"))
+    seconds = observed.min_ready_seconds
+    if seconds and observed.verdict.status is Status.READY and time.monotonic() - observed.ready_since < seconds:
+        return replace(observed, verdict=pending(f"ready for less than {seconds:g}s so far"))
     return observed
 
 

@@ -5,12 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ..cluster.client import MAX_WATCHES
 from ..cluster.session import Session
-from ..common.graphs import reachable
-from ..common.objects import POD_OWNERS
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from .diagnosis import pod_trouble
@@ -18,8 +15,8 @@ from .facts import FactFinder
 from .goal import Goal
 from .list_watch import ListWatch
 from .selection import Selection
-from .verdict import Status, failed
-from .wait_status import WaitStatus, assess, too_many_restarts
+from .wait_status import WaitStatus, assess
+from .workload_pods import WorkloadPods
 
 # A burst of events is judged together rather than one by one.
 _SETTLE_SECONDS = 0.02
@@ -45,8 +42,7 @@ class Waiter:
         self._list_watches = [
             ListWatch(session, each, goal, keep_bodies=keep_bodies, changed=self._changed) for each in selections
         ]
-        # With max_restarts: the pods of awaited workloads, and the ReplicaSets that lead to them.
-        self._pod_list_watches: dict[tuple[str, str], ListWatch] = {}
+        self._workload_pods = WorkloadPods(session, goal, self._changed)
         self._standing = WaitStatus()
         self._reconsidered_at = time.monotonic()
 
@@ -76,7 +72,7 @@ class Waiter:
             self._stop_watches()
 
     def _all_list_watches(self) -> list[ListWatch]:
-        return [*self._list_watches, *self._pod_list_watches.values()]
+        return [*self._list_watches, *self._workload_pods.list_watches.values()]
 
     def _progress(self) -> str:
         """The pods are read only when a line is asked for, which is every few seconds."""
@@ -89,10 +85,11 @@ class Waiter:
         self._changed.clear()
         now = time.monotonic()
         finder = FactFinder(self._session.client)
-        due = [
-            list_watch for list_watch in self._all_list_watches() if everything or self._next_list(list_watch) <= now
-        ]
-        for_each(due, lambda list_watch: list_watch.refresh(finder), workers=self._session.concurrency)
+
+        def refresh(due: list[ListWatch]) -> None:
+            for_each(due, lambda list_watch: list_watch.refresh(finder), workers=self._session.concurrency)
+
+        refresh([each for each in self._all_list_watches() if everything or self._next_list(each) <= now])
         if now - self._reconsidered_at >= self._poll_interval:
             self._reconsidered_at = now
             for list_watch in self._list_watches:
@@ -101,8 +98,7 @@ class Waiter:
         for part in (assess(list_watch, self._goal) for list_watch in self._list_watches):
             status.objects += part.objects
             status.list_problems += part.list_problems
-        if self._goal.max_restarts is not None:
-            self._fail_restarting_workloads(status, self._goal.max_restarts)
+        self._workload_pods.amend(status, refresh)
         self._standing = status
         return status
 
@@ -128,30 +124,3 @@ class Waiter:
         wake = min(deadline, now + _TICK_SECONDS, *map(self._next_list, self._all_list_watches()))
         if self._changed.wait(max(0, wake - now)):
             time.sleep(_SETTLE_SECONDS)
-
-    def _fail_restarting_workloads(self, status: WaitStatus, limit: int) -> None:
-        workloads = [observed for observed in status.objects if observed.identity.built_in_kind in POD_OWNERS]
-        for namespace in {workload.identity.namespace for workload in workloads}:
-            for kind, api_version in (("Pod", "v1"), ("ReplicaSet", "apps/v1")):
-                if (kind, namespace) not in self._pod_list_watches:
-                    selection = Selection(kind, api_version, namespace, min_count=0)
-                    list_watch = ListWatch(
-                        self._session, selection, self._goal, keep_bodies=False, changed=self._changed
-                    )
-                    self._pod_list_watches[kind, namespace] = list_watch
-        others = [
-            observed for list_watch in self._pod_list_watches.values() for observed in list_watch.snapshot().values()
-        ]
-        owners = {observed.uid: observed.owners for observed in others}
-        reasons = {
-            uid: f"in pod {pod.identity.name}, {too_many_restarts(pod, limit)}"
-            for pod in others
-            if too_many_restarts(pod, limit)
-            for uid in reachable(pod.owners, owners)
-        }
-        for index, observed in enumerate(status.objects):
-            if observed.uid in reasons and observed.verdict.status is not Status.FAILED:
-                status.objects[index] = replace(observed, verdict=failed(reasons[observed.uid]))
-        for list_watch in self._pod_list_watches.values():
-            if list_watch.error and not list_watch.error.transient:
-                status.list_problems += assess(list_watch, self._goal).list_problems

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..common.objects import Json, dig, mappings
 from ..common.text import count
-from .verdict import NOT_OBSERVED, Facts, Verdict, condition, explain, failed, holds, pending, ready
+from .pods import RESTART_SECONDS
+from .verdict import NOT_OBSERVED, Facts, Verdict, changed_at, condition, explain, failed, holds, pending, ready
 
 # As with a paused Deployment, nothing happens until someone resumes it.
 SUSPENDED = ready("it is suspended")
@@ -89,6 +90,12 @@ def job_rule(body: Json, _facts: Facts) -> Verdict:
     succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
     completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
     return pending(f"{completions}, {active} active, {failures} failed")
+
+
+def has_just_recovered(body: Json, facts: Facts) -> bool:
+    """Whether a Deployment lost its pods after its rollout was over, and has only just got them back."""
+    recovered, rolled_out = (changed_at(condition(body, name)) for name in ("Available", "Progressing"))
+    return rolled_out < recovered and facts.now(body) - recovered <= RESTART_SECONDS
 
 
 def _has_passed_its_deadline(body: Json) -> bool:

@@ -113,6 +113,10 @@ class Recording:
                 elif has_changed:
                     # The change called for another run of this Job, which did not come about.
                     line = without_run(line)
+                # A record that has none yet gains them only when it is written anyway.
+                is_news = has_changed or (line.respellings and not line.respellings >= (history.respellings or set()))
+                if history.respellings is not None and is_news:
+                    line = line._replace(respellings=history.respellings)
                 members[identity] = line
             return members
 

@@ -101,7 +101,7 @@ class Rollback:
         policy = context.policy
         was_ready = context.readiness.is_ready
         awaited = (each for each in self._restored if policy.wait or was_ready(each.target.served, each.before or {}))
-        Wait(context.but(wait=True)).until(Goal(), [each.target for each in awaited])
+        Wait(context.but(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
 
     def _attempt(self, target: Desired) -> None:
         history, journal = self._run[target], self._journal

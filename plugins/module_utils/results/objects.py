@@ -124,8 +124,8 @@ def _depth_of_cause(outcome: Outcome) -> tuple[bool, bool, int]:
 
 def _paragraph(alike: Sequence[Outcome]) -> list[str]:
     first = alike[0]
-    verb = "failed" if first.action is Action.FAILED else "is not gone" if len(alike) == 1 else "are not gone"
-    if first.action is Action.FAILED and first.attempts > 1:
+    verb = "failed" if not first.lingers else "is not gone" if len(alike) == 1 else "are not gone"
+    if not first.lingers and first.attempts > 1:
         verb += f" after {first.attempts} attempts"
     places = [f"{outcome.identity} ({outcome.error_source or outcome.source})" for outcome in alike]
     cause = one_line(str(first.error))

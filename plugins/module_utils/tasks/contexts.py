@@ -16,7 +16,7 @@ def new_context(
 ) -> Context:
     policy = Policy.from_options(options)
     if not modes.check:
-        return Context(session, policy, Cluster(session, policy.field_manager), label)
-    cluster = DryRunCluster(session, policy.field_manager, planned or Planned())
+        return Context(session, policy, Cluster(session, policy.field_manager, label), label)
+    cluster = DryRunCluster(session, policy.field_manager, label, planned or Planned())
     # There is nothing to take back.
     return Context(session, policy, cluster, label).but(rollback=False)

@@ -1,0 +1,91 @@
+"""Why a webhook does not answer: the server's error names only the address that it dialled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..bundles.record import LABEL, NAME_PREFIX, decode
+from ..cluster.client import Client
+from ..cluster.errors import ClusterError
+from ..common.errors import SlipwayError
+from ..common.objects import WEBHOOKS, Identity, Json, dig, identity_of, is_terminating, mappings
+from ..common.resources import CONFIG_MAPS, PODS, SERVICES, WORKLOADS
+from ..common.text import some
+from ..common.time_limit import TimeLimit
+from ..plan.desired import Desired
+from ..readiness.rules import judge
+from ..readiness.selection import by_labels
+from ..readiness.verdict import Facts, holds
+
+_DIALLED = re.compile(r'Post "https://([-a-z0-9]+)\.([-a-z0-9]+)\.svc[:/]')
+
+
+class Backends:
+    """Remembers its answers. One that cannot be found is left out, since the error stands without it."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._answers: dict[Identity, str] = {}
+
+    def explained(self, error: ClusterError) -> ClusterError:
+        dialled = _DIALLED.search(str(error))
+        trouble = dialled and self._trouble(Identity("", "Service", dialled[2], dialled[1]))
+        return ClusterError(error.cause, f"{trouble}. The server says: {error}") if trouble else error
+
+    def why_switched_off(self, target: Desired) -> str:
+        """A workload with no replicas is ready, yet its webhook then refuses everything."""
+        is_webhook = target.identity.built_in_kind in WEBHOOKS
+        for webhook in mappings(target.body, "webhooks") if is_webhook else ():
+            place = dig(webhook, "clientConfig", "service")
+            if place and webhook.get("failurePolicy") != "Ignore":
+                service = Identity("", "Service", place["namespace"], place["name"])
+                if trouble := self._trouble(service, only_if_scaled_down=True):
+                    return f"{target.identity} is not ready: {trouble}"
+        return ""
+
+    def _trouble(self, service: Identity, *, only_if_scaled_down: bool = False) -> str:
+        if service not in self._answers:
+            try:
+                with TimeLimit(0).applied():
+                    self._answers[service] = self._examine(service, only_if_scaled_down)
+            except SlipwayError:
+                self._answers[service] = ""
+        return self._answers[service]
+
+    def _examine(self, service: Identity, only_if_scaled_down: bool) -> str:
+        live = self._client.find(SERVICES.path_of(service))
+        if live is None:
+            return "" if only_if_scaled_down else f"the webhook's {service}{self._home_of(service)} does not exist"
+        selector = dig(live, "spec", "selector")
+        pods = self._client.items(PODS.path(service.namespace), by_labels(selector)) if selector else None
+        if pods is None or any(holds(pod, "Ready") and not is_terminating(pod) for pod in pods):
+            return ""
+        workloads = list(self._workloads(service.namespace, selector))
+        if only_if_scaled_down and not (workloads and all(map(_is_scaled_down, workloads))):
+            return ""
+        causes = [f"{identity_of(each)}{self._home_of(identity_of(each))} {_state(each)}" for each in workloads]
+        cause = some(causes) or f"no workload has the labels of that Service{self._home_of(service)}"
+        return f"the webhook's {service} has no ready pod: {cause}"
+
+    def _workloads(self, namespace: str, selector: Json) -> Iterator[Json]:
+        for resource in WORKLOADS:
+            for body in self._client.items(resource.path(namespace), {}):
+                if selector.items() <= (dig(body, "spec", "template", "metadata", "labels") or {}).items():
+                    yield body
+
+    def _home_of(self, identity: Identity) -> str:
+        try:
+            records = self._client.items(CONFIG_MAPS.path(), {"labelSelector": LABEL})
+            names = [each["metadata"]["name"].removeprefix(NAME_PREFIX) for each in records if identity in decode(each)]
+        except SlipwayError:
+            return ""
+        return f" of the add-on or bundle {some(names)}" if names else ""
+
+
+def _is_scaled_down(workload: Json) -> bool:
+    return dig(workload, "spec", "replicas") == 0
+
+
+def _state(workload: Json) -> str:
+    return "is scaled to zero" if _is_scaled_down(workload) else f"is not ready ({judge(workload, Facts()).reason})"
