@@ -20,11 +20,15 @@ PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 help:  ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
 
-demo: setup  ## Bootstrap an example on a local cluster, twice
+demo: setup  ## Bootstrap an example on a local cluster, twice; with REAL=1, a whole platform on real nodes
+ifdef REAL
+	@$(BIN)/python -m sandbox run --real --without-cni -- molecule test --no-command-borders --scenario-name platform
+else
 	@$(BIN)/python -m sandbox run -- sh examples/demo/run.sh
+endif
 
-sandbox: setup  ## Keep a local cluster up and print its kubeconfig
-	@$(BIN)/python -m sandbox up
+sandbox: setup  ## Keep a local cluster up and print its kubeconfig; with REAL=1, it has two real nodes
+	@$(BIN)/python -m sandbox up $(if $(REAL),--real)
 
 # The longest tests come first, so that no worker is left alone with one at the end.
 # Those marked `versions` run within tests/compatibility, once at each end of the supported range.

@@ -16,9 +16,20 @@ import yaml
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.compare import content
 from sandbox import Cluster
 from support.engine import Engine
+from support.readers import compare_reader_with_administrator
 from support.releases import hooks_of, is_helms_mark, leaves, names, path_with_helm, pods_and_secrets, saved_render
 
-COLUMNS = ("Install", "Second run", "Deleted workload", "Upgrade", "Going back", "Teardown", "Beside Helm", "Takeover")
+COLUMNS = (
+    "Install",
+    "Second run",
+    "A reader's drift",
+    "Deleted workload",
+    "Upgrade",
+    "Going back",
+    "Teardown",
+    "Beside Helm",
+    "Takeover",
+)
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 MARK = "example.org/upgraded"
 # Where charts let values add to a pod template, the most usual first.
@@ -63,6 +74,13 @@ class Trial:
         result = self.apply()
         assert not result["changed"], [each for each in result["objects"] if each["action"] != "unchanged"]
         return "unchanged"
+
+    def readers_drift(self):
+        helm = {"chart": str(self.chart), "values": self.values}
+        compare_reader_with_administrator(
+            self.cluster, {"name": self.name, "namespace": self.name, "helm": helm, "wait": False}
+        )
+        return "agrees"
 
     def deleted_workload(self):
         workload = self.workloads()[0]
@@ -179,7 +197,15 @@ def main():
     if not charts:
         parser.error(f"no folder in {arguments.directory} has a Chart.yaml")
     os.environ["PATH"] = path_with_helm(arguments.helm)
-    life = (Trial.install, Trial.second_run, Trial.deleted_workload, Trial.upgrade, Trial.going_back, Trial.teardown)
+    life = (
+        Trial.install,
+        Trial.second_run,
+        Trial.readers_drift,
+        Trial.deleted_workload,
+        Trial.upgrade,
+        Trial.going_back,
+        Trial.teardown,
+    )
     print(f"| Chart | {' | '.join(COLUMNS)} | Seconds |\n{'|---' * (len(COLUMNS) + 2)}|", flush=True)
     failed = False
     for chart in charts:

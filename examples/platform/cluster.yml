@@ -1,6 +1,7 @@
 ---
 # From nodes that are NotReady to an app behind an ingress. `make demo REAL=1` takes it through its whole life.
-shop_flags: []
+bootstrap_addon_defaults:
+  wait_timeout: 120
 
 bootstrap_addons:
   - name: cni
@@ -50,4 +51,3 @@ bootstrap_addons:
     namespace: shop
     template: shop.yaml.j2
     rollback: true
-    wait_timeout: 120

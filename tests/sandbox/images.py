@@ -58,7 +58,8 @@ def write_image(
     settings = {
         "architecture": ARCHITECTURE,
         "os": "linux",
-        "config": {"Env": ["PATH=/usr/local/bin:/usr/bin:/bin"], **start},
+        # There is no /etc/passwd in which to look the user up.
+        "config": {"Env": ["PATH=/usr/local/bin:/usr/bin:/bin", "USER=sandbox"], **start},
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
     }
     config = store("config.v1+json", settings)

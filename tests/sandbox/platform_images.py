@@ -29,7 +29,8 @@ _CHART = "dask_kubernetes/operator/deployment/helm/dask-kubernetes-operator"
 
 def install_images() -> Path:
     """Return the directory that has an OCI layout for each image, and `dask-chart`. They are built on first use."""
-    recipe = hashlib.sha256(_REQUIREMENTS.read_bytes() + repr(IMAGES).encode()).hexdigest()[:12]
+    sources = (_REQUIREMENTS, Path(__file__), Path(__file__).with_name("images.py"))
+    recipe = hashlib.sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()[:12]
     return cached(f"images-{recipe}", _build)
 
 
@@ -64,8 +65,9 @@ def _build_dask(directory: Path, packages: Path) -> None:
     subprocess.run([SYSTEM_PYTHON, *compile_all], check=False)
     python = SYSTEM_PYTHON.resolve()
     standard_library = Path("/usr/lib", python.name)
+    libraries = shared_libraries([python, *standard_library.glob("lib-dynload/*.so"), *packages.rglob("*.so")])
     files = {
-        **shared_libraries([python, *standard_library.glob("lib-dynload/*.so")]),
+        **{name: path for name, path in libraries.items() if not path.is_relative_to(packages)},
         str(SYSTEM_PYTHON): python,
         str(standard_library): standard_library,
         "/usr/lib/python3/dist-packages": packages,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox import Cluster, Webhook, eventually
+from sandbox import Cluster, RealPlatform, Webhook, eventually
 from sandbox.binaries import install_helm
 from sandbox.ssh_host import FILES, SYSTEM_PYTHON, USER, SshHost
 from support.engine import in_background
@@ -22,8 +22,11 @@ PROGRAMS = Path(sys.executable).parent
 
 
 @pytest.fixture
-def cluster():
-    with Cluster() as cluster:
+def cluster(request):
+    is_real = request.node.get_closest_marker("real_node")
+    if is_real and (missing := RealPlatform.missing_requirements()):
+        pytest.skip(f"the real platform needs {', '.join(missing)}")
+    with RealPlatform(cni=False) if is_real else Cluster() as cluster:
         yield cluster
 
 
@@ -32,9 +35,11 @@ def molecule(tmp_path, cluster):
     def run(scenario, **environment):
         path = os.pathsep.join([str(PROGRAMS), str(cluster.bin), path_with_helm()])
         variables = Playbook(tmp_path, **{"PATH": path, "KUBECONFIG": cluster.kubeconfig, **environment}).environment
+        if cluster.enter():
+            variables = {name: value for name, value in variables.items() if not name.lower().endswith("_proxy")}
         command = [PROGRAMS / "molecule", "test", "--no-command-borders", "--scenario-name", scenario]
         process = subprocess.run(
-            command, cwd=ROOT, env=variables, input="", capture_output=True, text=True, check=False
+            [*cluster.enter(), *command], cwd=ROOT, env=variables, input="", capture_output=True, text=True, check=False
         )
         output = process.stdout + process.stderr
         print(output)
@@ -56,6 +61,11 @@ def ssh_host_files(tmp_path):
     (tmp_path / "pip.conf").write_text(f"[global]\nno-index = true\nfind-links = {FILES}/wheels\n")
     files = {"wheels": tmp_path / "wheels", f"{USER}/.config/pip/pip.conf": tmp_path / "pip.conf"}
     return {**files, "bin/helm": install_helm(4) / "helm"}
+
+
+@pytest.mark.real_node
+def test_a_platform_is_brought_up_on_real_nodes_rolled_back_and_torn_down(molecule, cluster):
+    molecule("platform", SANDBOX_DASK_CHART=cluster.environment()["SANDBOX_DASK_CHART"])
 
 
 def test_a_host_over_ssh_gives_the_same_results_as_the_controller(ssh_host_files, molecule):

@@ -13,10 +13,12 @@ spec:
           ports:
             - name: tcp-comm
               containerPort: 8786
+            - name: http
+              containerPort: 8787
           readinessProbe:
             httpGet:
               path: /health
-              port: 8787
+              port: http
             periodSeconds: 1
             timeoutSeconds: 5
     service:
@@ -34,9 +36,12 @@ spec:
         - name: worker
           image: ghcr.io/dask/dask-kubernetes-operator:2026.3.0
           command: [dask, worker, --name, $(DASK_WORKER_NAME), --no-nanny, --no-dashboard, --dashboard-address, "8788"]
+          ports:
+            - name: http
+              containerPort: 8788
           readinessProbe:
             httpGet:
               path: /health
-              port: 8788
+              port: http
             periodSeconds: 1
             timeoutSeconds: 5

@@ -171,3 +171,9 @@ def uid_of(body: Json) -> str:
 
 def version_of(body: Json) -> str:
     return body["metadata"].get("resourceVersion", "")
+
+
+def status_written_at(live: Json) -> float:
+    """Infinite where the object does not tell."""
+    writes = (each for each in mappings(live, "metadata", "managedFields") if each.get("subresource") == "status")
+    return max((timestamp(each.get("time")) or 0 for each in writes), default=float("inf"))

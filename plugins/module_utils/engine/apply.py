@@ -226,7 +226,8 @@ class Applier:
         self._conclude(target, live, existing.ownership)
 
     def _learn(self, target: Desired, sent: Json, stored: Json) -> None:
-        if self._bundle:
+        # In check mode, a move to another API version has no body.
+        if self._bundle and sent:
             self._journal.note_respellings(target, respellings(sent, stored, self._policy.field_manager))
 
     def _likely(self) -> list[Identity]:

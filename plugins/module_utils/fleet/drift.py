@@ -18,6 +18,7 @@ from ..engine.webhooks import Backends
 from ..plan.outcome import Action, AddonReport
 from ..query.wait import WaitTask, wait_for
 from ..readiness.goal import Goal
+from ..readiness.pods import RESTART_SECONDS
 from ..readiness.selection import Expected, select_each
 from ..readiness.user_rules import rule_from
 from ..release.install import Install
@@ -94,7 +95,12 @@ def _why_unready(addon: Addon, install: Install) -> str:
     context = addon.context
     covered = [context.journal[each] for each in install.input() if Wait(context).covers(each)]
     # A workload's own status may hide a container that has only just started again.
-    awaited = [each.outcome() for each in covered if not each.is_settled or each.target.identity.kind in POD_KEEPERS]
+    lately = (context.session.client.now() or 0) - RESTART_SECONDS
+    awaited = [
+        each.outcome()
+        for each in covered
+        if not each.is_settled or (each.target.identity.kind in POD_KEEPERS and each.reported_at >= lately)
+    ]
     for patch, report in zip(install.given.patches, install.patches):
         awaited += report.outcomes if patch.policy.wait else ()
     selections = select_each(

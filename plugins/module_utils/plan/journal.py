@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, dig, has_ttl, timestamp, uid_of
+from ..common.objects import Identity, Json, dig, has_ttl, status_written_at, timestamp, uid_of
 from ..fields.compare import content, fields_of_others
 from .desired import Desired, Role
 from .operations import Delete, Operation, Patch, Reply
@@ -54,6 +55,8 @@ class History(NamedTuple):
     unsettled: str = ""
     # See `Member.respellings`. None if nothing was learnt.
     respellings: frozenset[str] | None = None
+    # When its controller last wrote its status, as far as that was read.
+    reported_at: float = math.inf
 
     @property
     def action(self) -> Action:
@@ -177,8 +180,9 @@ class Journal:
     def identify(self, target: Desired, live: Json, ownership: Ownership | None = None) -> None:
         """Which object it is, and whose. Only the verdict is kept: the evidence holds parts of the object."""
         created_at = timestamp(live["metadata"].get("creationTimestamp"))
+        ownership = ownership and Ownership(ownership.origin)
         self._amend(
-            target, uid=uid_of(live), created_at=created_at, ownership=ownership and Ownership(ownership.origin)
+            target, uid=uid_of(live), created_at=created_at, reported_at=status_written_at(live), ownership=ownership
         )
 
     def note_respellings(self, target: Desired, respellings: frozenset[str]) -> None:

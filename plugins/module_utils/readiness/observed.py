@@ -16,6 +16,7 @@ from ..common.objects import (
     has_ttl,
     identity_of,
     mappings,
+    status_written_at,
     timestamp,
 )
 from .goal import Goal
@@ -111,9 +112,7 @@ def _note_workload(observed: ObservedObject, body: Json, goal: Goal, facts: Fact
     is_by_rule = goal.state == "ready" and not goal.condition and not goal.fields
     observed.may_hide_restarts = is_by_rule and kind in POD_KEEPERS and not dig(body, "spec", "paused")
     # A pod that goes down and comes back changes its workload's status.
-    writes = (each for each in mappings(body, "metadata", "managedFields") if each.get("subresource") == "status")
-    written = max((timestamp(each.get("time")) or 0 for each in writes), default=math.inf)
-    observed.has_new_status = facts.now(body) - written <= RESTART_SECONDS
+    observed.has_new_status = facts.now(body) - status_written_at(body) <= RESTART_SECONDS
 
 
 def _date_readiness(

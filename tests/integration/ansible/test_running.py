@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -106,9 +107,10 @@ def test_a_servers_warning_is_shown_once(playbook, apply, as_module, api, cluste
                 apply("no log", {"no_log": True}, definition=several("secret")),
             ]
         )
-    assert [line for line in outcome.output.splitlines() if "WARNING" in line] == [
-        "[WARNING]: mind the gap",
-        "[WARNING]: mind the step",
+    # Older versions of Ansible wrap a warning.
+    assert re.findall(r"\[WARNING\]: .*? mind the \w+", " ".join(outcome.output.split())) == [
+        f"[WARNING]: {', '.join(f'ConfigMap {namespace}/{word}-{number}' for number in range(3))}: mind the {word}"
+        for word in ("gap", "step")
     ]
 
 

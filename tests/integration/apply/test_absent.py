@@ -95,7 +95,7 @@ def test_a_deletion_that_needs_a_dead_webhook_says_so(cluster, engine, namespace
     with Webhook(cluster) as webhook:
         engine.apply(A, webhook_configuration(webhook, namespace, operations=["DELETE"]))
         attempt = partial(engine.apply, A, state="absent", retry_timeout=0)
-        eventually(lambda: attempt(check=True, fails=None)["failed"])
+        eventually(lambda: attempt(check=True)["warnings"])
         assert "the webhook's own controller must be running" in attempt(fails=True)["msg"]
 
 

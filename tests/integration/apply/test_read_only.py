@@ -1,10 +1,22 @@
 """Check mode as a user who may read and not write, and so cannot send a dry run."""
 
+import json
+
 import pytest
 
-from sandbox import eventually
+from sandbox import Webhook, eventually
 from support.engine import actions
-from support.objects import CustomKind, claim, config_map, deployment, role_with_binding, unique, workload
+from support.objects import (
+    CustomKind,
+    claim,
+    config_map,
+    deployment,
+    encoded,
+    role_with_binding,
+    unique,
+    webhook_configuration,
+    workload,
+)
 
 FIELD_REF = {"env": [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]}
 
@@ -33,6 +45,25 @@ def test_what_the_server_fills_in_or_respells_is_unchanged(app, reader):
     # The OpenAPI document learns of a new kind a moment after discovery does.
     eventually(lambda: not reader.apply(*bodies)["changed"])
     assert reader.apply(*bodies)["warnings"] == []
+
+
+def test_what_a_webhook_rewrites_is_unchanged_until_it_is_edited(cluster, app, engine, reader, namespace, edit):
+    def shout(request):
+        loud = {key: value.upper() for key, value in request["object"]["data"].items()}
+        patch = [{"op": "replace", "path": "/data", "value": loud}] if request["name"] in ("a", "probe") else []
+        return {"patchType": "JSONPatch", "patch": encoded(json.dumps(patch))}
+
+    bodies = [config_map("a"), deployment("web", replicas=0, pod_spec={"volumes": []})]
+    with Webhook(cluster, shout) as webhook:
+        webhook.start()
+        engine.apply({**webhook_configuration(webhook, namespace), "kind": "MutatingWebhookConfiguration"})
+        eventually(lambda: engine.apply(config_map("probe"), check=True) and webhook.calls)
+        app.apply(*bodies)
+
+        assert not reader.apply(*bodies)["changed"]
+        assert actions(reader.apply(config_map("a", {"key": "other"}), bodies[1]))["a"] == "updated"
+        edit(bodies[0], {"data": {"key": "edited"}})
+        assert actions(reader.apply(*bodies)) == {"a": "updated", "web": "unchanged"}
 
 
 def test_changes_are_reported_with_a_warning_that_nothing_was_validated(app, reader, proxy, edit):

@@ -85,7 +85,7 @@ def test_requests_in_flight_are_bounded(engine, proxy):
 def test_an_object_in_back_off_holds_no_worker(cluster, engine, api, namespace, live):
     with Webhook(cluster) as webhook:
         api.create(webhook_configuration(webhook, namespace))
-        eventually(lambda: engine.apply(config_map("probe"), check=True, retry_timeout=0, fails=None)["failed"])
+        eventually(lambda: engine.apply(config_map("probe"), check=True)["warnings"])
         stuck = [config_map(f"stuck-{number}") for number in range(3)]
         applying = in_background(engine.apply, *stuck, deployment("back-end"), concurrency=1)
         eventually(lambda: live(deployment("back-end")))

@@ -5,6 +5,7 @@ import pytest
 from support.engine import Engine
 from support.objects import namespace_object
 from support.paths import UPSTREAM_ADDONS, upstream_addon
+from support.readers import compare_reader_with_administrator
 
 EVERY_RUN = ("cert-manager", "metrics-server")
 ADDONS = [pytest.param(name, marks=() if name in EVERY_RUN else pytest.mark.exhaustive) for name in UPSTREAM_ADDONS]
@@ -34,6 +35,12 @@ def test_it_is_previewed_installed_and_then_unchanged(addon, proxy, name):
     proxy.clear()
     assert {each["action"] for each in addon.apply()["objects"] if not each.get("removes_itself")} == {"unchanged"}
     assert [write for write in proxy.writes() if "/jobs/" not in write.path] == []
+
+
+def test_a_reader_gets_the_administrators_verdict(cluster, source, name):
+    addon = {"name": name, "src": str(source), "namespace": "argocd" if name == "argo-cd" else "default", "wait": False}
+    Engine(kubeconfig=cluster.kubeconfig).addons(addon)
+    compare_reader_with_administrator(cluster, addon)
 
 
 def test_it_is_adopted_from_kubectl_and_torn_down(cluster, addon, api, proxy, source, name):

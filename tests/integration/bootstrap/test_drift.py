@@ -208,11 +208,15 @@ def test_a_chart_of_hooks_alone_is_not_hidden_by_its_patches(engine, drift, helm
     assert statuses(result) == {"app": "drifted"}
 
 
-def test_what_is_unchanged_and_ready_is_read_once(engine, drift, proxy):
+@pytest.mark.slow
+def test_what_is_unchanged_and_has_been_ready_for_a_while_is_read_once(engine, drift, proxy):
+    def reads():
+        proxy.clear()
+        assert statuses(drift(addon("app", deployment("web")))) == {"app": "in sync"}
+        return [each for each in proxy.requests if each.path.endswith(("/deployments/web", "/deployments", "/pods"))]
+
     engine.addons(addon("app", deployment("web")))
-    proxy.clear()
-    assert statuses(drift(addon("app", deployment("web")))) == {"app": "in sync"}
-    assert len([each for each in proxy.requests if "/deployments" in each.path]) == 1
+    eventually(lambda: len(reads()) == 1)
 
 
 @pytest.mark.parametrize("how", ["gate", "patch"])

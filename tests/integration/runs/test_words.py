@@ -40,3 +40,11 @@ def test_a_first_plan_knows_the_scope_of_a_kind_that_an_earlier_addon_brings(fle
 def test_a_run_that_fails_as_the_last_one_did_has_changed_nothing(app):
     app.apply(config_map("a"), refused("b"), fails=True)
     assert not app.apply(config_map("a"), refused("b"), fails=True)["changed"]
+
+
+def test_an_object_that_a_finalizer_holds_is_not_counted_as_deleted(fleet):
+    held = addon("app", config_map("held", finalizers=["example.org/hold"]), config_map("free"), wait_timeout=1)
+    fleet.addons(held)
+    result = fleet.addons(held, state="absent", fails=True)
+    assert result["addons"][0]["deleted"] == 1
+    assert "example.org/hold" in result["msg"]

@@ -7,8 +7,9 @@ import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import RealNodeCluster, eventually
-from support.engine import Engine, in_background
-from support.objects import deployment, job, manifest, pod, secret
+from support.addons import addon, column, statuses
+from support.engine import Engine, actions, in_background
+from support.objects import deployment, job, manifest, pod, secret, workload
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
 
@@ -173,6 +174,52 @@ def test_a_pod_keeps_its_rights_until_it_has_stopped(engine, api):
     engine.apply(**teardown, wait_timeout=30)
     assert not api.list("v1", "Pod", "default", labelSelector="app=slow")
     assert not api.list("v1", "ServiceAccount", "default", fieldSelector="metadata.name=slow")
+
+
+def test_a_teardown_leaves_an_addon_until_the_pods_that_need_it_have_stopped(engine, api):
+    container = runs(f"trap '' TERM; {UNTIL_TOLD}", readinessProbe=probe("test -e /www/up"))
+    user = deployment("user", container=container, pod_spec={"terminationGracePeriodSeconds": 3600})
+    addons = [addon("needed"), addon("user", user, needs=["needed"])]
+    engine.addons(*addons)
+    name = pod_of(api, "user")
+
+    result = engine.addons(*addons, state="absent", defaults={"wait_timeout": 2}, fails=True)
+    assert statuses(result) == {"needed": "skipped", "user": "failed"}
+    assert column(result["addons"], "deleted") == {"needed": 0, "user": 0}
+
+    tell(api, name)
+    assert set(statuses(engine.addons(*addons, state="absent")).values()) == {"removed"}
+    assert not api.list("v1", "Pod", "default", labelSelector="app=user")
+
+
+def test_an_upgrade_that_dies_after_a_moment_and_has_no_probe_is_rolled_back(engine, api):
+    def worker(script):
+        return deployment("worker", container=runs(script), pod_spec=PROMPT_EXIT)
+
+    engine.apply(worker("sleep 3600"), wait=True)
+    bad = worker("sleep 3; echo unknown flag; exit 2")
+
+    result = engine.apply(bad, wait=True, wait_timeout=5, rollback=True, fails=True)
+
+    assert "log: unknown flag" in result["msg"]
+    assert actions(result) == {"worker": "rolled_back"}
+    assert "3600" in str(api.get("apps/v1", "Deployment", "worker", "default")["spec"])
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_container_that_has_only_just_started_again_is_not_ready(engine, api, kind):
+    name = f"again-{kind.lower()}"
+    script = "test -e /kept/ran && exec sleep 3600; touch /kept/ran; exit 1"
+    container = runs(script, volumeMounts=[{"name": "kept", "mountPath": "/kept"}])
+    pod_spec = {"volumes": [{"name": "kept", "emptyDir": {}}], **PROMPT_EXIT}
+    body = workload(kind, name, container=container, pod_spec=pod_spec)
+    engine.addons(addon(name, body, wait=False))
+    restarted = {"/status/containerStatuses/0/restartCount": 1, "/status/containerStatuses/0/ready": True}
+    engine.wait(label_selectors=[f"app={name}"], fields=restarted)
+    engine.wait(kind=kind, name=name, fields={"/status/availableReplicas": 1})
+
+    assert "has only just restarted" in engine.addons(addon(name, body), drift=True, fails=True)["msg"]
+    assert "has only just restarted" in engine.wait(kind=kind, name=name, wait_timeout=0, fails=True)["msg"]
 
 
 @pytest.mark.parametrize("name", BROKEN)

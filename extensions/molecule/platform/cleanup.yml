@@ -1,0 +1,3 @@
+---
+- name: Tear down
+  ansible.builtin.import_playbook: slipway.k8s.teardown

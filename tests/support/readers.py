@@ -1,0 +1,42 @@
+"""Hold the drift that a user who may only read is told against the administrator's."""
+
+from sandbox import eventually
+
+from .engine import Engine
+from .objects import role_with_binding
+
+# The first of these that an add-on has is edited.
+EDITED = ("Deployment", "DaemonSet", "StatefulSet", "ValidatingAdmissionPolicy")
+
+
+def compare_reader_with_administrator(cluster, addon):
+    """For an add-on that is installed: in sync, and after an edit, which is then mended."""
+    engine = Engine(kubeconfig=cluster.kubeconfig)
+    engine.apply(*role_with_binding("reader", [("*", ["*"], ["get", "list"])]))
+    eventually(lambda: not engine.info(kind="Secret", impersonate_user="reader", fails=None)["failed"])
+
+    def verdict(**user):
+        [row] = engine.addons(addon, drift=True, fails=None, **user)["addons"]
+        return row["status"], {(each["kind"], each["name"], each["action"]) for each in row["objects"]}
+
+    for user in ({}, {"impersonate_user": "reader"}):
+        found = verdict(**user)
+        assert found == ("in sync", set()), (user, found)
+
+    kind, name = _edit_one(engine, cluster.api)
+    for user in ({}, {"impersonate_user": "reader"}):
+        found = verdict(**user)
+        assert found == ("drifted", {(kind, name, "updated")}), (user, found)
+    engine.addons(addon)
+
+
+def _edit_one(engine, api):
+    live = next(each for kind in EDITED for each in engine.info(kind=kind, all_namespaces=True)["resources"])
+    metadata, change = live["metadata"], {"spec": {"failurePolicy": "Ignore"}}
+    if "template" in live["spec"]:
+        containers = live["spec"]["template"]["spec"]["containers"]
+        change = {
+            "spec": {"template": {"spec": {"containers": [{**containers[0], "image": "edited"}, *containers[1:]]}}}
+        }
+    api.patch(live["apiVersion"], live["kind"], metadata["name"], metadata.get("namespace"), change, manager="someone")
+    return live["kind"], metadata["name"]
