@@ -4,6 +4,7 @@ action_groups:
   k8s:
     - addons
     - apply
+    - bundle_info
     - delete
     - info
     - patch

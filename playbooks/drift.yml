@@ -12,4 +12,5 @@
         rolespec_validate: false
       vars:
         _bootstrap_playbook: drift
-        _bootstrap_tasks: "{{ 'drift_from_virtualenv.yml' if bootstrap_virtualenv else 'drift.yml' }}"
+        _bootstrap_reading: drift.yml
+        _bootstrap_tasks: "{{ 'read_from_virtualenv.yml' if bootstrap_virtualenv else _bootstrap_reading }}"

@@ -6,6 +6,7 @@ readiness is not awaited: nothing binds a volume or gives a Service an address.
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
@@ -14,12 +15,14 @@ from pathlib import Path
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.compare import content
+from ansible_collections.slipway.k8s.plugins.module_utils.transforms.references import parse_reference
 from sandbox import Cluster
 from support.engine import Engine
 from support.readers import compare_reader_with_administrator
 from support.releases import hooks_of, is_helms_mark, leaves, names, path_with_helm, pods_and_secrets, saved_render
 
 COLUMNS = (
+    "Images",
     "Install",
     "Second run",
     "A reader's drift",
@@ -69,6 +72,19 @@ class Trial:
         result = self.apply()
         self.notes["installed"] = self.state(result["objects"])
         return f"{result['summary']['created']} objects, {len(hooks_of(result))} hooks"
+
+    def images(self):
+        """Beside those of `helm template`, as a search of its text finds them."""
+        texts = re.findall(
+            r"""(?m)^[ -]*image: *["']?([^\s"'{]+)["']? *$""", self.helm("template", self.values, "--skip-tests")
+        )
+        theirs = {reference.full_name for reference in map(parse_reference, texts) if reference}
+        helm = {"chart": str(self.chart), "values": self.values}
+        result = Engine().render(helm=helm, bundle=self.name, namespace=self.name)
+        ours = {parse_reference(each).full_name for each in result["images"]}
+        print(self.name, *result["images"], *result["possible_images"].items(), sep="\n  ", file=sys.stderr)
+        assert ours == theirs, ours ^ theirs
+        return f"{len(result['images'])} sure, {len(result['possible_images'])} possible"
 
     def second_run(self):
         result = self.apply()
@@ -198,6 +214,7 @@ def main():
         parser.error(f"no folder in {arguments.directory} has a Chart.yaml")
     os.environ["PATH"] = path_with_helm(arguments.helm)
     life = (
+        Trial.images,
         Trial.install,
         Trial.second_run,
         Trial.readers_drift,

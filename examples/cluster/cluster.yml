@@ -3,6 +3,9 @@ acme_email: admin@example.org
 load_balancer_addresses: 192.0.2.240-192.0.2.250
 github: https://raw.githubusercontent.com
 
+# The playbook `lock` writes it. Commit it beside this file.
+bootstrap_lock: cluster.lock
+
 bootstrap_addon_defaults:
   # The first run pulls every image.
   wait_timeout: 600
@@ -44,7 +47,7 @@ bootstrap_addons:
     helm:
       repo: https://kubernetes.github.io/ingress-nginx
       chart: ingress-nginx
-      version: 4.15.1
+      version: "~4.15.1"
       release: ingress-nginx
       values:
         controller:

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+
+from ..module_utils.common.errors import InputError
 from ..module_utils.common.objects import Json
+from ..module_utils.inputs.helm.files import read_chart
+from ..module_utils.inputs.helm.remote import Remote
+from ..module_utils.inputs.helm.source import info_of
+from ..module_utils.options.helm import Origin, origin_of
 from ..plugin_utils.arguments import check_addons
 from ..plugin_utils.controller_files import ControllerFiles
 from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.lock_file import pin_addons
+from ..plugin_utils.locking import warn_of_remote_bases
 
 
 class ActionModule(EngineAction):
@@ -13,6 +22,32 @@ class ActionModule(EngineAction):
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_addons(arguments)
+        pin_addons(options, must_cover=not options["status"])
+        if options["status"]:
+            return self._for_status(options, files)
+        if options["lock"]:
+            warn_of_remote_bases(options["addons"], files, self.warnings.append)
         for addon in options["addons"]:
             self.prepare_apply(addon, files)
         return options
+
+    def _for_status(self, options: Json, files: ControllerFiles) -> Json:
+        own = {**options, "bundle_namespace": "kube-system", **options["defaults"]}
+        for each in (own, *options["addons"]):
+            files.prepare_connection(each, is_local=self.is_local)
+        for addon in options["addons"]:
+            addon["wanted"] = _wanted_version(addon, files)
+        return own
+
+
+def _wanted_version(addon: Json, files: ControllerFiles) -> str | None:
+    helm = addon["helm"]
+    if addon["state"] == "absent":
+        return "absent"
+    if not (helm and addon["enabled"]):
+        return None
+    if origin_of(helm) is not Origin.PATH:
+        return Remote.of(helm, None).version
+    with contextlib.suppress(InputError):
+        return info_of(read_chart(files.find(helm["chart"])), helm["chart"])["version"]
+    return helm["version"]

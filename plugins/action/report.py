@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
@@ -14,7 +13,7 @@ from ..plugin_utils.report_file import ReportFile
 
 _SPEC = {
     "path": {"type": "str", "required": True},
-    "playbook": {"type": "str", "required": True, "choices": ["bootstrap", "teardown", "drift"]},
+    "playbook": {"type": "str", "required": True, "choices": ["bootstrap", "teardown", "drift", "status"]},
     "results": {"type": "list", "elements": "dict"},
 }
 
@@ -32,7 +31,6 @@ class ActionModule(ActionBase):
                 options["path"],
                 options["playbook"],
                 check_mode=bool(self._task.check_mode),
-                run_directory=constants.DEFAULT_LOCAL_TMP,
             )
             report.record(host, entry_from(options["results"] or ()), all_hosts)
             if options["results"] is None:
@@ -41,7 +39,8 @@ class ActionModule(ActionBase):
                 except AnsibleConnectionFailure as error:
                     # Ansible runs no later task for this host, not even one under `always`.
                     report.record(host, host_entry("unreachable", plain(str(error))), all_hosts)
-                    raise
+                    if options["playbook"] != "status":
+                        raise
         except SlipwayError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
         return {"changed": False, "path": str(report.path)}

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
-from ansible.utils.display import Display
 
 from ..module_utils.common.objects import Json
 from ..module_utils.results.addons import heading
 from ..plugin_utils.arguments import plain
+from ..plugin_utils.fleet_action import show
 
-# Any other callback may be writing JSON to standard output.
-_TEXT_CALLBACKS = ("default", "ansible.builtin.default")
 # Before that, a failure's lines appear only inside JSON.
 _PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)
 _FOR_RESCUE = ("addons", "table", "cluster", "reachable")
@@ -33,8 +30,7 @@ class ActionModule(ActionBase):
         lines = [f"[{host}] {heading(result)}", *(result.get("plan") or result["table"])] if rows else []
         if lines and not self._task.no_log:
             failure = ["", result["msg"]] if has_failed and not _PRINTS_FAILURES else []
-            is_text = constants.DEFAULT_STDOUT_CALLBACK in _TEXT_CALLBACKS
-            Display().display("\n".join(["", *lines, *failure]), stderr=not is_text)
+            show([*lines, *failure])
         if not has_failed:
             return {"changed": False, "failed": False, "msg": lines}
         # Ansible prints all of a failure, so the rest goes along only where a `rescue` may read it.

@@ -27,6 +27,12 @@ options:
       version:
         description: A version or a range, as text. Without an exact version, each run asks the repository.
         type: raw
+      checksum:
+        description:
+          - Of the chart's archive, as C(sha256:<hex>); C(sha384) and C(sha512) work too. Any other archive is refused.
+          - With it, the same archive from a mirror or a file is no upgrade, and it is taken from O(cache) first.
+        type: str
+        version_added: 1.2.0
       values:
         description: A mapping of values, which win over O(helm.values_files). A null drops the chart's default.
         type: raw

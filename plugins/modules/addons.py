@@ -52,6 +52,21 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  status:
+    description: Write nothing and read no input. Return RV(bundles) and RV(helm_releases). The list may be empty.
+    type: bool
+    default: false
+    version_added: 1.2.0
+  lock:
+    description:
+      - The path of a lock file on the controller, from where Ansible was started.
+      - Each remote chart and URL gets its version and checksum from it. An add-on that it does not cover is refused.
+    type: str
+    version_added: 1.2.0
+  cache:
+    description: As for M(slipway.k8s.apply).
+    type: str
+    version_added: 1.2.0
   defaults:
     description: Options for every add-on that does not set them itself. C(registries) and C(labels) are joined.
     type: dict
@@ -143,6 +158,17 @@ addons:
     msg:
       description: Its outcome in words.
       type: str
+bundles:
+  description: As from M(slipway.k8s.bundle_info), each with the version that is C(wanted), and the add-ons that are
+    missing.
+  returned: with O(status)
+  type: list
+  elements: dict
+helm_releases:
+  description: The releases that are Helm's, each with C(name), C(namespace), C(chart), C(state) and C(changed_at).
+  returned: with O(status)
+  type: list
+  elements: dict
 reachable:
   description: V(false) if an API server did not answer.
   returned: when the task failed for that reason

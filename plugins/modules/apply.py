@@ -17,6 +17,7 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.input
   - slipway.k8s.helm
   - slipway.k8s.readiness
   - slipway.k8s.transforms
@@ -25,37 +26,6 @@ attributes:
     description: Shows a diff for each object that changes. The values of Secrets are hidden.
     support: full
 options:
-  src:
-    description:
-      - One or a list of files, directories, globs, http(s) URLs and mappings of C(url) and C(checksum).
-      - A directory is read recursively and in sorted order, for C(.yaml), C(.yml) and C(.json) files that are not
-        hidden. A checksum has the form C(sha256:<hex>); C(sha384) and C(sha512) work too.
-      - Files are found on the controller as C(copy) finds them, and Ansible Vault is decrypted. They are never
-        templated.
-    type: raw
-  remote_src:
-    description: Read O(src) and the files of O(helm), download URLs and build O(kustomize) on the managed host.
-    type: bool
-    default: false
-  template:
-    description:
-      - One or a list of Jinja files, directories and globs, found and rendered as the C(template) module does. A
-        directory gives its C(.j2), C(.yaml), C(.yml) and C(.json) files.
-      - Each may be a mapping of C(path) and any of C(variable_start_string), C(variable_end_string),
-        C(comment_start_string) and C(comment_end_string).
-    type: raw
-  definition:
-    description: An object, a list of objects, or YAML text.
-    type: raw
-    aliases: [resource_definition, inline]
-  kustomize:
-    description: One or a list of directories, built with the program C(kustomize) or C(kubectl).
-    type: raw
-  kustomize_helm:
-    description: Let a kustomization use C(helmCharts), for which it runs the program C(helm).
-    type: bool
-    default: false
-    version_added: 1.2.0
   namespace:
     description: For namespaced objects that name none. Without it the context's namespace is used, else C(default).
     type: str
@@ -294,6 +264,12 @@ chart:
   description: The C(name), C(version) and C(app_version) of the chart.
   returned: with O(helm), and for the teardown of a chart
   type: dict
+previous_chart:
+  description: The same for the chart that the task found installed. Null if there was none, and empty if it is not
+    known.
+  returned: with RV(chart)
+  type: dict
+  version_added: 1.2.0
 notes:
   description: The chart's notes, with the values of its Secrets masked.
   returned: with RV(chart)

@@ -22,7 +22,7 @@ options:
     description: What the report is about.
     type: str
     required: true
-    choices: [bootstrap, teardown, drift]
+    choices: [bootstrap, teardown, drift, status]
   results:
     description:
       - Registered results. The first that failed, or is of M(slipway.k8s.addons), is the host's outcome.

@@ -24,12 +24,14 @@ from ..module_utils.options.apply import (
     has_input,
     normalise_inputs,
 )
+from ..module_utils.options.bundle_info import BUNDLE_INFO_SPEC, bundle_info_faults
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
 from ..module_utils.options.delete import DELETE_SPEC, delete_faults
 from ..module_utils.options.helm import HELM_SPEC
 from ..module_utils.options.info import INFO_SPEC, info_faults
 from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
+from ..module_utils.options.render import RENDER_SPEC, capability_faults
 from ..module_utils.options.selection import normalise_target, null_faults
 from ..module_utils.options.transforms import normalise_transforms, transform_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
@@ -71,6 +73,23 @@ def check_apply(arguments: Json) -> Json:
     return options
 
 
+def check_render(arguments: Json) -> Json:
+    """With the defaults of an `apply` for all else."""
+    given = _canonical(RENDER_SPEC, arguments)
+    defaults = {"namespace": "default", "bundle": "release-name"}
+    options = _validated({**APPLY_SPEC, **RENDER_SPEC}, given, fallback=defaults)
+    normalise_inputs(options)
+    normalise_transforms(options, {})
+    raise_faults([*apply_faults(options), *transform_faults(options), *capability_faults(options)])
+    return options
+
+
+def check_bundle_info(arguments: Json) -> Json:
+    options = _validated(BUNDLE_INFO_SPEC, arguments)
+    raise_faults(list(bundle_info_faults(options)))
+    return options
+
+
 def check_patch(arguments: Json) -> Json:
     options = _validated(PATCH_SPEC, arguments, required_one_of=PATCH_REQUIRES_ONE_OF)
     normalise_target(options)
@@ -99,8 +118,8 @@ def check_wait(arguments: Json) -> Json:
     return options
 
 
-def check_addons(arguments: Json) -> Json:
-    options = _validated(ADDONS_SPEC, arguments)
+def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
+    options = _validated({**ADDONS_SPEC, **(own_spec or {})}, arguments)
     given = options["addons"]
     if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
         raise InputError("the add-ons must be a list of mappings")
@@ -126,7 +145,7 @@ def _check_defaults(given: Json, _task: Json) -> Json:
 
 
 def _check_addon(given: Json, task: Json) -> Json:
-    inherited = {key: task[key] for key in (*_CLUSTER_KEYS, "concurrency")}
+    inherited = {key: task[key] for key in (*_CLUSTER_KEYS, "concurrency", "cache")}
     addon = _validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
     addon["bundle"] = addon["bundle"] or addon["name"]
     if task["state"] == "absent":

@@ -19,6 +19,7 @@ from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import one_line
 from ..module_utils.inputs.files import find
+from ..module_utils.inputs.gather import Gathered
 from ..module_utils.inputs.prepared import prepare_input
 from .arguments import plain
 from .template_errors import describe_template_error
@@ -47,6 +48,12 @@ class ControllerFiles:
         prepare_input(
             options, feedback, directories=self._directories, decrypt=self._decrypt, render=self._render, omit=self.omit
         )
+
+    def find(self, path: str) -> str:
+        return find(path, self._directories("files"))
+
+    def read(self, path: str) -> bytes:
+        return Gathered([], self._decrypt).read(self.find(path))
 
     def prepare_connection(self, options: Json, *, is_local: bool) -> None:
         kubeconfig = options["kubeconfig"]

@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import shutil
 from collections.abc import Iterator
-from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
@@ -25,6 +24,7 @@ from ..module_utils.tasks.modes import Modes
 from ..module_utils.tasks.running import failure
 from .arguments import plain
 from .controller_files import ControllerFiles
+from .environment import task_environment
 from .progress import live_progress
 
 
@@ -41,12 +41,14 @@ class EngineAction(ActionBase):
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
         self._host = plain(task_vars.get("inventory_hostname", "localhost"))
+        self.warnings: list[str] = []
         with self._ending_with_playbook():
             return self._run_task(task_vars)
 
     def _run_task(self, task_vars: Json) -> Json:
         try:
-            with self._local_environment():
+            # It describes the managed host, so it holds here only if that is this machine.
+            with task_environment(self) if self.is_local else contextlib.nullcontext():
                 try:
                     arguments, files = plain(self._task.args), ControllerFiles(self, task_vars)
                     # Before 2.19, Ansible leaves it in lists.
@@ -59,6 +61,7 @@ class EngineAction(ActionBase):
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
+        result["warnings"] = [*dict.fromkeys(self.warnings), *result.get("warnings", ())]
         # Ansible prints warnings and diffs even for a task with no_log.
         for key in ("warnings", "diff"):
             if self._task.no_log or not result.get(key):
@@ -75,6 +78,7 @@ class EngineAction(ActionBase):
         files.prepare_connection(options, is_local=self.is_local)
         with self._feedback(options) as feedback:
             files.prepare_input(options, feedback)
+        self.warnings += feedback.warnings
         if options["prepared"] and self.is_local:
             # Ansible runs a local module there, and `remote_src` must mean the same in this process.
             options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
@@ -124,20 +128,3 @@ class EngineAction(ActionBase):
         # It would show only defaults, not what the task was given.
         result.pop("invocation", None)
         return result
-
-    @contextlib.contextmanager
-    def _local_environment(self) -> Iterator[None]:
-        """The task's `environment` describes the managed host, so it holds here only if that is this machine."""
-        variables: dict[str, Any] = {}
-        if self.is_local:
-            self._compute_environment_string(variables)
-        earlier = {str(name): os.environ.get(name) for name in variables}
-        os.environ.update({str(name): str(value) for name, value in variables.items()})
-        try:
-            yield
-        finally:
-            for name, value in earlier.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value

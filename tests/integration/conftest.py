@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sandbox import Cluster, eventually
+from sandbox import ChartRepository, Cluster, eventually
 from sandbox.binaries import HELM_RELEASES
 from support.engine import Engine
 from support.helm import Helm
@@ -96,6 +96,12 @@ def helm(request, cluster, monkeypatch, tmp_path_factory):
     for name, value in helm.environment.items():
         monkeypatch.setenv(name, value)
     return helm
+
+
+@pytest.fixture
+def repository():
+    with ChartRepository() as repository:
+        yield repository
 
 
 @pytest.fixture

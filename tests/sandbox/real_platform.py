@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import shlex
+import shutil
 import subprocess
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +36,7 @@ class RealPlatform(RealNodeCluster):
         inherited = super().environment()
         return {
             **{name: value for name, value in inherited.items() if not name.lower().endswith("_proxy")},
-            "CONTAINERS_REGISTRIES_CONF": str(self.directory / "registries.conf"),
+            "PATH": f"{self.directory / 'programs'}:{inherited['PATH']}",
             "SANDBOX_DASK_CHART": str(self._images / "dask-chart"),
         }
 
@@ -58,6 +60,12 @@ class RealPlatform(RealNodeCluster):
     def _prepare(self) -> None:
         super()._prepare()
         self._images = install_images()
+        # So that skopeo finds the registry under the upstream names, as the nodes do.
+        skopeo = [shutil.which("skopeo", path=SYSTEM_PATH) or "", f"--registries-conf={self.directory}/registries.conf"]
+        wrapper = self.directory / "programs" / "skopeo"
+        wrapper.parent.mkdir()
+        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(skopeo)} "$@"\n')
+        wrapper.chmod(0o755)
 
     def _create_nodes(self) -> None:
         super()._create_nodes()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 import threading
 from concurrent.futures import Future
 
@@ -17,12 +18,20 @@ from ansible_collections.slipway.k8s.plugins.module_utils.tasks.running import f
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,
+    check_bundle_info,
     check_delete,
     check_info,
     check_patch,
+    check_render,
     check_wait,
     plain,
 )
+from ansible_collections.slipway.k8s.plugins.plugin_utils.lock_file import pin_addons
+
+from .objects import unique
+
+# A new one for each call that names none, and never that of whoever runs the tests.
+_CACHES = tempfile.TemporaryDirectory()
 
 
 class Engine:
@@ -49,6 +58,12 @@ class Engine:
 
     def wait(self, **options):
         return self._run("wait", check_wait, options)
+
+    def bundle_info(self, **options):
+        return self._run("bundle_info", check_bundle_info, options)
+
+    def render(self, *objects, **options):
+        return self._run("render", _prepared_render, {"definition": list(objects) or None, **options})
 
     def addons(self, *addons, **options):
         return self._run("addons", _prepared_addons, {"addons": list(addons), **options})
@@ -82,12 +97,20 @@ def _prepared_apply(given):
 
 def _prepared_addons(given):
     options = check_addons(given)
+    pin_addons(options)
     for addon in options["addons"]:
         _prepare(addon)
     return options
 
 
+def _prepared_render(given):
+    options = check_render(given)
+    _prepare(options)
+    return options
+
+
 def _prepare(options):
+    options["cache"] = options["cache"] or os.path.join(_CACHES.name, unique())
     prepare_input(options, Feedback(), directories=lambda _kind: [os.getcwd()], decrypt=None, render=_no_templates)
 
 

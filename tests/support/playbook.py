@@ -41,6 +41,7 @@ class Playbook:
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "K8S_", "KUBE"))},
             "HOME": str(directory),
+            "XDG_CACHE_HOME": str(directory / ".cache"),
             "PYTHONPATH": "",
             "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
             "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks"),

@@ -19,7 +19,7 @@ from ..plan.operations import Create, Delete, Operation, Pin, Replace
 from ..plan.outcome import Action
 from ..plan.turn import Turn
 from .access import Access
-from .record import LABEL, Member, Members, Record, decode, encode
+from .record import LABEL, Member, Members, Record, Summary, encode, record_of, with_summary
 from .render import ADVICE, DamagedRenderError, SavedRender, Status
 from .render_store import RenderStore
 
@@ -27,6 +27,7 @@ Edit = Callable[[Members], Members]
 
 # Losing a race with another run is no failure, so it is run again even with `retry_timeout: 0`.
 MAX_RACES = 20
+DEPLOYED = "deployed"
 
 
 class Bundle:
@@ -45,11 +46,15 @@ class Bundle:
         self._seen_at = 0.0
         # What a write would have stored whose reply never came.
         self._in_doubt: Members | None = None
+        self._conclusion: Summary | None = None
         self._lock = threading.Lock()
         self._with_retries("read", self._read)
         # A run that began earlier or later may add members. Those are not this run's to prune.
         self.at_start = self.members
         self.turn = Turn(secrets.token_hex(4), self.at_start)
+        self.summary_at_start = self.record.summary
+        # What the run has found installed.
+        self.chart = self.record.summary.chart
 
     @property
     def members(self) -> Members:
@@ -139,11 +144,15 @@ class Bundle:
 
         self._with_retries("read", look)
 
-    def end_turn(self) -> None:
-        """Marks that stay behind cost the next run a write, and no more."""
-        if self.turn.held:
+    def end_turn(self, state: str, *, has_changed: bool) -> None:
+        """With no `state`, all is as the run found it. Marks that stay behind only cost the next run a write."""
+        first = self.summary_at_start
+        changed_at = self._time() if has_changed else first.changed_at
+        self._conclusion = Summary(state, self.chart if self.has_render else None, changed_at) if state else first
+        if self.turn.held or self._summary(self.members) != self.record.summary:
             with contextlib.suppress(SlipwayError):
                 self._update(self.turn.given_back)
+        self._conclusion = None
 
     def read_render(self) -> SavedRender | None:
         identity = self._render.identity
@@ -205,9 +214,10 @@ class Bundle:
         if not self._seen_at:
             self._read_again()
         members = edit(self.members)
-        if members == self.members:
+        summary = self._summary(members)
+        if members == self.members and summary == self.record.summary:
             return
-        operation = self._operation(members)
+        operation = self._operation(members, summary)
         self.turn.note_sending(members)
         sent_at, self._seen_at = time.monotonic(), 0
         try:
@@ -219,15 +229,31 @@ class Bundle:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
         self._stored, self._seen_at = reply.body if members else None, sent_at
-        self.record = self.record._replace(members=members)
+        self.record = self.record._replace(members=members, summary=summary)
         self.turn.note_stored(members)
 
-    def _operation(self, members: Members) -> Operation:
+    def _summary(self, members: Members) -> Summary:
+        """A run's first write says that it is under way. Its last says how it ended, unless a later run has come."""
+        stored, first, run = self.record.summary, self.summary_at_start, self.turn.run
+        if not members:
+            return Summary()
+        if self._conclusion:
+            # A run that has written nothing can still see that an earlier one's trouble is over.
+            is_mended = stored == first and first.state not in ("", DEPLOYED) and self._conclusion.state == DEPLOYED
+            return self._conclusion if stored.run == run or is_mended else stored
+        if members == self.members or stored.run == run or (stored != first and self.turn.lost):
+            return stored
+        return Summary("pending", self.chart, self._time(), run)
+
+    def _time(self) -> str:
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._access.now()))
+
+    def _operation(self, members: Members, summary: Summary) -> Operation:
         stored, identity = self._stored, self.record.identity
         is_change = not is_same_to_user(members, self.at_start)
         if not members:
             return Delete(self._target, Action.DELETED if is_change else None, before=stored, pin=Pin.VERSION)
-        content = encode(members, self._place, stored)
+        content = with_summary(encode(members, self._place, stored), summary)
         if stored:
             return Replace(self._target, Action.UPDATED if is_change else None, {**stored, **content}, stored)
         metadata = {"name": identity.name, "namespace": identity.namespace, "labels": {LABEL: self.record.name}}
@@ -236,7 +262,7 @@ class Bundle:
     def _read(self) -> None:
         sent_at = time.monotonic()
         stored = self._access.cluster.find(self._target, may_be_prefetched=True)
-        self.record = self.record._replace(members=decode(stored) if stored else {})
+        self.record = record_of(stored) if stored else Record(self.record.name, self.record.namespace, {})
         self._stored, self._seen_at = stored, sent_at
 
     def _read_again(self) -> None:

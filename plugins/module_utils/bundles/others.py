@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..cluster.errors import Cause, ClusterError
 from ..common.resources import CONFIG_MAPS
 from .access import Access
-from .record import LABEL, NAME_PREFIX, DamagedRecordError, Record, decode
+from .record import LABEL, NAME_PREFIX, DamagedRecordError, Record, record_of
 
 
 class OtherBundles(NamedTuple):
@@ -38,7 +38,7 @@ def other_bundles(access: Access, name: str | None, home: str) -> OtherBundles:
         for each in (each for each in stored if each["metadata"]["name"].startswith(NAME_PREFIX)):
             place = (each["metadata"]["name"].removeprefix(NAME_PREFIX), each["metadata"]["namespace"])
             try:
-                found.readable.extend([] if place == (name, home) else [Record(*place, decode(each))])
+                found.readable.extend([] if place == (name, home) else [record_of(each)])
             except DamagedRecordError as error:
                 found.damage.append(error)
         return found

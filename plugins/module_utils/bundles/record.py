@@ -10,7 +10,7 @@ import zlib
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, dig, group_of, mappings, uid_of
+from ..common.objects import Identity, Json, canonical_json, dig, group_of, mappings, uid_of
 from ..manifests.check import API_VERSION, is_path_segment
 
 FORMAT = 1
@@ -35,6 +35,7 @@ _KEYS = (
     "writing",
     "respelled",
 )
+_SUMMARY_KEYS = ("state", "chart", "changedAt", "run")
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
 _LARGEST_UNPACKED = 64 * 2**20
@@ -97,10 +98,22 @@ class Member(NamedTuple):
 Members = dict[Identity, Member]
 
 
+class Summary(NamedTuple):
+    """What the last run left, for whoever may not read the saved render. Empty before release 1.2."""
+
+    state: str = ""
+    # The name, version and app_version of the chart that was last deployed.
+    chart: Json | None = None
+    changed_at: str = ""
+    # The run that has yet to say how it ended.
+    run: str = ""
+
+
 class Record(NamedTuple):
     name: str
     namespace: str
     members: Members
+    summary: Summary = Summary()
 
     @property
     def identity(self) -> Identity:
@@ -125,6 +138,29 @@ def encode(members: Members, place: str, stored: Json | None = None) -> Json:
             return encode({key: line._replace(respellings=frozenset()) for key, line in members.items()}, place, stored)
         raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(members):,} objects; split the bundle")
     return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
+
+
+def with_summary(content: Json, summary: Summary) -> Json:
+    data = {key: value for key, value in content["data"].items() if key != "summary"}
+    values = {key: value for key, value in zip(_SUMMARY_KEYS, summary) if value}
+    return {**content, "data": {**data, **({"summary": canonical_json(values)} if values else {})}}
+
+
+def summary_of(config_map: Json) -> Summary:
+    """Nothing is decided by it, so one that is damaged counts as none."""
+    try:
+        values = json.loads(dig(config_map, "data", "summary") or "{}")
+    except (ValueError, RecursionError):
+        return Summary()
+    state, chart, changed_at, run = (dig(values, key) or "" for key in _SUMMARY_KEYS)
+    chart = {key: str(dig(chart, key) or "") for key in ("name", "version", "app_version")} if chart else None
+    return Summary(str(state), chart, str(changed_at), str(run))
+
+
+def record_of(config_map: Json) -> Record:
+    metadata = config_map["metadata"]
+    name = metadata["name"].removeprefix(NAME_PREFIX)
+    return Record(name, metadata["namespace"], decode(config_map), summary_of(config_map))
 
 
 def decode(config_map: Json) -> Members:

@@ -2,7 +2,8 @@
 
 The first Secret has `format`, `digest`, `status`, `takeover`, `sha256`, `parts` (the names of any further Secrets, a
 line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`,
-`notes`, `runHooks`, `revision`, `lookups`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
+`notes`, `runHooks`, `revision`, `lookups`, `aliases`, and `crds`, `objects` and `deleteHooks` as lists of
+`{source, body}`.
 """
 
 from __future__ import annotations
@@ -58,6 +59,8 @@ class SavedRender:
     revision: int = 1
     # The kinds that the chart may look up. None if release 1.1 saved it, which also left its blanks as nulls.
     lookups: Sequence[str] | None = None
+    # What `digest` would be had the task named the same chart in another way. None if release 1.1 saved it.
+    aliases: Sequence[str] | None = None
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:
@@ -69,6 +72,7 @@ def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]
         "runHooks": render.run_hooks,
         "revision": render.revision,
         "lookups": render.lookups,
+        "aliases": render.aliases,
     }
     content |= {key: [{"source": each.source, "body": each.body} for each in items] for key, items in lists.items()}
     packed = gzip.compress(json.dumps(content, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
@@ -119,6 +123,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             takeover=_text(head, "takeover"),
             revision=content.get("revision", 1),
             lookups=content.get("lookups"),
+            aliases=content.get("aliases"),
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
         cause = error if error.__class__ is ValueError else "its content cannot be read"

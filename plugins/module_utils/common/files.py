@@ -1,6 +1,10 @@
-"""Read a file that the user named: a manifest, a kubeconfig or a credential."""
+"""Read and write the files that a user names."""
 
 from __future__ import annotations
+
+import os
+import secrets
+from pathlib import Path
 
 from .errors import InputError
 from .limits import MAX_INPUT_BYTES, too_large
@@ -21,3 +25,19 @@ def read(path: str) -> bytes:
 
 def is_vault(data: bytes) -> bool:
     return data.startswith(b"$ANSIBLE_VAULT;")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """No reader ever sees half of it. Raises OSError."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def absolute(path: str) -> Path:
+    """From where Ansible was started."""
+    return Path(os.path.abspath(os.path.expanduser(path)))

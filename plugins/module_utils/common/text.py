@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 MAX_MESSAGE_LINES = 30
 
@@ -47,3 +47,10 @@ def bounded(paragraphs: Sequence[Sequence[str]], limit: int = MAX_MESSAGE_LINES 
 
 def is_url(text: str) -> bool:
     return text.lower().startswith(("http://", "https://"))
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
+    """The lines of a table. `right` are the columns that are flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    pads = [str.rjust if index in right else str.ljust for index in range(len(widths))]
+    return ["  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths)).rstrip() for row in rows]

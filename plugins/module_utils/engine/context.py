@@ -62,6 +62,9 @@ class Context:
         self.journal.add(Write(operation, reply, time.monotonic()))
         return reply
 
+    def now(self) -> float:
+        return self.session.client.now()
+
     def open_bundle(self) -> Bundle | None:
         return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None
 

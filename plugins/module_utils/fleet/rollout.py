@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from ..common.errors import SlipwayError, raise_faults
 from ..common.graphs import reachable
 from ..common.threads import for_each
 from ..engine.prefetch import prefetch
@@ -20,6 +21,21 @@ def select(
     if only and not with_needs:
         return set(only)
     return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
+
+
+def secure_charts(addons: Sequence[Addon]) -> None:
+    """Before any add-on writes."""
+    faults = []
+
+    def secure(addon: Addon) -> None:
+        try:
+            if addon.status == "selected" and isinstance(addon.run, Install):
+                addon.run.secure_chart()
+        except SlipwayError as error:
+            faults.append(f"add-on {addon.name}: {error}")
+
+    for_each([each for each in addons if each.run.given.chart], secure, workers=len(addons))
+    raise_faults(sorted(faults))
 
 
 def roll_out(addons: Sequence[Addon]) -> None:

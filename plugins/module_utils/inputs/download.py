@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
-import re
 import ssl
 import time
 from functools import partial
@@ -14,6 +12,7 @@ from urllib.parse import urljoin, urlsplit
 from ..cluster.errors import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool
 from ..cluster.proxy import proxy_for
+from ..common.checksums import verified
 from ..common.errors import InputError, RetryableError, TransientError
 from ..common.feedback import Feedback
 from ..common.libraries import urllib3
@@ -22,7 +21,6 @@ from ..common.redaction import printable_url
 from ..common.retry import retrying
 from ..common.text import is_url, one_line
 
-_CHECKSUM = re.compile(r"(sha256|sha384|sha512):([0-9a-f]+)")
 _CHUNK = 2**14
 _MAX_REDIRECTS = 10
 TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
@@ -40,9 +38,6 @@ def download(
     ca_cert: bytes | None = None,
 ) -> bytes:
     name = printable_url(url)
-    expected = _CHECKSUM.fullmatch(checksum.strip().lower()) if checksum is not None else None
-    if checksum is not None and not (expected and len(expected[2]) == hashlib.new(expected[1]).digest_size * 2):
-        raise InputError(f"{name}: the checksum must be sha256:, sha384: or sha512: and that digest in hexadecimal")
     failures: list[RetryableError] = []
     try:
         with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
@@ -51,11 +46,7 @@ def download(
             )
     except TransientError as error:
         raise InputError(f"{name}: {error}") from None
-    if expected:
-        actual = hashlib.new(expected[1], data).hexdigest()
-        if actual != expected[2]:
-            raise InputError(f"{name}: the checksum is {expected[1]}:{actual}, not the expected {expected[0]}")
-    return data
+    return verified(data, checksum, name)
 
 
 def _follow(url: str, name: str, timeout: float, ca_cert: bytes | None) -> bytes:

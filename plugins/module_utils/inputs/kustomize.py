@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
+from collections.abc import Collection, Iterator
 
 from ..common.errors import InputError
+from ..common.files import read
+from ..common.objects import mappings
+from ..common.redaction import printable_url
 from ..common.text import one_line
+from ..manifests.load import Source
+from .helm.values import read_mapping
 
 _TIMEOUT = 300
 # kustomize quotes the literals, env lines and inline patches that it cannot use, and those often hold secrets.
@@ -42,3 +49,19 @@ def _run(command: list[str], directory: str) -> bytes:
         hint = "; set `kustomize_helm: true`" if "must specify --enable-helm" in complaint else ""
         raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}{hint}")
     return done.stdout
+
+
+def remote_bases(directory: str, seen: Collection[str] = ()) -> Iterator[str]:
+    """What a build of it would fetch."""
+    paths = (os.path.join(directory, name) for name in ("kustomization.yaml", "kustomization.yml", "Kustomization"))
+    path = next(filter(os.path.isfile, paths), None)
+    if path is None or os.path.realpath(path) in seen:
+        return
+    settings = read_mapping(Source(path, read(path)), lambda _warning: None)
+    yield from (printable_url(str(each["repo"])) for each in mappings(settings, "helmCharts") if each.get("repo"))
+    lists = (settings.get(key) for key in ("resources", "bases", "components"))
+    for entry in (str(each) for found in lists if isinstance(found, list) for each in found):
+        if os.path.exists(place := os.path.join(directory, entry)):
+            yield from remote_bases(place, [*seen, os.path.realpath(path)])
+        elif re.match(r"\w+://|[\w.-]+@|[\w-]+(\.[\w-]+)+[/:]", entry):
+            yield printable_url(entry)

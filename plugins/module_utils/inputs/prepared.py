@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from ..common.checksums import ChecksumError, verified
 from ..common.errors import InputError, raise_faults
 from ..common.feedback import Feedback
+from ..common.limits import LimitError
 from ..common.objects import Json, dig
 from ..fields.blanks import selector_faults
 from ..manifests.hooks import hook_events, is_idle_hook
 from ..manifests.lines import line_of_field
 from ..manifests.load import Manifest, Source, load
 from ..options.apply import MANIFEST_OPTIONS, has_input
+from ..options.helm import Origin, origin_of
+from .cache import Cache, CacheError
 from .gather import Gathered
 from .helm.local import read_local, render_values
+from .helm.pull import pull
+from .helm.remote import Remote
 
 
 def prepare_input(
@@ -31,28 +38,61 @@ def prepare_input(
     `directories` says where to search for "files" and for "templates".
     """
     options["prepared"] = None
-    if _reads_input(options):
+    if reads_input(options):
         gathered = Gathered(directories("files"), decrypt, feedback)
+        cache = Cache(options["cache"], feedback.warn)
         if not options["remote_src"]:
-            gathered.add_src(options)
+            gathered.add_src(options, partial(_download_through, cache))
         gathered.add_template(options, directories("templates"), render, omit)
         gathered.add_definition(options["definition"], omit=omit)
         if not options["remote_src"]:
             gathered.add_kustomize(options)
         options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults}
+        if options["remote_src"]:
+            checksums = filter(None, (dig(each, "checksum") for each in options["src"] or ()))
+            options["prepared"]["cached"] = {each: cache.get(each) for each in checksums}
         if options["helm"] and options["state"] != "absent":
             helm, warn = options["helm"], feedback.warn
             try:
                 local = None if options["remote_src"] else read_local(helm, directories("files"), gathered.read, warn)
                 rendered = render_values(helm, directories("templates"), render, omit, warn)
-                options["prepared"]["helm"] = {"local": local, **rendered}
+                options["prepared"]["helm"] = {"local": local, **rendered, **_archive(options, local, cache, feedback)}
             except InputError as error:
                 gathered.faults += str(error).split("\n")
     # It is among the sources now, and would travel to the managed host twice.
     options["definition"] = None
 
 
-def _reads_input(options: Json) -> bool:
+def _download_through(cache: Cache, checksum: str, download: Callable[[], bytes]) -> bytes:
+    try:
+        return cache.fetch(checksum, download)
+    except (ChecksumError, CacheError, LimitError):
+        raise
+    except InputError as error:
+        raise InputError(f"{error}. {cache.describe_miss(checksum)}") from None
+
+
+def _archive(options: Json, local: Json | None, cache: Cache, feedback: Feedback) -> Json:
+    """One attempt, since an unchanged run needs no chart. A run that does need it tries on, where it runs."""
+    helm, archive = options["helm"], None
+    checksum = helm["checksum"] if origin_of(helm) is not Origin.PATH else None
+
+    def attempt(remote: Remote) -> bytes:
+        pulled = pull(remote, feedback, request_timeout=options["request_timeout"], retry_timeout=0)
+        return verified(pulled, checksum, f"chart {remote.name}")
+
+    try:
+        if checksum:
+            remote = local and Remote.of(helm, local["ca_cert"])
+            archive = cache.fetch(checksum, partial(attempt, remote)) if remote else cache.get(checksum)
+    except (ChecksumError, CacheError):
+        raise
+    except InputError:
+        archive = None
+    return {"archive": archive, "cache_miss": cache.describe_miss(checksum) if checksum and not archive else ""}
+
+
+def reads_input(options: Json) -> bool:
     is_addon = "enabled" in options
     # A teardown goes by the record, so it works after a file or URL is gone.
     if is_addon and (not options["enabled"] or options["state"] == "absent"):
@@ -69,7 +109,7 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
         return None
     here = Gathered([prepared.get("working_directory") or os.getcwd()] if options["remote_src"] else [])
     if options["remote_src"]:
-        here.add_src(options)
+        here.add_src(options, lambda checksum, download: prepared["cached"][checksum] or download())
     here.sources += [Source(*source) for source in prepared["sources"]]
     if options["remote_src"]:
         here.add_kustomize(options)

@@ -17,6 +17,9 @@ ADDONS_SPEC: Json = {
     "only": {"type": "list", "elements": "str", "default": []},
     "with_needs": {"type": "bool", "default": True},
     "drift": {"type": "bool", "default": False},
+    "status": {"type": "bool", "default": False},
+    "lock": {"type": "str"},
+    "cache": {"type": "str"},
     "defaults": {"type": "dict", "default": {}},
     "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
 }

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
 from ..common.objects import Json
+from ..common.redaction import printable_url
 from ..common.text import is_url
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .helm import HELM_SPEC, helm_faults, normalise_helm
@@ -23,6 +25,7 @@ APPLY_SPEC: Json = {
     **READINESS_SPEC,
     "src": {"type": "raw"},
     "remote_src": {"type": "bool", "default": False},
+    "cache": {"type": "str"},
     "template": {"type": "raw"},
     "definition": {"type": "raw", "aliases": ["resource_definition", "inline"]},
     "kustomize": {"type": "raw"},
@@ -88,6 +91,10 @@ def normalise_inputs(options: Json) -> None:
     for name in ("src", "template", "kustomize"):
         if options[name] is not None and not isinstance(options[name], list):
             options[name] = [options[name]]
+    options["src"] = options["src"] and [
+        {**each, "checksum": normal_checksum(each.get("checksum"))} if isinstance(each, dict) else each
+        for each in options["src"]
+    ]
     normalise_helm(options)
 
 
@@ -141,6 +148,8 @@ def _input_faults(options: Json) -> Iterator[str]:
             if name == "src" and isinstance(item, dict):
                 if not _is_download(item):
                     yield "a mapping in `src` takes an http or https `url`, and optionally a `checksum`"
+                elif item["checksum"] is not None and not is_checksum(str(item["checksum"])):
+                    yield f"{printable_url(item['url'])}: the checksum must be {CHECKSUM_FORM}"
             elif name == "template" and isinstance(item, dict):
                 yield from _template_faults(item)
             elif not isinstance(item, str) or not item or "\0" in item:

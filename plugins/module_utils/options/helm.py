@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
 from ..common.objects import Json
 from ..common.text import is_url
 
@@ -14,6 +15,7 @@ HELM_SPEC: Json = {
     "chart": {"type": "str", "required": True},
     "repo": {"type": "str"},
     "version": {"type": "raw"},
+    "checksum": {"type": "str"},
     "values": {"type": "raw"},
     "values_files": {"type": "raw"},
     "release": {"type": "str"},
@@ -60,6 +62,7 @@ def normalise_helm(options: Json) -> None:
         helm["release"] = options["bundle"]
     if not isinstance(helm["values_files"], list):
         helm["values_files"] = [] if helm["values_files"] is None else [helm["values_files"]]
+    helm["checksum"] = normal_checksum(helm["checksum"])
     if type(helm["version"]) in (int, str):
         helm["version"] = str(helm["version"]).strip() or None
 
@@ -79,6 +82,8 @@ def helm_faults(options: Json) -> Iterator[str]:
         yield "each of `helm.values_files` must be a path; give the values themselves as `helm.values`"
     if bool(helm["username"]) != bool(helm["password"]):
         yield "`helm.username` and `helm.password` must be given together"
+    if helm["checksum"] is not None and not is_checksum(helm["checksum"]):
+        yield f"`helm.checksum` must be {CHECKSUM_FORM}"
     if "-----BEGIN" in (helm["ca_cert"] or ""):
         yield "`helm.ca_cert` must be the path of a file, not its content"
     yield from _source_faults(helm)

@@ -149,6 +149,11 @@ class Journal:
     def failed(self) -> bool:
         return bool(self.problems) or any(each.error for each in self)
 
+    @property
+    def has_changed(self) -> bool:
+        """Anything at all, in any section."""
+        return any(each.action for each in self.writes)
+
     def has_tried(self, key: Identity) -> bool:
         return key in self._histories and self._histories[key].verdict is not None
 

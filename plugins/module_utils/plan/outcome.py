@@ -99,6 +99,8 @@ class Report:
     chart: Json | None = None
     notes: str = ""
     rollback: RollbackReport | None = None
+    # The chart that the run found installed. None if there was none, and empty if nothing tells which.
+    previous_chart: Json | None = None
 
     @property
     def failed(self) -> bool:

@@ -19,6 +19,7 @@ from ..common.objects import Json, annotation, canonical_json, dig, mappings, ui
 from ..fields.fieldsets import MISSING
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+_CHART_KEYS = {"name": "name", "version": "version", "app_version": "appVersion"}
 _YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
 # Helm stores what it has read from these, and not their text.
 _PARSED_FILES = {
@@ -60,6 +61,19 @@ class HelmRelease(NamedTuple):
 
     def latest(self) -> Json:
         return _content(self.revisions[-1])
+
+    def chart(self) -> Json:
+        """Of the last revision that was deployed. Empty if there is none that can be read."""
+        deployed = [each for each in self.revisions if _status(each) == "deployed"]
+        try:
+            metadata = dig(_content(deployed[-1]), "chart", "metadata") if deployed else None
+        except SlipwayError:
+            return {}
+        return {key: metadata.get(name, "") for key, name in _CHART_KEYS.items()} if metadata else {}
+
+    @property
+    def status(self) -> str:
+        return _status(self.revisions[-1])
 
     def manifests(self) -> list[str]:
         """After a failed upgrade, objects of the last good revision are there too."""
@@ -120,8 +134,7 @@ def differences_from_helms(
     """From the chart that Helm has deployed, subcharts aside, which it does not store. `values` are its and ours."""
     metadata = dig(stored, "chart", "metadata") or {}
     found = [] if dig(stored, "info", "status") == "deployed" else ["Helm's last revision is not deployed"]
-    keys = {"name": "name", "version": "version", "app_version": "appVersion"}
-    found += [f"the chart's {name}" for key, name in keys.items() if metadata.get(name, "") != info[key]]
+    found += [f"the chart's {name}" for key, name in _CHART_KEYS.items() if metadata.get(name, "") != info[key]]
     theirs = {
         each["name"]: base64.b64decode(each.get("data") or "")
         for key in ("templates", "files")

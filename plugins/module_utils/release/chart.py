@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..bundles.bundle import Bundle
-from ..bundles.record import Members, Record
+from ..bundles.record import Members, Record, Summary
 from ..bundles.render import DamagedRenderError, SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import Json, dig
@@ -58,6 +58,16 @@ class Survey(NamedTuple):
         hooks = (each for event in ("post-install", "post-upgrade") for each in hooks_for(event, self.hooks))
         is_helms = self.helm.is_installed and self.render.status is Status.DEPLOYED
         return is_helms and any(each.body["kind"] in RUNS_TO_COMPLETION for each in hooks)
+
+    def installed_chart(self, summary: Summary) -> Json | None:
+        """Before this run. None if there is none, and empty if there is one that nothing tells of."""
+        if self.saved and self.saved.status is Status.DEPLOYED and not self.helm.is_installed:
+            return self.saved.chart
+        if self.helm.is_installed:
+            return self.helm.chart()
+        if self.predecessor:
+            return self.predecessor.summary.chart or {}
+        return summary.chart or ({} if self.saved and self.saved.status is Status.PENDING_UPGRADE else None)
 
     def inherited(self, context: Context) -> Members:
         """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
@@ -129,10 +139,9 @@ class Surveyor:
         return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
 
     def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> Survey:
-        digests = self._renderer.digests
-        is_same_input = earlier is not None and earlier.digest in digests
+        is_same_input = earlier is not None and self._renderer.has_made(earlier)
         action = decide_chart_action(
-            earlier, earlier.digest if earlier and is_same_input else digests[0], helm, refresh=self._task.refresh
+            earlier, earlier.digest if earlier and is_same_input else "", helm, refresh=self._task.refresh
         )
         if earlier and action is ChartAction.APPLY_SAVED:
             is_half_gone = earlier.status is Status.UNINSTALLING
@@ -169,7 +178,7 @@ class Surveyor:
         secrets = {value for each in objects for value in secret_values(each.body)}
         hidden = parts_of_secrets(secrets, passwords_among(renderer.chart.default_values()), answer.notes)
         return SavedRender(
-            renderer.digests[0],
+            renderer.digest,
             status,
             helm.name,
             helm.namespace,
@@ -180,6 +189,7 @@ class Surveyor:
             takeover=helm.uid if helm.is_installed else "",
             revision=revision,
             lookups=renderer.chart.lookups(),
+            aliases=renderer.aliases,
         )
 
     def _stored(self, answer: Render, *, is_upgrade: bool, is_helms: bool = False) -> list[Manifest]:

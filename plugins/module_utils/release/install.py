@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.bundle import Bundle
+from ..bundles.bundle import DEPLOYED, Bundle
 from ..bundles.record import Members
 from ..bundles.render import Status
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, has_ttl
+from ..common.objects import Identity, Json, has_ttl
 from ..common.redaction import redact, secret_values
 from ..common.text import some
 from ..engine.context import Context
@@ -51,6 +51,7 @@ class Install:
         self._neighbours = neighbours
         self._bundle: Bundle | None = None
         self._survey: Survey | None = None
+        self._previous_chart: Json | None = None
         self._objects: Objects | None = None
         self._phases = Phases([], [])
         self._steps: dict[Phase, Callable[[], None]] = {}
@@ -85,7 +86,8 @@ class Install:
         if self._survey is None:
             return report
         render = self._survey.render
-        return replace(report, chart=render.chart, notes=redact(render.notes, self._survey.secrets))
+        notes = redact(render.notes, self._survey.secrets)
+        return replace(report, chart=render.chart, previous_chart=self._previous_chart, notes=notes)
 
     def manifests(self) -> Sequence[Manifest]:
         """As far as they are known."""
@@ -102,6 +104,18 @@ class Install:
 
     def finished_jobs(self) -> set[Identity]:
         return {each.target.identity for each in self._journal if each.is_settled and has_ttl(each.target.body)}
+
+    def secure_chart(self) -> None:
+        """Fail now if the run will need a chart with a checksum, and cannot get it."""
+        task = self.given.chart
+        if task and task.has_checksum and not task.open().is_at_hand and (bundle := self.context.open_bundle()):
+            try:
+                saved = bundle.read_render()
+            except SlipwayError:
+                # Its own turn will say what is wrong.
+                return
+            if task.refresh or not (saved and Renderer(self.context, task, (), {}).has_made(saved)):
+                task.open().files()
 
     def foresee(self) -> bool:
         """Whether all that it needs of the cluster is known. A chart whose turn never came is surveyed for that."""
@@ -126,6 +140,8 @@ class Install:
         renderer = Renderer(self.context, self.given.chart, self.given.manifests or (), bundle.members)
         surveyor = Surveyor(renderer, bundle, may_wait=is_own_turn)
         self._survey = surveyor.survey(self._neighbours.is_removed)
+        self._previous_chart = self._survey.installed_chart(bundle.summary_at_start)
+        bundle.chart = self._previous_chart or None
         return surveyor
 
     def _prepare_manifests(self) -> None:
@@ -310,4 +326,10 @@ class Install:
 
     def _end_turn(self) -> None:
         if self._bundle:
-            self._bundle.end_turn()
+            rollback = self._journal.rollback
+            is_undone = rollback and not (rollback.not_undone or rollback.problems) and self._bundle.at_start
+            is_through = not self.failed and set(self._done) >= {*self._phases.adding, *self._phases.removing}
+            state = "" if is_undone else DEPLOYED if is_through else "failed"
+            if self._survey and Phase.MARK_DEPLOYED in self._done and not rollback:
+                self._bundle.chart = self._survey.render.chart
+            self._bundle.end_turn(state, has_changed=self._journal.has_changed)

@@ -7,12 +7,14 @@ from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 from ..bundles.record import Members
+from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, built_in_kind_of, identity_of
 from ..engine.context import Context
 from ..inputs.helm.chart import Chart, Render
 from ..inputs.helm.view import Show
 from ..manifests.load import Manifest
+from ..options.helm import exact_version
 from ..plan.hooks import is_hook
 from ..plan.release import render_digest, with_helms_marks
 
@@ -26,6 +28,7 @@ class ChartTask(NamedTuple):
     refresh: bool
     hooks: bool
     crds: str
+    has_checksum: bool
     open: Callable[[], Chart]
     # The task's patches, images, registries and labels.
     transform: Transform
@@ -39,15 +42,33 @@ class Renderer:
         self.members = members
         self._others = others
 
-    @cached_property
+    @property
     def chart(self) -> Chart:
         return self.task.open()
 
-    @cached_property
-    def digests(self) -> list[str]:
-        """The one to save, and then any that release 1.1 gave the same input."""
-        reference, place = self.chart.reference(), (self.task.release, self.context.default_namespace)
-        return [render_digest(reference, values, *place) for values in self.chart.readings_of_values]
+    @property
+    def digest(self) -> str:
+        return self._digests(self.chart.reference())[0]
+
+    @property
+    def aliases(self) -> list[str]:
+        return sorted({self._digests(each)[0] for each in self.chart.all_references()})
+
+    def has_made(self, saved: SavedRender) -> bool:
+        """Whether it is of this chart and these values, from wherever the chart came."""
+        chart, known = self.chart, {saved.digest, *(saved.aliases or ())}
+
+        def is_known_as(reference: str) -> bool:
+            return not known.isdisjoint(self._digests(reference))
+
+        if not chart.checksum:
+            return is_known_as(chart.reference())
+        if chart.exact_version not in (None, exact_version(saved.chart["version"])):
+            return False
+        # Release 1.1 noted nothing of a published chart's content.
+        if is_known_as(chart.reference()) or (saved.aliases is None and is_known_as(chart.published_name())):
+            return True
+        return is_known_as(chart.content_digest())
 
     @cached_property
     def crds(self) -> list[Manifest]:
@@ -108,6 +129,11 @@ class Renderer:
             if not (each.is_chart_crd and self.task.crds == "skip"):
                 (hooks if each.is_rendered and is_hook(each.body) else objects).append(each)
         return objects, hooks
+
+    def _digests(self, reference: str) -> list[str]:
+        """The one to save, and then any that release 1.1 gave the same input."""
+        place = (self.task.release, self.context.default_namespace)
+        return [render_digest(reference, values, *place) for values in self.chart.readings_of_values]
 
     def _marked(self, live: Json) -> Json:
         """In the cluster they lack the marks, so that a stray `helm upgrade --install` is refused."""

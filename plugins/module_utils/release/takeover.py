@@ -16,7 +16,8 @@ from ..common.text import some
 from ..engine.context import Context
 from ..engine.delete import delete
 from ..engine.kinds import resolve
-from ..inputs.helm.chart import Render, load_rendered
+from ..inputs.helm.chart import Render
+from ..inputs.helm.rendered import load_rendered
 from ..inputs.helm.values import without_headings
 from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest

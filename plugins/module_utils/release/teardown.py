@@ -69,7 +69,7 @@ class Teardown:
 
     def report(self) -> Report:
         report = self._journal.report(self.context.policy.field_manager)
-        return replace(report, chart=self._saved.chart) if self._saved else report
+        return replace(report, chart=self._saved.chart, previous_chart=self._saved.chart) if self._saved else report
 
     def _look(self, steps: dict[Phase, Callable[[], None]]) -> Standing:
         """Adds the steps that there turns out to be a use for."""
@@ -161,4 +161,6 @@ class Teardown:
 
     def _end_turn(self) -> None:
         if self._bundle:
-            self._bundle.end_turn()
+            is_removed = self._intent.scope is Scope.BUNDLE and not self.blocker
+            state = "failed" if self.failed else "removed" if is_removed else self._bundle.summary_at_start.state
+            self._bundle.end_turn(state, has_changed=self._journal.has_changed)

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..common.objects import Json
-from ..common.text import bounded, count, one_line, some
+from ..common.text import aligned, bounded, count, one_line, some
 from ..plan.outcome import Action, AddonReport, Outcome
-from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words
+from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words, versions_of
 from .plan import plan_lines
 
 _MAX_KEPT_SHOWN = 20
@@ -99,9 +99,7 @@ def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
     for row in rows:
         answer = answers.get(row["status"], row["status"])
         cells.append([row["name"], *(str(row[name]) for name in counts), answer, f"{row['seconds']:.1f}"])
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    lines = [
-        "  ".join([line[0].ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(line[1:], widths[1:]))])
-        for line in cells
-    ]
+    if any(row.get("chart") for row in rows):
+        cells = [[*line, version] for line, version in zip(cells, ["chart", *map(versions_of, rows)])]
+    lines = aligned(cells, right=range(1, len(counts) + 3))
     return lines + [f"{row['name']} kept {kept.removeprefix('and ')}" for row in rows for kept in row["kept"]]

@@ -21,7 +21,7 @@ def masked_sides(outcome: Outcome) -> tuple[Json | None, Json | None]:
     elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
         old, new = (
-            body and {**body, **{key: _hidden(body[key]) for key in body.keys() & _VALUES}} for body in (old, new)
+            body and {**body, **{key: hidden(body[key]) for key in body.keys() & _VALUES}} for body in (old, new)
         )
     return old, new
 
@@ -33,7 +33,7 @@ def describe_change(outcome: Outcome) -> Json:
     # A change of ownership alone would otherwise show as an empty diff.
     note = f"# {outcome.reason}\n" if outcome.reason and new else ""
     name = str(outcome.identity)
-    return {"before_header": name, "after_header": name, "before": _as_yaml(old), "after": note + _as_yaml(new)}
+    return {"before_header": name, "after_header": name, "before": as_yaml(old), "after": note + as_yaml(new)}
 
 
 def _without_schemas(crd: Json) -> Json:
@@ -43,11 +43,11 @@ def _without_schemas(crd: Json) -> Json:
     return {**crd, "spec": {**crd["spec"], "versions": versions}} if versions else crd
 
 
-def _hidden(value: Any) -> Any:
+def hidden(value: Any) -> Any:
     """Keeps the shape, so that a change can be looked up in it."""
     if isinstance(value, dict):
-        return {key: _hidden(item) for key, item in value.items()}
-    return [_hidden(item) for item in value] if isinstance(value, list) else "(hidden)"
+        return {key: hidden(item) for key, item in value.items()}
+    return [hidden(item) for item in value] if isinstance(value, list) else "(hidden)"
 
 
 def _masked(secret: Json | None, other: Json | None, values: set[str], changed: str) -> Json | None:
@@ -70,7 +70,7 @@ def _masked(secret: Json | None, other: Json | None, values: set[str], changed: 
     return masked
 
 
-def _as_yaml(body: Json | None) -> str:
+def as_yaml(body: Json | None) -> str:
     return yaml.dump(body, Dumper=_dumper(), allow_unicode=True, width=10**6) if body else ""
 
 

@@ -9,6 +9,7 @@ from ..common.objects import Json
 from ..common.text import bounded, count, some
 from ..plan.outcome import CHANGES, AddonReport
 from .addons import summarise
+from .objects import versions_of
 
 # A failure may be the cause of the rest, and so may a difference.
 _BAD = ("failed", "drifted", "not ready")
@@ -44,7 +45,7 @@ def _differences(addon: AddonReport, row: Json) -> list[str]:
     if not found:
         chart = row.get("chart")
         return [
-            f"the chart {chart['name']} {chart['version']} would be installed or upgraded"
+            f"the chart {chart['name']} {versions_of(row)} would be installed or upgraded"
             if chart
             else "the bundle's record would change"
         ]

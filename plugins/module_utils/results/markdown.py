@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..common.objects import Json
 from ..common.text import count, one_line, some
 from .drift import name_of
+from .objects import versions_of
+from .status import status_cells
 
 # GitHub takes 65,536 characters in a comment.
 MAX_BYTES = 60_000
@@ -27,6 +29,8 @@ def as_markdown(report: Json) -> str:
     # Trouble first, so that it is never what gets cut.
     hosts = sorted(report["hosts"], key=lambda host: (host["status"] in _FINE, host["status"] == "ok"))
     is_plan = report["check_mode"] or report["playbook"] == "drift"
+    if report["playbook"] == "status":
+        return "\n".join(_within(_status(report["hosts"]), MAX_BYTES)) + "\n"
     title = _TITLES[report["playbook"]] + (" plan" if is_plan and report["playbook"] != "drift" else "")
     tally = ", ".join(f"{number} {status}" for status, number in Counter(host["status"] for host in hosts).items())
     lines = [f"## {title}", "", f"{count(len(hosts), 'cluster')}: {tally}.", ""]
@@ -43,6 +47,14 @@ def code(text: object) -> str:
     flat = one_line(str(text))
     fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
     return f"{fence} {flat} {fence}" if len(fence) > 1 or not flat else f"`{flat}`"
+
+
+def _status(hosts: Sequence[Json]) -> Iterator[str]:
+    head, *rows = status_cells({each["host"]: each for each in hosts})
+    yield from ("## Status", "", _table_row(head), _table_row(["---"] * len(head)))
+    yield from (_table_row(code(cell) if cell else "" for cell in row) for row in rows)
+    yield ""
+    yield from (f"- {code(each['host'])}: {code(each['msg'])}" for each in hosts if each["status"] != "ok")
 
 
 def _table(hosts: Sequence[Json]) -> Iterator[str]:
@@ -71,7 +83,7 @@ def _cell(addon: Json) -> str:
         words = [f"**{addon['status']}**"]
     elif not words and addon["status"] in ("ready", "applied", "removed", "planned"):
         words = ["changed" if addon["changed"] else "unchanged"]
-    version = f" {code(addon['chart']['version'])}" if addon["chart"] else ""
+    version = f" {code(versions_of(addon))}" if addon["chart"] else ""
     return ", ".join(words or [addon["status"]]) + version
 
 

@@ -38,7 +38,17 @@ def chart_keys(report: Report) -> Json:
         {"event": each.event, **each.identity.describe(each.api_version), "action": each.action}
         for each in report.hooks
     ]
-    return {"chart": report.chart, "notes": report.notes, "hooks": hooks} if report.chart else {}
+    keys = {"chart": report.chart, "previous_chart": report.previous_chart, "notes": report.notes, "hooks": hooks}
+    return keys if report.chart else {}
+
+
+def versions_of(row: Json) -> str:
+    """What was installed, and what the input asks for if that is another."""
+    if not row.get("chart"):
+        return ""
+    previous, wanted = row["previous_chart"], row["chart"]["version"]
+    installed = "none" if previous is None else previous.get("version") or "unknown"
+    return one_line(wanted if installed == wanted else f"{installed} -> {wanted}")
 
 
 def message_of(report: Report, *, check: bool = False) -> str:

@@ -11,6 +11,7 @@ from ..common.objects import Json, pointer
 from ..common.text import count, one_line, some
 from ..plan.prune_filters import HOLDS_DATA
 from .changes import MARK_LOCATION
+from .objects import versions_of
 
 _MAX_CREATED = 5
 _MAX_UPDATED = 8
@@ -51,7 +52,7 @@ def _addon(row: Json) -> list[str]:
         lines.append(f"  could not be checked: {one_line(row['msg'].splitlines()[0], 300)}")
     elif row["changed"] and not lines and not _having(row, "pruned", "deleted"):
         lines.append(f"  {one_line(row['msg'])}")
-    chart = f" (chart {row['chart']['name']} {row['chart']['version']})" if row.get("chart") else ""
+    chart = f" (chart {row['chart']['name']} {versions_of(row)})" if row.get("chart") else ""
     return [one_line(f"{row['name']}{chart}:"), *lines] if lines else []
 
 

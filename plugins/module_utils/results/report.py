@@ -32,12 +32,12 @@ def host_entry(status: str = "unfinished", message: str = _UNFINISHED) -> Json:
 def entry_from(results: Sequence[Json]) -> Json:
     """From the registered results of a host's tasks, of which those that did not run are empty."""
     flat = [each for result in results for each in result.get("results") or [result]]
-    result = next((each for each in flat if each.get("failed") or "addons" in each), None)
+    result = next((each for each in flat if any(map(each.get, ("failed", "unreachable"))) or "addons" in each), None)
     if result is None:
         return host_entry()
     rows = result.get("addons") or []
     statuses = {row["status"] for row in rows}
-    if result.get("reachable") is False:
+    if result.get("reachable") is False or result.get("unreachable"):
         status = "unreachable"
     # The role lets the task pass for a failed add-on, and fails in a later one.
     elif result.get("failed") or any(each in statuses for each in ("failed", "drifted", "not ready")):
@@ -49,6 +49,7 @@ def entry_from(results: Sequence[Json]) -> Json:
         "cluster": result.get("cluster"),
         "addons": [_addon(row) for row in rows],
         "unlisted_bundles": result.get("unlisted_bundles", []),
+        **{key: result[key] for key in ("bundles", "helm_releases") if key in result},
     }
 
 
@@ -63,6 +64,7 @@ def _addon(row: Json) -> Json:
         **{key: row[key] for key in ("name", "status", "changed", *_COUNTS)},
         "msg": _cause(row["msg"]),
         "chart": row.get("chart"),
+        "previous_chart": row.get("previous_chart"),
         "hooks": row.get("hooks", []),
         "objects": [{key: each[key] for key in _OBJECT_KEYS if key in each} for each in row["objects"]],
     }

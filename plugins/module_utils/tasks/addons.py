@@ -14,7 +14,7 @@ from ..common.objects import Identity, Json, canonical_json, same_json
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
 from ..fleet.drift import find_drift
-from ..fleet.rollout import roll_out, select
+from ..fleet.rollout import roll_out, secure_charts, select
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
 from ..plan.desired import from_manifests
@@ -29,12 +29,15 @@ from .loading import chart_task, load_input, with_lines_of_fields
 from .modes import Modes
 from .patch import patch_task
 from .selections import wait_task
+from .status import run_status
 
 # For drift, the cluster is meant to be up already.
 _MAX_DRIFT_RETRY_SECONDS = 10
 
 
 def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    if options["status"]:
+        return run_status(options, feedback)
     if not options["addons"]:
         complaint = "The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`."
         if options["drift"]:
@@ -63,6 +66,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if options["drift"]:
             reports, unlisted = find_drift(addons)
         else:
+            secure_charts(addons)
             roll_out(addons)
             reports, unlisted = [addon.report() for addon in addons], []
     _warn_of_disagreements(addons, feedback.warn)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ..cluster.connection import resolve_connection
 from ..cluster.errors import ClusterError
@@ -39,7 +39,8 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
     if not helm:
         return None
     release = helm["release"] or options["bundle"]
-    return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], partial(Chart, options, session), changed)
+    chart = cache(partial(Chart, options, session))
+    return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], bool(helm["checksum"]), chart, changed)
 
 
 def with_lines_of_fields(report: Report, options: Json) -> Report:

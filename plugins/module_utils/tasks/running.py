@@ -40,5 +40,7 @@ def failure(task: str, message: str) -> Json:
         "patch": {"objects": [], "summary": {action.value: 0 for action in Action}},
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},
+        "bundle_info": {"bundles": []},
+        "render": {"resources": [], "hooks": [], "images": []},
     }
     return {"changed": False, "failed": True, "msg": message, "cluster": None, **empty[task]}

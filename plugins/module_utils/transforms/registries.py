@@ -24,7 +24,7 @@ class Mirrors:
         """In place. Returns the places that may still lead to a mirrored registry."""
         places = []
         for text, reference in images_in(body):
-            moved = self._moved(reference.full_name) if reference else ""
+            moved = self.moved(reference.full_name) if reference else ""
             # Outside a container, a short name may as well be a machine's image.
             if reference and moved and (text.is_pulled or reference.names_registry):
                 text.replace_with(reference._replace(name=moved))
@@ -32,7 +32,7 @@ class Mirrors:
                 places.append(pointer(*text.path))
         return list(dict.fromkeys([*places, *self._mentions(body)]))
 
-    def _moved(self, name: str) -> str:
+    def moved(self, name: str) -> str:
         prefix = max((each for each in self._targets if is_under(name, each)), key=len, default="")
         return self._targets[prefix] + name[len(prefix) :] if prefix and self._targets[prefix] != prefix else ""
 
@@ -42,5 +42,5 @@ class Mirrors:
             if kind == "Secret" and path[0] == "data":
                 value = base64.b64decode(value).decode("utf-8", "replace")
             is_prose = kind == "CustomResourceDefinition" and path[-1] == "description"
-            if not is_prose and any(self._moved(canonical_prefix(each)) for each in self._mention.findall(value)):
+            if not is_prose and any(self.moved(canonical_prefix(each)) for each in self._mention.findall(value)):
                 yield pointer(*path)

@@ -3,6 +3,8 @@
   slipway.k8s.addons:
     cluster: "{{ addon_connection }}"
     defaults: "{{ addon_options }}"
+    lock: "{{ bootstrap_lock | default('') }}"
+    cache: "{{ bootstrap_cache | default('') }}"
     addons:
       - name: "{{ addon_name }}"
         src: "{{ addon_src }}"

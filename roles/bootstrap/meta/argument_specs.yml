@@ -37,6 +37,14 @@ argument_specs:
         description: A path on the controller for one report on all hosts. It ends in C(.json) or C(.md).
         type: str
         default: ""
+      bootstrap_lock:
+        description: The path of a lock file on the controller, which has the version and checksum of all that is fetched.
+        type: str
+        default: ""
+      bootstrap_cache:
+        description: A directory on the controller for what has a checksum. By default C(~/.cache/slipway.k8s).
+        type: str
+        default: ""
       bootstrap_virtualenv:
         description: An absolute path on the managed host. If set, the modules run in a virtual environment made there.
         type: str

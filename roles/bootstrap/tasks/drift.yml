@@ -6,6 +6,8 @@
     addons: "{{ bootstrap_addons }}"
     defaults: "{{ bootstrap_addon_defaults }}"
     state: "{{ bootstrap_state }}"
+    lock: "{{ bootstrap_lock }}"
+    cache: "{{ bootstrap_cache }}"
     only: "{{ bootstrap_only }}"
     with_needs: "{{ bootstrap_with_needs }}"
   register: _bootstrap_result

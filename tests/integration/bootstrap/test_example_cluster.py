@@ -8,7 +8,7 @@ import yaml
 
 from support.addons import column
 from support.paths import ROOT, upstream_addon
-from support.releases import Chart, path_with_helm
+from support.releases import Chart, one_helm
 
 DOWNLOADS = {"cni": "flannel", "cert-manager": "cert-manager", "metallb": "metallb", "ingress": "ingress-nginx"}
 OBJECTS = {"cni": 6, "cert-manager": 49, "metallb": 26, "ingress": 19, "monitoring": 131}
@@ -21,8 +21,7 @@ BEHIND_WEBHOOKS = ("addresses", "issuer")
 
 
 @pytest.fixture
-def example(playbook):
-    playbook.environment["PATH"] = path_with_helm()
+def example(playbook, helm, repository):
     shutil.copytree(ROOT / "examples" / "cluster" / "templates", playbook.directory / "example" / "templates")
     (playbook.directory / "example" / "kube-prometheus").symlink_to(upstream_addon("kube-prometheus"))
     variables = yaml.safe_load((ROOT / "examples" / "cluster" / "cluster.yml").read_text())
@@ -31,12 +30,15 @@ def example(playbook):
         if addon["name"] in DOWNLOADS:
             (copy,) = upstream_addon(DOWNLOADS[addon["name"]]).glob("*.y*ml")
             if "helm" in addon:
-                chart = Chart(playbook.directory / addon["helm"]["chart"]).write("static.yaml", copy.read_text())
-                chart.templates('{{ .Files.Get "static.yaml" }}')
-                addon["helm"].update(chart=str(chart), repo=None, version=None)
+                chart = Chart(playbook.directory / addon["helm"]["chart"], version=addon["helm"]["version"].lstrip("~"))
+                chart.write("static.yaml", copy.read_text()).templates('{{ .Files.Get "static.yaml" }}')
+                repository.add(helm.package(chart))
+                addon["helm"]["repo"] = repository.url
             else:
                 assert addon["src"]["checksum"] == f"sha256:{hashlib.sha256(copy.read_bytes()).hexdigest()}"
                 addon["src"] = str(copy)
+
+    playbook.run_file("slipway.k8s.lock", "-e", f"@{playbook.write('example/cluster.yml', variables)}")
 
     def run(name, enabled, **options):
         addons = [{**addon, "enabled": addon["name"] in enabled, **options} for addon in variables["bootstrap_addons"]]
@@ -47,6 +49,7 @@ def example(playbook):
     return run
 
 
+@one_helm
 @pytest.mark.exhaustive
 @pytest.mark.upstream
 @pytest.mark.own_cluster

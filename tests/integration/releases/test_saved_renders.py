@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from support.engine import actions, assert_unchanged
+from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
+from support.engine import Engine, actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, secret
 from support.playbook import Playbook
 from support.released import install_release
@@ -54,6 +55,19 @@ def test_an_install_that_the_release_left_unfinished_keeps_its_password(released
 
     assert actions(app.apply(helm=chart(hooks=False))) == {"login": "unchanged", "web": "unchanged"}
     assert live(secret("login", {}))["data"] == password
+
+
+def test_a_chart_of_the_release_shows_its_version_and_is_not_upgraded_by_a_checksum(
+    released, app, chart, helm, repository, proxy, namespace
+):
+    archive = helm.package(chart)
+    repository.add(archive)
+    remote = {"repo": repository.url, "chart": "app", "version": "1.0.0"}
+    released(helm=remote)
+
+    [bundle] = Engine(kubeconfig=proxy.kubeconfig).bundle_info(bundle_namespace=namespace)["bundles"]
+    assert (bundle["chart"]["version"], bundle["state"], bundle["objects"]) == ("1.0.0", "deployed", 2)
+    assert_unchanged(app, proxy, helm={**remote, "checksum": checksum_of(archive.read_bytes())})
 
 
 def test_the_restart_marks_of_the_release_roll_nothing(released, app, proxy):

@@ -1,34 +1,21 @@
-"""A task's chart. Nothing is pulled, and no helm is started, until something asks for it."""
+"""Render a chart: against a cluster, or against a description of one."""
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...cluster.errors import Cause, ClusterError
 from ...cluster.session import Session
-from ...common.errors import InputError, raise_faults
+from ...common.feedback import Feedback
 from ...common.objects import Json
-from ...manifests.load import Manifest, Source
-from ...options.helm import Origin, exact_version, origin_of
-from ..gather import read_on_host
-from .files import Files, digest, unpack, with_subcharts_unpacked
-from .local import read_local
+from ...manifests.load import Manifest
+from .files import Files
 from .program import Helm, private_helm
-from .pull import pull
-from .remote import Remote
 from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
-from .template import UnreadableObjectError, capability_flags, checked_flags, template
-from .values import leaves_of, merge, read_mapping, without_headings
+from .source import ChartSource
+from .template import UnreadableObjectError, capability_flags, checked_flags
 from .view import Show, View
-
-__all__ = ["Chart", "Render", "load_rendered"]
-
-_CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
-_TEMPLATE_FILE = re.compile(r"(charts/[^/]+/)*templates/")
-_LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+"(\w+)"|["`$.(])')
 
 
 class Render(NamedTuple):
@@ -38,77 +25,13 @@ class Render(NamedTuple):
     notes: str
 
 
-class Chart:
+class Chart(ChartSource):
     def __init__(self, options: Json, session: Session) -> None:
-        helm, prepared = options["helm"], options["prepared"]
-        raise_faults(prepared["faults"])
+        super().__init__(options, session.feedback, session)
         self._session = session
-        self._warn = session.feedback.warn
-        self._timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
-        local = prepared["helm"]["local"]
-        if local is None:
-            local = read_local(helm, [prepared.get("working_directory") or os.getcwd()], read_on_host, self._warn)
-        by_file = {**local["values"], **prepared["helm"]["rendered_values"]}
-        given = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
-        self.values: Json = without_headings(given)
-        self.readings_of_values = [self.values, *([] if given == self.values else [given])]
-        self._split_files = [*local["split_files"], *prepared["helm"]["split_files"]]
-        self._remote = None if origin_of(helm) is Origin.PATH else Remote.of(helm, local["ca_cert"])
-        self._name: str = self._remote.name if self._remote else helm["chart"]
-        self._files: Files = local["files"] or {}
-        self._crds: dict[tuple[str, str], list[Manifest]] = {}
-        if self._files:
-            self._check_version(self._files, helm["version"])
 
-    def reference(self) -> str:
-        """What identifies the chart's content. A range of versions, or a URL without one, takes a pull."""
-        remote = self._remote
-        if remote and remote.has_digest:
-            return remote.name
-        if remote and remote.version and exact_version(remote.version):
-            return remote.reference(remote.version)
-        if remote is None or remote.origin is Origin.URL:
-            return digest(self.files())
-        return remote.reference(self.info()["version"])
-
-    def info(self) -> Json:
-        return self._info(self.files())
-
-    def files(self) -> Files:
-        if self._remote and not self._files:
-            files = unpack(pull(self._remote, self._session.feedback, **self._timeouts), self._name)
-            if self._remote.origin is Origin.URL:
-                self._check_version(files, self._remote.version)
-            self._files = files
-        return self._files
-
-    def crds(self, release: str, namespace: str) -> list[Manifest]:
-        """What is in crds/, of the chart and of the subcharts that the values turn on."""
-        if (release, namespace) not in self._crds:
-            files = with_subcharts_unpacked(self.files(), self._name)
-            text = ""
-            if any(map(_CRD_FILE.match, files)):
-                bare = {path: data for path, data in files.items() if not _TEMPLATE_FILE.match(path)}
-                # Helm holds the chart's kubeVersion against this.
-                version = self._session.client.get("/version")["gitVersion"]
-                flags = [release, f"--namespace={namespace}", "--include-crds", f"--kube-version={version}"]
-                with private_helm(self._timeouts["request_timeout"]) as helm:
-                    text = self._template(helm, bare, flags, View())
-            self._crds[release, namespace] = load_rendered(text, f"chart {self._name}", self._warn)
-        return list(self._crds[release, namespace])
-
-    def lookups(self) -> list[str]:
-        """The kinds that it may look up, with "*" for one that a template computes. Values may be templates too."""
-        texts = (*self._templates(), *(leaf for leaf in leaves_of(self.values) if isinstance(leaf, str)))
-        return sorted({kind or "*" for text in texts for kind in _LOOKUP.findall(text)})
-
-    def mentions(self, word: str) -> bool:
-        return any(re.search(rf"\b{word}\b", text) for text in (*self._templates(), str(self.values)))
-
-    def default_values(self) -> Json:
-        return read_mapping(
-            Source(f"{self._name}/values.yaml", self.files().get("values.yaml", b"")), lambda _text: None
-        )
+    def kube_version(self) -> str:
+        return self._session.client.get("/version")["gitVersion"]
 
     def render(
         self,
@@ -129,7 +52,7 @@ class Chart:
                 if checked:
                     text = self._template(helm, files, [*flags, *checked_flags(helm)], view)
                 else:
-                    text = self._unchecked(helm, files, [*flags, *capability_flags(self._session, extra_crds)], view)
+                    text = self._unchecked(helm, files, [*flags, *self._capabilities(extra_crds)], view)
         except UnreadableObjectError:
             if checked:
                 # Our own checks of the objects name the template.
@@ -147,27 +70,25 @@ class Chart:
                     raise
         return self._template(helm, files, flags, view)
 
-    def _template(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
-        if helm.major == 3 and self._split_files:
-            problem = "has several documents, of which Helm 3 reads only the first"
-            raise InputError(f"{self._split_files[0]}: {problem}; join them, or give each a file of its own")
-        return template(helm, self._session, self._name, files, self.values, flags, view)
+    def _capabilities(self, extra_crds: Sequence[Json]) -> list[str]:
+        served = [f"{each.api_version}/{each.kind}" for each in self._session.discovery.all_served()]
+        return capability_flags(self.kube_version(), served, extra_crds)
 
-    def _templates(self) -> list[str]:
-        """`tpl` can make one of any file."""
-        files = with_subcharts_unpacked(self.files(), self._name).items()
-        return [
-            data.decode("utf-8", "replace")
-            for path, data in files
-            if not (_CRD_FILE.match(path) or path.endswith(".md"))
-        ]
 
-    def _info(self, files: Files) -> Json:
-        metadata = read_mapping(Source(f"{self._name}/Chart.yaml", files["Chart.yaml"]), self._warn)
-        keys = {"name": "name", "version": "version", "app_version": "appVersion"}
-        return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in keys.items()}
+class OfflineChart(ChartSource):
+    """`lookup` finds nothing."""
 
-    def _check_version(self, files: Files, wanted: str | None) -> None:
-        found = self._info(files)["version"]
-        if wanted and exact_version(found) != exact_version(wanted):
-            raise InputError(f"chart {self._name}: its version is {found}, but `helm.version` is {wanted}")
+    def __init__(self, options: Json, feedback: Feedback, kube_version: str, api_versions: Sequence[str]) -> None:
+        super().__init__(options, feedback)
+        self._kube_version = kube_version
+        self._api_versions = api_versions
+
+    def kube_version(self) -> str:
+        return self._kube_version
+
+    def render(self, release: str, namespace: str, extra_crds: Sequence[Json]) -> list[Manifest]:
+        capabilities = capability_flags(self._kube_version, self._api_versions, extra_crds)
+        flags = [release, f"--namespace={namespace}", *capabilities]
+        with private_helm(self._timeouts["request_timeout"]) as helm:
+            text = self._template(helm, self.files(), flags, View())
+        return load_rendered(text, f"chart {self._name}", self._warn)

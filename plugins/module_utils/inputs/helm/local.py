@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from ...common.checksums import verified
 from ...common.errors import InputError
-from ...common.files import read
 from ...common.objects import Json
 from ...manifests.load import Source
 from ...options.helm import Origin, origin_of
@@ -25,7 +25,9 @@ def read_local(
     split_files: list[str] = []
     return {
         "split_files": split_files,
-        "files": _chart(helm["chart"], directories, read_file) if origin_of(helm) is Origin.PATH else None,
+        "files": _chart(helm["chart"], helm["checksum"], directories, read_file)
+        if origin_of(helm) is Origin.PATH
+        else None,
         "values": {
             name: read_mapping(Source(path, read_file(path)), warn, split_files) for name, path in paths.items()
         },
@@ -47,10 +49,12 @@ def _is_template(name: str) -> bool:
     return name.endswith(".j2")
 
 
-def _chart(name: str, directories: Sequence[str], read_file: Callable[[str], bytes] = read) -> Files:
+def _chart(name: str, checksum: str | None, directories: Sequence[str], read_file: Callable[[str], bytes]) -> Files:
     try:
         path = find(name, directories)
     except InputError as error:
         hint = "" if os.path.isabs(name) else ". For a chart in a repository, give that repository's URL as `helm.repo`"
         raise InputError(f"{error}{hint}") from None
-    return read_chart(path, read_file)
+    if checksum and os.path.isdir(path):
+        raise InputError(f"{path}: is a directory, and `helm.checksum` is that of an archive")
+    return read_chart(path, lambda archive: verified(read_file(archive), checksum, archive))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import os
 import re
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, urlsplit
 
 from ...common.errors import InputError, RetryableError, TransientError
@@ -54,9 +56,33 @@ def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_ti
         raise InputError(f"chart {remote.name}: {error}") from None
 
 
+def newest_versions(remote: Remote, ranges: Sequence[str], request_timeout: float) -> list[str]:
+    """For each range, or nothing where none fits. One attempt."""
+    with private_helm(request_timeout) as helm, _access(helm, remote) as (target, flags, environment):
+
+        def newest(wanted: str) -> str:
+            if remote.origin is Origin.REGISTRY:
+                shown = helm.run(["show", "chart", target, f"--version={wanted}", *flags], environment)
+                return "".join(re.findall(r"""^version: ["']?([^"'\s]+)""", shown, re.MULTILINE)[:1])
+            found = json.loads(helm.run(["search", "repo", target, f"--version={wanted}", "-o", "json"], environment))
+            return next((each["version"] for each in found if each["name"] == target), "")
+
+        return list(map(newest, ranges))
+
+
 def _pull(helm: Helm, remote: Remote) -> bytes:
-    environment = dict(os.environ)
-    flags = [f"--version={remote.version}"] if remote.version else []
+    destination = os.path.join(helm.directory, "pulled")
+    os.mkdir(destination)
+    with _access(helm, remote) as (target, flags, environment):
+        flags += [f"--version={remote.version}"] if remote.version else []
+        helm.run(["pull", target, f"--destination={destination}", *flags], environment)
+    return read(os.path.join(destination, *os.listdir(destination)[:1]))
+
+
+@contextlib.contextmanager
+def _access(helm: Helm, remote: Remote) -> Iterator[tuple[str, list[str], dict[str, str]]]:
+    """Helm's name for the chart, and the flags and environment with which it gets there."""
+    environment, flags = dict(os.environ), []
     ca_file = helm.write("ca.pem", remote.ca_cert) if remote.ca_cert else None
     login = remote.login
     try:
@@ -74,12 +100,9 @@ def _pull(helm: Helm, remote: Remote) -> bytes:
             config = json.dumps({"repositories": [entry]}, ensure_ascii=False).encode("utf-8", "replace")
             environment["HELM_REPOSITORY_CONFIG"] = helm.write("repositories.yaml", config)
             helm.run(["repo", "update", *(["--fail-on-repo-update-fail"] if helm.major == 3 else [])], environment)
-        destination = os.path.join(helm.directory, "pulled")
-        os.mkdir(destination)
-        helm.run(["pull", target, f"--destination={destination}", *flags], environment)
+        yield target, flags, environment
     except HelmError as error:
         raise _by_cause(str(error), login) from None
-    return read(os.path.join(destination, *os.listdir(destination)[:1]))
 
 
 def _repository_entry(helm: Helm, remote: Remote, ca_file: str | None) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ class UnreadableObjectError(InputError):
 
 
 def template(
-    helm: Helm, session: Session, name: str, files: Files, values: Json, flags: Sequence[str], view: View
+    helm: Helm, session: Session | None, name: str, files: Files, values: Json, flags: Sequence[str], view: View
 ) -> str:
     # The user's settings could name another cluster, identity or namespace.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBE"))}
@@ -41,17 +42,17 @@ def template(
         looked_up.update(secret_values(live))
         return view.show(live)
 
-    with relay_to(session.client, view._replace(show=show)) as relay:
-        environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig())
+    with relay_to(session.client, view._replace(show=show)) if session else contextlib.nullcontext() as relay:
+        environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig() if relay else b"")
         # The task's client has a bound of its own on requests.
         environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"
         try:
             return helm.run(["template", *flags, archive, "--values=-"], environment, as_yaml(values))
         except HelmError as error:
-            said = _NOISE.sub("", str(error)).replace(relay.url, session.client.connection.server)
-            raise _by_cause(
-                said, relay.failure, f"chart {name}", {"given": values, "looked up": list(looked_up)}
-            ) from None
+            said = _NOISE.sub("", str(error))
+            said = said.replace(relay.url, relay.client.connection.server) if relay else said
+            known = {"given": values, "looked up": list(looked_up)}
+            raise _by_cause(said, relay.failure if relay else None, f"chart {name}", known) from None
 
 
 def checked_flags(helm: Helm) -> list[str]:
@@ -60,15 +61,14 @@ def checked_flags(helm: Helm) -> list[str]:
     return [*flags, "--validate"] if helm.major == 3 else flags
 
 
-def capability_flags(session: Session, extra_crds: Sequence[Json]) -> list[str]:
-    kinds = {(resource.api_version, resource.kind) for resource in session.discovery.all_served()}
+def capability_flags(kube_version: str, served: Sequence[str], extra_crds: Sequence[Json]) -> list[str]:
+    """Each of `served` is an API version, or one with a kind after it, which stands for both."""
+    names = set(served)
     for crd in extra_crds:
-        for version in mappings(crd, "spec", "versions"):
-            if version.get("served"):
-                kinds.add((f"{dig(crd, 'spec', 'group')}/{version.get('name')}", dig(crd, "spec", "names", "kind")))
-    names = sorted({name for api_version, kind in kinds for name in (api_version, f"{api_version}/{kind}")})
-    kube_version = session.client.get("/version")["gitVersion"]
-    return [f"--kube-version={kube_version}", *(f"--api-versions={name}" for name in names)]
+        versions = (each.get("name") for each in mappings(crd, "spec", "versions") if each.get("served"))
+        names.update(f"{dig(crd, 'spec', 'group')}/{each}/{dig(crd, 'spec', 'names', 'kind')}" for each in versions)
+    names |= {name.rpartition("/")[0] for name in names if name.rpartition("/")[2][:1].isupper()}
+    return [f"--kube-version={kube_version}", *(f"--api-versions={name}" for name in sorted(names) if name)]
 
 
 def _by_cause(said: str, failure: SlipwayError | None, place: str, values: Json) -> SlipwayError:

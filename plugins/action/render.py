@@ -1,0 +1,17 @@
+"""The controller's part of `render`."""
+
+from __future__ import annotations
+
+from ..module_utils.common.objects import Json
+from ..plugin_utils.arguments import check_render
+from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.engine_action import EngineAction
+
+
+class ActionModule(EngineAction):
+    TASK = "render"
+
+    def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
+        options = check_render(arguments)
+        self.prepare_apply(options, files)
+        return options

@@ -1,0 +1,60 @@
+"""`render_addons`, all of which runs on the controller."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from ..module_utils.common.errors import InputError, raise_faults
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.files import absolute
+from ..module_utils.common.objects import Json
+from ..module_utils.common.text import count
+from ..module_utils.inputs.prepared import reads_input
+from ..module_utils.manifests.check import is_path_segment
+from ..module_utils.options.render import CAPABILITY_SPEC, capability_faults
+from ..module_utils.results.rendered import images_file
+from ..module_utils.tasks.render import describe_lookups
+from ..module_utils.transforms.image_list import Image
+from ..plugin_utils.arguments import check_addons
+from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.fleet_action import FleetAction
+from ..plugin_utils.lock_file import pin_addons
+from ..plugin_utils.render_files import file_texts, render_addons, write_files
+
+_OWN = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
+
+
+class ActionModule(FleetAction):
+    def for_host(self, arguments: Json, files: ControllerFiles, feedback: Feedback) -> Json:
+        options = check_addons(arguments, _OWN)
+        raise_faults(list(capability_faults(options)))
+        if not options["addons"] or not options["dest"]:
+            raise InputError("there is nothing to do without `bootstrap_addons` and `bootstrap_render_dir`")
+        if not is_path_segment(self.host):
+            raise InputError(f"the host's name {self.host!r} cannot be that of a directory")
+        pin_addons(options)
+        is_local = self._connection.transport in ("local", "ansible.builtin.local")
+        for addon in options["addons"]:
+            if addon["remote_src"] and not is_local and reads_input(addon):
+                raise InputError(f"add-on {addon['name']}: its files are on the host, which `render` does not reach")
+            files.prepare_input(addon, feedback)
+        renders = render_addons(options, feedback)
+        for name, (rendered, _steady) in renders.items():
+            if rendered.lookups:
+                feedback.warn(f"{name}: {describe_lookups(rendered.lookups)}")
+        directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, ())
+        changed = write_files(directory, texts, check=bool(self._task.check_mode), removes_others=not options["only"])
+        images = {each for rendered, _steady in renders.values() for each in rendered.images}
+        return {"changed": changed, "files": [str(directory / name) for name in texts], "images": sorted(images)}
+
+    def for_all(self, results: Mapping[str, Json]) -> Json:
+        # Half a list would pass for a whole one.
+        if any(host not in results or results[host]["failed"] for host in self.all_hosts):
+            return {}
+        text = images_file(Image(*image) for each in results.values() for image in each["images"])
+        directory = absolute(self.arguments["dest"])
+        changed = write_files(directory, {"images.txt": text}, check=bool(self._task.check_mode))
+        files, images = sum(len(each["files"]) for each in results.values()), len(re.findall(r"(?m)^[^#\n]", text))
+        line = f"{directory}: {count(files, 'file')} of manifests, and {count(images, 'image')} in images.txt"
+        return {"changed": changed or results[self.host]["changed"], "table": [line]}

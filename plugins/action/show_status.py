@@ -1,0 +1,27 @@
+"""Print one table for the results of `addons` with `status` on all hosts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..module_utils.common.errors import InputError
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.objects import Json, dig
+from ..module_utils.common.text import aligned
+from ..module_utils.results.report import entry_from, host_entry
+from ..module_utils.results.status import status_cells
+from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.fleet_action import FleetAction
+
+
+class ActionModule(FleetAction):
+    def for_host(self, arguments: Json, files: ControllerFiles, feedback: Feedback) -> Json:
+        if arguments.keys() != {"result"} or not isinstance(arguments["result"], dict):
+            raise InputError("the one option, `result`, must be the result of slipway.k8s.addons")
+        result = arguments["result"]
+        entry = entry_from([result])
+        return {"failed": entry["status"] != "ok", "msg": result.get("msg", ""), "entry": entry}
+
+    def for_all(self, results: Mapping[str, Json]) -> Json:
+        entries = {host: dig(results, host, "entry") or host_entry() for host in self.all_hosts}
+        return {"table": aligned(status_cells(entries))}

@@ -1,0 +1,74 @@
+"""What has been fetched, by checksum, in a directory on the controller. Any number of forks may share it."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..common.checksums import verified
+from ..common.errors import InputError
+from ..common.files import absolute, read, write_whole
+
+
+class CacheError(InputError):
+    """It cannot be written."""
+
+
+class Cache:
+    def __init__(self, directory: str | None, warn: Callable[[str], None] | None = None) -> None:
+        """With `warn`, a task does without the default directory if that cannot be written."""
+        home = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+        self.directory = absolute(directory or os.path.join(home, "slipway.k8s"))
+        self._warn = None if directory else warn
+
+    def get(self, checksum: str) -> bytes | None:
+        with contextlib.suppress(InputError):
+            return verified(read(str(self._path(checksum))), checksum, "")
+        return None
+
+    def fetch(self, checksum: str, produce: Callable[[], bytes]) -> bytes:
+        """`produce` verifies what it returns. Of those who lack the same content, one fetches and the rest wait."""
+        if (data := self.get(checksum)) is not None:
+            return data
+        with self._turn(checksum):
+            if (data := self.get(checksum)) is None:
+                data = produce()
+                self.put(checksum, data)
+        return data
+
+    def put(self, checksum: str, data: bytes) -> None:
+        with self._writing():
+            self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_whole(self._path(checksum), data)
+
+    def describe_miss(self, checksum: str) -> str:
+        path = self._path(checksum)
+        lack = f"Its copy {path} is damaged" if os.path.exists(path) else f"The cache {self.directory} lacks it"
+        return f"{lack}: run the playbook `lock` where it can be fetched, and bring the cache here"
+
+    def _path(self, checksum: str) -> Path:
+        return self.directory / checksum.replace(":", "-")
+
+    @contextlib.contextmanager
+    def _turn(self, checksum: str) -> Iterator[None]:
+        path = self.directory / f".{self._path(checksum).name}.lock"
+        with contextlib.ExitStack() as stack:
+            with self._writing():
+                self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+                fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX)
+                stack.callback(path.unlink, missing_ok=True)
+            yield
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            problem = f"the cache {self.directory} cannot be written: {error.strerror}"
+            message = f"{problem}; name another directory as `cache`, or `bootstrap_cache` for the roles"
+            if self._warn is None:
+                raise CacheError(message) from None
+            self._warn(message)

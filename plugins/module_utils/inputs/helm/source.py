@@ -1,0 +1,164 @@
+"""A task's chart and values. Nothing is pulled, and no helm is started, until something asks for it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from ...cluster.session import Session
+from ...common.checksums import checksum_of, verified
+from ...common.errors import InputError, raise_faults
+from ...common.feedback import Feedback
+from ...common.objects import Json
+from ...manifests.load import Manifest, Source
+from ...options.helm import Origin, exact_version, origin_of
+from ..gather import read_on_host
+from .files import Files, digest, unpack, with_subcharts_unpacked
+from .local import read_local
+from .program import Helm, private_helm
+from .pull import pull
+from .remote import Remote
+from .rendered import load_rendered
+from .template import template
+from .values import leaves_of, merge, read_mapping, without_headings
+from .view import View
+
+_CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
+_TEMPLATE_FILE = re.compile(r"(charts/[^/]+/)*templates/")
+_LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+"(\w+)"|["`$.(])')
+
+
+class ChartSource:
+    def __init__(self, options: Json, feedback: Feedback, session: Session | None = None) -> None:
+        helm, prepared = options["helm"], options["prepared"]
+        raise_faults(prepared["faults"])
+        self._feedback, self._warn, self._cluster = feedback, feedback.warn, session
+        self._timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
+        local = prepared["helm"]["local"]
+        if local is None:
+            local = read_local(helm, [prepared.get("working_directory") or os.getcwd()], read_on_host, self._warn)
+        by_file = {**local["values"], **prepared["helm"]["rendered_values"]}
+        given = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
+        self.values: Json = without_headings(given)
+        self.readings_of_values = [self.values, *([] if given == self.values else [given])]
+        self._split_files = [*local["split_files"], *prepared["helm"]["split_files"]]
+        self._remote = None if origin_of(helm) is Origin.PATH else Remote.of(helm, local["ca_cert"])
+        self._name: str = self._remote.name if self._remote else helm["chart"]
+        self.checksum: str | None = helm["checksum"]
+        self.exact_version = exact_version(self._remote.version if self._remote else helm["version"])
+        self._archive: bytes | None = prepared["helm"]["archive"]
+        self._cache_miss: str = prepared["helm"]["cache_miss"]
+        self._files: Files = local["files"] or {}
+        self._crds: dict[tuple[str, str], list[Manifest]] = {}
+        if self._files:
+            self._check_version(self._files)
+
+    @property
+    def is_at_hand(self) -> bool:
+        return bool(self._files or self._archive)
+
+    def reference(self) -> str:
+        """What identifies the chart's content. A range of versions, or a URL without one, takes a pull."""
+        if self._remote and self.checksum:
+            return f"archive {self.checksum}"
+        if name := self.published_name():
+            return name
+        if self._remote is None or self._remote.origin is Origin.URL:
+            return self.content_digest()
+        return self._remote.reference(self.info()["version"])
+
+    def published_name(self) -> str:
+        """Empty unless the task names one chart for good."""
+        remote = self._remote
+        if remote and remote.has_digest:
+            return remote.name
+        return remote.reference(self.exact_version) if remote and self.exact_version else ""
+
+    def content_digest(self) -> str:
+        return digest(self.files())
+
+    def all_references(self) -> list[str]:
+        """Each that a later task may know this very chart by."""
+        references = [self.content_digest(), self.reference(), self.published_name()]
+        return [*filter(None, references), *([f"archive {checksum_of(self._archive)}"] if self._archive else ())]
+
+    def info(self) -> Json:
+        return info_of(self.files(), self._name)
+
+    def files(self) -> Files:
+        if self._remote and not self._files:
+            self._archive = self._archive or self._pull(self._remote)
+            files = unpack(self._archive, self._name)
+            if self._remote.origin is Origin.URL or self.checksum:
+                self._check_version(files)
+            self._files = files
+        return self._files
+
+    def lookups(self) -> list[str]:
+        """The kinds that it may look up, with "*" for one that a template computes. Values may be templates too."""
+        texts = (*self._templates().values(), *(leaf for leaf in leaves_of(self.values) if isinstance(leaf, str)))
+        return sorted({kind or "*" for text in texts for kind in _LOOKUP.findall(text)})
+
+    def places_of_lookups(self) -> list[str]:
+        texts = {**self._templates(), "the values": json.dumps(self.values).replace('\\"', '"')}
+        return sorted(path for path, text in texts.items() if _LOOKUP.search(text))
+
+    def mentions(self, word: str) -> bool:
+        return any(re.search(rf"\b{word}\b", text) for text in (*self._templates().values(), str(self.values)))
+
+    def default_values(self) -> Json:
+        return read_mapping(
+            Source(f"{self._name}/values.yaml", self.files().get("values.yaml", b"")), lambda _text: None
+        )
+
+    def crds(self, release: str, namespace: str) -> list[Manifest]:
+        """What is in crds/, of the chart and of the subcharts that the values turn on."""
+        if (release, namespace) not in self._crds:
+            files = with_subcharts_unpacked(self.files(), self._name)
+            text = ""
+            if any(map(_CRD_FILE.match, files)):
+                bare = {path: data for path, data in files.items() if not _TEMPLATE_FILE.match(path)}
+                # Helm holds the chart's kubeVersion against this.
+                flags = [release, f"--namespace={namespace}", "--include-crds", f"--kube-version={self.kube_version()}"]
+                with private_helm(self._timeouts["request_timeout"]) as helm:
+                    text = self._template(helm, bare, flags, View())
+            self._crds[release, namespace] = load_rendered(text, f"chart {self._name}", self._warn)
+        return list(self._crds[release, namespace])
+
+    def kube_version(self) -> str:
+        raise NotImplementedError
+
+    def _pull(self, remote: Remote) -> bytes:
+        try:
+            archive = pull(remote, self._feedback, **self._timeouts)
+        except InputError as error:
+            raise InputError(". ".join(filter(None, (str(error), self._cache_miss)))) from None
+        return verified(archive, self.checksum, f"chart {self._name}")
+
+    def _template(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
+        if helm.major == 3 and self._split_files:
+            problem = "has several documents, of which Helm 3 reads only the first"
+            raise InputError(f"{self._split_files[0]}: {problem}; join them, or give each a file of its own")
+        return template(helm, self._cluster, self._name, files, self.values, flags, view)
+
+    def _templates(self) -> dict[str, str]:
+        """`tpl` can make one of any file."""
+        files = with_subcharts_unpacked(self.files(), self._name).items()
+        return {
+            path: data.decode("utf-8", "replace")
+            for path, data in files
+            if not (_CRD_FILE.match(path) or path.endswith(".md"))
+        }
+
+    def _check_version(self, files: Files) -> None:
+        found = info_of(files, self._name)["version"]
+        if self.exact_version and exact_version(found) != self.exact_version:
+            asker = "`helm.version`, or the lock's," if self.checksum else "`helm.version`"
+            raise InputError(f"chart {self._name}: its version is {found}, but {asker} is {self.exact_version}")
+
+
+def info_of(files: Files, name: str) -> Json:
+    metadata = read_mapping(Source(f"{name}/Chart.yaml", files["Chart.yaml"]), lambda _text: None)
+    keys = {"name": "name", "version": "version", "app_version": "appVersion"}
+    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in keys.items()}

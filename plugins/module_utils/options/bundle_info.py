@@ -1,0 +1,24 @@
+"""The options of `bundle_info`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..common.objects import Json
+from ..manifests.check import is_path_segment
+from .connection import COMMON_SPEC, below_minimum, common_faults
+
+BUNDLE_INFO_SPEC: Json = {
+    **COMMON_SPEC,
+    "name": {"type": "str"},
+    "bundle_namespace": {"type": "str", "aliases": ["namespace"]},
+    "retry_timeout": {"type": "float", "default": 120},
+}
+
+
+def bundle_info_faults(options: Json) -> Iterator[str]:
+    yield from common_faults(options)
+    yield from below_minimum(options, 0, "retry_timeout")
+    for name in ("name", "bundle_namespace"):
+        if options[name] is not None and not is_path_segment(options[name]):
+            yield f"{options[name]!r} is not a valid `{name}`"

@@ -1,0 +1,48 @@
+"""The files of the playbook `render`: the same for the same input, and with no secret."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..common.objects import Json
+from ..common.text import one_line
+from ..transforms.image_list import Image
+from .diff import as_yaml, hidden
+from .masking import Masker
+
+HEADER = "# Written by slipway.k8s.render. Values of Secrets, and those that differ in each render, are masked.\n"
+_GENERATED = "(generated)"
+
+
+def steady(first: Any, second: Any) -> Any:
+    """What two renders disagree on is generated."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        shared = {key: steady(item, second[key]) for key, item in first.items() if key in second}
+        return shared if len(shared) == len(first) else {**shared, _GENERATED: _GENERATED}
+    if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        return list(map(steady, first, second))
+    if isinstance(first, str) and isinstance(second, str) and 0 < first.count("\n") == second.count("\n"):
+        return "\n".join(map(steady, first.split("\n"), second.split("\n")))
+    return first if first == second else _GENERATED
+
+
+def manifest_file(bodies: Sequence[Json], masker: Masker, remarks: Sequence[str]) -> str:
+    def shown(body: Json) -> Json:
+        if body["kind"] == "Secret":
+            body = {**body, **{key: hidden(body[key]) for key in body.keys() & {"data", "stringData"}}}
+        return body if body["kind"] == "CustomResourceDefinition" else masker.body(body)
+
+    documents = (f"---\n{as_yaml(shown(each))}" for each in bodies)
+    return "".join([HEADER, *(f"# {one_line(each, 2000)}\n" for each in remarks), *documents])
+
+
+def images_file(images: Iterable[Image]) -> str:
+    every = sorted(set(images))
+    sure = [each for each in every if not each.guessed_at]
+    known = {each.upstream for each in sure}
+    mirrored = {each.upstream for each in sure if each.mirror}
+    lines = [f"{each.upstream} {each.mirror}".strip() for each in sure if each.mirror or each.upstream not in mirrored]
+    guesses = {each.upstream: each for each in reversed(every) if each.upstream not in known}
+    lines += [f"# {name} may be an image: {one_line(guesses[name].guessed_at)}" for name in sorted(guesses)]
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,20 @@
+"""The `bundle_info` task."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ..cluster.session import Session
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.text import count
+from ..query.inventory import list_bundles
+from .modes import Modes
+
+
+def run_bundle_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:
+    with contextlib.closing(Session(options, feedback, concurrency=1)) as session:
+        namespace = options["bundle_namespace"] or ""
+        bundles = list_bundles(session, options["retry_timeout"], namespace=namespace, fallback="kube-system")
+    bundles = [each for each in bundles if options["name"] in (None, each["name"])]
+    return {"changed": False, "failed": False, "msg": f"Found {count(len(bundles), 'bundle')}.", "bundles": bundles}

@@ -1,0 +1,95 @@
+"""The `render` task, which has no cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..common.feedback import Feedback
+from ..common.objects import Json, built_in_kind_of
+from ..common.text import count, some
+from ..fields.blanks import as_helm_stores
+from ..inputs.helm.chart import OfflineChart
+from ..inputs.prepared import load_manifests
+from ..manifests.hooks import never_runs
+from ..manifests.load import Manifest
+from ..plan.hooks import is_hook
+from ..transforms.image_list import Image, images_of
+from ..transforms.pipeline import transform
+from .modes import Modes
+
+
+class Rendered(NamedTuple):
+    resources: list[Json]
+    hooks: list[Json]
+    images: list[Image]
+    # The chart's files that use `lookup`.
+    lookups: list[str]
+
+
+def run_render(options: Json, feedback: Feedback, _modes: Modes) -> Json:
+    rendered = Renderable(options, options, feedback).render()
+    if rendered.lookups:
+        feedback.warn(describe_lookups(rendered.lookups))
+    sure = [each for each in rendered.images if not each.guessed_at]
+    return {
+        "changed": False,
+        "failed": False,
+        "msg": f"{count(len(rendered.resources), 'object')}, {count(len(rendered.hooks), 'hook')}.",
+        "resources": rendered.resources,
+        "hooks": rendered.hooks,
+        "images": list(dict.fromkeys(each.upstream for each in sure)),
+        "mirrored_images": {each.upstream: each.mirror for each in sure if each.mirror},
+        "possible_images": {each.upstream: each.guessed_at for each in rendered.images if each.guessed_at},
+        "lookups": rendered.lookups,
+    }
+
+
+def describe_lookups(places: Sequence[str]) -> str:
+    return f"A real run may differ, since `lookup` finds nothing without a cluster: {some(places, 10)}"
+
+
+class Renderable:
+    def __init__(self, options: Json, cluster: Json, feedback: Feedback) -> None:
+        """`cluster` has `kube_version` and `api_versions`."""
+        self._options = options
+        self._warn = feedback.warn
+        self._given = load_manifests(options, feedback.warn) or []
+        described = (cluster["kube_version"], cluster["api_versions"])
+        self.chart = OfflineChart(options, feedback, *described) if options["helm"] else None
+
+    def render(self, earlier: Sequence[Json] = ()) -> Rendered:
+        """The CRDs among `earlier` count as served."""
+        options, namespace = self._options, self._options["namespace"] or "default"
+        manifests = [*self._of_chart(namespace, earlier), *self._given]
+        upstream = transform(manifests, {**options, "registries": {}}, namespace, lambda _warning: None)
+        final = [each for each in transform(manifests, options, namespace, self._warn) if self._is_used(each)]
+        return Rendered(
+            [each.body for each in final if not _is_hook(each)],
+            [each.body for each in final if _is_hook(each)],
+            images_of([each.body for each in upstream if self._is_used(each)], options["registries"]),
+            self.chart.places_of_lookups() if self.chart else [],
+        )
+
+    def _of_chart(self, namespace: str, earlier: Sequence[Json]) -> list[Manifest]:
+        if self.chart is None:
+            return []
+        release = self._options["helm"]["release"]
+        crds = self.chart.crds(release, namespace)
+        bodies = (*earlier, *(each.body for each in (*crds, *self._given)))
+        definitions = [each for each in bodies if built_in_kind_of(each) == "CustomResourceDefinition"]
+        rendered = self.chart.render(release, namespace, definitions)
+        return [
+            *(each._replace(is_chart_crd=True) for each in crds),
+            *(each._replace(body=as_helm_stores(each.body), is_rendered=True) for each in rendered),
+        ]
+
+    def _is_used(self, manifest: Manifest) -> bool:
+        helm = self._options["helm"]
+        if manifest.is_chart_crd:
+            return helm["crds"] != "skip"
+        return not _is_hook(manifest) or (helm["hooks"] and not never_runs(manifest.body))
+
+
+def _is_hook(manifest: Manifest) -> bool:
+    return manifest.is_rendered and is_hook(manifest.body)

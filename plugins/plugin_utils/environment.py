@@ -1,0 +1,24 @@
+"""A task's `environment`, for what runs in the controller's own process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+
+@contextlib.contextmanager
+def task_environment(action: Any) -> Iterator[None]:
+    variables: dict[str, Any] = {}
+    action._compute_environment_string(variables)
+    earlier = {str(name): os.environ.get(name) for name in variables}
+    os.environ.update({str(name): str(value) for name, value in variables.items()})
+    try:
+        yield
+    finally:
+        for name, value in earlier.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

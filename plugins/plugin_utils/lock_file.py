@@ -1,0 +1,153 @@
+"""The format of a lock file. People keep these in git for years: see docs/locking.md before changing it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ..module_utils.common.checksums import CHECKSUM_FORM, checksum_of, is_checksum, normal_checksum
+from ..module_utils.common.errors import InputError, raise_faults
+from ..module_utils.common.files import absolute, read, write_whole
+from ..module_utils.common.libraries import yaml
+from ..module_utils.common.objects import Json, canonical_json, copy_json, dig
+from ..module_utils.common.redaction import printable_url
+from ..module_utils.common.text import is_url, some
+from ..module_utils.inputs.helm.remote import Remote
+from ..module_utils.options.helm import Origin, origin_of
+
+FORMAT = 1
+_HEADER = "# Written by slipway.k8s.lock.\n"
+_ASKED = ("chart", "asked", "url", "query")
+_RESTORE = "Restore it, or delete it and run the playbook `lock`"
+
+
+class Wish(NamedTuple):
+    """Something remote that an add-on asks for."""
+
+    # The keys of its entry that say what was asked. A repository is not among them, so that a mirror may serve it.
+    asked: Json
+    # The `helm` option, or the mapping in `src`.
+    option: Json
+    is_chart: bool
+
+    def __str__(self) -> str:
+        if "url" in self.asked:
+            return self.asked["url"]
+        return f"the chart {self.asked['chart']} {self.asked['asked']}"
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether there is a version to choose."""
+        return "chart" in self.asked and not re.search("[:@]", self.asked["chart"])
+
+    def pin(self, entry: Json) -> None:
+        self.option["checksum"] = entry["checksum"]
+        if self.has_versions and entry.get("version"):
+            self.option["version"] = entry["version"]
+
+
+def wishes_of(addon: Json) -> list[Wish]:
+    """Each URL in its `src` becomes a mapping, which can take a checksum."""
+    if not addon["enabled"] or addon["state"] == "absent":
+        return []
+    addon["src"] = addon["src"] and [
+        {"url": each, "checksum": None} if isinstance(each, str) and is_url(each) else each for each in addon["src"]
+    ]
+    wishes = [Wish(_by_url(each["url"]), each, False) for each in addon["src"] or () if isinstance(each, dict)]
+    helm = addon["helm"]
+    if helm and origin_of(helm) is not Origin.PATH:
+        remote = Remote.of(helm, None)
+        by_name = {"chart": remote.chart or remote.url.rpartition("/")[2], "asked": remote.version or "*"}
+        wishes.append(Wish(_by_url(remote.url) if remote.origin is Origin.URL else by_name, helm, True))
+    return wishes
+
+
+def _by_url(url: str) -> Json:
+    """A query may choose the content, and may hold a token."""
+    query = url.partition("#")[0].partition("?")[2]
+    return {"url": printable_url(url), **({"query": checksum_of(query.encode())} if query else {})}
+
+
+class LockFile:
+    def __init__(self, path: str, *, may_be_missing: bool = False) -> None:
+        self.path = absolute(path)
+        self._addons: dict[str, list[Json]] = {}
+        if self.path.exists():
+            self._addons = self._decode(read(str(self.path)))
+        elif not may_be_missing:
+            raise InputError(f"the lock {self.path} does not exist; run the playbook `lock` to write it")
+
+    def find(self, addon: str, wish: Wish) -> Json | None:
+        """A checksum in the task is part of what it asks."""
+        entry = next((each for each in self._addons.get(addon, ()) if _asked(each) == wish.asked), None)
+        return entry if entry and wish.option["checksum"] in (None, entry["checksum"]) else None
+
+    def put(self, addon: str, entry: Json) -> None:
+        others = [each for each in self._addons.get(addon, ()) if _asked(each) != _asked(entry)]
+        self._addons[addon] = sorted([*others, entry], key=lambda each: canonical_json(_asked(each)))
+
+    def save(self) -> None:
+        content = {"format": FORMAT, "addons": dict(sorted(self._addons.items()))}
+        text = _HEADER + "---\n" + yaml.safe_dump(copy_json(content), sort_keys=False, allow_unicode=True, width=1000)
+        try:
+            write_whole(self.path, text.encode())
+        except OSError as error:
+            raise InputError(f"the lock {self.path} cannot be written: {error.strerror}") from None
+
+    def _decode(self, data: bytes) -> dict[str, list[Json]]:
+        try:
+            # Every value is text to this loader, so an unquoted 1.10 stays as it is.
+            content = yaml.load(data, Loader=yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            raise self._damage(f"line {mark.line + 1} is not valid YAML" if mark else "it is not UTF-8 text") from None
+        version = str(dig(content, "format"))
+        if version.isdecimal() and int(version) > FORMAT:
+            problem = f"has format {version}, and this release reads up to {FORMAT}"
+            raise InputError(f"the lock {self.path} {problem}; upgrade slipway.k8s")
+        addons = dig(content, "addons") or {}
+        if version != str(FORMAT) or not isinstance(addons, dict):
+            raise self._damage("it needs `format: 1` and a mapping `addons`")
+        return {name: self._entries(name, given or []) for name, given in addons.items()}
+
+    def _entries(self, addon: str, given: Any) -> list[Json]:
+        entries: list[Json] = []
+        for each in given if isinstance(given, list) else [given]:
+            is_text = isinstance(each, dict) and all(isinstance(value, str) for value in each.values())
+            if not (is_text and ("url" in each or each.keys() >= {"chart", "asked", "version"})):
+                raise self._damage(f"each entry of the add-on {addon} needs a `url`, or `chart`, `asked` and `version`")
+            entry = {**each, "checksum": normal_checksum(each.get("checksum", ""))}
+            if not is_checksum(entry["checksum"]):
+                raise self._damage(f"a checksum of the add-on {addon} is not {CHECKSUM_FORM}")
+            if any(_asked(other) == _asked(entry) and other != entry for other in entries):
+                raise self._damage(f"the add-on {addon} has two entries for one thing")
+            entries.append(entry)
+        return entries
+
+    def _damage(self, cause: str) -> InputError:
+        return InputError(f"the lock {self.path} is damaged: {cause}. {_RESTORE}")
+
+
+def _asked(entry: Json) -> Json:
+    return {key: entry[key] for key in _ASKED if key in entry}
+
+
+def pin_addons(options: Json, *, must_cover: bool = True) -> None:
+    """Give what the add-ons fetch its locked version and checksum."""
+    if not options["lock"] or options["state"] == "absent":
+        return
+    wishes = [(addon["name"], wish) for addon in options["addons"] for wish in wishes_of(addon)]
+    try:
+        lock = LockFile(options["lock"], may_be_missing=not (wishes and must_cover))
+    except InputError as error:
+        names = some(list(dict.fromkeys(name for name, _wish in wishes)))
+        raise InputError(f"add-on {names}: {error}" if names else str(error)) from None
+    faults = []
+    for name, wish in wishes:
+        if entry := lock.find(name, wish):
+            wish.pin(entry)
+        elif must_cover and not wish.option["checksum"]:
+            faults.append(
+                f"add-on {name}: the lock {lock.path} does not have {wish}; run the playbook `lock` to add it"
+            )
+    raise_faults(faults)

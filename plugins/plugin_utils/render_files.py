@@ -1,0 +1,87 @@
+"""Render one host's add-ons into files."""
+
+from __future__ import annotations
+
+import graphlib
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ..module_utils.common.errors import InputError, SlipwayError, raise_faults
+from ..module_utils.common.feedback import Feedback
+from ..module_utils.common.files import write_whole
+from ..module_utils.common.graphs import reachable
+from ..module_utils.common.objects import Json
+from ..module_utils.common.redaction import secret_values
+from ..module_utils.common.threads import for_each
+from ..module_utils.fleet.rollout import select
+from ..module_utils.inputs.helm.program import MAX_PROCESSES
+from ..module_utils.results.masking import Masker
+from ..module_utils.results.rendered import HEADER, manifest_file, steady
+from ..module_utils.tasks.render import Renderable, Rendered, describe_lookups
+
+
+def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered, list[Json]]]:
+    """Each one's render, and all its objects without what is generated. A chart sees the CRDs of those it needs."""
+    addons = {each["name"]: each for each in options["addons"] if each["prepared"]}
+    needs = {each["name"]: each["needs"] for each in options["addons"]}
+    selected = select(needs, options["only"], tearing_down=False, with_needs=options["with_needs"])
+    done: dict[str, tuple[Rendered, list[Json]]] = {}
+    faults: list[str] = []
+
+    def work(name: str) -> None:
+        before = sorted(reachable(needs[name], needs) & done.keys())
+        try:
+            done[name] = _twice(
+                addons[name], options, feedback, [each for at in before for each in done[at][0].resources]
+            )
+        except SlipwayError as error:
+            faults.extend(f"add-on {name}: {line}" for line in str(error).split("\n"))
+
+    order, due = graphlib.TopologicalSorter(needs), reachable(selected, needs) & addons.keys()
+    order.prepare()
+    while ready := order.get_ready():
+        for_each(due.intersection(ready), work, workers=MAX_PROCESSES)
+        order.done(*ready)
+    raise_faults(sorted(faults))
+    return {name: done[name] for name in addons if name in selected}
+
+
+def _twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Json]) -> tuple[Rendered, list[Json]]:
+    renderable = Renderable(addon, cluster, feedback)
+    first = second = renderable.render(earlier)
+    if renderable.chart:
+        # So that the time, in seconds, differs too.
+        time.sleep(1 - time.time() % 1 if renderable.chart.mentions("now") else 0)
+        second = renderable.render(earlier)
+    pairs = zip([*first.resources, *first.hooks], [*second.resources, *second.hooks])
+    return first, [steady(*pair) for pair in pairs]
+
+
+def file_texts(renders: Mapping[str, tuple[Rendered, list[Json]]], secrets: Iterable[str]) -> dict[str, str]:
+    bodies = (each for rendered, _steady in renders.values() for each in (*rendered.resources, *rendered.hooks))
+    masker = Masker({*secrets, *(value for each in bodies for value in secret_values(each))})
+    return {
+        f"{name}.yaml": manifest_file(shown, masker, [describe_lookups(rendered.lookups)] if rendered.lookups else [])
+        for name, (rendered, shown) in renders.items()
+    }
+
+
+def write_files(directory: Path, texts: Mapping[str, str], *, check: bool, removes_others: bool = False) -> bool:
+    """Whether anything differs. Only a file that begins as ours do is removed."""
+    try:
+        stale = [
+            path
+            for path in (directory.glob("*.yaml") if removes_others else ())
+            if path.name not in texts and path.read_bytes().startswith(HEADER.encode())
+        ]
+        wanted = {directory / name: text.encode("utf-8", "replace") for name, text in texts.items()}
+        changed = {path: data for path, data in wanted.items() if not path.exists() or path.read_bytes() != data}
+        if not check:
+            for path, data in changed.items():
+                write_whole(path, data)
+            for path in stale:
+                path.unlink()
+    except OSError as error:
+        raise InputError(f"{error.filename or directory} cannot be written: {error.strerror}") from None
+    return bool(stale or changed)

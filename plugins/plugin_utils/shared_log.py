@@ -1,0 +1,44 @@
+"""What the workers of all hosts of one run tell each other. No task is sure to run after the last has finished."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils.common.objects import Json
+
+
+class SharedLog:
+    def __init__(self, *key: object) -> None:
+        # Ansible makes this directory for each run, and removes it.
+        name = hashlib.sha256(os.fsencode(" ".join(map(str, key)))).hexdigest()
+        self._path = Path(constants.DEFAULT_LOCAL_TMP, f"slipway-{name}")
+
+    @contextlib.contextmanager
+    def entries(self) -> Iterator[Json]:
+        """For one worker at a time. What it changes there, the next one sees."""
+        with self._path.open("a+", encoding="utf-8") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            entries = json.loads(file.read() or "{}")
+            try:
+                yield entries
+            finally:
+                file.truncate(0)
+                json.dump(entries, file)
+
+    def once_all_have(self, host: str, entry: Any, all_hosts: Sequence[str]) -> Json | None:
+        """The entries of all hosts, for the last one to come."""
+        with self.entries() as entries:
+            entries[host] = entry
+            if not entries.keys() >= set(all_hosts):
+                return None
+            return {name: entries.pop(name) for name in sorted(entries)}

@@ -1,0 +1,137 @@
+"""The playbook `lock`, and `bootstrap_lock`."""
+
+import json
+
+import pytest
+import yaml
+from integration.input.web import Web, answer
+
+from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
+from sandbox import ChartRepository, Registry
+from sandbox.chart_servers import PASSWORD, USERNAME
+from support.addons import addon
+from support.objects import config_map
+from support.releases import one_helm
+
+
+def row_of(outcome, name):
+    return next(line.split() for line in outcome.stdout.splitlines() if line.startswith(f"{name} "))
+
+
+@pytest.mark.versions
+@one_helm
+def test_an_upgrade_is_taken_back_with_the_earlier_lock_while_the_repository_is_down(
+    run, publish, shop, says, tmp_path
+):
+    lock = tmp_path / "cluster.lock"
+    with ChartRepository() as repository, Web() as web:
+        url = web.serve("/a.yaml", answer(json.dumps(config_map("fetched")).encode()))
+        addons = [{"name": "shop", "helm": shop(repo=repository.url)}, {"name": "plain", "src": url}]
+        publish("1.0.0", to=repository)
+        run("lock", addons, "--check")
+        assert not lock.exists()
+        assert not (tmp_path / "cache").exists()
+        run("lock", addons)
+        earlier = lock.read_bytes()
+        publish("1.1.0", to=repository)
+        publish("2.0.0", to=repository)
+
+        again = run("lock", addons)
+        assert row_of(again, "shop") == ["shop", "shop", "^1.0", "1.0.0", "1.1.0", "2.0.0"]
+        assert (again.last["changed"], lock.read_bytes()) == (False, earlier)
+        run("lock", addons, bootstrap_lock_update="shop")
+
+    run("bootstrap", addons)
+    assert says() == "1.1.0 first"
+    lock.write_bytes(earlier)
+    assert "1.1.0 -> 1.0.0" in run("bootstrap", addons).stdout
+    assert says() == "1.0.0 first"
+
+
+def test_hosts_lock_their_own_versions_and_share_what_is_fetched(run, publish, shop, playbook, helm, tmp_path):
+    with ChartRepository(needs_login=True) as repository, Registry() as registry:
+        publish("1.0.0", to=repository)
+        helm.run("push", publish("1.1.0", to=repository), registry.url, "--plain-http")
+        login = {"repo": repository.url, "username": USERNAME, "password": PASSWORD}
+        addons = [
+            {"name": "shop", "helm": shop("{{ version }}", **login)},
+            {"name": "oci", "helm": {"chart": f"{registry.url}/shop", "plain_http": True}},
+            {"name": "url", "helm": {**login, "repo": None, "chart": f"{repository.url}/shop-1.1.0.tgz?token=s3cr3t"}},
+        ]
+        hosts = {f"c{number}": {"version": "1.0.0" if number else "1.1.0"} for number in range(4)}
+        outcome = run("lock", addons, "-i", playbook.write("hosts.yml", {"all": {"hosts": hosts}}))
+
+    text = (tmp_path / "cluster.lock").read_text()
+    versions = {name: [each["version"] for each in own] for name, own in yaml.safe_load(text)["addons"].items()}
+    assert versions == {"oci": ["1.1.0"], "shop": ["1.0.0", "1.1.0"], "url": ["1.1.0"]}
+    assert repository.requests.count("/shop-1.0.0.tgz") == 1
+    assert outcome.stdout.count("newest allowed") == 1
+    assert row_of(outcome, "oci")[-3:] == ["1.1.0", "1.1.0", "added"]
+    assert not any(secret in text + outcome.output for secret in (PASSWORD, USERNAME, "s3cr3t"))
+
+
+@one_helm
+def test_the_role_addon_honours_the_lock(run, publish, shop, playbook, namespace, says):
+    publish("1.0.0")
+    run("lock", [{"name": "shop", "helm": shop()}])
+    publish("1.1.0")
+    variables = {"addon_name": "shop", "addon_helm": shop(), "addon_options": {"bundle_namespace": namespace}}
+    role = {"role": "slipway.k8s.addon", "addon_namespace": namespace, **variables}
+    playbook.run([], "-e", "bootstrap_lock=cluster.lock", roles=[role])
+    assert says() == "1.0.0 first"
+
+
+def test_a_remote_base_is_named(run, playbook):
+    playbook.write("overlay/kustomization.yaml", {"resources": ["../base"]})
+    playbook.write("base/kustomization.yaml", {"resources": ["https://me:s3cr3t@git.example.invalid/a//b?ref=main"]})
+    output = " ".join(run("lock", [{"name": "app", "kustomize": "overlay"}]).output.split())
+    assert "add-on app: kustomize fetches https://git.example.invalid/a//b, which cannot be locked" in output
+
+
+ENTRY = "format: 1\naddons:\n  shop:\n    - {chart: shop, asked: ^1.0, version: VERSION, checksum: 'CHECKSUM'}\n"
+
+
+@pytest.fixture
+def locked(engine, publish, shop, namespace, tmp_path):
+    checksum = checksum_of(publish("1.0.0").read_bytes())
+
+    def apply(text, encoding="utf-8", version="1.0.0", chart=None, **options):
+        if text is not None:
+            (tmp_path / "lock").write_bytes(
+                text.replace("CHECKSUM", checksum).replace("VERSION", version).encode(encoding)
+            )
+        defaults, lock = {"bundle_namespace": namespace}, str(tmp_path / "lock")
+        addons = [addon("first"), {"name": "shop", "helm": chart or shop()}]
+        return engine.addons(*addons, lock=lock, cache=str(tmp_path / "cache"), defaults=defaults, **options)
+
+    return apply
+
+
+@one_helm
+def test_a_lock_holds_however_it_is_saved_and_wherever_the_repository_moves(locked, shop):
+    locked(ENTRY)
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert not locked(f"# A note\n{ENTRY}".replace("\n", "\r\n"), encoding)["changed"]
+    assert not locked(ENTRY, chart=shop(repo="http://127.0.0.1:1/mirror/", values={}))["changed"]
+    assert "its version is 1.0.0" in locked(ENTRY, version="1.0.1", fails=True)["msg"]
+    assert locked("damaged: [", state="absent")["changed"]
+
+
+@one_helm
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "does not exist; run the playbook `lock`"),
+        ("", "is damaged: it needs `format: 1`"),
+        (f"<<<<<<< HEAD\n{ENTRY}=======\n", "is damaged: line 2 is not valid YAML. Restore it"),
+        (ENTRY.replace("format: 1", "format: 2"), "has format 2, and this release reads up to 1; upgrade"),
+        (ENTRY.replace("CHECKSUM", "sha256:abc"), "a checksum of the add-on shop is not"),
+        (ENTRY.replace("^1.0", "^2.0"), "does not have the chart shop ^1.0; run the playbook `lock`"),
+        (ENTRY.replace("CHECKSUM", "sha256:" + "0" * 64), "bootstrap_lock_update"),
+    ],
+)
+def test_a_lock_that_cannot_be_used_names_the_addon_and_the_way_on(locked, proxy, text, cause):
+    message = locked(text, fails=True)["msg"]
+    assert message.startswith("add-on shop: ")
+    assert cause in message
+    assert proxy.writes() == []
