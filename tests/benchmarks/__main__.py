@@ -16,6 +16,7 @@ BENCHMARKS = {
     "bootstrap": applying.bootstrap,
     "charts": platforms.charts,
     "drift": platforms.drift,
+    "locked": platforms.locked,
     "wait": waiting.wait,
 }
 PANELS = {"500": "500 objects", "charts": "Five charts"}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from sandbox.api import Object
 from sandbox.binaries import install_helm
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -100,13 +101,14 @@ class Contenders:
         ]
         return self._playbook(who, [{"slipway.k8s.addons": {"addons": addons, "defaults": {"wait": False}}}])
 
-    def fleet(self, who: str, files: Sequence[Path], kubeconfigs: Sequence[Path]) -> Command:
-        """The playbook `drift`, or a ping, with a fork for each cluster."""
+    def fleet(
+        self, playbook: str, addons: Sequence[Object], kubeconfigs: Sequence[Path], *flags: str, **variables: Any
+    ) -> Command:
+        """One of the collection's playbooks, or a ping, with a fork for each cluster."""
         hosts = {
             f"c{index}": {"bootstrap_connection": {"kubeconfig": str(each)}} for index, each in enumerate(kubeconfigs)
         }
-        addons = [{"name": file.stem, "src": str(file)} for file in files]
-        variables = {
+        variables |= {
             "ansible_connection": "local",
             "ansible_python_interpreter": sys.executable,
             "bootstrap_addons": addons,
@@ -114,8 +116,8 @@ class Contenders:
         inventory = self._directory / f"{uuid.uuid4().hex}.yml"
         inventory.write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}))
         [(program, ping)] = self._playbook(PING, [{"ansible.builtin.ping": None}], hosts="all").programs
-        playbook = ping if who == PING else "slipway.k8s.drift"
-        return Command([[program, playbook, "-i", str(inventory), "--forks", str(len(hosts))]], self._environment)
+        arguments = [ping if playbook == PING else f"{SLIPWAY}.{playbook}", "-i", str(inventory), *flags]
+        return Command([[program, *arguments, "--forks", str(len(hosts))]], self._environment)
 
     def wait(self, **options: Any) -> Command:
         return self._playbook(SLIPWAY, [{"slipway.k8s.wait": options}])

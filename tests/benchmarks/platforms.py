@@ -1,4 +1,4 @@
-"""Benchmarks of a whole platform: five real charts, and `drift` over a fleet."""
+"""Benchmarks of a whole platform: five real charts, and a fleet."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import contextlib
 import os
 import resource
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
-from sandbox import Cluster
+from sandbox import ChartRepository, Cluster
+from sandbox.api import Object
+from sandbox.binaries import install_helm
 
 from .applying import ROUND_TRIP, Job, compare
 from .contenders import CORE, HELM, PING, SLIPWAY, Command, Contenders
@@ -22,14 +25,12 @@ FLEET = 10
 
 
 def charts(runs: int) -> dict[str, Figures]:
-    folder = Path(os.environ.get("SLIPWAY_CHARTS", "charts"))
-    missing = [name for name in CHARTS if not (folder / name).is_dir()]
-    if missing:
-        print(f"\ncharts is skipped: {folder} lacks {', '.join(missing)}; set SLIPWAY_CHARTS.")
+    folders = _real_charts()
+    if not folders:
         return {}
 
     def job(who: str) -> Job:
-        return lambda contenders, _directory: contenders.charts(who, [folder.absolute() / name for name in CHARTS])
+        return lambda contenders, _directory: contenders.charts(who, folders)
 
     results = compare({who: job(who) for who in (SLIPWAY, CORE, HELM, PING)}, runs, ROUND_TRIP, costs_of=[SLIPWAY])
     print_comparison("Five charts, 30 ms round trip", results)
@@ -43,6 +44,7 @@ def drift(runs: int) -> None:
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         files = [write_addon(directory / f"addon-{number}.yaml", f"addon-{number}") for number in range(20)]
+        addons = [{"name": file.stem, "src": str(file)} for file in files]
         kubeconfigs = []
         for _number in range(FLEET):
             cluster = stack.enter_context(Cluster())
@@ -51,8 +53,8 @@ def drift(runs: int) -> None:
             kubeconfigs.append(stack.enter_context(cluster.relay(ROUND_TRIP)).kubeconfig)
         wait_until_quiet(cluster)
         commands = {
-            (who, size): contenders.fleet(who, files, kubeconfigs[:size])
-            for who in (SLIPWAY, PING)
+            (who, size): contenders.fleet(playbook, addons, kubeconfigs[:size])
+            for who, playbook in ((SLIPWAY, "drift"), (PING, PING))
             for size in (1, FLEET)
         }
         samples = [{key: _times(command) for key, command in commands.items()} for _run in range(runs)]
@@ -77,6 +79,59 @@ def drift(runs: int) -> None:
     )
     print_target("times the processor time", processor[SLIPWAY, FLEET] / processor[SLIPWAY, 1], at_most=10)
     print_target("MB for each fork", megabytes[SLIPWAY, FLEET], at_most=150)
+
+
+def locked(_runs: int) -> None:
+    """It counts requests, so one run is enough."""
+    folders = _real_charts()
+    if not folders:
+        return
+    with contextlib.ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        repository = stack.enter_context(ChartRepository())
+        addons = [_published(folder, repository, directory) for folder in folders]
+        clusters = [stack.enter_context(Cluster()) for _number in range(FLEET)]
+        proxies = [stack.enter_context(cluster.proxy()) for cluster in clusters]
+        contenders = Contenders(directory, clusters[0].bin / "kubectl", clusters[0].kubeconfig)
+
+        def row(title: str, playbook: str, cache: str, *flags: str) -> tuple[str, int, int, int]:
+            repository.requests.clear()
+            for proxy in proxies:
+                proxy.clear()
+            paths = {"bootstrap_lock": str(directory / "fleet.lock"), "bootstrap_cache": str(directory / cache)}
+            timed(contenders.fleet(playbook, addons, [each.kubeconfig for each in proxies], *flags, **paths))
+            archives = sum(path.endswith(".tgz") for path in repository.requests)
+            return title, archives, len(repository.requests), max(len(each.requests) for each in proxies)
+
+        rows = [
+            row("lock", "lock", "first"),
+            row("a plan, with an empty cache", "bootstrap", "second", "--check"),
+            row("bootstrap, with a warm cache", "bootstrap", "second"),
+            row("status", "status", "second"),
+        ]
+    head = ("", "archives fetched", "requests to the repository", "most requests to one cluster")
+    print_table(f"Five remote charts on {FLEET} clusters", head, rows)
+    print_target("fetches of each chart", max(rows[0][1], rows[1][1]) / len(addons), at_most=1)
+    print_target("requests to the repository with a warm cache", rows[2][2], at_most=0)
+    print_target("requests of status to each cluster", rows[3][3], at_most=5)
+
+
+def _real_charts() -> list[Path]:
+    folder = Path(os.environ.get("SLIPWAY_CHARTS", "charts")).absolute()
+    if missing := [name for name in CHARTS if not (folder / name).is_dir()]:
+        print(f"\nSkipped: {folder} lacks {', '.join(missing)}; set SLIPWAY_CHARTS.")
+        return []
+    return [folder / name for name in CHARTS]
+
+
+def _published(chart: Path, repository: ChartRepository, directory: Path) -> Object:
+    """As an add-on."""
+    package = [install_helm(3) / "helm", "package", chart, "--destination", directory / chart.name]
+    subprocess.run([*map(str, package)], check=True, capture_output=True)
+    repository.add(next((directory / chart.name).glob("*.tgz")))
+    values = [str(each) for each in chart.parent.glob(f"{chart.name}.values.yaml")]
+    helm = {"repo": repository.url, "chart": chart.name, "version": ">=0.0.0-0", "values_files": values}
+    return {"name": chart.name, "namespace": chart.name, "helm": helm, "wait": False}
 
 
 def _times(command: Command) -> tuple[float, float]:

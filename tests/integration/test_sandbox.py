@@ -26,6 +26,7 @@ from sandbox import (
     ConnectProxy,
     Hang,
     LoseReply,
+    RealPlatform,
     Reset,
     Respond,
     WatchGone,
@@ -315,3 +316,18 @@ def test_nothing_outlives_the_owner(tmp_path, ending):
             owner.kill()
     eventually(lambda: not processes_mentioning(f"{tmp_path}/"))
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.real_node
+@pytest.mark.slow
+def test_a_command_runs_beside_two_real_nodes_with_no_route_out():
+    if missing := RealPlatform.missing_requirements():
+        pytest.skip(f"the real platform needs {', '.join(missing)}")
+    script = "kubectl get nodes -o name; ip route show default; exit 7"
+    command = [sys.executable, "-m", "sandbox", "run", "--real", "--", "sh", "-c", script]
+    environment = {**os.environ, "PYTHONPATH": str(Path(sandbox.__file__).parent.parent)}
+
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    assert done.returncode == 7, done.stderr
+    assert [line.partition("/")[0] for line in done.stdout.splitlines()] == ["node", "node"]

@@ -41,6 +41,24 @@ argument_specs:
         description: The path of a lock file on the controller, which has the version and checksum of all that is fetched.
         type: str
         default: ""
+      bootstrap_lock_update:
+        description: For the playbook C(lock), the add-ons to resolve anew, or V(all).
+        type: list
+        elements: str
+        default: []
+      bootstrap_render_dir:
+        description: Where the playbook C(render) writes.
+        type: str
+        default: rendered
+      bootstrap_kube_version:
+        description: For the playbook C(render), the version of Kubernetes that charts are told.
+        type: str
+        default: 1.34.0
+      bootstrap_api_versions:
+        description: For the playbook C(render), further API versions that charts are told of.
+        type: list
+        elements: str
+        default: []
       bootstrap_cache:
         description: A directory on the controller for what has a checksum. By default C(~/.cache/slipway.k8s).
         type: str

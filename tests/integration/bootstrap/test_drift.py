@@ -195,7 +195,7 @@ def test_a_chart_needs_the_right_to_read_secrets_and_drifts_by_its_version(
     shrunk = [addons[0], addon("plain", config_map("other"))]
     assert "has objects that its input lacks" in drift(*shrunk, impersonate_user=user, fails=True)["msg"]
     chart.describe(version="1.1.0")
-    assert "the chart app 1.1.0 would be installed or upgraded" in drift(*addons, fails=True)["msg"]
+    assert "the chart app 1.0.0 -> 1.1.0 would be installed or upgraded" in drift(*addons, fails=True)["msg"]
     assert proxy.writes() == []
 
 
