@@ -1,9 +1,12 @@
 """Call the engine in this process, for tests whose outcome Ansible could not change."""
 
+import atexit
 import contextlib
 import os
+import shutil
 import tempfile
 import threading
+import uuid
 from concurrent.futures import Future
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
@@ -31,7 +34,8 @@ from ansible_collections.slipway.k8s.plugins.plugin_utils.lock_file import pin_a
 from .objects import unique
 
 # A new one for each call that names none, and never that of whoever runs the tests.
-_CACHES = tempfile.TemporaryDirectory()
+_CACHES = os.path.join(tempfile.gettempdir(), f"caches-{uuid.uuid4().hex}")
+atexit.register(shutil.rmtree, _CACHES, ignore_errors=True)
 
 
 class Engine:
@@ -110,7 +114,7 @@ def _prepared_render(given):
 
 
 def _prepare(options):
-    options["cache"] = options["cache"] or os.path.join(_CACHES.name, unique())
+    options["cache"] = options["cache"] or os.path.join(_CACHES, unique())
     prepare_input(options, Feedback(), directories=lambda _kind: [os.getcwd()], decrypt=None, render=_no_templates)
 
 

@@ -1,6 +1,7 @@
 """A bundle's record, and pruning by it."""
 
 import json
+import re
 import uuid
 from threading import Barrier
 
@@ -48,7 +49,9 @@ def test_the_record_has_the_documented_format_and_no_content(app, namespace, liv
     line = (
         f'{{"apiVersion":"v1","kind":"Secret","namespace":"{namespace}","name":"a","uid":"{uid}","origin":"created"}}\n'
     )
-    assert record()["data"] == {"format": "1", "objects": line}
+    data = record()["data"]
+    assert re.fullmatch(r'{"changedAt":"[-\dT:]+Z","state":"deployed"}', data.pop("summary"))
+    assert data == {"format": "1", "objects": line}
     assert record()["metadata"]["labels"] == {"slipway.k8s/bundle": "app"}
     assert live(body)["metadata"].keys().isdisjoint({"labels", "annotations"})
 
