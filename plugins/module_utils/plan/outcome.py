@@ -80,6 +80,8 @@ class RollbackReport:
     # With the reason for each.
     not_undone: Sequence[tuple[object, str]]
     problems: Sequence[str]
+    # Whether all that was there before is as it was. What is new may have stayed.
+    is_whole: bool
 
 
 @dataclass(frozen=True)

@@ -327,7 +327,7 @@ class Install:
     def _end_turn(self) -> None:
         if self._bundle:
             rollback = self._journal.rollback
-            is_undone = rollback and not (rollback.not_undone or rollback.problems) and self._bundle.at_start
+            is_undone = rollback and rollback.is_whole and self._bundle.at_start
             is_through = not self.failed and set(self._done) >= {*self._phases.adding, *self._phases.removing}
             state = "" if is_undone else DEPLOYED if is_through else "failed"
             if self._survey and Phase.MARK_DEPLOYED in self._done and not rollback:

@@ -195,4 +195,6 @@ class Rollback:
         not_undone += [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._run.hooks]
         patched = (each for report in patches for each in report.outcomes if each.changed)
         not_undone += [(each.identity, "what `patch_existing` changed stays") for each in patched]
-        self._run.rollback = RollbackReport(restored, deleted, not_undone, self._journal.problems)
+        problems = self._journal.problems
+        remains = any(each.before is not None and self._why_not_undone(each.target) for each in self._written)
+        self._run.rollback = RollbackReport(restored, deleted, not_undone, problems, not (problems or remains))
