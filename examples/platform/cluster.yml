@@ -5,14 +5,14 @@ bootstrap_addon_defaults:
 
 bootstrap_addons:
   - name: cni
-    src: cni.yaml
+    src: cni
     wait_for:
       - kind: Node
         min_count: 2
 
   - name: dns
     needs: [cni]
-    src: dns.yaml
+    src: dns
 
   - name: policy
     needs: [cni]
@@ -23,7 +23,7 @@ bootstrap_addons:
   - name: ingress
     needs: [cni]
     namespace: ingress
-    src: traefik.yaml
+    src: traefik
 
   - name: dask-operator
     needs: [dns]

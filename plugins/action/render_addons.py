@@ -46,7 +46,9 @@ class ActionModule(FleetAction):
         directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, ())
         changed = write_files(directory, texts, check=bool(self._task.check_mode), removes_others=not options["only"])
         images = {each for rendered, _steady in renders.values() for each in rendered.images}
-        return {"changed": changed, "files": [str(directory / name) for name in texts], "images": sorted(images)}
+        # Ansible before 2.19 cannot return a named tuple.
+        rows = [list(each) for each in sorted(images)]
+        return {"changed": changed, "files": [str(directory / name) for name in texts], "images": rows}
 
     def for_all(self, results: Mapping[str, Json]) -> Json:
         # Half a list would pass for a whole one.

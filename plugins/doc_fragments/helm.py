@@ -52,7 +52,7 @@ options:
         description:
           - What to do with the chart's C(crds/). V(create) makes only the missing ones, as Helm does.
           - V(upgrade) keeps the cluster's CRD where a stored version or a field that is in use would go, unless
-            O(allow_data_loss) is set.
+            C(allow_data_loss) is set.
         type: str
         choices: [upgrade, create, skip]
         default: upgrade

@@ -67,7 +67,7 @@ options:
     type: dict
     version_added: 1.1.0
   labels:
-    description: Added to each object, and to what O(create_namespace) creates. Never to selectors or pod templates.
+    description: Added to each object, and to what C(create_namespace) creates. Never to selectors or pod templates.
     type: dict
     version_added: 1.1.0
   restart_on_change:

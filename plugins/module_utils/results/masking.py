@@ -31,4 +31,4 @@ class Masker:
             return [self._masked(item, at) for item in value]
         if isinstance(value, str):
             return value if at in _NAMES else self.text(value)
-        return MASK if type(value) is int and str(value) in self._within else value
+        return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
