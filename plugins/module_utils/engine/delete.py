@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
-from ..common.errors import TransientError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, namespace_identity, uid_of
+from ..common.text import some
 from ..plan.desired import Desired
 from ..plan.operations import Delete
 from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, WORKLOAD_REMOVAL, removal_tier
@@ -16,6 +17,7 @@ from ..plan.outcome import Action
 from ..readiness.goal import Goal
 from ..readiness.rules import why_still_there
 from .context import Context, step_for
+from .owned_pods import OwnedPods
 from .scheduler import Step
 from .wait import Wait
 
@@ -74,7 +76,10 @@ def in_waves(
             if later and not any(journal[each].error for each in wave):
                 wait.until(Goal("absent"), workloads)
         else:
-            _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
+            owners = [each for each in wave if wait and wait.covers(each) and _may_own_pods(context, each)]
+            pods = context.cluster.wait(partial(_find_owned_pods, context, owners)) or {}
+            _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later or pods))
+            _await_owned_pods(context, pods)
         stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
         if stuck:
             for each in later:
@@ -105,6 +110,40 @@ def _delete_wave(
     for target, wait in waits.items():
         if wait.error:
             journal.fail(target, wait.error, Action.ABSENT)
+
+
+def _may_own_pods(context: Context, target: Desired) -> bool:
+    return removal_tier(target.identity) == CUSTOM_RESOURCE_REMOVAL and not context.journal[target].error
+
+
+def _find_owned_pods(context: Context, owners: Sequence[Desired]) -> dict[OwnedPods, list[Desired]]:
+    by_namespace: defaultdict[str, list[Desired]] = defaultdict(list)
+    for each in owners:
+        by_namespace[context.journal[each].target.identity.namespace].append(each)
+    found = {}
+    for namespace, group in by_namespace.items():
+        pods = OwnedPods(context, namespace, {context.journal[each].uid for each in group})
+        try:
+            if context.retry(f"looking for the pods of {group[0].identity}", pods.look):
+                found[pods] = group
+        except SlipwayError as error:
+            context.warn(f"The pods of {group[0].identity} are not waited for: {error}")
+    return found
+
+
+def _await_owned_pods(context: Context, found: Mapping[OwnedPods, Sequence[Desired]]) -> None:
+    journal, timeout = context.journal, max(context.policy.wait_timeout, _MIN_TIMEOUT)
+    waits = {
+        pods: Step(str(group[0].identity), pods.demand_gone, 0, False, [], timeout)
+        for pods, group in found.items()
+        if all(journal[each].is_settled for each in group)
+    }
+    context.run_steps({}, list(waits.values()))
+    for pods, wait in waits.items():
+        if wait.error:
+            journal.problems.append(f"{some([each.identity for each in found[pods]])}: {wait.error}")
+            for each in found[pods]:
+                journal.sight(each, is_settled=True, unsettled=str(wait.error))
 
 
 def _await_gone(context: Context, target: Desired) -> None:

@@ -9,7 +9,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from sandbox import RealNodeCluster, eventually
 from support.addons import addon, column, statuses
 from support.engine import Engine, actions, in_background
-from support.objects import deployment, job, manifest, pod, secret, workload
+from support.objects import CustomKind, deployment, job, manifest, pod, secret, workload
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
 
@@ -190,6 +190,36 @@ def test_a_teardown_leaves_an_addon_until_the_pods_that_need_it_have_stopped(eng
     tell(api, name)
     assert set(statuses(engine.addons(*addons, state="absent")).values()) == {"removed"}
     assert not api.list("v1", "Pod", "default", labelSelector="app=user")
+
+
+def test_a_teardown_waits_for_the_pods_that_go_with_a_custom_resource_and_for_no_others(engine, api):
+    kind, feedback = CustomKind(), Feedback()
+    engine.apply(kind.definition, kind("stays"))
+    engine.apply(kind("goes"), manifest("v1", "ServiceAccount", "used"), bundle="owner")
+
+    def owned_by(body, *names):
+        uids = {name: api.get(kind.api_version, kind.kind, name, "default")["metadata"]["uid"] for name in names}
+        owners = [
+            {"apiVersion": kind.api_version, "kind": kind.kind, "name": name, "uid": uids[name]} for name in names
+        ]
+        return {**body, "metadata": {**body["metadata"], "ownerReferences": owners}}
+
+    container = runs(f"trap '' TERM; {UNTIL_TOLD}", readinessProbe=probe("test -e /www/up"))
+    slow = deployment("owned", container=container, pod_spec={"terminationGracePeriodSeconds": 3600})
+    shared = deployment("shared", container=runs("sleep 3600"), pod_spec=PROMPT_EXIT)
+    engine.apply(owned_by(slow, "goes"), owned_by(shared, "goes", "stays"), wait=True, wait_timeout=60)
+    name = pod_of(api, "owned")
+
+    teardown = in_background(
+        engine.apply, bundle="owner", state="absent", wait=True, wait_timeout=120, feedback=feedback
+    )
+    eventually(lambda: f"{name} is not gone: it is being deleted" in str(feedback.progress()))
+    assert api.list("v1", "ServiceAccount", "default", fieldSelector="metadata.name=used")
+    tell(api, name)
+
+    assert actions(teardown.result()) == {"goes": "deleted", "used": "deleted"}
+    assert not api.list("v1", "Pod", "default", labelSelector="app=owned")
+    assert pod_of(api, "shared")
 
 
 def test_an_upgrade_that_dies_after_a_moment_and_has_no_probe_is_rolled_back(engine, api):
