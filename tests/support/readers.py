@@ -6,7 +6,7 @@ from .engine import Engine
 from .objects import role_with_binding
 
 # The first of these that an add-on has is edited.
-EDITED = ("Deployment", "DaemonSet", "StatefulSet", "ValidatingAdmissionPolicy")
+EDITED = ("Deployment", "DaemonSet", "StatefulSet", "ValidatingAdmissionPolicy", "CustomResourceDefinition")
 
 
 def compare_reader_with_administrator(cluster, addon):
@@ -19,14 +19,14 @@ def compare_reader_with_administrator(cluster, addon):
         [row] = engine.addons(addon, drift=True, fails=None, **user)["addons"]
         return row["status"], {(each["kind"], each["name"], each["action"]) for each in row["objects"]}
 
-    for user in ({}, {"impersonate_user": "reader"}):
-        found = verdict(**user)
-        assert found == ("in sync", set()), (user, found)
+    assert verdict() == verdict(impersonate_user="reader") == ("in sync", set())
 
     kind, name = _edit_one(engine, cluster.api)
-    for user in ({}, {"impersonate_user": "reader"}):
-        found = verdict(**user)
-        assert found == ("drifted", {(kind, name, "updated")}), (user, found)
+    status, objects = verdict()
+    assert verdict(impersonate_user="reader") == (status, objects)
+    # A Job that has removed itself runs again with any change.
+    edited = {each for each in objects if (each[0], each[2]) != ("Job", "created")}
+    assert (status, edited) == ("drifted", {(kind, name, "updated")})
     engine.addons(addon)
 
 
@@ -38,5 +38,8 @@ def _edit_one(engine, api):
         change = {
             "spec": {"template": {"spec": {"containers": [{**containers[0], "image": "edited"}, *containers[1:]]}}}
         }
+    elif "versions" in live["spec"]:
+        live["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"] = "edited"
+        change = {"spec": {"versions": live["spec"]["versions"]}}
     api.patch(live["apiVersion"], live["kind"], metadata["name"], metadata.get("namespace"), change, manager="someone")
     return live["kind"], metadata["name"]
