@@ -19,6 +19,7 @@ from ..plugin_utils.locking import warn_of_remote_bases
 
 class ActionModule(EngineAction):
     TASK = "addons"
+    SHOWS_CHANGES = True
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_addons(arguments)

@@ -10,6 +10,7 @@ from ..plugin_utils.engine_action import EngineAction
 
 class ActionModule(EngineAction):
     TASK = "delete"
+    SHOWS_CHANGES = True
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_delete(arguments)

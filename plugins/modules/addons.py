@@ -146,7 +146,9 @@ addons:
       description: Its C(server) and C(context).
       type: dict
     objects:
-      description: Those that are not simply unchanged, or are not ready, as M(slipway.k8s.apply) gives them.
+      description:
+        - Those that are not simply unchanged, or are not ready, as M(slipway.k8s.apply) gives them.
+        - Where they apply, each also has C(loses_data), its new or wider C(rights), and its new C(images).
       type: list
       elements: dict
     ready:

@@ -23,6 +23,7 @@ from ..module_utils.inputs.gather import Gathered
 from ..module_utils.inputs.prepared import prepare_input
 from .arguments import plain
 from .template_errors import describe_template_error
+from .vault_values import in_file, in_variables
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 _OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles", "")
@@ -36,6 +37,7 @@ class ControllerFiles:
         self._action = action
         self._task_vars = task_vars
         self._loader = action._loader
+        self._decrypted: set[str] = set()
         # From 2.19 `omit` is no variable, and leaves no trace in text, so templates are given one as before.
         self.omit: str = plain(task_vars["omit"]) if _BEFORE_2_19 else f"__omit_place_holder__{secrets.token_hex(20)}"
         bases = [*action._task.get_search_path(), self._loader.get_basedir()]
@@ -46,8 +48,17 @@ class ControllerFiles:
 
     def prepare_input(self, options: Json, feedback: Feedback) -> None:
         prepare_input(
-            options, feedback, directories=self._directories, decrypt=self._decrypt, render=self._render, omit=self.omit
+            options,
+            feedback,
+            directories=self._directories,
+            decrypt=self._open_input,
+            render=self._render,
+            omit=self.omit,
         )
+
+    def vault_values(self) -> set[str]:
+        """Of the task's variables, and of the input that has been prepared."""
+        return {*self._decrypted, *in_variables(self._task_vars)} if self._loader._vault.secrets else set()
 
     def find(self, path: str) -> str:
         return find(path, self._directories("files"))
@@ -89,6 +100,11 @@ class ControllerFiles:
                 directories += [os.path.join(directory, subdirectory), directory]
         return list(dict.fromkeys(directories))
 
+    def _open_input(self, data: bytes, path: str) -> bytes:
+        opened = self._decrypt(data, path)
+        self._decrypted |= in_file(opened)
+        return opened
+
     def _decrypt(self, data: bytes, path: str) -> bytes:
         try:
             return bytes(memoryview(self._loader._vault.decrypt(data)))
@@ -108,7 +124,10 @@ class ControllerFiles:
             data = read(path) if os.path.isfile(path) else b""
             template = (self._decrypt(data, path) if is_vault(data) else data).decode("utf-8", "replace")
             raise InputError(describe_template_error(error, path, template)) from None
-        return (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
+        data = (rendered if isinstance(rendered, str) else json.dumps(rendered)).encode("utf-8", "surrogatepass")
+        if self._loader._vault.secrets and is_vault(read(path)):
+            self._decrypted |= in_file(data)
+        return data
 
 
 def _where_the_user_is(task_vars: Json) -> list[str]:

@@ -26,10 +26,13 @@ from .arguments import plain
 from .controller_files import ControllerFiles
 from .environment import task_environment
 from .progress import live_progress
+from .vault_values import occurring_in
 
 
 class EngineAction(ActionBase):
     TASK = ""
+    # Whether its result shows the values that change.
+    SHOWS_CHANGES = False
     _supports_check_mode = True
     _supports_async = True
 
@@ -54,6 +57,10 @@ class EngineAction(ActionBase):
                     # Before 2.19, Ansible leaves it in lists.
                     drop_omitted(arguments, files.omit)
                     options = self.prepare(arguments, files)
+                    values = files.vault_values() if self.SHOWS_CHANGES else set()
+                    options["vault_values"] = list(
+                        occurring_in(options, values) if values and not self.is_local else values
+                    )
                 except SlipwayError as error:
                     return failure(self.TASK, str(error))
                 result = self._run_here(options) if self._can_run_here() else None

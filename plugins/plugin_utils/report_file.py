@@ -5,18 +5,17 @@ No task is sure to run after the last host has finished, so each host writes the
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
 
 from ..module_utils.common.errors import InputError, SlipwayError
 from ..module_utils.common.files import absolute, write_whole
 from ..module_utils.common.objects import Json
 from ..module_utils.results.markdown import as_markdown
-from ..module_utils.results.report import build_report, host_entry
+from ..module_utils.results.report import as_json, build_report, host_entry
 from .shared_log import SharedLog
 
 _FORMS: dict[str, Callable[[Json], str]] = {
-    ".json": lambda report: json.dumps(report, indent=2) + "\n",
+    ".json": as_json,
     ".md": as_markdown,
 }
 

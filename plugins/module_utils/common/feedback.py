@@ -3,11 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 
+from .redaction import distinctive
 from .text import one_line, some
 
 _MAX_WARNINGS = 50
+
+
+class SecretValues:
+    """What to mask. Any thread may add to it while another reads it."""
+
+    def __init__(self) -> None:
+        self.every: frozenset[str] = frozenset()
+        self._lock = threading.Lock()
+
+    def __ior__(self, values: Iterable[str]) -> SecretValues:
+        added = set(values)
+        with self._lock:
+            if not added <= self.every:
+                self.every |= added
+        return self
+
+    def __iter__(self) -> Iterator[str]:
+        """Those that are long enough to be told in others' text."""
+        return iter(distinctive(self.every))
 
 
 class Feedback:
@@ -17,6 +38,7 @@ class Feedback:
         # The server and context of each session, for a result to name even if the task fails.
         self.clusters: list[dict[str, str | None]] = []
         self.is_unreachable = False
+        self.secrets = SecretValues()
         self._warnings: dict[str, None] = {}
         self._subjects: dict[tuple[str, str], dict[object, None]] = {}
         self._activities: dict[object, Callable[[], str]] = {}
@@ -38,6 +60,14 @@ class Feedback:
         if len(every) <= _MAX_WARNINGS:
             return every
         return [*every[:_MAX_WARNINGS], f"... and {len(every) - _MAX_WARNINGS} more warnings"]
+
+    @contextlib.contextmanager
+    def without_warnings(self) -> Iterator[None]:
+        kept, self._warnings, self._subjects = (self._warnings, self._subjects), {}, {}
+        try:
+            yield
+        finally:
+            self._warnings, self._subjects = kept
 
     @contextlib.contextmanager
     def activity(self, label: str, describe: Callable[[], str]) -> Iterator[None]:

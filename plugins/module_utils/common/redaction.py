@@ -22,9 +22,13 @@ def secret_values(body: Json | None) -> set[str]:
     spellings: set[str] = set()
     for encoded in filter(None, (dig(body, "data") or {}).values()):
         plain = base64.b64decode(encoded).decode("utf-8", "replace")
-        spellings.update((encoded, plain.strip(), json.dumps(plain)[1:-1], json.dumps(plain, ensure_ascii=False)[1:-1]))
-        spellings.update(distinctive(line.strip() for line in plain.split("\n")))
-    return spellings - {""}
+        spellings |= {encoded, *spellings_of(plain)}
+    return spellings
+
+
+def spellings_of(text: str) -> set[str]:
+    quoted = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+    return {text.strip(), *quoted, *distinctive(line.strip() for line in text.split("\n"))} - {""}
 
 
 def secret_lines(body: Json) -> int:

@@ -85,13 +85,17 @@ class Cluster:
             # When a DELETE has a body, the server reads its options from there alone.
             body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
 
+        def masked(text: str) -> str:
+            name = str(operation.target.identity)
+            return redact(text, {*operation.secrets(), *(each for each in self._session.secrets if each not in name)})
+
         def warn(text: str) -> None:
-            self._session.feedback.warn_of(operation.target.identity, redact(text, operation.secrets()), self._label)
+            self._session.feedback.warn_of(operation.target.identity, masked(text), self._label)
 
         try:
             status, answer = self._session.client.send(method, path, body, query, content_type=content_type, warn=warn)
         except ClusterError as error:
-            text, cause = redact(str(error), operation.secrets()), error.cause
+            text, cause = masked(str(error)), error.cause
             if cause is Cause.NOT_FOUND and not isinstance(operation, Delete):
                 # What a create or an apply does not find is something that the object refers to, such as a role.
                 cause = Cause.STALE if isinstance(operation, (Patch, Replace)) else Cause.PREREQUISITE_MISSING

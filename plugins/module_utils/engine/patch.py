@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Json, same_json, version_of
+from ..common.objects import Json, leaves_of, same_json, version_of
 from ..common.redaction import secret_values
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
@@ -127,7 +127,8 @@ def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Jso
 def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: Patch | None) -> Patch | None:
     """None if it would change nothing."""
     given = [edits.merge, *(each.get("value") for each in edits.json_patch)]
-    texts = _texts(given) if target.identity.built_in_kind == "Secret" else ()
+    is_secret = target.identity.built_in_kind == "Secret"
+    texts = [str(leaf) for leaf in leaves_of(given) if leaf is not None] if is_secret else []
     hidden = frozenset(spelling for text in texts for spelling in (text, json.dumps(text)[1:-1]))
     context.session.secrets |= hidden | secret_values(live)
 
@@ -171,11 +172,3 @@ def _send(context: Context, patch: Patch, send: Callable[[Patch], Result]) -> Re
             now = context.cluster.find(patch.target)
             is_outdated = now is None or version_of(now) != version_of(patch.before or now)
         raise ClusterError(Cause.STALE, str(error)) if is_outdated else error from None
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, (dict, list)):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _texts(child)
-    elif value is not None:
-        yield str(value)

@@ -71,6 +71,7 @@ class HookOutcome:
     api_version: str
     # "succeeded", "failed" or "would run".
     action: str
+    body: Json
 
 
 @dataclass(frozen=True)

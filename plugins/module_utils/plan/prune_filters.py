@@ -37,6 +37,10 @@ def fate_of_claims(identity: Identity, live: Json) -> str:
     return f"its PersistentVolumeClaims {'go' if _deletes_claims(live) else 'do not go'} with it"
 
 
+def holds_data(identity: Identity, live: Json) -> bool:
+    return identity.built_in_kind in HOLDS_DATA or (_has_claims(identity, live) and _deletes_claims(live))
+
+
 def leaves_claims(desired: Desired) -> bool:
     """Whether it is a claim, or makes claims that outlive it."""
     return desired.identity.built_in_kind == "PersistentVolumeClaim" or _has_claims(desired.identity, desired.body)

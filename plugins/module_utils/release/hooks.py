@@ -35,7 +35,7 @@ def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], membe
     done: list[History] = []
     for manifest in hooks_for(event, manifests):
         [hook] = (replace(each, role=Role.HOOK) for each in resolve(context, [manifest]))
-        own, outcome = context.section(), HookOutcome(event, hook.identity, hook.api_version, "failed")
+        own, outcome = context.section(), HookOutcome(event, hook.identity, hook.api_version, "failed", hook.body)
         try:
             _make_way(context, hook, members)
             _apply(own, hook)

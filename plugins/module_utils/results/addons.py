@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..common.objects import Json
 from ..common.text import aligned, bounded, count, one_line, some
-from ..plan.outcome import Action, AddonReport, Outcome
+from ..plan.outcome import Action, AddonReport, Outcome, Report
+from .masking import Masker
 from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words, versions_of
 from .plan import plan_lines
+from .review import MAX_KEPT_SHOWN
+from .risks import risks_of, risks_of_hooks
 
-_MAX_KEPT_SHOWN = 20
 
-
-def summarise(addons: Sequence[AddonReport], *, with_diff: bool, check: bool = False) -> Json:
-    rows = [_row(addon, check) for addon in addons]
-    reports = (report for addon in addons for report in addon.reports)
-    diffs = [diff for report in reports for diff in diffs_of(report)] if with_diff else []
+def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_diff: bool, check: bool = False) -> Json:
+    reports = [report for addon in addons for report in addon.reports]
+    masker = Masker.of(reports, secrets)
+    rows = [_row(addon, masker, check) for addon in addons]
+    diffs = [diff for report in reports for diff in diffs_of(report, masker)] if with_diff else []
     summary = {
         "changed": any(row["changed"] for row in rows),
         "failed": any(addon.status in ("failed", "skipped") for addon in addons),
@@ -35,7 +37,7 @@ def heading(result: Json) -> str:
     return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
 
 
-def _row(addon: AddonReport, check: bool) -> Json:
+def _row(addon: AddonReport, masker: Masker, check: bool) -> Json:
     reports = addon.reports
     outcomes = [outcome for report in reports for outcome in report.outcomes]
     tally = Counter(outcome.action for outcome in outcomes)
@@ -52,13 +54,19 @@ def _row(addon: AddonReport, check: bool) -> Json:
         "pruned": tally[Action.PRUNED],
         "deleted": tally[Action.DELETED],
         "rolled_back": tally[Action.ROLLED_BACK],
-        "kept": kept[:_MAX_KEPT_SHOWN] + [f"and {len(kept) - _MAX_KEPT_SHOWN} more"] * (len(kept) > _MAX_KEPT_SHOWN),
-        "objects": [describe(each) for each in outcomes if _is_notable(each)],
+        "kept": kept[:MAX_KEPT_SHOWN] + [f"and {len(kept) - MAX_KEPT_SHOWN} more"] * (len(kept) > MAX_KEPT_SHOWN),
+        "objects": [{**describe(each, masker), **risks_of(each, masker)} for each in outcomes if _is_notable(each)],
         "ready": status in ("ready", "in sync"),
         "seconds": round(addon.seconds, 1),
         "msg": _outcome_in_words(addon, check),
-        **(chart_keys(addon.own) if addon.own else {}),
+        **(_chart_keys(addon.own, masker) if addon.own else {}),
     }
+
+
+def _chart_keys(report: Report, masker: Masker) -> Json:
+    keys = chart_keys(report)
+    risks = risks_of_hooks(report.hooks, masker)
+    return keys and {**keys, "hooks": [{**hook, **own} for hook, own in zip(keys["hooks"], risks)]}
 
 
 def _is_notable(outcome: Outcome) -> bool:

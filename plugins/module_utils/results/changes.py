@@ -1,95 +1,34 @@
-"""The fields that an update changes, and whether it replaces pods."""
+"""The keys `changes` and `restarts` of an object in a result."""
 
 from __future__ import annotations
 
-import difflib
 import json
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from ..common.objects import Json, canonical_json, dig, pointer, same_json
-from ..fields.fieldsets import MISSING, Location, value_at
+from ..common.objects import Json, pointer
+from ..fields.fieldsets import Location, value_at
+from ..plan.differences import changed_fields, restarts
 from ..plan.outcome import Action, Outcome
-from ..transforms.restarts import MARK, ROLLING_KINDS
+from ..transforms.restarts import MARK
 from .diff import masked_sides
+from .masking import Masker
 
 MAX_CHANGES = 50
 MAX_VALUE_LENGTH = 200
 MARK_LOCATION = ("spec", "template", "metadata", "annotations", MARK)
 
-# The server counts a DaemonSet's templates there.
-_TEMPLATE_GENERATION = ("metadata", "annotations", "deprecated.daemonset.template.generation")
-# Whether one of these is there at all depends on what others keep in it.
-_SHARED_MAPPINGS = ("annotations", "labels", "data")
 _LEAD_IN = 20
 
 
-def change_keys(outcome: Outcome) -> Json:
-    keys: Json = {"restarts": True} if _restarts(outcome) else {}
+def change_keys(outcome: Outcome, masker: Masker) -> Json:
+    keys: Json = {"restarts": True} if restarts(outcome) else {}
     if outcome.action is not Action.UPDATED:
         return keys
-    found = [
-        (old, new)
-        for old, new in _differences(outcome.before or {}, outcome.after or {}, (), ())
-        if outcome.before and outcome.after and _is_our_doing(outcome, old, new)
-    ]
-    before, after = masked_sides(outcome)
+    found = changed_fields(outcome)
+    before, after = masked_sides(outcome, masker)
     keys["changes"] = [_change(before, after, old, new) for old, new in found[:MAX_CHANGES]]
     return {**keys, "more_changes": len(found) - MAX_CHANGES} if len(found) > MAX_CHANGES else keys
-
-
-def _restarts(outcome: Outcome) -> bool:
-    before, after = outcome.before, outcome.after
-    if outcome.identity.built_in_kind not in ROLLING_KINDS or not before or not after:
-        return False
-    if 0 in (dig(before, "spec", "replicas"), dig(after, "spec", "replicas")):
-        return False
-    if outcome.action is not Action.UPDATED:
-        return outcome.action is Action.RECREATED
-    if dig(after, "spec", "paused") or dig(after, "spec", "updateStrategy", "type") == "OnDelete":
-        return False
-    at = ("spec", "template")
-    return any(_is_our_doing(outcome, *each) for each in _differences(dig(before, *at), dig(after, *at), at, at))
-
-
-def _is_our_doing(outcome: Outcome, old: Location | None, new: Location | None) -> bool:
-    if new is None:
-        return not outcome.is_unvalidated and old != _TEMPLATE_GENERATION
-    return new != _TEMPLATE_GENERATION and new not in outcome.fields_of_others
-
-
-def _differences(
-    before: Any, after: Any, old: Location, new: Location
-) -> Iterator[tuple[Location | None, Location | None]]:
-    """Where each difference is on either side, or None on the side that lacks it."""
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in sorted(before.keys() | after.keys()):
-            lacking = {} if key in _SHARED_MAPPINGS and isinstance(before.get(key) or after.get(key), dict) else MISSING
-            yield from _differences(before.get(key, lacking), after.get(key, lacking), (*old, key), (*new, key))
-    elif before is MISSING or after is MISSING:
-        yield None if before is MISSING else old, None if after is MISSING else new
-    elif same_json(before, after):
-        return
-    elif isinstance(before, list) and isinstance(after, list):
-        for left, right in _paired(before, after):
-            if left is None or right is None:
-                yield None if left is None else (*old, left), None if right is None else (*new, right)
-            else:
-                yield from _differences(before[left], after[right], (*old, left), (*new, right))
-    else:
-        yield old, new
-
-
-def _paired(before: list[Any], after: list[Any]) -> Iterator[tuple[int | None, int | None]]:
-    """So that an item put in at the front is one change, and not one for every item behind it."""
-    old, new = ([canonical_json(dig(item, "name") or item) for item in items] for items in (before, after))
-    for _tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if end - start == new_end - new_start:
-            yield from zip(range(start, end), range(new_start, new_end))
-        else:
-            yield from ((index, None) for index in range(start, end))
-            yield from ((None, index) for index in range(new_start, new_end))
 
 
 def _change(before: Json | None, after: Json | None, old: Location | None, new: Location | None) -> Json:

@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from ..common.libraries import yaml
 from ..common.objects import RESTART_KEY, Json, mappings
 from ..common.redaction import redact, secret_values
+from ..common.text import count
 from ..plan.outcome import Outcome
+from .masking import OLD_VALUE, Masker, hidden
 
+# Comparing more takes difflib too long.
+_MAX_LINES = 5000
 _VALUES = ("data", "stringData")
 
 
-def masked_sides(outcome: Outcome) -> tuple[Json | None, Json | None]:
+def masked_sides(outcome: Outcome, masker: Masker) -> tuple[Json | None, Json | None]:
     old, new = outcome.before, outcome.after
     if outcome.identity.built_in_kind == "Secret":
         secrets = secret_values(old) | secret_values(new)
-        old, new = _masked(old, new, secrets, "(hidden, old value)"), _masked(new, old, secrets, "(hidden, new value)")
+        old, new = _masked(old, new, secrets, OLD_VALUE), _masked(new, old, secrets, "(hidden, new value)")
     elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
         old, new = (
             body and {**body, **{key: hidden(body[key]) for key in body.keys() & _VALUES}} for body in (old, new)
         )
-    return old, new
+    return masker.sides(old, new)
 
 
-def describe_change(outcome: Outcome) -> Json:
-    old, new = masked_sides(outcome)
+def describe_change(outcome: Outcome, masker: Masker) -> Json:
+    old, new = masked_sides(outcome, masker)
     if outcome.identity.built_in_kind == "CustomResourceDefinition" and not (old and new):
         old, new = (body and _without_schemas(body) for body in (old, new))
     # A change of ownership alone would otherwise show as an empty diff.
@@ -41,13 +47,6 @@ def _without_schemas(crd: Json) -> Json:
         {**each, "schema": "(not shown)"} if "schema" in each else each for each in mappings(crd, "spec", "versions")
     ]
     return {**crd, "spec": {**crd["spec"], "versions": versions}} if versions else crd
-
-
-def hidden(value: Any) -> Any:
-    """Keeps the shape, so that a change can be looked up in it."""
-    if isinstance(value, dict):
-        return {key: hidden(item) for key, item in value.items()}
-    return [hidden(item) for item in value] if isinstance(value, list) else "(hidden)"
 
 
 def _masked(secret: Json | None, other: Json | None, values: set[str], changed: str) -> Json | None:
@@ -84,3 +83,19 @@ def _dumper() -> Any:
     dumper: Any = type("BlockDumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
     dumper.add_representer(str, represent_text)
     return dumper
+
+
+def unified(diffs: Iterable[Json], room: int) -> list[str]:
+    """Those that fit, and a line that counts the others."""
+    texts, left_out = [], 0
+    for diff in diffs:
+        before, after = (diff[side].splitlines() for side in ("before", "after"))
+        is_comparable = room > 0 and len(before) + len(after) <= _MAX_LINES
+        lines = list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:] if is_comparable else []
+        text = "\n".join("".join(filter(str.isprintable, each)) for each in (f"# {diff['after_header']}", *lines))
+        if is_comparable and len(text) <= room // 2:
+            texts.append(text)
+            room -= len(text)
+        else:
+            left_out += 1
+    return [*texts, *([f"# No room for {count(left_out, 'more diff')}"] if left_out else ())]

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..common.objects import Json
 from ..common.text import bounded, count, some
 from ..plan.outcome import CHANGES, AddonReport
 from .addons import summarise
-from .objects import versions_of
+from .objects import name_of, versions_of
 
 # A failure may be the cause of the rest, and so may a difference.
 _BAD = ("failed", "drifted", "not ready")
 _CHANGES = {action.value for action in CHANGES}
 
 
-def summarise_drift(addons: Sequence[AddonReport], unlisted: Sequence[str], *, with_diff: bool) -> Json:
-    summary = summarise(addons, with_diff=with_diff)
+def summarise_drift(
+    addons: Sequence[AddonReport], unlisted: Sequence[str], secrets: Iterable[str], *, with_diff: bool
+) -> Json:
+    summary = summarise(addons, secrets, with_diff=with_diff)
     rows = summary["addons"]
     for addon, row in zip(addons, rows):
         if addon.status == "drifted":
@@ -29,10 +31,6 @@ def summarise_drift(addons: Sequence[AddonReport], unlisted: Sequence[str], *, w
     tally = ", ".join(f"{number} {status}" for status, number in Counter(row["status"] for row in rows).items())
     message = "\n".join([*bounded(paragraphs), f"{count(len(rows), 'add-on')}: {tally}."])
     return {**summary, "changed": False, "failed": bool(by_cause), "msg": message, "unlisted_bundles": list(unlisted)}
-
-
-def name_of(described: Json) -> str:
-    return f"{described['kind']} {'/'.join(filter(None, (described.get('namespace'), described['name'])))}"
 
 
 def _differences(addon: AddonReport, row: Json) -> list[str]:

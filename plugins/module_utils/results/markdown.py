@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..common.objects import Json
 from ..common.text import count, one_line, some
-from .drift import name_of
 from .objects import versions_of
+from .review import BAD, Line, Review, Style
 from .status import status_cells
 
 # GitHub takes 65,536 characters in a comment.
 MAX_BYTES = 60_000
 _MAX_TABLE_BYTES = 30_000
 _MAX_COLUMNS = 30
-_MAX_OBJECTS = 20
-_MAX_CHANGES = 5
+_MIN_BYTES_OF_HOST = 1500
+_FOLD, _END_OF_FOLD = "<details>", ("", "</details>")
 _FINE = ("ok", "changed")
-_BAD_ADDON = ("failed", "skipped", "drifted", "not ready")
 _DELETIONS = ("pruned", "deleted")
 _TITLES = {"bootstrap": "Bootstrap", "teardown": "Teardown", "drift": "Drift"}
 
@@ -36,17 +34,28 @@ def as_markdown(report: Json) -> str:
     lines = [f"## {title}", "", f"{count(len(hosts), 'cluster')}: {tally}.", ""]
     lines += ["Nothing was written. The changes are those that a real run would make.", ""] if is_plan else []
     lines += _within(_table(hosts), _MAX_TABLE_BYTES)
-    details = [list(_details(host)) for host in hosts if host["status"] != "ok" or host["unlisted_bundles"]]
-    for index, section in enumerate(details):
-        lines += _within(section, max((MAX_BYTES - _size(lines)) // (len(details) - index), 1500))
+    shown = [host for host in hosts if host["status"] != "ok" or host["unlisted_bundles"]]
+    reviews = [Review(_addons_of(host), _STYLE, is_plan=is_plan) for host in shown]
+    risks = [list(_risks(host, review)) for host, review in zip(shown, reviews)]
+    rest = [_folded("All other changes", _items(review.rest())) for review in reviews]
+    diffs = [_folded("Diffs", map(_fenced, host.get("diffs", ()))) for host in shown]
+    # The risks of every cluster get their room before the rest of any.
+    room, parts = MAX_BYTES - _size(lines), []
+    for part in (risks, rest, diffs):
+        parts.append(_sharing(part, room))
+        room -= sum(map(_size, parts[-1]))
+    lines += (line for of_host in zip(*parts) for part in of_host for line in part)
     return "\n".join(_within(lines, MAX_BYTES)) + "\n"
 
 
 def code(text: object) -> str:
     """Only in a code span does a forge make nothing of markup, addresses, @names and #numbers."""
-    flat = one_line(str(text))
+    flat = one_line(str(text), 2000)
     fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
     return f"{fence} {flat} {fence}" if len(fence) > 1 or not flat else f"`{flat}`"
+
+
+_STYLE = Style(code, "→", max_created=50, max_updated=1000, max_deleted=1000)
 
 
 def _status(hosts: Sequence[Json]) -> Iterator[str]:
@@ -79,7 +88,7 @@ def _table_row(cells: Iterable[str]) -> str:
 
 def _cell(addon: Json) -> str:
     words = [f"{addon[key]} {key}" for key in ("created", "updated", *_DELETIONS) if addon[key]]
-    if addon["status"] in _BAD_ADDON:
+    if addon["status"] in BAD:
         words = [f"**{addon['status']}**"]
     elif not words and addon["status"] in ("ready", "applied", "removed", "planned"):
         words = ["changed" if addon["changed"] else "unchanged"]
@@ -87,58 +96,63 @@ def _cell(addon: Json) -> str:
     return ", ".join(words or [addon["status"]]) + version
 
 
-def _details(host: Json) -> Iterator[str]:
+def _addons_of(host: Json) -> list[Json]:
+    return [] if host["status"] == "unreachable" else host["addons"]
+
+
+def _risks(host: Json, review: Review) -> Iterator[str]:
     yield from ("", f"### {code(host['host'])}: {host['status']}", "")
     if host["cluster"]:
         context = host["cluster"]["context"]
         yield from (f"Server {code(host['cluster']['server'])}" + (f", context {code(context)}" if context else ""), "")
-    if host["status"] == "unreachable" or not host["addons"]:
+    if not _addons_of(host):
         yield f"- {code(host['msg'])}"
     if host["unlisted_bundles"]:
         yield f"- Bundles that are not in the list: {some(list(map(code, host['unlisted_bundles'])), 20)}"
-    for addon in host["addons"] if host["status"] != "unreachable" else ():
-        if addon["changed"] or addon["objects"] or addon["status"] in _BAD_ADDON:
-            yield from _addon_details(addon)
+    for title, lines in review.risks():
+        yield from ("", f"**{title}**", "", *_items(lines))
 
 
-def _addon_details(addon: Json) -> Iterator[str]:
-    yield f"- {code(addon['name'])}: {_cell(addon)}" + (
-        f": {code(addon['msg'])}" if addon["status"] in _BAD_ADDON else ""
-    )
-    objects = sorted(addon["objects"], key=lambda each: (each["action"] not in _DELETIONS, each["action"] == "created"))
-    for each in objects[:_MAX_OBJECTS]:
-        action = f"**{each['action']}**" if each["action"] in _DELETIONS else each["action"].replace("_", " ")
-        note = each.get("error") or each.get("reason")
-        restarts = ", restarts its pods" if each.get("restarts") else ""
-        yield f"  - {action} {code(name_of(each))}{restarts}" + (f": {code(note)}" if note else "")
-        changes = each.get("changes", [])
-        for change in changes[:_MAX_CHANGES]:
-            yield f"    - {code(change['path'])}: {_value(change['before'])} → {_value(change['after'])}"
-        if len(changes) > _MAX_CHANGES:
-            yield f"    - and {count(len(changes) - _MAX_CHANGES + each.get('more_changes', 0), 'more field')}"
-    if len(objects) > _MAX_OBJECTS:
-        yield f"  - and {count(len(objects) - _MAX_OBJECTS, 'more object')}"
-    for hook in addon["hooks"]:
-        yield f"  - {code(hook['event'])} hook {code(name_of(hook))} {hook['action']}"
+def _items(lines: Iterable[Line]) -> Iterator[str]:
+    # Unescaped, a leading sign would begin a list of its own.
+    return ("  " * depth + "- " + re.sub(r"^[-+~]", r"\\\g<0>", text) for depth, text in lines)
 
 
-def _value(value: object) -> str:
-    return "not set" if value is None else code(json.dumps(value, ensure_ascii=False))
+def _folded(title: str, lines: Iterable[str]) -> list[str]:
+    inner = list(lines)
+    return ["", f"{_FOLD}<summary>{title}</summary>", "", *inner, *_END_OF_FOLD] if inner else []
+
+
+def _fenced(diff: str) -> str:
+    """As one entry, so that it is never cut in half."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", diff)), default=0) + 1)
+    return f"{fence}diff\n{diff}\n{fence}"
+
+
+def _sharing(parts: Sequence[list[str]], room: int) -> list[list[str]]:
+    """What a short one leaves of its share goes to the longer ones."""
+    fitted = list(parts)
+    for done, index in enumerate(sorted(range(len(parts)), key=lambda index: _size(parts[index]))):
+        share = min(max(room // (len(parts) - done), _MIN_BYTES_OF_HOST), room)
+        fitted[index] = _within(parts[index], share)
+        room -= _size(fitted[index])
+    return fitted
 
 
 def _within(lines: Iterable[str], room: int) -> list[str]:
-    """Whole lines only, as half a code span would be markup."""
-    every, notice = list(lines), ["", "The rest is left out for its size. A report in JSON has it all."]
-    if _size(every) <= room:
+    """Whole lines only, as half a code span would be markup. It says so even if that takes more than the room."""
+    every, notice = list(lines), ["", "The rest is left out for its size."]
+    if not every or _size(every) <= room:
         return every
     kept: list[str] = []
-    room -= _size(notice)
+    room -= _size([*_END_OF_FOLD, *notice])
     for line in every:
         room -= _size([line])
         if room < 0:
             break
         kept.append(line)
-    return kept + notice
+    is_open = sum(line.startswith(_FOLD) for line in kept) > kept.count(_END_OF_FOLD[-1])
+    return [*kept, *(_END_OF_FOLD if is_open else ()), *notice]
 
 
 def _size(lines: Iterable[str]) -> int:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..common.objects import Json
-from ..common.redaction import MASK, distinctive, redact
+from ..common.objects import Json, dig, leaves_of
+from ..common.redaction import MASK, distinctive, redact, secret_values
+from ..plan.outcome import Report
 
 _NAMES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
+OLD_VALUE = "(hidden, old value)"
 
 
 class Masker:
@@ -17,12 +19,26 @@ class Masker:
         self._whole = set(values) - {""}
         self._within = distinctive(self._whole)
 
+    @classmethod
+    def of(cls, reports: Iterable[Report], known: Iterable[str]) -> Masker:
+        """Also for the values that a Secret had before the run."""
+        replaced = (each.before for report in reports for each in report.outcomes)
+        return cls({*known, *(value for body in replaced for value in secret_values(body))})
+
     def text(self, text: str) -> str:
         return MASK if text in self._whole else redact(text, self._within)
 
     def body(self, body: Json) -> Json:
         """What names the object stays."""
-        return self._masked(body, ()) if self._whole else body
+        # One search of all its text is much quicker than one of each string.
+        text = "\0".join(str(leaf) for leaf in leaves_of(body)) if self._whole else ""
+        own = Masker(value for value in self._whole if value in text)
+        return own._masked(body, ()) if own._whole else body
+
+    def sides(self, before: Json | None, after: Json | None) -> tuple[Json | None, Json | None]:
+        """What a secret replaces was most likely one too, though nothing in the run has it any more."""
+        old, new = (body and self.body(body) for body in (before, after))
+        return (_replaced_hidden(before, old, after, new) if before and after and new != after else old), new
 
     def _masked(self, value: Any, at: tuple[str, ...]) -> Any:
         if isinstance(value, dict):
@@ -32,3 +48,30 @@ class Masker:
         if isinstance(value, str):
             return value if at in _NAMES else self.text(value)
         return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
+
+
+def hidden(value: Any, mask: str = "(hidden)") -> Any:
+    """Keeps the shape, so that a change can be looked up in it."""
+    if isinstance(value, dict):
+        return {key: hidden(item, mask) for key, item in value.items()}
+    return [hidden(item, mask) for item in value] if isinstance(value, list) else mask
+
+
+def _replaced_hidden(before: Any, old: Any, after: Any, new: Any) -> Any:
+    """`old` and `new` are the two sides with the known values masked."""
+    if before == after or after == new:
+        return old
+    if isinstance(before, dict) and isinstance(after, dict):
+        return {key: _replaced_hidden(before[key], old[key], after.get(key), new.get(key)) for key in before}
+    if isinstance(before, list) and isinstance(after, list):
+        added = [(item, shown) for item, shown in zip(after, new) if item != shown and item not in before]
+
+        def item_hidden(item: Any, shown: Any) -> Any:
+            successor = next((pair for pair in added if dig(pair[0], "name") == dig(item, "name")), None)
+            return _replaced_hidden(item, shown, *successor) if successor and item not in after else shown
+
+        return list(map(item_hidden, before, old))
+    if isinstance(before, str) and isinstance(after, str) and "\n" in before:
+        kept = set(after.split("\n"))
+        return "\n".join(line if line in kept else OLD_VALUE for line in old.split("\n"))
+    return hidden(before, OLD_VALUE)

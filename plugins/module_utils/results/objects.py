@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..cluster.errors import NAMESPACE_GONE, Cause
 from ..common.objects import Json
@@ -12,6 +12,7 @@ from ..plan.order import apply_tier
 from ..plan.outcome import CHANGES, Action, Outcome, Report
 from .changes import change_keys
 from .diff import describe_change
+from .masking import Masker
 
 _HINTS = {
     Cause.NAMESPACE_MISSING: "add the Namespace to the input, or set `create_namespace: true`",
@@ -19,17 +20,18 @@ _HINTS = {
 }
 
 
-def build_result(report: Report, *, with_diff: bool, check: bool = False) -> Json:
+def build_result(report: Report, secrets: Iterable[str] = (), *, with_diff: bool, check: bool = False) -> Json:
+    masker = Masker.of([report], secrets)
     tally = Counter(outcome.action for outcome in report.outcomes)
     result = {
         "changed": report.changed,
         "failed": report.failed,
         "msg": message_of(report, check=check),
-        "objects": [describe(outcome) for outcome in report.outcomes],
+        "objects": [describe(outcome, masker) for outcome in report.outcomes],
         "summary": {action.value: tally[action] for action in Action},
         **chart_keys(report),
     }
-    diffs = diffs_of(report) if with_diff else []
+    diffs = diffs_of(report, masker) if with_diff else []
     return {**result, "diff": diffs} if diffs else result
 
 
@@ -40,6 +42,10 @@ def chart_keys(report: Report) -> Json:
     ]
     keys = {"chart": report.chart, "previous_chart": report.previous_chart, "notes": report.notes, "hooks": hooks}
     return keys if report.chart else {}
+
+
+def name_of(described: Json) -> str:
+    return f"{described['kind']} {'/'.join(filter(None, (described.get('namespace'), described['name'])))}"
 
 
 def versions_of(row: Json) -> str:
@@ -78,12 +84,12 @@ def rollback_in_words(report: Report) -> list[str]:
     return [" ".join([*sentences, total]), *bounded(paragraphs)]
 
 
-def diffs_of(report: Report) -> list[Json]:
+def diffs_of(report: Report, masker: Masker) -> list[Json]:
     changes = (outcome for outcome in report.outcomes if outcome.action in CHANGES)
-    return [describe_change(outcome) for outcome in changes if outcome.before or outcome.after]
+    return [describe_change(outcome, masker) for outcome in changes if outcome.before or outcome.after]
 
 
-def describe(outcome: Outcome) -> Json:
+def describe(outcome: Outcome, masker: Masker) -> Json:
     description = {
         **outcome.identity.describe(outcome.api_version),
         "source": outcome.source,
@@ -96,7 +102,7 @@ def describe(outcome: Outcome) -> Json:
         description["reason"] = one_line(outcome.reason)
     if outcome.removes_itself:
         description["removes_itself"] = True
-    return {**description, **change_keys(outcome)}
+    return {**description, **change_keys(outcome, masker)}
 
 
 def _hooks_in_words(report: Report) -> str:

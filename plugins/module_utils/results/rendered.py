@@ -8,8 +8,8 @@ from typing import Any
 from ..common.objects import Json
 from ..common.text import one_line
 from ..transforms.image_list import Image
-from .diff import as_yaml, hidden
-from .masking import Masker
+from .diff import as_yaml
+from .masking import Masker, hidden
 
 HEADER = "# Written by slipway.k8s.render. Values of Secrets, and those that differ in each render, are masked.\n"
 _GENERATED = "(generated)"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 
 from ..common.objects import Json
 from ..common.text import one_line
+from .diff import unified
+from .markdown import MAX_BYTES
 
 FORMAT = 1
 
@@ -21,6 +24,9 @@ _OBJECT_KEYS = (
     "changes",
     "more_changes",
     "restarts",
+    "loses_data",
+    "rights",
+    "images",
 )
 _UNFINISHED = "No result: the run was stopped, Ansible lost the host, or a task failed before the add-ons' turn."
 
@@ -44,13 +50,19 @@ def entry_from(results: Sequence[Json]) -> Json:
         status = next((each for each in ("failed", "drifted", "not ready") if each in statuses), "failed")
     else:
         status = "changed" if result.get("changed") else "ok"
-    return {
+    entry = {
         **host_entry(status, str(result.get("msg", ""))),
         "cluster": result.get("cluster"),
         "addons": [_addon(row) for row in rows],
         "unlisted_bundles": result.get("unlisted_bundles", []),
         **{key: result[key] for key in ("bundles", "helm_releases") if key in result},
     }
+    return {**entry, "diffs": unified(result["diff"], MAX_BYTES)} if result.get("diff") else entry
+
+
+def as_json(report: Json) -> str:
+    hosts = [{key: value for key, value in host.items() if key != "diffs"} for host in report["hosts"]]
+    return json.dumps({**report, "hosts": hosts}, indent=2) + "\n"
 
 
 def build_report(playbook: str, entries: Mapping[str, Json], *, check_mode: bool) -> Json:

@@ -71,8 +71,8 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             reports, unlisted = [addon.report() for addon in addons], []
     _warn_of_disagreements(addons, feedback.warn)
     if options["drift"]:
-        return summarise_drift(_located(reports, options), unlisted, with_diff=modes.diff)
-    return summarise(_located(reports, options), with_diff=modes.diff, check=modes.check)
+        return summarise_drift(_located(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff)
+    return summarise(_located(reports, options), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
 def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:

@@ -25,4 +25,5 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if isinstance(run, Install):
             run.add()
         run.remove()
-    return build_result(with_lines_of_fields(run.report(), options), with_diff=modes.diff, check=modes.check)
+    report = with_lines_of_fields(run.report(), options)
+    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)

@@ -35,7 +35,7 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
         uids = {each.identity: uid_of(each.body) for each in targets}
         run = Teardown(context, Given([_by_name(each) for each in targets], uids=uids), Neighbours())
         run.remove()
-    return build_result(run.report(), with_diff=modes.diff, check=modes.check)
+    return build_result(run.report(), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
 def _by_name(target: Target) -> Manifest:

@@ -19,7 +19,7 @@ from .selections import selection_of
 def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         report = patch_selection(new_context(session, options, modes), patch_task(options, session.default_namespace))
-    return build_result(report, with_diff=modes.diff, check=modes.check)
+    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
 def patch_task(options: Json, default_namespace: str) -> PatchTask:

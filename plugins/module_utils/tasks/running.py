@@ -16,6 +16,7 @@ Runner = Callable[[Json, Feedback, Modes], Json]
 
 
 def run_task(task: str, run: Runner, options: Json, feedback: Feedback, modes: Modes) -> Json:
+    feedback.secrets |= options.get("vault_values", ())
     try:
         require_libraries()
         result = run(options, feedback, modes)

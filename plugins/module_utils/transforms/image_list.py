@@ -39,6 +39,12 @@ def images_of(bodies: Sequence[Json], registries: Mapping[str, str]) -> list[Ima
     return [*sorted(sure), *sorted(each for name, each in guesses.items() if name not in known)]
 
 
+def images_named_in(body: Json) -> set[str]:
+    """As they are written. Of what only looks like an image, those that name a registry."""
+    guesses = (str(reference) for _text, reference in _lookalikes(body) if reference.names_registry)
+    return {*(text.value for text, _reference in images_in(body)), *guesses}
+
+
 def _in_full(reference: Reference) -> str:
     return str(
         Reference(reference.full_name, reference.tag or ("" if reference.digest else "latest"), reference.digest)

@@ -15,7 +15,7 @@ def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespac
 
     web = deployment("web")
     first = addon("app", web, config_map("old"), *maps("1"), wait=False)
-    assert engine.addons(first, check=True)["plan"][:2] == ["app:", "  + 22 objects: 21 ConfigMap, 1 Deployment"]
+    assert engine.addons(first, check=True)["plan"][3:5] == ["app:", "  + 22 objects: 21 ConfigMap, 1 Deployment"]
     engine.addons(first)
     assert engine.addons(first, check=True)["plan"] == ["Nothing would change."]
     container(web)["image"] = "example.invalid/app:2"
@@ -23,16 +23,19 @@ def test_a_plan_says_what_would_change_and_sets_deletions_apart(engine, namespac
     result = engine.addons(addon("app", web, config_map("new"), *maps("2")), check=True)
 
     assert result["plan"] == [
+        "Would be DELETED:",
+        f"  - ConfigMap {namespace}/old (app)",
+        "",
+        "Images and restarts:",
+        f"  example.invalid/app:1 -> example.invalid/app:2 in Deployment {namespace}/web",
+        f"  restarts the pods of Deployment {namespace}/web",
+        "",
         "app:",
         f"  + ConfigMap {namespace}/new",
         "  ~ 20 objects",
         "      /metadata/labels/version: 1 -> 2",
         f"  ~ Deployment {namespace}/web",
         "      /spec/template/spec/containers/0/image: example.invalid/app:1 -> example.invalid/app:2",
-        f"  restarts the pods of Deployment {namespace}/web",
-        "",
-        "Would be DELETED:",
-        f"  - ConfigMap {namespace}/old (app)",
         "",
         "1 to create, 21 to update, 1 to delete, 0 unchanged.",
     ]
@@ -46,7 +49,7 @@ def test_a_long_plan_names_every_deletion_that_can_lose_data(engine, namespace, 
 
     claims = [claim(f"data-{number}") for number in range(51)]
     holders = [namespace_object(other_namespace), database("goes", "Delete"), database("stays", "Retain")]
-    app = addon("app", config_map("a"), config_map("b"), *claims, *holders, wait=False)
+    app = addon("app", *(config_map(f"map-{number}") for number in range(51)), *claims, *holders, wait=False)
     engine.addons(app)
 
     plan = engine.addons(app, state="absent", check=True)["plan"]
@@ -55,7 +58,8 @@ def test_a_long_plan_names_every_deletion_that_can_lose_data(engine, namespace, 
     assert f"  - StatefulSet {namespace}/goes: its PersistentVolumeClaims go with it (app)" in plan
     assert f"  - StatefulSet {namespace}/stays: its PersistentVolumeClaims do not go with it (app)" in plan
     assert sum(line.startswith("  - PersistentVolumeClaim ") for line in plan) == len(claims)
-    assert plan[-3] == "  - and 2 more: 2 ConfigMap"
+    assert plan[0] == "Would be DELETED, and can LOSE DATA:"
+    assert "  - and 2 more: 2 ConfigMap" in plan[plan.index("Would be DELETED:") :]
 
 
 def test_what_is_kept_past_the_first_twenty_is_counted(engine):

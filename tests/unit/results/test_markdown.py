@@ -13,6 +13,7 @@ PIECES = ["|", "`", "``", "\\", "<b>", "<!--", "@team", "[a](b)", "*", "\n", "\r
 def report(text, hosts=1, addons=1, objects=1):
     changes = [{"path": text, "before": text, "after": {text: [text]}}]
     changed = {"kind": text, "namespace": text, "name": text, "action": "updated", "reason": text, "changes": changes}
+    changed |= {"rights": [text], "images": [{"before": text, "after": text}], "restarts": True}
     row = {
         **dict.fromkeys(("created", "updated", "unchanged", "pruned", "deleted", "rolled_back"), 1),
         "status": "drifted",

@@ -10,7 +10,7 @@ from ...cluster.session import Session
 from ...common.checksums import checksum_of, verified
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
-from ...common.objects import Json
+from ...common.objects import Json, leaves_of
 from ...manifests.load import Manifest, Source
 from ...options.helm import Origin, exact_version, origin_of
 from ..gather import read_on_host
@@ -21,7 +21,7 @@ from .pull import pull
 from .remote import Remote
 from .rendered import load_rendered
 from .template import template
-from .values import leaves_of, merge, read_mapping, without_headings
+from .values import merge, read_mapping, without_headings
 from .view import View
 
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")

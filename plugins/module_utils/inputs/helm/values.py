@@ -5,13 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from ...common.errors import raise_faults
 from ...common.limits import Budget
-from ...common.objects import Json
+from ...common.objects import Json, leaves_of
 from ...common.redaction import MASK, distinctive, redact
 from ...manifests.check import type_name
 from ...manifests.decode import decode
@@ -112,14 +112,6 @@ def passwords_among(values: Any) -> Json:
     return {
         key: each if isinstance(each, str) and _SECRET_KEY.search(key) else passwords_among(each) for key, each in items
     }
-
-
-def leaves_of(value: Any) -> Iterator[Any]:
-    if isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves_of(item)
-    else:
-        yield value
 
 
 def _spellings(leaf: Any) -> set[str]:

@@ -1,0 +1,200 @@
+"""A cluster's changes in the order of their risk, for the terminal and for Markdown alike.
+
+It reads the rows of a result, whose values are masked.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..common.objects import Json, pointer
+from ..common.text import count, one_line, some
+from ..plan.rights import BINDINGS, ROLES
+from .changes import MARK_LOCATION
+from .objects import name_of, versions_of
+
+BAD = ("failed", "skipped", "drifted", "not ready")
+_DELETIONS = ("pruned", "deleted")
+MAX_KEPT_SHOWN = 20
+_MAX_FIELDS = 5
+_MAX_VALUE_LENGTH = 100
+_FOR_HOOKS = ("ServiceAccount", *ROLES, *BINDINGS)
+
+# How deep it is indented, and its text.
+Line = tuple[int, str]
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[Line]
+
+
+class Style(NamedTuple):
+    # Makes text from outside harmless.
+    quote: Callable[[str], str]
+    arrow: str
+    # Past so many, the rest is counted by kind.
+    max_created: int
+    max_updated: int
+    max_deleted: int
+
+
+class Review:
+    def __init__(self, rows: Sequence[Json], style: Style, *, is_plan: bool) -> None:
+        self._rows = rows
+        self._style = style
+        self._quote = style.quote
+        self._is_plan = is_plan
+        self._objects = [(row, each) for row in rows for each in row["objects"]]
+
+    def risks(self) -> list[Section]:
+        deleted = "Would be DELETED" if self._is_plan else "DELETED"
+        sections = {
+            "Trouble": self._trouble(),
+            f"{deleted}, and can LOSE DATA" if self._is_plan else f"{deleted}, with their data": self._data_loss(),
+            deleted: self._deletions(),
+            "New or wider rights": self._rights(),
+            "Images and restarts": [*self._images(), *self._restarts()],
+            "Hooks": self._hooks(),
+        }
+        return [Section(title, found) for title, lines in sections.items() if (found := list(lines))]
+
+    def rest(self) -> list[Line]:
+        lines: list[Line] = []
+        for row in self._rows:
+            own = [*self._created(row), *self._updates(row), *self._others(row)]
+            if not (own or row["objects"] or row.get("hooks")) and row["changed"] and row["status"] not in BAD:
+                own = [(1, self._quote(row["msg"]))]
+            chart = self._quote(f"{row['chart']['name']} {versions_of(row)}") if row.get("chart") else ""
+            if own or (chart and row["changed"]):
+                title = self._quote(row["name"]) + (f" (chart {chart})" if chart else "")
+                lines += [(0, f"{title}:" if own else title), *own]
+        return lines
+
+    def _trouble(self) -> Iterator[Line]:
+        for row in (row for row in self._rows if row["status"] in BAD):
+            is_unchecked = self._is_plan and row["status"] in ("failed", "skipped")
+            cause = self._quote(row["msg"].partition("\n")[0])
+            yield 0, f"{self._quote(row['name'])} {'could not be checked' if is_unchecked else row['status']}: {cause}"
+
+    def _data_loss(self) -> Iterator[Line]:
+        return (self._deletion(row, each) for row, each in self._objects if each.get("loses_data"))
+
+    def _deletions(self) -> Iterator[Line]:
+        found = [
+            (row, each)
+            for row, each in self._objects
+            if each["action"] in (*_DELETIONS, "recreated") and not each.get("loses_data")
+        ]
+        found.sort(key=lambda pair: not pair[1].get("reason"))
+        yield from (self._deletion(*pair) for pair in found[: self._style.max_deleted])
+        yield from self._more(0, "-", [each for _row, each in found[self._style.max_deleted :]])
+
+    def _deletion(self, row: Json, deleted: Json) -> Line:
+        text = f"{self._with_reason(deleted)} ({self._quote(row['name'])})"
+        return 0, f"! {text}, and created again" if deleted["action"] == "recreated" else f"- {text}"
+
+    def _rights(self) -> Iterator[Line]:
+        for _row, each in self._objects:
+            rights = [self._quote(right) for right in each.get("rights", ())]
+            if rights:
+                yield 0, f"{self._name(each)}:" + (f" {rights[0]}" if len(rights) == 1 else "")
+                yield from ((1, right) for right in rights if len(rights) > 1)
+        for row in self._rows:
+            if rights := list(dict.fromkeys(each for hook in row.get("hooks", ()) for each in hook.get("rights", ()))):
+                yield 0, f"the hooks of {self._quote(row['name'])}: {'; '.join(map(self._quote, rights))}"
+
+    def _images(self) -> Iterator[Line]:
+        users: dict[tuple[str | None, str], list[str]] = {}
+        for _row, each in self._objects:
+            for image in each.get("images", ()):
+                users.setdefault((image["before"], image["after"]), []).append(self._name(each))
+        for (old, new), names in sorted(users.items(), key=lambda item: item[0][0] is None):
+            change = f"{self._quote(old)} {self._style.arrow} {self._quote(new)}" if old else self._quote(new)
+            yield 0, f"{change} in {some(names)}"
+
+    def _restarts(self) -> Iterator[Line]:
+        return ((0, f"restarts the pods of {self._name(each)}") for _row, each in self._objects if each.get("restarts"))
+
+    def _hooks(self) -> Iterator[Line]:
+        for row in self._rows:
+            hooks = row.get("hooks", ())
+            helpers = [each for each in hooks if each["kind"] in _FOR_HOOKS and each["action"] != "failed"]
+            for hook in (each for each in hooks if each not in helpers):
+                text = f"the {self._quote(hook['event'])} hook {self._name(hook)}"
+                images = ", ".join(self._quote(each["after"]) for each in hook.get("images", ()))
+                yield 0, (f"runs {text}" if self._is_plan else f"{text} {hook['action']}") + (images and f" ({images})")
+            if distinct := list({name_of(each): each for each in helpers}.values()):
+                yield 0, f"for the hooks of {self._quote(row['name'])}: {self._kinds(distinct)}"
+
+    def _created(self, row: Json) -> list[Line]:
+        created = _having(row, "created")
+        if len(created) > self._style.max_created:
+            return [(1, f"+ {count(len(created), 'object')}: {self._kinds(created)}")]
+        return [(1, f"+ {self._name(each)}") for each in created]
+
+    def _updates(self, row: Json) -> Iterator[Line]:
+        """A change that many objects share, such as a version label, is said once."""
+        updated = _having(row, "updated")
+        fields = [[self._field(change) for change in each["changes"]] for each in updated]
+        tally = Counter(line for own in fields for line in set(own))
+        shared = [line for line, number in sorted(tally.items()) if number > 2]
+        for number in sorted({tally[line] for line in shared}, reverse=True):
+            yield 1, f"~ {number} objects"
+            yield from _capped([line for line in shared if tally[line] == number], 0)
+        rest = [(each, [line for line in own if tally[line] <= 2]) for each, own in zip(updated, fields)]
+        rest = [(each, own) for each, own in rest if own or not each["changes"] or each.get("more_changes")]
+        rest.sort(key=lambda pair: not pair[0].get("restarts"))
+        for each, own in rest[: self._style.max_updated]:
+            yield 1, f"~ {self._with_reason(each)}"
+            yield from _capped(own, each.get("more_changes", 0)) or [(2, "no value is known to change")]
+        yield from self._more(1, "~", [each for each, _own in rest[self._style.max_updated :]])
+
+    def _others(self, row: Json) -> Iterator[Line]:
+        kept, limit = _having(row, "kept"), MAX_KEPT_SHOWN
+        yield from ((1, f"keeps {self._with_reason(each)}") for each in kept[:limit])
+        yield from [(1, f"keeps {len(kept) - limit} more")] if kept[limit:] else ()
+        others = _having(row, "failed", "rolled_back", "unchanged", "absent")
+        for each in others[: self._style.max_updated]:
+            yield 1, f"{each['action'].replace('_', ' ')}: {self._with_reason(each)}"
+
+    def _field(self, change: Json) -> str:
+        if change["path"] == pointer(*MARK_LOCATION):
+            return "the digest of its ConfigMaps and Secrets"
+        before, after = (self._value(change[side]) for side in ("before", "after"))
+        return f"{self._quote(one_line(change['path'], 200))}: {before} {self._style.arrow} {after}"
+
+    def _value(self, value: Any) -> str:
+        if value is None:
+            return "(none)"
+        # Quotes and escapes only where they say something.
+        is_plain = isinstance(value, str) and value and value == one_line(value)
+        text = value if is_plain else json.dumps(value, ensure_ascii=False)
+        text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+        return self._quote(text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:48]}...{text[-49:]}")
+
+    def _name(self, described: Json) -> str:
+        return self._quote(name_of(described))
+
+    def _with_reason(self, described: Json) -> str:
+        reason = described.get("error") or described.get("reason")
+        return self._name(described) + (f": {self._quote(one_line(reason, 300))}" if reason else "")
+
+    def _kinds(self, objects: Sequence[Json]) -> str:
+        tally = Counter(each["kind"] for each in objects)
+        return self._quote(some([f"{number} {kind}" for kind, number in tally.most_common()], 12))
+
+    def _more(self, depth: int, sign: str, objects: Sequence[Json]) -> list[Line]:
+        return [(depth, f"{sign} and {len(objects)} more: {self._kinds(objects)}")] if objects else []
+
+
+def _capped(fields: Sequence[str], unlisted: int) -> list[Line]:
+    more = len(fields[_MAX_FIELDS:]) + unlisted
+    return [(2, line) for line in (*fields[:_MAX_FIELDS], *([f"and {count(more, 'more field')}"] * bool(more)))]
+
+
+def _having(row: Json, *actions: str) -> list[Json]:
+    return [each for each in row["objects"] if each["action"] in actions]

@@ -1,0 +1,56 @@
+"""What a reviewer of a change must not miss: the keys `loses_data`, `rights` and `images`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..common.objects import Json, dig
+from ..plan.outcome import CHANGES, Action, HookOutcome, Outcome
+from ..plan.prune_filters import holds_data
+from ..plan.rights import ROLES, wider_rights
+from ..transforms.image_list import images_named_in
+from ..transforms.references import parse_reference
+from .masking import Masker
+
+_REMOVALS = (Action.PRUNED, Action.DELETED, Action.RECREATED)
+
+
+def risks_of(outcome: Outcome, masker: Masker) -> Json:
+    before, after = outcome.before, outcome.after
+    if outcome.action not in CHANGES:
+        return {}
+    loses_data = before and outcome.action in _REMOVALS and holds_data(outcome.identity, before)
+    return {**({"loses_data": True} if loses_data else {}), **(_gains(before, after, masker) if after else {})}
+
+
+def risks_of_hooks(hooks: Sequence[HookOutcome], masker: Masker) -> list[Json]:
+    """A binding to a role that is itself a hook adds nothing to that role's rights."""
+    own = {(each.identity.kind, each.identity.name) for each in hooks if each.identity.built_in_kind in ROLES}
+    return [
+        {}
+        if (dig(each.body, "roleRef", "kind"), dig(each.body, "roleRef", "name")) in own
+        else _gains(None, each.body, masker)
+        for each in hooks
+    ]
+
+
+def _gains(before: Json | None, after: Json, masker: Masker) -> Json:
+    images = [
+        {"before": old and masker.text(old), "after": masker.text(new)} for old, new in _new_images(before, after)
+    ]
+    keys = {"rights": [masker.text(each) for each in wider_rights(before, after)], "images": images}
+    return {key: value for key, value in keys.items() if value}
+
+
+def _new_images(before: Json | None, after: Json) -> Iterator[tuple[str | None, str]]:
+    """Each with the one that it replaces, where that can be told."""
+    old, new = images_named_in(before) if before else set(), images_named_in(after)
+    gone, added = sorted(old - new), sorted(new - old)
+    for image in added:
+        alike = (each for each in gone if _repository(each) == _repository(image))
+        yield gone[0] if len(gone) == len(added) == 1 else next(alike, None), image
+
+
+def _repository(image: str) -> str:
+    reference = parse_reference(image)
+    return (reference.name if reference else image).rpartition("/")[2]

@@ -1,0 +1,49 @@
+"""Which rights count as new or wider."""
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.rights import wider_rights
+from support.objects import manifest
+
+RBAC = "rbac.authorization.k8s.io/v1"
+
+
+def role(verbs, resources=("pods",), **rule):
+    rules = [{"apiGroups": [""], "resources": list(resources), "verbs": verbs, **rule}]
+    return manifest(RBAC, "ClusterRole", "a", rules=rules)
+
+
+def binding(to, *users):
+    subjects = [{"kind": "User", "name": each} for each in users]
+    return manifest(RBAC, "ClusterRoleBinding", "a", roleRef={"kind": "ClusterRole", "name": to}, subjects=subjects)
+
+
+def webhook(*operations, **fields):
+    rules = [{"apiGroups": [""], "resources": ["pods"], "operations": list(operations)}]
+    hook = {"name": "a.b.c", "clientConfig": {"service": {"namespace": "n", "name": "s"}}, "rules": rules, **fields}
+    return manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", webhooks=[hook])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rights"),
+    [
+        (None, binding("view", "a"), ["ClusterRole view for User a"]),
+        (binding("view", "a"), binding("edit", "a"), ["ClusterRole edit for User a"]),
+        (binding("view", "a"), binding("view", "b", "a"), ["ClusterRole view for User b"]),
+        (binding("view", "a", "b"), binding("view", "a"), []),
+        (role(["get"]), role(["get", "list"], ["pods", "secrets"]), ["get, list on secrets", "list on pods"]),
+        (role(["*"], ["*"]), role(["delete"]), []),
+        (role(["get"]), role(["*"]), ["* on pods"]),
+        (role(["get"], resourceNames=["a"]), role(["get"]), ["get on pods"]),
+        (role(["get"]), role(["get"], resourceNames=["a"]), []),
+        (webhook("CREATE"), webhook("CREATE", "UPDATE"), ["Service n/s may change UPDATE on pods"]),
+        (webhook("CREATE"), webhook("CREATE", timeoutSeconds=3, objectSelector={}), []),
+        (
+            webhook("CREATE", objectSelector={"matchLabels": {"a": "b"}}),
+            webhook("CREATE"),
+            ["Service n/s may change CREATE on pods"],
+        ),
+    ],
+)
+def test_only_what_is_gained_is_named(before, after, rights):
+    assert wider_rights(before, after) == rights
