@@ -43,7 +43,7 @@ def test_the_wanted_version_is_never_shown_as_installed(app, engine, installed, 
     app.apply(refused("bad"), helm=shop("1.1.0"), fails=True)
     assert installed() == ("failed", "1.0.0")
     plan = engine.addons({"name": "app", "helm": shop("1.1.0")}, defaults={"bundle_namespace": namespace}, check=True)
-    assert "app (chart shop 1.0.0 -> 1.1.0):" in plan["plan"]
+    assert "app (chart shop 1.0.0 -> 1.1.0)" in plan["plan"]
     assert versions(app.apply(helm=shop("1.1.0"))) == ("1.0.0", "1.1.0")
     assert installed() == ("deployed", "1.1.0")
 
