@@ -18,6 +18,7 @@ from ..module_utils.tasks.render import describe_lookups
 from ..module_utils.transforms.image_list import Image
 from ..plugin_utils.arguments import check_addons
 from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.environment import has_local_connection
 from ..plugin_utils.fleet_action import FleetAction
 from ..plugin_utils.lock_file import pin_addons
 from ..plugin_utils.render_files import file_texts, render_addons, write_files
@@ -34,18 +35,18 @@ class ActionModule(FleetAction):
         if not is_path_segment(self.host):
             raise InputError(f"the host's name {self.host!r} cannot be that of a directory")
         pin_addons(options)
-        is_local = self._connection.transport in ("local", "ansible.builtin.local")
+        is_local = has_local_connection(self)
         for addon in options["addons"]:
             if addon["remote_src"] and not is_local and reads_input(addon):
                 raise InputError(f"add-on {addon['name']}: its files are on the host, which `render` does not reach")
             files.prepare_input(addon, feedback)
         renders = render_addons(options, feedback)
-        for name, (rendered, _steady) in renders.items():
+        for name, (rendered, _shown) in renders.items():
             if rendered.lookups:
                 feedback.warn(f"{name}: {describe_lookups(rendered.lookups)}")
         directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, files.vault_values())
         changed = write_files(directory, texts, check=bool(self._task.check_mode), removes_others=not options["only"])
-        images = {each for rendered, _steady in renders.values() for each in rendered.images}
+        images = {each for rendered, _shown in renders.values() for each in rendered.images}
         # Ansible before 2.19 cannot return a named tuple.
         rows = [list(each) for each in sorted(images)]
         return {"changed": changed, "files": [str(directory / name) for name in texts], "images": rows}

@@ -13,20 +13,9 @@ description:
   - Adds what the lock lacks, leaves the rest, and fills the cache. The last host prints a table for all.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.addon_list
 options:
-  addons:
-    description: As for M(slipway.k8s.addons).
-    type: raw
-  defaults:
-    description: As for M(slipway.k8s.addons).
-    type: dict
-    default: {}
-  lock:
-    description: The path of the lock file, from where Ansible was started.
-    type: str
-  cache:
-    description: As for M(slipway.k8s.apply).
-    type: str
   update:
     description: Names of add-ons to resolve anew, or V(all).
     type: list

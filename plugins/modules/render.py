@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - slipway.k8s.input
   - slipway.k8s.helm
   - slipway.k8s.transforms
+  - slipway.k8s.capabilities
 options:
   namespace:
     description: The namespace that a chart sees. Without it, V(default).
@@ -25,17 +26,6 @@ options:
   bundle:
     description: The default for O(helm.release). Without it, V(release-name).
     type: str
-  kube_version:
-    description: The version of Kubernetes that charts see, as text.
-    type: raw
-    default: 1.34.0
-  api_versions:
-    description:
-      - What charts find served besides the built-in API versions, such as V(monitoring.coreos.com/v1/ServiceMonitor).
-      - The kinds of the CRDs in the input count too.
-    type: list
-    elements: str
-    default: []
   request_timeout:
     description: Seconds for one request of a download.
     type: float

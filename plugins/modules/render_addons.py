@@ -13,20 +13,10 @@ description:
   - Writes C(HOST/ADDON.yaml) for each add-on. The last host writes C(images.txt), unless one has failed.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.k8s.addon_list
+  - slipway.k8s.capabilities
 options:
-  addons:
-    description: As for M(slipway.k8s.addons).
-    type: raw
-  defaults:
-    description: As for M(slipway.k8s.addons).
-    type: dict
-    default: {}
-  lock:
-    description: The path of the lock file, from where Ansible was started.
-    type: str
-  cache:
-    description: As for M(slipway.k8s.apply).
-    type: str
   dest:
     description: The directory, from where Ansible was started.
     type: str
@@ -40,17 +30,6 @@ options:
     description: As for M(slipway.k8s.addons).
     type: bool
     default: true
-  kube_version:
-    description: The version of Kubernetes that charts see, as text.
-    type: raw
-    default: 1.34.0
-  api_versions:
-    description:
-      - What charts find served besides the built-in API versions, such as V(monitoring.coreos.com/v1/ServiceMonitor).
-      - The kinds of the CRDs in the input count too.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = r"""

@@ -24,7 +24,7 @@ from ..module_utils.tasks.modes import Modes
 from ..module_utils.tasks.running import failure
 from .arguments import plain
 from .controller_files import ControllerFiles
-from .environment import task_environment
+from .environment import has_local_connection, task_environment
 from .progress import live_progress
 from .vault_values import occurring_in
 
@@ -77,7 +77,7 @@ class EngineAction(ActionBase):
 
     @property
     def is_local(self) -> bool:
-        return self._connection.transport in ("local", "ansible.builtin.local")
+        return has_local_connection(self)
 
     def prepare_apply(self, options: Json, files: ControllerFiles) -> None:
         if not options["remote_src"] and any(isinstance(each, dict) or is_url(each) for each in options["src"] or ()):

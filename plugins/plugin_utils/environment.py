@@ -1,4 +1,4 @@
-"""A task's `environment`, for what runs in the controller's own process."""
+"""Where a task runs, and its `environment` for what runs in the controller's own process."""
 
 from __future__ import annotations
 
@@ -22,3 +22,7 @@ def task_environment(action: Any) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+def has_local_connection(action: Any) -> bool:
+    return action._connection.transport in ("local", "ansible.builtin.local")

@@ -21,7 +21,7 @@ _ASKED = ("chart", "asked", "url", "query")
 _RESTORE = "Restore it, or delete it and run the playbook `lock`"
 
 
-class Wish(NamedTuple):
+class Requirement(NamedTuple):
     """Something remote that an add-on asks for."""
 
     # The keys of its entry that say what was asked. A repository is not among them, so that a mirror may serve it.
@@ -46,20 +46,22 @@ class Wish(NamedTuple):
             self.option["version"] = entry["version"]
 
 
-def wishes_of(addon: Json) -> list[Wish]:
+def requirements_of(addon: Json) -> list[Requirement]:
     """Each URL in its `src` becomes a mapping, which can take a checksum."""
     if not addon["enabled"] or addon["state"] == "absent":
         return []
     addon["src"] = addon["src"] and [
         {"url": each, "checksum": None} if isinstance(each, str) and is_url(each) else each for each in addon["src"]
     ]
-    wishes = [Wish(_by_url(each["url"]), each, False) for each in addon["src"] or () if isinstance(each, dict)]
+    requirements = [
+        Requirement(_by_url(each["url"]), each, False) for each in addon["src"] or () if isinstance(each, dict)
+    ]
     helm = addon["helm"]
     if helm and origin_of(helm) is not Origin.PATH:
         remote = Remote.of(helm, None)
         by_name = {"chart": remote.chart or remote.url.rpartition("/")[2], "asked": remote.version or "*"}
-        wishes.append(Wish(_by_url(remote.url) if remote.origin is Origin.URL else by_name, helm, True))
-    return wishes
+        requirements.append(Requirement(_by_url(remote.url) if remote.origin is Origin.URL else by_name, helm, True))
+    return requirements
 
 
 def _by_url(url: str) -> Json:
@@ -77,10 +79,10 @@ class LockFile:
         elif not may_be_missing:
             raise InputError(f"the lock {self.path} does not exist; run the playbook `lock` to write it")
 
-    def find(self, addon: str, wish: Wish) -> Json | None:
+    def find(self, addon: str, requirement: Requirement) -> Json | None:
         """A checksum in the task is part of what it asks."""
-        entry = next((each for each in self._addons.get(addon, ()) if _asked(each) == wish.asked), None)
-        return entry if entry and wish.option["checksum"] in (None, entry["checksum"]) else None
+        entry = next((each for each in self._addons.get(addon, ()) if _asked(each) == requirement.asked), None)
+        return entry if entry and requirement.option["checksum"] in (None, entry["checksum"]) else None
 
     def put(self, addon: str, entry: Json) -> None:
         others = [each for each in self._addons.get(addon, ()) if _asked(each) != _asked(entry)]
@@ -136,18 +138,20 @@ def pin_addons(options: Json, *, must_cover: bool = True) -> None:
     """Give what the add-ons fetch its locked version and checksum."""
     if not options["lock"] or options["state"] == "absent":
         return
-    wishes = [(addon["name"], wish) for addon in options["addons"] for wish in wishes_of(addon)]
+    requirements = [
+        (addon["name"], requirement) for addon in options["addons"] for requirement in requirements_of(addon)
+    ]
     try:
-        lock = LockFile(options["lock"], may_be_missing=not (wishes and must_cover))
+        lock = LockFile(options["lock"], may_be_missing=not (requirements and must_cover))
     except InputError as error:
-        names = some(list(dict.fromkeys(name for name, _wish in wishes)))
+        names = some(list(dict.fromkeys(name for name, _requirement in requirements)))
         raise InputError(f"add-on {names}: {error}" if names else str(error)) from None
     faults = []
-    for name, wish in wishes:
-        if entry := lock.find(name, wish):
-            wish.pin(entry)
-        elif must_cover and not wish.option["checksum"]:
+    for name, requirement in requirements:
+        if entry := lock.find(name, requirement):
+            requirement.pin(entry)
+        elif must_cover and not requirement.option["checksum"]:
             faults.append(
-                f"add-on {name}: the lock {lock.path} does not have {wish}; run the playbook `lock` to add it"
+                f"add-on {name}: the lock {lock.path} does not have {requirement}; run the playbook `lock` to add it"
             )
     raise_faults(faults)

@@ -23,7 +23,7 @@ from ..module_utils.inputs.helm.source import info_of
 from ..module_utils.inputs.kustomize import remote_bases
 from ..module_utils.inputs.prepared import reads_input
 from .controller_files import ControllerFiles
-from .lock_file import LockFile, Wish, wishes_of
+from .lock_file import LockFile, Requirement, requirements_of
 
 
 class Locker:
@@ -41,18 +41,18 @@ class Locker:
 
     def run(self, addons: Sequence[Json]) -> list[Json]:
         """A row for each entry. The lock is written only if all could be resolved."""
-        wishes = [(addon, wish) for addon in addons for wish in wishes_of(addon)]
+        requirements = [(addon, requirement) for addon in addons for requirement in requirements_of(addon)]
         rows: dict[int, Json] = {}
         faults: list[str] = []
 
         def work(index: int) -> None:
-            addon, wish = wishes[index]
+            addon, requirement = requirements[index]
             try:
-                rows[index] = self._row(addon, wish)
+                rows[index] = self._row(addon, requirement)
             except SlipwayError as error:
                 faults.append(f"add-on {addon['name']}: {error}")
 
-        for_each(range(len(wishes)), work, workers=MAX_PROCESSES)
+        for_each(range(len(requirements)), work, workers=MAX_PROCESSES)
         raise_faults(sorted(faults))
         for row in (row for row in rows.values() if row["change"]):
             self._lock.put(row["addon"], row["entry"])
@@ -62,19 +62,24 @@ class Locker:
             self._lock.save()
         return [rows[index] for index in sorted(rows)]
 
-    def _row(self, addon: Json, wish: Wish) -> Json:
+    def _row(self, addon: Json, requirement: Requirement) -> Json:
         name, cache = addon["name"], Cache(addon["cache"])
-        entry = earlier = self._lock.find(name, wish)
+        entry = earlier = self._lock.find(name, requirement)
         if entry is None or name in self._update or "all" in self._update:
             entry = self._once(
-                ["entry", wish.asked, wish.option["checksum"]], partial(self._resolve, addon, wish, cache)
+                ["entry", requirement.asked, requirement.option["checksum"]],
+                partial(self._resolve, addon, requirement, cache),
             )
         if not self._check:
-            locked = wish._replace(option=dict(wish.option))
+            locked = requirement._replace(option=dict(requirement.option))
             locked.pin(entry)
             cache.fetch(entry["checksum"], partial(self._fetch, addon, locked))
-        is_listed = wish.has_versions
-        newest = self._once(["newest", wish.asked], partial(self._newest, addon, wish)) if is_listed else ["", ""]
+        is_listed = requirement.has_versions
+        newest = (
+            self._once(["newest", requirement.asked], partial(self._newest, addon, requirement))
+            if is_listed
+            else ["", ""]
+        )
         change = "" if entry == earlier else "updated" if earlier else "added"
         was = earlier.get("version", "") if earlier else ""
         return {"addon": name, "entry": entry, "change": change, "was": was, "allowed": newest[0], "newest": newest[1]}
@@ -85,33 +90,41 @@ class Locker:
             self._answers[key] = ask()
         return self._answers[key]
 
-    def _resolve(self, addon: Json, wish: Wish, cache: Cache) -> Json:
-        checksum = wish.option["checksum"]
-        data = (checksum and cache.get(checksum)) or self._fetch(addon, wish)
+    def _resolve(self, addon: Json, requirement: Requirement, cache: Cache) -> Json:
+        checksum = requirement.option["checksum"]
+        data = (checksum and cache.get(checksum)) or self._fetch(addon, requirement)
         checksum = checksum or checksum_of(data)
-        version = {"version": info_of(unpack(data, str(wish)), str(wish))["version"]} if wish.is_chart else {}
+        version = (
+            {"version": info_of(unpack(data, str(requirement)), str(requirement))["version"]}
+            if requirement.is_chart
+            else {}
+        )
         if not self._check:
             cache.put(checksum, data)
-        return {**wish.asked, **version, "checksum": checksum}
+        return {**requirement.asked, **version, "checksum": checksum}
 
-    def _fetch(self, addon: Json, wish: Wish) -> bytes:
+    def _fetch(self, addon: Json, requirement: Requirement) -> bytes:
         timeouts = {key: addon[key] for key in ("request_timeout", "retry_timeout")}
-        if not wish.is_chart:
-            return download(wish.option["url"], wish.option["checksum"], self._feedback, **timeouts)
-        remote = self._remote(wish)
-        return verified(pull(remote, self._feedback, **timeouts), wish.option["checksum"], f"chart {remote.name}")
+        if not requirement.is_chart:
+            return download(requirement.option["url"], requirement.option["checksum"], self._feedback, **timeouts)
+        remote = self._remote(requirement)
+        return verified(
+            pull(remote, self._feedback, **timeouts), requirement.option["checksum"], f"chart {remote.name}"
+        )
 
-    def _newest(self, addon: Json, wish: Wish) -> list[str]:
+    def _newest(self, addon: Json, requirement: Requirement) -> list[str]:
         """The newest version that its range allows, and the newest of all."""
         try:
-            return newest_versions(self._remote(wish), [wish.asked["asked"], "*"], addon["request_timeout"])
+            return newest_versions(
+                self._remote(requirement), [requirement.asked["asked"], "*"], addon["request_timeout"]
+            )
         except SlipwayError as error:
-            self._feedback.warn(f"add-on {addon['name']}: the newer versions of {wish} are not known: {error}")
+            self._feedback.warn(f"add-on {addon['name']}: the newer versions of {requirement} are not known: {error}")
             return ["unknown", "unknown"]
 
-    def _remote(self, wish: Wish) -> Remote:
-        ca_cert = wish.option["ca_cert"]
-        return Remote.of(wish.option, self._files.read(ca_cert) if ca_cert else None)
+    def _remote(self, requirement: Requirement) -> Remote:
+        ca_cert = requirement.option["ca_cert"]
+        return Remote.of(requirement.option, self._files.read(ca_cert) if ca_cert else None)
 
 
 def lock_table(rows: Iterable[Json]) -> list[str]:

@@ -17,7 +17,7 @@ from ..module_utils.common.threads import for_each
 from ..module_utils.fleet.rollout import select
 from ..module_utils.inputs.helm.program import MAX_PROCESSES
 from ..module_utils.results.masking import Masker
-from ..module_utils.results.rendered import HEADER, manifest_file, steady
+from ..module_utils.results.rendered import HEADER, manifest_file, without_generated
 from ..module_utils.tasks.render import Renderable, Rendered, describe_lookups
 
 
@@ -55,11 +55,11 @@ def _twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Jso
         time.sleep(1 - time.time() % 1 if renderable.chart.mentions("now") else 0)
         second = renderable.render(earlier)
     pairs = zip([*first.resources, *first.hooks], [*second.resources, *second.hooks])
-    return first, [steady(*pair) for pair in pairs]
+    return first, [without_generated(*pair) for pair in pairs]
 
 
 def file_texts(renders: Mapping[str, tuple[Rendered, list[Json]]], secrets: Iterable[str]) -> dict[str, str]:
-    bodies = (each for rendered, _steady in renders.values() for each in (*rendered.resources, *rendered.hooks))
+    bodies = (each for rendered, _shown in renders.values() for each in (*rendered.resources, *rendered.hooks))
     masker = Masker({*secrets, *(value for each in bodies for value in secret_values(each))})
     return {
         f"{name}.yaml": manifest_file(shown, masker, [describe_lookups(rendered.lookups)] if rendered.lookups else [])

@@ -10,7 +10,7 @@ import zlib
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, canonical_json, dig, group_of, mappings, uid_of
+from ..common.objects import CHART_KEYS, Identity, Json, canonical_json, dig, group_of, mappings, uid_of
 from ..manifests.check import API_VERSION, is_path_segment
 
 FORMAT = 1
@@ -153,7 +153,7 @@ def summary_of(config_map: Json) -> Summary:
     except (ValueError, RecursionError):
         return Summary()
     state, chart, changed_at, run = (dig(values, key) or "" for key in _SUMMARY_KEYS)
-    chart = {key: str(dig(chart, key) or "") for key in ("name", "version", "app_version")} if chart else None
+    chart = {key: str(dig(chart, key) or "") for key in CHART_KEYS} if chart else None
     return Summary(str(state), chart, str(changed_at), str(run))
 
 

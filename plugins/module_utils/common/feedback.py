@@ -17,6 +17,7 @@ class SecretValues:
 
     def __init__(self) -> None:
         self.every: frozenset[str] = frozenset()
+        self._distinctive: frozenset[str] = frozenset()
         self._lock = threading.Lock()
 
     def __ior__(self, values: Iterable[str]) -> SecretValues:
@@ -24,11 +25,12 @@ class SecretValues:
         with self._lock:
             if not added <= self.every:
                 self.every |= added
+                self._distinctive |= distinctive(added)
         return self
 
     def __iter__(self) -> Iterator[str]:
         """Those that are long enough to be told in others' text."""
-        return iter(distinctive(self.every))
+        return iter(self._distinctive)
 
 
 class Feedback:
@@ -60,14 +62,6 @@ class Feedback:
         if len(every) <= _MAX_WARNINGS:
             return every
         return [*every[:_MAX_WARNINGS], f"... and {len(every) - _MAX_WARNINGS} more warnings"]
-
-    @contextlib.contextmanager
-    def without_warnings(self) -> Iterator[None]:
-        kept, self._warnings, self._subjects = (self._warnings, self._subjects), {}, {}
-        try:
-            yield
-        finally:
-            self._warnings, self._subjects = kept
 
     @contextlib.contextmanager
     def activity(self, label: str, describe: Callable[[], str]) -> Iterator[None]:

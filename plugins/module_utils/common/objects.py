@@ -11,6 +11,8 @@ Json = dict[str, Any]
 
 # What every object has, whatever its kind.
 HEADER_KEYS = frozenset(("apiVersion", "kind", "metadata"))
+# What results and records say of a chart, with each key's name in Chart.yaml.
+CHART_KEYS = {"name": "name", "version": "version", "app_version": "appVersion"}
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # On a Secret, for `restart_on_change`. It is as secret as the values.
 RESTART_KEY = "slipway.k8s/restart-key"

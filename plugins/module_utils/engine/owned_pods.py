@@ -10,7 +10,7 @@ from collections.abc import Collection
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import TransientError
-from ..common.objects import Json, identity_of, mappings, uid_of
+from ..common.objects import Json, group_of, identity_of, mappings, uid_of
 from ..readiness.rules import why_still_there
 from .context import Context
 
@@ -53,7 +53,7 @@ class OwnedPods:
 
     def _by_uid(self, api_version: str, kind: str) -> dict[str, Json]:
         try:
-            resource = self._context.session.discovery.in_any_version(api_version.rpartition("/")[0], kind, api_version)
+            resource = self._context.session.discovery.in_any_version(group_of(api_version), kind, api_version)
             namespace = self._namespace if resource and resource.namespaced else ""
             found = self._context.cluster.items(resource, namespace, {}) if resource else []
         except ClusterError as error:

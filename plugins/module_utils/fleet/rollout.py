@@ -23,18 +23,18 @@ def select(
     return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
 
 
-def secure_charts(addons: Sequence[Addon]) -> None:
+def prefetch_charts(addons: Sequence[Addon]) -> None:
     """Before any add-on writes."""
     faults = []
 
-    def secure(addon: Addon) -> None:
+    def fetch(addon: Addon) -> None:
         try:
             if addon.status == "selected" and isinstance(addon.run, Install):
-                addon.run.secure_chart()
+                addon.run.prefetch_chart()
         except SlipwayError as error:
             faults.append(f"add-on {addon.name}: {error}")
 
-    for_each([each for each in addons if each.run.given.chart], secure, workers=len(addons))
+    for_each([each for each in addons if each.run.given.chart], fetch, workers=len(addons))
     raise_faults(sorted(faults))
 
 

@@ -15,11 +15,10 @@ from typing import Any, NamedTuple
 
 from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
-from ..common.objects import Json, annotation, canonical_json, dig, mappings, uid_of
+from ..common.objects import CHART_KEYS, Json, annotation, canonical_json, dig, mappings, uid_of
 from ..fields.fieldsets import MISSING
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
-_CHART_KEYS = {"name": "name", "version": "version", "app_version": "appVersion"}
 _YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
 # Helm stores what it has read from these, and not their text.
 _PARSED_FILES = {
@@ -69,7 +68,7 @@ class HelmRelease(NamedTuple):
             metadata = dig(_content(deployed[-1]), "chart", "metadata") if deployed else None
         except SlipwayError:
             return {}
-        return {key: metadata.get(name, "") for key, name in _CHART_KEYS.items()} if metadata else {}
+        return {key: metadata.get(name, "") for key, name in CHART_KEYS.items()} if metadata else {}
 
     @property
     def status(self) -> str:
@@ -134,7 +133,7 @@ def differences_from_helms(
     """From the chart that Helm has deployed, subcharts aside, which it does not store. `values` are its and ours."""
     metadata = dig(stored, "chart", "metadata") or {}
     found = [] if dig(stored, "info", "status") == "deployed" else ["Helm's last revision is not deployed"]
-    found += [f"the chart's {name}" for key, name in _CHART_KEYS.items() if metadata.get(name, "") != info[key]]
+    found += [f"the chart's {name}" for key, name in CHART_KEYS.items() if metadata.get(name, "") != info[key]]
     theirs = {
         each["name"]: base64.b64decode(each.get("data") or "")
         for key in ("templates", "files")

@@ -61,10 +61,10 @@ class Survey(NamedTuple):
 
     def installed_chart(self, summary: Summary) -> Json | None:
         """Before this run. None if there is none, and empty if there is one that nothing tells of."""
-        if self.saved and self.saved.status is Status.DEPLOYED and not self.helm.is_installed:
-            return self.saved.chart
         if self.helm.is_installed:
             return self.helm.chart()
+        if self.saved and self.saved.status is Status.DEPLOYED:
+            return self.saved.chart
         if self.predecessor:
             return self.predecessor.summary.chart or {}
         return summary.chart or ({} if self.saved and self.saved.status is Status.PENDING_UPGRADE else None)

@@ -105,7 +105,7 @@ class Install:
     def finished_jobs(self) -> set[Identity]:
         return {each.target.identity for each in self._journal if each.is_settled and has_ttl(each.target.body)}
 
-    def secure_chart(self) -> None:
+    def prefetch_chart(self) -> None:
         """Fail now if the run will need a chart with a checksum, and cannot get it."""
         task = self.given.chart
         if task and task.has_checksum and not task.open().is_at_hand and (bundle := self.context.open_bundle()):

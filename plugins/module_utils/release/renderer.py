@@ -68,7 +68,7 @@ class Renderer:
         # Release 1.1 noted nothing of a published chart's content.
         if is_known_as(chart.reference()) or (saved.aliases is None and is_known_as(chart.published_name())):
             return True
-        return is_known_as(chart.content_digest())
+        return is_known_as(chart.content_digest)
 
     @cached_property
     def crds(self) -> list[Manifest]:

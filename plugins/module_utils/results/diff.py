@@ -12,11 +12,10 @@ from ..common.objects import RESTART_KEY, Json, mappings
 from ..common.redaction import redact, secret_values
 from ..common.text import count
 from ..plan.outcome import Outcome
-from .masking import OLD_VALUE, Masker, hidden
+from .masking import OLD_VALUE, Masker, with_values_hidden
 
 # Comparing more takes difflib too long.
 _MAX_LINES = 5000
-_VALUES = ("data", "stringData")
 
 
 def masked_sides(outcome: Outcome, masker: Masker) -> tuple[Json | None, Json | None]:
@@ -26,9 +25,7 @@ def masked_sides(outcome: Outcome, masker: Masker) -> tuple[Json | None, Json | 
         old, new = _masked(old, new, secrets, OLD_VALUE), _masked(new, old, secrets, "(hidden, new value)")
     elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
-        old, new = (
-            body and {**body, **{key: hidden(body[key]) for key in body.keys() & _VALUES}} for body in (old, new)
-        )
+        old, new = (body and with_values_hidden(body) for body in (old, new))
     return masker.sides(old, new)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..common.objects import Json
 from ..common.text import count, one_line, some
 from .objects import versions_of
-from .review import BAD, Line, Review, Style
+from .review import BAD, DELETIONS, Line, Review, Style
 from .status import status_cells
 
 # GitHub takes 65,536 characters in a comment.
@@ -19,7 +19,6 @@ _MAX_COLUMNS = 30
 _MIN_BYTES_OF_HOST = 1500
 _FOLD, _END_OF_FOLD = "<details>", ("", "</details>")
 _FINE = ("ok", "changed")
-_DELETIONS = ("pruned", "deleted")
 _TITLES = {"bootstrap": "Bootstrap", "teardown": "Teardown", "drift": "Drift"}
 
 
@@ -51,7 +50,7 @@ def as_markdown(report: Json) -> str:
 def code(text: object) -> str:
     """Only in a code span does a forge make nothing of markup, addresses, @names and #numbers."""
     flat = one_line(str(text), 2000)
-    fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
+    fence = _fence_for(flat)
     return f"{fence} {flat} {fence}" if len(fence) > 1 or not flat else f"`{flat}`"
 
 
@@ -87,7 +86,7 @@ def _table_row(cells: Iterable[str]) -> str:
 
 
 def _cell(addon: Json) -> str:
-    words = [f"{addon[key]} {key}" for key in ("created", "updated", *_DELETIONS) if addon[key]]
+    words = [f"{addon[key]} {key}" for key in ("created", "updated", *DELETIONS) if addon[key]]
     if addon["status"] in BAD:
         words = [f"**{addon['status']}**"]
     elif not words and addon["status"] in ("ready", "applied", "removed", "planned"):
@@ -125,8 +124,12 @@ def _folded(title: str, lines: Iterable[str]) -> list[str]:
 
 def _fenced(diff: str) -> str:
     """As one entry, so that it is never cut in half."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", diff)), default=0) + 1)
+    fence = _fence_for(diff).ljust(3, "`")
     return f"{fence}diff\n{diff}\n{fence}"
+
+
+def _fence_for(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
 def _sharing(parts: Sequence[list[str]], room: int) -> list[list[str]]:

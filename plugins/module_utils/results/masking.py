@@ -10,6 +10,7 @@ from ..common.redaction import MASK, distinctive, redact, secret_values
 from ..plan.outcome import Report
 
 _NAMES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
+SECRET_DATA = ("data", "stringData")
 OLD_VALUE = "(hidden, old value)"
 
 
@@ -50,11 +51,15 @@ class Masker:
         return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
 
 
-def hidden(value: Any, mask: str = "(hidden)") -> Any:
+def with_values_hidden(secret: Json) -> Json:
+    return {**secret, **{key: _hidden(secret[key], "(hidden)") for key in secret.keys() & SECRET_DATA}}
+
+
+def _hidden(value: Any, mask: str) -> Any:
     """Keeps the shape, so that a change can be looked up in it."""
     if isinstance(value, dict):
-        return {key: hidden(item, mask) for key, item in value.items()}
-    return [hidden(item, mask) for item in value] if isinstance(value, list) else mask
+        return {key: _hidden(item, mask) for key, item in value.items()}
+    return [_hidden(item, mask) for item in value] if isinstance(value, list) else mask
 
 
 def _replaced_hidden(before: Any, old: Any, after: Any, new: Any) -> Any:
@@ -74,4 +79,4 @@ def _replaced_hidden(before: Any, old: Any, after: Any, new: Any) -> Any:
     if isinstance(before, str) and isinstance(after, str) and "\n" in before:
         kept = set(after.split("\n"))
         return "\n".join(line if line in kept else OLD_VALUE for line in old.split("\n"))
-    return hidden(before, OLD_VALUE)
+    return _hidden(before, OLD_VALUE)

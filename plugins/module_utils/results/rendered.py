@@ -9,28 +9,28 @@ from ..common.objects import Json
 from ..common.text import one_line
 from ..transforms.image_list import Image
 from .diff import as_yaml
-from .masking import Masker, hidden
+from .masking import Masker, with_values_hidden
 
 HEADER = "# Written by slipway.k8s.render. Values of Secrets, and those that differ in each render, are masked.\n"
 _GENERATED = "(generated)"
 
 
-def steady(first: Any, second: Any) -> Any:
+def without_generated(first: Any, second: Any) -> Any:
     """What two renders disagree on is generated."""
     if isinstance(first, dict) and isinstance(second, dict):
-        shared = {key: steady(item, second[key]) for key, item in first.items() if key in second}
+        shared = {key: without_generated(item, second[key]) for key, item in first.items() if key in second}
         return shared if len(shared) == len(first) else {**shared, _GENERATED: _GENERATED}
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
-        return list(map(steady, first, second))
+        return list(map(without_generated, first, second))
     if isinstance(first, str) and isinstance(second, str) and 0 < first.count("\n") == second.count("\n"):
-        return "\n".join(map(steady, first.split("\n"), second.split("\n")))
+        return "\n".join(map(without_generated, first.split("\n"), second.split("\n")))
     return first if first == second else _GENERATED
 
 
 def manifest_file(bodies: Sequence[Json], masker: Masker, remarks: Sequence[str]) -> str:
     def shown(body: Json) -> Json:
         if body["kind"] == "Secret":
-            body = {**body, **{key: hidden(body[key]) for key in body.keys() & {"data", "stringData"}}}
+            body = with_values_hidden(body)
         return body if body["kind"] == "CustomResourceDefinition" else masker.body(body)
 
     documents = (f"---\n{as_yaml(shown(each))}" for each in bodies)

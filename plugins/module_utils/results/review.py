@@ -17,7 +17,7 @@ from .changes import MARK_LOCATION
 from .objects import name_of, versions_of
 
 BAD = ("failed", "skipped", "drifted", "not ready")
-_DELETIONS = ("pruned", "deleted")
+DELETIONS = ("pruned", "deleted")
 MAX_KEPT_SHOWN = 20
 _MAX_FIELDS = 5
 _MAX_VALUE_LENGTH = 100
@@ -87,7 +87,7 @@ class Review:
         found = [
             (row, each)
             for row, each in self._objects
-            if each["action"] in (*_DELETIONS, "recreated") and not each.get("loses_data")
+            if each["action"] in (*DELETIONS, "recreated") and not each.get("loses_data")
         ]
         found.sort(key=lambda pair: not pair[1].get("reason"))
         yield from (self._deletion(*pair) for pair in found[: self._style.max_deleted])

@@ -14,7 +14,7 @@ from ..common.objects import Identity, Json, canonical_json, same_json
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
 from ..fleet.drift import find_drift
-from ..fleet.rollout import roll_out, secure_charts, select
+from ..fleet.rollout import prefetch_charts, roll_out, select
 from ..manifests.load import Manifest
 from ..options.connection import CONNECTION_SPEC
 from ..plan.desired import from_manifests
@@ -66,7 +66,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if options["drift"]:
             reports, unlisted = find_drift(addons)
         else:
-            secure_charts(addons)
+            prefetch_charts(addons)
             roll_out(addons)
             reports, unlisted = [addon.report() for addon in addons], []
     _warn_of_disagreements(addons, feedback.warn)

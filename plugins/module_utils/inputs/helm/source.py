@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
+from functools import cached_property
 
 from ...cluster.session import Session
 from ...common.checksums import checksum_of, verified
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
-from ...common.objects import Json, leaves_of
+from ...common.objects import CHART_KEYS, Json, leaves_of
 from ...manifests.load import Manifest, Source
 from ...options.helm import Origin, exact_version, origin_of
 from ..gather import read_on_host
@@ -65,7 +66,7 @@ class ChartSource:
         if name := self.published_name():
             return name
         if self._remote is None or self._remote.origin is Origin.URL:
-            return self.content_digest()
+            return self.content_digest
         return self._remote.reference(self.info()["version"])
 
     def published_name(self) -> str:
@@ -75,12 +76,13 @@ class ChartSource:
             return remote.name
         return remote.reference(self.exact_version) if remote and self.exact_version else ""
 
+    @cached_property
     def content_digest(self) -> str:
         return digest(self.files())
 
     def all_references(self) -> list[str]:
         """Each that a later task may know this very chart by."""
-        references = [self.content_digest(), self.reference(), self.published_name()]
+        references = [self.content_digest, self.reference(), self.published_name()]
         return [*filter(None, references), *([f"archive {checksum_of(self._archive)}"] if self._archive else ())]
 
     def info(self) -> Json:
@@ -160,5 +162,4 @@ class ChartSource:
 
 def info_of(files: Files, name: str) -> Json:
     metadata = read_mapping(Source(f"{name}/Chart.yaml", files["Chart.yaml"]), lambda _text: None)
-    keys = {"name": "name", "version": "version", "app_version": "appVersion"}
-    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in keys.items()}
+    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in CHART_KEYS.items()}
