@@ -27,7 +27,9 @@ def message_for(engine):
 
 def test_a_workload_is_followed_down_to_its_pods(message_for, namespace):
     bodies = [deployment("web", "crashloop", replicas=2), config_map("a"), config_map("b")]
-    headline, cause, rest, _tally = message_for(r"0 of 2 replicas available; .*\n  2 pods: .*CrashLoop", *bodies)
+    headline, cause, rest, _tally = message_for(
+        r"0 of 2 replicas available; .*CrashLoop.*\n  2 pods: .*CrashLoop", *bodies
+    )
     assert re.match(rf"Deployment {namespace}/web is not ready after \d+s: 0 of 2 replicas available; ", headline)
     assert 'container "app" is in CrashLoopBackOff' in headline
     form = r'  2 pods: container "app" is in CrashLoopBackOff \(exit code \d+, \d+ restarts?\), e\.g\. web-\S+'
@@ -52,7 +54,8 @@ def test_the_message_comes_even_if_events_and_logs_cannot_be_read(message_for, p
 
 
 def test_pods_that_cannot_be_created_are_explained(message_for):
-    lines = message_for("serviceaccount", deployment("web", pod_spec={"serviceAccountName": "missing"}))
+    # The event comes before the Deployment's status does, and at first stands on a line below.
+    lines = message_for(r"\A.*serviceaccount", deployment("web", pod_spec={"serviceAccountName": "missing"}))
     assert 'serviceaccount "missing" not found' in lines[0]
 
 

@@ -89,7 +89,8 @@ def test_a_rollback_is_not_failed_by_the_deadline_that_the_bad_rollout_passed(en
 
 
 def test_a_job_that_has_only_started_is_not_ready(engine):
-    assert "0 of 1 completion" in engine.apply(job("a", "unready"), wait=True, wait_timeout=1, fails=True)["msg"]
+    started = job("a", "unready")
+    eventually(lambda: "0 of 1 completion" in engine.apply(started, wait=True, wait_timeout=0.1, fails=True)["msg"])
 
 
 @pytest.mark.parametrize(("state", "fails"), [("succeeded", False), ("failed", True)])
