@@ -17,6 +17,7 @@ import yaml
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.compare import content
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.references import parse_reference
 from sandbox import Cluster
+from support.approval import approve
 from support.engine import Engine
 from support.readers import compare_reader_with_administrator
 from support.releases import hooks_of, is_helms_mark, leaves, names, path_with_helm, pods_and_secrets, saved_render
@@ -32,6 +33,8 @@ COLUMNS = (
     "Teardown",
     "Beside Helm",
     "Takeover",
+    "Approved install",
+    "Approved upgrade",
 )
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 MARK = "example.org/upgraded"
@@ -109,11 +112,15 @@ class Trial:
         assert self.api.get(*place)["spec"]["template"] == workload["spec"]["template"], "it came back different"
         return "back"
 
-    def upgrade(self):
+    def changed_values(self):
         defaults = yaml.safe_load((self.chart / "values.yaml").read_text())
         changed = (with_mark(self.values, defaults, key) for key in KEYS)
         values = next((each for each in changed if each != self.values), None)
         assert values, "values.yaml offers no annotations or labels to change"
+        return values
+
+    def upgrade(self):
+        values = self.changed_values()
         result = self.apply(values)
         assert MARK in str([each["spec"]["template"] for each in self.workloads()]), "no pod template has the new value"
         assert not self.apply(values)["changed"], "the run after it changed something"
@@ -183,6 +190,18 @@ class Trial:
         self.teardown()
         return "no pod template or Secret changed"
 
+    def approved_install(self, values=None):
+        helm = {"chart": str(self.chart), "values": values or self.values}
+        addon = {"name": self.name, "namespace": self.name, "helm": helm, "wait": False}
+        engine, report = Engine(kubeconfig=self.cluster.kubeconfig), self.cluster.directory / "plan.json"
+        approve(engine, report, addon)
+        assert engine.addons(addon, approved=str(report))["changed"], "it changed nothing"
+        assert not engine.addons(addon, approved=str(report))["changed"], "the run after it changed something"
+        return "holds"
+
+    def approved_upgrade(self):
+        return self.approved_install(self.changed_values())
+
 
 def flattened(objects):
     named = ((f"{each['kind']} {each.get('metadata', {}).get('name')}", each) for each in objects)
@@ -223,11 +242,12 @@ def main():
         Trial.going_back,
         Trial.teardown,
     )
+    trials = (life, [Trial.beside_helm], [Trial.takeover], [Trial.approved_install, Trial.approved_upgrade])
     print(f"| Chart | {' | '.join(COLUMNS)} | Seconds |\n{'|---' * (len(COLUMNS) + 2)}|", flush=True)
     failed = False
     for chart in charts:
         started, notes = time.monotonic(), {}
-        row = [cell for steps in (life, [Trial.beside_helm], [Trial.takeover]) for cell in cells(chart, steps, notes)]
+        row = [cell for steps in trials for cell in cells(chart, steps, notes)]
         print(f"| {chart.name} | {' | '.join(row)} | {time.monotonic() - started:.0f} |", flush=True)
         failed = failed or "FAILED" in row
     return int(failed)

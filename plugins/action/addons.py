@@ -10,6 +10,7 @@ from ..module_utils.inputs.helm.files import read_chart
 from ..module_utils.inputs.helm.remote import Remote
 from ..module_utils.inputs.helm.source import info_of
 from ..module_utils.options.helm import Origin, origin_of
+from ..plugin_utils.approved_plan import read_approval
 from ..plugin_utils.arguments import check_addons
 from ..plugin_utils.controller_files import ControllerFiles
 from ..plugin_utils.engine_action import EngineAction
@@ -26,6 +27,8 @@ class ActionModule(EngineAction):
         pin_addons(options, must_cover=not options["status"])
         if options["status"]:
             return self._for_status(options, files)
+        if options["approved"] and not options["drift"]:
+            options["approved"] = read_approval(options["approved"], self._host)
         if options["lock"]:
             warn_of_remote_bases(options["addons"], files, self.warnings.append)
         for addon in options["addons"]:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.errors import InputError, SlipwayError
+from ..module_utils.common.files import absolute
 from ..module_utils.common.objects import Json
 from ..module_utils.results.report import entry_from, host_entry
 from ..plugin_utils.arguments import plain
-from ..plugin_utils.report_file import ReportFile
+from ..plugin_utils.report_file import ReportFiles
 
 _SPEC = {
-    "path": {"type": "str", "required": True},
+    "path": {"type": "raw", "required": True},
+    "approved": {"type": "str"},
     "playbook": {"type": "str", "required": True, "choices": ["bootstrap", "teardown", "drift", "status"]},
     "results": {"type": "list", "elements": "dict"},
 }
@@ -27,11 +31,9 @@ class ActionModule(ActionBase):
         options = plain(self.validate_argument_spec(_SPEC)[1])
         host, all_hosts = plain(task_vars["inventory_hostname"]), plain(task_vars["ansible_play_hosts_all"])
         try:
-            report = ReportFile(
-                options["path"],
-                options["playbook"],
-                check_mode=bool(self._task.check_mode),
-            )
+            report = ReportFiles(options["path"], options["playbook"], check_mode=bool(self._task.check_mode))
+            if options["approved"] and absolute(options["approved"]).resolve() in map(Path.resolve, report.paths):
+                raise InputError(f"bootstrap_report would overwrite the approved plan {options['approved']}")
             report.record(host, entry_from(options["results"] or ()), all_hosts)
             if options["results"] is None:
                 try:
@@ -43,4 +45,4 @@ class ActionModule(ActionBase):
                         raise
         except SlipwayError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
-        return {"changed": False, "path": str(report.path)}
+        return {"changed": False, "path": str(report.paths[0])}

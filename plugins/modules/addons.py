@@ -57,6 +57,19 @@ options:
     type: bool
     default: false
     version_added: 1.2.0
+  for_approval:
+    description:
+      - In check mode, also return RV(approval), so that a JSON report of M(slipway.k8s.report) can be approved.
+      - A chart that would be installed or upgraded is rendered a second time, to find what it generates.
+    type: bool
+    default: false
+    version_added: 1.2.0
+  approved:
+    description:
+      - The path of such a report on the controller, from where Ansible was started.
+      - Before its first write, the task refuses another cluster, other input, and any change that the plan lacks.
+    type: str
+    version_added: 1.2.0
   lock:
     description:
       - The path of a lock file on the controller, from where Ansible was started.
@@ -102,6 +115,11 @@ cluster:
   description: The C(server) and kubeconfig C(context) that were used. Null if they are unknown, or differ by add-on.
   returned: always
   type: dict
+approval:
+  description: Digests of the input and of the planned changes, for M(slipway.k8s.report). Its keys are private.
+  returned: in check mode, with O(for_approval)
+  type: dict
+  version_added: 1.2.0
 addons:
   description: One entry for each add-on, in the order given.
   returned: always

@@ -15,9 +15,13 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 options:
   path:
-    description: Ends in C(.json) or C(.md). A relative path starts where Ansible was started.
-    type: str
+    description: Ends in C(.json) or C(.md). A relative path starts where Ansible was started. A list writes several.
+    type: raw
     required: true
+  approved:
+    description: The path of an approved plan, which must not be overwritten.
+    type: str
+    version_added: 1.2.0
   playbook:
     description: What the report is about.
     type: str
@@ -43,7 +47,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 path:
-  description: The report's absolute path.
+  description: The absolute path of the first report.
   returned: success
   type: str
 """

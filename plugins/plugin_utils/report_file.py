@@ -20,20 +20,23 @@ _FORMS: dict[str, Callable[[Json], str]] = {
 }
 
 
-class ReportFile:
-    def __init__(self, path: str, playbook: str, *, check_mode: bool) -> None:
-        self.path = absolute(path)
-        if self.path.suffix not in _FORMS:
-            raise InputError(f"bootstrap_report must end in .json or .md: {path}")
+class ReportFiles:
+    def __init__(self, given: object, playbook: str, *, check_mode: bool) -> None:
+        """`given` is a path, or a list of them."""
+        self.paths = [absolute(str(each)) for each in (given if isinstance(given, list) and given else [given])]
+        for path in self.paths:
+            if path.suffix not in _FORMS:
+                raise InputError(f"bootstrap_report must end in .json or .md: {path}")
         self._playbook = playbook
         self._check_mode = check_mode
 
     def record(self, host: str, entry: Json, all_hosts: Sequence[str]) -> None:
-        try:
-            with SharedLog("report", self._playbook, self.path).entries() as entries:
-                entries[host] = entry
-                every = {**{name: host_entry() for name in all_hosts}, **entries}
-                report = build_report(self._playbook, every, check_mode=self._check_mode)
-                write_whole(self.path, _FORMS[self.path.suffix](report).encode())
-        except OSError as error:
-            raise SlipwayError(f"the report {self.path} cannot be written: {error.strerror}") from None
+        for path in self.paths:
+            try:
+                with SharedLog("report", self._playbook, path).entries() as entries:
+                    entries[host] = entry
+                    every = {**{name: host_entry() for name in all_hosts}, **entries}
+                    report = build_report(self._playbook, every, check_mode=self._check_mode)
+                    write_whole(path, _FORMS[path.suffix](report).encode())
+            except OSError as error:
+                raise SlipwayError(f"the report {path} cannot be written: {error.strerror}") from None

@@ -17,6 +17,7 @@ BENCHMARKS = {
     "charts": platforms.charts,
     "drift": platforms.drift,
     "locked": platforms.locked,
+    "approved": platforms.approved,
     "wait": waiting.wait,
 }
 PANELS = {"500": "500 objects", "charts": "Five charts"}

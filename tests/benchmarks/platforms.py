@@ -116,6 +116,31 @@ def locked(_runs: int) -> None:
     print_target("requests of status to each cluster", rows[3][3], at_most=5)
 
 
+def approved(runs: int) -> None:
+    folders = _real_charts()
+    if not folders:
+        return
+    samples = [{**_install(folders, is_approved=False), **_install(folders, is_approved=True)} for _run in range(runs)]
+    seconds = {name: statistics.median(run[name] for run in samples) for name in samples[0]}
+    rows = [(name, f"{each:.2f}") for name, each in seconds.items()]
+    print_table("An install of five charts, 30 ms round trip", ("", "s"), rows)
+    print_target("seconds that an approval adds", seconds["approved"] - seconds["plain"], at_most=seconds["plan"])
+
+
+def _install(folders: list[Path], *, is_approved: bool) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as directory, Cluster() as cluster, cluster.relay(ROUND_TRIP) as relay:
+        contenders = Contenders(Path(directory), cluster.bin / "kubectl", relay.kubeconfig)
+        addons, report = [_addon(each, chart=str(each)) for each in folders], f"{directory}/plan.json"
+
+        def seconds(*flags: str, **variables: str) -> float:
+            wait_until_quiet(cluster)
+            return timed(contenders.fleet("bootstrap", addons, [relay.kubeconfig], *flags, **variables)).seconds
+
+        if is_approved:
+            return {"plan": seconds("--check", bootstrap_report=report), "approved": seconds(bootstrap_approved=report)}
+        return {"plain": seconds()}
+
+
 def _real_charts() -> list[Path]:
     folder = Path(os.environ.get("SLIPWAY_CHARTS", "charts")).absolute()
     if missing := [name for name in CHARTS if not (folder / name).is_dir()]:
@@ -129,9 +154,12 @@ def _published(chart: Path, repository: ChartRepository, directory: Path) -> Obj
     package = [install_helm(3) / "helm", "package", chart, "--destination", directory / chart.name]
     subprocess.run([*map(str, package)], check=True, capture_output=True)
     repository.add(next((directory / chart.name).glob("*.tgz")))
-    values = [str(each) for each in chart.parent.glob(f"{chart.name}.values.yaml")]
-    helm = {"repo": repository.url, "chart": chart.name, "version": ">=0.0.0-0", "values_files": values}
-    return {"name": chart.name, "namespace": chart.name, "helm": helm, "wait": False}
+    return _addon(chart, repo=repository.url, chart=chart.name, version=">=0.0.0-0")
+
+
+def _addon(folder: Path, **helm: str) -> Object:
+    values = [str(each) for each in folder.parent.glob(f"{folder.name}.values.yaml")]
+    return {"name": folder.name, "namespace": folder.name, "helm": {**helm, "values_files": values}, "wait": False}
 
 
 def _times(command: Command) -> tuple[float, float]:

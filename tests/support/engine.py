@@ -18,6 +18,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import 
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import load_input
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.running import failure
+from ansible_collections.slipway.k8s.plugins.plugin_utils.approved_plan import read_approval
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,
@@ -102,6 +103,7 @@ def _prepared_apply(given):
 def _prepared_addons(given):
     options = check_addons(given)
     pin_addons(options)
+    options["approved"] = options["approved"] and read_approval(options["approved"], "localhost")
     for addon in options["addons"]:
         _prepare(addon)
     return options

@@ -35,3 +35,4 @@ class Prefetched:
         """Before any write or wait."""
         with self._lock:
             self._by_path.clear()
+            self._expires = 0.0

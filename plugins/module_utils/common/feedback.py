@@ -64,6 +64,15 @@ class Feedback:
         return [*every[:_MAX_WARNINGS], f"... and {len(every) - _MAX_WARNINGS} more warnings"]
 
     @contextlib.contextmanager
+    def without_warnings(self) -> Iterator[None]:
+        """For a rehearsal, whose warnings the run itself repeats if they still apply."""
+        kept, self._warnings, self._subjects = (self._warnings, self._subjects), {}, {}
+        try:
+            yield
+        finally:
+            self._warnings, self._subjects = kept
+
+    @contextlib.contextmanager
     def activity(self, label: str, describe: Callable[[], str]) -> Iterator[None]:
         """Offer a line of progress. It is worded only when someone asks, so quick tasks pay nothing."""
         key = object()

@@ -16,6 +16,7 @@ CHART_KEYS = {"name": "name", "version": "version", "app_version": "appVersion"}
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # On a Secret, for `restart_on_change`. It is as secret as the values.
 RESTART_KEY = "slipway.k8s/restart-key"
+CONTENT_DIGEST = "slipway.k8s/content-digest"
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 # Their pods are meant to run for good.
 POD_KEEPERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController")

@@ -282,7 +282,7 @@ class Applier:
             existing = live if live and not is_terminating(live) else None
             target = self._journal[target].target
             apply = Apply(target, Action.UPDATED if existing else Action.CREATED, target.body, existing)
-            self._journal.add(Write(apply, Reply(target.body, is_new=existing is None)))
+            self._journal.add(Write(apply, Reply(target.body, is_new=existing is None), time.monotonic()))
             self._journal.conclude(target, Action.UNCHANGED)
         elif crd and error.cause is Cause.INVALID and time.monotonic() - crd.writes[-1].at < _SCHEMA_LAG_SECONDS:
             raise ClusterError(Cause.STALE, str(error))

@@ -36,6 +36,8 @@ class Context:
     # Tells add-ons apart in progress lines.
     label: str = ""
     journal: Journal = field(default_factory=Journal)
+    # Raises for a write that an approved plan rules out, given those so far.
+    demand_approval: Callable[[Operation, Sequence[Write]], None] | None = None
 
     @property
     def default_namespace(self) -> str:
@@ -53,6 +55,8 @@ class Context:
 
     def write(self, operation: Operation) -> Reply:
         """Every write of every task comes through here."""
+        if self.demand_approval:
+            self.demand_approval(operation, self.journal.writes)
         try:
             reply = self.cluster.carry_out(operation)
         except ClusterError as error:

@@ -1,41 +1,100 @@
-"""Mark the workloads of the input for `restart_on_change`, with the keys that its Secrets have in the cluster."""
+"""Mark the input for `restart_on_change`, with the keys and the other add-ons' digests that the cluster has."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..common.objects import Identity
-from ..common.resources import SECRETS
+from ..cluster.errors import Cause, ClusterError
+from ..common.objects import Identity, Json
+from ..common.resources import CONFIG_MAPS, SECRETS
 from ..common.threads import for_each
-from ..plan.desired import Desired
-from ..transforms.restarts import KEY_BYTES, content_digest, key_for, used_by, with_key, with_mark
+from ..fields.fieldsets import fields_of, holds, own_entry, path_of
+from ..plan.desired import Desired, bookkeeping
+from ..transforms.restarts import (
+    KEY_BYTES,
+    content_digest,
+    key_for,
+    must_publish,
+    published_digest,
+    used_by,
+    with_key,
+    with_mark,
+    with_published_digest,
+)
 from .context import Context
+from .snapshot import Snapshot
 
 
-def mark_for_restarts(context: Context, objects: Sequence[Desired]) -> list[Desired]:
-    given = {each.identity: each for each in objects}
-    uses = {each.identity: used_by(each.identity, each.body) & given.keys() for each in objects}
-    used = {identity for identities in uses.values() for identity in identities}
-    keys: dict[Identity, str] = {}
+class Restarts:
+    def __init__(
+        self, context: Context, given: Sequence[Desired], followed: Collection[Identity], *, has_neighbours: bool
+    ) -> None:
+        """`followed` are those of `given` that another add-on's workloads may use."""
+        self._context = context
+        self._given = {each.identity: each for each in given}
+        self._uses = {
+            each.identity: used_by(each.identity, each.body) for each in given if context.policy.restart_on_change
+        }
+        self._digests: dict[Identity, str] = {}
+        self._bodies: dict[Identity, Json] = {}
+        used = {identity for identities in self._uses.values() for identity in identities}
+        # What its workloads use, and its input does not have.
+        self.foreign = used - self._given.keys() if has_neighbours else set()
+        self._digest_own(used & self._given.keys(), followed)
+        for_each(self.foreign, self._read_foreign, workers=context.policy.concurrency)
 
-    def read_key(identity: Identity) -> None:
-        find = partial(context.session.client.find, SECRETS.path_of(identity))
-        keys[identity] = key_for(context.retry(f"reading {identity}", find), secrets.token_bytes(KEY_BYTES))
+    def marked(self) -> list[Desired]:
+        return list(map(self._marked, self._given.values()))
 
-    def digest(each: Desired) -> str:
-        ignored = [path for rule in context.policy.ignore_fields or () if each.matches(rule) for path in rule["paths"]]
-        return content_digest(each.body, keys.get(each.identity, ""), ignored)
+    def learn(self, written: Mapping[Identity, Json | None]) -> None:
+        """From what other add-ons have written in this run, which is newer than any read."""
+        for identity in self.foreign & written.keys():
+            self._digests[identity] = published_digest(written[identity])
 
-    def marked(each: Desired) -> Desired:
-        if each.identity in keys:
-            return replace(each, body=with_key(each.body, keys[each.identity]))
-        own = {identity: digests[identity] for identity in uses[each.identity]}
-        return replace(each, body=with_mark(each.body, own)) if own else each
+    def _digest_own(self, used: Collection[Identity], followed: Collection[Identity]) -> None:
+        context, snapshot = self._context, Snapshot(self._context)
+        to_read = [
+            each for key, each in self._given.items() if key in followed or (key in used and key.kind == "Secret")
+        ]
+        snapshot.read(to_read)
+        lives: dict[Identity, Json | None] = {}
 
-    for_each([each for each in used if each.kind == "Secret"], read_key, workers=context.policy.concurrency)
-    context.session.secrets |= set(keys.values())
-    digests = {identity: digest(given[identity]) for identity in used}
-    return [marked(each) for each in objects]
+        def read(target: Desired) -> None:
+            lives[target.identity] = context.retry(f"reading {target.identity}", partial(snapshot.take, target))
+
+        for_each(to_read, read, workers=context.policy.concurrency)
+        for identity in {*used, *followed}:
+            target, live = self._given[identity], lives.get(identity)
+            ignored = [
+                path for rule in context.policy.ignore_fields or () if target.matches(rule) for path in rule["paths"]
+            ]
+            publishes = identity in followed and must_publish(target.body, live, partial(self._owns, live), ignored)
+            if publishes or identity in used:
+                key = key_for(live, secrets.token_bytes(KEY_BYTES)) if identity.kind == "Secret" else ""
+                context.session.secrets |= filter(None, [key])
+                digest = self._digests[identity] = content_digest(target.body, key, ignored)
+                body = with_key(target.body, key) if key else target.body
+                self._bodies[identity] = with_published_digest(body, digest) if publishes else body
+
+    def _owns(self, live: Json | None, section: str, key: str) -> bool:
+        return holds(fields_of(own_entry(live or {}, self._context.policy.field_manager)), path_of(section, key))
+
+    def _read_foreign(self, identity: Identity) -> None:
+        context, target = self._context, bookkeeping(SECRETS if identity.kind == "Secret" else CONFIG_MAPS, identity)
+        try:
+            live = context.retry(f"reading {identity}", partial(context.cluster.find, target))
+        except ClusterError as error:
+            if error.cause is not Cause.FORBIDDEN:
+                raise
+            context.warn(f"`restart_on_change` cannot follow {identity}, which this user may not read")
+            return
+        self._digests[identity] = published_digest(live)
+
+    def _marked(self, target: Desired) -> Desired:
+        if target.identity in self._bodies:
+            return replace(target, body=self._bodies[target.identity])
+        digests = {each: self._digests[each] for each in self._uses.get(target.identity, ()) if self._digests.get(each)}
+        return replace(target, body=with_mark(target.body, digests)) if digests else target

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 
 from ..bundles.record import Record
-from ..common.objects import Identity
+from ..common.objects import Identity, Json
 from ..engine.context import Context
+from ..plan.desired import from_manifests
 from ..plan.outcome import AddonReport
 from ..release.given import Given, Neighbours
 from ..release.install import Install
 from ..release.teardown import Teardown
+from ..transforms.restarts import used_by
 
 
 class Addon:
@@ -118,6 +121,29 @@ class OnSameCluster(Neighbours):
 
     def finished_jobs(self) -> set[Identity]:
         return {job for each in self.all() if isinstance(each.run, Install) for job in each.run.finished_jobs()}
+
+    def exist(self) -> bool:
+        return len(self.all()) > 1
+
+    def followed(self, config: Collection[Identity]) -> Collection[Identity]:
+        """By the list alone, and not by what is selected or rendered, so that every run gives the same answer."""
+        used: set[Identity] = set()
+        for other in self.all():
+            if other is self._addon or other.is_removed or not other.context.policy.restart_on_change:
+                continue
+            if other.run.given.chart or other.status == "disabled":
+                return config
+            for each in from_manifests(other.run.given.manifests or ()):
+                used |= used_by(each.placed(True, other.context.default_namespace).identity, each.body)
+        return used.intersection(config)
+
+    def written(self) -> dict[Identity, Json | None]:
+        writes = (
+            each for other in self.all() if other is not self._addon for each in list(other.context.journal.writes)
+        )
+        return {
+            each.operation.target.identity: each.after for each in sorted(writes, key=attrgetter("at")) if each.reply
+        }
 
     def is_removed(self, bundle: Record) -> bool:
         policies = (each.context.policy for each in self.all() if each.is_removed and each.status != "disabled")

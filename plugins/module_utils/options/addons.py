@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from ..common.graphs import find_cycle, reachable
 from ..common.objects import Json
 from ..common.text import did_you_mean
-from .apply import APPLY_SPEC
+from .apply import APPLY_SPEC, INPUT_OPTIONS
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY
+from .helm import HELM_SPEC
+from .patch import PATCH_SPEC
+from .wait import WAIT_SPEC
 
 ADDONS_SPEC: Json = {
     **COMMON_SPEC,
@@ -18,6 +21,8 @@ ADDONS_SPEC: Json = {
     "with_needs": {"type": "bool", "default": True},
     "drift": {"type": "bool", "default": False},
     "status": {"type": "bool", "default": False},
+    "for_approval": {"type": "bool", "default": False},
+    "approved": {"type": "str"},
     "lock": {"type": "str"},
     "cache": {"type": "str"},
     "defaults": {"type": "dict", "default": {}},
@@ -32,6 +37,29 @@ ADDON_SPEC: Json = {
     "patch_existing": {"type": "list", "elements": "dict", "default": []},
     "wait_for": {"type": "list", "elements": "dict", "default": []},
 }
+
+# They say where the input and the cluster are, and how patient to be. A plan and its run may differ in them.
+_NOT_REVIEWED = {
+    *COMMON_SPEC,
+    *INPUT_OPTIONS,
+    *("remote_src", "cache", "concurrency", "retry_timeout", "wait_timeout"),
+}
+_REVIEWED_OF_HELM = ("release", "hooks", "crds", "refresh")
+
+
+def reviewed_options(addon: Json) -> Json:
+    """What an approval covers besides the input. Defaults are left out, so that a new option outdates no plan."""
+
+    def given(options: Json, spec: Json) -> Json:
+        names = (name for name in spec if name not in _NOT_REVIEWED)
+        return {name: options[name] for name in names if options[name] != spec[name].get("default")}
+
+    nested = {"patch_existing": PATCH_SPEC, "wait_for": WAIT_SPEC}
+    reviewed = given(
+        {**addon, **{key: [given(each, spec) for each in addon[key]] for key, spec in nested.items()}}, ADDON_SPEC
+    )
+    helm = given(addon["helm"], {name: HELM_SPEC[name] for name in _REVIEWED_OF_HELM}) if addon["helm"] else {}
+    return {**reviewed, **{f"helm.{name}": value for name, value in helm.items()}}
 
 
 def graph_faults(options: Json) -> Iterator[str]:

@@ -20,6 +20,8 @@ class Role(enum.Enum):
     # A namespace that `create_namespace` adds: never changed, recorded or deleted.
     IMPLICIT = enum.auto()
     HOOK = enum.auto()
+    # One that a rollback deletes, for its StatefulSet to make anew.
+    STUCK_POD = enum.auto()
     # The record, the saved render, and Helm's own Secrets.
     BOOKKEEPING = enum.auto()
 

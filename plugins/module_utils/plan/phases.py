@@ -20,6 +20,7 @@ class Phase(enum.Enum):
     POST_HOOKS = enum.auto()
     MARK_DEPLOYED = enum.auto()
     GATES = enum.auto()
+    FOLLOW = enum.auto()
     PRUNE = enum.auto()
     MARK_UNINSTALLING = enum.auto()
     DELETE = enum.auto()
@@ -39,6 +40,8 @@ class Standing(NamedTuple):
     # The record lists a saved render.
     has_render: bool = False
     helm_has_release: bool = False
+    # Its workloads restart for configuration that another add-on may write.
+    follows_others: bool = False
 
     @property
     def event(self) -> str:
@@ -72,6 +75,7 @@ def phases_of(intent: Intent, standing: Standing) -> Phases:
         Phase.GATES: True,
     }
     removing = {
+        Phase.FOLLOW: standing.follows_others,
         Phase.PRUNE: intent.scope is Scope.BUNDLE,
         Phase.RETIRE_HELM: standing.helm_has_release,
         Phase.DROP_RENDER: intent.scope is Scope.BUNDLE and standing.has_render and not has_chart,

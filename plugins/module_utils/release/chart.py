@@ -138,6 +138,14 @@ class Surveyor:
         again = self._survey(survey.helm, survey.saved, to_apply)
         return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
 
+    def at_another_time(self, survey: Survey) -> list[Manifest]:
+        """The objects and hooks of a new render, rendered once more."""
+        render = survey.render
+        is_upgrade = render.status is Status.PENDING_UPGRADE
+        answer = self._render(is_upgrade=is_upgrade, revision=render.revision, is_clock_moved=True)
+        objects, hooks = self._renderer.split(render.crds, self._stored(answer, is_upgrade=is_upgrade))
+        return [*objects, *hooks]
+
     def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> Survey:
         is_same_input = earlier is not None and self._renderer.has_made(earlier)
         action = decide_chart_action(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..bundles.record import Record
-from ..common.objects import Identity
+from ..common.objects import Identity, Json
 from ..engine.patch import PatchTask
 from ..manifests.load import Manifest
 from ..query.wait import WaitTask
@@ -21,6 +21,8 @@ class Given(NamedTuple):
     gates: Sequence[WaitTask] = ()
     # Where the user's word to delete is about one object, and not about whatever has its name.
     uids: Mapping[Identity, str] = {}
+    # Those that an approval covers. The run itself goes by its policy.
+    options: Mapping[str, object] = {}
 
 
 class Neighbours:
@@ -40,6 +42,17 @@ class Neighbours:
     def finished_jobs(self) -> Collection[Identity]:
         """Those that have succeeded and remove themselves, so that a gate might not find them."""
         return ()
+
+    def exist(self) -> bool:
+        return False
+
+    def followed(self, config: Collection[Identity]) -> Collection[Identity]:
+        """Those of the ConfigMaps and Secrets that their `restart_on_change` may be about."""
+        return ()
+
+    def written(self) -> Mapping[Identity, Json | None]:
+        """What they have written in this run, as they left it."""
+        return {}
 
     def is_removed(self, bundle: Record) -> bool:
         return False

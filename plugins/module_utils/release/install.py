@@ -19,6 +19,7 @@ from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..engine.patch import patch_selection
 from ..manifests.load import Manifest
+from ..plan.approval import Answer
 from ..plan.desired import Desired, from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.intent import Intent, Scope, intent_of
@@ -50,6 +51,7 @@ class Install:
         self._journal = context.journal
         self._neighbours = neighbours
         self._bundle: Bundle | None = None
+        self._surveyor: Surveyor | None = None
         self._survey: Survey | None = None
         self._previous_chart: Json | None = None
         self._objects: Objects | None = None
@@ -99,6 +101,20 @@ class Install:
             return [self._journal[each].target for each in self._objects.targets if not each.implicit]
         return from_manifests(self.manifests())
 
+    def answer(self) -> Answer | None:
+        """Of a chart that is being installed or upgraded."""
+        survey = self._survey
+        if survey is None or survey.render.status is Status.DEPLOYED:
+            return None
+        return Answer(self._by_identity([*survey.objects, *survey.hooks]), survey.render.lookups != [])
+
+    def second_answer(self) -> dict[Identity, Json] | None:
+        """What differs from the first is generated. None where a real run would not ask the chart either."""
+        survey = self._survey
+        if not (survey and self._surveyor) or survey.is_from_earlier or survey.render.status is Status.DEPLOYED:
+            return None
+        return self._by_identity(self._surveyor.at_another_time(survey))
+
     def has_dropped(self) -> bool:
         return bool(self._objects and self._objects.dropped())
 
@@ -138,11 +154,14 @@ class Install:
         if is_own_turn:
             bundle.cover_all()
         renderer = Renderer(self.context, self.given.chart, self.given.manifests or (), bundle.members)
-        surveyor = Surveyor(renderer, bundle, may_wait=is_own_turn)
+        surveyor = self._surveyor = Surveyor(renderer, bundle, may_wait=is_own_turn)
         self._survey = surveyor.survey(self._neighbours.is_removed)
         self._previous_chart = self._survey.installed_chart(bundle.summary_at_start)
         bundle.chart = self._previous_chart or None
         return surveyor
+
+    def _by_identity(self, manifests: Sequence[Manifest]) -> dict[Identity, Json]:
+        return {each.identity: each.body for each in resolve(self.context, manifests)}
 
     def _prepare_manifests(self) -> None:
         context, intent = self.context, intent_of(self.context.policy, self.given.manifests, has_chart=False)
@@ -150,26 +169,27 @@ class Install:
             self._bundle = context.open_bundle()
             if self._bundle and intent.scope is Scope.BUNDLE:
                 self._bundle.cover_all()
-            self._objects = Objects(context, self._bundle, targets)
+            self._objects = Objects(context, self._bundle, targets, self._neighbours)
         self._plan(intent)
 
     def _prepare_chart(self, surveyor: Surveyor, survey: Survey) -> None:
         context, standing = self.context, self._standing()
         namespaces = {context.default_namespace, *(each.identity.namespace for each in from_manifests(survey.hooks))}
-        objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
+        namespaces = namespaces if standing.event else set()
+        objects = Objects(context, self._bundle, surveyor.targets(survey), self._neighbours, namespaces)
         may_put_back = survey.is_from_earlier and (survey.render.lookups != [] or survey.has_hooks_work)
         found = objects.overridden() if may_put_back and context.policy.on_conflict != "keep" else ()
         # A CRD has rules of its own for being kept.
         if overridden := [each for each in found if not each.target.defined_kind]:
             survey = self._survey = surveyor.asked_again(survey, overridden)
-            objects = Objects(context, self._bundle, surveyor.targets(survey), namespaces if standing.event else ())
+            objects = Objects(context, self._bundle, surveyor.targets(survey), self._neighbours, namespaces)
         elif standing.event:
             objects.forget()
         self._objects = objects
         self._plan(intent_of(context.policy, survey.objects, has_chart=False))
 
     def _plan(self, intent: Intent) -> None:
-        standing = self._standing()
+        standing = self._standing()._replace(follows_others=bool(self._objects and self._objects.follows_others))
         self._phases, self._steps = phases_of(intent, standing), self._steps_for(standing)
         if intent.is_empty:
             consequence = ", so nothing is pruned" if self.context.policy.prune else ""
@@ -195,6 +215,7 @@ class Install:
             steps[Phase.WAIT] = partial(
                 self._wait, objects, hooks_for(f"post-{standing.event}", survey.hooks) if survey else ()
             )
+            steps[Phase.FOLLOW] = partial(self._follow, objects)
             steps[Phase.PRUNE] = lambda: self._prune(objects, objects.dropped())
         if bundle:
             steps[Phase.DROP_RENDER] = partial(self._drop_render, bundle)
@@ -256,10 +277,15 @@ class Install:
             objects.apply_again()
         objects.secure(ends_turn=self._is_past_writing())
 
+    def _follow(self, objects: Objects) -> None:
+        if objects.follow_others():
+            objects.record()
+            objects.await_ready(ends_turn=False)
+
     def _is_past_writing(self) -> bool:
         """Whether the last write to the record can also end the run's turn."""
-        may_delete = self.has_dropped() or Phase.DROP_RENDER in self._phases.removing
-        return not self.context.policy.rollback and (self.failed or not may_delete)
+        may_write = self.has_dropped() or not {Phase.FOLLOW, Phase.DROP_RENDER}.isdisjoint(self._phases.removing)
+        return not self.context.policy.rollback and (self.failed or not may_write)
 
     def _patch(self) -> None:
         for task in self.given.patches:
@@ -317,9 +343,8 @@ class Install:
 
     def _give_up(self) -> None:
         # Once the prune is through, the upgrade stands. What fails after that is bookkeeping.
-        is_through = Phase.PRUNE in self._done or (
-            Phase.GATES in self._done and Phase.PRUNE not in self._phases.removing
-        )
+        decisive = {Phase.GATES, *{Phase.FOLLOW, Phase.PRUNE}.intersection(self._phases.removing)}
+        is_through = decisive <= set(self._done)
         if self.context.policy.rollback and not is_through:
             Rollback(self.context, self._bundle).run(self._survey and self._survey.saved, self.patches)
         self._end_turn()

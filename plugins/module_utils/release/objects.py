@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
@@ -13,13 +14,15 @@ from ..common.resources import SERVICES
 from ..engine.apply import Overridden
 from ..engine.batch import Batch
 from ..engine.context import Context
-from ..engine.restarts import mark_for_restarts
+from ..engine.restarts import Restarts
 from ..engine.wait import Wait
 from ..fields.nulls import without_nulls
 from ..plan.apply import without_allocations
 from ..plan.desired import Desired, implicit_namespaces
 from ..plan.membership import with_true_scopes
 from ..readiness.goal import Goal
+from ..transforms.restarts import ROLLING_KINDS
+from .given import Neighbours
 from .recording import Recording
 
 # A CRD takes a moment to be established, however little time the user allows for waits.
@@ -28,10 +31,20 @@ _MIN_CRD_TIMEOUT = 30
 
 class Objects:
     def __init__(
-        self, context: Context, bundle: Bundle | None, given: Sequence[Desired], namespaces: Collection[str] = ()
+        self,
+        context: Context,
+        bundle: Bundle | None,
+        given: Sequence[Desired],
+        neighbours: Neighbours,
+        namespaces: Collection[str] = (),
     ) -> None:
         """`create_namespace` also creates `namespaces`."""
-        given = mark_for_restarts(context, given) if context.policy.restart_on_change else given
+        config = [each.identity for each in given if each.identity.built_in_kind in ("ConfigMap", "Secret")]
+        self._neighbours = neighbours
+        self._restarts = Restarts(context, given, set(neighbours.followed(config)), has_neighbours=neighbours.exist())
+        if self.follows_others:
+            self._restarts.learn(neighbours.written())
+        given = self._restarts.marked()
         self.targets = [*given, *implicit_namespaces(given, context.policy, sorted(namespaces))]
         self.wait = Wait(context)
         self._context = context
@@ -47,6 +60,11 @@ class Objects:
     @property
     def wanted(self) -> list[Identity]:
         return self._recording.wanted if self._recording else []
+
+    @property
+    def follows_others(self) -> bool:
+        """Whether another add-on may change what makes its workloads restart."""
+        return bool(self._restarts.foreign)
 
     def dropped(self) -> Members:
         """What a prune is about: what the record had, or was given for it, and the input no longer has."""
@@ -85,6 +103,17 @@ class Objects:
     def apply(self, awaited_later: Collection[Identity]) -> None:
         awaited = (each.identity for each in self.targets if self.wait.covers(each))
         self._apply(self.targets, {*awaited, *awaited_later, *self.needed_by})
+
+    def follow_others(self) -> bool:
+        """Restart what uses configuration that has been written since. Says whether there was any."""
+        self._restarts.learn(self._neighbours.written())
+        workloads = [each for each in self._restarts.marked() if each.identity.built_in_kind in ROLLING_KINDS]
+        bodies = {each.key: each.body for each in workloads if not self._is_done(each)}
+        due = [each for each in self.targets if each.key in bodies]
+        for each in due:
+            self._journal.place(replace(each, body=bodies[each.key]))
+        self._batch.run(due)
+        return bool(due)
 
     def blocking_services(self) -> Members:
         """Those that are to be pruned, if their ports or addresses are all that holds their successors up."""

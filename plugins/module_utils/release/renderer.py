@@ -75,7 +75,9 @@ class Renderer:
         read = partial(self.chart.crds, self.task.release, self.context.default_namespace)
         return self.context.retry("reading the chart's crds/", read)
 
-    def render(self, *, is_upgrade: bool, revision: int, show: Show = dict, may_wait: bool = True) -> Render:
+    def render(
+        self, *, is_upgrade: bool, revision: int, show: Show = dict, may_wait: bool = True, is_clock_moved: bool = False
+    ) -> Render:
         """Kinds that the run, or in check mode an earlier add-on, is going to bring count as served."""
         context, release = self.context, self.task.release
         given = [each.body for each in self.split(self.crds, (), is_whole=False)[0]]
@@ -89,6 +91,7 @@ class Renderer:
                 checked=checked,
                 extra_crds=definitions,
                 revision=revision,
+                is_clock_moved=is_clock_moved,
                 show=lambda live: show(self._marked(live)),
             )
 

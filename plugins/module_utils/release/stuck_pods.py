@@ -7,7 +7,7 @@ from ..common.objects import Json, dig, identity_of, is_terminating, mappings, u
 from ..common.resources import PODS
 from ..engine.context import Context
 from ..engine.delete import delete
-from ..plan.desired import Desired
+from ..plan.desired import Desired, Role
 from ..plan.journal import History
 from ..plan.operations import Delete, Pin
 from ..plan.outcome import Action
@@ -34,5 +34,5 @@ def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) ->
     for pod in context.cluster.items(PODS, stateful_set.identity.namespace, {"controller-revision-hash": revision}):
         owners = [owner.get("uid") for owner in mappings(pod, "metadata", "ownerReferences")]
         if uid_of(live) in owners and not (holds(pod, "Ready") or is_terminating(pod)):
-            target = Desired(pod, "rollback", identity_of(pod), PODS)
+            target = Desired(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
             delete(context, Delete(target, Action.DELETED, before=pod, pin=Pin.UID))

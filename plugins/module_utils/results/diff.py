@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..common.libraries import yaml
-from ..common.objects import RESTART_KEY, Json, mappings
+from ..common.objects import CONTENT_DIGEST, RESTART_KEY, Json, mappings
 from ..common.redaction import redact, secret_values
 from ..common.text import count
 from ..plan.outcome import Outcome
@@ -60,7 +60,9 @@ def _masked(secret: Json | None, other: Json | None, values: set[str], changed: 
     annotations = secret["metadata"].get("annotations")
     if annotations:
         masked["metadata"]["annotations"] = {
-            key: "(hidden)" if key == RESTART_KEY or '"Secret"' in (text or "") else redact(text or "", values)
+            key: "(hidden)"
+            if key in (RESTART_KEY, CONTENT_DIGEST) or '"Secret"' in (text or "")
+            else redact(text or "", values)
             for key, text in annotations.items()
         }
     return masked

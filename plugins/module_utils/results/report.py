@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
-from ..common.objects import Json
+from ..common.checksums import checksum_of
+from ..common.objects import Json, canonical_json
 from ..common.text import one_line
 from .diff import unified
 from .markdown import MAX_BYTES
@@ -57,7 +58,15 @@ def entry_from(results: Sequence[Json]) -> Json:
         "unlisted_bundles": result.get("unlisted_bundles", []),
         **{key: result[key] for key in ("bundles", "helm_releases") if key in result},
     }
+    if result.get("approval"):
+        entry["approval"] = result["approval"]
+        entry["checksum"] = checksum_of_entry(entry)
     return {**entry, "diffs": unified(result["diff"], MAX_BYTES)} if result.get("diff") else entry
+
+
+def checksum_of_entry(entry: Json) -> str:
+    """It ties what a run is held to, to what the reviewer has read. It is no signature."""
+    return checksum_of(canonical_json({key: entry[key] for key in entry if key not in ("host", "checksum")}).encode())
 
 
 def as_json(report: Json) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
@@ -13,10 +14,13 @@ from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
+from ..fleet.approval import approval_of, approved_parts, demand_as_planned
 from ..fleet.drift import find_drift
 from ..fleet.rollout import prefetch_charts, roll_out, select
 from ..manifests.load import Manifest
+from ..options.addons import reviewed_options
 from ..options.connection import CONNECTION_SPEC
+from ..plan.approval import Approved
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
@@ -35,6 +39,15 @@ from .status import run_status
 _MAX_DRIFT_RETRY_SECONDS = 10
 
 
+class _Entry(NamedTuple):
+    """What a rehearsal and the run after it share, such as connections and pulled charts."""
+
+    options: Json
+    session: Session
+    given: Given
+    status: str
+
+
 def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if options["status"]:
         return run_status(options, feedback)
@@ -50,35 +63,68 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     )
     if options["drift"]:
         modes, options = modes._replace(check=True), {**options, "addons": list(map(_for_drift, options["addons"]))}
-    sessions: dict[str, Session] = {}
-    planned: defaultdict[str, Planned] = defaultdict(Planned)
-    addons: list[Addon] = []
     with contextlib.ExitStack() as stack:
+        sessions: dict[str, Session] = {}
+        entries = []
         for each in options["addons"]:
             name, key = each["name"], _session_key(each)
             if key not in sessions:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
-            session = sessions[key]
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            # Add-ons with settings of their own still act on the same cluster.
-            context = new_context(session, each, modes, name, planned[session.cluster["server"]])
-            addons.append(Addon(context, _given(each, session, manifests[name]), each["needs"], status, addons))
+            entries.append(_Entry(each, sessions[key], _given(each, sessions[key], manifests[name]), status))
         if options["drift"]:
+            addons = _addons(entries, modes)
             reports, unlisted = find_drift(addons)
-        else:
-            prefetch_charts(addons)
-            roll_out(addons)
-            reports, unlisted = [addon.report() for addon in addons], []
-    _warn_of_disagreements(addons, feedback.warn)
-    if options["drift"]:
-        return summarise_drift(_located(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff)
-    return summarise(_located(reports, options), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+            _warn_of_disagreements(addons, feedback.warn)
+            return summarise_drift(_located(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff)
+        approved = _approved(entries, options, feedback, modes) if options["approved"] else {}
+        addons = _addons(entries, modes, approved)
+        prefetch_charts(addons)
+        roll_out(addons)
+        _warn_of_disagreements(addons, feedback.warn)
+        result = _summary(addons, options, feedback, modes)
+        is_to_approve = modes.check and options["for_approval"] and not result["failed"]
+        return {**result, "approval": approval_of(addons)} if is_to_approve else result
+
+
+def _addons(entries: Sequence[_Entry], modes: Modes, approved: Mapping[str, Approved] | None = None) -> list[Addon]:
+    # Add-ons with settings of their own still act on the same cluster.
+    planned: defaultdict[str, Planned] = defaultdict(Planned)
+    addons: list[Addon] = []
+    for options, session, given, status in entries:
+        context = new_context(session, options, modes, options["name"], planned[session.cluster["server"]])
+        if approved and status == "selected":
+            context = replace(context, demand_approval=approved[options["name"]].demand)
+        addons.append(Addon(context, given, options["needs"], status, addons))
+    return addons
+
+
+def _approved(entries: Sequence[_Entry], options: Json, feedback: Feedback, modes: Modes) -> dict[str, Approved]:
+    """Rehearse the whole run, and refuse it unless the plan has all that it would do."""
+    modes = modes._replace(check=True, diff=False)
+    addons = _addons(entries, modes)
+    parts = approved_parts(addons, options["approved"])
+    with feedback.without_warnings():
+        prefetch_charts(addons)
+        roll_out(addons)
+        demand_as_planned(addons, parts)
+    if any(each.went_wrong for each in addons):
+        cause = _summary(addons, options, feedback, modes)["msg"]
+        raise SlipwayError(f"The run cannot be compared with the approved plan, so nothing was written: {cause}")
+    for each in entries:
+        each.session.client.prefetched.discard()
+    return parts
+
+
+def _summary(addons: Sequence[Addon], options: Json, feedback: Feedback, modes: Modes) -> Json:
+    reports = _located([each.report() for each in addons], options)
+    return summarise(reports, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
 def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:
     patches = [patch_task(each, session.default_namespace) for each in addon["patch_existing"]]
     gates = [wait_task(each, session.default_namespace) for each in addon["wait_for"]]
-    return Given(manifests, chart_task(addon, session), patches, gates)
+    return Given(manifests, chart_task(addon, session), patches, gates, options=reviewed_options(addon))
 
 
 def _located(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]:

@@ -1,7 +1,10 @@
-"""The option `restart_on_change`. Clusters keep both annotations: see docs/changing-input.md before changing them.
+"""The option `restart_on_change`. Clusters keep its annotations: see docs/changing-input.md before changing them.
 
 A pod template's mark is a digest of the ConfigMaps and Secrets that it uses. A Secret enters it as an HMAC, under a
 random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark.
+
+An add-on publishes such a digest on what another add-on uses. The user of it goes by the cluster, so it rolls after the
+content has changed there, whichever of the two are selected.
 """
 
 from __future__ import annotations
@@ -9,9 +12,9 @@ from __future__ import annotations
 import hashlib
 import hmac
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from ..common.objects import RESTART_KEY, Identity, Json, annotation, canonical_json, dig, mappings
+from ..common.objects import CONTENT_DIGEST, RESTART_KEY, Identity, Json, annotation, canonical_json, dig, mappings
 
 MARK = "slipway.k8s/config-digest"
 KEY_BYTES = 32
@@ -51,15 +54,25 @@ def with_key(secret: Json, key: str) -> Json:
 
 def content_digest(body: Json, key: str, ignored: list[str]) -> str:
     """`ignored` are the paths of `ignore_fields`, whose values do not reach the cluster."""
-    paths = {path.replace("/stringData", "/data", 1) for path in ignored}
-    content = {
-        name: value
-        for section in ("data", "binaryData")
-        if isinstance(body.get(section), dict)
-        for name, value in body[section].items()
-        if value is not None and paths.isdisjoint((f"/{section}", f"/{section}/*", f"/{section}/{name}"))
-    }
+    content = {name: value for (_section, name), value in _content(body, ignored).items()}
     return hmac.new(key.encode(), canonical_json(content).encode(), hashlib.sha256).hexdigest()
+
+
+def must_publish(body: Json, live: Json | None, is_own: Callable[[str, str], bool], ignored: list[str]) -> bool:
+    """From the first change on. To publish for content that pods have already would roll them for nothing."""
+    if live is None or published_digest(live):
+        return True
+    wanted = _content(body, ignored)
+    return wanted != {at: value for at, value in _content(live, ignored).items() if at in wanted or is_own(*at)}
+
+
+def with_published_digest(body: Json, digest: str) -> Json:
+    return _annotated(body, CONTENT_DIGEST, f"{_FORMAT}:{digest}")
+
+
+def published_digest(live: Json | None) -> str:
+    stored = annotation(live or {}, CONTENT_DIGEST) or ""
+    return stored.partition(":")[2] if _KEY.fullmatch(stored) else ""
 
 
 def with_mark(workload: Json, digests: Mapping[Identity, str]) -> Json:
@@ -70,6 +83,17 @@ def with_mark(workload: Json, digests: Mapping[Identity, str]) -> Json:
 
 def is_marked(workload: Json) -> bool:
     return dig(workload, "spec", "template", "metadata", "annotations", MARK) is not None
+
+
+def _content(body: Json, ignored: list[str]) -> dict[tuple[str, str], object]:
+    paths = {path.replace("/stringData", "/data", 1) for path in ignored}
+    return {
+        (section, name): value
+        for section in ("data", "binaryData")
+        if isinstance(body.get(section), dict)
+        for name, value in body[section].items()
+        if value is not None and paths.isdisjoint((f"/{section}", f"/{section}/*", f"/{section}/{name}"))
+    }
 
 
 def _annotated(holder: Json, name: str, value: str) -> Json:

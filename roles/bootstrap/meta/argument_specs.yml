@@ -34,7 +34,11 @@ argument_specs:
         type: raw
         default: {}
       bootstrap_report:
-        description: A path on the controller for one report on all hosts. It ends in C(.json) or C(.md).
+        description: A path on the controller for one report on all hosts, or a list of them. Each ends in C(.json) or C(.md).
+        type: raw
+        default: ""
+      bootstrap_approved:
+        description: The path of the JSON report of a C(--check) run. The run is refused unless that plan has all that it would do.
         type: str
         default: ""
       bootstrap_lock:

@@ -15,6 +15,8 @@
         addons: "{{ bootstrap_addons }}"
         defaults: "{{ bootstrap_addon_defaults }}"
         state: "{{ _bootstrap_state }}"
+        approved: "{{ bootstrap_approved }}"
+        for_approval: "{{ _bootstrap_reports_json }}"
         lock: "{{ bootstrap_lock }}"
         cache: "{{ bootstrap_cache }}"
         only: "{{ bootstrap_only }}"

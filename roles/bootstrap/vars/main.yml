@@ -2,3 +2,4 @@
 _bootstrap_state: "{{ bootstrap_state }}"
 _bootstrap_playbook: "{{ 'teardown' if _bootstrap_state == 'absent' else 'bootstrap' }}"
 _bootstrap_tasks: "{{ 'virtualenv.yml' if bootstrap_virtualenv else 'rollout.yml' }}"
+_bootstrap_reports_json: "{{ [bootstrap_report] | flatten | select('search', '[.]json$') | list | length > 0 }}"

@@ -10,9 +10,9 @@ from ...cluster.session import Session
 from ...common.feedback import Feedback
 from ...common.objects import Json
 from ...manifests.load import Manifest
-from .files import Files
+from .files import Files, with_subcharts_unpacked
 from .program import Helm, private_helm
-from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
+from .rendered import load_rendered, take_notes, with_clock_moved, with_notes_printed, with_revision
 from .source import ChartSource
 from .template import UnreadableObjectError, capability_flags, checked_flags
 from .view import Show, View
@@ -43,9 +43,11 @@ class Chart(ChartSource):
         extra_crds: Sequence[Json] = (),
         revision: int = 1,
         show: Show = dict,
+        is_clock_moved: bool = False,
     ) -> Render:
         """The kinds of `extra_crds` count as served. Unless `checked`, no kind needs to be."""
-        files, view = with_revision(with_notes_printed(self.files()), revision), View(extra_crds, show)
+        files = with_clock_moved(with_subcharts_unpacked(self.files(), self._name)) if is_clock_moved else self.files()
+        files, view = with_revision(with_notes_printed(files), revision), View(extra_crds, show)
         flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
         try:
             with private_helm(self._timeouts["request_timeout"]) as helm:

@@ -13,6 +13,10 @@ _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 # Helm goes through templates in reverse order, so this one follows NOTES.txt, whose faults keep their own place.
 _NOTES_PATH = "templates/NOTES.slipway.yaml"
 _DEEPER_THAN_ANY = 32
+_ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
+_NOW_OR_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])now\b')
+# Another year, month, day, hour, minute and second.
+_LATER = b'(dateModify "9577h1m1s" now)'
 # As a test hook, it is printed and never checked against the cluster.
 _NOTES_TEMPLATE = b"""apiVersion: slipway.k8s/v1
 kind: Notes
@@ -30,6 +34,15 @@ def with_revision(files: Files, revision: int) -> Files:
     """`helm template` always says 1. Helm runs the deepest template first, and all share one `.Release`."""
     template = b'{{- $_ := set .Release "Revision" %d -}}' % revision
     return {**files, f"templates/{'z/' * _DEEPER_THAN_ANY}revision.yaml": template} if revision > 1 else files
+
+
+def with_clock_moved(files: Files) -> Files:
+    """Two renders within a second, or a day, would not show what a chart takes from the clock."""
+
+    def moved(action: re.Match[bytes]) -> bytes:
+        return _NOW_OR_STRING.sub(lambda word: _LATER if word[0] == b"now" else word[0], action[0])
+
+    return {path: _ACTION.sub(moved, data) if "templates/" in path else data for path, data in files.items()}
 
 
 def take_notes(objects: list[Manifest]) -> tuple[list[Manifest], str]:

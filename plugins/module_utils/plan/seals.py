@@ -1,0 +1,49 @@
+"""How a plan names what it must not show: by digests that are of no use without access to its cluster."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..common.objects import canonical_json, same_json
+from ..fields.fieldsets import Location
+
+
+class Seal(NamedTuple):
+    # New for each plan, and written in it.
+    salt: str
+    # The uid of an object that is as old as the cluster. It is in no report.
+    witness: str
+
+    def of(self, *values: Any) -> str:
+        key = f"{self.salt}:{self.witness}".encode()
+        return hmac.new(key, canonical_json(values).encode(), hashlib.sha256).hexdigest()[:32]
+
+
+def generated_places(first: Any, second: Any, at: Location = ()) -> Iterator[Location]:
+    """Where two renders of the same input differ."""
+    if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():
+        for key in first:
+            yield from generated_places(first[key], second[key], (*at, key))
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        for index, pair in enumerate(zip(first, second)):
+            yield from generated_places(*pair, (*at, index))
+    elif not same_json(first, second):
+        yield at
+
+
+def without(value: Any, places: Sequence[Sequence[str | int]]) -> Any:
+    """With null at each of them."""
+
+    def inside(step: str | int, child: Any) -> Any:
+        return without(child, [place[1:] for place in places if place[0] == step])
+
+    if not all(places):
+        return None
+    if places and isinstance(value, dict):
+        return {key: inside(key, child) for key, child in value.items()}
+    if places and isinstance(value, list):
+        return [inside(index, child) for index, child in enumerate(value)]
+    return value

@@ -1,0 +1,53 @@
+"""Read a host's plan from the JSON report that `bootstrap_approved` names."""
+
+from __future__ import annotations
+
+import json
+
+from ..module_utils.common.errors import InputError
+from ..module_utils.common.files import absolute, read
+from ..module_utils.common.objects import Json, mappings
+from ..module_utils.common.text import some
+from ..module_utils.plan.approval import FORMAT as APPROVAL_FORMAT
+from ..module_utils.results.report import FORMAT, checksum_of_entry
+
+
+def read_approval(path: str, host: str) -> Json:
+    place = absolute(path)
+    try:
+        return _approval_in(json.loads(read(str(place))), host)
+    except (ValueError, RecursionError) as error:
+        cause = f"it is damaged, or is not the JSON report: {error}"
+    except InputError as error:
+        cause = str(error).removeprefix(f"{place}: ")
+    raise InputError(f"The approved plan {place} is refused: {cause}")
+
+
+def _approval_in(report: Json, host: str) -> Json:
+    entries = mappings(report, "hosts")
+    if not entries or not {"format", "playbook", "check_mode"} <= report.keys():
+        raise InputError("it is damaged, or is no report of slipway.k8s")
+    _check_format(report["format"], FORMAT)
+    if report["playbook"] not in ("bootstrap", "teardown") or not report["check_mode"]:
+        run = f"a run of {report['playbook']}{'' if report['check_mode'] else ' without --check'}"
+        raise InputError(f"it is no plan, but the report of {run}")
+    if failed := [each for each in entries if each.get("status") not in ("ok", "changed")]:
+        names = some([each.get("host") for each in failed])
+        raise InputError(f"it has failures, on {names}. Mend them, or plan without those hosts: {failed[0].get('msg')}")
+    entry = next((each for each in entries if each.get("host") == host), None)
+    if entry is None:
+        raise InputError(f"it lacks the host {host}, and has {some([each.get('host') for each in entries])}")
+    if "approval" not in entry and "checksum" not in entry:
+        raise InputError("it has nothing to compare with, as it was made by slipway.k8s 1.1; make a new plan")
+    if entry.get("checksum") != checksum_of_entry(entry):
+        raise InputError(f"it is damaged: the plan for {host} does not match its checksum")
+    approval = entry["approval"]
+    _check_format(approval["format"], APPROVAL_FORMAT)
+    if "problem" in approval:
+        raise InputError(f"it cannot be approved: {approval['problem']}")
+    return approval
+
+
+def _check_format(found: object, known: int) -> None:
+    if found != known:
+        raise InputError(f"it has format {found}, and this release reads {known}; plan and run with the same release")
