@@ -1,0 +1,42 @@
+"""The pipeline of docs/ci.md, command by command."""
+
+import re
+import shlex
+
+import pytest
+
+from support.addons import addon
+from support.objects import config_map
+from support.paths import ROOT
+
+PAGE = (ROOT / "docs" / "ci.md").read_text()
+
+
+@pytest.mark.slow
+def test_staging_goes_first_and_a_refusal_there_spares_production(playbook, namespace, live, edit):
+    lock, plan, rollout, drift = (shlex.split(line)[1:] for line in re.findall(r"^ansible-playbook .*", PAGE, re.M))
+    (playbook.directory / "rollout.yml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1])
+
+    def write_fleet(version):
+        groups = {
+            group: {"hosts": {host: {"bootstrap_addons": [addon(host, config_map(host, {"version": version}))]}}}
+            for group, host in (("production", "a-prod"), ("staging", "b-stage"))
+        }
+        variables = {
+            "ansible_connection": "local",
+            "bootstrap_lock": "fleet.lock",
+            "bootstrap_addon_defaults": {"namespace": namespace, "bundle_namespace": namespace},
+        }
+        playbook.write("fleet.yml", {"all": {"children": groups, "vars": variables}})
+
+    write_fleet("1")
+    for command in (lock, plan, rollout, drift):
+        playbook.run_file(*command)
+    for name in ("plan.md", "rollout.md", "drift.md"):
+        assert {"a-prod", "b-stage"} <= set(re.findall(r"`([^`]+)`", (playbook.directory / name).read_text()))
+
+    write_fleet("2")
+    playbook.run_file(*plan)
+    edit(config_map("b-stage"), {"data": {"version": "by hand"}})
+    assert "The approved plan does not hold" in playbook.run_file(*rollout, fails=True).output
+    assert live(config_map("a-prod"))["data"] == {"version": "1"}
