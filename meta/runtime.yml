@@ -6,6 +6,7 @@ action_groups:
     - apply
     - bundle_info
     - delete
+    - drain
     - info
     - patch
     - wait

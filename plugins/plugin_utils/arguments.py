@@ -27,6 +27,7 @@ from ..module_utils.options.apply import (
 from ..module_utils.options.bundle_info import BUNDLE_INFO_SPEC, bundle_info_faults
 from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
 from ..module_utils.options.delete import DELETE_SPEC, delete_faults
+from ..module_utils.options.drain import DRAIN_SPEC, drain_faults
 from ..module_utils.options.helm import HELM_SPEC
 from ..module_utils.options.info import INFO_SPEC, info_faults
 from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
@@ -103,6 +104,12 @@ def check_delete(arguments: Json) -> Json:
     # `all` excuses a missing name or selector, but a missing kind would mean Pods.
     given = {key: value for key, value in arguments.items() if key == "kind" or not options["all"]}
     raise_faults(list(null_faults(given)) or list(delete_faults(options)))
+    return options
+
+
+def check_drain(arguments: Json) -> Json:
+    options = _validated(DRAIN_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(drain_faults(options)))
     return options
 
 

@@ -55,6 +55,12 @@ class Cluster:
             raise AttributeError("This cluster has no simulated node.")
         return self._node
 
+    def add_node(self, name: str, **labels: str) -> SimulatedNode:
+        node = SimulatedNode(self.api, self._control_plane.refusing_port, name)
+        node.start(**labels)
+        self._resources.callback(node.stop)
+        return node
+
     def kubeconfig_for(self, server: str | None = None, user: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Return a kubeconfig that trusts the cluster's authority; by default for the admin and the API server."""
         return build_kubeconfig(server or self.url, self.ca.pem, {"token": self.admin_token} if user is None else user)

@@ -37,6 +37,9 @@ class NodeFiles:
         self.containerd_config = directory / "containerd.toml"
         self.kubelet_config = directory / "kubelet.json"
         self.static_pods = directory / "static-pods"
+        # Create the first to stop the kubelet, and delete it to start it again. The second says whether it runs.
+        self.kubelet_switch = directory / "kubelet-off"
+        self.kubelet_runs = directory / "kubelet-runs"
 
     def write_settings(self, version: str, ca_file: Path, short_back_off: bool) -> None:
         self.static_pods.mkdir(parents=True)
@@ -85,6 +88,7 @@ conf_dir = "{CNI_SETTINGS}"
             "volumePluginDir": str(self.directory / "volume-plugins"),
             "fileCheckFrequency": "1s",
             "nodeStatusUpdateFrequency": "1s",
+            "nodeLeaseDurationSeconds": 4,
             "syncFrequency": "2s",
             "serializeImagePulls": False,
             "cgroupsPerQOS": False,

@@ -10,6 +10,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from . import cgroups
@@ -102,6 +103,7 @@ class Programs:
         files = self._files
         options = [f"--config={files.kubelet_config}", f"--kubeconfig={files.kubeconfig}", f"--node-ip={files.address}"]
         self._start("kubelet", [str(self._bin / "kubelet"), *options, f"--root-dir={files.directory / 'kubelet'}"])
+        files.kubelet_runs.touch()
 
     def start_kube_proxy(self) -> None:
         options = [f"--kubeconfig={self._files.kubeconfig}", f"--cluster-cidr={NODE_RANGE}"]
@@ -110,9 +112,20 @@ class Programs:
     def await_an_end(self) -> str:
         """Process 1 has to reap every orphan."""
         while True:
-            ended = os.wait()[0]
+            self._obey_switch()
+            ended = os.waitpid(-1, os.WNOHANG)[0]
+            time.sleep(0 if ended else 0.1)
             for name in (name for name, program in self._running.items() if program.pid == ended):
                 return f"{name} exited:\n{self._log(name).read_text(errors='replace')[-2500:]}"
+
+    def _obey_switch(self) -> None:
+        is_off = self._files.kubelet_switch.exists()
+        if is_off and (kubelet := self._running.pop("kubelet", None)):
+            kubelet.terminate()
+            kubelet.wait()
+            self._files.kubelet_runs.unlink()
+        elif not is_off and "kubelet" not in self._running:
+            self.start_kubelet()
 
     def _start(self, name: str, argv: list[str]) -> None:
         with self._log(name).open("ab") as log:

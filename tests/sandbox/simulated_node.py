@@ -21,9 +21,8 @@ HEARTBEAT_SECONDS = 5
 class SimulatedNode:
     """Keeps a Node alive and reports on its pods as their `sandbox.slipway/state` annotation directs."""
 
-    name = NODE_NAME
-
-    def __init__(self, api: Api, kubelet_port: int) -> None:
+    def __init__(self, api: Api, kubelet_port: int, name: str = NODE_NAME) -> None:
+        self.name = name
         self._api = api
         self._kubelet_port = kubelet_port
         self._ready = True
@@ -32,8 +31,8 @@ class SimulatedNode:
         self._pods = SimulatedPods(api, self.name)
         self._threads: list[threading.Thread] = []
 
-    def start(self) -> None:
-        labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": ARCHITECTURE, "kubernetes.io/hostname": self.name}
+    def start(self, **labels: str) -> None:
+        labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": ARCHITECTURE, "kubernetes.io/hostname": self.name}
         node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": self.name, "labels": labels}}
         self._api.create({**node, "status": self._initial_status()}, manager="kubelet")
         # Admission taints every new node as not ready, and there may be no controller manager to undo that.

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -26,7 +27,7 @@ def cluster(request):
     is_real = request.node.get_closest_marker("real_node")
     if is_real and (missing := RealPlatform.missing_requirements()):
         pytest.skip(f"the real platform needs {', '.join(missing)}")
-    with RealPlatform(cni=False) if is_real else Cluster() as cluster:
+    with RealPlatform(cni=getattr(request, "param", False)) if is_real else Cluster() as cluster:
         yield cluster
 
 
@@ -66,6 +67,17 @@ def ssh_host_files(tmp_path):
 @pytest.mark.real_node
 def test_a_platform_is_brought_up_on_real_nodes_rolled_back_and_torn_down(molecule, cluster):
     molecule("platform", SANDBOX_DASK_CHART=cluster.environment()["SANDBOX_DASK_CHART"])
+
+
+@pytest.mark.real_node
+@pytest.mark.parametrize("cluster", [True], indirect=True, ids=["with CNI"])
+def test_both_nodes_are_maintained_in_turn_and_no_request_fails(molecule, cluster):
+    for index, node in enumerate(cluster.nodes):
+        # Its host's modules run in the node's network, and so gather the node's addresses.
+        python = shlex.join([*cluster.enter(index), sys.executable])
+        (node.directory / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
+        (node.directory / "python").chmod(0o755)
+    molecule("maintenance", **{f"SANDBOX_NODE_{node.number}": node.directory for node in cluster.nodes})
 
 
 def test_a_host_over_ssh_gives_the_same_results_as_the_controller(ssh_host_files, molecule):

@@ -24,6 +24,7 @@ from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_apply,
     check_bundle_info,
     check_delete,
+    check_drain,
     check_info,
     check_patch,
     check_render,
@@ -60,6 +61,9 @@ class Engine:
 
     def delete(self, **options):
         return self._run("delete", check_delete, options)
+
+    def drain(self, **options):
+        return self._run("drain", check_drain, options)
 
     def wait(self, **options):
         return self._run("wait", check_wait, options)

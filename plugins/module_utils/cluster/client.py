@@ -25,7 +25,7 @@ from ..common.time_limit import TimeLimit
 from .absence import Target, discovery_lacks, is_about, is_api_path, is_from_api_server, missing_object
 from .connection import Connection
 from .credentials import Credential, Credentials
-from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error
+from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error, refused_eviction
 from .outage import Outage
 from .pools import open_pool
 from .prefetched import Prefetched
@@ -194,6 +194,9 @@ class Client:
                 _note_failure(error, sent_at, outage, limit)
                 raise
             self.is_unreachable = False
+            if refusal := refused_eviction(path, response.status, response.data):
+                outage.end()
+                raise refusal
             self.throttle.observe(response.status)
         if "Date" in response.headers:
             self._last_date = (response.headers["Date"], time.monotonic())

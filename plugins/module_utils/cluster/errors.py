@@ -28,6 +28,7 @@ class Cause(enum.Enum):
     NAMESPACE_TERMINATING = enum.auto()
     PREREQUISITE_MISSING = enum.auto()
     BEING_DELETED = enum.auto()
+    EVICTION_REFUSED = enum.auto()
 
     UNTRUSTED = enum.auto()
     UNAUTHENTICATED = enum.auto()
@@ -53,6 +54,7 @@ _TRANSIENT = {
     Cause.KIND_NOT_SERVED,
     Cause.PREREQUISITE_MISSING,
     Cause.BEING_DELETED,
+    Cause.EVICTION_REFUSED,
 }
 
 _POLICY_NOT_SET_UP = (
@@ -70,6 +72,7 @@ _BY_MESSAGE = [
         (r"custom resource definition is terminating|object is being deleted", (403, 405, 409), Cause.BEING_DELETED),
         (r"error looking up service account|no PriorityClass with name", (403,), Cause.PREREQUISITE_MISSING),
         (r'RuntimeClass ".*" not found|status unknown for quota', (403,), Cause.PREREQUISITE_MISSING),
+        (r"more than one PodDisruptionBudget", (500,), Cause.DENIED),
         (r"not yet ready to handle request", (403,), Cause.UNAVAILABLE),
         (r"Apply failed with \d+ conflict", (409,), Cause.FIELD_CONFLICT),
         (r"failed to create typed patch object", (500,), Cause.INVALID),
@@ -131,6 +134,8 @@ _PLAIN_WORDS = [
 _STRUCTURE_DUMP = re.compile(r"(Invalid value: )(?:\[\]|map\[|&)?[\w.\]]*[{[].{80,}?[}\]](?=: [a-zA-Z`])", re.DOTALL)
 # The server quotes the whole patched object before it says what is wrong with it.
 _PATCHED_OBJECT_DUMP = re.compile(r'patch: Invalid value: "(?:[^"\\]|\\.)*": ')
+# Many pods may wait for one budget.
+_EVICTION_PAUSE = 1
 _FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
 
 
@@ -184,6 +189,18 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
     message = _in_plain_words(message)
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
     return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_complaints(body))
+
+
+def refused_eviction(path: str, status: int, data: bytes) -> ClusterError | None:
+    """A budget or a webhook says "not yet" with 429, as a busy server does, but in a Status."""
+    if status != 429 or not path.endswith("/eviction"):
+        return None
+    try:
+        body = json.loads(data)
+        causes = [each["message"] for each in mappings(body, "details", "causes")] or [body["message"]]
+    except (ValueError, TypeError, KeyError):
+        return None
+    return ClusterError(Cause.EVICTION_REFUSED, "; ".join(causes), retry_after=_EVICTION_PAUSE)
 
 
 def _in_plain_words(message: str) -> str:

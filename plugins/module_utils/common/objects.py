@@ -144,6 +144,15 @@ def is_terminating(body: Json) -> bool:
     return bool(dig(body, "metadata", "deletionTimestamp"))
 
 
+def is_finished(pod: Json) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def controller_of(body: Json) -> Json:
+    """Its owner reference, or an empty one."""
+    return next((each for each in mappings(body, "metadata", "ownerReferences") if each.get("controller")), {})
+
+
 def canonical_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 

@@ -31,8 +31,11 @@ class Resource(NamedTuple):
         return word.lower() in (self.kind.lower(), self.plural, *self.short_names)
 
 
+BUDGETS = Resource("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", namespaced=True, has_status=True)
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
+NODES = Resource("v1", "Node", "nodes", namespaced=False, has_status=True)
 PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
 SECRETS = Resource("v1", "Secret", "secrets", namespaced=True)
 SERVICES = Resource("v1", "Service", "services", namespaced=True)

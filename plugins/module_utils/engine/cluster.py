@@ -37,6 +37,10 @@ class Cluster:
         """What the server would make of it."""
         return self._send(operation, dry_run=True).body
 
+    def rehearse(self, operation: Operation) -> None:
+        """Raise now what it would meet later, so that nothing is begun that cannot be finished."""
+        self.try_out(operation)
+
     def try_patch(self, patch: Patch) -> Json:
         return self.try_out(patch)
 

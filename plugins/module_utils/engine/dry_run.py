@@ -70,6 +70,9 @@ class DryRunCluster(Cluster):
             operation = replace(operation, body=without_allocations(operation.body, self._planned.deleted_services))
         return super().try_out(operation)
 
+    def rehearse(self, operation: Operation) -> None:
+        self._rehearse(operation)
+
     def try_patch(self, patch: Patch) -> Json:
         try:
             return super().try_patch(patch)
@@ -137,7 +140,9 @@ class DryRunCluster(Cluster):
         try:
             return self.try_out(operation)
         except ClusterError as error:
-            self._session.feedback.warn(self._why_unvalidated(error))
+            is_delay = error.cause is Cause.EVICTION_REFUSED
+            delay = f"{operation.target.identity} would have to wait: {error}"
+            self._session.feedback.warn(delay if is_delay else self._why_unvalidated(error))
         return None
 
     def _why_unvalidated(self, error: ClusterError) -> str:

@@ -85,7 +85,8 @@ class Scheduler:
             return line
         step, error = stuck[0]
         others = f" and {len(stuck) - 1} more" if len(stuck) > 1 else ""
-        return f"{line}; {'retrying' if step.timeout is None else 'waiting for'} {step.name}{others}: {error}"
+        trouble = f"{'retrying' if step.timeout is None else 'waiting for'} {step.name}{others}: {error}"
+        return f"{line}; {trouble}" if objects else trouble
 
     def _stop(self) -> None:
         with self._changed:

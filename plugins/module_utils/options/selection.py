@@ -46,7 +46,7 @@ def normalise_target(options: Json) -> None:
 
 def null_faults(arguments: Json) -> Iterator[str]:
     """Of the arguments as given. Once they are validated, null looks like an option that was left out."""
-    for name in ("kind", "name", *_SELECTORS):
+    for name in ("kind", "name", "pod_selectors", *_SELECTORS):
         if name in arguments and arguments[name] is None:
             yield f"`{name}` is null, perhaps from an empty variable; give it a value or leave it out"
 

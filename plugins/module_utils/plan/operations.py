@@ -125,12 +125,27 @@ class Delete(Operation):
     successor: Json | None = None
     # The object stays until its pods are gone, so that a later run can wait for them too.
     is_foreground: bool = False
+    # None for the pod's own.
+    grace_period: int | None = None
 
     def request(self, manager: str) -> Request:
+        return Request("DELETE", self.target.path, self._options(), {})
+
+    def _options(self) -> Json:
         # A Job's default would orphan its pods.
         policy = "Foreground" if self.is_foreground else "Background"
         options = {"propagationPolicy": policy, "preconditions": self._preconditions()}
-        return Request("DELETE", self.target.path, options, {})
+        return options if self.grace_period is None else {**options, "gracePeriodSeconds": self.grace_period}
+
+
+@dataclass(frozen=True)
+class Evict(Delete):
+    """The deletion of a pod, if its disruption budget allows it."""
+
+    def request(self, manager: str) -> Request:
+        metadata = {"name": self.target.identity.name}
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": self._options()}
+        return Request("POST", f"{self.target.path}/eviction", body, {})
 
 
 def contest(write: Callable[[Operation], Reply], target: Desired, live: Json) -> Json:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError
@@ -53,6 +54,12 @@ def plan_patch(
         body.setdefault("spec", {})["taints"] = taints
     content_type = STRATEGIC_MERGE_PATCH if is_built_in(resource.group) else MERGE_PATCH
     return PatchBody(content_type, body, needs_lock=taints is not None) if body else None
+
+
+def restart_patch(now: float) -> Json:
+    """As by `kubectl rollout restart`. With the fraction, two restarts within a second are two."""
+    annotations = {"kubectl.kubernetes.io/restartedAt": datetime.fromtimestamp(now, timezone.utc).isoformat()}
+    return {"spec": {"template": {"metadata": {"annotations": annotations}}}}
 
 
 def check_fit(resource: Resource, edits: Edits) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, built_in_kind_of, dig, is_terminating, parse_pointer, same_json
+from ..common.objects import Json, built_in_kind_of, controller_of, dig, is_terminating, parse_pointer, same_json
 from . import rules
-from .pods import has_controller
 from .rules import Rule, is_leaving, why_still_there
 from .verdict import (
     NOT_OBSERVED,
@@ -55,7 +54,7 @@ class Goal(NamedTuple):
         """Pods that are on their way out, or that their controller will replace, neither block nor count."""
         if self.state == "absent" or built_in_kind_of(body) != "Pod" or verdict.status is Status.READY:
             return False
-        return is_terminating(body) or (dig(body, "status", "phase") == "Failed" and has_controller(body))
+        return is_terminating(body) or (dig(body, "status", "phase") == "Failed" and bool(controller_of(body)))
 
     def _misses_in_status(self, body: Json) -> bool:
         """The metadata of an object that has ended can still change."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..common.objects import Json, dig, is_terminating, mappings, timestamp
+from ..common.objects import Json, controller_of, dig, is_terminating, mappings, timestamp
 from ..common.text import count, some
 from .verdict import Facts, Status, Verdict, condition, failed, holds, pending, ready, status_of
 
@@ -31,7 +31,7 @@ def pod_rule(pod: Json, facts: Facts) -> Verdict:
     if phase == "Succeeded":
         return ready("it has completed")
     if phase == "Failed":
-        return (pending if has_controller(pod) else failed)(obstacle(pod).text)
+        return (pending if controller_of(pod) else failed)(obstacle(pod).text)
     if not holds(pod, "Ready"):
         return pending(obstacle(pod).text)
     if seconds_since_restart(pod, facts) < RESTART_SECONDS and (crash := last_crash(pod)):
@@ -49,10 +49,6 @@ def seconds_since_restart(pod: Json, facts: Facts) -> float:
         elif label == "container" and (dig(status, "lastState", "terminated") or dig(status, "state", "terminated")):
             times.append(0)
     return min(times)
-
-
-def has_controller(body: Json) -> bool:
-    return any(owner.get("controller") for owner in mappings(body, "metadata", "ownerReferences"))
 
 
 def restart_counts(pod: Json) -> dict[str, int]:

@@ -8,6 +8,7 @@ from .addons import run_addons
 from .apply import run_apply
 from .bundle_info import run_bundle_info
 from .delete import run_delete
+from .drain import run_drain
 from .info import run_info
 from .modes import Modes
 from .patch import run_patch
@@ -21,6 +22,7 @@ _TASKS: dict[str, Runner] = {
     "bundle_info": run_bundle_info,
     "render": run_render,
     "delete": run_delete,
+    "drain": run_drain,
     "info": run_info,
     "patch": run_patch,
     "wait": run_wait,

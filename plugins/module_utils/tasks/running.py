@@ -34,11 +34,10 @@ def run_task(task: str, run: Runner, options: Json, feedback: Feedback, modes: M
 
 def failure(task: str, message: str) -> Json:
     """A task that could not even start still has all of its result's keys."""
+    no_objects = {"objects": [], "summary": {action.value: 0 for action in Action}}
     empty: dict[str, Json] = {
-        "apply": {"objects": [], "summary": {action.value: 0 for action in Action}},
-        "delete": {"objects": [], "summary": {action.value: 0 for action in Action}},
+        **dict.fromkeys(("apply", "delete", "drain", "patch"), no_objects),
         "info": {"resources": []},
-        "patch": {"objects": [], "summary": {action.value: 0 for action in Action}},
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},
         "bundle_info": {"bundles": []},

@@ -116,7 +116,7 @@ def test_the_examples_of_the_roles_run(reader):
     assert column(outcome.named("Roll out the add-ons")["addons"], "created") == {"berths": 2, "shop": 0}
 
 
-@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("role", [*ROLES, "node_maintenance"])
 def test_a_roles_defaults_argument_specs_and_readme_agree(role):
     directory = ROOT / "roles" / role
     options = yaml.safe_load((directory / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]

@@ -1,0 +1,184 @@
+"""Cordon nodes, move their pods in rounds until none is left, and take the cordon back if that fails."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.errors import SlipwayError, TransientError
+from ..common.objects import Identity, Json, controller_of, identity_of, is_terminating, uid_of
+from ..common.text import one_line
+from ..engine.context import Context, step_for
+from ..engine.delete import delete, find_remains
+from ..engine.scheduler import Step
+from ..plan.cordon import Cordon, once_drained, once_failed, while_draining
+from ..plan.desired import Desired
+from ..plan.eviction import DrainRules, why_it_stays
+from ..plan.operations import Delete, Patch
+from ..plan.outcome import Action
+from ..readiness.pods import why_not_stopped
+from ..readiness.verdict import holds
+from .cordon import Nodes
+from .kubelet import pods_on
+from .moves import Move, Survey, pod_target
+from .workloads import Workloads
+
+# The scheduler may put a pod that tolerates the cordon on the same node by chance.
+_ROUNDS_FOR_ONE_OWNER = 3
+
+
+class Drain:
+    def __init__(self, context: Context, nodes: Nodes, rules: DrainRules) -> None:
+        self._context = context
+        self._journal = context.journal
+        self._nodes = nodes
+        self._rules = rules
+        self._workloads = Workloads(context)
+        self._survey = Survey(context, rules, self._workloads)
+        self._deadline = time.monotonic() + context.policy.wait_timeout
+        self._rounds: Counter[str] = Counter()
+        self._awaited: dict[Identity, int] = {}
+        for standing in nodes.standings().values() if rules.wait_for_replacements else ():
+            self._awaited |= standing.awaited
+
+    def run(self) -> None:
+        with self._context.noting_failure():
+            self._empty_nodes()
+        self._context.cluster.wait(self._give_up if self._journal.failed else self._finish)
+
+    def _empty_nodes(self) -> None:
+        pods: list[Json] | None = self._pods_to_move()
+        while pods is not None:
+            moves = self._prepare(pods)
+            if not self._journal.failed:
+                self._nodes.change(partial(while_draining, dict(self._awaited)))
+            if not self._journal.failed:
+                self._carry_out(moves)
+            if self._journal.failed:
+                return
+            pods = self._context.cluster.wait(partial(self._next_round, moves))
+
+    def _pods_to_move(self) -> list[Json]:
+        going = []
+        for pod in self._context.retry("listing pods", self._pods):
+            if reason := why_it_stays(pod):
+                self._journal.conclude(pod_target(pod), Action.KEPT, reason)
+            else:
+                going.append(pod)
+        return going
+
+    def _pods(self) -> list[Json]:
+        return [pod for name in self._nodes.names for pod in pods_on(self._context, name, self._rules.pod_selector)]
+
+    def _prepare(self, pods: Sequence[Json]) -> list[Move]:
+        self._rounds.update({owner["uid"] for pod in pods if (owner := controller_of(pod))})
+        for pod in pods:
+            self._journal.conclude(pod_target(pod), Action.SKIPPED, "the drain is blocked")
+            if self._rounds[controller_of(pod).get("uid", "")] > _ROUNDS_FOR_ONE_OWNER:
+                cause = "its controller's pods keep coming back to the cordoned node (`pod_selectors` can leave them)"
+                self._journal.fail(pod_target(pod), SlipwayError(cause))
+        if not pods or self._journal.failed:
+            return []
+        moves = self._survey.moves(pods)
+        if self._rules.wait_for_replacements and not self._journal.failed:
+            self._awaited = {**self._survey.ready_counts(pods), **self._awaited}
+        return moves
+
+    def _carry_out(self, moves: Sequence[Move]) -> None:
+        restarts = {each.target.identity: each for _pod, each in moves if isinstance(each, Patch)}
+        steps = {each.target: step_for(each.target, partial(self._restart, each)) for each in restarts.values()}
+        for target, operation in moves:
+            if isinstance(operation, Delete):
+                steps[target] = step_for(target, partial(self._evict, operation))
+            elif operation:
+                self._journal.conclude(target, Action.DELETED, f"{operation.target.identity} is rolled")
+            else:
+                self._journal.conclude(target, Action.ABSENT)
+        self._context.run_steps({target: replace(step, timeout=self._remaining()) for target, step in steps.items()})
+        if self._journal.failed:
+            self._context.cluster.wait(self._note_missing_successors)
+
+    def _restart(self, patch: Patch, target: Desired) -> None:
+        self._journal.begin(target)
+        self._context.write(replace(patch, expected=self._context.cluster.try_patch(patch)))
+        self._journal.conclude(target, Action.UNCHANGED)
+
+    def _evict(self, operation: Delete, target: Desired) -> None:
+        self._journal.begin(target)
+        try:
+            delete(self._context, operation)
+        except ClusterError as error:
+            if error.cause not in (Cause.STALE, Cause.NAMESPACE_TERMINATING):
+                raise
+            live = find_remains(self._context, target)
+            if live and uid_of(live) == uid_of(target.body) and not is_terminating(live):
+                raise
+            self._journal.conclude(target, Action.ABSENT)
+
+    def _next_round(self, moves: Sequence[Move]) -> list[Json] | None:
+        """The pods that have come since, or None if the drain is over."""
+        self._await_gone({uid_of(each.target.body): each.target for each in moves})
+        if self._journal.failed or (self._awaited and self._until("successors", self._demand_successors)):
+            self._note_missing_successors()
+            return None
+        return self._pods_to_move() or None
+
+    def _await_gone(self, targets: dict[str, Desired]) -> None:
+        left: list[Json] = []
+
+        def demand() -> None:
+            left[:] = [pod for pod in self._pods() if uid_of(pod) in targets]
+            if left:
+                raise TransientError(f"{identity_of(left[0])}: {why_not_stopped(left[0]).text}")
+
+        if targets and (error := self._until("pods to stop", demand)):
+            if not isinstance(error, TransientError):
+                raise error
+            nodes = (self._context.retry("reading nodes", partial(self._nodes.read, each)) for each in self._nodes.live)
+            down = {node["metadata"]["name"] for node in nodes if not holds(node, "Ready")}
+            for pod in left:
+                cause = why_not_stopped(pod).text
+                if is_terminating(pod) and pod["spec"]["nodeName"] in down:
+                    cause += "; that node is not Ready, so no kubelet confirms it (`grace_period: 0` does not wait)"
+                self._journal.fail(targets[uid_of(pod)], SlipwayError(cause), Action.ABSENT)
+
+    def _demand_successors(self) -> None:
+        for workload, shortfall in self._workloads.shortfalls(dict(self._awaited)):
+            if shortfall:
+                raise TransientError(shortfall)
+            del self._awaited[workload]
+
+    def _note_missing_successors(self) -> None:
+        found = self._context.retry("reading successors", lambda: dict(self._workloads.shortfalls(self._awaited)))
+        if shortfalls := [one_line(each) for each in found.values() if each]:
+            self._journal.problems += [*shortfalls, "`wait_for_replacements: false` goes on without successors."]
+        elif not self._journal.failed:
+            self._journal.problems.append("`wait_timeout` ran out just before the last successor was ready.")
+
+    def _until(self, what: str, demand: Callable[[], None]) -> SlipwayError | None:
+        step = Step(what, demand, timeout=self._remaining())
+        self._context.run_steps({}, [step])
+        return step.error
+
+    def _remaining(self) -> float:
+        return max(0, self._deadline - time.monotonic())
+
+    def _finish(self) -> None:
+        self._nodes.change(once_drained)
+        for target, standing in self._nodes.standings().items():
+            if standing.cordon is Cordon.NONE:
+                self._journal.fail(target, SlipwayError("someone has uncordoned it during the drain"))
+
+    def _give_up(self) -> None:
+        errors = {each: self._journal[each].error for each in self._nodes.live}
+        self._nodes.change(once_failed)
+        for target, standing in self._nodes.standings().items():
+            history = self._journal[target]
+            if error := errors[target]:
+                self._journal.fail(target, error)
+            elif standing.cordon is Cordon.NONE and history.writes and not history.error:
+                self._journal.conclude(target, Action.ROLLED_BACK, "the drain failed, so its cordon was taken back")

@@ -1,0 +1,47 @@
+"""Wait until nodes are back at work, going only by what they report from now on."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..common.errors import TransientError
+from ..common.objects import Json, dig, identity_of, is_terminating
+from ..common.resources import LEASES, PODS
+from ..engine.context import Context
+from ..engine.scheduler import Step
+from ..plan.desired import Desired
+from ..plan.eviction import is_daemon
+from ..readiness.pods import obstacle
+from ..readiness.verdict import condition, explain, holds
+from .cordon import Nodes
+
+# A kubelet that has just started renews its lease before it corrects the old status of its node and pods.
+_RENEWALS = 2
+
+
+def pods_on(context: Context, node: str, label_selector: str = "") -> list[Json]:
+    query = {"fieldSelector": f"spec.nodeName={node}", "labelSelector": label_selector}
+    return list(context.session.client.items(PODS.path(), query))
+
+
+def await_kubelets(context: Context, nodes: Nodes) -> None:
+    timeout = context.policy.wait_timeout
+    steps = {
+        each: Step(str(each.identity), partial(_demand_at_work, context, nodes, each, set()), timeout=timeout)
+        for each in nodes.live
+    }
+    context.run_steps(steps)
+
+
+def _demand_at_work(context: Context, nodes: Nodes, target: Desired, renewals: set[str | None]) -> None:
+    name = target.identity.name
+    renewals.add(dig(context.session.client.find(LEASES.path("kube-node-lease", name)), "spec", "renewTime"))
+    # The first that was seen is from before.
+    if len(renewals) <= _RENEWALS:
+        raise TransientError("its kubelet has not renewed its lease twice since the wait began")
+    node = nodes.read(target)
+    if not holds(node, "Ready"):
+        raise TransientError(explain(condition(node, "Ready")))
+    for pod in filter(is_daemon, pods_on(context, name)):
+        if is_terminating(pod) or not holds(pod, "Ready"):
+            raise TransientError(f"{identity_of(pod)} of a DaemonSet is not ready: {obstacle(pod).text}")

@@ -1,0 +1,114 @@
+"""Decide how each pod leaves its node, and find all that blocks, without a write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ..cluster.errors import Cause, ClusterError
+from ..common.errors import SlipwayError, TransientError
+from ..common.objects import Identity, Json, identity_of, is_terminating
+from ..common.resources import BUDGETS, PODS
+from ..common.threads import for_each
+from ..engine.context import Context, step_for
+from ..plan.desired import Desired, by_name
+from ..plan.eviction import DrainRules, budgets_over, is_counted, lasting_refusal, losses, why_no_safe_rollout
+from ..plan.operations import Delete, Evict, Operation, Patch, Pin
+from ..plan.outcome import Action
+from ..plan.patch import MERGE_PATCH, restart_patch
+from ..readiness.verdict import holds
+from .workloads import DEPLOYMENTS, Workloads
+
+# The eviction itself will meet these, and knows what to do.
+_NO_OBSTACLE = (
+    Cause.EVICTION_REFUSED,
+    Cause.NOT_FOUND,
+    Cause.STALE,
+    Cause.NAMESPACE_MISSING,
+    Cause.NAMESPACE_TERMINATING,
+)
+
+
+class Move(NamedTuple):
+    target: Desired
+    # An eviction, a deletion, or the restart of its Deployment. None if it is leaving already.
+    operation: Operation | None
+
+
+def pod_target(pod: Json) -> Desired:
+    return Desired(pod, pod["spec"]["nodeName"], identity_of(pod), PODS)
+
+
+class Survey:
+    def __init__(self, context: Context, rules: DrainRules, workloads: Workloads) -> None:
+        self._context = context
+        self._rules = rules
+        self._workloads = workloads
+
+    def moves(self, pods: Sequence[Json]) -> list[Move]:
+        """A pod that is blocked has failed in the journal."""
+        context, targets = self._context, list(map(pod_target, pods))
+        budgets = [] if self._rules.disable_eviction else context.retry("reading budgets", partial(self._budgets, pods))
+        moves: dict[Desired, Move] = {}
+
+        def attempt(target: Desired) -> None:
+            moves[target] = move = Move(target, self._operation(target, budgets_over(target.body, budgets)))
+            try:
+                if move.operation:
+                    context.cluster.rehearse(move.operation)
+            except ClusterError as error:
+                if error.cause not in _NO_OBSTACLE:
+                    raise
+
+        context.run_steps({each: step_for(each, attempt) for each in targets})
+        return [moves[each] for each in targets if each in moves]
+
+    def ready_counts(self, pods: Sequence[Json]) -> dict[Identity, int]:
+        """For the workloads of those that are ready. A pod that does not work now is not expected to elsewhere."""
+        context, owners, counts = self._context, set(), {}
+
+        def find(pod: Json) -> None:
+            owners.add(context.retry(f"reading the owner of {identity_of(pod)}", partial(self._workloads.of, pod)))
+
+        def count(owner: Identity) -> None:
+            counts[owner] = context.retry(f"reading {owner}", partial(self._workloads.ready_pods, owner))
+
+        working = [pod for pod in pods if holds(pod, "Ready") and not is_terminating(pod)]
+        for_each(working, find, workers=context.policy.concurrency)
+        for_each([each for each in owners if each], count, workers=context.policy.concurrency)
+        return counts
+
+    def _budgets(self, pods: Sequence[Json]) -> list[Json]:
+        budgets = self._context.cluster.items(BUDGETS, "", {})
+        for budget in (each for pod in pods for each in budgets_over(pod, budgets) if not is_counted(each)):
+            raise TransientError(f"{identity_of(budget)} has not been seen by its controller")
+        return budgets
+
+    def _operation(self, target: Desired, budgets: Sequence[Json]) -> Operation | None:
+        pod, rules = target.body, self._rules
+        obstacles, restart = losses(pod, rules), None
+        if refusal := lasting_refusal(budgets, is_ready=holds(pod, "Ready")):
+            restart, advice = self._restart(pod)
+            obstacles += [] if restart else [f"{refusal} ({advice})"]
+        if obstacles:
+            raise SlipwayError("; ".join(obstacles))
+        if restart or (is_terminating(pod) and rules.grace_period is None):
+            return restart
+        remove = Delete if rules.disable_eviction else Evict
+        return remove(target, Action.DELETED, before=pod, pin=Pin.UID, grace_period=rules.grace_period)
+
+    def _restart(self, pod: Json) -> tuple[Patch | None, str]:
+        """Or else, what the user can do."""
+        owner, last_resort = self._workloads.of(pod), "`disable_eviction: true` ignores budgets"
+        live = self._workloads.find(owner) if owner and owner.group_kind == ("apps", "Deployment") else None
+        if not (owner and live):
+            return None, last_resort
+        if cause := why_no_safe_rollout(live):
+            return None, f"`restart_blocked` cannot roll {owner}, as {cause}; {last_resort}"
+        if not self._rules.restart_blocked:
+            return None, f"`restart_blocked: true` rolls {owner} instead"
+        target = replace(by_name(owner, DEPLOYMENTS.api_version, "drain"), resource=DEPLOYMENTS)
+        body = restart_patch(self._context.now())
+        return Patch(target, Action.UPDATED, body, live, pin=Pin.UID, content_type=MERGE_PATCH), ""

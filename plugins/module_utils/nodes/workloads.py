@@ -1,0 +1,76 @@
+"""The workloads whose pods a drain moves, and whether they have them back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping
+
+from ..common.objects import Identity, Json, controller_of, dig, group_of, identity_of, is_terminating
+from ..common.resources import PODS, Resource
+from ..common.text import count
+from ..engine.context import Context
+from ..plan.eviction import selects
+from ..readiness.pods import obstacle
+from ..readiness.verdict import holds
+
+_SCALED = {
+    (group_of(api_version), kind): Resource(api_version, kind, f"{kind.lower()}s", namespaced=True, has_status=True)
+    for api_version, kind in (
+        ("apps/v1", "Deployment"),
+        ("apps/v1", "ReplicaSet"),
+        ("apps/v1", "StatefulSet"),
+        ("v1", "ReplicationController"),
+    )
+}
+DEPLOYMENTS = _SCALED["apps", "Deployment"]
+
+
+class Workloads:
+    """One attempt each: callers decide what to retry."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._above = functools.cache(self._deployment_or_itself)
+
+    def of(self, pod: Json) -> Identity | None:
+        """None unless it has a controller and is meant to run for good."""
+        owner = _owner_of(pod)
+        return self._above(owner) if owner and dig(pod, "spec", "restartPolicy") == "Always" else None
+
+    def find(self, workload: Identity) -> Json | None:
+        return self._context.session.client.find(_SCALED[workload.group_kind].path_of(workload))
+
+    def ready_pods(self, workload: Identity) -> int:
+        return sum(holds(pod, "Ready") for pod in self._look(workload)[0])
+
+    def shortfalls(self, awaited: Mapping[Identity, int]) -> Iterator[tuple[Identity, str]]:
+        """For each workload, what it lacks of the ready pods that it had. Empty if nothing."""
+        for workload, before in awaited.items():
+            pods, replicas = self._look(workload)
+            unready = [pod for pod in pods if not holds(pod, "Ready")]
+            ready, wanted = len(pods) - len(unready), before if replicas is None else min(before, replicas)
+            newest = max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+            cause = f"{identity_of(newest)}: {obstacle(newest).text}" if newest else "no successor has been created"
+            yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {cause}" if ready < wanted else ""
+
+    def _look(self, workload: Identity) -> tuple[list[Json], int | None]:
+        """Its pods, since its status lags behind an eviction. And how many it wants, if its kind is known."""
+        items = functools.partial(self._context.cluster.items, PODS, workload.namespace)
+        if workload.group_kind not in _SCALED:
+            return [pod for pod in items({}) if _owner_of(pod) == workload and not is_terminating(pod)], None
+        live = self.find(workload)
+        if live is None or is_terminating(live):
+            return [], 0
+        selector = live["spec"]["selector"] if workload.group else {"matchLabels": live["spec"]["selector"]}
+        pods = (pod for pod in items(selector.get("matchLabels") or {}) if selects(selector, pod))
+        return [pod for pod in pods if not is_terminating(pod) and self.of(pod) == workload], live["spec"]["replicas"]
+
+    def _deployment_or_itself(self, owner: Identity) -> Identity:
+        replica_set = self.find(owner) if owner.group_kind == ("apps", "ReplicaSet") else None
+        above = _owner_of(replica_set) if replica_set else None
+        return above if above and above.group_kind == ("apps", "Deployment") else owner
+
+
+def _owner_of(body: Json) -> Identity | None:
+    owner, namespace = controller_of(body), body["metadata"]["namespace"]
+    return Identity(group_of(owner["apiVersion"]), owner["kind"], namespace, owner["name"]) if owner else None

@@ -1,0 +1,46 @@
+"""The `drain` task."""
+
+from __future__ import annotations
+
+import contextlib
+from functools import partial
+
+from ..cluster.session import Session
+from ..common.errors import InputError
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.resources import NODES
+from ..engine.context import Context
+from ..nodes.cordon import Nodes
+from ..nodes.drain import Drain
+from ..nodes.kubelet import await_kubelets
+from ..plan.cordon import FIELD_MANAGER
+from ..plan.eviction import DrainRules
+from ..query.targets import describe_absence, find_targets
+from ..readiness.selection import Selection
+from ..results.objects import build_result
+from .contexts import new_context
+from .modes import Modes
+
+
+def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
+        context = new_context(session, {**options, "field_manager": FIELD_MANAGER}, modes)
+        nodes = _nodes(context, options)
+        if options["wait_for_kubelet"]:
+            context.cluster.wait(partial(await_kubelets, context, nodes))
+        if options["state"] == "drained":
+            given = {**options, "pod_selector": ",".join(options["pod_selectors"] or ())}
+            Drain(context, nodes, DrainRules(*(given[name] for name in DrainRules._fields))).run()
+        elif not context.journal.failed:
+            nodes.bring_to(options["state"])
+    report = context.journal.report(FIELD_MANAGER)
+    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+
+
+def _nodes(context: Context, options: Json) -> Nodes:
+    selection = Selection("Node", label_selector=",".join(options["label_selectors"] or ()), name=options["name"] or "")
+    found = context.retry("reading nodes", partial(find_targets, context.session, NODES, selection))
+    if not found:
+        raise InputError(describe_absence(NODES, selection))
+    return Nodes(context, [each.body for each in found])

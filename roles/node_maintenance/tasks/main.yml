@@ -1,0 +1,41 @@
+---
+- name: Maintain the node
+  any_errors_fatal: true
+  block:
+    - name: See that it is safe to begin
+      ansible.builtin.import_tasks: check.yml
+
+    - name: Drain the node
+      slipway.k8s.drain:
+        cluster: "{{ node_maintenance_connection }}"
+        name: "{{ _node_maintenance_matches[0] }}"
+        pod_selectors: "{{ node_maintenance_drain.pod_selectors | default(omit) }}"
+        force: "{{ node_maintenance_drain.force | default(omit) }}"
+        delete_emptydir_data: "{{ node_maintenance_drain.delete_emptydir_data | default(omit) }}"
+        grace_period: "{{ node_maintenance_drain.grace_period | default(omit) }}"
+        disable_eviction: "{{ node_maintenance_drain.disable_eviction | default(omit) }}"
+        restart_blocked: "{{ node_maintenance_drain.restart_blocked | default(omit) }}"
+        wait_for_replacements: "{{ node_maintenance_drain.wait_for_replacements | default(omit) }}"
+        wait_timeout: "{{ node_maintenance_drain.wait_timeout | default(omit) }}"
+        retry_timeout: "{{ node_maintenance_drain.retry_timeout | default(omit) }}"
+        concurrency: "{{ node_maintenance_drain.concurrency | default(omit) }}"
+      delegate_to: "{{ node_maintenance_delegate }}"
+      become: "{{ node_maintenance_become }}"
+
+    - name: Run the maintenance tasks
+      ansible.builtin.include_tasks: "{{ _node_maintenance_file }}"
+
+    - name: Run the handlers that they have notified
+      ansible.builtin.meta: flush_handlers
+
+    - name: Wait for the kubelet, and restore the node
+      slipway.k8s.drain:
+        cluster: "{{ node_maintenance_connection }}"
+        name: "{{ _node_maintenance_matches[0] }}"
+        state: restored
+        wait_for_kubelet: true
+        wait_timeout: "{{ node_maintenance_timeout }}"
+        # The API server may be on the host that has just rebooted.
+        retry_timeout: "{{ node_maintenance_timeout }}"
+      delegate_to: "{{ node_maintenance_delegate }}"
+      become: "{{ node_maintenance_become }}"

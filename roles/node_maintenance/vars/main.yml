@@ -1,0 +1,34 @@
+---
+_node_maintenance_file: "{{ [playbook_dir, node_maintenance_tasks] | path_join }}"
+_node_maintenance_names: >-
+  {{ ([inventory_hostname, ansible_host | default(''), ansible_facts.nodename, ansible_facts.hostname, ansible_facts.fqdn]
+      + ansible_facts.all_ipv4_addresses | default([]) + ansible_facts.all_ipv6_addresses | default([]))
+     | select | unique }}
+_node_maintenance_all: "{{ _node_maintenance_nodes.resources | map(attribute='metadata.name') }}"
+_node_maintenance_matches: >-
+  {{ _node_maintenance_all | select('eq', node_maintenance_node) if node_maintenance_node
+     else _node_maintenance_nodes.resources | slipway.k8s.matching_nodes(_node_maintenance_names) }}
+_node_maintenance_down: >-
+  {{ _node_maintenance_nodes.resources | slipway.k8s.nodes_down
+     | reject('in', node_maintenance_ignore_nodes + _node_maintenance_matches) }}
+_node_maintenance_drain_options:
+  - pod_selectors
+  - force
+  - delete_emptydir_data
+  - grace_period
+  - disable_eviction
+  - restart_blocked
+  - wait_for_replacements
+  - wait_timeout
+  - retry_timeout
+  - concurrency
+_node_maintenance_unknown: "{{ node_maintenance_drain | reject('in', _node_maintenance_drain_options) }}"
+_node_maintenance_faults: >-
+  {{ [
+    _node_maintenance_file is not file
+      and 'node_maintenance_tasks must name a file of tasks, and ' ~ _node_maintenance_file ~ ' is none.',
+    _node_maintenance_unknown
+      and 'node_maintenance_drain does not take ' ~ _node_maintenance_unknown | join(', ') ~ '.',
+    ansible_play_batch | length > node_maintenance_at_once | int
+      and ansible_play_batch | length ~ ' hosts would be down at once. Set `serial: 1`, or raise node_maintenance_at_once.',
+  ] | select }}
