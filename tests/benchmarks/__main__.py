@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from . import applying, platforms, waiting
+from . import applying, draining, platforms, waiting
 from .chart import bar_chart
 from .contenders import install_kubernetes_core
 
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "drift": platforms.drift,
     "locked": platforms.locked,
     "approved": platforms.approved,
+    "drain": draining.drain,
     "wait": waiting.wait,
 }
 PANELS = {"500": "500 objects", "charts": "Five charts"}

@@ -119,6 +119,12 @@ class Contenders:
         arguments = [ping if playbook == PING else f"{SLIPWAY}.{playbook}", "-i", str(inventory), *flags]
         return Command([[program, *arguments, "--forks", str(len(hosts))]], self._environment)
 
+    def task(self, who: str, module: str, **options: Any) -> Command:
+        return self._playbook(who, [{f"{who}.{module}": options}])
+
+    def kubectl(self, *arguments: str) -> Command:
+        return Command([[str(self._kubectl), *arguments]], self._environment)
+
     def wait(self, **options: Any) -> Command:
         return self._playbook(SLIPWAY, [{"slipway.k8s.wait": options}])
 

@@ -73,8 +73,9 @@ def test_a_platform_is_brought_up_on_real_nodes_rolled_back_and_torn_down(molecu
 @pytest.mark.parametrize("cluster", [True], indirect=True, ids=["with CNI"])
 def test_both_nodes_are_maintained_in_turn_and_no_request_fails(molecule, cluster):
     for index, node in enumerate(cluster.nodes):
-        # Its host's modules run in the node's network, and so gather the node's addresses.
-        python = shlex.join([*cluster.enter(index), sys.executable])
+        # Its host's modules run in the node's network, and so gather the node's addresses. /sys must show it too.
+        with_own_sys = ["unshare", "--mount", "sh", "-c", 'mount -t sysfs sysfs /sys && exec "$0" "$@"']
+        python = shlex.join([*cluster.enter(index), *with_own_sys, sys.executable])
         (node.directory / "python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
         (node.directory / "python").chmod(0o755)
     molecule("maintenance", **{f"SANDBOX_NODE_{node.number}": node.directory for node in cluster.nodes})

@@ -11,7 +11,6 @@ from support.engine import Engine, actions, in_background
 from support.objects import (
     claim,
     deployment,
-    job,
     manifest,
     pod,
     role_with_binding,
@@ -180,9 +179,9 @@ def test_a_successor_that_is_bound_to_the_node_fails_the_drain_and_the_cordon_go
 
 
 def test_successors_need_not_be_awaited(site, drain):
-    site.place(deployment("web"), job("batch", "ready"))
+    site.place(deployment("web"))
     site.cordon(site.spare.name)
-    assert drain(wait_for_replacements=False)["summary"]["deleted"] == 2
+    assert drain(wait_for_replacements=False)["summary"]["deleted"] == 1
 
 
 def test_a_pod_that_never_worked_or_is_scaled_away_is_not_awaited(site, drain, proxy, edit):

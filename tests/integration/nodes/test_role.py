@@ -1,13 +1,16 @@
 """The role `node_maintenance`, where it must refuse or stop. The molecule scenario has its whole course."""
 
+import re
 import sys
 
 import pytest
+import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import STATE_ANNOTATION, eventually
 from support.engine import in_background
-from support.objects import workload
+from support.objects import deployment, workload
+from support.paths import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("nodes")]
 
@@ -73,3 +76,19 @@ def test_a_node_whose_daemon_is_not_ready_stays_cordoned(site, drain, proxy):
     site.api.patch("v1", "Pod", name, site.namespace, {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
     running.result()
     assert not site.is_cordoned()
+
+
+def test_the_examples_of_the_manual(site, playbook):
+    play, tasks, by_hand = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "nodes.md").read_text(), re.S)
+    site.place(deployment("web"))
+    playbook.write("patch-and-reboot.yml", tasks)
+    playbook.run([{"ansible.builtin.import_tasks": "patch-and-reboot.yml"}], "--syntax-check")
+    playbook.write("patch-and-reboot.yml", [{"name": "Patch", "ansible.builtin.debug": None}])
+    host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "ansible_become": False}
+    inventory = playbook.write("hosts.yml", {"workers": {"hosts": {site.name: host}}})
+
+    assert playbook.run_file(playbook.write("site.yml", play), "-i", inventory).named("Patch")
+    assert site.ready(site.spare.name)
+    playbook.run(yaml.safe_load(by_hand.replace("worker-1", site.spare.name)))
+    assert site.ready(site.name)
+    assert not (site.is_cordoned() or site.is_cordoned(site.spare.name))
