@@ -5,8 +5,11 @@ action_groups:
     - addons
     - apply
     - bundle_info
+    - copy
     - delete
     - drain
+    - exec
     - info
+    - logs
     - patch
     - wait

@@ -115,6 +115,6 @@ attributes:
     support: full
 requirements:
   - Python 3.9 or later
-  - kubernetes >= 28.1.0, with the urllib3 that it brings
+  - kubernetes >= 28.1.0, with the urllib3 and websocket-client that it brings
   - PyYAML >= 5.4.1
 """

@@ -12,6 +12,7 @@ description:
   - Deletes each selected object, whoever made it, in its own retry loop. One that takes its name meanwhile is left.
   - Keeps what C(state=absent) of M(slipway.k8s.apply) keeps, such as system namespaces, objects that are annotated to
     be kept, and what a bundle lists. Warns of what goes with a Namespace or CRD.
+  - It is no drain, and asks no disruption budget. To empty a node, use M(slipway.k8s.drain).
   - A missing object, an empty selection and a kind that is not served leave the task unchanged.
 author:
   - The slipway.k8s contributors (!UNKNOWN)

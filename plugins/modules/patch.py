@@ -70,6 +70,10 @@ options:
         type: str
         choices: [present, absent]
         default: present
+  restart:
+    description: Roll a Deployment, StatefulSet or DaemonSet as C(kubectl rollout restart) does. It is always a change.
+    type: bool
+    version_added: 1.2.0
   subresource:
     description: Send O(merge) or O(json_patch) to this subresource. A scale has C(spec.replicas), whatever the kind.
     type: str

@@ -32,6 +32,16 @@ from ..module_utils.options.helm import HELM_SPEC
 from ..module_utils.options.info import INFO_SPEC, info_faults
 from ..module_utils.options.kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 from ..module_utils.options.patch import PATCH_REQUIRES_ONE_OF, PATCH_SPEC, patch_faults
+from ..module_utils.options.pods import (
+    COPY_SPEC,
+    EXEC_SPEC,
+    LOGS_SPEC,
+    arguments_of,
+    copy_faults,
+    exec_faults,
+    logs_faults,
+    mode_of,
+)
 from ..module_utils.options.render import RENDER_SPEC, capability_faults
 from ..module_utils.options.selection import normalise_target, null_faults
 from ..module_utils.options.transforms import normalise_transforms, transform_faults
@@ -113,6 +123,24 @@ def check_drain(arguments: Json) -> Json:
     return options
 
 
+def check_exec(arguments: Json) -> Json:
+    options = _validated(EXEC_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(exec_faults(options)))
+    return {**options, "command": arguments_of(options["command"])}
+
+
+def check_copy(arguments: Json) -> Json:
+    options = _validated(COPY_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(copy_faults(options)))
+    return {**options, "mode": mode_of(options["mode"])}
+
+
+def check_logs(arguments: Json) -> Json:
+    options = _validated(LOGS_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(logs_faults(options)))
+    return options
+
+
 def check_info(arguments: Json) -> Json:
     options = _validated(INFO_SPEC, arguments)
     raise_faults([*null_faults(arguments), *info_faults(options)])
@@ -174,6 +202,8 @@ def _check_gate(given: Json, addon: Json) -> Json:
 
 def _check_addon_patch(given: Json, addon: Json) -> Json:
     options = check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
+    if options["restart"]:
+        raise InputError("`restart` would roll the workload on every run; use the add-on's `restart_on_change`")
     return _with_rules_of(addon, options)
 
 

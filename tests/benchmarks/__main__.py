@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from . import applying, draining, platforms, waiting
+from . import applying, copying, draining, platforms, waiting
 from .chart import bar_chart
 from .contenders import install_kubernetes_core
 
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "locked": platforms.locked,
     "approved": platforms.approved,
     "drain": draining.drain,
+    "copy": copying.copy,
     "wait": waiting.wait,
 }
 PANELS = {"500": "500 objects", "charts": "Five charts"}

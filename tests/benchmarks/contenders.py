@@ -119,6 +119,14 @@ class Contenders:
         arguments = [ping if playbook == PING else f"{SLIPWAY}.{playbook}", "-i", str(inventory), *flags]
         return Command([[program, *arguments, "--forks", str(len(hosts))]], self._environment)
 
+    def copy(self, who: str, source: Path, in_pod: str, back: Path) -> Command:
+        if who == CORE:
+            pod = {"namespace": "default", "pod": "box", "remote_path": in_pod}
+            steps = [{**pod, "local_path": str(source)}, {**pod, "local_path": str(back), "state": "from_pod"}]
+            return self._playbook(who, [{"kubernetes.core.k8s_cp": each} for each in steps])
+        steps = [{"src": str(source), "dest": in_pod}, {"src": in_pod, "dest": str(back), "direction": "from_pod"}]
+        return self._playbook(who, [{"slipway.k8s.copy": {"name": "box", **each}} for each in steps])
+
     def task(self, who: str, module: str, **options: Any) -> Command:
         return self._playbook(who, [{f"{who}.{module}": options}])
 

@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 from sandbox import Cluster, eventually
-from support.objects import deployment
 
 from .applying import ROUND_TRIP
 from .contenders import CORE, KUBECTL, SLIPWAY, Contenders
 from .figures import print_table, print_target
+from .inputs import deployment
 from .measuring import timed, wait_until_quiet
 
 PODS = 100
@@ -33,7 +33,7 @@ def _seconds(who: str) -> float:
             return len(api.list("v1", "Pod", fieldSelector=f"spec.nodeName={node},status.phase=Running"))
 
         for number in range(10):
-            api.create(deployment(f"app-{number}", namespace="default", replicas=PODS // 10))
+            api.create(deployment("default", f"app-{number}", replicas=PODS // 10))
         eventually(lambda: running() == PODS)
         wait_until_quiet(cluster)
         contenders = Contenders(Path(directory), cluster.bin / "kubectl", relay.kubeconfig)

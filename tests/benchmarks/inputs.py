@@ -24,15 +24,19 @@ def pod(namespace: str, name: str) -> Object:
     return _object("v1", "Pod", namespace, name, spec=_pod_spec(name))
 
 
-def _application(namespace: str, name: str, *, replicas: int) -> list[Object]:
+def deployment(namespace: str, name: str, *, replicas: int) -> Object:
     template = {"metadata": {"labels": {"app": name}}, "spec": _pod_spec(name)}
     workload = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+    return _object("apps/v1", "Deployment", namespace, name, spec=workload)
+
+
+def _application(namespace: str, name: str, *, replicas: int) -> list[Object]:
     return [
         _object("v1", "ConfigMap", namespace, name, data={"settings.ini": "[server]\nport = 8080\n"}),
         _object("v1", "Secret", namespace, name, data={"password": "bm90LWEtc2VjcmV0"}),
         _object("v1", "ServiceAccount", namespace, name),
         _object("v1", "Service", namespace, name, spec={"selector": {"app": name}, "ports": [{"port": 80}]}),
-        _object("apps/v1", "Deployment", namespace, name, spec=workload),
+        deployment(namespace, name, replicas=replicas),
     ]
 
 

@@ -23,9 +23,12 @@ from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
     check_addons,
     check_apply,
     check_bundle_info,
+    check_copy,
     check_delete,
     check_drain,
+    check_exec,
     check_info,
+    check_logs,
     check_patch,
     check_render,
     check_wait,
@@ -64,6 +67,15 @@ class Engine:
 
     def drain(self, **options):
         return self._run("drain", check_drain, options)
+
+    def exec(self, **options):
+        return self._run("exec", check_exec, options)
+
+    def copy(self, **options):
+        return self._run("copy", check_copy, options)
+
+    def logs(self, **options):
+        return self._run("logs", check_logs, options)
 
     def wait(self, **options):
         return self._run("wait", check_wait, options)

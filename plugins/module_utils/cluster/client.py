@@ -148,9 +148,16 @@ class Client:
 
     def stream(self, path: str, query: Query, *, timeout: float) -> Any:
         """An open response. It takes no slot, since a watch would hold one for minutes."""
+        return self._left_open(path, query, {"Accept": JSON}, timeout, 200)
+
+    def upgrade(self, path: str, query: Query, headers: Json) -> Any:
+        """A response whose connection now speaks another protocol."""
+        return self._left_open(path, query, headers, self.connection.request_timeout, 101)
+
+    def _left_open(self, path: str, query: Query, headers: Json, timeout: float, status: int) -> Any:
         self.prefetched.discard()
-        response = self._authenticated("GET", path, query, {"Accept": JSON}, timeout=timeout, preload_content=False)
-        if response.status != 200:
+        response = self._authenticated("GET", path, query, headers, timeout=timeout, preload_content=False)
+        if response.status != status:
             with self.transport_errors():
                 raise self._failure("GET", path, response)
         return response
@@ -218,7 +225,7 @@ class Client:
         return min(self.connection.request_timeout * _WRITE_FACTOR, limit.for_request() if has_timed_out else math.inf)
 
     def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
-        parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")})
+        parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")}, True)
         url = self.connection.server + path + (f"?{parameters}" if parameters else "")
         credential = self._credentials.get()
         response = self._open(credential, method, url, headers, options)
@@ -268,6 +275,8 @@ class Client:
 
     def _failure(self, method: str, path: str, response: Any) -> ClusterError:
         server = self.connection.server
+        if response.status < 300:
+            return ClusterError(Cause.INVALID, f"{server} answers {path} with {response.status}, and not with a stream")
         if response.status < 400:
             target = printable_url(response.headers.get("Location", ""))
             return ClusterError(Cause.INVALID, f"{server} redirects to {target}, and redirects are not followed")

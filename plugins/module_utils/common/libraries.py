@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import socket
 import sys
+from typing import Any
 
 from .errors import SlipwayError
 
-__all__ = ["MISSING_LIBRARIES", "missing_library", "require_libraries", "urllib3", "yaml"]
+__all__ = ["MISSING_LIBRARIES", "missing_library", "require_libraries", "urllib3", "websocket_library", "yaml"]
 
 MISSING_LIBRARIES: list[str] = []
 
@@ -34,3 +35,12 @@ def missing_library(name: str) -> SlipwayError:
 def require_libraries() -> None:
     if MISSING_LIBRARIES:
         raise missing_library(" and ".join(MISSING_LIBRARIES))
+
+
+def websocket_library() -> Any:
+    """Loaded only by the tasks that run commands."""
+    try:
+        import websocket
+    except ImportError:
+        raise missing_library("websocket-client") from None
+    return websocket

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 
 from ..common.objects import Identity, Json, controller_of, dig, group_of, identity_of, is_terminating
 from ..common.resources import PODS, Resource
+from ..common.selectors import pod_selector_of, selects
 from ..common.text import count
 from ..engine.context import Context
-from ..plan.eviction import selects
 from ..readiness.pods import obstacle
 from ..readiness.verdict import holds
 
@@ -61,7 +61,7 @@ class Workloads:
         live = self.find(workload)
         if live is None or is_terminating(live):
             return [], 0
-        selector = live["spec"]["selector"] if workload.group else {"matchLabels": live["spec"]["selector"]}
+        selector = pod_selector_of(live) or {}
         pods = (pod for pod in items(selector.get("matchLabels") or {}) if selects(selector, pod))
         return [pod for pod in pods if not is_terminating(pod) and self.of(pod) == workload], live["spec"]["replicas"]
 

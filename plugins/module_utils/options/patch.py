@@ -31,6 +31,7 @@ PATCH_SPEC: Json = {
             "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
         },
     },
+    "restart": {"type": "bool"},
     "subresource": {"type": "str", "choices": ["status", "scale"]},
     # Not apply's, so that a patch never passes for the making of an object.
     "field_manager": {"type": "str", "default": "slipway-patch"},
@@ -41,7 +42,7 @@ PATCH_SPEC: Json = {
 }
 
 _SHORTHANDS = ("labels", "annotations", "taints")
-PATCH_REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS)]
+PATCH_REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS, "restart")]
 # What each operation takes besides `path`.
 OPERANDS = {
     "add": ("value",),
@@ -64,6 +65,9 @@ def patch_faults(options: Json) -> Iterator[str]:
     yield from target_faults(options)
     if options["merge"] and options["json_patch"]:
         yield "`merge` cannot be combined with `json_patch`; use one patch for each"
+    for name in ("merge", "json_patch", "subresource"):
+        if options["restart"] and options[name]:
+            yield f"`restart` cannot be combined with `{name}`; use one patch for each"
     yield from _merge_faults(options)
     yield from _shorthand_faults(options)
     for index, operation in enumerate(options["json_patch"] or ()):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..common.objects import Json, annotation, controller_of, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.selectors import selects
 from ..common.text import count, some
 
 
@@ -48,18 +49,6 @@ def budgets_over(pod: Json, budgets: Sequence[Json]) -> list[Json]:
         return []
     own = (each for each in budgets if each["metadata"]["namespace"] == pod["metadata"]["namespace"])
     return [each for each in own if selects(dig(each, "spec", "selector"), pod)]
-
-
-def selects(selector: Json | None, body: Json) -> bool:
-    labels = dig(body, "metadata", "labels") or {}
-
-    def is_met(expression: Json) -> bool:
-        key, operator = expression["key"], expression["operator"]
-        is_there = labels.get(key) in expression["values"] if operator in ("In", "NotIn") else key in labels
-        return is_there == (operator in ("In", "Exists"))
-
-    has_labels = (dig(selector, "matchLabels") or {}).items() <= labels.items()
-    return selector is not None and has_labels and all(map(is_met, mappings(selector, "matchExpressions")))
 
 
 def is_counted(budget: Json) -> bool:

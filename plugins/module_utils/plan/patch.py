@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind, canonical_json, copy_json, dig, is_built_in, mappings, same_json
-from ..common.resources import Resource
+from ..common.resources import WORKLOADS, Resource
 from .operations import JSON_PATCH
 from .repeatable_patch import apply_operations, value_at
 
@@ -27,6 +27,7 @@ class Edits(NamedTuple):
     metadata: Mapping[str, Json]
     taints: Sequence[Json]
     subresource: str
+    is_restart: bool = False
 
 
 class PatchBody(NamedTuple):
@@ -40,6 +41,10 @@ def plan_patch(
     resource: Resource, live: Json, edits: Edits, changes_nothing: Callable[[PatchBody], bool]
 ) -> PatchBody | None:
     """None if there is plainly nothing to do. `changes_nothing` answers what only the server's defaults can."""
+    if edits.is_restart and dig(live, "spec", "paused"):
+        raise InputError("its rollout is paused, so a restart would replace no pod")
+    if edits.is_restart and dig(live, "spec", "updateStrategy", "type") == "OnDelete":
+        raise InputError("its updateStrategy is OnDelete, so a restart would replace no pod")
     if edits.json_patch:
         return _json_patch(live, edits, changes_nothing)
     body = copy_json(edits.merge)
@@ -66,6 +71,8 @@ def check_fit(resource: Resource, edits: Edits) -> None:
     """The server drops such parts of a patch without a word, which would pass for "unchanged"."""
     if edits.taints and built_in_kind(resource.group, resource.kind) != "Node":
         raise InputError(f"`taints` are for a Node, not a {resource.kind}")
+    if edits.is_restart and built_in_kind(resource.group, resource.kind) not in [each.kind for each in WORKLOADS]:
+        raise InputError(f"`restart` is for a Deployment, StatefulSet or DaemonSet, not a {resource.kind}")
     paths = (each["path"] for each in edits.json_patch if each["op"] != "test")
     sections = {*edits.merge, *(path.split("/")[1] for path in paths)}
     if edits.subresource == "status" and not resource.has_status:

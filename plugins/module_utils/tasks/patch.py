@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import time
 
 from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..engine.patch import PatchTask, patch_selection
-from ..plan.patch import Edits
+from ..plan.patch import Edits, restart_patch
 from ..plan.policy import Policy
 from ..results.objects import build_result
 from .contexts import new_context
@@ -25,10 +26,11 @@ def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
 def patch_task(options: Json, default_namespace: str) -> PatchTask:
     metadata = {name: options[name] or {} for name in ("labels", "annotations")}
     edits = Edits(
-        options["merge"] or {},
+        restart_patch(time.time()) if options["restart"] else options["merge"] or {},
         options["json_patch"] or (),
         metadata,
         options["taints"] or (),
         options["subresource"] or "",
+        is_restart=bool(options["restart"]),
     )
     return PatchTask(selection_of(options, default_namespace), edits, Policy.from_options(options))

@@ -37,6 +37,9 @@ def failure(task: str, message: str) -> Json:
     no_objects = {"objects": [], "summary": {action.value: 0 for action in Action}}
     empty: dict[str, Json] = {
         **dict.fromkeys(("apply", "delete", "drain", "patch"), no_objects),
+        "exec": {"rc": None, "stdout": "", "stdout_lines": [], "stderr": "", "stderr_lines": [], "pod": None},
+        "copy": {"pod": None},
+        "logs": {"log": "", "log_lines": [], "pod": None},
         "info": {"resources": []},
         "wait": {"objects": [], "ready": False, "elapsed": 0},
         "addons": {"addons": [], "table": []},

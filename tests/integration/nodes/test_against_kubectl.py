@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.eviction import selects
+from ansible_collections.slipway.k8s.plugins.module_utils.common.selectors import selects
 from sandbox import Cluster, eventually
 from support.engine import Engine, actions
 from support.objects import pod, unique, workload

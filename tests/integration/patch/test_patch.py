@@ -288,3 +288,18 @@ def test_a_kind_that_two_groups_have_is_not_guessed(engine, proxy):
     assert "is in several API groups" in engine.patch(kind=first.kind, name="a", **LABEL, fails=True)["msg"]
     assert proxy.writes() == []
     assert engine.patch(kind=first.kind, api_version=first.api_version, name="a", **LABEL)["changed"]
+
+
+def test_a_restart_rolls_a_workload_each_time(engine, api, namespace, edit):
+    engine.apply(deployment("web"), config_map("a"), wait=True)
+    assert engine.patch(**WEB, restart=True, check=True)["objects"][0]["restarts"]
+    assert not engine.patch(**WEB, restart=False)["changed"]
+    for _each in range(2):
+        assert engine.patch(**WEB, restart=True, wait=True)["changed"]
+    assert len(api.list("apps/v1", "ReplicaSet", namespace)) == 3
+    assert not engine.apply(deployment("web"))["changed"]
+
+    edit(deployment("web"), {"spec": {"paused": True}})
+    assert "is paused" in engine.patch(**WEB, restart=True, fails=True)["msg"]
+    assert "not a ConfigMap" in engine.patch(**CM, restart=True, fails=True)["msg"]
+    assert "on every run" in engine.addons(addon("app", patch_existing=[{**WEB, "restart": True}]), fails=True)["msg"]

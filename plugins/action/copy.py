@@ -1,0 +1,86 @@
+"""The controller's part of `copy`. It has the files, wherever the cluster is reached from."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils.common.errors import InputError, SlipwayError
+from ..module_utils.common.objects import Json
+from ..module_utils.common.text import one_line
+from ..module_utils.pods.local_files import chunks_of, names_under
+from ..module_utils.tasks.copy import copy_with
+from ..module_utils.tasks.running import failure
+from ..plugin_utils.arguments import check_copy, plain
+from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.engine_action import EngineAction
+
+
+class ActionModule(EngineAction):
+    TASK = "copy"
+    _supports_async = False
+
+    def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
+        options = check_copy(arguments)
+        files.prepare_connection(options, is_local=self.is_local)
+        if options["direction"] == "from_pod":
+            options["dest"] = os.path.join(plain(self._loader.get_basedir()), os.path.expanduser(options["dest"]))
+        elif given := options["src"]:
+            # A trailing slash means what is in a directory.
+            options["src"] = os.path.normpath(files.find(given)) + "/" * given.endswith(("/", "/."))
+            options["decrypted"] = self._decrypted(Path(options["src"]))
+        return options
+
+    def _decrypted(self, source: Path) -> dict[str, str]:
+        """A temporary file for each that is in Ansible Vault. Ansible removes them when the task ends."""
+        try:
+            paths = [str(source / name) for name in names_under(source) if (source / name).is_file()]
+            found = {path: plain(self._loader.get_real_file(path)) for path in paths}
+        except (AnsibleError, OSError) as error:
+            raise InputError(f"{source}: {one_line(str(error))}") from None
+        return {path: real for path, real in found.items() if real != path}
+
+    def _run_as_module(self, options: Json, task_vars: Json) -> Json:
+        reached: Json = {}
+        run_module = super()._run_as_module
+
+        def shell(
+            argv: Sequence[str], source: Callable[[], Iterable[bytes]] | None, sink: Callable[[Iterable[bytes]], Any]
+        ) -> Any:
+            script = {
+                "argv": argv,
+                "input": source and self._send("input", source()),
+                "output": self._send("output", ()),
+            }
+            # Each script must reach the pod that the first has found.
+            pod = {"kind": None, "name": reached["pod"], "label_selectors": None} if reached.get("pod") else {}
+            reached.update(run_module({**options, "content": None, **pod, "script": script}, task_vars))
+            self.warnings += reached.pop("warnings", ())
+            if reached.get("failed"):
+                raise SlipwayError(reached["msg"])
+            with tempfile.TemporaryDirectory() as directory:
+                self._connection.fetch_file(script["output"], f"{directory}/output")
+                with open(f"{directory}/output", "rb") as stream:
+                    return sink(chunks_of(stream))
+
+        try:
+            result = copy_with(shell, options, self.warnings.append, check=bool(self._task.check_mode))
+        except SlipwayError as error:
+            return {**failure(self.TASK, str(error)), **reached, "failed": True, "msg": str(error)}
+        return {**reached, **result}
+
+    def _send(self, name: str, chunks: Iterable[bytes]) -> str:
+        """To the managed host. The output is made here too, so that it can be fetched whoever has written it."""
+        directory = self._connection._shell.tmpdir or self._make_tmp_path()
+        path = plain(self._connection._shell.join_path(directory, name))
+        with tempfile.NamedTemporaryFile() as spool:
+            spool.writelines(chunks)
+            spool.flush()
+            self._transfer_file(spool.name, path)
+        self._fixup_perms2((directory, path))
+        return path

@@ -1,0 +1,17 @@
+"""The controller's part of `exec`."""
+
+from __future__ import annotations
+
+from ..module_utils.common.objects import Json
+from ..plugin_utils.arguments import check_exec
+from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.engine_action import EngineAction
+
+
+class ActionModule(EngineAction):
+    TASK = "exec"
+
+    def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
+        options = check_exec(arguments)
+        files.prepare_connection(options, is_local=self.is_local)
+        return options

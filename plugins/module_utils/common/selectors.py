@@ -1,0 +1,25 @@
+"""Label selectors as objects hold them."""
+
+from __future__ import annotations
+
+from .objects import Json, dig, mappings
+
+
+def pod_selector_of(body: Json) -> Json | None:
+    """A Service and a ReplicationController have only the labels."""
+    selector = dig(body, "spec", "selector")
+    if not selector or not isinstance(selector, dict):
+        return None
+    return selector if selector.keys() <= {"matchLabels", "matchExpressions"} else {"matchLabels": selector}
+
+
+def selects(selector: Json | None, body: Json) -> bool:
+    labels = dig(body, "metadata", "labels") or {}
+
+    def is_met(expression: Json) -> bool:
+        key, operator = expression["key"], expression["operator"]
+        is_there = labels.get(key) in expression["values"] if operator in ("In", "NotIn") else key in labels
+        return is_there == (operator in ("In", "Exists"))
+
+    has_labels = (dig(selector, "matchLabels") or {}).items() <= labels.items()
+    return selector is not None and has_labels and all(map(is_met, mappings(selector, "matchExpressions")))

@@ -1,0 +1,117 @@
+"""The options of `exec`, `copy` and `logs`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from ..common.errors import InputError
+from ..common.objects import Json
+from .connection import COMMON_SPEC, below_minimum, common_faults
+from .selection import SELECTION_SPEC, empty_criteria, selection_faults
+
+_POD_SPEC: Json = {
+    **COMMON_SPEC,
+    **{name: SELECTION_SPEC[name] for name in ("kind", "api_version", "name", "namespace", "label_selectors")},
+    "container": {"type": "str"},
+    "retry_timeout": {"type": "float", "default": 120},
+}
+EXEC_SPEC: Json = {
+    **_POD_SPEC,
+    "command": {"type": "raw"},
+    "stdin": {"type": "raw"},
+    "timeout": {"type": "float"},
+    "all_pods": {"type": "bool", "default": False},
+}
+COPY_SPEC: Json = {
+    **_POD_SPEC,
+    "src": {"type": "str"},
+    "content": {"type": "raw"},
+    "dest": {"type": "str"},
+    "direction": {"type": "str", "default": "to_pod", "choices": ["to_pod", "from_pod"]},
+    "mode": {"type": "raw"},
+    "timeout": {"type": "float"},
+}
+LOGS_SPEC: Json = {
+    **_POD_SPEC,
+    "all_containers": {"type": "bool", "default": False},
+    "all_pods": {"type": "bool", "default": False},
+    "previous": {"type": "bool", "default": False},
+    "tail_lines": {"type": "int"},
+    "since_seconds": {"type": "int"},
+    "wait_for": {"type": "str"},
+    "wait_timeout": {"type": "float", "default": 300},
+}
+
+
+def exec_faults(options: Json) -> Iterator[str]:
+    yield from _pod_faults(options)
+    yield from below_minimum(options, 0, "timeout")
+    yield from _text_faults(options, "stdin")
+
+
+def arguments_of(command: object) -> list[str]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise InputError(f"`command` cannot be split into words: {error}") from None
+    if not words or not isinstance(words, list):
+        raise InputError("give `command`, as a list or a string")
+    for index, word in enumerate(words):
+        if isinstance(word, bool) or not isinstance(word, (str, int)) or "\0" in str(word):
+            raise InputError(f"`command[{index}]` must be text, with no NUL in it; put it in quotes")
+    return list(map(str, words))
+
+
+def copy_faults(options: Json) -> Iterator[str]:
+    yield from _pod_faults(options)
+    yield from below_minimum(options, 0, "timeout")
+    yield from _text_faults(options, "content")
+    if (options["src"] is None) == (options["content"] is None):
+        yield "give either `src` or `content`"
+    elif options["content"] is not None and options["direction"] == "from_pod":
+        yield "`content` cannot be combined with `direction: from_pod`"
+    for name in ("dest", *(["src"] if options["src"] is not None else ())):
+        if not options[name] or re.search("[\0\n]", options[name]):
+            yield f"`{name}` must be a path, on one line"
+
+
+def mode_of(given: object) -> int | None:
+    """YAML reads 0644 as a number. 644 would be another, which nobody means."""
+    if isinstance(given, str) and re.fullmatch("0?[0-7]{3,4}", given):
+        return int(given, 8)
+    if given is None or (isinstance(given, int) and not isinstance(given, bool) and 0o400 <= given <= 0o777):
+        return given
+    raise InputError(f'`mode` must be octal digits in quotes, such as "0644", not {given!r}')
+
+
+def logs_faults(options: Json) -> Iterator[str]:
+    yield from _pod_faults(options)
+    yield from below_minimum(options, 0, "tail_lines", "wait_timeout")
+    yield from below_minimum(options, 1, "since_seconds")
+    if options["all_containers"] and options["container"]:
+        yield "`all_containers` cannot be combined with `container`"
+    try:
+        re.compile(options["wait_for"] or "")
+    except re.error as error:
+        yield f"`wait_for` is no regular expression: {error}"
+
+
+def _pod_faults(options: Json) -> Iterator[str]:
+    yield from common_faults(options)
+    yield from below_minimum(options, 0, "retry_timeout")
+    selection = {**options, "field_selectors": None, "all_namespaces": False}
+    if empty := [*empty_criteria(selection), *(["container"] if options["container"] == "" else ())]:
+        yield f"`{empty[0]}` is empty, perhaps from an empty variable"
+    elif bool(options["name"]) == bool(options["label_selectors"]):
+        yield "give either `name` or `label_selectors`"
+    elif options["label_selectors"] and (options["kind"] or "pod").lower() not in ("pod", "pods", "po"):
+        yield "`label_selectors` selects pods; with `kind`, give the workload's `name`"
+    else:
+        yield from selection_faults(selection)
+
+
+def _text_faults(options: Json, name: str) -> Iterator[str]:
+    if not isinstance(options[name], (str, type(None))):
+        yield f"`{name}` must be text; use quotes, `| string` or `| to_json`"

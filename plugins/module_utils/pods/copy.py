@@ -1,0 +1,110 @@
+"""Copy between the controller and a pod: compare both sides, and send only if they differ."""
+
+from __future__ import annotations
+
+import io
+import os
+import posixpath
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Protocol
+
+from ..common.errors import InputError
+from . import scripts
+from .local_files import STAGE_PREFIX, entry_of, look, names_under, pack, unpack
+from .tree import DIRECTORY, FILE, LINK, SPECIAL, Tree, changes, leads_out, without_strays
+
+
+class Shell(Protocol):
+    def __call__(
+        self, argv: Sequence[str], source: Callable[[], Iterable[bytes]] | None, sink: Callable[[Iterable[bytes]], Any]
+    ) -> Any:
+        """Run a script that may be repeated, with its arguments. What `sink` makes of its output."""
+
+
+class Copied(NamedTuple):
+    source: Tree
+    dest: str
+    changed: bool
+
+
+class Copy(NamedTuple):
+    shell: Shell
+    dest: str
+    mode: int | None
+    check: bool
+    warn: Callable[[str], None]
+
+    def content_to_pod(self, data: bytes) -> Copied:
+        return self._to_pod({".": entry_of([data])}, "", lambda _name: io.BytesIO(data))
+
+    def to_pod(self, src: str, decrypted: Callable[[str], str]) -> Copied:
+        def read(name: str) -> IO[bytes]:
+            return Path(decrypted(str(Path(src, name)))).open("rb")
+
+        return self._to_pod(self._checked(look(Path(src), names_under(Path(src)), read), src), src, read)
+
+    def from_pod(self, src: str) -> Copied:
+        tree = self._checked(self.shell([scripts.WALK, scripts.as_argument(src)], None, scripts.parse_listing), src)
+        for name in [name for name, each in tree.items() if each.kind == LINK]:
+            if leads_out(tree[name].content, posixpath.dirname(name)):
+                self.warn(f"{name!r} in {src} is not copied: it is a link that leads out")
+                del tree[name]
+        root, placed = self._placed(tree, src, is_into_directory=os.path.isdir(self.dest))
+        present = look(Path(root), [".", *placed], lambda name: Path(root, name).open("rb"))
+        due = changes(placed, present, self.mode, root)
+        if due and not self.check:
+            folder, base = posixpath.split(src)
+            if tree["."].kind == FILE:
+                argv, names = [scripts.SEND_FILE, scripts.as_argument(folder), base], {base: next(iter(placed))}
+            else:
+                argv = [scripts.SEND_DIRECTORY, scripts.as_argument(src)]
+                names = {name: name for name, each in tree.items() if each.kind == FILE}
+            self.shell(argv, None, partial(unpack, Path(root), due, names))
+        return Copied(tree, _top(root, placed), bool(due))
+
+    def _to_pod(self, tree: Tree, src: str, read: Callable[[str], IO[bytes]]) -> Copied:
+        root, placed = self._placed(tree, src, is_into_directory=False)
+        present = self._look_in_pod(root, placed)
+        if tree["."].kind == FILE and self._is_directory(next(iter(placed)), present):
+            root, placed = self._placed(tree, src, is_into_directory=True)
+            present = self._look_in_pod(root, placed)
+        due = changes(placed, present, self.mode, root)
+        if due and not self.check:
+            source = partial(pack, due, read if "." in placed else lambda _name: read("."))
+            self.shell([scripts.RECEIVE, scripts.as_argument(root), STAGE_PREFIX + secrets.token_hex(8)], source, list)
+        return Copied(tree, _top(root, placed), bool(due))
+
+    def _is_directory(self, name: str, present: Tree) -> bool:
+        """Or a link to one."""
+        if name not in present or self.dest.endswith("/"):
+            return False
+        found = self._look_in_pod(self.dest, {}).get(".") if present[name].kind == LINK else present[name]
+        return found is not None and found.kind == DIRECTORY
+
+    def _look_in_pod(self, root: str, tree: Tree) -> Tree:
+        names = os.fsencode("".join(f"{name}\n" for name in tree if name != "."))
+        return self.shell([scripts.LOOK, scripts.as_argument(root)], lambda: [names], scripts.parse_listing)
+
+    def _checked(self, tree: Tree, src: str) -> dict[str, Any]:
+        if "." not in tree or tree["."].kind in (SPECIAL, LINK):
+            raise InputError(f"{src} is no file or directory" if tree else f"{src} does not exist")
+        return without_strays(tree, src, self.warn)
+
+    def _placed(self, tree: Tree, src: str, *, is_into_directory: bool) -> tuple[str, Tree]:
+        """By the rules of ansible.builtin.copy: the directory to write in, and what is to be there."""
+        base = posixpath.basename(src)
+        if tree["."].kind == DIRECTORY:
+            return self.dest if base in ("", ".", "..") else posixpath.join(self.dest, base), tree
+        if not (is_into_directory or self.dest.endswith("/")):
+            root, name = posixpath.split(self.dest)
+            return root or ".", {name: tree["."]}
+        if not base:
+            raise InputError(f"{self.dest} is a directory, and `content` needs the name of a file")
+        return self.dest, {base: tree["."]}
+
+
+def _top(root: str, placed: Tree) -> str:
+    return posixpath.normpath(posixpath.join(root, next(iter(placed))))

@@ -1,0 +1,108 @@
+"""Find the containers that `exec`, `copy` and `logs` are about. One attempt each: callers decide what to retry."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..cluster.session import Session
+from ..common.errors import InputError, SlipwayError, TransientError
+from ..common.objects import Json, annotation, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.resources import PODS
+from ..common.selectors import pod_selector_of, selects
+from ..query.select import find_resource
+from ..query.targets import describe_absence, find_targets
+from ..readiness.pods import obstacle
+from ..readiness.selection import Selection, by_labels
+from ..readiness.verdict import holds
+
+_LISTS = {
+    "containers": "containerStatuses",
+    "initContainers": "initContainerStatuses",
+    "ephemeralContainers": "ephemeralContainerStatuses",
+}
+
+
+class Container(NamedTuple):
+    pod: Json
+    name: str
+
+    def __str__(self) -> str:
+        return f'{identity_of(self.pod)}, container "{self.name}"'
+
+    @property
+    def path(self) -> str:
+        return PODS.path_of(identity_of(self.pod))
+
+    @property
+    def status(self) -> Json:
+        statuses = (each for key in _LISTS.values() for each in mappings(self.pod, "status", key))
+        return next((each for each in statuses if each["name"] == self.name), {})
+
+    @property
+    def is_running(self) -> bool:
+        return dig(self.status, "state", "running") is not None and not is_finished(self.pod)
+
+    @property
+    def has_run(self) -> bool:
+        return self.is_running or any(dig(self.status, key, "terminated") for key in ("state", "lastState"))
+
+    def describe(self) -> Json:
+        return {"pod": self.pod["metadata"]["name"], "container": self.name}
+
+    def not_running(self) -> SlipwayError:
+        if is_finished(self.pod):
+            return SlipwayError(f"{self} is not running: the pod has ended as {self.pod['status']['phase']}")
+        cause = "it has completed" if dig(self.status, "state", "terminated", "exitCode") == 0 else ""
+        return TransientError(f"{self} is not running: {cause or obstacle(self.pod).text}")
+
+
+class Wanted(NamedTuple):
+    selection: Selection
+    container: str | None
+    all_pods: bool = False
+
+    def pods(self, session: Session) -> list[Json]:
+        """Those that are ready come first, and among equals the newest."""
+        selection = self.selection
+        resource = PODS if selection.kind == "Pod" else find_resource(session, selection, may_guess=False)
+        found = [each.body for each in find_targets(session, resource, selection)]
+        absence = describe_absence(resource, selection)
+        if found and (resource.group, resource.kind) != ("", "Pod"):
+            found, absence = _pods_of(session, found[0]), f"{identity_of(found[0])} has no pod"
+        elif found and selection.name:
+            return found
+        if not (pods := [each for each in found if not is_terminating(each)]):
+            raise TransientError(absence)
+        pods.sort(key=lambda pod: (pod["metadata"]["creationTimestamp"], pod["metadata"]["name"]), reverse=True)
+        return sorted(pods, key=lambda pod: not holds(pod, "Ready"))
+
+    def running(self, session: Session) -> list[Container]:
+        pods = self.pods(session)
+        containers = [self.container_of(pod) for pod in pods if not is_finished(pod)]
+        if not containers:
+            error = self.container_of(pods[0]).not_running()
+            # Another may come.
+            raise error if self.selection.name == pods[0]["metadata"]["name"] else TransientError(str(error))
+        chosen = containers if self.all_pods else [max(containers, key=lambda each: each.is_running)]
+        for each in (each for each in chosen if not each.is_running):
+            raise each.not_running()
+        return chosen
+
+    def container_of(self, pod: Json) -> Container:
+        names = [each.name for each in containers_of(pod)]
+        if self.container and self.container not in names:
+            raise InputError(f'{identity_of(pod)} has no container "{self.container}", only {", ".join(names)}')
+        default = annotation(pod, "kubectl.kubernetes.io/default-container")
+        return Container(pod, self.container or (default if default in names else names[0]))
+
+
+def containers_of(pod: Json) -> list[Container]:
+    return [Container(pod, each["name"]) for key in _LISTS for each in mappings(pod, "spec", key)]
+
+
+def _pods_of(session: Session, workload: Json) -> list[Json]:
+    selector = pod_selector_of(workload)
+    if selector is None:
+        raise InputError(f"{identity_of(workload)} selects no pods; name one, or give `label_selectors`")
+    path, labels = PODS.path(workload["metadata"].get("namespace", "")), selector.get("matchLabels") or {}
+    return [pod for pod in session.client.items(path, by_labels(labels)) if selects(selector, pod)]

@@ -1,0 +1,107 @@
+"""The `copy` task. Its course is always run on the controller, which has the files.
+
+Where the cluster is reached from another host, each of its scripts is one run of the module there.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from ..cluster.session import Session
+from ..common.errors import InputError, SlipwayError
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.text import count, one_line
+from ..pods.command import Command, NotStartedError
+from ..pods.copy import Copy, Shell
+from ..pods.find import Container
+from ..pods.local_files import chunks_of
+from ..pods.tree import FILE, checksum_of_tree
+from .in_pods import patiently, pod_session
+from .modes import Modes
+
+
+def run_copy(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    with _connected(options, feedback) as (shell, container):
+        return {**copy_with(shell, options, feedback.warn, check=modes.check), **container.describe()}
+
+
+def run_script(options: Json, feedback: Feedback, _modes: Modes) -> Json:
+    """As the module. The script's input and output are files that the action plugin carries."""
+    script = options["script"]
+
+    def source() -> Iterator[bytes]:
+        with open(script["input"], "rb") as stream:
+            yield from chunks_of(stream)
+
+    def sink(chunks: Iterable[bytes]) -> None:
+        with open(script["output"], "wb") as stream:
+            stream.writelines(chunks)
+
+    with _connected(options, feedback) as (shell, container), _naming_files():
+        shell(script["argv"], source if script["input"] else None, sink)
+    return {"changed": False, "failed": False, "msg": "", **container.describe()}
+
+
+def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check: bool) -> Json:
+    copy = Copy(shell, options["dest"], options["mode"], check, warn)
+    with _naming_files():
+        if options["direction"] == "from_pod":
+            copied = copy.from_pod(options["src"])
+        elif options["content"] is None:
+            copied = copy.to_pod(options["src"], partial(_decrypted, options.get("decrypted", {})))
+        else:
+            copied = copy.content_to_pod(options["content"].encode("utf-8", "surrogateescape"))
+    files = [each for each in copied.source.values() if each.kind == FILE]
+    outcome = "up to date" if not copied.changed else "would be copied" if check else "copied"
+    return {
+        "changed": copied.changed,
+        "failed": False,
+        "msg": f"{copied.dest}: {count(len(files), 'file')}, {outcome}.",
+        "dest": copied.dest,
+        "checksum": f"sha256:{checksum_of_tree(copied.source)}",
+        "size": sum(each.size for each in files),
+    }
+
+
+def _decrypted(stand_ins: dict[str, str], path: str) -> str:
+    return stand_ins.get(path, path)
+
+
+@contextlib.contextmanager
+def _naming_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename2 or error.filename or 'a local file'}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def _connected(options: Json, feedback: Feedback) -> Iterator[tuple[Shell, Container]]:
+    with pod_session(options, feedback) as (session, wanted):
+        [container] = patiently(feedback, partial(wanted.running, session), options["retry_timeout"])
+        yield partial(_shell, session, container, options), container
+
+
+def _shell(
+    session: Session,
+    container: Container,
+    options: Json,
+    argv: Sequence[str],
+    source: Callable[[], Iterable[bytes]] | None,
+    sink: Callable[[Iterable[bytes]], Any],
+) -> Any:
+    def output() -> Iterator[bytes]:
+        command = Command(session.client, container, ["sh", "-c", argv[0], "copy", *argv[1:]], options["timeout"])
+        try:
+            yield from command.output(source and source())
+        except NotStartedError as error:
+            raise SlipwayError(f"{error}. `copy` needs sh and tar in the image.") from None
+        if command.rc:
+            cause = one_line(command.stderr.decode("utf-8", "replace")) or f"exit code {command.rc}"
+            raise SlipwayError(f"{container}: {cause}")
+
+    return patiently(session.feedback, lambda: sink(output()), options["retry_timeout"])

@@ -1,0 +1,59 @@
+"""The `exec` task."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.text import bounded, count, one_line
+from ..common.threads import for_each
+from ..pods.command import Command, CutOffError
+from ..pods.find import Container
+from .in_pods import lines_of, patiently, pod_session
+from .modes import Modes
+
+
+def run_exec(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    if modes.check:
+        return {"changed": False, "failed": False, "skipped": True, "msg": "A command is not run in check mode."}
+    with pod_session(options, feedback) as (session, wanted):
+        containers = patiently(feedback, partial(wanted.running, session), options["retry_timeout"])
+        results: list[Json] = [{} for _each in containers]
+
+        def run(index: int) -> None:
+            results[index] = _run(session, containers[index], options)
+
+        for_each(range(len(containers)), run, workers=session.concurrency)
+    if not options["all_pods"]:
+        return results[0]
+    failures = bounded([[each["msg"]] for each in results if each["failed"]])
+    message = "\n".join(failures) or f"It succeeded in {count(len(results), 'pod')}."
+    changed = any(each["changed"] for each in results)
+    return {"changed": changed, "failed": bool(failures), "msg": message, "results": results}
+
+
+def _run(session: Session, container: Container, options: Json) -> Json:
+    command, stdout = Command(session.client, container, options["command"], options["timeout"]), bytearray()
+    stdin = None if options["stdin"] is None else [options["stdin"].encode("utf-8", "surrogateescape")]
+
+    def attempt() -> None:
+        try:
+            for data in command.output(stdin):
+                command.keep(stdout, data)
+        except CutOffError as error:
+            raise SlipwayError(str(error)) from None
+
+    try:
+        patiently(session.feedback, attempt, options["retry_timeout"])
+        message = f"{container}: exit code {command.rc}"
+    except SlipwayError as error:
+        message = str(error)
+    result = {"changed": True, "failed": command.rc != 0, "rc": command.rc, **container.describe()}
+    for name, data in (("stdout", stdout), ("stderr", command.stderr)):
+        text = data.decode("utf-8", "replace").rstrip("\r\n")
+        result |= {name: text, f"{name}_lines": lines_of(text)}
+    complaint = [one_line(each) for each in result["stderr_lines"][-1:] if command.rc]
+    return {**result, "msg": ": ".join([message, *complaint])}

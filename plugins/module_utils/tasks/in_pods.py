@@ -1,0 +1,47 @@
+"""What `exec`, `copy` and `logs` share."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from ..cluster.session import Session
+from ..common.errors import RetryableError, SlipwayError
+from ..common.feedback import Feedback
+from ..common.objects import Json
+from ..common.retry import retrying
+from ..options.connection import DEFAULT_CONCURRENCY
+from ..pods.find import Wanted
+from ..readiness.selection import Selection
+
+Result = TypeVar("Result")
+
+
+@contextlib.contextmanager
+def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, Wanted]]:
+    with contextlib.closing(Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)) as session:
+        namespace, labels = options["namespace"] or session.default_namespace, options["label_selectors"] or ()
+        selection = Selection(
+            options["kind"] or "Pod", options["api_version"], namespace, ",".join(labels), name=options["name"] or ""
+        )
+        yield session, Wanted(selection, options["container"], options.get("all_pods", False))
+
+
+def patiently(feedback: Feedback, step: Callable[[], Result], timeout: float) -> Result:
+    """Retry what is "not yet", and say so in the progress lines."""
+    progress = "working"
+
+    def note(error: RetryableError) -> None:
+        nonlocal progress
+        progress = f"retrying: {error}"
+
+    with feedback.activity("", lambda: progress):
+        try:
+            return retrying(step, timeout=timeout, on_retry=note)
+        except RetryableError as error:
+            raise SlipwayError(f"{error} (tried for {timeout:g}s)" if error.transient else str(error)) from None
+
+
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

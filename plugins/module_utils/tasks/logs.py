@@ -1,0 +1,61 @@
+"""The `logs` task."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from ..cluster.session import Session
+from ..common.errors import SlipwayError, TransientError
+from ..common.feedback import Feedback
+from ..common.objects import Json, is_finished
+from ..common.text import count
+from ..common.threads import for_each
+from ..pods.find import Container, Wanted, containers_of
+from .in_pods import lines_of, patiently, pod_session
+from .modes import Modes
+
+_MAX_MIB = 16
+
+
+def run_logs(options: Json, feedback: Feedback, _modes: Modes) -> Json:
+    timeout = options["retry_timeout" if options["wait_for"] is None else "wait_timeout"]
+    with pod_session(options, feedback) as (session, wanted):
+        results = patiently(feedback, partial(_attempt, session, wanted, options), timeout)
+    found = {"results": results} if options["all_pods"] or options["all_containers"] else results[0]
+    lines = sum(len(each["log_lines"]) for each in results)
+    return {"changed": False, "failed": False, "msg": f"Read {count(lines, 'line')}.", **found}
+
+
+def _attempt(session: Session, wanted: Wanted, options: Json) -> list[Json]:
+    pods = wanted.pods(session)
+    groups = [containers_of(pod) if options["all_containers"] else [wanted.container_of(pod)] for pod in pods]
+    if not wanted.all_pods:
+        groups = [max(groups, key=lambda group: any(each.has_run for each in group))]
+    for group in (group for group in groups if not any(each.has_run for each in group)):
+        raise group[0].not_running()
+    containers = [each for group in groups for each in group if each.has_run]
+    logs: dict[str, str] = {}
+    for_each(
+        containers, lambda each: logs.update({str(each): _read(session, each, options)}), workers=session.concurrency
+    )
+    for group in groups if options["wait_for"] is not None else ():
+        if not any(re.search(options["wait_for"], logs.get(str(each), ""), re.MULTILINE) for each in group):
+            absence = f"{group[0]}: nothing in the log matches `wait_for`"
+            is_final = is_finished(group[0].pod) and wanted.selection.name == group[0].pod["metadata"]["name"]
+            raise SlipwayError(f"{absence}, and the pod has ended") if is_final else TransientError(absence)
+    return [{**each.describe(), "log": logs[str(each)], "log_lines": lines_of(logs[str(each)])} for each in containers]
+
+
+def _read(session: Session, container: Container, options: Json) -> str:
+    query = {
+        "container": container.name,
+        "previous": "true" if options["previous"] else None,
+        "tailLines": options["tail_lines"],
+        "sinceSeconds": options["since_seconds"],
+        "limitBytes": _MAX_MIB * 2**20 + 1,
+    }
+    text = session.client.text(f"{container.path}/log", query)
+    if len(text.encode()) > _MAX_MIB * 2**20:
+        raise SlipwayError(f"{container}: the log is larger than {_MAX_MIB} MiB; set `tail_lines` or `since_seconds`")
+    return text

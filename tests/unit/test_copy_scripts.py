@@ -1,0 +1,47 @@
+"""The scripts of `copy` with this machine's sh and GNU tools, as most images have them. Pods in tests have busybox."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.pods.copy import Copy
+from ansible_collections.slipway.k8s.plugins.module_utils.pods.tree import DIRECTORY, FILE, LINK, Entry, without_strays
+
+
+def copy_to(dest, path=os.defpath):
+    def shell(argv, source, sink):
+        command, data = [shutil.which("sh"), "-c", argv[0], "copy", *argv[1:]], b"".join(source() if source else ())
+        done = subprocess.run(command, input=data, env={"PATH": str(path)}, capture_output=True, check=False)
+        if done.returncode:
+            raise SlipwayError(done.stderr.decode())
+        return sink([done.stdout])
+
+    return Copy(shell, str(dest), None, check=False, warn=pytest.fail)
+
+
+def test_a_directory_goes_there_and_back(tmp_path):
+    for name in ("-a b", "back\\slash", " é ", os.fsdecode(b"\xff"), "x" * 200):
+        (tmp_path / "source" / name).mkdir(parents=True)
+        (tmp_path / "source" / name / name).write_bytes(os.fsencode(name))
+    (tmp_path / "source" / "link").symlink_to("-a b")
+
+    there = [copy_to(tmp_path / "pod").to_pod(f"{tmp_path}/source/", str).changed for _each in range(2)]
+    back = [copy_to(tmp_path / "back").from_pod(f"{tmp_path}/pod/").changed for _each in range(2)]
+
+    assert there == back == [True, False]
+    subprocess.run(["diff", "--recursive", "--no-dereference", tmp_path / "source", tmp_path / "back"], check=True)
+
+
+def test_a_missing_tar_is_named(tmp_path):
+    with pytest.raises(SlipwayError, match="the image has no tar"):
+        copy_to(tmp_path / "file", path=tmp_path).content_to_pod(b"")
+
+
+@pytest.mark.parametrize("name", ["../x", "/x", "link/x", "missing/x", "a/../../x"])
+def test_a_listing_names_nothing_outside(name):
+    tree = {".": Entry(DIRECTORY), "a": Entry(DIRECTORY), "link": Entry(LINK, content="a"), name: Entry(FILE)}
+    with pytest.raises(SlipwayError, match="not inside"):
+        without_strays(tree, "src", pytest.fail)
