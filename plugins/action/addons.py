@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 
-from ..module_utils.common.errors import InputError
-from ..module_utils.common.objects import Json
-from ..module_utils.inputs.helm.files import read_chart
-from ..module_utils.inputs.helm.remote import Remote
-from ..module_utils.inputs.helm.source import info_of
-from ..module_utils.options.helm import Origin, origin_of
-from ..plugin_utils.approved_plan import read_approval
-from ..plugin_utils.arguments import check_addons
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
-from ..plugin_utils.lock_file import pin_addons
-from ..plugin_utils.locking import warn_of_remote_bases
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError
+    from ..module_utils.common.objects import Json
+    from ..module_utils.inputs.helm.files import read_chart
+    from ..module_utils.inputs.helm.remote import Remote
+    from ..module_utils.inputs.helm.source import info_of
+    from ..module_utils.options.helm import Origin, origin_of
+    from ..plugin_utils.approved_plan import read_approval
+    from ..plugin_utils.arguments import check_addons
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
+    from ..plugin_utils.lock_file import pin_addons
+    from ..plugin_utils.locking import warn_of_remote_bases
 
 
 class ActionModule(EngineAction):

@@ -10,15 +10,18 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.common.errors import InputError, SlipwayError
-from ..module_utils.common.objects import Json
-from ..module_utils.common.text import one_line
-from ..module_utils.pods.local_files import chunks_of, names_under
-from ..module_utils.tasks.copy import copy_with
-from ..module_utils.tasks.running import failure
-from ..plugin_utils.arguments import check_copy, plain
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError, SlipwayError
+    from ..module_utils.common.objects import Json
+    from ..module_utils.common.text import one_line
+    from ..module_utils.pods.local_files import chunks_of, names_under
+    from ..module_utils.tasks.copy import copy_with
+    from ..module_utils.tasks.running import failure
+    from ..plugin_utils.arguments import check_copy, plain
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
 
 
 class ActionModule(EngineAction):

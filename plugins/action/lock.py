@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..module_utils.common.errors import InputError
-from ..module_utils.common.feedback import Feedback
-from ..module_utils.common.files import absolute
-from ..module_utils.common.objects import Json
-from ..module_utils.common.text import some
-from ..plugin_utils.arguments import check_addons
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.fleet_action import FleetAction
-from ..plugin_utils.locking import Locker, lock_table, warn_of_remote_bases
-from ..plugin_utils.shared_log import SharedLog
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError
+    from ..module_utils.common.feedback import Feedback
+    from ..module_utils.common.files import absolute
+    from ..module_utils.common.objects import Json
+    from ..module_utils.common.text import some
+    from ..plugin_utils.arguments import check_addons
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.fleet_action import FleetAction
+    from ..plugin_utils.locking import Locker, lock_table, warn_of_remote_bases
+    from ..plugin_utils.shared_log import SharedLog
 
 _OWN = {"update": {"type": "list", "elements": "str", "default": []}}
 

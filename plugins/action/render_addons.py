@@ -5,23 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ..module_utils.common.errors import InputError, raise_faults
-from ..module_utils.common.feedback import Feedback
-from ..module_utils.common.files import absolute
-from ..module_utils.common.objects import Json
-from ..module_utils.common.text import count
-from ..module_utils.inputs.prepared import reads_input
-from ..module_utils.manifests.check import is_path_segment
-from ..module_utils.options.render import CAPABILITY_SPEC, capability_faults
-from ..module_utils.results.rendered import images_file
-from ..module_utils.tasks.render import describe_lookups
-from ..module_utils.transforms.image_list import Image
-from ..plugin_utils.arguments import check_addons
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.environment import has_local_connection
-from ..plugin_utils.fleet_action import FleetAction
-from ..plugin_utils.lock_file import pin_addons
-from ..plugin_utils.render_files import file_texts, render_addons, write_files
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError, raise_faults
+    from ..module_utils.common.feedback import Feedback
+    from ..module_utils.common.files import absolute
+    from ..module_utils.common.objects import Json
+    from ..module_utils.common.text import count
+    from ..module_utils.inputs.prepared import reads_input
+    from ..module_utils.manifests.check import is_path_segment
+    from ..module_utils.options.render import CAPABILITY_SPEC, capability_faults
+    from ..module_utils.results.rendered import images_file
+    from ..module_utils.tasks.render import describe_lookups
+    from ..module_utils.transforms.image_list import Image
+    from ..plugin_utils.arguments import check_addons
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.environment import has_local_connection
+    from ..plugin_utils.fleet_action import FleetAction
+    from ..plugin_utils.lock_file import pin_addons
+    from ..plugin_utils.render_files import file_texts, render_addons, write_files
 
 _OWN = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
 

@@ -7,12 +7,15 @@ from pathlib import Path
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.common.errors import InputError, SlipwayError
-from ..module_utils.common.files import absolute
-from ..module_utils.common.objects import Json
-from ..module_utils.results.report import entry_from, host_entry
-from ..plugin_utils.arguments import plain
-from ..plugin_utils.report_file import ReportFiles
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError, SlipwayError
+    from ..module_utils.common.files import absolute
+    from ..module_utils.common.objects import Json
+    from ..module_utils.results.report import entry_from, host_entry
+    from ..plugin_utils.arguments import plain
+    from ..plugin_utils.report_file import ReportFiles
 
 _SPEC = {
     "path": {"type": "raw", "required": True},

@@ -5,10 +5,13 @@ from __future__ import annotations
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
 
-from ..module_utils.common.objects import Json
-from ..module_utils.results.addons import heading
-from ..plugin_utils.arguments import plain
-from ..plugin_utils.fleet_action import show
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.objects import Json
+    from ..module_utils.results.addons import heading
+    from ..plugin_utils.arguments import plain
+    from ..plugin_utils.fleet_action import show
 
 # Before that, a failure's lines appear only inside JSON.
 _PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..module_utils.common.errors import InputError
-from ..module_utils.common.feedback import Feedback
-from ..module_utils.common.objects import Json, dig
-from ..module_utils.common.text import aligned
-from ..module_utils.results.report import entry_from, host_entry
-from ..module_utils.results.status import status_cells
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.fleet_action import FleetAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import InputError
+    from ..module_utils.common.feedback import Feedback
+    from ..module_utils.common.objects import Json, dig
+    from ..module_utils.common.text import aligned
+    from ..module_utils.results.report import entry_from, host_entry
+    from ..module_utils.results.status import status_cells
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.fleet_action import FleetAction
 
 
 class ActionModule(FleetAction):

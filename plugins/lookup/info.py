@@ -37,15 +37,18 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
-from ..module_utils.common.errors import SlipwayError
-from ..module_utils.common.feedback import Feedback
-from ..module_utils.common.objects import Json
-from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.tasks.dispatch import execute
-from ..module_utils.tasks.modes import Modes
-from ..module_utils.tasks.running import failure
-from ..plugin_utils.arguments import check_info, plain
-from ..plugin_utils.controller_files import ControllerFiles
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.errors import SlipwayError
+    from ..module_utils.common.feedback import Feedback
+    from ..module_utils.common.objects import Json
+    from ..module_utils.manifests.omit import drop_omitted
+    from ..module_utils.tasks.info import run_info
+    from ..module_utils.tasks.modes import Modes
+    from ..module_utils.tasks.running import failure, run_task
+    from ..plugin_utils.arguments import check_info, plain
+    from ..plugin_utils.controller_files import ControllerFiles
 
 
 class LookupModule(LookupBase):
@@ -53,7 +56,7 @@ class LookupModule(LookupBase):
         if terms:
             raise AnsibleLookupError("slipway.k8s.info takes only keywords, such as kind='Node'")
         try:
-            result = execute("info", self._prepare(keywords, variables or {}), Feedback(), Modes())
+            result = run_task("info", run_info, self._prepare(keywords, variables or {}), Feedback(), Modes())
         except SlipwayError as error:
             result = failure("info", str(error))
         for warning in result.get("warnings", ()):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
-from .bytecode import import_engine
+import importlib
 
-import_engine()
+from .bytecode import cached_bytecode
+
+with cached_bytecode():
+    importlib.import_module(f"{__name__}.engine_action")

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-import importlib
+import contextlib
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 
-_ENGINE = __name__.rsplit(".", 2)[0] + ".module_utils."
+_OURS = tuple(f"{__name__.rsplit('.', 2)[0]}.{folder}." for folder in ("module_utils", "plugin_utils"))
 
 
 class _EngineFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
         """None for a folder, and for all that is not ours, which leaves it to Ansible."""
-        if not name.startswith(_ENGINE) or not path:
+        if not name.startswith(_OURS) or not path:
             return None
         file = os.path.join(path[0], name.rpartition(".")[2] + ".py")
         return importlib.util.spec_from_file_location(name, file) if os.path.isfile(file) else None
 
 
-def import_engine() -> None:
+@contextlib.contextmanager
+def cached_bytecode() -> Iterator[None]:
+    """For what is imported meanwhile."""
     finder = _EngineFinder()
     sys.meta_path.insert(0, finder)
     try:
-        importlib.import_module(_ENGINE + "tasks.dispatch")
+        yield
     finally:
         # A plugin must leave the import system as it found it.
         sys.meta_path.remove(finder)

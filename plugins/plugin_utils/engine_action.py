@@ -18,11 +18,12 @@ from ..module_utils.common.lifeline import lifeline
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.tasks.dispatch import execute
+from ..module_utils.tasks.dispatch import execute, runner_of
 from ..module_utils.tasks.envelope import seal
 from ..module_utils.tasks.modes import Modes
 from ..module_utils.tasks.running import failure
 from .arguments import plain
+from .bytecode import cached_bytecode
 from .controller_files import ControllerFiles
 from .environment import has_local_connection, task_environment
 from .progress import live_progress
@@ -35,6 +36,11 @@ class EngineAction(ActionBase):
     SHOWS_CHANGES = False
     _supports_check_mode = True
     _supports_async = True
+
+    def __init_subclass__(cls) -> None:
+        # Ansible loads the class before it forks, so all hosts and tasks share what is imported now.
+        with cached_bytecode():
+            runner_of(cls.TASK)
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         """The checked options, with all that the controller must read for them."""

@@ -12,9 +12,11 @@ from .contenders import install_kubernetes_core
 BENCHMARKS = {
     "500": applying.five_hundred,
     "kube-prometheus": applying.kube_prometheus,
+    "overhead": applying.overhead,
     "scale": applying.scale,
     "bootstrap": applying.bootstrap,
     "charts": platforms.charts,
+    "fifty-charts": platforms.fifty_charts,
     "drift": platforms.drift,
     "locked": platforms.locked,
     "approved": platforms.approved,

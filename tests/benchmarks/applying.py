@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import re
+import statistics
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 from sandbox import Cluster
 
 from .contenders import CORE, DEBUG, KUBECTL, PING, ROOT, SLIPWAY, Command, Contenders
-from .figures import Figures, print_comparison, print_target
+from .figures import Figures, print_comparison, print_table, print_target
 from .inputs import write_addon, write_objects
 from .measuring import peak_megabytes, timed, wait_until_quiet
 
@@ -25,7 +26,7 @@ Job = Callable[[Contenders, Path], Command]
 
 def five_hundred(runs: int) -> dict[str, Figures]:
     results = {}
-    for round_trip, (first, unchanged) in ((0, (2, 4)), (ROUND_TRIP, (11, 25))):
+    for round_trip, (first, unchanged) in ((0, (2, 4)), (ROUND_TRIP, (11, 28))):
         jobs = {who: _objects(who, 500) for who in (SLIPWAY, CORE, KUBECTL, PING, DEBUG)}
         results = compare(jobs, runs, round_trip, costs_of=jobs if round_trip else ())
         print_comparison(f"500 objects, {round_trip * 1000:.0f} ms round trip", results)
@@ -33,6 +34,27 @@ def five_hundred(runs: int) -> dict[str, Figures]:
         print_target(f"times as fast as {CORE}, first", theirs.first / ours.first, at_least=first)
         print_target(f"times as fast as {CORE}, unchanged", theirs.unchanged / ours.unchanged, at_least=unchanged)
     return results
+
+
+def overhead(runs: int) -> None:
+    """The runs are short and the differences small, so there are five times as many."""
+    for round_trip in (0, ROUND_TRIP):
+        with _new_cluster() as (cluster, directory), cluster.relay(round_trip) as relay:
+            kubeconfig = relay.kubeconfig if round_trip else cluster.kubeconfig
+            contenders = Contenders(directory, cluster.bin / "kubectl", kubeconfig)
+            commands = {
+                DEBUG: contenders.apply(DEBUG, []),
+                "info": contenders.task(SLIPWAY, "info", kind="ConfigMap", namespace="bench", name="app-0"),
+                "apply": _objects(SLIPWAY, 500)(contenders, directory),
+            }
+            timed(commands["apply"])
+            wait_until_quiet(cluster)
+            samples = [{name: timed(each).seconds for name, each in commands.items()} for _run in range(5 * runs)]
+        seconds = {name: statistics.median(run[name] for run in samples) for name in commands}
+        rows = [(name, f"{each:.2f}") for name, each in seconds.items()]
+        print_table(f"One object read, and 500 unchanged, {round_trip * 1000:.0f} ms round trip", ("", "s"), rows)
+        for name, most in (("apply", 1.6), ("info", 1.3)):
+            print_target(f"{name}, times as long as {DEBUG}", seconds[name] / seconds[DEBUG], at_most=most)
 
 
 def scale(runs: int) -> None:

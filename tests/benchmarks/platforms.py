@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import math
 import os
 import resource
 import statistics
@@ -18,7 +20,7 @@ from .applying import ROUND_TRIP, Job, compare
 from .contenders import CORE, HELM, PING, SLIPWAY, Command, Contenders
 from .figures import Figures, print_comparison, print_table, print_target
 from .inputs import write_addon
-from .measuring import largest_process_megabytes, timed, wait_until_quiet
+from .measuring import largest_process_megabytes, peak_megabytes, timed, wait_until_quiet
 
 CHARTS = ("harbor", "traefik", "postgresql", "cilium", "cert-manager")
 FLEET = 10
@@ -35,9 +37,29 @@ def charts(runs: int) -> dict[str, Figures]:
     results = compare({who: job(who) for who in (SLIPWAY, CORE, HELM, PING)}, runs, ROUND_TRIP, costs_of=[SLIPWAY])
     print_comparison("Five charts, 30 ms round trip", results)
     ours, theirs = results[SLIPWAY], results[CORE]
-    print_target(f"times as fast as {CORE}, first", theirs.first / ours.first, at_least=2)
-    print_target(f"times as fast as {CORE}, unchanged", theirs.unchanged / ours.unchanged, at_least=2.5)
+    print_target(f"times as fast as {CORE}, first", theirs.first / ours.first, at_least=3.2)
+    print_target(f"times as fast as {CORE}, unchanged", theirs.unchanged / ours.unchanged, at_least=4.2)
+    print_target("requests, unchanged", (ours.requests or (0, math.inf))[1], at_most=60)
     return results
+
+
+def fifty_charts(_runs: int) -> None:
+    """Ten releases of each. Only memory is measured, so one run is enough."""
+    folders = _real_charts()
+    if not folders:
+        return
+    addons = []
+    for number, folder in itertools.product(range(10), folders):
+        name = f"{folder.name}-{number}"
+        # Some of them give cluster-wide objects a fixed name, which the first release then has.
+        addons.append({**_addon(folder, chart=str(folder)), "name": name, "namespace": name, "on_conflict": "keep"})
+    with tempfile.TemporaryDirectory() as directory, Cluster() as cluster:
+        command = Contenders(Path(directory), cluster.bin / "kubectl", cluster.kubeconfig).task(
+            SLIPWAY, "addons", addons=addons
+        )
+        peaks = [peak_megabytes(command) for _run in ("first", "unchanged")]
+    print_table("Fifty chart add-ons", ("first, peak MB", "unchanged, peak MB"), [[f"{each:.0f}" for each in peaks]])
+    print_target("peak MB", max(peaks), at_most=350)
 
 
 def drift(runs: int) -> None:

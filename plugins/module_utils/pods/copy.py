@@ -53,7 +53,7 @@ class Copy(NamedTuple):
                 self.warn(f"{name!r} in {src} is not copied: it is a link that leads out")
                 del tree[name]
         root, placed = self._placed(tree, src, is_into_directory=os.path.isdir(self.dest))
-        present = look(Path(root), [".", *placed], lambda name: Path(root, name).open("rb"))
+        present = look(Path(root), [".", *placed])
         due = changes(placed, present, self.mode, root)
         if due and not self.check:
             folder, base = posixpath.split(src)

@@ -29,7 +29,7 @@ def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream.read, _CHUNK), b"")
 
 
-def look(root: Path, names: Iterable[str], read: Open) -> dict[str, Entry]:
+def look(root: Path, names: Iterable[str], read: Open | None = None) -> dict[str, Entry]:
     """Those of them that exist. Only the root is followed if it is a link."""
     tree = {}
     for name in names:
@@ -37,7 +37,7 @@ def look(root: Path, names: Iterable[str], read: Open) -> dict[str, Entry]:
             facts = (root / name).stat() if name == "." else (root / name).lstat()
             mode = stat.S_IMODE(facts.st_mode)
             if stat.S_ISREG(facts.st_mode):
-                with read(name) as stream:
+                with read(name) if read else (root / name).open("rb") as stream:
                     tree[name] = entry_of(chunks_of(stream), mode)
             elif stat.S_ISLNK(facts.st_mode):
                 tree[name] = Entry(LINK, content=os.readlink(root / name))
@@ -98,9 +98,7 @@ def unpack(root: Path, due: Tree, names: Mapping[str, str], chunks: Iterable[byt
             _stage(_Reader(chunks), {member: staged[name] for member, name in names.items()})
         except tarfile.TarError as error:
             raise TransientError(f"the pod's archive is damaged: {error}") from None
-        found = look(
-            Path(directory), [each.name for each in staged.values()], lambda name: Path(directory, name).open("rb")
-        )
+        found = look(Path(directory), [each.name for each in staged.values()])
         for name, entry in due.items():
             if entry.kind == FILE and found.get(staged[name].name, Entry(FILE)).content != entry.content:
                 raise TransientError(f"{name} does not match its checksum, as when it changes while it is copied")
