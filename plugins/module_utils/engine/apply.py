@@ -12,7 +12,6 @@ from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, Json, is_built_in, is_terminating, uid_of
 from ..fields.fieldsets import own_entry
 from ..fields.handover import own_updates_as_applied
-from ..fields.nulls import without_nulls
 from ..fields.overrides import Overrides, overrides_of
 from ..fields.proof import proves_unchanged, respellings
 from ..plan.apply import Existing, amend_input, decide_create, decide_update, is_only_a_claim, stays_theirs
@@ -77,7 +76,7 @@ class Applier:
         if target.is_settled and target.identity.built_in_kind == "Secret":
             # The server respells nothing in it, so another task's write under our own name shows too.
             manager = ""
-        if not live or self._only_creates(target) or not overrides_of(without_nulls(target.body), live, manager):
+        if not live or self._only_creates(target) or not overrides_of(target.without_nulls, live, manager):
             return None
         is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
         sent = decide_update(Existing(target, live, CREATED, self._policy, is_autoscaled)).body
@@ -237,7 +236,7 @@ class Applier:
             self._likely_updates = [
                 each.key
                 for each, live in read
-                if live and not proves_unchanged(without_nulls(each.body), live, self._policy.field_manager)
+                if live and not proves_unchanged(each.without_nulls, live, self._policy.field_manager)
             ]
         return self._likely_updates
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial
 
-from ..bundles.record import LABEL
-from ..cluster.client import PAGE_SIZE, Client
+from ..bundles.record import LABEL, Record, decode
+from ..cluster.client import Client
 from ..cluster.errors import ClusterError
+from ..common.errors import SlipwayError
 from ..common.objects import Json
 from ..common.resources import CONFIG_MAPS, Resource
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
-from ..plan.desired import Desired, implicit_namespaces, resolve_scopes
+from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
 from .context import Context
 
-_FEWEST_TO_SHARE = 4
+_FEWEST_ADDONS = 4
+# How many add-ons must have a kind before it is listed for all. Other people's Secrets and CRDs are large.
+_FEWEST_USERS = defaultdict(lambda: 2.0, Secret=4, CustomResourceDefinition=math.inf)
 # A list may hold this many times the wanted objects, and a few more, before single reads are cheaper.
 _WASTE_FACTOR = 5
 _WASTE_ALLOWANCE = 20
@@ -24,21 +29,20 @@ _WASTE_ALLOWANCE = 20
 
 def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
     """All are on one session. What cannot be read here is left to each add-on, which retries and reports."""
-    if len(addons) < _FEWEST_TO_SHARE:
+    if len(addons) < _FEWEST_ADDONS:
         return
     first = addons[0][0]
     client, discovery, workers = first.session.client, first.session.discovery, first.policy.concurrency
     bundles = defaultdict(list)
     for context, _objects in addons:
         bundles[context.policy.bundle_namespace].append(context.policy.bundle or "")
-    with contextlib.suppress(ClusterError), TimeLimit(0, for_retries=True).applied():
-        for_each(
-            {"v1", *(each.api_version for _context, objects in addons for each in objects)},
-            discovery.served,
-            workers=workers,
-        )
+    with contextlib.suppress(SlipwayError), TimeLimit(0, for_retries=True).applied():
         # A run must not see its objects as they were before its record was.
-        for_each(bundles.items(), lambda item: _read_records(client, *item), workers=workers)
+        records = [partial(_read_records, client, *item) for item in bundles.items()]
+        kinds = [partial(discovery.served, each) for each in _api_versions(addons)]
+        for_each([*records, *kinds], lambda read: read(), workers=workers)
+        addons = [(context, objects or _recorded(context)) for context, objects in addons]
+        for_each(_api_versions(addons), discovery.served, workers=workers)
         wanted: defaultdict[Resource, set[tuple[str, str]]] = defaultdict(set)
         users: defaultdict[Resource, set[str]] = defaultdict(set)
         for context, objects in addons:
@@ -48,13 +52,23 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
             }
             placed = resolve_scopes(objects, resources, context.default_namespace, lambda _warning: None)
             for each in (*placed, *implicit_namespaces(placed, context.policy)):
-                # CRDs are too large to download those of others.
-                resource = each.resource and discovery.known(each.api_version, each.identity.kind)
-                if resource and each.identity.built_in_kind != "CustomResourceDefinition":
+                if resource := each.resource and discovery.known(each.api_version, each.identity.kind):
                     wanted[resource].add((each.identity.namespace, each.identity.name))
                     users[resource].add(context.label)
-        shared = [(resource, names) for resource, names in wanted.items() if len(users[resource]) >= _FEWEST_TO_SHARE]
+        shared = [item for item in wanted.items() if len(users[item[0]]) >= _FEWEST_USERS[item[0].kind]]
         for_each(shared, lambda item: _read_objects(client, *item), workers=workers)
+
+
+def _api_versions(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> set[str]:
+    return {"v1", *(each.api_version for _context, objects in addons for each in objects)}
+
+
+def _recorded(context: Context) -> list[Desired]:
+    """A chart's objects are not known before it is rendered, but are likely to be those of its last run."""
+    record = Record(context.policy.bundle or "", context.policy.bundle_namespace, {})
+    _is_known, live = context.session.client.prefetched.lookup(CONFIG_MAPS.path_of(record.identity))
+    members = decode(live) if live else {}
+    return [by_name(key, line.api_version, "") for key, line in members.items() if key != record.render_identity]
 
 
 def _read_records(client: Client, namespace: str, bundles: Sequence[str]) -> None:
@@ -72,14 +86,15 @@ def _read_objects(client: Client, resource: Resource, wanted: Collection[tuple[s
             [only] = (resource.path(*each) for each in wanted)
             client.prefetched.add({only: client.find(only)})
             return
-        # The first item tells how many more there are, so a large cluster costs no more than that.
-        metadata = client.get(path, {"limit": 1})["metadata"]
         budget = len(wanted) * _WASTE_FACTOR + _WASTE_ALLOWANCE
-        if metadata.get("continue") and metadata.get("remainingItemCount", budget) >= budget:
-            return
         found: dict[str, Json | None] = dict.fromkeys(resource.path(*each) for each in wanted)
-        for item in client.items(path, {"limit": min(2 * budget, PAGE_SIZE)}):
-            key = resource.path(item["metadata"].get("namespace", ""), item["metadata"]["name"])
-            if key in found:
-                found[key] = item
+        for page in client.pages(path, {}, first_size=budget):
+            for item in page["items"]:
+                key = resource.path(item["metadata"].get("namespace", ""), item["metadata"]["name"])
+                if key in found:
+                    found[key] = item
+            budget -= len(page["items"])
+            if page["metadata"].get("continue") and page["metadata"].get("remainingItemCount", math.inf) > budget:
+                found = {key: item for key, item in found.items() if item}
+                break
         client.prefetched.add(found)

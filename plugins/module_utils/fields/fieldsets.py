@@ -165,6 +165,7 @@ def _spell_element(element: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=4096)
 def _decoded(text: str) -> Any:
     return json.loads(text)
 
@@ -172,5 +173,8 @@ def _decoded(text: str) -> Any:
 def _has_keys(item: Any, keys: Json) -> bool:
     """A manifest may leave out a key that has a default, as with a port's protocol."""
     if not isinstance(item, dict) or keys.keys().isdisjoint(item):
+        return False
+    if "name" in keys and item.get("name", keys["name"]) != keys["name"]:
+        # The usual case, in the long lists of a pod's environment.
         return False
     return all(item.get(key, "TCP" if key == "protocol" else value) == value for key, value in keys.items())

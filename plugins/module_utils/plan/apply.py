@@ -18,7 +18,7 @@ from ..fields.handover import hand_over
 from ..fields.ignoring import leave_alone, with_live_values
 from ..fields.losses import unintended_losses
 from ..fields.makers import entries_of
-from ..fields.nulls import without_nulls, without_refused_nulls
+from ..fields.nulls import without_refused_nulls
 from ..fields.overrides import overrides_of
 from ..fields.proof import proves_unchanged
 from ..manifests.clean import clean
@@ -52,7 +52,7 @@ class Existing(NamedTuple):
     @property
     def wanted(self) -> Json:
         """The manifest as if it also named the fields that are left alone."""
-        body, left = without_nulls(self.desired.body), [*self.ignored, *[REPLICAS] * self.is_autoscaled]
+        body, left = self.desired.without_nulls, [*self.ignored, *[REPLICAS] * self.is_autoscaled]
         return with_live_values(body, self.live, left) if left else body
 
     @property
@@ -76,12 +76,12 @@ def decide_create(desired: Desired, policy: Policy) -> Change:
     ):
         advice = "check its name, use `slipway.k8s.patch` to wait for it, or `state: created` to create it"
         raise SlipwayError(f"there is no such Node, and a Node is made by its kubelet; {advice}")
-    return Change(Verb.CREATE, without_controller_fields(without_nulls(desired.body)))
+    return Change(Verb.CREATE, without_controller_fields(desired.without_nulls))
 
 
 def decide_update(existing: Existing) -> Change:
     desired, live, ownership, policy, is_autoscaled, *_rest = existing
-    body, ignored, notes = without_nulls(desired.body), existing.ignored, []
+    body, ignored, notes = desired.without_nulls, existing.ignored, []
     replicas = dig(body, "spec", "replicas")
     body = without_controller_fields(body, autoscaled=is_autoscaled and replicas is not None)
     if is_autoscaled and replicas is None:

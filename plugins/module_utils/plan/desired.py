@@ -5,10 +5,12 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
 from ..common.resources import NAMESPACES, Resource
+from ..fields.nulls import without_nulls
 from ..manifests.load import Manifest
 from .policy import Policy
 
@@ -49,6 +51,11 @@ class Desired:
     def key(self) -> Identity:
         """The same throughout a run."""
         return self.planned_as or self.identity
+
+    @cached_property
+    def without_nulls(self) -> Json:
+        """Looking through a large CRD takes long, and many decisions need this."""
+        return without_nulls(self.body)
 
     @property
     def implicit(self) -> bool:

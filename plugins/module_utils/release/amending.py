@@ -14,7 +14,6 @@ from ..engine.apply import Overridden
 from ..fields.blanks import as_helm_stores
 from ..fields.fieldsets import MISSING, Location, value_at
 from ..fields.local_apply import merged
-from ..fields.nulls import without_nulls
 from ..fields.overrides import agrees_at, following, with_values
 from ..manifests.load import Manifest
 from ..plan.hooks import is_hook
@@ -93,7 +92,7 @@ def _answer(renderer: Renderer, render: SavedRender, show: Callable[[Json], Json
 
 def _as_applied(live: Json, overridden: Mapping[Identity, Overridden]) -> Json:
     found = overridden.get(identity_of(live))
-    return merged(live, without_nulls(found.target.body)) if found else live
+    return merged(live, found.target.without_nulls) if found else live
 
 
 def _following(manifest: Manifest, then: Mapping[Identity, Json], now: Mapping[Identity, Json]) -> Manifest:

@@ -16,7 +16,6 @@ from ..engine.batch import Batch
 from ..engine.context import Context
 from ..engine.restarts import Restarts
 from ..engine.wait import Wait
-from ..fields.nulls import without_nulls
 from ..plan.apply import without_allocations
 from ..plan.desired import Desired, implicit_namespaces
 from ..plan.membership import with_true_scopes
@@ -120,7 +119,7 @@ class Objects:
         failed = [each for each in self._journal if each.error]
         complaints = [getattr(each.error, "complaints", ()) for each in failed]
         is_only_cause = all(complaints) and {each.fault for own in complaints for each in own} == {Fault.ALLOCATED}
-        bodies = [without_nulls(each.target.body) for each in failed]
+        bodies = [each.target.without_nulls for each in failed]
         holders: Members = {}
         for identity, line in self.dropped().items() if is_only_cause and not self._journal.problems else ():
             if identity.built_in_kind == "Service":

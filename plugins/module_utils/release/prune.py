@@ -20,7 +20,6 @@ from ..engine.kinds import discover
 from ..engine.ownership_evidence import confirmed
 from ..engine.snapshot import Snapshot
 from ..engine.wait import Wait
-from ..fields.nulls import without_nulls
 from ..plan.change import Change, Verb, keep
 from ..plan.desired import Desired, by_name
 from ..plan.membership import another_run, as_leaving, given_up, without_members
@@ -105,7 +104,7 @@ class Removal:
                 return
             member, is_named = self._members.get(target.key), planned in self._named
             if is_named:
-                ownership = ownership_by_name(without_nulls(target.body), live, member, self._policy)
+                ownership = ownership_by_name(target.without_nulls, live, member, self._policy)
             else:
                 ownership = ownership_by_record(member, live, self._policy.field_manager) if member else THEIRS
             if not is_terminating(live):

@@ -63,8 +63,8 @@ def six_addons(engine, namespace):
 def test_unchanged_addons_share_their_reads(six_addons, proxy):
     proxy.clear()
     assert not six_addons()["changed"]
-    # The records, a count and a list for each kind, and the Namespace.
-    assert len(proxy.requests) == 7
+    # The records, discovery, a list for each kind, and the Namespace.
+    assert len(proxy.requests) == 5
 
 
 def test_shared_reads_show_drift_and_what_is_missing(six_addons, api, edit, namespace):
@@ -89,7 +89,7 @@ def test_addons_do_not_download_a_crowded_namespace_nor_need_to_list_it(six_addo
     lists = [
         each.query for each in proxy.requests if each.path.endswith("/configmaps") and "labelSelector" not in each.query
     ]
-    assert lists == [{"limit": "1"}]
+    assert lists == [{"limit": "50"}]
     proxy.intercept(lambda request: Respond(403, "forbidden") if "limit" in request.query else None)
     assert not six_addons()["changed"]
 
