@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from ..bundles.record import LABEL, Record, decode
@@ -38,9 +38,9 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         bundles[context.policy.bundle_namespace].append(context.policy.bundle or "")
     with contextlib.suppress(SlipwayError), TimeLimit(0, for_retries=True).applied():
         # A run must not see its objects as they were before its record was.
-        records = [partial(_read_records, client, *item) for item in bundles.items()]
-        kinds = [partial(discovery.served, each) for each in _api_versions(addons)]
-        for_each([*records, *kinds], lambda read: read(), workers=workers)
+        reads: list[Callable[[], object]] = [partial(_read_records, client, *item) for item in bundles.items()]
+        reads += [partial(discovery.served, each) for each in _api_versions(addons)]
+        for_each(reads, lambda read: read(), workers=workers)
         addons = [(context, objects or _recorded(context)) for context, objects in addons]
         for_each(_api_versions(addons), discovery.served, workers=workers)
         wanted: defaultdict[Resource, set[tuple[str, str]]] = defaultdict(set)
