@@ -1,7 +1,7 @@
 ---
 namespace: slipway
 name: k8s
-version: 1.1.0
+version: 1.2.0
 readme: README.md
 authors:
   - The slipway.k8s contributors

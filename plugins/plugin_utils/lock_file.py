@@ -1,4 +1,4 @@
-"""The format of a lock file. People keep these in git for years: see docs/locking.md before changing it."""
+"""The format of a lock file. People keep these in git for years: see docs/formats.md before changing it."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """The manual's task examples run, and its links lead somewhere. Two pages have tests of their own in bootstrap/."""
 
 import re
+import shlex
 import shutil
 
 import pytest
@@ -35,6 +36,23 @@ def test_the_examples_run(playbook, api):
     assert len(outcome.results) >= sum(len(play["tasks"]) for play in plays) >= 12
     assert api.get("harbour.example.org/v1", "Berth", "north-quay")
     assert api.get("v1", "Namespace", "shop") is None
+
+
+@pytest.mark.own_cluster
+def test_the_commands_and_variables_run(playbook, cluster):
+    shutil.copytree(ROOT / "examples" / "demo", playbook.directory, dirs_exist_ok=True)
+    cluster.api.patch("v1", "Node", cluster.node.name, None, {"metadata": {"labels": {"pool": "gpu"}}})
+    variables = {"bootstrap_addons": [{"name": "shop", "src": "shop/"}]}
+    for page in ("patch", "changing-input"):
+        [block] = re.findall(r"```yaml\n(bootstrap_.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
+        given = yaml.safe_load(block)
+        variables = {**given, "bootstrap_addons": [*variables["bootstrap_addons"], *given.get("bootstrap_addons", ())]}
+    playbook.write("cluster.yml", variables)
+    playbook.write("fleet.yml", {"all": {"hosts": {"only": {"ansible_connection": "local"}}}})
+
+    for page in ("locking", "plans", "status"):
+        commands = re.findall(r"^ansible-playbook (.*)", (ROOT / "docs" / f"{page}.md").read_text(), re.M)
+        assert [playbook.run_file(*shlex.split(each, comments=True)).results for each in commands]
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-"""The format of a bundle's record. Clusters keep these for years: see docs/bundles.md before changing it."""
+"""The format of a bundle's record. Clusters keep these for years: see docs/formats.md before changing it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The format of a chart's saved render. Clusters keep these for years: see docs/helm.md before changing it.
+"""The format of a chart's saved render. Clusters keep these for years: see docs/formats.md before changing it.
 
 The first Secret has `format`, `digest`, `status`, `takeover`, `sha256`, `parts` (the names of any further Secrets, a
 line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`,

@@ -1,4 +1,4 @@
-"""What a Node says of a drain. Nodes keep this annotation: see docs/nodes.md before changing it."""
+"""What a Node says of a drain. Nodes keep this annotation: see docs/formats.md before changing it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The report on all hosts, as data. Programs read it: see docs/ci.md before changing it."""
+"""The report on all hosts, as data. Programs read it: see docs/formats.md before changing it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The option `restart_on_change`. Clusters keep its annotations: see docs/changing-input.md before changing them.
+"""The option `restart_on_change`. Clusters keep its annotations: see docs/formats.md before changing them.
 
 A pod template's mark is a digest of the ConfigMaps and Secrets that it uses. A Secret enters it as an HMAC, under a
 random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark.

@@ -87,7 +87,7 @@ def test_each_task_of_the_migration_page_takes_over_from_kubectl(helm, reader, c
     tasks = [task for task in tasks if "kubernetes.core" not in task["name"]]
     outcome = reader.run(tasks, "--diff", vars={"worker_replicas": 1, "node": cluster.node.name})
 
-    results = (each for each in outcome.results if each["task"] == "With slipway")
+    results = (each for each in outcome.results if each["task"].startswith(("With slipway", "In place of")))
     directory, template, pods, read, lookup, *patches, _chart, _overlay, by_name, delete = results
     assert (len(directory["objects"]), directory["summary"]["created"]) == (5, 0)
     assert (len(template["objects"]), template["summary"]["created"]) == (1, 0)
