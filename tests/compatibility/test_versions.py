@@ -91,9 +91,15 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
         )
         assert cluster.api.get("apps/v1", "Deployment", "worker", "shop")["status"]["readyReplicas"] == 2
         assert not user.demo("bootstrap")["changed"]
+        variables = ["-e", f"@{user.collection}/examples/demo/cluster.yml", "-e", "bootstrap_lock=demo.lock"]
+        others = {each.stem for each in user.collection.glob("playbooks/*.yml")} - {"bootstrap", "lock", "teardown"}
+        for name in ("lock", *sorted(others)):
+            user.run_file(f"slipway.k8s.{name}", *variables, "-e", "bootstrap_output=rendered")
         if end is OLDEST:
             remove_an_addon_from_the_oldest_host_python(user)
             assert not cluster.api.get("apps/v1", "Deployment", "worker", "shop")
+        user.demo("teardown")
+        assert not cluster.api.get("v1", "Namespace", "shop")
 
     pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist", "markdown-it-py")
     marked = ["-m", "versions", "-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path / "marked"]

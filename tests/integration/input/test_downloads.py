@@ -2,12 +2,15 @@ import gzip
 import hashlib
 import itertools
 import json
+import re
 
 import pytest
+import yaml
 from integration.input.web import Web, answer
 
 from support.engine import actions
 from support.objects import config_map, encoded
+from support.paths import ROOT
 
 MANIFEST = json.dumps(config_map("fetched")).encode()
 CREATED = {"fetched": "created"}
@@ -119,3 +122,11 @@ def test_a_redirect_may_not_lose_tls_or_go_in_circles(refusal, web, cluster, mon
 @pytest.mark.parametrize("url", ["http://", "http://127.0.0.1:port/a", "http://[127.0.0.1/a"])
 def test_a_malformed_url_is_refused(refusal, url):
     assert "not a valid URL" in refusal(url)
+
+
+def test_the_example_of_the_manual(playbook, web, namespace, live):
+    [example] = re.findall(r"```yaml\n(- name: Apply a pinned.*?)```", (ROOT / "docs/input.md").read_text(), re.S)
+    tasks = yaml.safe_load(re.sub(r"https://\S+", web.serve("/a", answer(MANIFEST)), example))
+    defaults = {"slipway.k8s.apply": {"namespace": namespace}}
+    playbook.run(tasks, vars={"operator_digest": hashlib.sha256(MANIFEST).hexdigest()}, module_defaults=defaults)
+    assert live(config_map("fetched"))
