@@ -57,6 +57,8 @@ def holds(fields: Fields, path: Path) -> bool:
 
 
 def union(left: Fields, right: Fields) -> Fields:
+    if not left:
+        return right
     return {**left, **{element: union(left.get(element, {}), child) for element, child in right.items()}}
 
 
