@@ -94,7 +94,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
         variables = ["-e", f"@{user.collection}/examples/demo/cluster.yml", "-e", "bootstrap_lock=demo.lock"]
         others = {each.stem for each in user.collection.glob("playbooks/*.yml")} - {"bootstrap", "lock", "teardown"}
         for name in ("lock", *sorted(others)):
-            user.run_file(f"slipway.k8s.{name}", *variables, "-e", "bootstrap_output=rendered")
+            user.run_file(f"slipway.k8s.{name}", *variables)
         if end is OLDEST:
             remove_an_addon_from_the_oldest_host_python(user)
             assert not cluster.api.get("apps/v1", "Deployment", "worker", "shop")
