@@ -75,7 +75,7 @@ cluster:
   type: dict
 pod:
   description: The pod's name.
-  returned: always
+  returned: on success
   type: str
 container:
   description: The container's name.

@@ -39,7 +39,9 @@ options:
     description: Only the lines of this many last seconds.
     type: int
   wait_for:
-    description: Read again until this regular expression matches in each pod. C(^) and C($) match at every line.
+    description:
+      - Read again until this regular expression matches in each pod. C(^) and C($) match at every line.
+      - Colour codes are part of the log. If nothing matches, the failed result has the log.
     type: str
   wait_timeout:
     description: Seconds to wait for that, in place of O(retry_timeout).

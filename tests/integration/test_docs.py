@@ -47,7 +47,7 @@ def test_the_commands_and_variables_run(playbook, cluster):
         [block] = re.findall(r"```yaml\n(bootstrap_.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
         given = yaml.safe_load(block)
         variables = {**given, "bootstrap_addons": [*variables["bootstrap_addons"], *given.get("bootstrap_addons", ())]}
-    playbook.write("cluster.yml", variables)
+    playbook.write("cluster.yml", {**variables, "bootstrap_lock": "cluster.lock"})
     playbook.write("fleet.yml", {"all": {"hosts": {"only": {"ansible_connection": "local"}}}})
 
     for page in ("locking", "plans", "status"):

@@ -115,7 +115,8 @@ class Approved:
                 yield f"{name} differs from the plan's" if name in reviewed else f"{name} was not in the plan's input"
         yield from (f"{name} was in the plan's input, and is gone" for name in reviewed if name not in proposal.input)
         content = self._stored["chart_content"]
-        if content and proposal.chart_content and content != self._seal.of(proposal.chart_content):
+        is_same_chart = reviewed.get("the chart") == self._seal.of("the chart", proposal.input.get("the chart"))
+        if is_same_chart and content and proposal.chart_content and content != self._seal.of(proposal.chart_content):
             yield "the chart's content differs from the plan's"
 
     def unplanned(self, proposal: Proposal, shared: Collection[Identity], *, may_know_more: bool) -> Iterator[str]:

@@ -116,7 +116,8 @@ def _in_words(rights: Sequence[_Right]) -> list[str]:
     """Resources with the same verbs share a line."""
     verbs: dict[str, set[str]] = {}
     for each in rights:
-        resource = ".".join(filter(None, (each.resource, each.group)))
+        plural, slash, subresource = each.resource.partition("/")
+        resource = ".".join(filter(None, (plural, each.group))) + slash + subresource
         verbs.setdefault(resource if each.name == "*" else f"{resource} ({each.name})", set()).add(each.verb)
     resources: dict[str, list[str]] = {}
     for resource, own in verbs.items():

@@ -90,7 +90,8 @@ def why_not_stopped(pod: Json) -> Obstacle:
     if finalizers := dig(pod, "metadata", "finalizers"):
         return _plain(f"it is held by the finalizer {some(finalizers)}", conclusive=True)
     node, grace = dig(pod, "spec", "nodeName"), dig(pod, "metadata", "deletionGracePeriodSeconds")
-    return _plain(f"it is still stopping on node {node}, with a grace period of {grace}s")
+    # The kubelet sets it to 0 once the containers have ended.
+    return _plain(f"it is still stopping on node {node}" + (f", with a grace period of {grace}s" if grace else ""))
 
 
 def _plain(text: str, *, conclusive: bool = False) -> Obstacle:

@@ -110,4 +110,6 @@ def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
     if any(row.get("chart") for row in rows):
         cells = [[*line, version] for line, version in zip(cells, ["chart", *map(versions_of, rows)])]
     lines = aligned(cells, right=range(1, len(counts) + 3))
-    return lines + [f"{row['name']} kept {kept.removeprefix('and ')}" for row in rows for kept in row["kept"]]
+    kept = [f"{row['name']} kept {each.removeprefix('and ')}" for row in rows for each in row["kept"]]
+    advice = "`allow_data_loss` is set on an add-on, or in `bootstrap_addon_defaults`."
+    return [*lines, *kept, *[advice] * any("`allow_data_loss`" in each for each in kept)]

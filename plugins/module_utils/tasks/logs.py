@@ -20,14 +20,24 @@ _MAX_MIB = 16
 
 def run_logs(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     timeout = options["retry_timeout" if options["wait_for"] is None else "wait_timeout"]
+    results: list[Json] = []
     with pod_session(options, feedback) as (session, wanted):
-        results = patiently(feedback, partial(_attempt, session, wanted, options), timeout)
+        try:
+            patiently(feedback, partial(_attempt, session, wanted, options, results), timeout)
+            outcome = {
+                "failed": False,
+                "msg": f"Read {count(sum(len(each['log_lines']) for each in results), 'line')}.",
+            }
+        except SlipwayError as error:
+            if not results:
+                raise
+            outcome = {"failed": True, "msg": str(error)}
     found = {"results": results} if options["all_pods"] or options["all_containers"] else results[0]
-    lines = sum(len(each["log_lines"]) for each in results)
-    return {"changed": False, "failed": False, "msg": f"Read {count(lines, 'line')}.", **found}
+    return {"changed": False, **outcome, **found}
 
 
-def _attempt(session: Session, wanted: Wanted, options: Json) -> list[Json]:
+def _attempt(session: Session, wanted: Wanted, options: Json, results: list[Json]) -> None:
+    """`results` keeps what was last read, also if the wait fails."""
     pods = wanted.pods(session)
     groups = [containers_of(pod) if options["all_containers"] else [wanted.container_of(pod)] for pod in pods]
     if not wanted.all_pods:
@@ -39,12 +49,14 @@ def _attempt(session: Session, wanted: Wanted, options: Json) -> list[Json]:
     for_each(
         containers, lambda each: logs.update({str(each): _read(session, each, options)}), workers=session.concurrency
     )
+    results[:] = [
+        {**each.describe(), "log": logs[str(each)], "log_lines": lines_of(logs[str(each)])} for each in containers
+    ]
     for group in groups if options["wait_for"] is not None else ():
         if not any(re.search(options["wait_for"], logs.get(str(each), ""), re.MULTILINE) for each in group):
             absence = f"{group[0]}: nothing in the log matches `wait_for`"
             is_final = is_finished(group[0].pod) and wanted.selection.name == group[0].pod["metadata"]["name"]
             raise SlipwayError(f"{absence}, and the pod has ended") if is_final else TransientError(absence)
-    return [{**each.describe(), "log": logs[str(each)], "log_lines": lines_of(logs[str(each)])} for each in containers]
 
 
 def _read(session: Session, container: Container, options: Json) -> str:

@@ -30,5 +30,10 @@
   ansible.builtin.fail:
     msg: >-
       Another node is not Ready, or is still cordoned by an earlier drain: {{ _node_maintenance_down | join(', ') }}.
-      Bring it back first, or name it in node_maintenance_ignore_nodes.
+      If its maintenance has failed, run its host first, with --limit.
+      If it is gone for good, name it in node_maintenance_ignore_nodes.
   when: _node_maintenance_down | length > 0
+
+- name: Remember the node, since the tasks may change the host's facts
+  ansible.builtin.set_fact:
+    _node_maintenance_found: "{{ _node_maintenance_matches[0] }}"

@@ -8,7 +8,7 @@
     - name: Drain the node
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
-        name: "{{ _node_maintenance_matches[0] }}"
+        name: "{{ _node_maintenance_found }}"
         pod_selectors: "{{ node_maintenance_drain.pod_selectors | default(omit) }}"
         force: "{{ node_maintenance_drain.force | default(omit) }}"
         delete_emptydir_data: "{{ node_maintenance_drain.delete_emptydir_data | default(omit) }}"
@@ -21,17 +21,33 @@
         concurrency: "{{ node_maintenance_drain.concurrency | default(omit) }}"
       delegate_to: "{{ node_maintenance_delegate }}"
       become: "{{ node_maintenance_become }}"
+      register: _node_maintenance_drained
 
-    - name: Run the maintenance tasks
-      ansible.builtin.include_tasks: "{{ _node_maintenance_file }}"
+    - name: Show what would move
+      ansible.builtin.debug:
+        msg: >-
+          {{ _node_maintenance_drained.objects | selectattr('action', 'in', ['deleted', 'updated'])
+             | map(attribute='name') | list }}
+      when: ansible_check_mode
 
-    - name: Run the handlers that they have notified
-      ansible.builtin.meta: flush_handlers
+    - name: Work on the drained host
+      block:
+        - name: Run the maintenance tasks
+          ansible.builtin.include_tasks: "{{ _node_maintenance_file }}"
+
+        - name: Run the handlers that they have notified
+          ansible.builtin.meta: flush_handlers
+      rescue:
+        - name: Leave the node cordoned
+          ansible.builtin.fail:
+            msg: >-
+              The maintenance tasks have failed, so {{ _node_maintenance_found }} stays cordoned.
+              Mend the cause, and run again with --limit {{ inventory_hostname }}.
 
     - name: Wait for the kubelet, and restore the node
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
-        name: "{{ _node_maintenance_matches[0] }}"
+        name: "{{ _node_maintenance_found }}"
         state: restored
         wait_for_kubelet: true
         wait_timeout: "{{ node_maintenance_timeout }}"

@@ -1,7 +1,8 @@
 ---
 _node_maintenance_file: "{{ [playbook_dir, node_maintenance_tasks] | path_join }}"
 _node_maintenance_names: >-
-  {{ ([inventory_hostname, ansible_host | default(''), ansible_facts.nodename, ansible_facts.hostname, ansible_facts.fqdn]
+  {{ ([inventory_hostname, ansible_host | default('')]
+      + ['nodename', 'hostname', 'fqdn'] | select('in', ansible_facts) | map('extract', ansible_facts) | list
       + ansible_facts.all_ipv4_addresses | default([]) + ansible_facts.all_ipv6_addresses | default([]))
      | select | unique }}
 _node_maintenance_all: "{{ _node_maintenance_nodes.resources | map(attribute='metadata.name') }}"

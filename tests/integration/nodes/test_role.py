@@ -37,10 +37,11 @@ def with_address(site, name, address):
 def test_failed_tasks_leave_the_node_cordoned_and_hold_back_the_others(site, maintain):
     with_address(site, site.name, "192.0.2.7")
     hosts = {"first": {"ansible_host": "192.0.2.7"}, site.spare.name.upper(): {}}
-    maintain(hosts, "--check", fails=False)
+    site.place(deployment("web"))
+    assert site.pods()[0]["metadata"]["name"] in maintain(hosts, "--check", fails=False).stdout
     assert not site.is_cordoned()
 
-    maintain(hosts, tasks=[{"ansible.builtin.fail": None}])
+    assert "run again with --limit first" in maintain(hosts, tasks=[{"ansible.builtin.fail": None}]).last["msg"]
     assert (site.is_cordoned(), site.is_cordoned(site.spare.name)) == (True, False)
 
     outcome = maintain({site.spare.name: {}})
@@ -53,6 +54,7 @@ def test_a_node_that_is_not_ready_stops_it_unless_it_is_ignored(site, maintain):
     maintain({site.name: {}}, "--check", fails=False, node_maintenance_ignore_nodes=[site.spare.name])
 
 
+@pytest.mark.versions
 def test_what_is_unclear_is_refused_before_any_write(site, maintain, proxy):
     with_address(site, site.spare.name, "192.0.2.7")
     assert "No Node fits stranger, " in maintain({"stranger": {}}).last["msg"]

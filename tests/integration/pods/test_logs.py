@@ -49,7 +49,8 @@ def test_a_line_is_waited_for_and_a_restart_keeps_the_previous_log(engine, start
     start("app", script, {"volumeMounts": [{"name": "state", "mountPath": "/s"}]}, **volume)
     app = engine.but(name="app")
     assert app.logs(wait_for="^first$")["log"] == "first\n"
-    assert "nothing in the log matches" in app.logs(wait_for="last", wait_timeout=0, fails=True)["msg"]
+    missed = app.logs(wait_for="last", wait_timeout=0, fails=True)
+    assert ("nothing in the log matches" in missed["msg"], missed["log"], missed["pod"]) == (True, "first\n", "app")
     app.exec(command="touch /s/go")
     engine.wait(name="app", fields={"/status/containerStatuses/0/restartCount": 1})
     assert app.logs(previous=True)["log_lines"] == ["first", "last"]
