@@ -103,7 +103,7 @@ from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=EXEC_SPEC, supports_check_mode=True), "exec", run_exec)
+    run_module(AnsibleModule(argument_spec=EXEC_SPEC, supports_check_mode=False), "exec", run_exec)
 
 
 if __name__ == "__main__":

@@ -23,10 +23,11 @@ _FORMS: dict[str, Callable[[Json], str]] = {
 class ReportFiles:
     def __init__(self, given: object, playbook: str, *, check_mode: bool) -> None:
         """`given` is a path, or a list of them."""
-        self.paths = [absolute(str(each)) for each in (given if isinstance(given, list) and given else [given])]
-        for path in self.paths:
+        names = list(map(str, given if isinstance(given, list) and given else [given]))
+        self.paths = list(map(absolute, names))
+        for name, path in zip(names, self.paths):
             if path.suffix not in _FORMS:
-                raise InputError(f"bootstrap_report must end in .json or .md: {path}")
+                raise InputError(f"bootstrap_report must end in .json or .md: {name}")
         self._playbook = playbook
         self._check_mode = check_mode
 

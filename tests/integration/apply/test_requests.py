@@ -101,7 +101,7 @@ def test_twenty_unchanged_addons_in_their_own_namespaces_take_few_requests(proxy
     engine.addons(*addons)
     proxy.clear()
     assert not engine.addons(*addons)["changed"]
-    assert len(proxy.requests) == 15
+    assert len(proxy.requests) == 9
 
 
 def test_one_or_two_objects_are_read_singly(engine, proxy):

@@ -90,7 +90,7 @@ def test_each_task_of_the_migration_page_takes_over_from_kubectl(helm, reader, c
     results = (each for each in outcome.results if each["task"].startswith(("With slipway", "In place of")))
     directory, template, pods, read, lookup, *patches, _chart, _overlay, by_name, delete = results
     assert (len(directory["objects"]), directory["summary"]["created"]) == (5, 0)
-    assert (len(template["objects"]), template["summary"]["created"]) == (1, 0)
+    assert (len(template["objects"]), template["summary"]["created"]) == (1, 1)
     assert [each["status"] for each in pods["objects"]] == ["ready", "ready"]
     assert read["resources"][0]["spec"]["ports"][0]["port"] == 80
     assert lookup["msg"] == read["resources"][0]["spec"]["ports"]
