@@ -41,7 +41,7 @@ def test_the_examples_run(playbook, api):
 @pytest.mark.own_cluster
 def test_the_commands_and_variables_run(playbook, cluster):
     shutil.copytree(ROOT / "examples" / "demo", playbook.directory, dirs_exist_ok=True)
-    cluster.api.patch("v1", "Node", cluster.node.name, None, {"metadata": {"labels": {"pool": "gpu"}}})
+    cluster.add_node("gpu", pool="gpu")
     variables = {"bootstrap_addons": [{"name": "shop", "src": "shop/"}]}
     for page in ("patch", "changing-input"):
         [block] = re.findall(r"```yaml\n(bootstrap_.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)

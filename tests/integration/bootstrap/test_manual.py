@@ -101,7 +101,7 @@ def test_each_task_of_the_migration_page_takes_over_from_kubectl(helm, reader, c
     assert api.get("v1", "ConfigMap", "hours", "shop")
     assert by_name["summary"]["deleted"] == 1
     assert api.get("v1", "Service", "web", "shop") is None
-    assert delete["summary"]["absent"] == 1
+    assert delete["summary"]["deleted"] == 1
     worker = api.get("apps/v1", "Deployment", "worker", "shop")
     assert "slipway" in {entry["manager"] for entry in worker["metadata"]["managedFields"]}
 
