@@ -33,6 +33,7 @@ from sandbox import (
     Webhook,
     eventually,
 )
+from support.requirements import require
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
@@ -321,8 +322,7 @@ def test_nothing_outlives_the_owner(tmp_path, ending):
 @pytest.mark.real_node
 @pytest.mark.slow
 def test_a_command_runs_beside_two_real_nodes_with_no_route_out():
-    if missing := RealPlatform.missing_requirements():
-        pytest.skip(f"the real platform needs {', '.join(missing)}")
+    require(RealPlatform, "the real platform")
     script = "kubectl get nodes -o name; ip route show default; exit 7"
     command = [sys.executable, "-m", "sandbox", "run", "--real", "--", "sh", "-c", script]
     environment = {**os.environ, "PYTHONPATH": str(Path(sandbox.__file__).parent.parent)}

@@ -17,6 +17,7 @@ from support.engine import in_background
 from support.paths import ROOT
 from support.playbook import Playbook
 from support.releases import path_with_helm
+from support.requirements import require
 
 pytestmark = pytest.mark.timeout(600)
 PROGRAMS = Path(sys.executable).parent
@@ -55,8 +56,7 @@ def molecule(tmp_path, cluster):
 @pytest.fixture
 def ssh_host_files(tmp_path):
     """A package index on the host's own disk, so that the role's pip needs no network."""
-    if missing := SshHost.missing_requirements():
-        pytest.skip(f"a managed host needs {', '.join(missing)}")
+    require(SshHost, "a managed host")
     download = ["download", "--quiet", "--dest", tmp_path / "wheels", "--requirement", ROOT / "requirements.txt"]
     subprocess.run([sys.executable, "-m", "pip", "--python", SYSTEM_PYTHON, *download], check=True)
     (tmp_path / "pip.conf").write_text(f"[global]\nno-index = true\nfind-links = {FILES}/wheels\n")

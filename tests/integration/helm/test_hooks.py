@@ -6,6 +6,7 @@ from sandbox import LoseReply, RealNodeCluster, Reset
 from support.engine import Engine, actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, pod, secret, unique
 from support.releases import history, hook, hooks_of, name_in, names, one_helm, only_if, saved_render
+from support.requirements import require
 
 FROM_VALUES = '{{ .Values.state | default "ready" }}'
 
@@ -220,8 +221,7 @@ def test_a_repeated_teardown_goes_on_after_the_hooks_that_finished(release, app,
 class TestOnARealNode:
     @pytest.fixture
     def cluster(self):
-        if missing := RealNodeCluster.missing_requirements():
-            pytest.skip(f"a real node needs {', '.join(missing)}")
+        require(RealNodeCluster, "a real node")
         with RealNodeCluster() as cluster:
             yield cluster
 

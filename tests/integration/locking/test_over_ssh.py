@@ -6,13 +6,13 @@ import pytest
 from sandbox import ChartRepository
 from sandbox.ssh_host import SshHost
 from support.releases import one_helm
+from support.requirements import require
 
 pytestmark = [one_helm, pytest.mark.slow]
 
 
 def test_a_host_over_ssh_gets_what_is_locked_from_the_controller(run, publish, shop, says, helm, cluster, playbook):
-    if missing := SshHost.missing_requirements():
-        pytest.skip(f"a managed host needs {', '.join(missing)}")
+    require(SshHost, "a managed host")
     with ChartRepository() as repository:
         publish("1.0.0", to=repository)
         addons = [{"name": "shop", "helm": shop(repo=repository.url)}]

@@ -5,14 +5,14 @@ import pytest
 from sandbox import RealNodeCluster, eventually
 from support.engine import Engine, actions
 from support.objects import pod
+from support.requirements import require
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("nodes")]
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    if missing := RealNodeCluster.missing_requirements():
-        pytest.skip(f"a real node needs {', '.join(missing)}")
+    require(RealNodeCluster, "a real node")
     with RealNodeCluster() as cluster:
         yield cluster
 

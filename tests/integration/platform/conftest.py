@@ -1,11 +1,11 @@
 import pytest
 
 from sandbox import RealPlatform
+from support.requirements import require
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    if missing := RealPlatform.missing_requirements():
-        pytest.skip(f"the real platform needs {', '.join(missing)}")
+    require(RealPlatform, "the real platform")
     with RealPlatform() as cluster:
         yield cluster

@@ -4,14 +4,14 @@ from sandbox import RealNodeCluster
 from support.engine import Engine
 from support.objects import pod
 from support.playbook import Playbook
+from support.requirements import require
 
 IDLE = {"image": RealNodeCluster.image}
 
 
 @pytest.fixture(scope="package")
 def cluster():
-    if missing := RealNodeCluster.missing_requirements():
-        pytest.skip(f"a real node needs {', '.join(missing)}")
+    require(RealNodeCluster, "a real node")
     with RealNodeCluster() as cluster:
         yield cluster
 

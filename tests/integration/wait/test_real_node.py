@@ -10,6 +10,7 @@ from sandbox import RealNodeCluster, eventually
 from support.addons import addon, column, statuses
 from support.engine import Engine, actions, in_background
 from support.objects import CustomKind, deployment, job, manifest, pod, secret, workload
+from support.requirements import require
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
 
@@ -79,8 +80,7 @@ BROKEN = {
 
 @pytest.fixture(scope="module")
 def cluster():
-    if missing := RealNodeCluster.missing_requirements():
-        pytest.skip(f"a real node needs {', '.join(missing)}")
+    require(RealNodeCluster, "a real node")
     with RealNodeCluster() as cluster:
         # They take a while to fail, so all start at once.
         for name, (options, _expected) in BROKEN.items():
