@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .errors import RetryableError
+from .feedback import Feedback
 from .time_limit import TimeLimit
 
 Result = TypeVar("Result")
@@ -39,3 +40,17 @@ def retrying(
             if on_retry:
                 on_retry(error)
             time.sleep(min(remaining, max(backoff(attempts), error.retry_after)))
+
+
+def retrying_with_progress(
+    feedback: Feedback, doing: str, step: Callable[[], Result], *, timeout: float, label: str = ""
+) -> Result:
+    """The progress lines say what is being done, and why it is tried again."""
+    trouble = ""
+
+    def note(error: RetryableError) -> None:
+        nonlocal trouble
+        trouble = f"; retrying: {error}"
+
+    with feedback.activity(label, lambda: doing + trouble):
+        return retrying(step, timeout=timeout, on_retry=note)

@@ -12,8 +12,8 @@ from ..bundles.bundle import Bundle
 from ..bundles.others import OtherBundles, other_bundles
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
-from ..common.errors import RetryableError, SlipwayError
-from ..common.retry import retrying
+from ..common.errors import SlipwayError
+from ..common.retry import retrying_with_progress
 from ..plan.desired import Desired
 from ..plan.journal import Journal, Write
 from ..plan.operations import Operation, Reply
@@ -80,20 +80,14 @@ class Context:
 
     def retry(self, doing: str, step: Callable[[], Result], *, min_timeout: float = 0) -> Result:
         """Retry a step that belongs to no single object."""
-        trouble = ""
-
-        def note(error: RetryableError) -> None:
-            nonlocal trouble
-            trouble = f"; retrying: {error}"
-
-        with self.session.feedback.activity(self.label, lambda: doing + trouble):
-            try:
-                return retrying(step, timeout=max(self.policy.retry_timeout, min_timeout), on_retry=note)
-            except ClusterError as error:
-                # The server's own words for an outage do not say what it was asked.
-                if error.cause in OUTAGES and "(while " not in str(error):
-                    raise ClusterError(error.cause, f"{error} (while {doing})") from None
-                raise
+        timeout = max(self.policy.retry_timeout, min_timeout)
+        try:
+            return retrying_with_progress(self.session.feedback, doing, step, timeout=timeout, label=self.label)
+        except ClusterError as error:
+            # The server's own words for an outage do not say what it was asked.
+            if error.cause in OUTAGES and "(while " not in str(error):
+                raise ClusterError(error.cause, f"{error} (while {doing})") from None
+            raise
 
     def run_steps(self, steps: Mapping[Desired, Step], waits: Sequence[Step] = (), *, doing: str = "") -> None:
         """Each object has a retry loop of its own. Those that never get through are written down here."""

@@ -167,7 +167,6 @@ def _spell_element(element: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-@functools.lru_cache(maxsize=4096)
 def _decoded(text: str) -> Any:
     return json.loads(text)
 

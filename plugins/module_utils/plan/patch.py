@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind, canonical_json, copy_json, dig, is_built_in, mappings, same_json
-from ..common.resources import WORKLOADS, Resource
+from ..common.resources import Resource
+from ..transforms.restarts import ROLLING_KINDS
 from .operations import JSON_PATCH
 from .repeatable_patch import apply_operations, value_at
 
@@ -71,7 +72,7 @@ def check_fit(resource: Resource, edits: Edits) -> None:
     """The server drops such parts of a patch without a word, which would pass for "unchanged"."""
     if edits.taints and built_in_kind(resource.group, resource.kind) != "Node":
         raise InputError(f"`taints` are for a Node, not a {resource.kind}")
-    if edits.is_restart and built_in_kind(resource.group, resource.kind) not in [each.kind for each in WORKLOADS]:
+    if edits.is_restart and built_in_kind(resource.group, resource.kind) not in ROLLING_KINDS:
         raise InputError(f"`restart` is for a Deployment, StatefulSet or DaemonSet, not a {resource.kind}")
     paths = (each["path"] for each in edits.json_patch if each["op"] != "test")
     sections = {*edits.merge, *(path.split("/")[1] for path in paths)}

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.errors import InputError, RetryableError
+from ..common.errors import InputError
 from ..common.objects import group_of, is_built_in
 from ..common.resources import Resource
-from ..common.retry import retrying
+from ..common.retry import retrying_with_progress
 from ..readiness.selection import Selection
 from .targets import Target, describe_absence, find_targets
 
@@ -24,8 +24,6 @@ class Selected(NamedTuple):
 
 
 def select_now(session: Session, selection: Selection, timeout: float, *, to_delete: bool = False) -> Selected:
-    progress = f"reading {selection.kind}"
-
     def look() -> Selected:
         try:
             resource = _resource_to_delete(session, selection) if to_delete else find_resource(session, selection)
@@ -39,12 +37,7 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
             return Selected(None, [], str(error))
         return Selected(resource, targets, "" if targets else describe_absence(resource, selection))
 
-    def on_retry(error: RetryableError) -> None:
-        nonlocal progress
-        progress = f"reading {selection.kind}; retrying: {error}"
-
-    with session.feedback.activity("", lambda: progress):
-        return retrying(look, timeout=timeout, on_retry=on_retry)
+    return retrying_with_progress(session.feedback, f"reading {selection.kind}", look, timeout=timeout)
 
 
 def find_resource(session: Session, selection: Selection, *, may_guess: bool = True) -> Resource:

@@ -31,8 +31,7 @@ def run_exec(options: Json, feedback: Feedback, modes: Modes) -> Json:
         return results[0]
     failures = bounded([[each["msg"]] for each in results if each["failed"]])
     message = "\n".join(failures) or f"It succeeded in {count(len(results), 'pod')}."
-    changed = any(each["changed"] for each in results)
-    return {"changed": changed, "failed": bool(failures), "msg": message, "results": results}
+    return {"changed": True, "failed": bool(failures), "msg": message, "results": results}
 
 
 def _run(session: Session, container: Container, options: Json) -> Json:

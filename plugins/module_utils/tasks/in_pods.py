@@ -10,7 +10,7 @@ from ..cluster.session import Session
 from ..common.errors import RetryableError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Json
-from ..common.retry import retrying
+from ..common.retry import retrying_with_progress
 from ..options.connection import DEFAULT_CONCURRENCY
 from ..pods.find import Wanted
 from ..readiness.selection import Selection
@@ -30,17 +30,10 @@ def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, Wa
 
 def patiently(feedback: Feedback, step: Callable[[], Result], timeout: float) -> Result:
     """Retry what is "not yet", and say so in the progress lines."""
-    progress = "working"
-
-    def note(error: RetryableError) -> None:
-        nonlocal progress
-        progress = f"retrying: {error}"
-
-    with feedback.activity("", lambda: progress):
-        try:
-            return retrying(step, timeout=timeout, on_retry=note)
-        except RetryableError as error:
-            raise SlipwayError(f"{error} (tried for {timeout:g}s)" if error.transient else str(error)) from None
+    try:
+        return retrying_with_progress(feedback, "working", step, timeout=timeout)
+    except RetryableError as error:
+        raise SlipwayError(f"{error} (tried for {timeout:g}s)" if error.transient else str(error)) from None
 
 
 def lines_of(text: str) -> list[str]:
