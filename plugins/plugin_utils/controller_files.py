@@ -20,7 +20,6 @@ from ..module_utils.common.objects import Json
 from ..module_utils.common.text import one_line
 from ..module_utils.inputs.files import find
 from ..module_utils.inputs.gather import Gathered
-from ..module_utils.inputs.prepared import prepare_input
 from .arguments import plain
 from .template_errors import describe_template_error
 from .vault_values import in_file, in_variables
@@ -47,6 +46,9 @@ class ControllerFiles:
             self._bases = _where_the_user_is(task_vars)
 
     def prepare_input(self, options: Json, feedback: Feedback) -> None:
+        # Only the tasks that take manifests load the code for charts.
+        from ..module_utils.inputs.prepared import prepare_input
+
         prepare_input(
             options,
             feedback,

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import quote
 
 from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
@@ -62,6 +63,11 @@ class Discovery:
             if found:
                 return found
         return None
+
+    def read_all(self) -> None:
+        """Unless they are known: the core group and the others, side by side."""
+        reads = (partial(self.served, "v1"), partial(self._everything, float("inf")))
+        for_each(reads, lambda read: read(), workers=len(reads))
 
     def all_served(self) -> list[Resource]:
         self.served("v1")

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ..bundles.bundle import MAX_RACES, Bundle
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, Json, is_built_in, is_terminating, uid_of
-from ..fields.fieldsets import own_entry
+from ..fields.fieldsets import is_applier, own_entry
 from ..fields.handover import own_updates_as_applied
+from ..fields.makers import possible_makers
 from ..fields.overrides import Overrides, overrides_of
 from ..fields.proof import proves_unchanged, respellings
 from ..plan.apply import Existing, amend_input, decide_create, decide_update, is_only_a_claim, stays_theirs
@@ -158,8 +159,14 @@ class Applier:
         is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
         line = self.owners.line_of(target)
         known = line.respellings if line and line.is_about(live) else frozenset()
-        existing = Existing(target, live, self.owners.of(target, live), self._policy, is_autoscaled, known)
-        change = decide_update(existing)
+        existing = Existing(target, live, CREATED, self._policy, is_autoscaled, known)
+        # A line from release 1.0 is left as it is for as long as its object is.
+        is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
+        has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_makers(live))
+        if is_news or not has_no_predecessor or (change := decide_update(existing)).verb is not Verb.NOTHING:
+            # Otherwise nothing depends on whose it is.
+            existing = existing._replace(ownership=self.owners.of(target, live))
+            change = decide_update(existing)
         change = self._validated(existing, change) if change.verb is Verb.UPDATE else change
         if change.verb is Verb.KEEP:
             self._context.warn(f"{target.identity} is kept as it is: {change.reason}")
@@ -167,8 +174,6 @@ class Applier:
             return
         change = self._explained(change, existing)
         if change.verb is Verb.NOTHING:
-            # A line from release 1.0 is left as it is for as long as its object is.
-            is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
             reason = "" if self._journal[target].writes else change.reason
             self._conclude(target, live, existing.ownership if is_news else None, reason)
             return

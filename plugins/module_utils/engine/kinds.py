@@ -35,8 +35,11 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
             if not concerns_one_api(api_version, error):
                 raise
 
+    versions = dict.fromkeys(each.api_version for each in objects)
+    lists = {(each.identity.group_kind, each.identity.namespace) for each in objects}
+    context.session.client.expect(first=len(versions), then=len(lists))
     for_each(
-        dict.fromkeys(each.api_version for each in objects),
+        versions,
         lambda version: context.retry("asking the API server for its kinds", partial(read, version)),
         workers=context.policy.concurrency,
     )

@@ -40,6 +40,7 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         # A run must not see its objects as they were before its record was.
         reads: list[Callable[[], object]] = [partial(_read_records, client, *item) for item in bundles.items()]
         reads += [partial(discovery.served, each) for each in _api_versions(addons)]
+        client.expect(first=len(reads), then=workers)
         for_each(reads, lambda read: read(), workers=workers)
         addons = [(context, objects or _recorded(context)) for context, objects in addons]
         for_each(_api_versions(addons), discovery.served, workers=workers)

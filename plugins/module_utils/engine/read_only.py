@@ -11,7 +11,7 @@ from ..cluster.errors import ClusterError
 from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
 from ..common.resources import api_root
 from ..fields.conflicts import local_conflicts, without_conflicts
-from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells
+from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells, is_respelling
 from ..fields.local_apply import applied_locally, without
 from ..fields.proof import Doubt, proves_unchanged
 from ..manifests.clean import fold_string_data
@@ -39,10 +39,7 @@ class LocalValidation:
             return Doubt(keys, wanted, found).digest in existing.respellings or is_default(wanted, found, keys)
 
         def excuses(doubt: Doubt) -> bool:
-            if doubt.is_about_value:
-                return agrees(doubt.wanted, doubt.live, doubt.keys)
-            # Nobody can own an empty list whose items merge.
-            return doubt.digest in existing.respellings or (doubt.wanted == [] and doubt.live is None)
+            return doubt.digest in existing.respellings or is_respelling(doubt, is_default)
 
         if not change.patch and proves_unchanged(body, live, manager, excuses):
             return replace(change, verb=Verb.NOTHING)

@@ -1,6 +1,6 @@
-"""Whether a live value is what the server makes of a manifest's, for a user who may not ask it by a dry run.
+"""Whether a live value is what the server makes of a manifest's. Only what is known counts as a default.
 
-This is for objects whose bundle has no evidence, as after release 1.1. Only what is known counts as a default.
+Alone, this is only for a user who may not ask by a dry run. With a bundle's evidence too, it saves anyone that request.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..common.objects import Json, dig, same_json
+from .proof import Doubt
 
 # Whether a manifest's value and the live one agree. It is also given the keys that lead to them.
 Comparison = Callable[[Any, Any, tuple[str, ...]], bool]
@@ -54,6 +55,13 @@ _FACTORS = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", "k", *"MGTPE"), -3)},
     **{f"{suffix}i": Decimal(1024) ** power for power, suffix in enumerate("KMGTPE", 1)},
 }
+
+
+def is_respelling(doubt: Doubt, agrees: Comparison) -> bool:
+    if doubt.is_about_value:
+        return agrees(doubt.wanted, doubt.live, doubt.keys)
+    # Nobody can own an empty list whose items merge.
+    return doubt.wanted == [] and doubt.live is None
 
 
 def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:

@@ -13,6 +13,7 @@ from ..common.text import some
 from ..fields.compare import content
 from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts
 from ..fields.controllers import REPLICAS, without_controller_fields
+from ..fields.defaults import agrees_as_built_in, is_respelling
 from ..fields.fieldsets import Path, is_applier, locate, own_entry, spell, value_at
 from ..fields.handover import hand_over
 from ..fields.ignoring import leave_alone, with_live_values
@@ -20,7 +21,7 @@ from ..fields.losses import unintended_losses
 from ..fields.makers import entries_of
 from ..fields.nulls import without_refused_nulls
 from ..fields.overrides import overrides_of
-from ..fields.proof import proves_unchanged
+from ..fields.proof import Doubt, proves_unchanged
 from ..manifests.clean import clean
 from .change import Change, Verb
 from .desired import Desired
@@ -62,6 +63,13 @@ class Existing(NamedTuple):
         found = [*entries_of(self.live, manager), *self.ownership.predecessors]
         return [each for index, each in enumerate(found) if not is_applier(each, manager) and each not in found[:index]]
 
+    def excuses(self, doubt: Doubt) -> bool:
+        """The record's word alone would not do: a webhook may have made the difference, and have changed since."""
+        is_recorded = (
+            bool(self.respellings and self.desired.identity.built_in_kind) and doubt.digest in self.respellings
+        )
+        return is_recorded and is_respelling(doubt, agrees_as_built_in)
+
 
 def stays_theirs(policy: Policy) -> str:
     consequence = ", which the bundle will not delete" if policy.bundle else ""
@@ -97,7 +105,7 @@ def decide_update(existing: Existing) -> Change:
         if predecessors
         else ((), ())
     )
-    is_proved = not patch and proves_unchanged(body, live, policy.field_manager)
+    is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.excuses)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
     # A rollback takes back all that differs after a write, so nobody else's may come in between.
     return Change(verb, body, notes, is_pinned=bool(ignored) or policy.rollback, patch=patch, removed=removed)

@@ -5,11 +5,15 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
 from ..fields.fieldsets import Location
-from .ownership import Ownership
+
+if TYPE_CHECKING:
+    # Every task needs `Action`, and few need the rules of ownership.
+    from .ownership import Ownership
 
 
 class Action(enum.Enum):

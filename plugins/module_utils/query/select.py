@@ -42,6 +42,8 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
 
 def find_resource(session: Session, selection: Selection, *, may_guess: bool = True) -> Resource:
     """A kind may be in several API groups. What writes must not guess."""
+    if not selection.api_version:
+        session.discovery.read_all()
     resource = session.discovery.search(selection.kind, selection.api_version)
     if selection.api_version or "." in selection.kind:
         return resource

@@ -32,8 +32,8 @@ from .contexts import new_context
 from .loading import chart_task, load_input, with_lines_of_fields
 from .modes import Modes
 from .patch import patch_task
-from .selections import wait_task
 from .status import run_status
+from .wait import wait_task
 
 # For drift, the cluster is meant to be up already.
 _MAX_DRIFT_RETRY_SECONDS = 10

@@ -16,7 +16,7 @@ from .selections import selection_of
 
 
 def run_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:
-    with contextlib.closing(Session(options, feedback, concurrency=1)) as session:
+    with contextlib.closing(Session(options, feedback, concurrency=2)) as session:
         selected = select_now(session, selection_of(options, session.default_namespace), options["retry_timeout"])
     resources = [_decoded(each, feedback) if options["decode_secrets"] else each.body for each in selected.targets]
     message = f"Found {count(len(resources), 'object')}." if resources else f"Found nothing: {selected.absence}"
