@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
@@ -18,10 +18,13 @@ from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
 from .context import Context
+from .snapshot import FEWEST_TO_LIST
 
 _FEWEST_ADDONS = 4
-# How many add-ons must have a kind before it is listed for all. Other people's Secrets and CRDs are large.
-_FEWEST_USERS = defaultdict(lambda: 2.0, Secret=4, CustomResourceDefinition=math.inf)
+# How many add-ons must have a kind before it is listed for all. Other people's Secrets are large.
+_FEWEST_USERS = defaultdict(lambda: 2, Secret=4)
+# So are their CRDs. An add-on counts only if it would list those for itself.
+_FEWEST_OBJECTS = defaultdict(lambda: 1, CustomResourceDefinition=FEWEST_TO_LIST)
 # A list may hold this many times the wanted objects, and a few more, before single reads are cheaper.
 _WASTE_FACTOR = 5
 _WASTE_ALLOWANCE = 20
@@ -45,7 +48,7 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         addons = [(context, objects or _recorded(context)) for context, objects in addons]
         for_each(_api_versions(addons), discovery.served, workers=workers)
         wanted: defaultdict[Resource, set[tuple[str, str]]] = defaultdict(set)
-        users: defaultdict[Resource, set[str]] = defaultdict(set)
+        used: Counter[tuple[Resource, str]] = Counter()
         for context, objects in addons:
             resources = {
                 (each.api_version, each.identity.kind): discovery.known(each.api_version, each.identity.kind)
@@ -55,8 +58,9 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
             for each in (*placed, *implicit_namespaces(placed, context.policy)):
                 if resource := each.resource and discovery.known(each.api_version, each.identity.kind):
                     wanted[resource].add((each.identity.namespace, each.identity.name))
-                    users[resource].add(context.label)
-        shared = [item for item in wanted.items() if len(users[item[0]]) >= _FEWEST_USERS[item[0].kind]]
+                    used[resource, context.label] += 1
+        users = Counter(each for (each, _label), count in used.items() if count >= _FEWEST_OBJECTS[each.kind])
+        shared = [item for item in wanted.items() if users[item[0]] >= _FEWEST_USERS[item[0].kind]]
         for_each(shared, lambda item: _read_objects(client, *item), workers=workers)
 
 

@@ -15,7 +15,7 @@ from ..common.time_limit import TimeLimit
 from ..plan.desired import Desired
 from .context import Context
 
-_FEWEST_TO_LIST = 3
+FEWEST_TO_LIST = 3
 # A list may hold this many times the wanted objects, and a few more, before single reads are cheaper.
 _WASTE_FACTOR = 3
 _WASTE_ALLOWANCE = 20
@@ -44,7 +44,7 @@ class Snapshot:
                 groups[each.resource, each.identity.namespace][each.identity.name] = each.identity
         batches: list[_Group] = []
         for (resource, namespace), wanted in groups.items():
-            if len(wanted) >= _FEWEST_TO_LIST:
+            if len(wanted) >= FEWEST_TO_LIST:
                 batches.append((resource, namespace, wanted))
             else:
                 batches.extend((resource, namespace, {name: identity}) for name, identity in wanted.items())
