@@ -132,7 +132,7 @@ class RenderStore:
         return bookkeeping(SECRETS, self.identity._replace(name=name))
 
     def _find(self, name: str) -> Json | None:
-        return self._access.cluster.find(self._target(name))
+        return self._access.cluster.find(self._target(name), may_be_prefetched=True)
 
     def _delete(self, name: str, before: Json | None = None, write: _Write | None = None) -> None:
         with _ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):

@@ -13,7 +13,7 @@ from ..cluster.client import Client
 from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Json
-from ..common.resources import CONFIG_MAPS, Resource
+from ..common.resources import CONFIG_MAPS, SECRETS, Resource
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
@@ -45,8 +45,12 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         reads += [partial(discovery.served, each) for each in _api_versions(addons)]
         client.expect(first=len(reads), then=workers)
         for_each(reads, lambda read: read(), workers=workers)
-        addons = [(context, objects or _recorded(context)) for context, objects in addons]
-        for_each(_api_versions(addons), discovery.served, workers=workers)
+        records = [_record(context) for context, _objects in addons]
+        addons = [(context, objects or _recorded(record)) for (context, objects), record in zip(addons, records)]
+        renders = [each.render_identity for each in records if each.render_identity in each.members]
+        reads = [partial(discovery.served, each) for each in _api_versions(addons)]
+        reads += [partial(_read_objects, client, SECRETS, [(each.namespace, each.name)]) for each in renders]
+        for_each(reads, lambda read: read(), workers=workers)
         wanted: defaultdict[Resource, set[tuple[str, str]]] = defaultdict(set)
         used: Counter[tuple[Resource, str]] = Counter()
         for context, objects in addons:
@@ -68,12 +72,15 @@ def _api_versions(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> set[st
     return {"v1", *(each.api_version for _context, objects in addons for each in objects)}
 
 
-def _recorded(context: Context) -> list[Desired]:
-    """A chart's objects are not known before it is rendered, but are likely to be those of its last run."""
+def _record(context: Context) -> Record:
     record = Record(context.policy.bundle or "", context.policy.bundle_namespace, {})
     _is_known, live = context.session.client.prefetched.lookup(CONFIG_MAPS.path_of(record.identity))
-    members = decode(live) if live else {}
-    return [by_name(key, line.api_version, "") for key, line in members.items() if key != record.render_identity]
+    return Record(record.name, record.namespace, decode(live)) if live else record
+
+
+def _recorded(record: Record) -> list[Desired]:
+    """A chart's objects are not known before it is rendered, but are likely to be those of its last run."""
+    return [by_name(key, line.api_version, "") for key, line in record.members.items() if key != record.render_identity]
 
 
 def _read_records(client: Client, namespace: str, bundles: Sequence[str]) -> None:

@@ -75,6 +75,8 @@ class Install:
                 self._prepare_chart(surveyor, self._survey)
             else:
                 self._prepare_manifests()
+            if self.given.chart:
+                self.given.chart.close()
             self._run(self._phases.adding)
 
     def remove(self) -> None:
@@ -260,6 +262,7 @@ class Install:
             each.event.startswith("post-") and each.identity.kind in RUNS_TO_COMPLETION for each in self._journal.hooks
         )
         render = with_overrides(survey.render, (has_worked and self.context.cluster.wait(objects.overridden)) or ())
+        objects.forget()
         if render == survey.render:
             bundle.set_status(Status.DEPLOYED)
         else:

@@ -32,6 +32,8 @@ class ChartTask(NamedTuple):
     open: Callable[[], Chart]
     # The task's patches, images, registries and labels.
     transform: Transform
+    # Lets go of the chart's files, if nothing after this run will open it.
+    close: Callable[[], None] = lambda: None
 
 
 class Renderer:

@@ -29,7 +29,7 @@ from ..release.install import Install
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
-from .loading import chart_task, load_input, with_lines_of_fields
+from .loading import chart_task, for_last_use, load_input, with_lines_of_fields
 from .modes import Modes
 from .patch import patch_task
 from .status import run_status
@@ -95,6 +95,8 @@ def _addons(entries: Sequence[_Entry], modes: Modes, approved: Mapping[str, Appr
         context = new_context(session, options, modes, options["name"], planned[session.cluster["server"]])
         if approved and status == "selected":
             context = replace(context, demand_approval=approved[options["name"]].demand)
+        if given.chart and not modes.check:
+            given = given._replace(chart=for_last_use(given.chart, options))
         addons.append(Addon(context, given, options["needs"], status, addons))
     return addons
 

@@ -43,6 +43,16 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
     return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], bool(helm["checksum"]), chart, changed)
 
 
+def for_last_use(task: ChartTask, options: Json) -> ChartTask:
+    """A chart's files take a megabyte or more, which adds up over a long list of add-ons."""
+
+    def close() -> None:
+        task.open.cache_clear()  # type: ignore[attr-defined]
+        options["prepared"].pop("helm", None)
+
+    return task._replace(close=close)
+
+
 def with_lines_of_fields(report: Report, options: Json) -> Report:
     """Each takes a pass over its file, and a message has room for only so many."""
     located = list(report.outcomes)

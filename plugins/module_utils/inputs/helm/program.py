@@ -21,8 +21,8 @@ _ADVICE = "Install Helm 3.17 or later, or 4, on the host that runs the task: htt
 _JANITOR = 'while read -r line; do pid=$line; done; [ -z "$pid" ] || kill -9 "$pid"; rm -rf -- "$1"'
 # Pulling a large index or looking up many objects takes several requests' time.
 _REQUESTS_PER_RUN = 10
-# Each takes 25 MB and more. They mostly wait for the network, so the bound is not the number of cores.
-MAX_PROCESSES = 5
+# Each takes 25 MB and more. They wait for the network part of the time, so there is one more than there are cores.
+MAX_PROCESSES = min((os.cpu_count() or 1) + 1, 8)
 _SLOTS = threading.BoundedSemaphore(MAX_PROCESSES)
 _VERSION_LOCK = threading.Lock()
 
