@@ -6,6 +6,7 @@ So Helm has the task's identity under every way of connecting, is given no crede
 from __future__ import annotations
 
 import contextlib
+import functools
 import hmac
 import json
 import secrets
@@ -34,6 +35,20 @@ class Relay(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.prefix}"
         # That of the latest request. Helm stops at a failure that it cannot get past.
         self.failure: SlipwayError | None = None
+        # Helm asks again for each `lookup`, one request after another, and charts repeat theirs.
+        self.read = functools.cache(self._read)
+
+    def _read(self, target: str, accept: str) -> tuple[int, str, bytes] | ClusterError:
+        """An absence is an answer. Other errors are raised, and so not remembered."""
+        try:
+            status, content_type, answer = self.client.forward(target, accept)
+            absence = ClusterError(Cause.NOT_FOUND, "not found")
+        except ClusterError as error:
+            if not is_absence(error):
+                raise
+            status, content_type, answer, absence = 200, JSON, b"", error.with_traceback(None)
+        seen = self.view.of(target.partition("?")[0], answer or None)
+        return absence if seen is None else (status, content_type, seen)
 
     def kubeconfig(self) -> bytes:
         config = {
@@ -53,6 +68,7 @@ def relay_to(client: Client, view: View) -> Iterator[Relay]:
         finally:
             relay.shutdown()
             thread.join()
+            relay.read.cache_clear()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -72,30 +88,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(403)
             return
         try:
-            status, content_type, body = self._read(target)
-            relay.failure = None
+            answer: tuple[int, str, bytes] | SlipwayError = relay.read(target, self.headers.get("Accept", JSON))
         except SlipwayError as error:
-            relay.failure = error
-            status, content_type, body = _as_status(error)
+            answer = error
+        relay.failure = answer if isinstance(answer, SlipwayError) else None
+        status, content_type, body = _as_status(answer) if isinstance(answer, SlipwayError) else answer
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-    def _read(self, target: str) -> tuple[int, str, bytes]:
-        relay, path = self.server, target.partition("?")[0]
-        try:
-            status, content_type, answer = relay.client.forward(target, self.headers.get("Accept", JSON))
-            absence = ClusterError(Cause.NOT_FOUND, "not found")
-        except ClusterError as error:
-            if not is_absence(error):
-                raise
-            status, content_type, answer, absence = 200, JSON, b"", error
-        seen = relay.view.of(path, answer or None)
-        if seen is None:
-            raise absence
-        return status, content_type, seen
 
     def log_message(self, *arguments: Any) -> None:
         """The default would print each request."""
