@@ -130,4 +130,7 @@ def _proposal(addon: Addon) -> Proposal:
             parts |= {f"the chart's value `{key}`": value for key, value in chart.values.items()}
             content = chart.content_digest if chart.is_at_hand else ""
     report = run.report()
-    return Proposal(parts, content, answer, report.outcomes, patches, report.hooks, addon.context.journal.writes)
+    version = f"{report.chart['name']} {report.chart['version']}" if report.chart else ""
+    return Proposal(
+        parts, version, content, answer, report.outcomes, patches, report.hooks, addon.context.journal.writes
+    )

@@ -38,6 +38,8 @@ class Proposal(NamedTuple):
 
     # Each part under the words that name it in a message.
     input: Mapping[str, Any]
+    # Its name and version, only for a message.
+    chart: str
     # A digest of the chart's files, if they were needed.
     chart_content: str
     answer: Answer | None
@@ -66,6 +68,7 @@ def sealed(proposal: Proposal, again: Mapping[Identity, Json] | None, seal: Seal
     changes = proposal.changes()
     return {
         "input": {name: seal.of(name, value) for name, value in proposal.input.items()},
+        "chart": proposal.chart,
         "chart_content": proposal.chart_content and seal.of(proposal.chart_content),
         "render": proposal.answer and _sealed_answer(proposal.answer, again, seal),
         "create": [list(each.identity) for each in changes if each.action is Action.CREATED],
@@ -112,7 +115,12 @@ class Approved:
         reviewed = self._stored["input"]
         for name, value in proposal.input.items():
             if reviewed.get(name) != self._seal.of(name, value):
-                yield f"{name} differs from the plan's" if name in reviewed else f"{name} was not in the plan's input"
+                how = self._other_version(proposal) if name == "the chart" else ""
+                yield (
+                    f"{name} differs from the plan's{how}"
+                    if name in reviewed
+                    else f"{name} was not in the plan's input"
+                )
         yield from (f"{name} was in the plan's input, and is gone" for name in reviewed if name not in proposal.input)
         content = self._stored["chart_content"]
         is_same_chart = reviewed.get("the chart") == self._seal.of("the chart", proposal.input.get("the chart"))
@@ -154,6 +162,10 @@ class Approved:
         is_stuck_pod = role is Role.STUCK_POD
         if not (is_hook or is_new or is_stuck_pod) and self._unplanned_deletion(operation):
             raise SlipwayError("it is not deleted, since the approved plan does not have that")
+
+    def _other_version(self, proposal: Proposal) -> str:
+        planned = self._stored.get("chart")
+        return f": it is {proposal.chart}, not {planned}" if planned and proposal.chart not in ("", planned) else ""
 
     def _with_names_of_their_own(self) -> set[Identity]:
         return {identity for identity, each in self._rendered.items() if each["seal"] is None}

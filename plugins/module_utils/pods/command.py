@@ -35,12 +35,14 @@ class Command:
         self.stderr = bytearray()
         # None until the container has said so.
         self.rc: int | None = None
+        self.may_have_run = False
 
     def output(self, stdin: Iterable[bytes] | None) -> Iterator[bytes]:
         """Standard output as it comes. It ends without an error only once `rc` is known."""
         container, deadline = self._container, time.monotonic() + (self._timeout or math.inf)
         streams = dict.fromkeys(("stdout", "stderr", *(() if stdin is None else ("stdin",))), "true")
         query, status = {"container": container.name, "command": self._argv, **streams}, b""
+        self.may_have_run = True
         try:
             for channel, data in exchange(self._client, f"{container.path}/exec", query, stdin, deadline):
                 if channel == STDOUT:
@@ -52,6 +54,7 @@ class Command:
         except ClusterError as error:
             if error.outcome_unknown:
                 raise CutOffError(f"{container}: {error}; the command may have started") from None
+            self.may_have_run = False
             raise ClusterError(error.cause, f"{container}: {error}", retry_after=error.retry_after) from None
         if not status and time.monotonic() >= deadline:
             raise SlipwayError(f"{container}: the command has not ended after {self._timeout:g}s, and may still run")
@@ -75,6 +78,7 @@ class Command:
         for cause in mappings(status, "details", "causes"):
             if cause.get("reason") == "ExitCode":
                 return int(cause["message"])
+        self.may_have_run = False
         raise NotStartedError(
             f"{self._container}: {self._argv[0]} could not be run: {one_line(str(status.get('message')))}"
         )

@@ -22,11 +22,16 @@ from ..pods.local_files import chunks_of
 from ..pods.tree import FILE, checksum_of_tree
 from .in_pods import patiently, pod_session
 from .modes import Modes
+from .running import failure
 
 
 def run_copy(options: Json, feedback: Feedback, modes: Modes) -> Json:
     with _connected(options, feedback) as (shell, container):
-        return {**copy_with(shell, options, feedback.warn, check=modes.check), **container.describe()}
+        try:
+            result = copy_with(shell, options, feedback.warn, check=modes.check)
+        except SlipwayError as error:
+            result = failure("copy", str(error))
+        return {**result, **container.describe()}
 
 
 def run_script(options: Json, feedback: Feedback, _modes: Modes) -> Json:

@@ -31,7 +31,12 @@ def run_exec(options: Json, feedback: Feedback, modes: Modes) -> Json:
         return results[0]
     failures = bounded([[each["msg"]] for each in results if each["failed"]])
     message = "\n".join(failures) or f"It succeeded in {count(len(results), 'pod')}."
-    return {"changed": True, "failed": bool(failures), "msg": message, "results": results}
+    return {
+        "changed": any(each["changed"] for each in results),
+        "failed": bool(failures),
+        "msg": message,
+        "results": results,
+    }
 
 
 def _run(session: Session, container: Container, options: Json) -> Json:
@@ -50,7 +55,7 @@ def _run(session: Session, container: Container, options: Json) -> Json:
         message = f"{container}: exit code {command.rc}"
     except SlipwayError as error:
         message = str(error)
-    result = {"changed": True, "failed": command.rc != 0, "rc": command.rc, **container.describe()}
+    result = {"changed": command.may_have_run, "failed": command.rc != 0, "rc": command.rc, **container.describe()}
     for name, data in (("stdout", stdout), ("stderr", command.stderr)):
         text = data.decode("utf-8", "replace").rstrip("\r\n")
         result |= {name: text, f"{name}_lines": lines_of(text)}

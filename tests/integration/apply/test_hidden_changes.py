@@ -33,3 +33,20 @@ def test_we_come_to_own_what_another_put_into_our_empty_mapping(engine, api, nam
     assert actions(engine.apply(filled)) == {"a": "updated"}
     api.apply(manifest(kind.api_version, kind.kind, "a", namespace=namespace), manager="other")
     assert live(filled)["spec"] == {"limits": {"cpu": 1}}
+
+
+def test_what_a_webhook_no_longer_rewrites_is_put_right(cluster, app, engine, namespace, live):
+    def rewrite(_request):
+        patch = [{"op": "replace", "path": "/data/key", "value": "rewritten"}] * len(rewriting)
+        return {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
+
+    rewriting = [True]
+    with Webhook(cluster, rewrite) as webhook:
+        webhook.start()
+        engine.apply({**webhook_configuration(webhook, namespace), "kind": "MutatingWebhookConfiguration"})
+        eventually(lambda: engine.apply(config_map("probe"), check=True) and webhook.calls)
+        app.apply(config_map("a"))
+        assert not app.apply(config_map("a"))["changed"]
+        rewriting.clear()
+        assert app.apply(config_map("a"))["changed"]
+    assert live(config_map("a"))["data"] == {"key": "value"}

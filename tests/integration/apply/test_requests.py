@@ -1,5 +1,6 @@
 """What a run costs the API server. Unlike times, these counts are exact."""
 
+import threading
 from collections import Counter
 
 import pytest
@@ -43,6 +44,42 @@ def test_a_first_run_writes_each_object_once_and_an_unchanged_one_only_lists(eng
     assert tally(proxy) == {"discovery": 2, "list": 5}
     engine.apply(config_map("n0", {"key": "new"}), *bodies[1:])
     assert tally(proxy) == {"discovery": 2, "list": 5, "dry run": 1, "write": 1}
+
+
+@pytest.mark.versions
+def test_the_connections_for_the_lists_open_during_discovery_and_are_used(engine, proxy):
+    bodies, lists = five_kinds(3), threading.Barrier(5)
+    engine.apply(*bodies)
+
+    def hold(request):
+        if "limit" in request.query:
+            lists.wait(60)
+        else:
+            eventually(lambda: proxy.connections >= 5)
+
+    def connections():
+        proxy.clear()
+        engine.apply(*bodies)
+        return proxy.connections
+
+    proxy.intercept(hold)
+    # One that is not quite open in time is not waited for.
+    eventually(lambda: connections() == 5)
+
+
+def test_a_default_that_the_record_has_seen_costs_no_dry_run(app, engine, proxy):
+    def limited(name, cpu):
+        return deployment(name, replicas=0, container={"resources": {"limits": {"cpu": cpu}}})
+
+    app.apply(limited("a", "1000m"))
+    engine.apply(limited("b", "1000m"))
+    proxy.clear()
+    assert not app.apply(limited("a", "1000m"))["changed"]
+    assert "dry run" not in tally(proxy)
+    assert not engine.apply(limited("b", "1000m"))["changed"]
+    assert tally(proxy)["dry run"] == 1
+    engine.apply(limited("a", "2"))
+    assert app.apply(limited("a", "1000m"))["changed"]
 
 
 def test_a_bundle_and_a_wait_add_one_read_to_an_unchanged_run(app, proxy):

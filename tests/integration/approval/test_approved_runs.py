@@ -240,7 +240,10 @@ def test_another_chart_value_or_lookup_is_refused(plan, refusal, helm, tmp_path,
     engine.apply(config_map("other", {"a": "b"}))
     assert "/peek is rendered otherwise than in the plan" in refusal({"name": "app", "helm": chart({"tag": 2})})
     chart.write("templates/more.yaml", config_map("more"))
-    assert "the chart differs" in refusal({"name": "app", "helm": chart({"tag": 2})})
+    assert "the chart differs from the plan's\n" in refusal({"name": "app", "helm": chart({"tag": 2})})
+    chart.describe(version="1.1.0")
+    name = chart.directory.name
+    assert f"it is {name} 1.1.0, not {name} 1.0.0" in refusal({"name": "app", "helm": chart({"tag": 2})})
 
 
 @one_helm

@@ -52,6 +52,17 @@ def test_a_render_sees_the_cluster_and_has_its_own_notes(helm, engine, proxy, cl
     assert {request.method for request in proxy.requests} == {"GET"}
 
 
+def test_a_render_reads_once_what_it_looks_up_again(helm, engine, proxy, namespace, tmp_path):
+    engine.apply(config_map("there"))
+    proxy.clear()
+    lookups = "".join(
+        f'{{{{ lookup "v1" "ConfigMap" .Release.Namespace "{each}" | empty }}}} ' for each in ("there", "no")
+    )
+    with engine.chart({"chart": write_chart(tmp_path / "shop", {"templates/NOTES.txt": lookups * 2})}) as chart:
+        assert chart.render("web", namespace, is_upgrade=False, checked=True).notes.split() == ["false", "true"] * 2
+    assert [each.path.rpartition("/")[2] for each in proxy.requests if "/configmaps/" in each.path] == ["there", "no"]
+
+
 def test_a_kind_that_is_not_served_needs_an_unchecked_render(helm, engine, cluster, namespace, tmp_path):
     path = write_chart(tmp_path / "shop", {"templates/facts.yaml": FACTS, "templates/boat.yaml": BOAT})
     with engine.chart({"chart": path}) as chart:

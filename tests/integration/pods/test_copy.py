@@ -121,6 +121,7 @@ def test_each_failure_has_its_cause(box, sh, tmp_path):
         direction="from_pod", src="/etc/", dest=f"{tmp_path}/file"
     )
     assert "needs the name of a file" in cause(content="x", dest="/etc")
+    assert box.copy(content="x", dest="/etc", fails=True)["pod"] == box.exec(command="true")["pod"]
     sh("mkdir odd; touch 'odd/two\nlines'")
     assert "line break" in cause(direction="from_pod", src="odd", dest=str(tmp_path))
     sh("rm /bin/sh")

@@ -44,7 +44,9 @@ def test_check_mode_runs_nothing(box, sh):
 
 
 def test_each_failure_has_its_cause(box, engine, start, api, namespace, cluster):
-    assert "executable file not found" in box.exec(command="no-such-program", fails=True)["msg"]
+    not_run = box.exec(command="no-such-program", fails=True)
+    assert "executable file not found" in not_run["msg"]
+    assert not not_run["changed"]
     assert 'no container "db", only app' in box.exec(command="true", container="db", fails=True)["msg"]
     assert "/none does not exist" in engine.exec(name="none", command="true", retry_timeout=0, fails=True)["msg"]
     start("stuck", nodeSelector={"no": "node"})
@@ -107,7 +109,7 @@ def test_a_cut_stream_is_never_a_success_and_never_sent_again(box, sh, cluster):
             command = ["sh", "-c", f"echo >> run-{number}; seq 30000"]
             result = box.exec(command=command, kubeconfig=cutter.kubeconfig, fails=None)
         assert (result["rc"], result["stdout"] == whole) in ((0, True), (None, False), (None, True))
-        assert result["failed"] == (result["rc"] is None)
+        assert (result["failed"], result["changed"]) == (result["rc"] is None, True)
         endings.add(result["rc"])
     assert endings == {0, None}
     assert set(sh("for each in run-*; do wc -l < $each; done").split()) == {"1"}
