@@ -166,7 +166,8 @@ addons:
     objects:
       description:
         - Those that are not simply unchanged, or are not ready, as M(slipway.k8s.apply) gives them.
-        - Where they apply, each also has C(loses_data), its new or wider C(rights), and its new C(images).
+        - Where they apply, each also has C(loses_data), its new or wider C(rights) in words, and its new C(images).
+          Each image is C(after), with the one that it replaces as C(before), or null. Hooks have the last two as well.
       type: list
       elements: dict
     ready:

@@ -234,6 +234,7 @@ objects:
     changes:
       description:
         - The first 50 fields that differ, each with C(path) (a JSON pointer), C(before) and C(after).
+        - A removed list item has its old position.
         - Null stands for a missing field. Values are cut at 200 characters, and those of a Secret are masked.
       type: list
       elements: dict

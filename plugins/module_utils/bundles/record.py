@@ -1,4 +1,16 @@
-"""The format of a bundle's record. Clusters keep these for years: see docs/formats.md before changing it."""
+"""The format of a bundle's record. Clusters keep these for years, and every later release must read them.
+
+The ConfigMap is written only when it changes, and goes with its last member. Unknown keys are kept.
+
+    data.format               FORMAT
+    data.objects              a line of JSON for each `Member`, with the keys in `_KEYS`
+    binaryData["objects.gz"]  the same, gzipped, in its place above `_LARGEST_PLAIN`
+    data.summary              the `Summary` as JSON, with the keys in `_SUMMARY_KEYS`. Nothing is decided by it.
+
+A line with `origin: creating`, or with a `uid` and no `origin` as release 1.0 wrote them, does not settle whose the
+object is. It is deleted only if its `managedFields` show that the bundle's manager made or adopted it. A line with
+neither is never deleted.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +70,7 @@ class Member(NamedTuple):
     api_version: str
     # Empty until the object is known to exist as this bundle applied it.
     uid: str = ""
-    # For a Job with a TTL: the digest of the bundle's input when the Job last ran.
+    # For a Job with a TTL: the digest of the bundle's input when the Job last ran. Secrets enter it by name alone.
     ran_for: str = ""
     # The bundle has let go of the object, and has yet to see it gone.
     leaving: bool = False
@@ -79,7 +91,7 @@ class Member(NamedTuple):
     # The run whose turn it is, and whether that may be about to write the object. See plan/turn.py.
     run: str = ""
     writing: bool = False
-    # Digests of where the server stores something other than the manifest says, for a user who cannot ask it.
+    # Digests of where the server stores something other than the manifest says. A Secret has none.
     respellings: frozenset[str] = frozenset()
 
     @property

@@ -1,9 +1,9 @@
-"""The format of a chart's saved render. Clusters keep these for years: see docs/formats.md before changing it.
+"""The format of a chart's saved render. Clusters keep these for years, and every later release must read them.
 
-The first Secret has `format`, `digest`, `status`, `takeover`, `sha256`, `parts` (the names of any further Secrets, a
-line each) and `render`. The `render` keys of all, joined, are gzipped JSON with `release`, `namespace`, `chart`,
-`notes`, `runHooks`, `revision`, `lookups`, `aliases`, and `crds`, `objects` and `deleteHooks` as lists of
-`{source, body}`.
+The first Secret has `format`, `digest` (of chart, values, release name and namespace), `status`, `takeover`, `parts`
+(the names of any further Secrets, a line each), `render` and `sha256`. The `render` keys of all, joined, have that
+checksum. They are gzipped JSON with `release`, `namespace`, `chart`, `notes`, `runHooks`, `revision`, `lookups`,
+`aliases`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""What a Node says of a drain. Nodes keep this annotation: see docs/formats.md before changing it."""
+"""What a Node says of a drain. Nodes keep this annotation, and every later release must read it.
+
+It is JSON with `format`, `cordon` and, until the drain is over, `awaited`: each workload's group, kind, namespace and
+name, and its number of ready pods before.
+"""
 
 from __future__ import annotations
 

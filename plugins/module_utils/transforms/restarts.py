@@ -1,7 +1,9 @@
-"""The option `restart_on_change`. Clusters keep its annotations: see docs/formats.md before changing them.
+"""The option `restart_on_change`. Clusters keep its annotations, and every later release must read them.
 
 A pod template's mark is a digest of the ConfigMaps and Secrets that it uses. A Secret enters it as an HMAC, under a
-random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark.
+random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark. The key
+is in the cluster, so every controller gets the same digest, check mode predicts the roll, and the next run finishes
+one that was killed. Each annotation is `v1:` and its digest or key.
 
 An add-on publishes such a digest on what another add-on uses. The user of it goes by the cluster, so it rolls after the
 content has changed there, whichever of the two are selected.
