@@ -14,6 +14,10 @@ def compare_reader_with_administrator(cluster, addon):
     engine = Engine(kubeconfig=cluster.kubeconfig)
     engine.apply(*role_with_binding("reader", [("*", ["*"], ["get", "list"])]))
     eventually(lambda: not engine.info(kind="Secret", impersonate_user="reader", fails=None)["failed"])
+    # One that went between two looks would make their verdicts differ.
+    eventually(
+        lambda: all(each["spec"].get("ttlSecondsAfterFinished") != 0 for each in cluster.api.list("batch/v1", "Job"))
+    )
 
     def verdict(**user):
         [row] = engine.addons(addon, drift=True, fails=None, **user)["addons"]
@@ -23,7 +27,8 @@ def compare_reader_with_administrator(cluster, addon):
 
     kind, name = _edit_one(engine, cluster.api)
     status, objects = verdict()
-    assert verdict(impersonate_user="reader") == (status, objects)
+    readers = verdict(impersonate_user="reader")
+    assert readers == (status, objects), (readers, status, objects)
     # A Job that has removed itself runs again with any change.
     edited = {each for each in objects if (each[0], each[2]) != ("Job", "created")}
     assert (status, edited) == ("drifted", {(kind, name, "updated")})
