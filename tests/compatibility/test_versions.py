@@ -123,7 +123,7 @@ def test_the_tarball_holds_what_users_need_and_nothing_else(tarball, sources):
         shipped = {member.name for member in archive if not member.isdir()}
     present = {str(path.relative_to(sources)) for path in sources.rglob("*") if path.is_file()}
     for_users = ("plugins/", "roles/", "playbooks/", "meta/", "docs/", "examples/")
-    documents = ("README.md", "CHANGELOG.md", "COPYING", "requirements.txt")
+    documents = ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "COPYING", "requirements.txt")
     needed = {name for name in present if name.startswith(for_users) or name in documents} - {"examples/demo/run.sh"}
 
     assert shipped == needed | {"MANIFEST.json", "FILES.json"}
