@@ -12,7 +12,7 @@ from urllib.parse import quote
 from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
 from ..common.resources import Resource, api_root
 from ..common.text import closest
-from ..common.threads import for_each
+from ..common.threads import call_all, for_each
 from .client import Client
 from .errors import Cause, ClusterError
 
@@ -67,7 +67,7 @@ class Discovery:
     def read_all(self) -> None:
         """Unless they are known: the core group and the others, side by side."""
         reads = (partial(self.served, "v1"), partial(self._everything, float("inf")))
-        for_each(reads, lambda read: read(), workers=len(reads))
+        call_all(reads, workers=len(reads))
 
     def all_served(self) -> list[Resource]:
         self.served("v1")

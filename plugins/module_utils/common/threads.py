@@ -49,6 +49,10 @@ def run_in_threads(target: Callable[[], None], count: int) -> None:
             thread.join(_SIGNAL_CHECK_SECONDS)
 
 
+def call_all(calls: Iterable[Callable[[], object]], *, workers: int) -> None:
+    for_each(calls, lambda call: call(), workers=workers)
+
+
 def for_each(items: Iterable[Item], work: Callable[[Item], object], *, workers: int) -> None:
     """Do the work concurrently. The first exception stops what has not begun, and is raised here."""
     queue = deque(items)

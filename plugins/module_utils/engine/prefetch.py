@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from ..bundles.record import LABEL, Record, decode
+from ..bundles.record import LABEL, Record, record_of
 from ..cluster.client import Client
 from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Json
 from ..common.resources import CONFIG_MAPS, SECRETS, Resource
-from ..common.threads import for_each
+from ..common.threads import call_all, for_each
 from ..common.time_limit import TimeLimit
 from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
 from .context import Context
@@ -44,13 +44,13 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         reads: list[Callable[[], object]] = [partial(_read_records, client, *item) for item in bundles.items()]
         reads += [partial(discovery.served, each) for each in _api_versions(addons)]
         client.expect(first=len(reads), then=workers)
-        for_each(reads, lambda read: read(), workers=workers)
+        call_all(reads, workers=workers)
         records = [_record(context) for context, _objects in addons]
         addons = [(context, objects or _recorded(record)) for (context, objects), record in zip(addons, records)]
         renders = [each.render_identity for each in records if each.render_identity in each.members]
         reads = [partial(discovery.served, each) for each in _api_versions(addons)]
         reads += [partial(_read_objects, client, SECRETS, [(each.namespace, each.name)]) for each in renders]
-        for_each(reads, lambda read: read(), workers=workers)
+        call_all(reads, workers=workers)
         wanted: defaultdict[Resource, set[tuple[str, str]]] = defaultdict(set)
         used: Counter[tuple[Resource, str]] = Counter()
         for context, objects in addons:
@@ -75,7 +75,7 @@ def _api_versions(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> set[st
 def _record(context: Context) -> Record:
     record = Record(context.policy.bundle or "", context.policy.bundle_namespace, {})
     _is_known, live = context.session.client.prefetched.lookup(CONFIG_MAPS.path_of(record.identity))
-    return Record(record.name, record.namespace, decode(live)) if live else record
+    return record_of(live) if live else record
 
 
 def _recorded(record: Record) -> list[Desired]:
