@@ -42,7 +42,7 @@ def steps_of(plan):
     return {(each["name"], each["action"]) for each in objects} | changes
 
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 20))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 60))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
