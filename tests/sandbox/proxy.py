@@ -62,6 +62,9 @@ class FaultProxy:
     def listen(self) -> None:
         self._server.listen()
 
+    def open_connections(self) -> list[socket.socket]:
+        return self._server.connections()
+
     def writes(self) -> list[Request]:
         return [request for request in self.requests if request.is_write]
 

@@ -27,8 +27,9 @@ from .connection import Connection
 from .credentials import Credential, Credentials
 from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error, refused_eviction
 from .outage import Outage
-from .pools import open_ahead, open_pool
+from .pools import open_pool
 from .prefetched import Prefetched
+from .spares import opening_spares
 from .throttle import Throttle
 from .tls import KeyPair, proxy_tls_context, tls_context
 
@@ -255,13 +256,12 @@ class Client:
         exit_if_orphaned()
         with self._pools_lock:
             spare, self._spare_connections = self._spare_connections, None
-        if spare:
-            open_ahead(pool, url, spare, options["timeout"])
+        spares = opening_spares(pool, url, spare, options["timeout"]) if spare else contextlib.nullcontext()
         # A redirect is never followed: the credential is for this server alone.
         request = partial(
             pool.request_encode_url, method, url, headers=all_headers, retries=False, redirect=False, **options
         )
-        with self.transport_errors():
+        with self.transport_errors(), spares:
             # A socket's own timeout starts anew with every byte. It goes first, as it knows whether it connected.
             return within(options["timeout"] * 1.02 + 0.05, request)
 

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import http.client
 import ssl
-import time
 import warnings
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ..common.errors import InputError
 from ..common.libraries import urllib3
 from ..common.redaction import printable_url
-from ..common.threads import start_thread
 
 
 def basic_auth_in(url: str) -> str | None:
@@ -49,33 +44,6 @@ def open_pool(
         return urllib3.ProxyManager(printable_url(proxy), proxy_headers=headers, proxy_ssl_context=proxy_tls, **options)
     except ValueError:
         raise InputError(f"the proxy {printable_url(proxy)} is not an http, https or socks5 URL") from None
-
-
-def open_ahead(manager: Any, url: str, count: int, timeout: float) -> None:
-    """Connect in the background. urllib3 has no public way to do that without a request."""
-    pool = manager.connection_from_url(url)
-    for connection in [pool._get_conn() for _index in range(count)]:
-        start_thread(partial(_connect, pool, connection, timeout))
-
-
-def _connect(pool: Any, connection: Any, timeout: float) -> None:
-    try:
-        connection.timeout, began = timeout, time.monotonic()
-        connection.connect()
-        tls = connection.sock
-        # Its session ticket comes after the handshake, and urllib3 takes a socket with unread bytes for a closed one.
-        is_ticket_due = isinstance(tls, ssl.SSLSocket) and tls.version() == "TLSv1.3"
-        if is_ticket_due and urllib3.util.wait_for_read(tls, time.monotonic() - began):
-            tls.setblocking(False)
-            with contextlib.suppress(ssl.SSLWantReadError):
-                tls.recv(1)
-                raise ConnectionError
-            tls.settimeout(timeout)
-    except (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError, ValueError):
-        # The request that gets it connects again, and reports what is wrong.
-        connection.close()
-    finally:
-        pool._put_conn(connection)
 
 
 def _socks_pool(proxy: str, options: dict[str, Any]) -> Any:

@@ -2,10 +2,16 @@
 
 import threading
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.threads import for_each
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 from sandbox import Respond, eventually
+from sandbox.server import hang_up
 from support.addons import addon, column
 from support.engine import Engine
 from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
@@ -47,9 +53,9 @@ def test_a_first_run_writes_each_object_once_and_an_unchanged_one_only_lists(eng
 
 
 @pytest.mark.versions
-def test_the_connections_for_the_lists_open_during_discovery_and_are_used(engine, proxy):
+def test_the_connections_for_the_lists_open_during_discovery_and_are_used(engine, proxy, cluster):
     bodies, lists = five_kinds(3), threading.Barrier(5)
-    engine.apply(*bodies)
+    engine.apply(*bodies, kubeconfig=cluster.kubeconfig)
 
     def hold(request):
         if "limit" in request.query:
@@ -57,14 +63,28 @@ def test_the_connections_for_the_lists_open_during_discovery_and_are_used(engine
         else:
             eventually(lambda: proxy.connections >= 5)
 
-    def connections():
-        proxy.clear()
-        engine.apply(*bodies)
-        return proxy.connections
-
     proxy.intercept(hold)
-    # One that is not quite open in time is not waited for.
-    eventually(lambda: connections() == 5)
+    engine.apply(*bodies)
+    assert proxy.connections == 5
+
+
+@pytest.mark.versions
+def test_a_connection_that_was_opened_ahead_and_then_dropped_fails_no_request(proxy):
+    options = check_apply({"kubeconfig": str(proxy.kubeconfig), "definition": config_map("a")})
+    together = threading.Barrier(3)
+
+    def hold(_request):
+        together.wait(60)
+
+    with closing(Session(options, Feedback(), concurrency=3)) as session:
+        session.client.expect(first=1, then=3)
+        session.client.get("/version")
+        eventually(lambda: len(proxy.open_connections()) == 3)
+        for connection in proxy.open_connections():
+            hang_up(connection)
+        proxy.intercept(hold)
+        for_each(["/version"] * 3, session.client.get, workers=3)
+    assert proxy.connections == 6
 
 
 def test_a_default_that_the_record_has_seen_costs_no_dry_run(app, engine, proxy):
