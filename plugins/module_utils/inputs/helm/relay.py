@@ -19,6 +19,7 @@ from ...cluster.client import JSON, Client
 from ...cluster.errors import Cause, ClusterError
 from ...common.errors import SlipwayError
 from ...common.threads import start_thread
+from .absences import Absences
 from .view import View
 
 
@@ -37,17 +38,21 @@ class Relay(socketserver.ThreadingTCPServer):
         self.failure: SlipwayError | None = None
         # Helm asks again for each `lookup`, one request after another, and charts repeat theirs.
         self.read = functools.cache(self._read)
+        self._absences = Absences(client)
 
     def _read(self, target: str, accept: str) -> tuple[int, str, bytes] | ClusterError:
         """An absence is an answer. Other errors are raised, and so not remembered."""
+        path, absence = target.partition("?")[0], ClusterError(Cause.NOT_FOUND, "not found")
+        status, content_type, answer = 200, JSON, b""
         try:
-            status, content_type, answer = self.client.forward(target, accept)
-            absence = ClusterError(Cause.NOT_FOUND, "not found")
+            if not self._absences.include(path):
+                status, content_type, answer = self.client.forward(target, accept)
         except ClusterError as error:
             if not is_absence(error):
                 raise
-            status, content_type, answer, absence = 200, JSON, b"", error.with_traceback(None)
-        seen = self.view.of(target.partition("?")[0], answer or None)
+            absence = error.with_traceback(None)
+            self._absences.note(path)
+        seen = self.view.of(path, answer or None)
         return absence if seen is None else (status, content_type, seen)
 
     def kubeconfig(self) -> bytes:
