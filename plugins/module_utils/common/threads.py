@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import threading
 import time
@@ -13,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SIGNAL_CHECK_SECONDS = 0.2
+_M_ARENA_MAX = -8
 
 
 def start_thread(target: Callable[[], None]) -> threading.Thread:
@@ -20,6 +22,14 @@ def start_thread(target: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=contextvars.copy_context().run, args=(target,), daemon=True)
     thread.start()
     return thread
+
+
+def share_one_heap() -> None:
+    """glibc gives threads up to eight heaps for each core, and what one has freed is of no use to the others."""
+    with contextlib.suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:

@@ -12,6 +12,7 @@ from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
+from ..common.threads import share_one_heap
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
 from ..fleet.approval import approval_of, approved_parts, demand_as_planned
@@ -56,6 +57,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if options["drift"]:
             raise InputError(complaint)
         feedback.warn(complaint)
+    share_one_heap()
     manifests = _load_all(options["addons"], feedback.warn)
     needs = {each["name"]: each["needs"] for each in options["addons"]}
     selected = select(
