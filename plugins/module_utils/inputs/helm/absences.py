@@ -26,7 +26,7 @@ class Absences:
             self._collections.add(path.rpartition("/")[0])
 
     def include(self, path: str) -> bool:
-        collection, _, name = path.rpartition("/")
+        collection, _slash, name = path.rpartition("/")
         names = self._names_in(collection) if collection in self._collections else None
         return names is not None and unquote(name) not in names
 
