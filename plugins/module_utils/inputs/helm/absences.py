@@ -14,7 +14,7 @@ _METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}
 
 
 class Absences:
-    """Lists a collection only once an object was missing from it, so an upgrade pays nothing."""
+    """Lists a collection only once an object was missing from it, so objects that all exist cost no list."""
 
     def __init__(self, client: Client) -> None:
         self._collections: set[str] = set()
