@@ -21,7 +21,12 @@ class Site:
         self.name = self.node.name
 
     def place(self, *bodies, ready=None):
-        """On the first node, with `ready` pods in the end."""
+        """On the first node, with `ready` of their pods in the end."""
+
+        def count(pods):
+            return sum(pod["metadata"]["labels"]["app"] in apps for pod in pods)
+
+        apps = {each["metadata"]["name"] for each in bodies}
         self.cordon(self.spare.name)
         for body in bodies:
             spec = body["spec"] if body["kind"] == "Pod" else body["spec"]["template"]["spec"]
@@ -29,8 +34,8 @@ class Site:
             spec.setdefault("nodeName", self.name if body["kind"] == "Pod" else None)
             self.api.create({**body, "metadata": {**body["metadata"], "namespace": self.namespace}})
         wanted = sum(each["spec"].get("replicas", 1) for each in bodies)
-        eventually(lambda: len(self.pods(self.name)) >= wanted)
-        eventually(lambda: len(self.ready(self.name)) >= (wanted if ready is None else ready))
+        eventually(lambda: count(self.pods(self.name)) >= wanted)
+        eventually(lambda: count(self.ready(self.name)) >= (wanted if ready is None else ready))
         self.cordon(self.spare.name, None)
 
     def budget(self, app, name=None, **spec):
