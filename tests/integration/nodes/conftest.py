@@ -1,15 +1,44 @@
+import contextlib
+
 import pytest
 
-from sandbox import Cluster, eventually
+from sandbox import ApiError, Cluster, Webhook, eventually
 from support.engine import Engine
-from support.objects import manifest, unique
+from support.objects import manifest, unique, webhook_configuration
 
 
 @pytest.fixture(scope="package")
 def cluster():
     """Not the shared one, whose tests count nodes."""
-    with Cluster() as cluster:
+    with Cluster() as cluster, cordons_in_force_at_once(cluster):
         yield cluster
+
+
+@contextlib.contextmanager
+def cordons_in_force_at_once(cluster):
+    """The scheduler may hear of a new pod before it hears of a cordon. Refused here, it chooses again."""
+    api = cluster.api
+
+    def review(request):
+        node = api.get("v1", "Node", request["object"]["target"]["name"])
+        if node and node["spec"].get("unschedulable"):
+            pod = api.get("v1", "Pod", request["name"], request["namespace"])
+            return {"allowed": "node.kubernetes.io/unschedulable" in str(pod and pod["spec"].get("tolerations"))}
+        return None
+
+    def is_called():
+        binding = manifest("v1", "Binding", "none", target={"name": "none"})
+        with contextlib.suppress(ApiError):  # there is no such pod
+            api.request("POST", "/api/v1/namespaces/default/pods/none/binding", binding)
+        return webhook.calls
+
+    with Webhook(cluster, review) as webhook:
+        webhook.start()
+        configuration = webhook_configuration(webhook, "cordons", ["pods/binding"], ["CREATE"])
+        del configuration["webhooks"][0]["namespaceSelector"]
+        api.create(configuration)
+        eventually(is_called)
+        yield
 
 
 class Site:

@@ -166,6 +166,8 @@ def test_a_successor_that_is_bound_to_the_node_fails_the_drain_and_the_cordon_go
     del volume["resources"]
     api.create(manifest("v1", "PersistentVolume", site.namespace, spec=volume))
     api.create(claim("data", site.namespace, volumeName=site.namespace))
+    # The scheduler can miss that a claim became bound, and then tries the pod again only after five minutes.
+    eventually(lambda: api.get("v1", "PersistentVolumeClaim", "data", site.namespace)["status"]["phase"] == "Bound")
     mounted = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
     site.place(workload("StatefulSet", "db", serviceName="db", pod_spec=mounted))
     until_refused = After(lambda _request: eventually(lambda: "Unschedulable" in str(site.pods())))
@@ -323,7 +325,8 @@ def test_an_annotation_that_cannot_be_read_is_named(site, drain, stored, cause):
 def test_selected_nodes_are_all_cordoned_before_a_pod_goes(site, proxy):
     site.place(pod("alone"))
     Engine(kubeconfig=proxy.kubeconfig).drain(label_selectors=[f"site={site.namespace}"], force=True)
-    assert [each.method for each in proxy.writes()[:3]] == ["PATCH", "PATCH", "POST"]
+    # A cordon is sent again if a controller has written to the Node meanwhile.
+    assert [each.method for each in proxy.writes() if each.status != 409][:3] == ["PATCH", "PATCH", "POST"]
 
 
 def test_a_rerun_finishes_what_a_killed_run_began(site, drain, playbook):
