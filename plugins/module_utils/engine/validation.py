@@ -72,8 +72,6 @@ class Validation:
         try:
             outcome = self._dry_run()
         except ClusterError as refusal:
-            if refusal.cause is not Cause.INVALID or not refusal.complaints:
-                raise
             return self._repaired(refusal)
         change, live, wanted = self._change, self._live, self._existing.wanted
         if stays_headless(wanted, live, outcome, self._manager):
@@ -86,8 +84,11 @@ class Validation:
             if not differs_by_admission(change.body, live, outcome, self._manager):
                 return replace(change, verb=Verb.NOTHING)
             self._check_is_current(outcome)
-        # The server may refuse the object without the removed fields, or fill in defaults for them.
-        predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
+        try:
+            # The server may refuse the object without the removed fields, or fill in defaults for them.
+            predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
+        except ClusterError as refusal:
+            return self._repaired(refusal)
         return explain(change, self._existing, predicted)
 
     def _dry_run(self) -> Json:
@@ -108,6 +109,8 @@ class Validation:
 
     def _repaired(self, refusal: ClusterError) -> Change:
         """The merge of a valid manifest into a valid object may be invalid. Find the least that must go."""
+        if refusal.cause is not Cause.INVALID or not refusal.complaints:
+            raise refusal
         body = self._change.body
         base = applied_locally(body, without(self._live, self._change.removed, body), self._manager)
         obstacles = suspects(refusal.complaints, body, {**base, "metadata": self._live["metadata"]})
@@ -128,10 +131,13 @@ class Validation:
         self._check_is_current(origin)
         predicted = self._stored_as(target)
         is_same = same_json(content(predicted), content(live))
+        if not is_same:
+            self._check_is_current(predicted)
         if is_same and change.duplicate_keys and not change.patch and not own_updates_as_applied(live, self._manager):
             return replace(change, verb=Verb.NOTHING)
         patch = [*([] if is_same else content_patch(live, target)), *change.patch]
-        change = replace(change, patch=patch, removed=[*change.removed, *obstacles], force=True, is_pinned=True)
+        elsewhere = [path for path in change.removed if all(path[: len(each)] != each for each in obstacles)]
+        change = replace(change, patch=patch, removed=[*elsewhere, *obstacles], force=True, is_pinned=True)
         return explain(change, self._existing, predicted)
 
     def _is_about_the_transition(self, refusal: ClusterError) -> bool:

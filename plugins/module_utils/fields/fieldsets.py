@@ -56,6 +56,12 @@ def holds(fields: Fields, path: Path) -> bool:
     return not fields or SELF in fields
 
 
+def inside(fields: Fields, path: Path) -> Fields:
+    for element in path:
+        fields = fields.get(element, {})
+    return children(fields)
+
+
 def union(left: Fields, right: Fields) -> Fields:
     if not left:
         return right

@@ -7,7 +7,7 @@ defaults and what a partial manifest never named, stays untouched.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.objects import LAST_APPLIED, Json, annotation, pointer
@@ -21,6 +21,7 @@ from .fieldsets import (
     children,
     fields_of,
     holds,
+    inside,
     locate,
     managers,
     own_entry,
@@ -54,14 +55,14 @@ def hand_over(wanted: Json, live: Json, manager: str, predecessors: Sequence[Jso
         handed = union(handed, fields_of(entry) if gives_all else given)
         if kept and not gives_all:
             staying.append({**entry, "fieldsV1": kept})
-    patch = [_with_managers(live, manager, staying, handed)] if handed else []
+    others = all_fields(staying)
+    patch = [_with_managers(live, manager, staying, _without_shared_maps(handed, others))] if handed else []
     copy = path_of("metadata", "annotations", LAST_APPLIED)
     if is_foreign and annotation(live, LAST_APPLIED) and manager != "kubectl":
         # It goes stale with our first change, and for a Secret it holds the values.
         patch.append({"op": "remove", "path": pointer("metadata", "annotations", LAST_APPLIED)})
-    others = all_fields(staying)
-    going = (path for path in removed if path != copy and not holds(others, path) and locate(path, live))
-    return Handover(patch, list(dict.fromkeys(going)))
+    going = (each for path in removed for each in _unshared(path, handed, others))
+    return Handover(patch, list(dict.fromkeys(path for path in going if path != copy and locate(path, live))))
 
 
 def own_updates_as_applied(live: Json, manager: str) -> list[Json]:
@@ -110,6 +111,27 @@ def _divide(
             if part:
                 given[element] = part
     return kept, given
+
+
+def _without_shared_maps(fields: Fields, others: Fields) -> Fields:
+    """Whoever owns a map of no schema would remove it with all that others have put into it."""
+    result: Fields = {}
+    for element, child in fields.items():
+        theirs, is_field = children(others.get(element, {})), element.startswith("f:")
+        if not theirs or not (child or is_field):
+            result[element] = child
+        elif rest := _without_shared_maps(children(child) if is_field else child, theirs):
+            result[element] = rest
+    return result
+
+
+def _unshared(path: Path, handed: Fields, others: Fields) -> Iterator[Path]:
+    """What goes of a dropped field. A map keeps what others have put into it, and an item of a list does not."""
+    if holds(others, path) or (path[-1].startswith("f:") and inside(others, path)):
+        for element in inside(handed, path):
+            yield from _unshared((*path, element), handed, others)
+    else:
+        yield path
 
 
 def _goes_whole(path: Path, fields: Fields) -> bool:

@@ -1,9 +1,12 @@
 """Taking an object over from the tool that made it."""
 
+import json
+
 import pytest
 
 from support.engine import actions, assert_unchanged, reasons
 from support.objects import (
+    CustomKind,
     config_map,
     container,
     deployment,
@@ -72,6 +75,50 @@ def test_adoption_may_replace_a_field_by_one_that_excludes_it(kubectl_apply, eng
     for check in (True, False):
         assert actions(engine.apply(new, check=check)) == {"a": "updated"}
     assert container(live(new))["readinessProbe"].keys() & {"httpGet", "tcpSocket"} == {"tcpSocket"}
+
+
+def assert_goes_as_planned(engine, proxy, body, **options):
+    plan, result = (engine.apply(body, check=check, **options)["objects"][0] for check in (True, False))
+    assert (plan["changes"], plan["reason"]) == (result["changes"], result["reason"])
+    assert_unchanged(engine, proxy, body, **options)
+    return result["reason"]
+
+
+@pytest.mark.parametrize("adopt", ["auto", "always"])
+@pytest.mark.parametrize(
+    ("key", "applied", "added", "left"),
+    [
+        ("resources", {}, {"limits": {"cpu": "1"}}, {"limits": {"cpu": "1"}}),
+        ("securityContext", {"runAsUser": 1}, {"runAsGroup": 2}, {"runAsGroup": 2}),
+        # Neither a probe without a handler nor a variable without a name can stay.
+        ("readinessProbe", {"httpGet": {"port": 80}}, {"timeoutSeconds": 7}, None),
+        ("env", [{"name": "A", "value": "1"}], [{"name": "A", "value": "2"}], None),
+    ],
+)
+def test_a_dropped_block_that_someone_added_to(
+    kubectl_apply, cluster, engine, proxy, live, namespace, key, applied, added, left, adopt
+):
+    kubectl_apply(deployment("a", replicas=0, container={key: applied}))
+    patch = {"spec": {"template": {"spec": {"containers": [{"name": "app", key: added}]}}}}
+    cluster.kubectl("patch", "deployment", "a", "-n", namespace, "--field-manager=operator", "-p", json.dumps(patch))
+    engine.wait(kind="Deployment")
+
+    reason = assert_goes_as_planned(engine, proxy, deployment("a", replicas=0), adopt=adopt)
+
+    assert container(live(deployment("a"))).get(key) == left
+    assert reason.count(key) == len(applied)
+
+
+@pytest.mark.parametrize("adopt", ["auto", "always"])
+def test_a_dropped_map_of_no_schema_that_someone_added_to(kubectl_apply, engine, proxy, live, edit, adopt):
+    kind = CustomKind()
+    engine.apply(kind.definition, wait=True)
+    kubectl_apply(kind("a", {"size": 1, "tuning": {"old": 1}}))
+    edit(kind("a"), {"spec": {"tuning": {"theirs": 1}}}, manager="operator")
+
+    assert_goes_as_planned(engine, proxy, kind("a", {"size": 1}), adopt=adopt)
+
+    assert live(kind("a"))["spec"] == {"size": 1, "tuning": {"theirs": 1}}
 
 
 def test_a_small_manifest_may_be_whole(kubectl_apply, engine, live):

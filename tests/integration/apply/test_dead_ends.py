@@ -124,6 +124,20 @@ def test_a_container_may_list_a_port_twice(engine, live, gets_through, action):
     assert ports_of(live(twice)) == [("http", 8080), ("metrics", 9090)]
 
 
+def test_a_write_between_the_dry_runs_of_a_doubled_port_is_no_change(engine, proxy, edit):
+    twice = with_ports(http=8080, metrics=8080)
+    engine.apply(twice)
+    pending = [{"metadata": {"annotations": {"theirs": "1"}}}]
+
+    def write_meanwhile(request):
+        if request.headers["Content-Type"] == "application/json-patch+json" and pending:
+            edit(twice, pending.pop())
+
+    proxy.intercept(write_meanwhile)
+    assert_unchanged(engine, proxy, twice)
+    assert not pending
+
+
 ALTERNATIVES = {
     "probe": [{"container": {"readinessProbe": {handler: {"port": 80}}}} for handler in ("httpGet", "tcpSocket")],
     "volume": [
