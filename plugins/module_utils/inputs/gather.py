@@ -14,6 +14,7 @@ from ..common.limits import MAX_INPUT_BYTES, LimitError, too_large
 from ..common.objects import Json
 from ..common.redaction import printable_url
 from ..common.text import is_url
+from ..manifests.decode import is_blank
 from ..manifests.load import Source
 from .download import download
 from .files import TEMPLATE_SUFFIXES, expand, find
@@ -31,6 +32,7 @@ class Gathered:
     ) -> None:
         self.sources: list[Source] = []
         self.faults: list[str] = []
+        self.empty_files: list[str] = []
         self._directories = directories
         self._decrypt = decrypt
         self._feedback = feedback or Feedback()
@@ -56,7 +58,7 @@ class Gathered:
                 url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)
                 timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
                 produce = partial(download, url, checksum, self._feedback, **timeouts)
-                self.add(printable_url(url), partial(fetch, checksum, produce) if checksum else produce)
+                self._add_file(printable_url(url), partial(fetch, checksum, produce) if checksum else produce)
                 continue
             try:
                 paths = expand(item, self._directories)
@@ -64,7 +66,7 @@ class Gathered:
                 self.faults.append(str(error))
                 continue
             for path in paths:
-                self.add(path, partial(self.read, path))
+                self._add_file(path, partial(self.read, path))
 
     def add_template(self, options: Json, directories: Sequence[str], render: Callable[..., bytes], omit: str) -> None:
         for item in options["template"] or ():
@@ -75,7 +77,7 @@ class Gathered:
                 self.faults.append(str(error))
                 continue
             for path in paths:
-                self.add(f"{path} (rendered)", partial(render, path, **delimiters), omit=omit)
+                self.add(f"{path} (rendered)", partial(self._render, render, path, delimiters), omit=omit)
 
     def add_kustomize(self, options: Json) -> None:
         for directory in options["kustomize"] or ():
@@ -91,6 +93,18 @@ class Gathered:
             return read_on_host(path)
         data = read(path)
         return self._decrypt(data, path) if is_vault(data) else data
+
+    def _add_file(self, name: str, produce: Callable[[], bytes]) -> None:
+        self.add(name, lambda: self._note_if_empty(name, produce()))
+
+    def _render(self, render: Callable[..., bytes], path: str, delimiters: dict[str, str]) -> bytes:
+        self._note_if_empty(path, self.read(path))
+        return render(path, **delimiters)
+
+    def _note_if_empty(self, name: str, data: bytes) -> bytes:
+        if is_blank(data):
+            self.empty_files.append(name)
+        return data
 
     def _build(self, directory: str, *, with_helm: bool) -> bytes:
         return build(find(directory, self._directories), with_helm=with_helm)

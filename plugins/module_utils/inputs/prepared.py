@@ -47,7 +47,7 @@ def prepare_input(
         gathered.add_definition(options["definition"], omit=omit)
         if not options["remote_src"]:
             gathered.add_kustomize(options)
-        options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults}
+        options["prepared"] = {"sources": gathered.sources, "faults": gathered.faults, "empty": gathered.empty_files}
         if options["remote_src"]:
             checksums = filter(None, (dig(each, "checksum") for each in options["src"] or ()))
             options["prepared"]["cached"] = {each: cache.get(each) for each in checksums}
@@ -115,6 +115,7 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
         here.add_kustomize(options)
     # Kept for `place_of_field`.
     prepared["loaded"] = here.sources
+    prepared["empty_on_host"] = here.empty_files
     manifests = load(here.sources, warn, faults=[*prepared["faults"], *here.faults])
     # A hook may be in the cluster all the same, so a deletion still names it.
     if options["state"] == "absent":

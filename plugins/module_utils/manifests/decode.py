@@ -11,6 +11,11 @@ BOM = "\ufeff"
 _LEADING_MARKS = re.compile(f"^{BOM}+", re.MULTILINE)
 
 
+def is_blank(data: bytes) -> bool:
+    """Return whether a file has nothing but white space, byte order marks, or the zeros that a crash leaves."""
+    return not data.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")
+
+
 def decode(data: bytes, name: str) -> str:
     encoding = json.detect_encoding(data)
     try:

@@ -30,6 +30,16 @@ def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | N
     return transform(manifests, options, namespace, warn, is_whole=not options["helm"])
 
 
+def empty_files(options: Json) -> list[str]:
+    """Return the files and URLs of `src` and `template` that are empty, as a failed export leaves them.
+
+    A file with only comments is not empty, nor is a template that renders to nothing. Call `load_input` first, since
+    it reads the files of `remote_src`.
+    """
+    prepared = options["prepared"] or {}
+    return [*prepared.get("empty_on_host", ()), *prepared.get("empty", ())]
+
+
 def chart_task(options: Json, session: Session) -> ChartTask | None:
     def changed(manifests: Sequence[Manifest], *, is_whole: bool) -> list[Manifest]:
         namespace = options["namespace"] or session.default_namespace
