@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
-from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Json, namespace_identity, uid_of
+from ..common.errors import TransientError
+from ..common.objects import POD_RUNNERS, Json, namespace_identity, uid_of
 from ..common.text import some
 from ..plan.desired import Desired
 from ..plan.operations import Delete
@@ -17,12 +18,14 @@ from ..plan.outcome import Action
 from ..readiness.goal import Goal
 from ..readiness.rules import why_still_there
 from .context import Context, step_for
-from .owned_pods import OwnedPods
+from .dependents import Dependents
 from .scheduler import Step
 from .wait import Wait
 
 # Even a CRD with no resources takes a moment to go, however little time the user allows.
 _MIN_TIMEOUT = 5
+# An operator may still be creating something for a resource that has just been deleted.
+_OPERATOR_LAG_SECONDS = 1
 _GONE = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
 
 
@@ -59,27 +62,23 @@ def in_waves(
 ) -> None:
     """What an operator may have to finalize must be gone before the operator goes.
 
-    With `wait`, so must pods before what they use.
+    With `wait`, so must what a workload or a custom resource owns, before what it may use.
     A target that has failed already is not tried, but holds back what it may need.
     """
     journal = context.journal
     waves: defaultdict[int, list[Desired]] = defaultdict(list)
-    workloads = [each for each in targets if wait and wait.awaits_pods_of(each)]
-    ends = (CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, *([WORKLOAD_REMOVAL] if workloads else ()))
+    wait = wait if context.policy.wait else None
+    has_workloads = wait and any(each.identity.built_in_kind in POD_RUNNERS for each in targets)
+    ends = (CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, *([WORKLOAD_REMOVAL] if has_workloads else ()))
     for target in targets:
         waves[sum(removal_tier(target.identity) > end for end in ends)].append(target)
     order = [waves[number] for number in sorted(waves)]
     for index, wave in enumerate(order):
         later = [each for rest in order[index + 1 :] for each in rest if not journal[each].error]
-        if wait and workloads and workloads[0] in wave:
-            _delete_wave(context, wave, attempt, until_gone=until_gone)
-            if later and not any(journal[each].error for each in wave):
-                wait.until(Goal("absent"), workloads)
+        if wait and any(map(_may_own_pods, wave)):
+            _delete_owners(context, wave, attempt, wait, until_gone=until_gone, is_last=not later)
         else:
-            owners = [each for each in wave if wait and wait.covers(each) and _may_own_pods(context, each)]
-            pods = context.cluster.wait(partial(_find_owned_pods, context, owners)) or {}
-            _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later or pods))
-            _await_owned_pods(context, pods)
+            _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
         stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
         if stuck:
             for each in later:
@@ -112,37 +111,69 @@ def _delete_wave(
             journal.fail(target, wait.error, Action.ABSENT)
 
 
-def _may_own_pods(context: Context, target: Desired) -> bool:
-    return removal_tier(target.identity) == CUSTOM_RESOURCE_REMOVAL and not context.journal[target].error
+def _delete_owners(
+    context: Context,
+    wave: Sequence[Desired],
+    attempt: Callable[[Desired], None],
+    wait: Wait,
+    *,
+    until_gone: bool,
+    is_last: bool,
+) -> None:
+    """Delete a wave with workloads or custom resources, and wait until what they own is gone.
+
+    `wait_exclude` does not lift this wait: it usually names an object that never reports being ready.
+    """
+    journal = context.journal
+    # A workload that the wait covers is deleted in the foreground, and so outlasts its pods.
+    workloads = [each for each in wave if wait.awaits_pods_of(each)]
+    owners = [each for each in wave if _may_own_pods(each) and each not in workloads and not journal[each].error]
+    groups = _by_namespace(context, owners)
+    has_dependents = [
+        context.cluster.wait(
+            partial(context.retry, f"listing what {group[0].identity} owns", each.look_before_deletion)
+        )
+        for each, group in groups.items()
+    ]
+    may_have_finalizers = _is_custom(wave[0]) and (not is_last or any(has_dependents))
+    _delete_wave(context, wave, attempt, until_gone=until_gone or may_have_finalizers)
+    if (owners or not is_last) and not any(journal[each].error for each in wave):
+        wait.until(Goal("absent"), [*workloads, *owners])
+    context.cluster.wait(partial(_await_dependents, context, groups))
 
 
-def _find_owned_pods(context: Context, owners: Sequence[Desired]) -> dict[OwnedPods, list[Desired]]:
-    by_namespace: defaultdict[str, list[Desired]] = defaultdict(list)
+def _is_custom(target: Desired) -> bool:
+    return removal_tier(target.identity) == CUSTOM_RESOURCE_REMOVAL
+
+
+def _may_own_pods(target: Desired) -> bool:
+    return _is_custom(target) or target.identity.built_in_kind in POD_RUNNERS
+
+
+def _by_namespace(context: Context, owners: Sequence[Desired]) -> dict[Dependents, list[Desired]]:
+    groups: defaultdict[str, list[Desired]] = defaultdict(list)
     for each in owners:
-        by_namespace[context.journal[each].target.identity.namespace].append(each)
-    found = {}
-    for namespace, group in by_namespace.items():
-        pods = OwnedPods(context, namespace, {context.journal[each].uid for each in group})
-        try:
-            if context.retry(f"looking for the pods of {group[0].identity}", pods.look):
-                found[pods] = group
-        except SlipwayError as error:
-            context.warn(f"The pods of {group[0].identity} are not waited for: {error}")
-    return found
+        groups[context.journal[each].target.identity.namespace].append(each)
+    return {
+        Dependents(context, namespace, [context.journal[each].uid for each in group]): group
+        for namespace, group in groups.items()
+    }
 
 
-def _await_owned_pods(context: Context, found: Mapping[OwnedPods, Sequence[Desired]]) -> None:
+def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Desired]]) -> None:
     journal, timeout = context.journal, max(context.policy.wait_timeout, _MIN_TIMEOUT)
     waits = {
-        pods: Step(str(group[0].identity), pods.demand_gone, 0, False, [], timeout)
-        for pods, group in found.items()
-        if all(journal[each].is_settled for each in group)
+        dependents: Step(str(group[0].identity), dependents.demand_gone, 0, False, [], timeout)
+        for dependents, group in groups.items()
+        if not any(journal[each].error or journal[each].unsettled for each in group)
     }
+    if waits:
+        time.sleep(_OPERATOR_LAG_SECONDS)
     context.run_steps({}, list(waits.values()))
-    for pods, wait in waits.items():
+    for dependents, wait in waits.items():
         if wait.error:
-            journal.problems.append(f"{some([each.identity for each in found[pods]])}: {wait.error}")
-            for each in found[pods]:
+            journal.problems.append(f"{some([each.identity for each in groups[dependents]])}: {wait.error}")
+            for each in groups[dependents]:
                 journal.sight(each, is_settled=True, unsettled=str(wait.error))
 
 

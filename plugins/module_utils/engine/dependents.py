@@ -1,0 +1,112 @@
+"""Find the objects that the garbage collector deletes after their owner, so that a removal can wait for them.
+
+A deletion in the foreground would wait for them too, but it stops pods that the operator's finalizer may still need.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..cluster.errors import ClusterError
+from ..common.errors import TransientError
+from ..common.objects import Json, group_of, identity_of, is_built_in, is_terminating, mappings, uid_of
+from ..common.resources import PODS, Resource
+from ..common.threads import for_each
+from ..readiness.rules import why_still_there
+from .context import Context
+
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+# These mirror other objects, and listing them is slow or brings a deprecation warning.
+_IGNORED_KINDS = ("Event", "Endpoints", "ComponentStatus", "PodMetrics", "NodeMetrics")
+
+
+class Dependents:
+    """What the objects with these uids own, directly or through others. An empty namespace means the whole cluster.
+
+    An owner in between may come and go between two looks. So an object whose owner is gone counts as a dependent,
+    unless an earlier look has shown that owner to be someone else's.
+    """
+
+    def __init__(self, context: Context, namespace: str, uids: Collection[str]) -> None:
+        self._context = context
+        self._namespace = namespace
+        self._roots = set(uids)
+        self._unrelated: set[str] = set()
+        self._objects: dict[str, Json] = {}
+        self._listed: dict[tuple[str, str], Resource] = {}
+        self._awaited: Json | None = None
+
+    def look_before_deletion(self) -> bool:
+        """Return whether there are any dependents. What has lost its owner already is someone else's."""
+        self._list_all()
+        self._unrelated = {each["uid"] for body in self._objects.values() for each in _owners(body)}
+        self._unrelated -= self._objects.keys()
+        return bool(self._find())
+
+    def demand_gone(self) -> None:
+        """Raise a transient error that names a dependent, if one is left."""
+        self._awaited = self._still_terminating()
+        if self._awaited is None:
+            self._list_all()
+            self._awaited = min(self._find(), key=lambda body: body["kind"] != "Pod", default=None)
+        if self._awaited:
+            raise TransientError(f"{identity_of(self._awaited)} is not gone: {why_still_there(self._awaited)}")
+
+    def _still_terminating(self) -> Json | None:
+        """Read the dependent that was named last. While it is being deleted, there is no need to list everything."""
+        if self._awaited is None or not is_terminating(self._awaited):
+            return None
+        identity = identity_of(self._awaited)
+        live = self._context.session.client.find(self._listed[identity.group_kind].path_of(identity))
+        return live if live and uid_of(live) == uid_of(self._awaited) else None
+
+    def _find(self) -> list[Json]:
+        found: dict[str, Json] = {}
+
+        def goes(owner: Json) -> bool:
+            uid = owner["uid"]
+            return uid in self._roots or uid in found or (self._is_gone(owner) and uid not in self._unrelated)
+
+        def goes_along(body: Json) -> bool:
+            owners = _owners(body)
+            return any(map(goes, owners)) and all(goes(each) or self._is_gone(each) for each in owners)
+
+        while more := {uid: body for uid, body in self._objects.items() if uid not in found and goes_along(body)}:
+            found.update(more)
+        self._unrelated = self._unrelated.union(self._objects).difference(found)
+        return list(found.values())
+
+    def _is_gone(self, owner: Json) -> bool:
+        return (group_of(owner["apiVersion"]), owner["kind"]) in self._listed and owner["uid"] not in self._objects
+
+    def _list_all(self) -> None:
+        discovery = self._context.session.discovery
+        served = discovery.namespaced_kinds() if self._namespace else reversed(discovery.all_served())
+        kinds = {(each.group, each.kind): each for each in served if each.kind not in (*_IGNORED_KINDS, PODS.kind)}
+        self._objects, self._listed = {}, {}
+        for_each(kinds.values(), self._list, workers=self._context.policy.concurrency)
+        # Pods come last, since a workload may make one just before it goes.
+        self._list(PODS)
+
+    def _list(self, resource: Resource) -> None:
+        try:
+            listing = self._context.session.client.get(resource.path(self._namespace), accept=_METADATA_ONLY)
+        except ClusterError as error:
+            # A kind that may not be listed, or someone else's broken API, must not hold up the removal.
+            if error.transient and is_built_in(resource.group):
+                raise
+            if resource is PODS:
+                self._context.warn(f"The pods that the deleted objects own are not waited for: {error}")
+            return
+        self._listed[resource.group, resource.kind] = resource
+        for item in mappings(listing, "items"):
+            metadata = {key: value for key, value in item["metadata"].items() if key != "managedFields"}
+            self._objects[uid_of(item)] = {
+                "apiVersion": resource.api_version,
+                "kind": resource.kind,
+                "metadata": metadata,
+            }
+
+
+def _owners(body: Json) -> list[Json]:
+    return mappings(body, "metadata", "ownerReferences")
