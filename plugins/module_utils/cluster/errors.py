@@ -57,8 +57,10 @@ _TRANSIENT = {
     Cause.EVICTION_REFUSED,
 }
 
+# A validating policy calls itself "ValidatingAdmissionPolicy", and a mutating one just "policy".
+_POLICY_DENIES = r"[Pp]olicy '[^']*'( with binding '[^']*')? denied request"
 _POLICY_NOT_SET_UP = (
-    r"AdmissionPolicy '[^']*'( with binding '[^']*')? denied request: failed to configure \w+: "
+    rf"{_POLICY_DENIES}: failed to configure \w+: "
     r"(failed to find resource referenced by paramKind|.* not yet synced to use for admission)"
 )
 # The first match wins. Denials come early, because a webhook may answer with any status and any words.
@@ -66,7 +68,7 @@ _BY_MESSAGE = [
     (re.compile(pattern), statuses, cause)
     for pattern, statuses, cause in (
         (_POLICY_NOT_SET_UP, (), Cause.PREREQUISITE_MISSING),
-        (r'admission webhook ".*" denied the request|ValidatingAdmissionPolicy .* denied request', (), Cause.DENIED),
+        (rf'admission webhook ".*" denied the request|{_POLICY_DENIES}', (), Cause.DENIED),
         (r"failed calling webhook|conversion webhook for .* failed", (), Cause.WEBHOOK_DOWN),
         (r"because it is being terminated", (403,), Cause.NAMESPACE_TERMINATING),
         (r"custom resource definition is terminating|object is being deleted", (403, 405, 409), Cause.BEING_DELETED),
@@ -88,7 +90,7 @@ _BY_MESSAGE = [
 ]
 _IMMUTABLE = re.compile(
     r"immutable|may not change|may not be changed|cannot change|cannot be changed|cannot be modified"
-    r"|updates to .* are forbidden",
+    r"|updates to .* are forbidden|cannot be set once created|cannot be cleared once set",
     re.IGNORECASE,
 )
 _NAMED_FIELD = re.compile(r'^(\.\S+): |unknown field "(.*?)"')

@@ -14,7 +14,10 @@ from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.complaints import Complaint, Fault
 
 DENIED = 'admission webhook "check.example.org" denied the request: '
+NOT_SYNCED = "with binding 'b' denied request: failed to configure binding: kind not yet synced to use for admission"
 RETRIED = [
+    (403, f"pods \"web\" is forbidden: policy 'p' {NOT_SYNCED}", Cause.PREREQUISITE_MISSING),
+    (422, f"ValidatingAdmissionPolicy 'p' {NOT_SYNCED}", Cause.PREREQUISITE_MISSING),
     (503, "the server is currently unable to handle the request", Cause.UNAVAILABLE),
     (500, "etcdserver: leader changed", Cause.UNAVAILABLE),
     (429, "Too many requests, please try again later.", Cause.THROTTLED),
@@ -26,6 +29,7 @@ RETRIED = [
     (409, 'object is being deleted: pods "web" already exists', Cause.BEING_DELETED),
 ]
 FINAL = [
+    (403, "policy 'p' with binding 'b' denied request: failed calling webhook", Cause.DENIED),
     (401, "Unauthorized", Cause.UNAUTHENTICATED),
     (403, 'pods is forbidden: User "ada" cannot create resource "pods"', Cause.FORBIDDEN),
     (503, DENIED + "try later", Cause.DENIED),
@@ -61,6 +65,8 @@ def test_a_404_tells_the_namespace_from_the_object():
     [
         ('Invalid value: "a": field is immutable', Cause.IMMUTABLE),
         ("Forbidden: updates to statefulset spec for fields other than 'replicas' are forbidden", Cause.IMMUTABLE),
+        ('Invalid value: "a": field cannot be set once created', Cause.IMMUTABLE),
+        ("Invalid value: null: field cannot be cleared once set", Cause.IMMUTABLE),
         ('Invalid value: "immutable": must be a number', Cause.INVALID),
     ],
 )
