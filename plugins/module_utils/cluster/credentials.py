@@ -15,6 +15,12 @@ from .errors import Cause, ClusterError
 from .tls import KeyPair
 
 _TOKEN_FILE_LIFETIME = 60
+# Seconds between the attempts to fetch one credential.
+_PAUSES = (0.1, 0.5)
+# A plugin that took this long to fail was probably waiting for the user, so it is not run again at once.
+_SLOW_FAILURE = 30
+# Seconds for which all requests share one failure, so that a thousand objects do not each run the plugin.
+_FAILURE_LIFETIME = 2
 
 
 class Credential(NamedTuple):
@@ -41,33 +47,47 @@ class Credentials:
         self._lock = threading.Lock()
         self._current: Credential | None = None
         self._unproven_renewal: Credential | None = None
-        self._failure: str | None = None
+        self._failure = ""
+        self._next_fetch = -math.inf
 
     def get(self) -> Credential:
         with self._lock:
             if self._current is None or self._current.expires <= time.time():
-                self._current = self._fetch_once()
+                self._current = self._fetch_or_fail()
             return self._current
 
     def renew(self, refused: Credential) -> bool:
         """After a 401: whether there is another credential to try. Many refusals of one cause one renewal."""
         with self._lock:
             if self._current is refused and refused is not self._unproven_renewal:
-                self._current = self._unproven_renewal = self._fetch_once()
+                self._current = self._unproven_renewal = self._fetch_or_fail()
             return self._current != refused
 
     def accepted(self, credential: Credential) -> None:
         if credential is self._unproven_renewal:
             self._unproven_renewal = None
 
-    def _fetch_once(self) -> Credential:
-        """A plugin that failed is not run again for each of a thousand objects."""
-        if self._failure is None:
+    def _fetch_or_fail(self) -> Credential:
+        """Fetch a credential. A failure is transient if the source has worked before in this task, and else final."""
+        has_worked = self._current is not None
+        if time.time() >= self._next_fetch:
             try:
-                credential = self._fetch()
+                credential = self._fetch_with_retries()
             except InputError as error:
                 self._failure = str(error)
+                self._next_fetch = time.time() + _FAILURE_LIFETIME if has_worked else math.inf
             else:
                 # With a clock that runs ahead every credential looks expired. Use it until it is refused.
                 return credential._replace(expires=math.inf) if credential.expires <= time.time() else credential
-        raise ClusterError(Cause.UNAUTHENTICATED, self._failure)
+        raise ClusterError(Cause.UNREACHABLE if has_worked else Cause.UNAUTHENTICATED, self._failure)
+
+    def _fetch_with_retries(self) -> Credential:
+        start = time.time()
+        for pause in _PAUSES:
+            try:
+                return self._fetch()
+            except InputError:
+                if time.time() - start > _SLOW_FAILURE:
+                    raise
+            time.sleep(pause)
+        return self._fetch()

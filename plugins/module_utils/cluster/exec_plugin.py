@@ -11,8 +11,11 @@ import tempfile
 from typing import IO
 
 from ..common.errors import InputError
+from ..common.limits import Budget
 from ..common.objects import Json, dig, mappings, timestamp
 from ..common.text import one_line
+from ..manifests.decode import decode
+from ..manifests.parse import parse
 from .credentials import Credential, bearer
 from .kubeconfig import Section
 from .tls import KeyPair
@@ -81,10 +84,12 @@ def _text(value: object) -> str:
 
 
 def _credential(output: bytes, place: str) -> Credential:
-    try:
-        status = dig(json.loads(output), "status")
-    except ValueError:
-        raise InputError(f"{place} did not print JSON") from None
+    # The parser's faults are not shown, since they could quote the credential.
+    documents = parse(decode(output, place), name=place, budget=Budget(), faults=[])
+    answer = next((document.value for document in documents), None)
+    if not isinstance(answer, dict):
+        raise InputError(f"{place} did not print JSON or YAML")
+    status = dig(answer, "status")
     token, certificate, key = (dig(status, name) for name in ("token", "clientCertificateData", "clientKeyData"))
     if not token and not (certificate and key):
         raise InputError(f"{place} gave neither a token nor a client certificate and key")

@@ -107,6 +107,29 @@ def test_a_token_that_is_still_refused_after_one_renewal_fails(plugin, runs, con
     assert len(runs()) == 2
 
 
+def failing_on(*numbers):
+    return SCRIPT.replace("cat ", f"case $(grep -c . runs) in {'|'.join(map(str, numbers))}) exit 1;; esac\ncat ", 1)
+
+
+def test_a_plugin_that_fails_once_at_the_start_is_run_again(whoami, plugin, config, cluster):
+    assert whoami(kubeconfig=config(plugin({"token": cluster.admin_token}, script=failing_on(1)))) == "admin"
+
+
+@pytest.mark.parametrize("failures", [[2], [2, 3, 4]], ids=["once", "for a while"])
+def test_a_plugin_that_fails_in_mid_run_is_retried(plugin, runs, config, cluster, namespace, monkeypatch, failures):
+    monkeypatch.setattr(credentials, "_FAILURE_LIFETIME", 0.1)
+    answers = [{"token": "revoked"}, *[{"token": cluster.admin_token}] * 4]
+    engine = Engine(kubeconfig=config(plugin(*answers, script=failing_on(*failures))), namespace=namespace)
+    assert engine.apply(*(config_map(f"c{index}") for index in range(20)))["summary"]["created"] == 20
+    assert len(runs()) == len(failures) + 2
+
+
+def test_a_plugin_may_print_yaml(as_in_kubectl, plugin, write, config, cluster):
+    status = f"status:\n  token: {cluster.admin_token}\n  expirationTimestamp: {in_seconds(600)}\n"
+    write("bin/answer-1", f"---\napiVersion: {API_VERSION}\nkind: ExecCredential\n{status}")
+    assert as_in_kubectl(write("config", config(plugin())))["username"] == "admin"
+
+
 def test_an_agent_that_the_plugin_leaves_running_is_not_waited_for(whoami, plugin, config, cluster, tmp_path):
     os.mkfifo(tmp_path / "release")
     entry = plugin({"token": cluster.admin_token}, script=f"{SCRIPT}cat ../release > /dev/null &\n")
@@ -121,6 +144,7 @@ def test_an_agent_that_the_plugin_leaves_running_is_not_waited_for(whoami, plugi
     [
         ({"script": "#!/bin/sh\necho 'run sso login' >&2; echo s3cret; exit 3"}, "exit code 3: run sso login"),
         ({"script": "#!/bin/sh\necho s3cret"}, "did not print JSON"),
+        ({"script": "#!/bin/sh\necho 'token: [s3cret'"}, "did not print JSON or YAML"),
         ({"script": "#!/bin/sh\necho '{}'"}, "neither a token nor a client certificate"),
         ({"command": "no-such-plugin", "installHint": "Install it."}, "No such file or directory. Install it."),
         ({"env": [{"name": "A=B", "value": "s3cret"}]}, "cannot be run"),
