@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
 from ..common.resources import Resource, api_root
-from ..common.text import closest
+from ..common.text import closest, is_near_miss
 from ..common.threads import call_all, for_each
 from .client import Client
 from .errors import Cause, ClusterError
@@ -31,9 +31,9 @@ class Discovery:
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def known(self, api_version: str, kind: str) -> Resource | None:
-        """From memory alone."""
+        """Return the resource of a kind that the server stores, from memory alone."""
         _read_at, resources = self._served.get(api_version, (0, []))
-        return next((resource for resource in resources if resource.kind == kind), None)
+        return next((resource for resource in resources if resource.kind == kind and resource.is_stored), None)
 
     def served(self, api_version: str, *, max_age: float = float("inf")) -> list[Resource]:
         with self._locks[api_version]:
@@ -48,9 +48,12 @@ class Discovery:
         if found is None:
             self.served(api_version, max_age=_FRESH_SECONDS)
             found = self.known(api_version, kind)
-        if found is None:
-            raise self._not_served(api_version, kind)
-        return found
+        if found:
+            return found
+        if any(each.kind == kind and not each.is_stored for each in self.served(api_version)):
+            reason = "it is a request that the server answers, and not an object that it stores"
+            raise ClusterError(Cause.INVALID, f"a {kind} cannot be applied: {reason}")
+        raise self._not_served(api_version, kind)
 
     def in_any_version(self, group: str, kind: str, preferred: str = "") -> Resource | None:
         """None only when the server says that it has no such kind. A failure to say is raised."""
@@ -85,6 +88,23 @@ class Discovery:
         similar = closest(name, (resource.kind for resource in self._everything(float("inf"))))
         hint = f" (did you mean {similar}?)" if similar else ""
         raise ClusterError(Cause.KIND_NOT_SERVED, f"the cluster serves no kind called {word}{hint}")
+
+    def misspelling(self, kind: str, group: str | None) -> str:
+        """Return a fault if a kind that the server lacks is a near miss of a built-in one, or is one of another group.
+
+        `group` is None if the user has named none. A kind in a custom group may just not be installed.
+        """
+        if group is not None and can_be_defined(group):
+            return ""
+        self.served("v1")
+        built_in = [each for each in self._everything(float("inf")) if is_built_in(each.group)]
+        exact = [each for each in built_in if each.answers_to(kind)]
+        near = [each for each in built_in if is_near_miss(kind, each.kind) or is_near_miss(kind, each.plural)]
+        if not (exact or near) or any(each.group == group and each.kind == kind for each in exact):
+            return ""
+        meant = min(exact or near, key=lambda each: abs(len(each.kind) - len(kind)))
+        place = "" if group is None else f" in the group {group}" if group else " in v1"
+        return f"the cluster serves no kind called {kind}{place}; did you mean {meant.kind} in {meant.api_version}?"
 
     def namesakes(self, resource: Resource, word: str) -> list[str]:
         """The preferred API version of each group in which `word`, which led to `resource`, names a kind."""
@@ -130,6 +150,7 @@ class Discovery:
                 entry["namespaced"],
                 has_status=f"{entry['name']}/status" in names,
                 short_names=tuple(entry.get("shortNames") or ()),
+                is_stored=entry.get("verbs") != ["create"],
             )
             for entry in _readable_first(entries)
             if "/" not in entry["name"]

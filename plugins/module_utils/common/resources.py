@@ -15,6 +15,8 @@ class Resource(NamedTuple):
     namespaced: bool
     has_status: bool = False
     short_names: tuple[str, ...] = ()
+    # False for a kind such as SubjectAccessReview, which is a request that the server answers and forgets.
+    is_stored: bool = True
 
     @property
     def group(self) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 MAX_MESSAGE_LINES = 30
+_SERIES = re.compile(r"[-_.]?\d+|[-_.][a-z]$")
 
 
 def count(number: int, noun: str) -> str:
@@ -28,6 +30,25 @@ def closest(word: str, candidates: Iterable[str]) -> str | None:
     by_folded = {candidate.lower(): candidate for candidate in candidates}
     matches = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.7)
     return by_folded[matches[0]] if matches else None
+
+
+def is_near_miss(word: str, name: str) -> bool:
+    """Return whether `word` looks like `name` with a typing mistake.
+
+    This is much stricter than `closest`, because callers refuse the input on its word. It allows another letter case,
+    one wrong, missing, extra or swapped letter, and in a long word two missing or extra ones. Names that differ only
+    in a number or a one-letter suffix, such as key1 and key2 or zone-a and zone-b, belong to a series.
+    """
+    short, long = sorted((word.lower(), name.lower()), key=len)
+    if short == long:
+        return word != name
+    if len(long) < 3 or _SERIES.sub("", short) == _SERIES.sub("", long):
+        return False
+    if len(short) < len(long):
+        letters = iter(long)
+        return len(long) - len(short) <= (2 if len(short) >= 6 else 1) and all(each in letters for each in short)
+    first, *others = [index for index in range(len(long)) if short[index] != long[index]]
+    return not others or (others == [first + 1] and sorted(short) == sorted(long))
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:

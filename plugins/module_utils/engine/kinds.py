@@ -7,20 +7,35 @@ from functools import partial
 
 from ..cluster.discovery import concerns_one_api
 from ..cluster.errors import ClusterError
+from ..common.errors import raise_faults
 from ..common.resources import Resource
 from ..common.threads import for_each
 from ..manifests.load import Manifest
 from ..plan.desired import Desired, from_manifests, resolve_scopes
 from .context import Context
 
+_ASKING = "asking the API server for its kinds"
+
 
 def resolve(
     context: Context, manifests: Sequence[Manifest], warn: Callable[[str], None] = lambda _text: None
 ) -> list[Desired]:
     given = from_manifests(manifests)
-    return resolve_scopes(
-        given, discover(context, given), context.default_namespace, warn, context.cluster.definitions()
-    )
+    resources = discover(context, given)
+    if context.policy.state == "absent":
+        _refuse_misspelt_kinds(context, [each for each in given if not resources[each.api_version, each.identity.kind]])
+    return resolve_scopes(given, resources, context.default_namespace, warn, context.cluster.definitions())
+
+
+def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> None:
+    """A deletion takes a kind that is not served for absent, so a typing mistake would pass for success."""
+    faults = []
+    for each in unserved:
+        check = partial(context.session.discovery.misspelling, each.identity.kind, each.identity.group)
+        # Old manifests and Helm releases rightly name kinds in the group that Kubernetes has since dissolved.
+        if each.identity.group != "extensions" and (fault := context.retry(_ASKING, check)):
+            faults.append(f"{each.source}: {fault}")
+    raise_faults(faults)
 
 
 def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, str], Resource | None]:
@@ -40,7 +55,7 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
     context.session.client.expect(first=len(versions), then=len(lists))
     for_each(
         versions,
-        lambda version: context.retry("asking the API server for its kinds", partial(read, version)),
+        lambda version: context.retry(_ASKING, partial(read, version)),
         workers=context.policy.concurrency,
     )
     return {kind: discovery.known(*kind) for kind in {(each.api_version, each.identity.kind) for each in objects}}

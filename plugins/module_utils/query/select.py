@@ -31,6 +31,8 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
         except ClusterError as error:
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
                 raise
+            if to_delete:
+                _refuse_misspelt_kind(session, selection)
             # A custom kind with its `api_version` may well be missing. Any other is more likely misspelt.
             if error.cause is Cause.UNKNOWN_KIND or not selection.api_version:
                 session.feedback.warn(f"Nothing is selected: {error}")
@@ -54,6 +56,13 @@ def find_resource(session: Session, selection: Selection, *, may_guess: bool = T
             raise InputError(f"{problem}; set `api_version` to say which is meant")
         session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")
     return resource
+
+
+def _refuse_misspelt_kind(session: Session, selection: Selection) -> None:
+    kind, _dot, suffix = selection.kind.partition(".")
+    group = group_of(selection.api_version) if selection.api_version else suffix.lower() or None
+    if fault := session.discovery.misspelling(kind, group):
+        raise InputError(fault + (" For a custom kind, give its `api_version`." if group is None else ""))
 
 
 def _resource_to_delete(session: Session, selection: Selection) -> Resource:

@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import After
 from support.engine import actions, reasons
-from support.objects import config_map, deployment, encoded, secret
+from support.objects import config_map, deployment, encoded, manifest, secret
 
 WEB = {"app": "web"}
 
@@ -72,3 +72,37 @@ def test_a_wait_names_the_finalizer_that_holds_an_object(engine):
 def test_an_object_is_found_although_its_old_version_is_no_longer_served(engine):
     engine.apply(deployment("web", replicas=0))
     assert actions(engine.delete(api_version="apps/v1beta1", kind="Deployment", name="web")) == {"web": "deleted"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "api_version", "meant"),
+    [
+        ("Deploymnet", None, "Deployment in apps/v1"),
+        ("Deploymnet", "apps/v1", "Deployment in apps/v1"),
+        ("deploymnets.apps", None, "Deployment in apps/v1"),
+        ("Deployment", "v1", "Deployment in apps/v1"),
+        ("Deployment", "app/v1", "Deployment in apps/v1"),
+        ("Secert", "v1", "Secret in v1"),
+    ],
+)
+def test_a_near_miss_of_a_built_in_kind_is_an_error(engine, kind, api_version, meant):
+    results = [engine.delete(kind=kind, api_version=api_version, name="web", fails=True)]
+    if api_version:
+        results.append(engine.apply(manifest(api_version, kind, "web"), state="absent", fails=True))
+    assert all(f"did you mean {meant}?" in result["msg"] for result in results)
+
+
+@pytest.mark.parametrize(
+    ("kind", "api_version"),
+    [
+        ("Certificate", None),
+        ("IngressRoute", None),
+        ("Rule", "example.org/v1"),
+        ("Service", "serving.knative.dev/v1"),
+        ("PodSecurityPolicy", "policy/v1beta1"),
+    ],
+)
+def test_a_kind_that_is_not_installed_has_nothing_to_delete(engine, kind, api_version):
+    assert not engine.delete(kind=kind, api_version=api_version, name="web")["changed"]
+    if api_version:
+        assert not engine.apply(manifest(api_version, kind, "web"), state="absent")["changed"]
