@@ -115,8 +115,17 @@ def _spots(parts: Sequence[str], wanted: Any, live: Any, here: _Spot) -> Iterato
             if part in ("*", str(index)) and live_index is not None and (not rest or isinstance(item, (dict, list))):
                 yield from _spots(rest, item, live[live_index], _Spot((*here.wanted, index), (*here.live, live_index)))
     elif isinstance(wanted, dict) or isinstance(live, dict):
-        there = _Spot((*here.wanted, part), (*here.live, part))
-        yield from _spots(rest, dig(wanted, part), dig(live, part), there)
+        for key in _all_keys(wanted, live, is_last=not rest) if part == "*" else [part]:
+            yield from _spots(rest, dig(wanted, key), dig(live, key), _Spot((*here.wanted, key), (*here.live, key)))
+
+
+def _all_keys(wanted: Any, live: Any, *, is_last: bool) -> list[str]:
+    """Return the keys that `*` stands for, which leaves out the collection's own annotations.
+
+    In the middle of a path it treats a mapping like a list: an entry is added or removed with all of its fields.
+    """
+    named, stored = ({*each} if isinstance(each, dict) else set() for each in (wanted, live))
+    return sorted(key for key in (named | stored if is_last else named & stored) if not key.startswith("slipway.k8s/"))
 
 
 def _counterpart(item: Any, index: int, live: Any) -> int | None:

@@ -48,7 +48,7 @@ def load(
         if size > MAX_INPUT_BYTES:
             raise too_large(source.name)
     for source in sources:
-        for value, place in _values(source, budget, all_faults, warn):
+        for value, place in _values(source, budget, all_faults, warn, is_chart=is_chart):
             found = find_faults(value) if isinstance(value, dict) else [f"expected an object, found {type_name(value)}"]
             if not (is_chart and never_runs(value)):
                 all_faults.extend(f"{place}: {fault}" for fault in found)
@@ -65,7 +65,7 @@ def load(
 
 
 def _values(
-    source: Source, budget: Budget, faults: list[str], warn: Callable[[str], None]
+    source: Source, budget: Budget, faults: list[str], warn: Callable[[str], None], *, is_chart: bool
 ) -> Iterator[tuple[Any, str]]:
     try:
         text = decode(source.data, source.name)
@@ -75,6 +75,9 @@ def _values(
     for document in parse(text, name=source.name, budget=budget, faults=faults):
         for warning in document.warnings:
             warn(warning)
+        if document.odd_space_line and not is_chart:
+            faults.extend(document.spacing_faults(source.name))
+            continue
         values = [document.value]
         if source.omit:
             drop_omitted(values, source.omit)

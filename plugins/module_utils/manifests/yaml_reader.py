@@ -17,13 +17,15 @@ from ..common.errors import InputError
 from ..common.libraries import yaml
 from ..common.limits import MAX_DEPTH, MAX_OBJECTS, Budget, too_deep
 from ..common.objects import Json
-from .document import Document
+from .document import ODD_SPACE, Document
 from .scalars import ScalarError, as_json_number, as_key, resolve_plain, resolve_tagged
 
 _NO_KEY = object()
 _MERGE_KEY = object()
 _LIST_ITEM_DEPTH = 3
 _MAX_LINES_KEPT = 4 * MAX_OBJECTS
+# As indentation, after the dash of a list item, or after the colon of a key.
+_MISPLACED_SPACE = re.compile(rf"(-|\S+:)?{ODD_SPACE}")
 _HINTS = [
     (re.compile(symptom, re.MULTILINE), hint)
     for symptom, hint in (
@@ -31,7 +33,7 @@ _HINTS = [
         (r"^```", "remove the Markdown fence"),
         (r"^(<{7}|={7}|>{7})", "a merge conflict is not resolved"),
         (r"^ *//", "neither YAML nor JSON has // comments"),
-        (r"(^ *|[-:])\xa0", "there is a no-break space here or on the line above"),
+        (rf"(^ *|[-:]){ODD_SPACE}", "there is a no-break space here or on the line above"),
         (r"\{[{%]", "if this is a Jinja template, give it as `template`"),
     )
 ]
@@ -70,13 +72,14 @@ def _syntax_fault(error: Any, data: bytes, name: str, first_line: int) -> str:
 class _Open:
     """A mapping or list whose end has not been read yet."""
 
-    __slots__ = ("anchor", "key", "merged", "value", "values_before")
+    __slots__ = ("anchor", "key", "key_event", "merged", "value", "values_before")
 
     def __init__(self, value: Any, anchor: str | None, values_before: int) -> None:
         self.value = value
         self.anchor = anchor
         self.values_before = values_before
         self.key: Any = _NO_KEY
+        self.key_event: Any = None
         self.merged: frozenset[str] = frozenset()
 
 
@@ -124,10 +127,18 @@ class _Builder:
             if value == "<<" and parent.key is _NO_KEY and isinstance(parent.value, dict):
                 parent.key = _MERGE_KEY
                 return
+            if not value.isascii():
+                self._note_odd_space(parent, event)
             value = resolve_plain(value)
         if event.anchor:
             self._anchors[event.anchor] = (value, 0)
         self._add(value, event)
+
+    def _note_odd_space(self, parent: _Open, event: Any) -> None:
+        """A value on the line of its key is plain text, in which any space may be meant."""
+        is_text = isinstance(parent.key, str) and parent.key_event.start_mark.line == event.start_mark.line
+        if not (is_text or self._document.odd_space_line) and _MISPLACED_SPACE.match(event.value):
+            self._document.odd_space_line = self._line(event)
 
     def _start(self, event: Any) -> None:
         if len(self._open) > MAX_DEPTH:
@@ -165,6 +176,7 @@ class _Builder:
         is_mapping = isinstance(parent.value, dict)
         if is_mapping and parent.key is _NO_KEY:
             parent.key = key = as_key(value)
+            parent.key_event = event
             if key in parent.value and key not in parent.merged:
                 self._repeated(key, event)
             return

@@ -10,6 +10,7 @@ from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
 from ..common.objects import Json
 from ..common.redaction import printable_url
 from ..common.text import is_url
+from ..transforms.ignored_paths import covers
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .helm import HELM_SPEC, helm_faults, normalise_helm
 from .readiness import READINESS_SPEC, readiness_faults
@@ -82,6 +83,7 @@ APPLY_SPEC: Json = {
 }
 
 MAX_CONCURRENCY = 256
+_IDENTIFYING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){_DNS_LABEL.pattern}(\.{_DNS_LABEL.pattern})*")
 
@@ -123,7 +125,7 @@ def apply_faults(options: Json) -> Iterator[str]:
         for path in rule["paths"]:
             if not path.startswith("/"):
                 yield f"`ignore_fields` path {path!r} is not a JSON pointer such as /spec/replicas"
-            elif path in ("/apiVersion", "/kind", "/metadata", "/metadata/name", "/metadata/namespace", "/*"):
+            elif any(covers(path, *field) for field in _IDENTIFYING_FIELDS):
                 yield f"`ignore_fields` path {path!r} would ignore what identifies the object"
 
 

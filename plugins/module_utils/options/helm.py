@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
 from ..common.objects import Json
 from ..common.text import is_url
+from ..manifests.document import ODD_SPACE, ODD_SPACE_FAULT
 
 HELM_SPEC: Json = {
     "chart": {"type": "str", "required": True},
@@ -78,6 +79,8 @@ def helm_faults(options: Json) -> Iterator[str]:
         yield f"{helm['release']!r} is not a valid release name: {advice}"
     if helm["values"] is not None and not isinstance(helm["values"], dict):
         yield "`helm.values` must be a mapping"
+    elif key := next(_oddly_indented_keys(helm["values"]), None):
+        yield f"`helm.values` has the key {key!r}: {ODD_SPACE_FAULT}"
     if not all(isinstance(path, str) and path and path.isprintable() for path in helm["values_files"]):
         yield "each of `helm.values_files` must be a path; give the values themselves as `helm.values`"
     if bool(helm["username"]) != bool(helm["password"]):
@@ -87,6 +90,15 @@ def helm_faults(options: Json) -> Iterator[str]:
     if "-----BEGIN" in (helm["ca_cert"] or ""):
         yield "`helm.ca_cert` must be the path of a file, not its content"
     yield from _source_faults(helm)
+
+
+def _oddly_indented_keys(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (key for key in value if re.match(ODD_SPACE, key))
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _oddly_indented_keys(item)
 
 
 def _source_faults(helm: Json) -> Iterator[str]:

@@ -25,7 +25,9 @@ def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | N
     if manifests is None or (options["helm"] and options["state"] != "absent"):
         return manifests
     namespace = options["namespace"] or ""
-    if not namespace and any(patch["namespace"] for patch in options["patches"] or ()):
+    if not namespace and any(
+        each["namespace"] for name in ("patches", "ignore_fields") for each in options[name] or ()
+    ):
         namespace = resolve_connection(options).namespace
     return transform(manifests, options, namespace, warn, is_whole=not options["helm"])
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from ..common.errors import raise_faults
 from ..common.objects import Json, copy_json
 from ..manifests.load import Manifest
+from .ignored_paths import misspelt_paths
 from .images import set_images
 from .patches import apply_patches
 from .registries import Mirrors
@@ -22,6 +24,8 @@ def transform(
     """The given manifests stay as they are. Only in the whole input must each entry match, and are warnings given."""
     result = apply_patches(manifests, options["patches"] or (), default_namespace, must_match=is_whole)
     is_removal = options["state"] == "absent"
+    if is_whole and not is_removal and options["ignore_fields"]:
+        raise_faults(list(misspelt_paths(options["ignore_fields"], [each.body for each in result], default_namespace)))
     # With labels, a manifest that only names an object would pass for an addition to it.
     labels = {} if is_removal else options["labels"]
     if not (options["images"] or options["registries"] or labels):

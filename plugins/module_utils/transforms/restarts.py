@@ -17,6 +17,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ..common.objects import CONTENT_DIGEST, RESTART_KEY, Identity, Json, annotation, canonical_json, dig, mappings
+from .ignored_paths import covers
 
 MARK = "slipway.k8s/config-digest"
 KEY_BYTES = 32
@@ -88,13 +89,13 @@ def is_marked(workload: Json) -> bool:
 
 
 def _content(body: Json, ignored: list[str]) -> dict[tuple[str, str], object]:
-    paths = {path.replace("/stringData", "/data", 1) for path in ignored}
+    paths = [path.replace("/stringData", "/data", 1) for path in ignored]
     return {
         (section, name): value
         for section in ("data", "binaryData")
         if isinstance(body.get(section), dict)
         for name, value in body[section].items()
-        if value is not None and paths.isdisjoint((f"/{section}", f"/{section}/*", f"/{section}/{name}"))
+        if value is not None and not any(covers(path, section, name) for path in paths)
     }
 
 

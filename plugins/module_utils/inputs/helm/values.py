@@ -35,7 +35,11 @@ _PLACE = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|(?<=at <)[$.][\w.]+(?
 
 
 def read_mapping(source: Source, warn: Callable[[str], None], split_files: list[str] | None = None) -> Json:
-    """One with several documents is added to `split_files`, since Helm 3 and 4 read those differently."""
+    """Read a YAML file that holds a mapping.
+
+    `split_files` is given for the user's own values files, whose spacing is checked too. A file with several documents
+    is added to it, since Helm 3 and 4 read those differently.
+    """
     faults: list[str] = []
     mappings = []
     text = _NO_VALUES.sub(r"\1", decode(source.data, source.name))
@@ -43,7 +47,9 @@ def read_mapping(source: Source, warn: Callable[[str], None], split_files: list[
         place = f"{source.name}:{document.line}"
         for warning in document.warnings:
             warn(warning)
-        if not isinstance(document.value, dict):
+        if document.odd_space_line and split_files is not None:
+            faults.extend(document.spacing_faults(source.name))
+        elif not isinstance(document.value, dict):
             faults.append(f"{place}: expected a mapping, found {type_name(document.value)}")
         elif source.omit:
             drop_omitted(document.value, source.omit)

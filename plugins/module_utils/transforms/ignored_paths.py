@@ -1,0 +1,96 @@
+"""The paths of `ignore_fields`, compared with the input before any request.
+
+A path may rightly name a field that the input lacks, such as /spec/replicas. But one that is a near miss of a field in
+the input is a typing mistake, and the field that it was meant to protect would be overwritten.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..common.objects import Json, built_in_kind_of, parse_pointer, pointer
+from ..common.text import is_near_miss
+from .matching import Matcher
+
+_SHORT_NAMES = {
+    "cj": "CronJob",
+    "cm": "ConfigMap",
+    "crd": "CustomResourceDefinition",
+    "deploy": "Deployment",
+    "ds": "DaemonSet",
+    "hpa": "HorizontalPodAutoscaler",
+    "ing": "Ingress",
+    "ns": "Namespace",
+    "pvc": "PersistentVolumeClaim",
+    "sa": "ServiceAccount",
+    "sts": "StatefulSet",
+    "svc": "Service",
+}
+# A Service has both fields.
+_LOOK_ALIKES = {"clusterIP", "clusterIPs"}
+
+
+def covers(path: str, *field: str) -> bool:
+    """Return whether the path names this field, or a mapping that holds it."""
+    parts = parse_pointer(path)
+    return len(parts) <= len(field) and all(part in ("*", key) for part, key in zip(parts, field))
+
+
+def misspelt_paths(rules: Sequence[Json], bodies: Sequence[Json], default_namespace: str) -> Iterator[str]:
+    """Yield a fault for each path that matches nothing, but nearly matches a field that its rule does not ignore."""
+    matcher = Matcher(bodies, default_namespace)
+    for index, rule in enumerate(rules):
+        selected = [_as_written(body) for body in bodies if _is_for(rule, body, matcher)]
+        for path in rule["paths"]:
+            found = {pointer(*parts): body for body in selected for parts in _readings(parse_pointer(path), body)}
+            if any(found) and found.keys().isdisjoint(rule["paths"]):
+                meant, body = next(iter(found.items()))
+                owner = f"{body['kind']} {body['metadata']['name']}"
+                yield f"`ignore_fields[{index}]`: {path} matches nothing in the input; did you mean {meant} of {owner}?"
+
+
+def _is_for(rule: Json, body: Json, matcher: Matcher) -> bool:
+    kind, word = body["kind"].lower(), (rule["kind"] or body["kind"]).lower()
+    is_kind = _SHORT_NAMES.get(word, word).lower() in (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
+    return is_kind and matcher.matches({**rule, "kind": None, "label_selectors": None}, body)
+
+
+def _as_written(body: Json) -> Json:
+    """A Secret's values are under `data` by now, and a path may name them under `stringData` too."""
+    return {**body, "stringData": body.get("data")} if built_in_kind_of(body) == "Secret" else body
+
+
+def _readings(parts: Sequence[str], value: Any) -> Iterator[list[str]]:
+    """Yield the paths in `value` that `parts` names, exactly or with mistakes."""
+    # A slash at the end is a mistake too.
+    if not any(parts):
+        yield []
+        return
+    for step, child, rest in _steps(parts, value):
+        yield from ([step, *tail] for tail in _readings(rest, child))
+
+
+def _steps(parts: Sequence[str], value: Any) -> Iterator[tuple[str, Any, Sequence[str]]]:
+    """Yield each way to go one level down: how to spell it, the value there, and the rest of the path."""
+    part, rest = parts[0], parts[1:]
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            if part in ("*", str(index)):
+                yield part, item, rest
+            elif isinstance(item, dict) and item.get("name") == part:
+                yield str(index), item, rest
+            elif not part.isdecimal():
+                # The index was left out.
+                yield "*", item, parts
+    elif isinstance(value, dict) and part in value:
+        yield part, value[part], rest
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if part == "*":
+                yield part, child, rest
+            elif rest and key == f"{part}/{rest[0]}":
+                # The slash in a key was not escaped.
+                yield key, child, rest[1:]
+            elif is_near_miss(part, key) and {part, key} != _LOOK_ALIKES:
+                yield key, child, rest
