@@ -24,8 +24,10 @@ _NO_KEY = object()
 _MERGE_KEY = object()
 _LIST_ITEM_DEPTH = 3
 _MAX_LINES_KEPT = 4 * MAX_OBJECTS
-# As indentation, after the dash of a list item, or after the colon of a key.
-_MISPLACED_SPACE = re.compile(rf"(-|\S+:)?{ODD_SPACE}")
+# A key that has its indentation, or the dash of its list item, in its name.
+_SPOILT_KEY = re.compile(rf"-?{ODD_SPACE}")
+# Text that would be a list or a mapping, if it had plain spaces.
+_SPOILT_STRUCTURE = re.compile(rf"(-|[\w./-]+:){ODD_SPACE}\s*\S|{ODD_SPACE}+-\s")
 _HINTS = [
     (re.compile(symptom, re.MULTILINE), hint)
     for symptom, hint in (
@@ -137,7 +139,8 @@ class _Builder:
     def _note_odd_space(self, parent: _Open, event: Any) -> None:
         """A value on the line of its key is plain text, in which any space may be meant."""
         is_text = isinstance(parent.key, str) and parent.key_event.start_mark.line == event.start_mark.line
-        if not (is_text or self._document.odd_space_line) and _MISPLACED_SPACE.match(event.value):
+        pattern = _SPOILT_KEY if parent.key is _NO_KEY and isinstance(parent.value, dict) else _SPOILT_STRUCTURE
+        if not (is_text or self._document.odd_space_line) and pattern.match(event.value):
             self._document.odd_space_line = self._line(event)
 
     def _start(self, event: Any) -> None:

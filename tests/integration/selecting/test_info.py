@@ -33,7 +33,7 @@ def test_objects_are_read_by_name_by_selector_and_as_a_list(engine, api, proxy, 
 def test_a_kind_that_is_not_served_has_no_objects(engine, api_version, kind, warns):
     result = engine.info(api_version=api_version, kind=kind)
     assert (result["resources"], bool(result["warnings"])) == ([], warns)
-    assert engine.delete(api_version=api_version, kind=kind, name="a")["summary"]["absent"] == 1
+    assert engine.delete(api_version=api_version, kind=kind, name="a", fails=warns)["summary"]["absent"] == (not warns)
 
 
 @pytest.mark.parametrize("task", ["info", "delete"])
