@@ -9,6 +9,7 @@ from ..plugin_utils.bytecode import cached_bytecode
 with cached_bytecode():
     from ..module_utils.common.errors import InputError
     from ..module_utils.common.objects import Json
+    from ..module_utils.fleet.rollout import select
     from ..module_utils.inputs.helm.files import read_chart
     from ..module_utils.inputs.helm.remote import Remote
     from ..module_utils.inputs.helm.source import info_of
@@ -19,6 +20,7 @@ with cached_bytecode():
     from ..plugin_utils.engine_action import EngineAction
     from ..plugin_utils.lock_file import pin_addons
     from ..plugin_utils.locking import warn_of_remote_bases
+    from ..plugin_utils.loops import refuse_shared_bundle
 
 
 class ActionModule(EngineAction):
@@ -36,6 +38,8 @@ class ActionModule(EngineAction):
             warn_of_remote_bases(options["addons"], files, self.warnings.append)
         for addon in options["addons"]:
             self.prepare_apply(addon, files)
+        if not options["drift"]:
+            refuse_shared_bundle(self, self._host, _selected(options))
         return options
 
     def _for_status(self, options: Json, files: ControllerFiles) -> Json:
@@ -45,6 +49,12 @@ class ActionModule(EngineAction):
         for addon in options["addons"]:
             addon["wanted"] = _wanted_version(addon, files)
         return own
+
+
+def _selected(options: Json) -> list[Json]:
+    needs = {each["name"]: each["needs"] for each in options["addons"]}
+    names = select(needs, options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"])
+    return [each for each in options["addons"] if each["enabled"] and each["name"] in names]
 
 
 def _wanted_version(addon: Json, files: ControllerFiles) -> str | None:

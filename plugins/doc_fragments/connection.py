@@ -21,7 +21,10 @@ options:
     description: The kubeconfig's context to use. Can also be given as E(K8S_AUTH_CONTEXT).
     type: str
   host:
-    description: The API server's URL. Can also be given as E(K8S_AUTH_HOST).
+    description:
+      - The API server's URL. Can also be given as E(K8S_AUTH_HOST).
+      - A default for it, and the credentials beside that default, are not used by a task that gives its own
+        O(kubeconfig) or O(context).
     type: str
   api_key:
     description: A bearer token, in place of the kubeconfig's user. Can also be given as E(K8S_AUTH_API_KEY).
@@ -88,7 +91,7 @@ options:
   cluster:
     description:
       - Any of the connection options above and O(request_timeout), as one mapping that can be kept in a variable.
-      - An option that is also given by itself wins.
+      - It wins over C(module_defaults) and the environment. An option that the task also gives by itself wins over it.
     type: dict
   request_timeout:
     description: Seconds for one request, from connecting to its last byte. A write gets 1.2 times as long.

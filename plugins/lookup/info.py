@@ -10,6 +10,9 @@ version_added: 1.1.0
 description:
   - Takes the options of M(slipway.k8s.info) as keywords, the connection options too, and gives its C(resources).
   - Call it with C(query), which gives a list however many objects there are.
+  - Without C(cluster), C(kubeconfig), C(context) or C(host) it uses the connection of the task whose template it is
+    in, or else the host's C(bootstrap_connection), C(addon_connection) or C(node_maintenance_connection).
+    With C(cluster={}) it uses none of those.
   - Like every lookup it runs on the controller, and sees neither C(module_defaults) nor the task's C(environment).
 author:
   - The slipway.k8s contributors (!UNKNOWN)
@@ -40,15 +43,17 @@ from ansible.utils.display import Display
 from ..plugin_utils.bytecode import cached_bytecode
 
 with cached_bytecode():
-    from ..module_utils.common.errors import SlipwayError
+    from ..module_utils.common.errors import InputError, SlipwayError
     from ..module_utils.common.feedback import Feedback
     from ..module_utils.common.objects import Json
     from ..module_utils.manifests.omit import drop_omitted
+    from ..module_utils.options.connection import names_a_cluster
     from ..module_utils.tasks.info import run_info
     from ..module_utils.tasks.modes import Modes
     from ..module_utils.tasks.running import failure, run_task
     from ..plugin_utils.arguments import check_info, plain
     from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.lookup_connection import HostConnection, Inherited
 
 
 class LookupModule(LookupBase):
@@ -72,6 +77,20 @@ class LookupModule(LookupBase):
         # From 2.19 `omit` is an object, of a type that has no public name.
         arguments = plain({key: value for key, value in keywords.items() if type(value).__name__ != "_OmitType"})
         drop_omitted(arguments, files.omit)
-        options = check_info(arguments)
-        files.prepare_connection(options, is_local=True)
+        inherited = Inherited({})
+        if "cluster" not in arguments and not names_a_cluster(arguments):
+            inherited = HostConnection(self._templar, variables, files.omit).for_lookup(arguments)
+        options = check_info({"cluster": inherited.options, **arguments})
+        files.prepare_connection(options, is_local=inherited.is_local)
+        if not inherited.is_local and _needs_a_kubeconfig_file(options):
+            raise InputError(
+                "The lookup runs on the controller, but the connection is for the kubeconfig of the managed host. "
+                "Use the module slipway.k8s.info, or give the lookup a connection of its own as `cluster`."
+            )
         return options
+
+
+def _needs_a_kubeconfig_file(options: Json) -> bool:
+    if options["kubeconfig"]:
+        return any(isinstance(each, str) for each in options["kubeconfig"])
+    return bool(options["context"])

@@ -25,7 +25,7 @@ from ..module_utils.options.apply import (
     normalise_inputs,
 )
 from ..module_utils.options.bundle_info import BUNDLE_INFO_SPEC, bundle_info_faults
-from ..module_utils.options.connection import CONNECTION_SPEC, common_faults
+from ..module_utils.options.connection import CLUSTER_SPEC, LOCATION_OPTIONS, common_faults, over_defaults
 from ..module_utils.options.delete import DELETE_SPEC, delete_faults
 from ..module_utils.options.drain import DRAIN_SPEC, drain_faults
 from ..module_utils.options.helm import HELM_SPEC
@@ -44,10 +44,12 @@ from ..module_utils.options.pods import (
 )
 from ..module_utils.options.render import RENDER_SPEC, capability_faults
 from ..module_utils.options.selection import normalise_target, null_faults
+from ..module_utils.options.text_options import unquoted_text_faults
 from ..module_utils.options.transforms import normalise_transforms, transform_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
 
-_CLUSTER_KEYS = (*CONNECTION_SPEC, "request_timeout")
+# With the aliases.
+CONNECTION_KEYS = {"cluster", *(key for name, each in CLUSTER_SPEC.items() for key in (name, *each.get("aliases", ())))}
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -70,6 +72,19 @@ def plain(value: Any, depth: int = 0) -> Any:
         return bytes.decode(value, "utf-8", "surrogateescape")
     # Before 2.19, the methods of unsafe text return unsafe text.
     return str.encode(str(value), "utf-8", "surrogatepass").decode("utf-8", "surrogatepass")
+
+
+def connection_in(arguments: Json) -> Json:
+    """Return the connection options that are set, under their own names. One by itself wins over that in `cluster`."""
+    cluster = arguments.get("cluster")
+    if not isinstance(cluster, (dict, type(None))):
+        raise InputError("`cluster` must be a mapping of connection options")
+    separate = {key: value for key, value in arguments.items() if key in CONNECTION_KEYS - {"cluster"}}
+    return {**_canonical(CLUSTER_SPEC, cluster or {}), **_canonical(CLUSTER_SPEC, separate)}
+
+
+def without_connection(arguments: Json) -> Json:
+    return {key: value for key, value in arguments.items() if key not in CONNECTION_KEYS}
 
 
 def check_apply(arguments: Json) -> Json:
@@ -171,16 +186,20 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
     return options
 
 
-def _check_defaults(given: Json, _task: Json) -> Json:
+def _check_defaults(given: Json, task: Json) -> Json:
     """With `cluster` spread out, so that an add-on's own connection options win one by one."""
     _validated(ADDON_SPEC, given, fallback={"name": "defaults"})
     defaults = _canonical(ADDON_SPEC, given)
-    cluster = _canonical({key: ADDON_SPEC[key] for key in _CLUSTER_KEYS}, defaults.pop("cluster", {}))
-    return {**cluster, **defaults}
+    connection = connection_in(defaults)
+    ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, task))
+    if over_defaults(ours, tasks) != over_defaults(tasks, ours):
+        clash = f"their `{'`, `'.join(ours)}` and the connection's `{'`, `'.join(tasks)}` may name different clusters"
+        raise InputError(f"{clash}; name the cluster in the connection alone, or on each add-on that has another")
+    return {**without_connection(defaults), **{key: value for key, value in connection.items() if value != ""}}
 
 
 def _check_addon(given: Json, task: Json) -> Json:
-    inherited = {key: task[key] for key in (*_CLUSTER_KEYS, "concurrency", "cache")}
+    inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache")}
     addon = _validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
     addon["bundle"] = addon["bundle"] or addon["name"]
     if task["state"] == "absent":
@@ -212,7 +231,7 @@ def _with_rules_of(addon: Json, options: Json) -> Json:
 
 
 def _within_addon(spec: Json, given: Json, addon: Json, *inherited: str) -> Json:
-    own_connection = sorted(_canonical(spec, given).keys() & {*_CLUSTER_KEYS, "cluster"})
+    own_connection = sorted(_canonical(spec, given).keys() & CONNECTION_KEYS)
     if own_connection:
         raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates and patches use")
     namespace = None if given.get("all_namespaces") else addon["namespace"]
@@ -229,12 +248,10 @@ def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Jso
 
 def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **rules: Any) -> Json:
     given = _canonical(spec, arguments)
-    cluster = given.pop("cluster", {})
-    if not isinstance(cluster, dict):
-        raise InputError("`cluster` must be a mapping of connection options")
-    given = {**(fallback or {}), **_canonical({key: spec[key] for key in _CLUSTER_KEYS}, cluster), **given}
+    given = over_defaults({**without_connection(given), **connection_in(given)}, fallback or {})
     if "helm" in given:
         given["helm"] = _canonical_helm(given["helm"])
+    raise_faults(list(unquoted_text_faults(spec, given)))
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
     validator = ArgumentSpecValidator(spec, **rules)

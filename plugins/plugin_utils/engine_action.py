@@ -18,14 +18,17 @@ from ..module_utils.common.lifeline import lifeline
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
+from ..module_utils.options.connection import names_a_cluster
 from ..module_utils.tasks.dispatch import execute, runner_of
 from ..module_utils.tasks.envelope import seal
 from ..module_utils.tasks.modes import Modes
 from ..module_utils.tasks.running import failure
-from .arguments import plain
+from .arguments import connection_in, plain
 from .bytecode import cached_bytecode
 from .controller_files import ControllerFiles
 from .environment import has_local_connection, task_environment
+from .lookup_connection import Inherited, lookups_using
+from .module_defaults import with_own_connection_first
 from .progress import live_progress
 from .vault_values import occurring_in
 
@@ -62,7 +65,7 @@ class EngineAction(ActionBase):
                     arguments, files = plain(self._task.args), ControllerFiles(self, task_vars)
                     # Before 2.19, Ansible leaves it in lists.
                     drop_omitted(arguments, files.omit)
-                    options = self.prepare(arguments, files)
+                    options = self.prepare(with_own_connection_first(self, arguments, files.omit), files)
                     values = files.vault_values() if self.SHOWS_CHANGES else set()
                     options["vault_values"] = list(
                         occurring_in(options, values) if values and not self.is_local else values
@@ -89,7 +92,8 @@ class EngineAction(ActionBase):
         if not options["remote_src"] and any(isinstance(each, dict) or is_url(each) for each in options["src"] or ()):
             require_libraries()
         files.prepare_connection(options, is_local=self.is_local)
-        with self._feedback(options) as feedback:
+        connection = Inherited(connection_in(options), self.is_local) if names_a_cluster(options) else None
+        with self._feedback(options) as feedback, lookups_using(connection):
             files.prepare_input(options, feedback)
         self.warnings += feedback.warnings
         if options["prepared"] and self.is_local:

@@ -42,6 +42,28 @@ COMMON_SPEC: Json = {
 
 DEFAULT_CONCURRENCY = 16
 
+# What the option `cluster` may hold.
+CLUSTER_SPEC: Json = {name: COMMON_SPEC[name] for name in (*CONNECTION_SPEC, "request_timeout")}
+# The options that say which cluster is meant.
+LOCATION_OPTIONS = ("kubeconfig", "context", "host")
+# A `host`, and the options that are meant for that one server when they come with it.
+_HOST_OPTIONS = ("host", "api_key", "username", "password", "client_cert", "client_key", "ca_cert", "validate_certs")
+
+
+def names_a_cluster(options: Json) -> bool:
+    return any(options.get(name) for name in LOCATION_OPTIONS)
+
+
+def over_defaults(given: Json, defaults: Json) -> Json:
+    """Return the given options together with the defaults that apply to them.
+
+    A default `host` would override the server of a given `kubeconfig` or `context`. So it does not apply to those,
+    and neither do the credentials that come with it.
+    """
+    if defaults.get("host") and names_a_cluster(given) and not given.get("host"):
+        defaults = {name: value for name, value in defaults.items() if name not in _HOST_OPTIONS}
+    return {**defaults, **given}
+
 
 def common_faults(options: Json) -> Iterator[str]:
     kubeconfig = options["kubeconfig"]

@@ -30,6 +30,8 @@ _node_maintenance_faults: >-
       and 'node_maintenance_tasks must name a file of tasks, and ' ~ _node_maintenance_file ~ ' is none.',
     _node_maintenance_unknown
       and 'node_maintenance_drain does not take ' ~ _node_maintenance_unknown | join(', ') ~ '.',
+    ([node_maintenance_node] + node_maintenance_ignore_nodes) | select('number') | list
+      and 'The names in node_maintenance_node and node_maintenance_ignore_nodes must be text; quote them, since YAML reads 1.10 as 1.1.',
     ansible_play_batch | length > node_maintenance_at_once | int
       and ansible_play_batch | length ~ ' hosts would be down at once. Set `serial: 1`, or raise node_maintenance_at_once.',
   ] | select }}

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply, plain
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_apply, check_logs, plain
 
 
 def test_what_ansibles_yaml_made_of_a_definition_becomes_json():
@@ -36,3 +36,29 @@ def test_a_bad_option_is_named_and_its_value_is_not_shown(arguments, fault):
         check_apply({"src": "a.yaml", **arguments})
     assert fault in str(caught.value)
     assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "place"),
+    [
+        ({"namespace": 83}, "namespace"),
+        ({"name": 1.1}, "name"),
+        ({"bundle": False}, "bundle"),
+        ({"needs": ["a", 1.1]}, "needs[1]"),
+        ({"needs": 1.1}, "needs"),
+        ({"cluster": {"context": 83}}, "context"),
+        ({"helm": {"chart": "a", "release": 83}}, "helm.release"),
+        ({"patches": [{"name": 1.1, "drop": True}]}, "patches[0].name"),
+        ({"ignore_fields": [{"namespace": 83, "paths": ["/data"]}]}, "ignore_fields[0].namespace"),
+        ({"wait_for": [{"kind": "Pod", "name": 1.1}]}, "name"),
+    ],
+)
+def test_a_name_that_yaml_did_not_read_as_text_is_refused(arguments, place):
+    with pytest.raises(InputError) as caught:
+        check_addons({"addons": [{"name": "a", "src": "a.yaml", **arguments}]})
+    assert f"`{place}` must be text" in str(caught.value)
+
+
+def test_quoted_digits_are_a_name_and_free_text_may_be_a_number():
+    options = check_logs({"namespace": "0123", "name": "1.10", "wait_for": 200, "password": 123456})
+    assert (options["namespace"], options["name"], options["wait_for"]) == ("0123", "1.10", "200")
