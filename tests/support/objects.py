@@ -78,6 +78,19 @@ def claim(name, namespace=None, **spec):
     return manifest("v1", "PersistentVolumeClaim", name, namespace=namespace, spec=spec)
 
 
+def database(when_deleted="Retain", *, password=None, replicas=1, **options):
+    """The StatefulSet `db`, whose first claim is `data-db-0`. `password` names a Secret that its pods use."""
+    return workload(
+        "StatefulSet",
+        "db",
+        container={"envFrom": [{"secretRef": {"name": password}}]} if password else None,
+        replicas=replicas,
+        volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": claim("data")["spec"]}],
+        persistentVolumeClaimRetentionPolicy={"whenDeleted": when_deleted},
+        **options,
+    )
+
+
 def role_with_binding(user, rules, namespace=None):
     """Rules are (group, resources, verbs). Without a namespace they hold in the whole cluster."""
     rbac, kind, name = "rbac.authorization.k8s.io", "Role" if namespace else "ClusterRole", unique("role")

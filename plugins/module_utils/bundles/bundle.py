@@ -65,6 +65,11 @@ class Bundle:
         return self.record.render_identity in self.members
 
     @property
+    def keeps_passwords(self) -> bool:
+        """Whether it keeps Secrets for claims that have outlived their workload. The saved render then stays too."""
+        return any(key.built_in_kind == "Secret" and line.claims for key, line in self.members.items())
+
+    @property
     def has_saved_render(self) -> bool:
         return bool(self._render.uid)
 

@@ -46,6 +46,8 @@ _KEYS = (
     "run",
     "writing",
     "respelled",
+    "kept",
+    "claims",
 )
 _SUMMARY_KEYS = ("state", "chart", "changedAt", "run")
 _LARGEST_PLAIN = 128 * 1024
@@ -93,6 +95,11 @@ class Member(NamedTuple):
     writing: bool = False
     # Digests of where the server stores something other than the manifest says. A Secret has none.
     respellings: frozenset[str] = frozenset()
+    # It left the input, and a prune kept it because claims would have been deleted. A teardown then keeps it too.
+    kept: bool = False
+    # For a Secret: the names of the claims for whose sake it is kept. For a Namespace that a teardown has begun on: the
+    # claims of the bundle's own workloads. Either way, the workloads that would show this may be gone.
+    claims: frozenset[str] = frozenset()
 
     @property
     def unmarked(self) -> Member:
@@ -200,6 +207,7 @@ def _line(identity: Identity, member: Member) -> str:
     values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
     values |= {"expires": member.expires, "run": member.run, "writing": member.writing}
     values["respelled"] = " ".join(sorted(member.respellings))
+    values |= {"kept": member.kept, "claims": " ".join(sorted(member.claims))}
     known = {key: value for key, value in values.items() if value}
     unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
     return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
@@ -249,4 +257,5 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     member = Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
     expires = values["expires"] if isinstance(values.get("expires"), int) else 0
     run, respellings = str(values.get("run") or ""), frozenset(str(values.get("respelled") or "").split())
+    member = member._replace(kept=values.get("kept") is True, claims=frozenset(str(values.get("claims") or "").split()))
     return identity, member._replace(expires=expires, run=run, writing=writing, respellings=respellings)

@@ -15,20 +15,33 @@ from ..fields.handover import own_updates_as_applied
 from ..fields.makers import possible_makers
 from ..fields.overrides import Overrides, overrides_of
 from ..fields.proof import proves_unchanged, respellings
-from ..plan.apply import Existing, amend_input, decide_create, decide_update, is_only_a_claim, stays_theirs
+from ..plan.affected import Affected
+from ..plan.apply import (
+    Existing,
+    amend_input,
+    decide_create,
+    decide_recreate,
+    decide_update,
+    is_only_a_claim,
+    reruns_failed_job,
+    stays_theirs,
+    without_loss,
+)
 from ..plan.change import Change, Verb, keep
+from ..plan.crds import drops_from_schema
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
-from ..plan.operations import Apply, Create, Delete, Patch, Pin, Reply, contest
+from ..plan.operations import Apply, Create, Patch, Pin, Reply, contest
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
 from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .context import Context
-from .crds import why_not_mended, why_not_shrunk
+from .crds import resources_after_run, why_not_cut_back, why_not_mended
 from .ownership_evidence import Owners
 from .snapshot import Snapshot
+from .validation import check_creatable
 
 # The server goes on validating with a CRD's old schema for a moment after it has changed.
 _SCHEMA_LAG_SECONDS = 5
@@ -163,11 +176,18 @@ class Applier:
         # A line from release 1.0 is left as it is for as long as its object is.
         is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
         has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_makers(live))
-        if is_news or not has_no_predecessor or (change := decide_update(existing)).verb is not Verb.NOTHING:
+        # A Job that this very run has made is not run twice.
+        is_rerun = reruns_failed_job(existing) and not self._journal[target].writes
+        is_plain = has_no_predecessor and not (is_news or is_rerun)
+        if not is_plain or (change := decide_update(existing)).verb is not Verb.NOTHING:
             # Otherwise nothing depends on whose it is.
             existing = existing._replace(ownership=self.owners.of(target, live))
             change = decide_update(existing)
-        change = self._validated(existing, change) if change.verb is Verb.UPDATE else change
+        if is_rerun and existing.ownership.is_ours:
+            change = decide_recreate(existing, "it has failed", "it had failed")
+            check_creatable(self._context.cluster.try_out, target, change.body, live)
+        elif change.verb is Verb.UPDATE:
+            change = self._validated(existing, change)
         if change.verb is Verb.KEEP:
             self._context.warn(f"{target.identity} is kept as it is: {change.reason}")
             self._conclude(target, live, None, change.reason, Action.KEPT)
@@ -194,20 +214,28 @@ class Applier:
 
     def _validated(self, existing: Existing, change: Change) -> Change:
         context, target, live = self._context, existing.desired, existing.live
-        if target.defined_kind and (reason := why_not_shrunk(context, target, live)):
-            return keep(reason)
+        affected = Affected(is_ours=existing.ownership.is_ours)
+        if target.defined_kind and drops_from_schema(live, existing.wanted):
+            # This comes before the dry run, in which the server would refuse to drop a stored version.
+            affected = affected._replace(resources=resources_after_run(context, live))
+            intended = without_loss(replace(change, predicted=existing.wanted, affected=affected), existing)
+            if intended.verb is Verb.KEEP:
+                return intended
+            if reason := why_not_cut_back(context, target):
+                return keep(reason)
         change = context.cluster.validate(existing, change)
         if change.verb is Verb.NOTHING or is_only_a_claim(change, existing):
             if change.verb is Verb.NOTHING:
                 self._learn(target, change.body, live)
             return Change(Verb.NOTHING, notes=change.notes if change.verb is Verb.NOTHING else ())
-        return keep(reason) if target.defined_kind and (reason := why_not_mended(context, target, live)) else change
+        if target.defined_kind and (reason := why_not_mended(context, target, live)):
+            return keep(reason)
+        return without_loss(replace(change, affected=affected), existing) if change.verb is Verb.UPDATE else change
 
     def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
         target, live, write = existing.desired, existing.live, self._context.write
         if change.verb is Verb.RECREATE:
-            pin = Pin.VERSION if is_fenced else Pin.UID
-            write(Delete(target, Action.RECREATED, None, live, pin=pin, reason=change.reason, successor=change.body))
+            write(existing.deletion(change, Pin.VERSION if is_fenced else Pin.UID))
             if remains := self.snapshot.take(target):
                 raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))
             self._create(replace(target, body=change.body))
@@ -215,17 +243,15 @@ class Applier:
         if not existing.ownership.is_ours:
             self.owners.record_as_theirs(target, live)
         if change.patch:
-            live = write(
-                Patch(target, Action.UPDATED, change.patch, live, change.predicted, Pin.VERSION, change.reason)
-            ).body
+            patch = Patch(target, Action.UPDATED, change.patch, live, change.predicted, Pin.VERSION, change.reason)
+            live = write(replace(patch, affected=change.affected)).body
         if change.is_preliminary:
             raise ClusterError(Cause.STALE, "its fields are still owned in an old API version")
         if change.duplicate_keys:
             live = self._count_as_applied(target, live)
         else:
             pin = Pin.VERSION if is_fenced or change.is_pinned else Pin.NOTHING
-            apply = Apply(target, Action.UPDATED, change.body, live, change.predicted, pin, change.reason, change.force)
-            live = write(apply).body
+            live = write(existing._replace(live=live).update(change, pin)).body
         self._learn(target, change.body, live)
         self._conclude(target, live, existing.ownership)
 

@@ -1,69 +1,39 @@
-"""What goes with a Namespace or a CRD when it is deleted."""
+"""List what a deletion or an update would affect: a Namespace's objects, a CRD's resources, and claims."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import RetryableError
-from ..common.objects import Identity, Json, dig, identity_of, is_terminating, mappings
+from ..common.objects import Json, built_in_kind_of, dig, is_terminating
 from ..common.resources import Resource
 from ..common.retry import retrying
 from ..common.text import some
 from ..common.threads import for_each
+from ..plan.affected import Contents
+from ..plan.contents import Own, contents_of_crd, contents_of_namespace
 from .context import Context
 
-# Kubernetes puts these into every namespace, or derives them from other objects.
-_AUTOMATIC = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
+_CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", namespaced=True)
+# Kubernetes derives these from other objects.
 _DERIVED_KINDS = ("Event", "Endpoints", "PodMetrics")
 # The first list of a new kind is refused while the server fills its cache.
 _MIN_TIMEOUT = 5
-# The contents of a namespace only go into a warning, for which a dead API is not waited out.
-_HICCUP_SECONDS = 1
 
 
-def what_goes_along(context: Context, live: Json, listed: Collection[Identity]) -> str:
-    """In words, and as a warning. What is `listed` is reported by itself."""
-    identity = identity_of(live)
+def list_contents(context: Context, live: Json, own: Own, *, is_decisive: bool) -> Contents:
+    """List what is in a Namespace, or the resources of a CRD. A dead API is waited out only if `is_decisive`."""
     try:
-        if identity.built_in_kind == "Namespace":
-            found, unlisted = _objects_in(context, identity.name)
-        else:
-            found, unlisted = (
-                _resources_of(context, live) if identity.built_in_kind == "CustomResourceDefinition" else [],
-                [],
-            )
-    except ClusterError:
-        found, unlisted = [], ["its contents"]
-    others = [each for each in found if each not in listed]
-    notes = [f"{some(others, 5)} {'goes' if len(others) == 1 else 'go'} with it"] if others else []
-    words = "; ".join([*notes, *([f"could not list {some(unlisted)}"] if unlisted else ())])
-    if others:
-        context.warn(f"{identity}: {words}")
-    return words
+        if built_in_kind_of(live) == "Namespace":
+            timeout = max(context.policy.retry_timeout, _MIN_TIMEOUT) if is_decisive else 1
+            return _list_namespace(context, live["metadata"]["name"], own, timeout)
+        return contents_of_crd(list_resources(context, live), own)
+    except ClusterError as error:
+        return Contents(unlisted=f"its contents cannot be listed ({error})")
 
 
-def resources_of_all(context: Context, crds: Sequence[Json]) -> tuple[set[Identity], dict[Identity, str]]:
-    """With the CRDs whose resources could not be listed, and why."""
-    resources: set[Identity] = set()
-    unlisted: dict[Identity, str] = {}
-
-    def read(crd: Json) -> None:
-        try:
-            resources.update(_resources_of(context, crd))
-        except ClusterError as error:
-            unlisted[identity_of(crd)] = str(error)
-
-    for_each([each for each in crds if not is_terminating(each)], read, workers=context.policy.concurrency)
-    return resources, unlisted
-
-
-def _resources_of(context: Context, crd: Json) -> list[Identity]:
-    return _unowned(stored_resources(context, crd))
-
-
-def stored_resources(context: Context, crd: Json) -> list[Json]:
+def list_resources(context: Context, crd: Json) -> list[Json]:
     spec = crd["spec"]
     # The stored version needs no conversion webhook.
     served = sorted((each for each in spec["versions"] if each.get("served")), key=lambda each: not each.get("storage"))
@@ -77,34 +47,37 @@ def stored_resources(context: Context, crd: Json) -> list[Json]:
     )
 
 
-def _objects_in(context: Context, namespace: str) -> tuple[list[Identity], list[str]]:
-    """Those that no other object owns, and the kinds that could not be listed."""
-    found: list[Identity] = []
+def list_claims(context: Context, namespace: str) -> set[str] | None:
+    """Return the names of the namespace's claims, or None if the user may not list them."""
+    try:
+        claims = context.retry("listing claims", partial(context.cluster.items, _CLAIMS, namespace, {}))
+    except ClusterError as error:
+        if error.cause is not Cause.FORBIDDEN:
+            raise
+        return None
+    return {each["metadata"]["name"] for each in claims if not is_terminating(each)}
+
+
+def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) -> Contents:
+    objects: list[Json] = []
+    listed: set[tuple[str, str]] = set()
     unlisted: list[str] = []
 
-    def if_unserved(error: RetryableError) -> None:
+    def stop_if_unserved(error: RetryableError) -> None:
         if getattr(error, "cause", None) is Cause.KIND_NOT_SERVED:
             raise error
 
     def read(resource: Resource) -> None:
         try:
-            listed = retrying(
-                partial(context.cluster.items, resource, namespace, {}), timeout=_HICCUP_SECONDS, on_retry=if_unserved
-            )
-            found.extend(each for each in _unowned(listed) if (each.kind, each.name) not in _AUTOMATIC)
+            request = partial(context.cluster.items, resource, namespace, {})
+            objects.extend(retrying(request, timeout=timeout, on_retry=stop_if_unserved))
+            listed.add((resource.group, resource.kind))
         except ClusterError as error:
-            # Some kinds can only be created, and hold nothing.
-            if error.cause is Cause.FORBIDDEN or (error.transient and error.cause is not Cause.KIND_NOT_SERVED):
+            # A kind that has just gone holds nothing, and neither does one that can only be created.
+            if error.cause not in (Cause.KIND_NOT_SERVED, Cause.INVALID):
                 unlisted.append(resource.kind)
 
     kinds = context.retry("asking the API server for its kinds", context.session.discovery.namespaced_kinds)
     for_each([each for each in kinds if each.kind not in _DERIVED_KINDS], read, workers=context.policy.concurrency)
-    return sorted(found), sorted(unlisted)
-
-
-def _unowned(listed: Sequence[Json]) -> list[Identity]:
-    return [
-        identity_of(each)
-        for each in listed
-        if not (mappings(each, "metadata", "ownerReferences") or is_terminating(each))
-    ]
+    contents = contents_of_namespace(objects, listed, own)
+    return contents._replace(unlisted=f"could not list {some(sorted(unlisted))}") if unlisted else contents

@@ -13,8 +13,10 @@ from ..bundles.others import OtherBundles, other_bundles
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
+from ..common.objects import Identity
 from ..common.retry import retrying_with_progress
-from ..plan.desired import Desired
+from ..plan.data_loss import refuse_data_loss
+from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import Journal, Write
 from ..plan.operations import Operation, Reply
 from ..plan.outcome import Action
@@ -38,6 +40,8 @@ class Context:
     journal: Journal = field(default_factory=Journal)
     # Raises for a write that an approved plan rules out, given those so far.
     demand_approval: Callable[[Operation, Sequence[Write]], None] | None = None
+    # Finds out what the run is going to do to other objects than the one at hand.
+    later_writes: Callable[[], LaterWrites] = LaterWrites
 
     @property
     def default_namespace(self) -> str:
@@ -55,6 +59,7 @@ class Context:
 
     def write(self, operation: Operation) -> Reply:
         """Every write of every task comes through here."""
+        refuse_data_loss(operation, self.policy)
         if self.demand_approval:
             self.demand_approval(operation, self.journal.writes)
         try:
@@ -77,6 +82,11 @@ class Context:
 
     def warn(self, message: str) -> None:
         self.session.feedback.warn(message)
+
+    def warn_of_kept(self, reasons: Mapping[Identity, str]) -> None:
+        """Warn of the objects that were kept because data would be lost. Those with one reason share a line."""
+        for identity, reason in reasons.items():
+            self.session.feedback.warn_of(identity, f"kept, because {reason}", self.label)
 
     def retry(self, doing: str, step: Callable[[], Result], *, min_timeout: float = 0) -> Result:
         """Retry a step that belongs to no single object."""

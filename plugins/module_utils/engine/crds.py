@@ -1,40 +1,76 @@
-"""Look at what is stored, and at who else has it, before a CustomResourceDefinition is updated."""
+"""Look at who uses a CustomResourceDefinition before it is updated: its resources, and other bundles."""
 
 from __future__ import annotations
 
-from ..cluster.errors import ClusterError
-from ..common.objects import Json
-from ..plan.crds import has_more, lost_fields, lost_versions
+from ..cluster.errors import OUTAGES, ClusterError
+from ..common.objects import HEADER_KEYS, Json, identity_of, uid_of
+from ..fields.fieldsets import all_fields, extract, managers
+from ..fields.local_apply import merged
+from ..fields.makers import INSTALLERS
+from ..plan.apply import Existing
+from ..plan.crds import has_more
 from ..plan.desired import Desired
-from .contents import stored_resources
+from ..plan.ownership import THEIRS
+from ..plan.policy import Policy
+from ..plan.prune_filters import protection
+from .contents import list_resources
 from .context import Context
 
 
-def why_not_shrunk(context: Context, target: Desired, live: Json) -> str:
-    """Only a CRD from crds/ is kept. Any other is the user's own word, which gets a warning."""
-    if not has_more(live, target.body):
-        return ""
-    if (target.is_chart_crd or target.is_rendered) and (other := _other_bundle(context, target)):
-        return f"the cluster's has versions or fields that this one lacks, and bundle {other} has it too"
-    is_guarded = target.is_chart_crd and not context.policy.allow_data_loss
+def resources_after_run(context: Context, crd: Json) -> list[Json] | None:
+    """Return the CRD's resources as this run is going to leave them, or None if they cannot be listed."""
     try:
-        loss = lost_versions(live, target.body) or lost_fields(target.body, stored_resources(context, live))
+        resources = [] if context.policy.allow_data_loss else list_resources(context, crd)
     except ClusterError as error:
-        loss = f"it would drop fields, and its resources cannot be listed: {error}"
-    if is_guarded and (loss or target.is_settled):
-        # Outside an install or an upgrade, a larger CRD is someone's later version, and no drift.
-        loss = loss or "the cluster's has versions or fields that this one lacks"
-        return f"{loss}; `allow_data_loss` would apply it all the same"
-    if loss:
-        context.warn(f"{target.identity}: {loss}")
+        if error.cause in OUTAGES:
+            raise
+        return None
+    if not resources:
+        return []
+    later = context.later_writes()
+    is_namespaced = crd["spec"]["scope"] == "Namespaced"
+    manifests = {
+        each.placed(is_namespaced, policy.namespace or context.session.default_namespace).identity: (each, policy)
+        for each, policy in later.applied
+        if each.identity.group_kind == identity_of(resources[0]).group_kind
+    }
+    remaining = []
+    for live in resources:
+        identity = identity_of(live)
+        if identity in manifests:
+            remaining.append(_rewritten(live, *manifests[identity]))
+        elif later.pruned.get(identity) != uid_of(live) or protection(identity, live):
+            remaining.append(live)
+    return remaining
+
+
+def why_not_cut_back(context: Context, target: Desired) -> str:
+    """Return why a chart leaves a larger CRD alone although no resource would lose anything, or an empty string."""
+    larger = "the cluster's has versions or fields that this one lacks"
+    if (target.is_chart_crd or target.is_rendered) and (other := _other_bundle(context, target)):
+        return f"{larger}, and bundle {other} has it too"
+    # Outside an install or an upgrade, a larger CRD is someone's later version, and no drift.
+    if target.is_chart_crd and target.is_settled and not context.policy.allow_data_loss:
+        return f"{larger}; `allow_data_loss` would apply it all the same"
     return ""
 
 
 def why_not_mended(context: Context, target: Desired, live: Json) -> str:
-    """Two charts with different copies of a CRD must not take turns."""
+    """Return why a chart leaves a differing CRD alone. Two charts with different copies must not take turns."""
     is_open = (target.is_chart_crd or target.is_rendered) and target.is_settled and not has_more(target.body, live)
     other = is_open and _other_bundle(context, target)
     return f"bundle {other} has it too, and may have another copy" if other else ""
+
+
+def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
+    """Return the resource with its new manifest in place of the last. What others have set in it stays."""
+    ours = (policy.field_manager, *(INSTALLERS if policy.adopt == "always" else ()))
+    theirs = all_fields(
+        each for each in managers(live) if each.get("manager") not in ours and not each.get("subresource")
+    )
+    base = {**(extract(live, theirs) if theirs else {}), **{key: live[key] for key in HEADER_KEYS}}
+    wanted = Existing(target, live, THEIRS, policy).wanted
+    return {**merged(base, wanted), "metadata": live["metadata"]}
 
 
 def _other_bundle(context: Context, target: Desired) -> str:

@@ -12,6 +12,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, leaves_of, same_json, version_of
 from ..common.redaction import secret_values
+from ..plan.affected import Purpose
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action, Report
@@ -135,7 +136,15 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
     def operation(patch: PatchBody) -> Patch:
         pin = Pin.VERSION if patch.needs_lock else Pin.UID
         return Patch(
-            target, Action.UPDATED, patch.body, live, None, pin, "", patch.content_type, edits.subresource, hidden
+            target,
+            Action.UPDATED,
+            patch.body,
+            live,
+            pin=pin,
+            purpose=Purpose.NAMED,
+            content_type=patch.content_type,
+            subresource=edits.subresource,
+            hidden=hidden,
         )
 
     def effect(patch: PatchBody) -> Json | None:

@@ -5,23 +5,49 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.objects import Json, dig
-from .fieldsets import MISSING, Path, fields_of, holds, leaves, locate, own_entry, spell, value_at
+from .fieldsets import (
+    MISSING,
+    Fields,
+    Path,
+    all_fields,
+    fields_of,
+    holds,
+    inside,
+    leaves,
+    locate,
+    managers,
+    own_entry,
+    spell,
+    value_at,
+)
 from .makers import content_of, content_of_fields
 
 _KEYED = (("f:data",), ("f:binaryData",), ("f:metadata", "f:labels"), ("f:metadata", "f:annotations"))
 
 
-def unintended_losses(wanted: Json, live: Json, outcome: Json, manager: str, *, is_ours: bool) -> list[str]:
+def unintended_losses(wanted: Json, live: Json, outcome: Json, manager: str) -> list[str]:
+    """Return the fields that go because the manifest shares nothing with the one that was last applied."""
     before = fields_of(own_entry(live, manager))
+    if not before or not _shares_nothing(wanted, live, manager):
+        return []
+    return [spell(path) for path in leaves(before) if _is_lost(path, wanted, live, outcome)]
+
+
+def dropped_items(live: Json, outcome: Json, manager: str) -> list[str]:
+    """Return the items that go from someone else's atomic lists and mappings, which an apply replaces as a whole."""
+    ours, everyones = _fields_by(live, manager), all_fields(managers(live))
+    theirs = all_fields(each for each in managers(live) if each.get("manager") != manager)
     lost = []
-    if before and _shares_nothing(wanted, live, manager):
-        lost += [spell(path) for path in leaves(before) if _is_lost(path, wanted, live, outcome)]
-    # On an object of ours, what someone else put into an atomic value is drift.
-    for path in () if is_ours else leaves(fields_of(own_entry(outcome, manager))):
-        if not holds(before, path):
+    for path in leaves(_fields_by(outcome, manager)):
+        is_atomic = not inside(everyones, path)
+        if is_atomic and (holds(theirs, path) or not holds(ours, path)):
             old, new = (value_at(body, locate(path, body)) for body in (live, outcome))
             lost += [f"{item} of {spell(path)}" for item in _lost_items(old, new)]
     return lost
+
+
+def _fields_by(body: Json, manager: str) -> Fields:
+    return all_fields(each for each in managers(body) if each.get("manager") == manager)
 
 
 def _shares_nothing(wanted: Json, live: Json, manager: str) -> bool:
@@ -42,7 +68,14 @@ def _lost_items(old: Any, new: Any) -> list[str]:
         return [key for key in old if key not in new]
     if not isinstance(old, list) or new is MISSING:
         return []
-    return [_name_of(item, index) for index, item in enumerate(old) if item not in (new or ())]
+    remaining = list(map(_identity_of, new)) if isinstance(new, list) else []
+    return [_name_of(item, index) for index, item in enumerate(old) if _identity_of(item) not in remaining]
+
+
+def _identity_of(item: Any) -> Any:
+    """An item with a name or a key is still there when its other fields change."""
+    is_named = dig(item, "name") or dig(item, "key")
+    return {key: item.get(key) for key in ("name", "key", "effect", "kind", "namespace")} if is_named else item
 
 
 def _name_of(item: Any, index: int) -> str:

@@ -10,8 +10,9 @@ from operator import attrgetter
 from ..bundles.record import Record
 from ..common.objects import Identity, Json
 from ..engine.context import Context
-from ..plan.desired import from_manifests
+from ..plan.desired import Desired, from_manifests
 from ..plan.outcome import AddonReport
+from ..plan.policy import Policy
 from ..release.given import Given, Neighbours
 from ..release.install import Install
 from ..release.teardown import Teardown
@@ -58,6 +59,10 @@ class Addon:
         elif isinstance(self.run, Install) and self.run.has_dropped() and (unknown := self.neighbours.unknown()):
             self.why_not_pruned = f"objects may have moved to the chart of {unknown}"
             self.context.warn(f"{self.name} is not pruned, since {self.why_not_pruned}")
+
+    def warn_of_kept(self) -> None:
+        if isinstance(self.run, Teardown):
+            self.run.warn_of_kept()
 
     def remove_what_was_kept(self) -> None:
         if isinstance(self.run, Teardown):
@@ -112,6 +117,11 @@ class OnSameCluster(Neighbours):
                 )
                 wanted.update(dict.fromkeys(readings, other.context.label))
         return wanted
+
+    def to_apply(self) -> list[tuple[Desired, Policy]]:
+        due = [each.run for each in self.all() if each is not self._addon and each.status == "selected"]
+        installs = [run for run in due if isinstance(run, Install) and run.foresee()]
+        return [(each, run.context.policy) for run in installs for each in run.input()]
 
     def unknown(self) -> str:
         return next((other.context.label for other in self._other_installs() if not other.foresee()), "")

@@ -66,6 +66,8 @@ def roll_out(addons: Sequence[Addon]) -> None:
     removed = [addon for addon in addons if addon.status == "removed"]
     # A namespace that was kept for the sake of an add-on that went later can go now.
     for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
+    for addon in addons:
+        addon.warn_of_kept()
 
 
 def _prefetch(due: Sequence[Addon], addons: Sequence[Addon]) -> None:

@@ -23,8 +23,12 @@ from ..fields.nulls import without_refused_nulls
 from ..fields.overrides import overrides_of
 from ..fields.proof import Doubt, proves_unchanged
 from ..manifests.clean import clean
-from .change import Change, Verb
+from .affected import Affected
+from .change import Change, Verb, keep
+from .data_loss import data_loss
 from .desired import Desired
+from .operations import Apply, Delete, Pin
+from .outcome import Action
 from .ownership import Ownership
 from .policy import Policy
 from .prune_filters import protection
@@ -62,6 +66,31 @@ class Existing(NamedTuple):
         manager = self.policy.field_manager
         found = [*entries_of(self.live, manager), *self.ownership.predecessors]
         return [each for index, each in enumerate(found) if not is_applier(each, manager) and each not in found[:index]]
+
+    def update(self, change: Change, pin: Pin = Pin.NOTHING) -> Apply:
+        return Apply(
+            self.desired,
+            Action.UPDATED,
+            change.body,
+            self.live,
+            change.predicted,
+            pin,
+            change.reason,
+            affected=change.affected,
+            force=change.force,
+        )
+
+    def deletion(self, change: Change, pin: Pin = Pin.NOTHING) -> Delete:
+        """The first half of a recreation."""
+        return Delete(
+            self.desired,
+            Action.RECREATED,
+            before=self.live,
+            pin=pin,
+            reason=change.reason,
+            affected=change.affected,
+            successor=change.body,
+        )
 
     def excuses(self, doubt: Doubt) -> bool:
         """The record's word alone would not do: a webhook may have made the difference, and have changed since."""
@@ -111,17 +140,32 @@ def decide_update(existing: Existing) -> Change:
     return Change(verb, body, notes, is_pinned=bool(ignored) or policy.rollback, patch=patch, removed=removed)
 
 
-def decide_recreate(existing: Existing, complaint: str) -> Change:
+def decide_recreate(existing: Existing, complaint: str, note: str = "an immutable field changed") -> Change:
     desired, live, ownership, policy, *_rest = existing
     if not policy.recreate:
         raise SlipwayError(f"{complaint}; set `recreate: true` to delete it and create it anew")
-    kept = protection(desired.identity, live, allow_data_loss=policy.allow_data_loss)
-    if kept:
-        raise SlipwayError(f"{complaint}; it is not recreated because {kept.reason}")
     if not ownership.is_ours and (not policy.allow_data_loss or policy.adopt == "never"):
         cause = "it is someone else's, or the manifest is only a part of it; `adopt: always` would take it over"
         raise SlipwayError(f"{complaint}; it is not recreated because {cause}")
-    return Change(Verb.RECREATE, successor_of(existing), ["an immutable field changed"])
+    change = Change(Verb.RECREATE, successor_of(existing), [note], affected=Affected(is_ours=ownership.is_ours))
+    if objection := protection(desired.identity, live) or data_loss(existing.deletion(change), policy):
+        raise SlipwayError(f"{complaint}; it is not recreated because {objection}")
+    return change
+
+
+def without_loss(change: Change, existing: Existing) -> Change:
+    """Return the update if it loses no data. Otherwise keep the object, or fail if the manifest is a mistake."""
+    loss = data_loss(existing.update(change), existing.policy)
+    if loss and loss.is_failure:
+        raise SlipwayError(str(loss))
+    return keep(str(loss), prevents_loss=True) if loss else change
+
+
+def reruns_failed_job(existing: Existing) -> bool:
+    """Whether `recreate` applies to a Job that has failed. Kubernetes never runs one again."""
+    conditions = mappings(existing.live, "status", "conditions")
+    has_failed = any((each.get("type"), each.get("status")) == ("Failed", "True") for each in conditions)
+    return existing.policy.recreate and existing.desired.identity.built_in_kind == "Job" and has_failed
 
 
 def successor_of(existing: Existing) -> Json:
@@ -207,7 +251,7 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
             )
     elif left := leftovers(wanted, live, predicted, manager, adopted):
         change = change.noting(f"did not remove {describe_conflicts(left, 'because of')}")
-    lost = unintended_losses(wanted, live, predicted, manager, is_ours=ownership.is_ours)
+    lost = unintended_losses(wanted, live, predicted, manager)
     if lost:
         advice = "a manifest replaces what was applied before; to change a part of an object, use `slipway.k8s.patch`"
         change = change.warning(f"{desired.identity} loses {some(lost, 10)}: {advice}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..common.objects import Json
 from ..fields.fieldsets import Path
+from .affected import Affected
 
 
 class Verb(enum.Enum):
@@ -44,6 +45,10 @@ class Change:
 
     # For KEEP: the bundle's record goes on listing the object.
     stays_recorded: bool = False
+    # For KEEP: the reason is a loss of data, of which the user is warned.
+    prevents_loss: bool = False
+    # What the write would affect besides its object.
+    affected: Affected | None = None
 
     @property
     def reason(self) -> str:
@@ -56,5 +61,5 @@ class Change:
         return replace(self, warnings=(*self.warnings, *warnings))
 
 
-def keep(reason: str, *, stays_recorded: bool = False) -> Change:
-    return Change(Verb.KEEP, notes=[reason], stays_recorded=stays_recorded)
+def keep(reason: str, *, stays_recorded: bool = False, prevents_loss: bool = False) -> Change:
+    return Change(Verb.KEEP, notes=[reason], stays_recorded=stays_recorded, prevents_loss=prevents_loss)

@@ -18,6 +18,11 @@ def has_more(crd: Json, other: Json) -> bool:
     return _schemas(crd) != _schemas(other) and bool(_shape(crd) - _shape(other))
 
 
+def drops_from_schema(live: Json, wanted: Json) -> bool:
+    """Whether an update removes a version or a field. A manifest without `versions` leaves them as they are."""
+    return bool(_schemas(wanted)) and has_more(live, wanted)
+
+
 def lost_versions(live: Json, wanted: Json) -> str:
     dropped = [each for each in dig(live, "status", "storedVersions") or () if each not in _schemas(wanted)]
     return f"it would drop the version {some(dropped)}, in which resources are stored" if dropped else ""

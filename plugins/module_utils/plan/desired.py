@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
@@ -103,6 +104,14 @@ class Desired:
         metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
         body = {**self.body, "metadata": {**metadata, "namespace": namespace} if namespace else metadata}
         return replace(self, body=body, identity=self.identity._replace(namespace=namespace))
+
+
+class LaterWrites(NamedTuple):
+    """The objects that a run is going to apply, in any of its add-ons, and those that it is going to prune."""
+
+    applied: Sequence[tuple[Desired, Policy]] = ()
+    # With the uid of each.
+    pruned: Mapping[Identity, str] = {}
 
 
 def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:

@@ -9,6 +9,9 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, annotation
 from ..manifests.hooks import hook_events
 from ..manifests.load import Manifest
+from .data_loss import data_loss
+from .desired import Desired, Role
+from .operations import Delete
 from .policy import Policy
 from .prune_filters import protection
 
@@ -35,7 +38,8 @@ def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy, *,
     kind = identity.built_in_kind
     # A Job that an earlier run left behind could never run again.
     if kind not in RUNS_TO_COMPLETION:
-        is_protected = protection(identity, live, allow_data_loss=policy.allow_data_loss) is not None
+        deletion = Delete(Desired(hook, "", identity, role=Role.HOOK), before=live)
+        is_protected = protection(identity, live) or data_loss(deletion, policy)
         if is_protected or kind == "CustomResourceDefinition" or not has_delete_policy(hook, "before-hook-creation"):
             return False
     if not (is_hook(live) or is_member) and policy.adopt != "always":

@@ -28,7 +28,9 @@ class Finding(NamedTuple):
 def with_input(members: Members, findings: Mapping[Identity, Finding], manager: str) -> Members:
     members = dict(members)
     for identity, found in findings.items():
-        line = members.get(identity, Member(""))._replace(api_version=found.api_version, leaving=False)
+        line = members.get(identity, Member(""))._replace(
+            api_version=found.api_version, leaving=False, kept=False, claims=frozenset()
+        )
         if found.is_absent:
             fresh = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=line.unknown_keys)
             line = fresh._replace(run=line.run, writing=line.writing)
@@ -81,10 +83,12 @@ def without_members(members: Members, gone: Members) -> Members:
 
 
 def is_same_to_user(left: Members, right: Members) -> bool:
-    """Whose turn it is, and what has been learnt of a Job or of the server, are no changes to the cluster."""
+    """Whose turn it is, and what has been learnt of a Job, a claim or the server, are no changes to the cluster."""
 
     def plain(line: Member) -> Member:
-        return line.unmarked._replace(unverified=False, expires=0, respellings=frozenset())
+        return line.unmarked._replace(
+            unverified=False, expires=0, respellings=frozenset(), kept=False, claims=frozenset()
+        )
 
     return left.keys() == right.keys() and all(plain(line) == plain(right[key]) for key, line in left.items())
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..common.objects import Json, pointer, uid_of, version_of
 from ..common.redaction import secret_values
+from .affected import Affected, Purpose
 from .desired import Desired
 from .outcome import Action
 
@@ -50,6 +51,9 @@ class Operation(abc.ABC):
     expected: Json | None = None
     pin: Pin = Pin.NOTHING
     reason: str = ""
+    # What plan/data_loss.py judges by. `affected` is None if nobody has looked.
+    purpose: Purpose = Purpose.APPLY
+    affected: Affected | None = None
 
     @abc.abstractmethod
     def request(self, manager: str) -> Request: ...

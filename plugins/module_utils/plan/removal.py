@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,11 +10,19 @@ from ..bundles.record import Member, Record
 from ..common.objects import Identity, Json, is_terminating, namespace_identity
 from ..fields.fieldsets import extract, fields_of, leaves, not_named, own_entry
 from ..fields.makers import entries_of
+from .affected import Affected, Contents, Purpose
 from .change import Change, Verb, keep
+from .claims import StayingClaims
+from .data_loss import CONTAINERS, GUARDS, data_loss, holds_claims
 from .desired import Desired
+from .operations import Delete
+from .outcome import Action
 from .ownership import Ownership, ownership_by_making, ownership_by_record
 from .policy import Policy
 from .prune_filters import Tenants, protection
+
+# Whether deleting one of these loses data depends on what else is deleted.
+_DEPENDENT_KINDS = ("Secret", "PersistentVolume", *GUARDS)
 
 
 class Candidate(NamedTuple):
@@ -24,6 +32,13 @@ class Candidate(NamedTuple):
     member: Member | None
     # It is in the input, and not only in the record.
     is_named: bool
+
+    def deletion(self, change: Change, purpose: Purpose) -> Delete:
+        action = Action.PRUNED if purpose is Purpose.APPLY else Action.DELETED
+        purpose = Purpose.NAMED if self.is_named else purpose
+        return Delete(
+            self.desired, action, before=self.live, reason=change.reason, purpose=purpose, affected=change.affected
+        )
 
 
 @dataclass(frozen=True)
@@ -37,32 +52,103 @@ class OtherUsers:
     dependents: Mapping[Identity, Identity] = field(default_factory=dict)
     # What stays in this bundle, with its record.
     staying: Sequence[Identity] = ()
-    # Custom resources that neither the bundle nor another object owns.
-    resources: Sequence[Identity] = ()
-    # The CRDs whose resources could not be listed, and why.
-    unlisted: Mapping[Identity, str] = field(default_factory=dict)
+    # The user may not list the records of other bundles.
+    are_bundles_unknown: bool = False
     # What the chart still has, but not as a member, and why.
     released: Mapping[Identity, str] = field(default_factory=dict)
     # An add-on whose objects are not known, so that any of them may have moved there.
     unknown_addon: str = ""
 
 
-def decide_removals(candidates: Sequence[Candidate], users: OtherUsers, policy: Policy) -> list[Change]:
-    changes = [_decide(candidate, users, policy) for candidate in candidates]
+class Surroundings(NamedTuple):
+    """What has been listed of the things that the deletions would affect."""
+
+    # By Namespace and CRD. One that is missing counts as empty here, and `Context.write` refuses to delete it.
+    contents: Mapping[Identity, Contents] = {}
+    # The names of the claims in each namespace. Where they are not known, each workload's are taken to exist.
+    claims: Mapping[str, Collection[str] | None] = {}
+    has_chart: bool = False
+
+
+def decide_removals(
+    candidates: Sequence[Candidate], users: OtherUsers, policy: Policy, purpose: Purpose, around: Surroundings
+) -> list[Change]:
+    """Decide for each candidate whether it is deleted or kept. Each step needs to know what the ones before keep."""
+    changes = {each.desired.identity: _decide(each, users, policy) for each in candidates}
+
+    def check_for_loss(kinds: Collection[str], affected: Callable[[Candidate], Affected]) -> None:
+        for each in candidates:
+            identity = each.desired.identity
+            is_due = changes[identity].verb is Verb.DELETE and not is_terminating(each.live)
+            if is_due and identity.built_in_kind in kinds:
+                change = replace(changes[identity], affected=affected(each))
+                loss = data_loss(each.deletion(change, purpose), policy)
+                kept = loss and replace(
+                    keep(str(loss), stays_recorded=True, prevents_loss=True), affected=change.affected
+                )
+                changes[identity] = kept or change
+
+    check_for_loss(
+        ("PersistentVolumeClaim", "StatefulSet"), lambda each: Affected(was_kept=bool(each.member and each.member.kept))
+    )
+    check_for_loss(CONTAINERS, lambda each: Affected(around.contents.get(each.desired.identity, Contents())))
+    changes |= _held_by_tenants(candidates, changes, users)
+    going = {
+        each.desired.identity: each.live for each in candidates if changes[each.desired.identity].verb is Verb.DELETE
+    }
+    needs = StayingClaims(going, around.claims, is_chart=around.has_chart)
+    kept = changes.keys() - going.keys()
+
+    def dependents(each: Candidate) -> Affected:
+        is_namespace_kept = namespace_identity(each.desired.identity.namespace) in kept
+        claims = needs.of(each.live, each.member.claims if each.member else ())
+        return Affected(claims=claims, is_namespace_kept=is_namespace_kept)
+
+    check_for_loss(_DEPENDENT_KINDS, dependents)
+    for identity, change in list(changes.items()):
+        if change.prevents_loss and identity.built_in_kind in GUARDS:
+            # Otherwise the next prune would no longer see that the Namespace is kept.
+            namespace = namespace_identity(identity.namespace)
+            changes[namespace] = replace(changes[namespace], stays_recorded=True)
+    return list(changes.values())
+
+
+def objection_to(deletion: Delete, policy: Policy) -> Change | None:
+    """Check a planned deletion again, after its object has changed."""
+    if reason := protection(deletion.target.identity, deletion.before or {}):
+        return keep(reason, stays_recorded=True)
+    loss = data_loss(deletion, policy)
+    return keep(str(loss), stays_recorded=True, prevents_loss=True) if loss else None
+
+
+def noted_in_record(line: Member, candidate: Candidate, change: Change, purpose: Purpose) -> Member:
+    """Add to the candidate's line what a later run could no longer find out from the cluster."""
+    identity, affected = candidate.desired.identity, change.affected or Affected()
+    if purpose is Purpose.APPLY and change.stays_recorded and holds_claims(identity, candidate.live):
+        return line._replace(kept=True)
+    if identity.built_in_kind == "Secret" and change.prevents_loss:
+        return line._replace(claims=frozenset(each.name for each in affected.claims))
+    if affected.contents and purpose is Purpose.TEARDOWN:
+        return line._replace(claims=line.claims | affected.contents.own_claims)
+    return line
+
+
+def _held_by_tenants(
+    candidates: Sequence[Candidate], changes: Mapping[Identity, Change], users: OtherUsers
+) -> dict[Identity, Change]:
+    """Keep each Namespace and CRD that would take a kept object, or another bundle's, with it."""
     tenants = _tenants(users)
-    for candidate, change in zip(candidates, changes):
+    for identity, change in changes.items():
         if change.verb is not Verb.DELETE:
-            tenants.add([candidate.desired.identity], "is kept", stays_recorded=change.stays_recorded)
-    tenants.add(users.resources, "is someone else's; `allow_data_loss` would delete both")
-    for index, (candidate, change) in enumerate(zip(candidates, changes)):
-        may_go = change.verb is Verb.DELETE or (change.stays_recorded and candidate.ownership.is_ours)
-        if may_go and not is_terminating(candidate.live):
-            changes[index] = tenants.protection(candidate.desired.identity, candidate.live) or change
-    return changes
-
-
-def own_protection(identity: Identity, live: Json, policy: Policy) -> Change | None:
-    return protection(identity, live, allow_data_loss=policy.allow_data_loss or policy.state == "absent")
+            tenants.add([identity], "is kept", stays_recorded=change.stays_recorded)
+    held = {}
+    for each in candidates:
+        identity = each.desired.identity
+        change = changes[identity]
+        may_go = change.verb is Verb.DELETE or (change.stays_recorded and each.ownership.is_ours)
+        if may_go and not is_terminating(each.live) and (kept := tenants.protection(identity, each.live)):
+            held[identity] = replace(kept, affected=change.affected, prevents_loss=change.prevents_loss)
+    return held
 
 
 def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
@@ -119,7 +205,7 @@ def _retraction(desired: Desired, live: Json, policy: Policy) -> Change:
     return Change(Verb.UPDATE, body, [f"took back what the manifest had added to someone else's object; {advice}"])
 
 
-def _in_use(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
+def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     identity = candidate.desired.identity
     holders = {other.name: other.members[identity] for other in users.bundles if identity in other.members}
     holders = {name: line for name, line in holders.items() if not line.leaving}
@@ -133,25 +219,26 @@ def _in_use(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change 
         return keep(f"add-on {users.addons[identity]} has it too", stays_recorded=True)
     if identity in users.dependents:
         return keep(f"{users.dependents[identity]} depends on it", stays_recorded=True)
-    if identity in users.unlisted:
-        return keep(f"its resources cannot be listed: {users.unlisted[identity]}", stays_recorded=True)
+    if users.are_bundles_unknown and not candidate.is_named:
+        reason = f"another bundle may have it too; finding out needs `list` on ConfigMaps in {policy.bundle_namespace}"
+        return keep(reason, stays_recorded=True, prevents_loss=True)
     return None
 
 
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     identity, resource = candidate.desired.identity, candidate.desired.resource
-    kept = own_protection(identity, candidate.live, policy)
-    if kept is None and candidate.member and candidate.member.chart_crd and not policy.allow_data_loss:
+    reason = protection(identity, candidate.live)
+    if not reason and candidate.member and candidate.member.chart_crd and not policy.allow_data_loss:
         return keep("it comes from a chart's crds/, and `allow_data_loss` is not set", stays_recorded=True)
-    if kept is None or kept.stays_recorded or identity.built_in_kind == "Namespace":
-        return kept
+    if not reason or identity.built_in_kind == "Namespace":
+        return keep(reason) if reason else None
     # A kept object must be remembered while this bundle or another could delete what holds it.
     crd = Identity(
         "apiextensions.k8s.io", "CustomResourceDefinition", "", f"{resource and resource.plural}.{identity.group}"
     )
     holders = (namespace_identity(identity.namespace), crd)
     is_at_risk = policy.state != "absent" or any(each in other.members for other in users.bundles for each in holders)
-    return replace(kept, stays_recorded=is_at_risk)
+    return keep(reason, stays_recorded=is_at_risk)
 
 
 def _tenants(users: OtherUsers) -> Tenants:

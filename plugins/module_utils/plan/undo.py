@@ -14,6 +14,8 @@ from ..fields.local_apply import content_patch
 from ..fields.makers import KEY_STORES, entries_of
 from ..fields.revert import earlier_managers, reverted
 from ..manifests.clean import exported
+from .affected import Purpose
+from .data_loss import holds_data
 from .journal import History, Write
 from .operations import Create, Delete, Operation, Patch, Pin
 from .outcome import Action
@@ -98,11 +100,11 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
     ):
         # Ours is gone, or never came to be.
         return Undo()
-    if protection(history.target.identity, current, allow_data_loss=False):
-        return Undo(remainder="it may hold data, or is marked to be kept")
+    if reason := protection(history.target.identity, current):
+        return Undo(remainder=reason)
     if theirs := _work_of_others(created, current, manager):
         return Undo(remainder=f"someone else has since written {some([spell(path) for path in theirs])}")
-    return Undo(Delete(history.target, Action.DELETED, before=current, pin=Pin.VERSION))
+    return Undo(Delete(history.target, Action.DELETED, before=current, pin=Pin.VERSION, purpose=Purpose.ROLLBACK))
 
 
 def _work_of_others(created: Json, current: Json, manager: str) -> list[Path]:
@@ -129,14 +131,16 @@ def _undo_updates(history: History, current: Json, manager: str) -> Undo:
     patch = content_patch(current, body)
     steps = [*patch, _owners(history, current, manager)]
     hidden = frozenset(secret_values(history.before))
-    operation = Patch(history.target, Action.UPDATED, steps, current, pin=Pin.VERSION, hidden=hidden) if patch else None
+    operation = Patch(
+        history.target, Action.UPDATED, steps, current, body, Pin.VERSION, purpose=Purpose.ROLLBACK, hidden=hidden
+    )
     remainder = f"someone else has since changed {some(sorted(set(overtaken)))}; the rest is restored"
-    return Undo(operation, remainder if overtaken else "", restores=True)
+    return Undo(operation if patch else None, remainder if overtaken else "", restores=True)
 
 
 def _undo_deletion(history: History, before: Json, current: Json | None, manager: str) -> Undo:
     identity = history.target.identity
-    if protection(identity, before, allow_data_loss=False) or identity.built_in_kind == "Job":
+    if holds_data(identity, before) or identity.built_in_kind == "Job":
         return Undo(remainder="it was pruned, and a new one would not be the same")
     if current is None:
         return Undo(Create(history.target, Action.CREATED, exported(before)), restores=True)

@@ -65,6 +65,8 @@ class Survey(NamedTuple):
             return self.helm.chart()
         if self.saved and self.saved.status is Status.DEPLOYED:
             return self.saved.chart
+        if self.saved and self.saved.status is Status.UNINSTALLING and summary.state == "removed":
+            return None
         if self.predecessor:
             return self.predecessor.summary.chart or {}
         return summary.chart or ({} if self.saved and self.saved.status is Status.PENDING_UPGRADE else None)

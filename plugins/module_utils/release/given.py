@@ -9,6 +9,8 @@ from ..bundles.record import Record
 from ..common.objects import Identity, Json
 from ..engine.patch import PatchTask
 from ..manifests.load import Manifest
+from ..plan.desired import Desired
+from ..plan.policy import Policy
 from ..query.wait import WaitTask
 from .renderer import ChartTask
 
@@ -23,6 +25,8 @@ class Given(NamedTuple):
     uids: Mapping[Identity, str] = {}
     # Those that an approval covers. The run itself goes by its policy.
     options: Mapping[str, object] = {}
+    # The input files that have no content at all. They stop a prune.
+    empty_files: Sequence[str] = ()
 
 
 class Neighbours:
@@ -31,6 +35,10 @@ class Neighbours:
     def wanted(self) -> Mapping[Identity, str]:
         """Their objects, with the name of an add-on that has each."""
         return {}
+
+    def to_apply(self) -> Sequence[tuple[Desired, Policy]]:
+        """The objects of those that this run has yet to apply, each with its add-on's policy."""
+        return ()
 
     def unknown(self) -> str:
         """The name of one whose objects cannot be told."""

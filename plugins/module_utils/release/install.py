@@ -20,7 +20,7 @@ from ..engine.kinds import resolve
 from ..engine.patch import patch_selection
 from ..manifests.load import Manifest
 from ..plan.approval import Answer
-from ..plan.desired import Desired, from_manifests
+from ..plan.desired import Desired, LaterWrites, from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.intent import Intent, Scope, intent_of
 from ..plan.outcome import Report
@@ -43,7 +43,7 @@ _APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 class Install:
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
-        self.context = context
+        self.context = replace(context, later_writes=self._later_writes)
         self.given = given
         self.patches: list[Report] = []
         # Why a gate stayed shut.
@@ -162,6 +162,12 @@ class Install:
         bundle.chart = self._previous_chart or None
         return surveyor
 
+    def _later_writes(self) -> LaterWrites:
+        applied = [(each, self.context.policy) for each in self.input()]
+        applied = [each for each in (*self._neighbours.to_apply(), *applied) if each[1].state == "present"]
+        dropped = self._objects.dropped() if self._objects else {}
+        return LaterWrites(applied, {key: line.uid for key, line in dropped.items() if line.is_known_ours})
+
     def _by_identity(self, manifests: Sequence[Manifest]) -> dict[Identity, Json]:
         return {each.identity: each.body for each in resolve(self.context, manifests)}
 
@@ -270,7 +276,7 @@ class Install:
 
     def _drop_render(self, bundle: Bundle) -> None:
         # The release may be on its way to another add-on.
-        if not self._neighbours.unknown():
+        if not (self._neighbours.unknown() or bundle.keeps_passwords):
             bundle.drop_render()
 
     def _apply(self, objects: Objects) -> None:
@@ -319,10 +325,16 @@ class Install:
 
     def _prune(self, objects: Objects, members: Members, *, until_gone: bool = False) -> None:
         members = {key: line for key, line in members.items() if not self._journal.has_tried(key)}
+        if members and self.given.empty_files:
+            raise SlipwayError(
+                f"{some(self.given.empty_files)} is empty, as after a failed export, so {some(list(members))} is not "
+                "pruned. If the file is meant to have no objects, delete it or put a comment into it."
+            )
         if members:
             users = OtherUsers(dependents=objects.needed_by, released=self._released())
             removal = Removal(self.context, self._bundle, members, staying=objects.wanted)
             removal.run(self._neighbours, users, objects.wait, until_gone=until_gone)
+            self.context.warn_of_kept(removal.prevented_losses)
 
     def _released(self) -> dict[Identity, str]:
         if not (self._survey and self.given.chart):

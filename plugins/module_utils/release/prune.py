@@ -8,26 +8,26 @@ from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import MAX_RACES, Bundle
-from ..bundles.record import Members, Record
+from ..bundles.others import OtherBundles
+from ..bundles.record import Members
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, is_terminating, uid_of
-from ..common.threads import for_each
-from ..engine.contents import resources_of_all, what_goes_along
+from ..common.objects import Identity, is_terminating, uid_of
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains, in_waves
 from ..engine.kinds import discover
 from ..engine.ownership_evidence import confirmed
+from ..engine.removals import plan_removals
 from ..engine.snapshot import Snapshot
 from ..engine.wait import Wait
+from ..plan.affected import Purpose
 from ..plan.change import Change, Verb, keep
 from ..plan.desired import Desired, by_name
 from ..plan.membership import another_run, as_leaving, given_up, without_members
-from ..plan.operations import Apply, Delete, Pin
+from ..plan.operations import Apply, Pin
 from ..plan.outcome import Action
 from ..plan.ownership import THEIRS, ownership_by_name, ownership_by_record
-from ..plan.prune_filters import fate_of_claims
-from ..plan.removal import Candidate, OtherUsers, decide_removals, own_protection
+from ..plan.removal import Candidate, OtherUsers, noted_in_record, objection_to
 from ..readiness.goal import Goal
 from .given import Neighbours
 
@@ -55,6 +55,7 @@ class Removal:
         self._policy = context.policy
         self._journal = context.journal
         self._bundle = bundle
+        self._purpose = Purpose.TEARDOWN if context.policy.state == "absent" else Purpose.APPLY
         self._named = set(named)
         self._staying = staying
         self._uids = uids or {}
@@ -65,10 +66,24 @@ class Removal:
         for each in self._targets:
             self._journal.place(each)
 
-    def run(self, neighbours: Neighbours, users: OtherUsers, wait: Wait, *, until_gone: bool = False) -> None:
+    @property
+    def prevented_losses(self) -> dict[Identity, str]:
+        """The objects that were kept because data would be lost, with the reason for each."""
+        return {each.identity: change.reason for each, change in self._changes.items() if change.prevents_loss}
+
+    def run(
+        self,
+        neighbours: Neighbours,
+        users: OtherUsers,
+        wait: Wait,
+        *,
+        until_gone: bool = False,
+        needed_for_now: Mapping[str, str] | None = None,
+    ) -> None:
+        """`needed_for_now` are the namespaces that a later phase of a teardown needs, with the reason for each."""
         self._read()
         if self._candidates:
-            self._decide(neighbours, users)
+            self._decide(neighbours, users, needed_for_now or {})
         for target, change in self._changes.items():
             if change.verb is Verb.KEEP:
                 self._keep(target, change)
@@ -115,44 +130,56 @@ class Removal:
         self._context.run_steps({each: step_for(each, read) for each in self._targets})
         self._candidates = {each: found[each] for each in self._targets if each in found}
 
-    def _decide(self, neighbours: Neighbours, users: OtherUsers) -> None:
+    def _decide(self, neighbours: Neighbours, users: OtherUsers, needed_for_now: Mapping[str, str]) -> None:
+        bundle = self._bundle
         rest = sorted(self._members.keys() - {each.key for each in self._targets})
+        if bundle and rest == [bundle.record.render_identity] and self._purpose is Purpose.TEARDOWN:
+            # The teardown deletes the saved render last, and then comes back to its namespace.
+            needed_for_now, rest = {**needed_for_now, bundle.record.namespace: "the bundle's saved render is in it"}, []
+        others = self._other_bundles()
         users = replace(
             users,
-            bundles=self._other_bundles(),
-            addons={**neighbours.wanted(), **users.addons},
+            bundles=others.all(),
+            are_bundles_unknown=others.is_forbidden,
+            addons=neighbours.wanted(),
             unknown_addon=neighbours.unknown(),
-            staying=[*rest, self._bundle.record.identity] if rest and self._bundle else [],
+            staying=[*rest, bundle.record.identity] if rest and bundle else [],
         )
-        changes = decide_removals(list(self._candidates.values()), self._with_custom_resources(users), self._policy)
+        changes = plan_removals(self._context, bundle, list(self._candidates.values()), users, self._purpose)
         self._changes = dict(zip(self._candidates, changes))
-        doomed = [
-            each
-            for each, change in self._changes.items()
-            if change.verb is Verb.DELETE and not is_terminating(self._candidates[each].live)
-        ]
-        self._say_what_goes_along(doomed)
+        doomed = []
+        for each, change in self._changes.items():
+            if change.verb is not Verb.DELETE or is_terminating(self._candidates[each].live):
+                continue
+            if each.identity.built_in_kind == "Namespace" and each.identity.name in needed_for_now:
+                kept = keep(needed_for_now[each.identity.name], stays_recorded=True)
+                self._changes[each] = replace(kept, affected=change.affected)
+            else:
+                doomed.append(each)
+                for warning in change.warnings:
+                    self._context.warn(warning)
         self._mark(doomed)
         for each in doomed:
             if each.key in self._members and each.key not in self._marked:
                 self._changes[each] = keep("a later run of this bundle has come since", stays_recorded=True)
 
-    def _other_bundles(self) -> list[Record]:
+    def _other_bundles(self) -> OtherBundles:
         """Two bundles that drop a shared object at once must not each leave it to the other.
 
         So each first marks it as leaving and then looks again: at least one of them sees the other's mark.
         """
         others = self._context.other_bundles()
-        if others.is_forbidden:
+        if others.is_forbidden and self._named:
             home = self._policy.bundle_namespace
-            self._context.warn(f"ConfigMaps in {home} cannot be listed, so what other bundles use is not kept")
-        records = others.all()
-        listed = {key for record in records for key in record.members}
+            self._context.warn(
+                f"ConfigMaps in {home} cannot be listed, so it is not known whether a bundle has the objects"
+            )
+        listed = {key for record in others.all() for key in record.members}
         shared = [each for each, candidate in self._candidates.items() if candidate.desired.identity in listed]
         if not shared or not self._bundle:
-            return records
+            return others
         self._mark(shared)
-        return self._context.other_bundles().all()
+        return self._context.other_bundles()
 
     def _mark(self, targets: Sequence[Desired]) -> None:
         seen = {each.key: self._members[each.key] for each in targets if each.key in self._members}
@@ -167,61 +194,49 @@ class Removal:
             added = members.keys() - self._members.keys()
             if self._policy.state == "absent" and (added or overtaken):
                 raise another_run(min(added | overtaken))
-            return as_leaving(members, {key: seen[key] for key in seen.keys() - overtaken}, self._staying)
+            return as_leaving(
+                self._with_notes(members), {key: seen[key] for key in seen.keys() - overtaken}, self._staying
+            )
 
         bundle.update(edit)
         self._marked = (self._marked | seen.keys()) - overtaken
 
-    def _with_custom_resources(self, users: OtherUsers) -> OtherUsers:
-        """A teardown deletes CRDs without `allow_data_loss`, but not others' resources with them."""
-        if self._policy.allow_data_loss or self._policy.state != "absent":
-            return users
-        crds = (each for each in self._candidates.values() if each.desired.defined_kind and not each.is_named)
-        resources, unlisted = resources_of_all(self._context, [each.live for each in crds])
-        return replace(users, resources=sorted(resources - self._identities()), unlisted=unlisted)
-
-    def _identities(self) -> set[Identity]:
-        return {self._journal[each].target.identity for each in self._targets}
-
-    def _say_what_goes_along(self, doomed: Sequence[Desired]) -> None:
-        listed = self._identities()
-
-        def describe(target: Desired) -> None:
-            live = self._candidates[target].live
-            contents = what_goes_along(self._context, live, listed) if target in self._named else ""
-            notes = filter(None, (fate_of_claims(target.identity, live), contents))
-            self._changes[target] = self._changes[target].noting(*notes)
-
-        for_each(doomed, describe, workers=self._policy.concurrency)
+    def _with_notes(self, members: Members) -> Members:
+        noted = {
+            each.key: noted_in_record(members[each.key], self._candidates[each], change, self._purpose)
+            for each, change in self._changes.items()
+            if each.key in members and not (self._bundle and each.key in self._bundle.turn.lost)
+        }
+        return {**members, **noted}
 
     def _attempt(self, wait: Wait, planned: Desired) -> None:
         for races_left in reversed(range(MAX_RACES + 1)):
-            target, live = self._candidates[planned].desired, self._candidates[planned].live
             try:
-                self._carry_out(target, live, self._changes[planned], wait)
+                self._carry_out(self._candidates[planned], self._changes[planned], wait)
             except ClusterError as error:
                 if error.cause is not Cause.STALE or not races_left:
                     if error.transient:
                         # The first attempt was counted when the object was read.
-                        self._journal.begin(target)
+                        self._journal.begin(self._candidates[planned].desired)
                     raise
                 if self._is_still_due(planned):
                     continue
             return
 
-    def _carry_out(self, target: Desired, live: Json, change: Change, wait: Wait) -> None:
+    def _carry_out(self, candidate: Candidate, change: Change, wait: Wait) -> None:
+        target, live = candidate.desired, candidate.live
         if is_terminating(live):
             self._journal.conclude(
                 target, Action.ABSENT, "" if self._journal[target].writes else "it was already being deleted"
             )
         elif change.verb is Verb.DELETE:
-            action = Action.DELETED if self._policy.state == "absent" else Action.PRUNED
             pin = Pin.VERSION if target.key in self._marked else Pin.UID
-            operation = Delete(target, action, before=live, pin=pin, reason=change.reason)
             has_pods = wait.awaits_pods_of(target) and target.identity.kind != "Pod"
-            delete(self._context, replace(operation, is_foreground=has_pods))
+            delete(self._context, replace(candidate.deletion(change, self._purpose), pin=pin, is_foreground=has_pods))
         else:
-            self._take_back(Apply(target, Action.UPDATED, change.body, live, reason=change.reason))
+            self._take_back(
+                Apply(target, Action.UPDATED, change.body, live, reason=change.reason, purpose=Purpose.NAMED)
+            )
 
     def _take_back(self, apply: Apply) -> None:
         try:
@@ -247,8 +262,9 @@ class Removal:
             self._bundle.refresh(since=time.monotonic())
             if not given_up(self._bundle.members, [planned.key]):
                 raise another_run(candidate.desired.identity)
-        is_deletion = self._changes[planned].verb is Verb.DELETE
-        kept = own_protection(candidate.desired.identity, live, self._policy) if is_deletion else None
+        change, kept = self._changes[planned], None
+        if change.verb is Verb.DELETE:
+            kept = objection_to(candidate._replace(live=live).deletion(change, self._purpose), self._policy)
         if uid_of(live) != uid_of(candidate.live):
             kept = keep("someone else has replaced it since it was applied")
         if kept:
@@ -259,6 +275,7 @@ class Removal:
     def _keep(self, target: Desired, change: Change) -> None:
         self._journal.conclude(target, Action.KEPT, change.reason)
         self._journal.sight(target, is_settled=True)
+        self._changes[target] = change
 
     def _remove_from_record(self) -> None:
         if (bundle := self._bundle) is None:
@@ -275,6 +292,7 @@ class Removal:
                 remembered.append(each.key)
 
         def edit(members: Members) -> Members:
+            members = self._with_notes(members)
             # Such a line only says whose the object is, and must not keep other bundles from anything.
             marked = {each: members[each]._replace(leaving=True) for each in remembered if each in members}
             wanted_again = {key for key in bundle.turn.lost if key in members and not members[key].leaving}

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
+from ..bundles.record import Members
 from ..bundles.render import SavedRender
 from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
@@ -16,14 +18,23 @@ from ..common.text import one_line
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from ..engine.context import Context, step_for
+from ..engine.crds import resources_after_run
 from ..engine.delete import delete, find_remains, in_waves
+from ..engine.removals import plan_removals
 from ..engine.wait import Wait
-from ..plan.desired import Desired
+from ..manifests.clean import exported
+from ..plan.affected import Affected, Purpose
+from ..plan.change import Change, Verb
+from ..plan.claims import fate_of_claims, takes_claims_along
+from ..plan.crds import drops_from_schema
+from ..plan.data_loss import data_loss
+from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import History
-from ..plan.operations import Delete
+from ..plan.operations import Delete, Operation
 from ..plan.order import apply_tier
 from ..plan.outcome import Action, Report, RollbackReport
-from ..plan.prune_filters import leaves_claims
+from ..plan.ownership import CREATED
+from ..plan.removal import Candidate, OtherUsers, noted_in_record
 from ..plan.undo import is_applied_since, lines_before, restore_owners, restored_members, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
@@ -38,6 +49,7 @@ class Rollback:
         self._run = context.journal
         self._written = [each for each in context.journal if each.writes and each.target.resource]
         self._context = context.section().but(retry_timeout=max(context.policy.retry_timeout, _MIN_RETRY_TIMEOUT))
+        self._context = replace(self._context, later_writes=self._earlier_objects)
         self._journal = self._context.journal
         self._manager = context.policy.field_manager
         self._bundle = bundle
@@ -45,11 +57,9 @@ class Rollback:
         self._remainders: dict[Identity, str] = {}
         self._restored: list[History] = []
         self._failed_revisions: dict[Identity, str] = {}
-        self._others: dict[Identity, str] = {}
-        # The new objects that leave data behind, also where they themselves are deleted.
-        self._claims = [
-            each.target.identity for each in self._written if each.before is None and leaves_claims(each.target)
-        ]
+        # What is to become of each object that the run created.
+        self._removals: dict[Identity, tuple[Candidate, Change]] = {}
+        self._prevented_losses: dict[Identity, str] = {}
 
     def run(self, earlier_render: SavedRender | None, patches: Sequence[Report]) -> None:
         try:
@@ -86,8 +96,7 @@ class Rollback:
                 bundle.save_render(earlier_render, {})
         created = [each.target for each in self._written if each.before is None]
         with context.noting_failure():
-            for record in context.other_bundles().all() if created else ():
-                self._others |= {key: record.name for key, line in record.members.items() if not line.leaving}
+            self._plan_removals(created)
             # What is new goes first, since it may hold a port or be a webhook that is in the way.
             in_waves(context, created, self._attempt)
         changed = [each.target for each in self._written if each.before is not None]
@@ -103,21 +112,55 @@ class Rollback:
         awaited = (each for each in self._restored if policy.wait or was_ready(each.target.served, each.before or {}))
         Wait(context.but(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
 
+    def _plan_removals(self, created: Sequence[Desired]) -> None:
+        """Decide, as for a prune, which of the new objects may be deleted."""
+        bundle, own = self._bundle, [each for each in created if not each.implicit]
+        if not own:
+            return
+        candidates = [Candidate(each, self._run[each].after or each.body, CREATED, None, False) for each in own]
+        rest = (
+            sorted(bundle.members.keys() - {key for each in own for key in (each.key, each.identity)}) if bundle else []
+        )
+        users = OtherUsers(
+            self._context.other_bundles().all(), staying=[*rest, bundle.record.identity] if bundle else []
+        )
+        changes = plan_removals(self._context, bundle, candidates, users, Purpose.ROLLBACK)
+        self._removals = {each.desired.key: (each, change) for each, change in zip(candidates, changes)}
+
+    def _without_loss(self, operation: Operation) -> tuple[Operation | None, str]:
+        """Return the write with what it affects, or else why it is not made."""
+        target, live = operation.target, operation.before
+        if isinstance(operation, Delete):
+            if target.key not in self._removals:
+                return None, "a namespace that `create_namespace` made is never deleted"
+            change = self._removals[target.key][1]
+            if change.verb is Verb.KEEP:
+                self._prevented_losses |= {target.identity: change.reason} if change.prevents_loss else {}
+                return None, change.reason
+            operation = replace(operation, affected=change.affected)
+        elif target.defined_kind and live and operation.expected and drops_from_schema(live, operation.expected):
+            resources = resources_after_run(self._context, live)
+            operation = replace(operation, affected=Affected(resources=resources))
+        if loss := data_loss(operation, self._context.policy):
+            self._prevented_losses[target.identity] = str(loss)
+            return None, str(loss)
+        return operation, ""
+
+    def _earlier_objects(self) -> LaterWrites:
+        """What the rollback is going to write: each updated object as it was, and none of the new ones."""
+        policy = self._context.policy
+        restored = [(replace(each.target, body=exported(each.before)), policy) for each in self._written if each.before]
+        return LaterWrites(restored, {each.target.identity: each.uid for each in self._written if each.before is None})
+
     def _attempt(self, target: Desired) -> None:
         history, journal = self._run[target], self._journal
         current, seen_at = find_remains(self._context, target), time.monotonic()
         operation, remainder, restores = undo(history, current, self._manager)
         if not journal[target].writes and is_applied_since(history, current, self._manager):
             operation, remainder, restores = None, _LATER_RUN, False
-        if isinstance(operation, Delete) and target.identity in self._others:
-            operation, remainder = None, f"bundle {self._others[target.identity]} has it too"
-        if (
-            isinstance(operation, Delete)
-            and target.is_rendered
-            and target.identity.built_in_kind == "Secret"
-            and self._claims
-        ):
-            operation, remainder = None, "it may have the password for the data that stays"
+        if operation:
+            operation, objection = self._without_loss(operation)
+            remainder, restores = (objection, False) if objection else (remainder, restores)
         if self._bundle and (operation or restores):
             self._bundle.reserve(target.identity, seen_at, lambda: [each.target.identity for each in self._written])
             if self._bundle.turn.lost:
@@ -156,16 +199,26 @@ class Rollback:
         }
         staying.add(bundle.record.render_identity)
         is_new = bundle.has_render and bundle.record.render_identity not in bundle.at_start
+        kept = {key: pair for key, pair in self._removals.items() if key in self._prevented_losses}
         # With its passwords, the next attempt still fits the data.
-        if is_new and not self._claims:
+        if is_new and not any(key.built_in_kind == "Secret" for key in kept):
             bundle.drop_render()
         new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
 
         earlier = lines_before(self._run.writes, bundle.record.identity)
         undone = {key: line for key, line in earlier.items() if key not in staying}
-        bundle.update(
-            lambda members: members if bundle.turn.lost else restored_members(members, undone, new_uids), ends_turn=True
-        )
+
+        def edit(members: Members) -> Members:
+            if bundle.turn.lost:
+                return members
+            members = restored_members(members, undone, new_uids)
+            # What a failed upgrade leaves is not in the input that is installed, so it is as if a prune had kept it.
+            purpose = Purpose.APPLY if bundle.at_start else Purpose.ROLLBACK
+            for key in kept.keys() & members.keys():
+                members[key] = noted_in_record(members[key], *kept[key], purpose)
+            return members
+
+        bundle.update(edit, ends_turn=True)
 
     def _delete_stuck_pods(self, target: Desired) -> None:
         if revision := self._failed_revisions.get(target.key):
@@ -190,7 +243,11 @@ class Rollback:
                 self._run.conclude(
                     target, Action.ROLLED_BACK, unready.replace("not ready", "not ready after the rollback", 1)
                 )
-        makers = (each for each in self._claims if each.kind == "StatefulSet" and each in deleted)
+        self._context.warn_of_kept(self._prevented_losses)
+        bodies = ((each.desired.identity, each.live) for each, _change in self._removals.values())
+        makers = (
+            key for key, body in bodies if key in deleted and fate_of_claims(body) and not takes_claims_along(body)
+        )
         not_undone += [(f"the PersistentVolumeClaims of {each}", "they may hold data") for each in makers]
         not_undone += [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._run.hooks]
         patched = (each for report in patches for each in report.outcomes if each.changed)

@@ -42,6 +42,7 @@ class Teardown:
         self._named: list[Desired] = []
         self._bundle: Bundle | None = None
         self._saved: SavedRender | None = None
+        self._prevented_losses: dict[Identity, str] = {}
         self._journal.expect(from_manifests(given.manifests or ()))
         context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
 
@@ -65,7 +66,14 @@ class Teardown:
         if any(each.action is Action.KEPT for each in self._journal):
             with self.context.noting_failure():
                 self._delete()
+                if self._bundle and self._bundle.has_render and self._intent.scope is Scope.BUNDLE and not self.failed:
+                    self._drop_render(self._bundle)
+                    self._delete_kept_namespaces()
             self._end_turn()
+
+    def warn_of_kept(self) -> None:
+        """Call it after the last pass, which may delete what the first one kept."""
+        self.context.warn_of_kept(self._prevented_losses)
 
     def report(self) -> Report:
         report = self._journal.report(self.context.policy.field_manager)
@@ -90,7 +98,10 @@ class Teardown:
                     find_helm_release(context, chart.release, context.default_namespace), may_take_over=False
                 )
             return Standing()
-        steps |= {Phase.DROP_RENDER: bundle.drop_render, Phase.DELETE_KEPT: self._delete_kept_namespaces}
+        steps |= {
+            Phase.DROP_RENDER: partial(self._drop_render, bundle),
+            Phase.DELETE_KEPT: self._delete_kept_namespaces,
+        }
         saved = self._saved = self._read_render(bundle)
         if saved is None:
             return Standing(has_render=True)
@@ -132,6 +143,14 @@ class Teardown:
         bundle.demand([bundle.record.render_identity])
         bundle.set_status(Status.UNINSTALLING)
 
+    def _drop_render(self, bundle: Bundle) -> None:
+        if not (bundle.keeps_passwords and self._saved):
+            bundle.drop_render()
+        elif self._saved.delete_hooks:
+            # They have run, and must not run again when the teardown is repeated.
+            self._saved = replace(self._saved, status=Status.UNINSTALLING, delete_hooks=())
+            bundle.save_render(self._saved, {})
+
     def _delete(self, later_hooks: Sequence[Manifest] = ()) -> None:
         bundle, journal = self._bundle, self._journal
         named = [each for each in self._named if journal[each].verdict in (None, Action.KEPT)]
@@ -140,17 +159,15 @@ class Teardown:
             raise another_run(min(added))
         for key in (*(each.key for each in self._named), *([bundle.record.render_identity] if bundle else ())):
             recorded.pop(key, None)
-        # No object is of this kind, so it holds on to the namespace alone.
         home = self._saved.namespace if self._saved else ""
-        needs = (
-            Identity("", "Hook", each.identity.namespace or home, each.identity.name)
+        needed = {
+            each.identity.namespace or home: f"the post-delete hook {each.identity} needs it"
             for each in from_manifests(later_hooks)
-        )
-        users = OtherUsers(addons=dict.fromkeys(needs, self.context.policy.bundle or ""))
+        }
         if named or recorded:
-            Removal(self.context, bundle, recorded, named=named, uids=self.given.uids).run(
-                self._neighbours, users, self._wait
-            )
+            removal = Removal(self.context, bundle, recorded, named=named, uids=self.given.uids)
+            removal.run(self._neighbours, OtherUsers(), self._wait, needed_for_now=needed)
+            self._prevented_losses = removal.prevented_losses
             self._wait.announce("gone")
 
     def _delete_kept_namespaces(self) -> None:

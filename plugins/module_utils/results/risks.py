@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..common.objects import Json, dig
+from ..plan.data_loss import holds_data
 from ..plan.outcome import CHANGES, Action, HookOutcome, Outcome
-from ..plan.prune_filters import holds_data
 from ..plan.rights import ROLES, wider_rights
 from ..transforms.image_list import images_named_in
 from ..transforms.references import parse_reference

@@ -30,7 +30,7 @@ from ..release.install import Install
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
-from .loading import chart_task, for_last_use, load_input, with_lines_of_fields
+from .loading import chart_task, empty_files, for_last_use, load_input, with_lines_of_fields
 from .modes import Modes
 from .patch import patch_task
 from .status import run_status
@@ -128,7 +128,14 @@ def _summary(addons: Sequence[Addon], options: Json, feedback: Feedback, modes: 
 def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:
     patches = [patch_task(each, session.default_namespace) for each in addon["patch_existing"]]
     gates = [wait_task(each, session.default_namespace) for each in addon["wait_for"]]
-    return Given(manifests, chart_task(addon, session), patches, gates, options=reviewed_options(addon))
+    return Given(
+        manifests,
+        chart_task(addon, session),
+        patches,
+        gates,
+        options=reviewed_options(addon),
+        empty_files=empty_files(addon),
+    )
 
 
 def _located(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]:

@@ -12,7 +12,7 @@ from ..release.install import Install
 from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
-from .loading import chart_task, load_input, with_lines_of_fields
+from .loading import chart_task, empty_files, load_input, with_lines_of_fields
 from .modes import Modes
 
 
@@ -20,10 +20,12 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
     manifests = load_input(options, feedback.warn)
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         context = new_context(session, options, modes)
-        given = Given(manifests, chart_task(options, session))
+        given = Given(manifests, chart_task(options, session), empty_files=empty_files(options))
         run = (Teardown if options["state"] == "absent" else Install)(context, given, Neighbours())
         if isinstance(run, Install):
             run.add()
         run.remove()
+        if isinstance(run, Teardown):
+            run.warn_of_kept()
     report = with_lines_of_fields(run.report(), options)
     return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)

@@ -10,6 +10,7 @@ from support.objects import (
     CustomKind,
     claim,
     config_map,
+    database,
     manifest,
     namespace_object,
     secret,
@@ -23,8 +24,8 @@ LETTING_GO = {"prune": {"definition": OTHER, "allow_data_loss": True}, "teardown
 CONTROL_PLANE = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
 
 
-def warns_of(result, *lost):
-    return any(all(word in warning for word in (*lost, "patch")) for warning in result["warnings"])
+def refuses(result, *lost):
+    return all(word in result["msg"] for word in (*lost, "patch", "allow_data_loss"))
 
 
 @pytest.mark.parametrize("letting_go", LETTING_GO.values(), ids=LETTING_GO)
@@ -60,20 +61,54 @@ def test_metadata_in_common_does_not_cost_the_keys_that_kubectl_applied(engine, 
 
 
 @pytest.mark.parametrize("make", [secret, config_map])
-def test_a_manifest_with_no_content_warns_of_the_keys_that_it_removes(engine, make):
+def test_a_manifest_with_no_content_does_not_empty_the_object(engine, live, make):
     whole = make("a", {"username": "value-one", "password": "value-two"})
     engine.apply(whole)
+    before, label = live(whole), manifest("v1", whole["kind"], "a", labels={"team": "x"})
     for check in (True, False):
-        result = engine.apply(manifest("v1", whole["kind"], "a", labels={"team": "x"}), check=check)
-        assert warns_of(result, "username", "password"), result["warnings"]
-        assert "value-" not in json.dumps(result if make is secret else result["warnings"])
+        result = engine.apply(label, check=check, diff=True, fails=True)
+        assert refuses(result, "username", "password"), result["msg"]
+        assert "value-" not in json.dumps(result)
+    assert live(whole) == before
+    engine.apply(label, allow_data_loss=True)
+    assert "data" not in live(whole)
 
 
-def test_tasks_that_each_add_a_key_warn_of_the_key_before(engine):
+def test_a_manifest_with_no_content_does_not_empty_a_custom_resource(engine, live):
+    kind = CustomKind()
+    engine.apply(kind.definition, kind("a"))
+    assert refuses(engine.apply(manifest(kind.api_version, kind.kind, "a", labels={"team": "x"}), fails=True), "spec")
+    assert live(kind("a"))["spec"] == {"size": 1}
+    assert actions(engine.apply(kind("a", {"other": 1}))) == {"a": "updated"}
+
+
+@pytest.mark.parametrize("make", [secret, config_map])
+@pytest.mark.parametrize("options", [{}, {"immutable": True}], ids=["updated", "recreated"])
+def test_a_task_that_adds_a_key_does_not_remove_the_key_before(engine, live, make, options):
+    engine.apply(make("a", {"alpha": "1"}, **options))
+    assert refuses(engine.apply(make("a", {"beta": "1"}, **options), recreate=True, fails=True), "alpha")
+    assert list(live(make("a", {}))["data"]) == ["alpha"]
+
+
+@pytest.mark.parametrize("make", [secret, config_map])
+def test_a_bundle_replaces_every_key_of_its_own_object(app, live, make):
+    for key in ("alpha", "beta"):
+        app.apply(make("a", {key: "1"}))
+        assert list(live(make("a", {}))["data"]) == [key]
+
+
+def test_a_bundle_empties_its_config_map_but_not_its_secret(app, live):
+    app.apply(config_map("map"), secret("login", {"password": "1"}))
+    result = app.apply(manifest("v1", "ConfigMap", "map"), manifest("v1", "Secret", "login"), fails=True)
+    assert actions(result) == {"map": "updated", "login": "failed"}
+    assert list(live(secret("login", {}))["data"]) == ["password"]
+
+
+def test_a_bundle_does_not_replace_the_keys_that_another_task_applied(engine, app, live):
     engine.apply(config_map("a", {"alpha": "1"}))
-    for lost, key in ("alpha", "beta"), ("beta", "gamma"):
-        result = engine.apply(config_map("a", {key: "1"}))
-        assert warns_of(result, lost), result["warnings"]
+    for _run in range(2):
+        assert refuses(app.apply(config_map("a", {"beta": "1"}), fails=True), "alpha")
+    assert live(config_map("a"))["data"] == {"alpha": "1"}
 
 
 def test_a_next_version_that_drops_a_key_does_not_warn(engine):
@@ -89,12 +124,29 @@ def node(api):
     api.delete("v1", "Node", name)
 
 
-def test_replacing_an_atomic_list_warns_of_the_items_that_were_anothers(engine, api, node):
+@pytest.mark.parametrize("manager", ["taints", "slipway"])
+def test_an_atomic_list_does_not_lose_the_items_of_someone_else(engine, api, live, node, manager):
+    engine, gpu = engine.but(field_manager=manager), {"key": "gpu", "effect": "NoSchedule"}
     api.create(node(spec={"taints": [CONTROL_PLANE]}), manager="kubeadm")
-    tainted = node(spec={"taints": [{"key": "gpu", "effect": "NoSchedule"}]})
     for check in (True, False):
-        result = engine.apply(tainted, field_manager="taints", check=check)
-        assert warns_of(result, CONTROL_PLANE["key"]), result["warnings"]
+        result = engine.apply(node(spec={"taints": [gpu]}), check=check, fails=True)
+        assert refuses(result, CONTROL_PLANE["key"]), result["msg"]
+    assert CONTROL_PLANE in live(node())["spec"]["taints"]
+
+    engine.apply(node(spec={"taints": [gpu]}), allow_data_loss=True)
+    assert CONTROL_PLANE not in live(node())["spec"]["taints"]
+
+
+def test_an_atomic_list_that_has_the_items_of_someone_else_is_applied(engine, made_by, live):
+    def role(*resources):
+        rules = [{"apiGroups": [""], "resources": [each], "verbs": ["get"]} for each in resources]
+        return manifest("rbac.authorization.k8s.io/v1", "Role", "a", rules=rules)
+
+    made_by("someone", role("pods"))
+    assert refuses(engine.apply(role("services"), fails=True), ".rules")
+    for resources in (["pods", "services"], ["pods", "secrets"]):
+        engine.apply(role(*resources))
+        assert live(role())["rules"] == role(*resources)["rules"]
 
 
 @pytest.mark.parametrize("manager", ["labels", "slipway"])
@@ -134,21 +186,15 @@ def test_a_resource_that_another_object_owns_does_not_hold_its_crd(app, made_by)
     assert actions(app.apply(state="absent")) == {kind.name: "deleted", "ours": "deleted"}
 
 
-def database(when_deleted="Delete", **spec):
-    template = {"metadata": {"name": "data"}, "spec": claim("data")["spec"]}
-    policy = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": when_deleted}}
-    return workload("StatefulSet", "db", replicas=1, volumeClaimTemplates=[template], **policy, **spec)
-
-
 @pytest.fixture
 def owned_claim(app, live):
-    app.apply(database())
+    app.apply(database("Delete"))
     eventually(lambda: (live(claim("data-db-0")) or {}).get("metadata", {}).get("ownerReferences"))
     return live(claim("data-db-0"))
 
 
 def test_a_stateful_set_that_takes_its_pvcs_along_is_recreated_only_if_loss_is_allowed(app, owned_claim, untouched):
-    app, renamed = app.but(recreate=True), database(serviceName="new")
+    app, renamed = app.but(recreate=True), database("Delete", serviceName="new")
     for check in (True, False):
         assert "allow_data_loss" in app.apply(renamed, check=check, fails=True)["msg"]
     assert untouched(owned_claim)

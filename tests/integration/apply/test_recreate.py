@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from sandbox import LoseReply, eventually
-from support.engine import actions
+from support.engine import actions, assert_unchanged
 from support.objects import (
     CustomKind,
     claim,
@@ -129,3 +129,19 @@ def test_a_job_does_not_inherit_the_uid_in_its_ignored_labels(engine):
     engine = engine.but(recreate=True, ignore_fields=[{"paths": ["/spec/template/metadata/labels"]}])
     engine.apply(old)
     assert actions(engine.apply(new)) == {"a": "recreated"}
+
+
+def test_a_job_that_has_failed_runs_again_with_recreate(engine, live):
+    migration = job("migrate", "failed")
+    engine.apply(migration, wait=True, fails=True)
+    eventually(lambda: any(each["type"] == "Failed" for each in live(migration)["status"]["conditions"]))
+    first = live(migration)["metadata"]["uid"]
+    assert actions(engine.apply(migration)) == {"migrate": "unchanged"}
+    for check in (True, False):
+        assert actions(engine.apply(migration, recreate=True, check=check)) == {"migrate": "recreated"}
+    assert live(migration)["metadata"]["uid"] != first
+
+
+def test_a_job_that_has_succeeded_does_not_run_again_with_recreate(engine, proxy):
+    engine.apply(job("migrate"), wait=True)
+    assert_unchanged(engine, proxy, job("migrate"), recreate=True)

@@ -1,12 +1,14 @@
 """A chart's CRDs are upgraded, but never at the cost of what is stored."""
 
+import contextlib
 import copy
 import random
 
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import lost_fields
-from support.addons import addon, statuses
+from sandbox import After, ApiError, eventually
+from support.addons import addon, refused, statuses
 from support.engine import actions, assert_unchanged, reasons
 from support.objects import CustomKind, config_map
 from support.releases import Chart, one_helm, only_if
@@ -39,6 +41,11 @@ def fields(live, widgets):
         return set(root["properties"]["spec"]["properties"])
 
     return read
+
+
+@pytest.fixture
+def app_bundle(engine, namespace):
+    return engine.but(bundle="app", bundle_namespace=namespace, prune=True)
 
 
 @pytest.fixture
@@ -84,7 +91,7 @@ def test_going_back_keeps_a_version_in_which_resources_are_stored(release, app, 
 
 @one_helm
 @pytest.mark.parametrize("form", ["template", "manifest"])
-def test_other_input_is_applied_with_a_warning_that_names_the_resources(
+def test_a_crd_from_other_input_keeps_a_field_that_is_in_use(
     engine, release, app, widgets, api, namespace, fields, form
 ):
     def run(crd, **options):
@@ -95,9 +102,67 @@ def test_other_input_is_applied_with_a_warning_that_names_the_resources(
     run(widgets.definition, wait=True)
     api.create(widgets("theirs", {"colour": "red"}, namespace=namespace))
     for check in (True, False):
-        [warning] = run(variant(widgets, "size"), check=check)["warnings"]
+        result = run(variant(widgets, "size"), check=check)
+        assert actions(result) == {widgets.name: "kept"}
+        [warning] = result["warnings"]
         assert f"Widget {namespace}/theirs would lose spec.colour" in warning
+    assert fields() == {"size", "colour"}
+    run(variant(widgets, "size"), allow_data_loss=True)
     assert fields() == {"size"}
+
+
+@one_helm
+@pytest.mark.parametrize("place", ["crds", "templates"])
+def test_an_upgrade_renames_a_field_in_the_crd_and_in_its_own_resources(release, app, widgets, live, fields, place):
+    app.write(f"{place}/widgets.yaml", widgets.definition)
+    release.apply(helm=app.templates(widgets("own", {"colour": "red"}), widgets("dropped", {"colour": "red"}))())
+    app.write(f"{place}/widgets.yaml", variant(widgets, "size", "color")).templates(widgets("own", {"color": "red"}))
+
+    for check in (True, False):
+        result = release.apply(helm=app(), check=check)
+        assert actions(result) == {widgets.name: "updated", "own": "updated", "dropped": "pruned"}
+    assert (fields(), live(widgets("own"))["spec"]) == ({"size", "color"}, {"color": "red"})
+
+
+def test_a_field_is_renamed_when_another_addon_has_the_resource(engine, namespace, widgets, live):
+    def run(field):
+        addons = addon("kinds", variant(widgets, field)), addon("use", widgets("own", {field: "red"}), needs=["kinds"])
+        engine.addons(*addons, defaults={"bundle_namespace": namespace})
+
+    run("colour")
+    run("color")
+    assert live(widgets("own"))["spec"] == {"color": "red"}
+
+
+def test_what_someone_set_in_our_own_resource_holds_the_field(app_bundle, widgets, edit, live):
+    app_bundle.apply(widgets.definition, widgets("own", {"size": "s"}))
+    edit(widgets("own"), {"spec": {"colour": "red"}})
+    assert actions(app_bundle.apply(variant(widgets, "size"), widgets("own", {"size": "m"})))[widgets.name] == "kept"
+    assert live(widgets("own"))["spec"] == {"size": "m", "colour": "red"}
+
+
+@pytest.mark.parametrize("is_used", [True, False])
+def test_a_rollback_keeps_a_new_field_that_someone_has_begun_to_use(
+    app_bundle, widgets, proxy, api, namespace, fields, is_used
+):
+    def use_it(_request):
+        theirs = widgets("theirs", {"colour": "red"}, namespace=namespace)
+
+        def is_stored():
+            # The server goes on with the old schema for a moment.
+            with contextlib.suppress(ApiError):
+                return api.apply(theirs)
+
+        eventually(is_stored)
+
+    app_bundle.apply(variant(widgets, "size"), widgets("own", {"size": "s"}))
+    proxy.intercept(
+        lambda request: After(use_it) if is_used and request.is_write and request.path.endswith("/bad") else None
+    )
+    result = app_bundle.apply(
+        widgets.definition, widgets("own", {"colour": "blue"}), refused("bad"), rollback=True, fails=True
+    )
+    assert fields() == ({"size", "colour"} if is_used else {"size"}), result["msg"]
 
 
 @one_helm

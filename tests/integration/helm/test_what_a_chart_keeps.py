@@ -138,7 +138,7 @@ def test_a_password_outlives_the_rollback_of_an_install_that_leaves_data(release
     result = release.apply(helm=app({"bad": True}), rollback=True, fails=True)
 
     assert f"Not undone: the PersistentVolumeClaims of StatefulSet {namespace}/db" in result["msg"]
-    assert reasons(result)["login"] == "not rolled back: it may have the password for the data that stays"
+    assert reasons(result)["login"].startswith("not rolled back: it may have the password for the data that stays")
     password = live(LOGIN)["data"]
     assert actions(release.apply(helm=app()))["db"] == "created"
     assert live(LOGIN)["data"] == password

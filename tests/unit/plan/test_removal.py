@@ -4,10 +4,16 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, group_of
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Purpose
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Verb
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import Candidate, OtherUsers, decide_removals
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
+    Candidate,
+    OtherUsers,
+    Surroundings,
+    decide_removals,
+)
 from support.managed_fields import applied, config_map, created, manifest, policy, stored
 
 LINE = Member("v1", "u1", origin=Origin.CREATED)
@@ -41,7 +47,12 @@ def ours(body):
 
 
 def decide(candidate, users=NOBODY, **options):
-    return decide_removals([candidate], users, policy(**options))[0]
+    return decide_all([candidate], users, **options)[0]
+
+
+def decide_all(candidates, users=NOBODY, **options):
+    purpose = Purpose.TEARDOWN if options.get("state") == "absent" else Purpose.APPLY
+    return decide_removals(candidates, users, policy(**options), purpose, Surroundings())
 
 
 def verbs(candidate, users=NOBODY):
@@ -109,12 +120,14 @@ def test_a_holder_does_not_take_a_bundles_or_a_kept_object_with_it(holder):
     berth = manifest(
         "Berth", "one", "example.org/v1", {"namespace": "shop", "annotations": {"helm.sh/resource-policy": "keep"}}
     )
-    changes = decide_removals([ours(holder), ours(berth)], NOBODY, policy(state="absent"))
+    changes = decide_all([ours(holder), ours(berth)], state="absent")
     assert [change.verb for change in changes] == [Verb.KEEP] * 2
 
 
-def test_a_crd_whose_resources_cannot_be_listed_is_kept():
-    assert verbs(ours(CRD), OtherUsers(unlisted={identity(CRD): "forbidden"})) == [Verb.KEEP] * 3
+def test_nothing_unnamed_goes_while_other_bundles_cannot_be_listed():
+    blind = OtherUsers(are_bundles_unknown=True)
+    assert verbs(ours(SETTINGS), blind) == [Verb.KEEP] * 3
+    assert verbs(ours(SETTINGS)._replace(is_named=True), blind) == [Verb.DELETE] * 3
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_a_new_object_is_deleted_as_it_was_read():
         (state(NEW["data"], {"x": "theirs"}), "someone else has since written .data.x"),
         (
             state(NEW["data"], annotations={"helm.sh/resource-policy": "keep"}),
-            "it may hold data, or is marked to be kept",
+            "it is annotated helm.sh/resource-policy: keep",
         ),
     ],
 )

@@ -1,0 +1,110 @@
+"""Sort what a Namespace or a CRD holds into the bundle's own and someone else's."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ..bundles.record import Record
+from ..bundles.render import LABEL as RENDER_LABEL
+from ..common.objects import Identity, Json, dig, group_of, identity_of, is_terminating, mappings, uid_of
+from ..fields.makers import entries_of, possible_makers
+from .affected import Contents
+from .claims import is_claim_of
+from .hooks import is_hook
+
+# Kubernetes puts these into every namespace.
+_AUTOMATIC = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
+# How the field managers of people's tools begin, in lower case. kubernetes.core writes as OpenAPI-Generator, Terraform
+# as HashiCorp, and a dashboard as the browser.
+_TOOLS = (
+    *("kubectl", "openapi-generator", "slipway", "helm", "before-first-apply", "curl", "mozilla"),
+    *("hashicorp", "terraform", "pulumi", "argocd-controller", "kustomize-controller"),
+)
+# Any task may apply under a name of its own, so an applier counts as a person's tool unless its name has one of these.
+_CONTROLLERS = ("controller", "operator", "cert-manager")
+
+
+class Own(NamedTuple):
+    """What tells the bundle's objects from the others."""
+
+    # The objects that the run deals with one by one, and their uids.
+    identities: Collection[Identity]
+    uids: Collection[str]
+    field_manager: str
+    record: Record | None = None
+    # The claims that an earlier pass found to be its workloads'. The workloads may be gone by now.
+    claims: Collection[str] = ()
+    # The groups and kinds of its CRDs.
+    custom_kinds: Collection[tuple[str, str]] = ()
+
+
+def contents_of_crd(resources: Sequence[Json], own: Own) -> Contents:
+    unowned = _unowned([each for each in resources if identity_of(each) not in own.identities])
+    return Contents(unowned, foreign=unowned)
+
+
+def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> Contents:
+    """`kinds` are the groups and kinds that were listed, so an owner of one of them that is not there is gone."""
+    going = _going_with_bundle(objects, kinds, own)
+    stateful_sets = [each for each in objects if each["kind"] == "StatefulSet" and uid_of(each) in going]
+    rest = [each for each in objects if not is_terminating(each) and not _is_accounted_for(each, own)]
+    own_claims, foreign = set(), []
+    for body in rest:
+        identity = identity_of(body)
+        is_own = uid_of(body) in going or (is_hook(body) and bool(entries_of(body, own.field_manager)))
+        if identity.built_in_kind != "PersistentVolumeClaim":
+            is_resource = identity.group_kind in own.custom_kinds and not mappings(body, "metadata", "ownerReferences")
+            if not is_own and (is_resource or _is_from_a_tool(body)):
+                foreign.append(identity)
+        elif is_own or identity.name in own.claims or any(_has_made(each, body) for each in stateful_sets):
+            own_claims.add(identity.name)
+        else:
+            foreign.append(identity)
+    return Contents(_unowned(rest), sorted(foreign), frozenset(own_claims))
+
+
+def _is_accounted_for(body: Json, own: Own) -> bool:
+    identity = identity_of(body)
+    if own.record and identity.namespace == own.record.namespace:
+        is_saved_render = identity.kind == "Secret" and dig(body, "metadata", "labels", RENDER_LABEL) == own.record.name
+        if is_saved_render or identity == own.record.identity:
+            return True
+    return identity in own.identities or (identity.built_in_kind, identity.name) in _AUTOMATIC
+
+
+def _going_with_bundle(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> set[str]:
+    """Return the uids of the bundle's objects, and of all that the garbage collector deletes after them."""
+    present, going = set(map(uid_of, objects)), set(own.uids)
+
+    def goes(owner: Json) -> bool:
+        is_gone = owner["uid"] not in present and (group_of(owner["apiVersion"]), owner["kind"]) in kinds
+        return is_gone or owner["uid"] in going
+
+    owned = {uid_of(each): owners for each in objects if (owners := mappings(each, "metadata", "ownerReferences"))}
+    while more := {uid for uid, owners in owned.items() if uid not in going and all(map(goes, owners))}:
+        going |= more
+    return going
+
+
+def _has_made(stateful_set: Json, claim: Json) -> bool:
+    """Its controller gives each claim the labels of the selector. A claim that someone restored is theirs."""
+    labels, selector = dig(claim, "metadata", "labels") or {}, dig(stateful_set, "spec", "selector", "matchLabels")
+    is_labelled = (selector or {}).items() <= labels.items()
+    return is_claim_of(claim["metadata"]["name"], stateful_set) and is_labelled and not _is_from_a_tool(claim)
+
+
+def _is_from_a_tool(body: Json) -> bool:
+    """An object that names no creator counts too: `kubectl create` leaves no trace on one without content."""
+    creators = [(each.get("manager", "").lower(), each.get("operation")) for each in possible_makers(body)]
+    return not creators or any(
+        name == "oc"
+        or name.startswith(_TOOLS)
+        or (operation == "Apply" and not any(word in name for word in _CONTROLLERS))
+        for name, operation in creators
+    )
+
+
+def _unowned(objects: Sequence[Json]) -> list[Identity]:
+    is_unowned = (each for each in objects if not mappings(each, "metadata", "ownerReferences"))
+    return sorted(identity_of(each) for each in is_unowned if not is_terminating(each))

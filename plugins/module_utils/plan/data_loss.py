@@ -1,0 +1,141 @@
+"""The one rule for data loss. The manual has it as a table, in docs/data-loss.md.
+
+Planners ask `data_loss`, so that they can report an object as kept. `Context.write` asks it again about every write,
+and refuses what a planner has missed.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..common.errors import SlipwayError
+from ..common.objects import HEADER_KEYS, Identity, Json, dig
+from ..common.text import some
+from ..fields.losses import dropped_items
+from ..fields.makers import KEY_STORES, content_of
+from ..options.apply import DEFAULT_FIELD_MANAGER
+from .affected import Affected, Purpose
+from .claims import takes_claims_along
+from .crds import drops_from_schema, lost_fields, lost_versions
+from .desired import Role
+from .operations import Delete, Operation
+from .policy import Policy
+
+CONTAINERS = ("Namespace", "CustomResourceDefinition")
+# They restrict the pods of their Namespace.
+GUARDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
+_STORAGE = ("PersistentVolumeClaim", "PersistentVolume")
+
+
+class Loss(NamedTuple):
+    reason: str
+    # The manifest looks like a mistake, so the object fails. Otherwise it is kept, and the run goes on.
+    is_failure: bool = False
+
+    def __str__(self) -> str:
+        if self.is_failure:
+            return f"{self.reason}; use `slipway.k8s.patch` to change a part of an object, or set `allow_data_loss`"
+        return f"{self.reason}, and `allow_data_loss` is not set"
+
+
+def data_loss(write: Operation, policy: Policy) -> Loss | None:
+    """Return what the write would lose without the user's permission, or None."""
+    live = write.before
+    if policy.allow_data_loss or write.purpose is Purpose.NAMED or live is None:
+        return None
+    after = write.expected
+    if isinstance(write, Delete):
+        if reason := _lost_by_deletion(write, live):
+            return Loss(reason)
+        after = write.successor
+    if after is None:
+        return None
+    if write.target.identity.built_in_kind == "CustomResourceDefinition":
+        reason = _lost_from_resources(live, after, write.affected or Affected())
+        return Loss(reason) if reason else None
+    if write.purpose is Purpose.ROLLBACK or write.target.role is not Role.OBJECT:
+        return None
+    reason = _lost_content(write, live, after, policy) or _lost_list_items(write, live, after, policy)
+    return Loss(reason, is_failure=True) if reason else None
+
+
+def refuse_data_loss(write: Operation, policy: Policy) -> None:
+    if loss := data_loss(write, policy):
+        raise SlipwayError(str(loss))
+
+
+def holds_data(identity: Identity, live: Json) -> bool:
+    return identity.built_in_kind in (*CONTAINERS, *_STORAGE) or takes_claims_along(live)
+
+
+def holds_claims(identity: Identity, live: Json) -> bool:
+    """Whether deleting the object deletes a claim: it is one, or is a StatefulSet that takes its claims along."""
+    return identity.built_in_kind == "PersistentVolumeClaim" or takes_claims_along(live)
+
+
+def _lost_by_deletion(write: Delete, live: Json) -> str:
+    identity, affected = write.target.identity, write.affected
+    kind = identity.built_in_kind
+    if holds_data(identity, live) and write.purpose is not Purpose.TEARDOWN:
+        if kind == "StatefulSet":
+            return "its PersistentVolumeClaims would go with it (whenDeleted: Delete)"
+        return f"deleting a {kind} can lose data"
+    is_at_risk = holds_data(identity, live) or (kind in ("Secret", *GUARDS) and write.target.role is Role.OBJECT)
+    if not is_at_risk:
+        return ""
+    if affected is None or (kind in CONTAINERS and affected.contents is None):
+        return "it is not known what would be lost with it"
+    if affected.contents and affected.contents.foreign:
+        return f"deleting it would also delete what is not the bundle's: {some(affected.contents.foreign, 5)}"
+    if affected.contents and affected.contents.unlisted:
+        return f"it is not known what would be lost with it: {affected.contents.unlisted}"
+    if affected.was_kept and holds_claims(identity, live):
+        return "an earlier prune kept it for the sake of its data"
+    if affected.claims:
+        what = "may have the password for" if kind == "Secret" else "holds"
+        return f"it {what} the data that stays in {some(affected.claims)}"
+    if kind in GUARDS and affected.is_namespace_kept and write.purpose is Purpose.APPLY:
+        return f"it restricts the Namespace {identity.namespace}, which is kept"
+    return ""
+
+
+def _lost_from_resources(live: Json, crd: Json, affected: Affected) -> str:
+    if not drops_from_schema(live, crd):
+        return ""
+    if affected.resources is None:
+        return lost_versions(live, crd) or "it would drop fields, and its resources cannot be listed"
+    return lost_versions(live, crd) or lost_fields(crd, affected.resources)
+
+
+def _lost_content(write: Operation, live: Json, after: Json, policy: Policy) -> str:
+    """Find a manifest that was meant to add to an object, but would replace what an earlier task applied."""
+    target, kind = write.target, write.target.identity.built_in_kind
+    if target.is_rendered:
+        return ""
+    if not kind and not policy.bundle:
+        removed = sorted({path[0] for path in content_of(live)} - {path[0] for path in content_of(after)})
+        has_only_metadata = target.without_nulls.keys() <= HEADER_KEYS
+        is_lost = removed and has_only_metadata
+        return f"the manifest has only metadata, and would remove {some(removed)}" if is_lost else ""
+    if kind not in KEY_STORES:
+        return ""
+    old, new = _keys(live), _keys(after)
+    # A bundle, or a field manager of the task's own, may replace the keys that it has added to someone else's object.
+    has_own_keys = policy.bundle or policy.field_manager != DEFAULT_FIELD_MANAGER
+    is_member = policy.bundle and write.affected and write.affected.is_ours
+    is_replaced = not is_member and old.isdisjoint(new if has_own_keys else _keys(target.without_nulls))
+    if old - new and (is_replaced or (kind == "Secret" and not new)):
+        return f"the manifest has none of its keys, and would remove {some(sorted(old - new), 10)}"
+    return ""
+
+
+def _lost_list_items(write: Operation, live: Json, after: Json, policy: Policy) -> str:
+    # On an object of ours, what someone else has put into an atomic list is drift.
+    if write.affected and write.affected.is_ours:
+        return ""
+    dropped = dropped_items(live, after, policy.field_manager)
+    return f"the manifest would drop what someone else has set: {some(dropped, 10)}" if dropped else ""
+
+
+def _keys(body: Json) -> set[str]:
+    return {key for section in ("data", "binaryData") for key in dig(body, section) or ()}
