@@ -88,14 +88,16 @@ options:
         elements: str
         required: true
   recreate:
-    description: Delete and create an object when an immutable field changes, once its successor has passed a dry run.
+    description:
+      - Delete and create an object when an immutable field changes, once its successor has passed a dry run.
+      - Also run a Job again that has failed.
     type: bool
     default: false
   rollback:
     description:
       - If the task fails, put back what it changed, and wait for the restored objects. The task still fails.
-      - What it created is deleted, except Namespaces, PersistentVolumeClaims, PersistentVolumes and
-        CustomResourceDefinitions. The message names what could not be undone, such as the work of a hook.
+      - What it created is deleted, unless that needs O(allow_data_loss). The message names what could not be undone,
+        such as the work of a hook.
     type: bool
     default: false
     version_added: 1.1.0
@@ -112,10 +114,12 @@ options:
     default: false
   allow_data_loss:
     description:
-      - Let O(prune) and O(recreate) delete Namespaces, PersistentVolumeClaims, PersistentVolumes and
-        CustomResourceDefinitions. O(state=absent) deletes them without it.
-      - Let them delete a StatefulSet that takes its PersistentVolumeClaims along.
-      - Let a teardown delete a CustomResourceDefinition that still has someone else's resources.
+      - Let O(prune), O(recreate) and O(rollback) delete Namespaces, PersistentVolumeClaims, PersistentVolumes,
+        CustomResourceDefinitions, and a StatefulSet that takes its claims along. O(state=absent) deletes those of the
+        bundle without it.
+      - Let a Namespace or a CustomResourceDefinition be deleted together with someone else's objects.
+      - Let a workload's Secrets be deleted while its claims stay, and a Namespace's policies while the Namespace stays.
+      - Let an update drop a field that custom resources use, empty a Secret, or drop someone else's items from a list.
       - Let O(recreate) replace someone else's object with a manifest that is only a part of it.
     type: bool
     default: false
