@@ -175,7 +175,8 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
         raise InputError("the add-ons must be a list of mappings")
     raise_faults([*common_faults(options), *concurrency_faults(options)])
     faults: list[str] = []
-    options["defaults"] = _collecting(faults, "the add-ons' defaults", _check_defaults, options["defaults"], options)
+    cluster = arguments.get("cluster") or {}
+    options["defaults"] = _collecting(faults, "the add-ons' defaults", _check_defaults, options["defaults"], cluster)
     raise_faults(faults)
     options["addons"] = [
         _collecting(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
@@ -186,12 +187,12 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
     return options
 
 
-def _check_defaults(given: Json, task: Json) -> Json:
-    """With `cluster` spread out, so that an add-on's own connection options win one by one."""
+def _check_defaults(given: Json, cluster: Json) -> Json:
+    """Return the defaults with their connection spread out. They may not lead away from the task's `cluster`."""
     _validated(ADDON_SPEC, given, fallback={"name": "defaults"})
     defaults = _canonical(ADDON_SPEC, given)
     connection = connection_in(defaults)
-    ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, task))
+    ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, cluster))
     if over_defaults(ours, tasks) != over_defaults(tasks, ours):
         clash = f"their `{'`, `'.join(ours)}` and the connection's `{'`, `'.join(tasks)}` may name different clusters"
         raise InputError(f"{clash}; name the cluster in the connection alone, or on each add-on that has another")

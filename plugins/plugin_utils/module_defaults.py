@@ -31,7 +31,9 @@ def with_own_connection_first(action: Any, arguments: Json, omit: str) -> Json:
     defaults = connection_in({key: arguments[key] for key in inherited})
     own = connection_in({key: value for key, value in arguments.items() if key not in inherited})
     own = {key: value for key, value in own.items() if value != "" or key in arguments.keys() - inherited}
-    return {**without_connection(arguments), **over_defaults(own, defaults)}
+    # The task's own `cluster` stays, since the defaults of add-ons are checked against it.
+    cluster = None if "cluster" in inherited else arguments.get("cluster")
+    return {**without_connection(arguments), **over_defaults(own, defaults), "cluster": cluster}
 
 
 def _set_by_task(action: Any, keys: set[str], omit: str) -> set[str]:
