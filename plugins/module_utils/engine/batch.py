@@ -9,29 +9,40 @@ from collections.abc import Collection, Sequence
 from ..bundles.bundle import Bundle
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
-from ..common.graphs import reachable
-from ..common.objects import POD_OWNERS, WEBHOOKS, Identity, is_terminating, uid_of
+from ..common.objects import is_terminating, uid_of
 from ..common.threads import for_each
+from ..plan.allocations import refuse_duplicates
 from ..plan.desired import Desired
-from ..plan.order import Dependencies, apply_tier, intercepts
+from ..plan.order import Dependencies
 from ..plan.outcome import Action
 from .apply import Applier
-from .context import Context, step_for
-from .dependency_wait import DependencyWait
+from .context import Context
+from .refusals import Refusals
 from .scheduler import Step
 from .snapshot import Snapshot
+from .step_graph import StepGraph
 
 _MAX_RESTORATIONS = 5
 
 
 class Batch:
-    def __init__(self, context: Context, targets: Sequence[Desired], bundle: Bundle | None = None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        targets: Sequence[Desired],
+        bundle: Bundle | None = None,
+        *,
+        has_other_addons: bool = False,
+    ) -> None:
+        refuse_duplicates(targets)
         self.applier = Applier(context, targets, bundle)
         self.dependencies = Dependencies(targets)
         self.restored_namespaces: set[str] = set()
         self._context = context
         self._journal = context.journal
         self._targets = targets
+        self._steps: dict[Desired, Step] = {}
+        self._refusals = Refusals(context, has_other_addons=has_other_addons)
         # The namespaces that this run can bring back.
         self._namespaces = {each.identity.name: each for each in targets if each.identity.built_in_kind == "Namespace"}
         self._namespace_lock = threading.RLock()
@@ -93,49 +104,9 @@ class Batch:
         return any(each.writes for each in self._journal)
 
     def _run(self, targets: Collection[Desired]) -> None:
-        steps = {each: step_for(each, self._attempt, apply_tier(each.identity)) for each in targets}
-        waits: dict[Identity, DependencyWait] = {}
-        for target, step in steps.items():
-            before = (self.dependencies.namespace_of(target), *self.dependencies.config_of(target))
-            step.needs += [steps[each] for each in before if each in steps]
-            crd = self.dependencies.crd_of(target)
-            for identity in dict.fromkeys([*([crd.identity] if crd else ()), *self._declared(target)]):
-                if identity not in waits:
-                    awaited = self.dependencies.by_identity.get(identity)
-                    waits[identity] = DependencyWait(self._context, identity, awaited)
-                    waits[identity].step.needs = [steps[awaited]] if awaited in steps else []
-                step.needs.append(waits[identity].step)
-        self._free_tiers_of_declared_waits(steps)
-        self._context.run_steps(steps, [wait.step for wait in waits.values()])
-        for wait in waits.values():
-            wait.conclude()
-
-    def _declared(self, target: Desired) -> list[Identity]:
-        if self._journal[target].succeeded and target.identity.built_in_kind == "Namespace":
-            # It was made out of turn, for the bundle's record.
-            return []
-        declared = self.dependencies.declared[target]
-        if declared:
-            # It may be a long wait, after which the snapshot would be out of date.
-            self.applier.snapshot.forget(target)
-        return declared
-
-    def _free_tiers_of_declared_waits(self, steps: dict[Desired, Step]) -> None:
-        """What an object waits for by `depends-on` may well be in a later tier than its own."""
-        waiting = [each for each in steps if self.dependencies.declared[each]]
-        dependents: dict[Desired, list[Desired]] = {}
-        for target in steps if waiting else ():
-            for need in self.dependencies.within_input(target):
-                dependents.setdefault(need, []).append(target)
-        delayed = reachable(waiting, dependents)
-        for target in delayed:
-            steps[target].holds_back_higher_tiers = False
-        # A webhook that overtook its own back end would keep it out for good.
-        for webhook in (each for each in steps if each.identity.built_in_kind in WEBHOOKS):
-            for target in delayed - reachable([webhook], dependents):
-                if target.identity.built_in_kind in POD_OWNERS and intercepts(webhook, target):
-                    steps[webhook].needs.append(steps[target])
-                    dependents.setdefault(target, []).append(webhook)
+        graph = StepGraph(self._context, self.dependencies, self.applier.snapshot, targets, self._attempt)
+        self._steps = graph.steps
+        graph.run()
 
     def _attempt(self, target: Desired) -> None:
         if target in self._finished_jobs:
@@ -147,6 +118,9 @@ class Batch:
         if target.identity.built_in_kind == "Namespace":
             self._attempt_namespace(target)
             return
+        if any(self._journal[each].attempts > 1 for each in self.dependencies.holders_of(target)):
+            # It may have been deleted since it was read.
+            self.applier.snapshot.forget(target)
         try:
             self.applier.attempt(target, self.dependencies.crd_of(target))
         except ClusterError as error:
@@ -157,6 +131,8 @@ class Batch:
                 # While it is still terminating this fails too, and the object's own error says as much.
                 with contextlib.suppress(ClusterError):
                     self.provide_namespace(name)
+            elif self._refusals.may_be_lifted(target, error, self._steps):
+                error.transient = True
             raise
 
     def _attempt_namespace(self, target: Desired) -> bool:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.session import Session
+from ..common.complaints import Complaint, Fault
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
-from ..common.resources import Resource
+from ..common.resources import SERVICES, Resource
+from ..plan.allocations import NODE_PORT, Allocation, allocations_of, on_current_ports, with_allocations
 from ..plan.apply import Existing, without_allocations
 from ..plan.change import Change, Verb
 from ..plan.desired import Desired, Role
-from ..plan.operations import Apply, Delete, Operation, Patch, Pin, Replace, Reply
+from ..plan.operations import Apply, Create, Delete, Operation, Patch, Pin, Replace, Reply
 from ..plan.patch import without_bookkeeping
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
@@ -23,13 +27,21 @@ from .webhooks import Backends
 _NOT_THERE_YET = {*NAMESPACE_GONE, Cause.KIND_NOT_SERVED, Cause.PREREQUISITE_MISSING, Cause.BEING_DELETED}
 
 
+class PlannedService(NamedTuple):
+    # As the server still has it.
+    live: Json
+    # What it would have by now.
+    allocations: set[Allocation]
+
+
 @dataclass
 class Planned:
     """What all add-ons on one server would have done so far."""
 
     # None for what is deleted. Of the input's own objects, only Namespaces are here otherwise.
     objects: dict[Identity, Json | None] = field(default_factory=dict)
-    deleted_services: list[Json] = field(default_factory=list)
+    services: dict[Identity, PlannedService] = field(default_factory=dict)
+    new_namespaces: set[str] = field(default_factory=set)
     definitions: list[Desired] = field(default_factory=list)
 
 
@@ -46,10 +58,9 @@ class DryRunCluster(Cluster):
     def carry_out(self, operation: Operation) -> Reply:
         target, planned = operation.target, self._planned
         if isinstance(operation, Delete):
-            if target.identity.built_in_kind == "Service" and operation.before:
-                planned.deleted_services.append(operation.before)
             self._rehearse(replace(operation, pin=Pin.UID))
             planned.objects[target.identity] = None
+            self._note_service(operation, None)
             return Reply({"kind": "Status"})
         if operation.before is None:
             body = self._rehearse(operation) or operation.body
@@ -61,13 +72,16 @@ class DryRunCluster(Cluster):
             planned.objects[target.identity] = body
         else:
             planned.objects.pop(target.identity, None)
+        if target.identity.built_in_kind == "Namespace" and operation.before is None:
+            planned.new_namespaces.add(target.identity.name)
+        self._note_service(operation, body)
         if target.defined_kind:
             planned.definitions.append(target)
         return Reply(body, is_new=operation.before is None)
 
     def try_out(self, operation: Operation) -> Json:
-        if isinstance(operation, Apply) and self._planned.deleted_services:
-            operation = replace(operation, body=without_allocations(operation.body, self._planned.deleted_services))
+        if isinstance(operation, (Apply, Create)) and operation.target.identity.built_in_kind == "Service":
+            return self._try_service(operation)
         return super().try_out(operation)
 
     def rehearse(self, operation: Operation) -> None:
@@ -124,10 +138,49 @@ class DryRunCluster(Cluster):
         raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
 
     def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
-        if error.cause not in _NOT_THERE_YET and not (error.cause is Cause.INVALID and crd_changed):
+        # Rights in a namespace can only be granted once it exists.
+        may_gain_rights = error.cause is Cause.FORBIDDEN and target.identity.namespace in self._planned.new_namespaces
+        if not (error.cause in _NOT_THERE_YET or may_gain_rights or (error.cause is Cause.INVALID and crd_changed)):
             return False
         self._session.feedback.warn(f"Check mode could not validate {_unvalidated(target, error)}")
         return True
+
+    def _note_service(self, operation: Operation, after: Json | None) -> None:
+        identity, services = operation.target.identity, self._planned.services
+        if identity.built_in_kind == "Service":
+            live = services[identity].live if identity in services else operation.before or {}
+            # What a dry run allocates by itself is made up.
+            real = allocations_of(live) | allocations_of(operation.body)
+            services[identity] = PlannedService(live, allocations_of(after) & real)
+
+    def _try_service(self, operation: Apply | Create) -> Json:
+        """Try out a Service as if the others had taken and given up their node ports and cluster IPs already."""
+        identity, asked = operation.target.identity, allocations_of(operation.body)
+        is_update = isinstance(operation, Apply) and operation.before is not None
+        others = {**({} if is_update else self._holders_of_address(operation.body)), **self._planned.services}
+        others.pop(identity, None)
+        for name, other in others.items():
+            if taken := sorted(asked & other.allocations):
+                complaint = Complaint(Fault.ALLOCATED, "spec.ports.nodePort" if taken[0].kind == NODE_PORT else "spec")
+                raise ClusterError(Cause.INVALID, f"{taken[0]} is already allocated to {name}", complaints=[complaint])
+        givers = [each.live for each in others.values() if asked & allocations_of(each.live)]
+        if not givers:
+            return super().try_out(operation)
+        if is_update:
+            body = on_current_ports(operation.body, operation.before or {}, givers)
+        else:
+            body = without_allocations(operation.body, givers)
+        return with_allocations(super().try_out(replace(operation, body=body)), operation.body)
+
+    def _holders_of_address(self, service: Json) -> dict[Identity, PlannedService]:
+        """Find the Service that has a cluster IP, since the server's own dry run does not check that."""
+        address, found = dig(service, "spec", "clusterIP"), []
+        if isinstance(address, str) and address not in ("", "None"):
+            # It takes the right to list Services in all namespaces.
+            with contextlib.suppress(ClusterError):
+                found = list(self._session.client.items(SERVICES.path(), {}))
+        holders = (each for each in found if dig(each, "spec", "clusterIP") == address)
+        return {identity_of(each): PlannedService(each, allocations_of(each)) for each in holders}
 
     def _is_deleted(self, identity: Identity) -> bool:
         holders = (identity, namespace_identity(identity.namespace))
@@ -157,7 +210,7 @@ class DryRunCluster(Cluster):
 def _unvalidated(target: Desired, error: ClusterError) -> str:
     """Worded so that objects with the same cause share one warning."""
     identity = target.identity
-    if error.cause in NAMESPACE_GONE:
+    if error.cause in (*NAMESPACE_GONE, Cause.FORBIDDEN):
         return f"the objects in the namespace {identity.namespace}, which is not there yet"
     if error.cause is Cause.KIND_NOT_SERVED:
         return f"{identity.kind} objects, because the cluster does not serve them in {target.api_version} yet"

@@ -17,6 +17,9 @@ from ..common.threads import run_in_threads
 from ..common.time_limit import GRACE_SECONDS, TimeLimit
 
 _POLL_CAP = 0.5
+# A new CRD's kind takes a moment to show, in which its resources must not be overtaken by their webhook.
+_DISCOVERY_LAG_SECONDS = 2
+_DENIALS = (Cause.FORBIDDEN, Cause.DENIED)
 # Once this many steps in a row have run out of time on a silent server, the rest are not tried.
 _SILENT_STEPS = 8
 # Fewer will do if each was waited for past `retry_timeout`.
@@ -34,6 +37,8 @@ class Step:
     needs: list[Step] = field(default_factory=list)
     # For a step that waits for something: its own time limit, in place of the shared one.
     timeout: float | None = None
+    # If the server denies it while a step of the same or a lower tier is being retried, it is retried as well.
+    may_need_others: bool = False
 
     attempts: int = 0
     first_attempt: float = 0
@@ -41,6 +46,17 @@ class Step:
     # The failed step for whose sake this one was skipped.
     blocker: Step | None = None
     is_over: bool = False
+
+    def try_to_follow(self, other: Step) -> bool:
+        """Make this step need another, unless that one needs this one. Return whether it does now."""
+        seen, frontier = {other}, [other]
+        while frontier:
+            fresh = set(frontier.pop().needs) - seen
+            seen |= fresh
+            frontier += fresh
+        if self not in seen and other not in self.needs:
+            self.needs.append(other)
+        return self not in seen
 
 
 class Scheduler:
@@ -56,6 +72,9 @@ class Scheduler:
         self._holding = {step for step in steps if step.holds_back_higher_tiers}
         self._holders = Counter(step.tier for step in self._holding)
         self._held: defaultdict[int, list[Step]] = defaultdict(list)
+        # The steps that are being retried, and those that wait for them.
+        self._late: set[Step] = set()
+        self._last_catch_up: dict[int, float] = {}
         self._unfinished = len(steps)
         self._last_success = time.monotonic()
         self._silences: list[SlipwayError] = []
@@ -95,7 +114,7 @@ class Scheduler:
 
     def _work(self) -> None:
         while step := self._next():
-            limit = self._limit(step)
+            limit, started = self._limit(step), time.monotonic()
             try:
                 with limit.applied():
                     error = self._attempt(step)
@@ -104,7 +123,7 @@ class Scheduler:
                 self._stop()
                 return
             with self._changed:
-                self._conclude(step, error, limit)
+                self._conclude(step, error, limit, started)
                 self._admit()
                 if self._unfinished <= 0:
                     self._changed.notify_all()
@@ -141,19 +160,26 @@ class Scheduler:
             return error.with_traceback(None)
         return None
 
-    def _conclude(self, step: Step, error: SlipwayError | None, limit: TimeLimit) -> None:
+    def _conclude(self, step: Step, error: SlipwayError | None, limit: TimeLimit, started: float) -> None:
         step.error = error
         cause = getattr(error, "cause", None)
+        is_transient = isinstance(error, RetryableError) and error.transient
+        is_premature = not is_transient and cause in _DENIALS and self._has_overtaken(step, started)
         if error is None:
             self._last_success, self._silences, self._timeouts = time.monotonic(), [], 0
+            if step in self._late:
+                self._last_catch_up[step.tier] = self._last_success
             self._finish(step)
             for dependent in self._dependents[step]:
                 self._unmet[dependent] -= 1
                 if not self._unmet[dependent]:
                     self._held[dependent.tier].append(dependent)
-        elif (delay := self._delay(step, error, limit.outage_began)) is not None:
+        elif (is_transient or is_premature) and (delay := self._delay(step, error, limit.outage_began)) is not None:
             self._enqueue(step, time.monotonic() + delay)
-            if cause not in OUTAGES and step.timeout is None:
+            if is_transient and step.timeout is None:
+                self._late.update((step, *self._descendants(step)))
+            is_lag = cause is Cause.KIND_NOT_SERVED and started - step.first_attempt < _DISCOVERY_LAG_SECONDS
+            if cause not in OUTAGES and not is_lag and step.timeout is None:
                 # The cure may be in a later tier, as when a webhook's own Deployment is next in line.
                 for stuck in (step, *self._descendants(step)):
                     self._release(stuck)
@@ -166,9 +192,16 @@ class Scheduler:
                 dependent.blocker = step
                 self._finish(dependent)
 
+    def _has_overtaken(self, step: Step, started: float) -> bool:
+        """Return whether a denied attempt ran while a step that it may need was still being retried."""
+        # Two denied steps must not keep each other going.
+        self._late.difference_update((step, *self._descendants(step)))
+        has_caught_up = any(tier <= step.tier and at >= started for tier, at in self._last_catch_up.items())
+        return step.may_need_others and (has_caught_up or any(each.tier <= step.tier for each in self._late))
+
     def _delay(self, step: Step, error: SlipwayError, outage_began: float) -> float | None:
         """How long until the next attempt, or None to give up."""
-        if not isinstance(error, RetryableError) or not error.transient or self._has_given_up():
+        if not isinstance(error, RetryableError) or self._has_given_up():
             return None
         delay = backoff(step.attempts) if step.timeout is None else backoff(step.attempts - 1, cap=_POLL_CAP)
         # Other steps may have succeeded during this attempt.
@@ -191,6 +224,7 @@ class Scheduler:
     def _finish(self, step: Step) -> None:
         step.is_over = True
         self._unfinished -= 1
+        self._late.discard(step)
         self._release(step)
 
     def _release(self, step: Step) -> None:

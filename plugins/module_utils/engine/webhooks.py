@@ -13,6 +13,7 @@ from ..common.objects import WEBHOOKS, Identity, Json, dig, identity_of, is_term
 from ..common.resources import CONFIG_MAPS, PODS, SERVICES, WORKLOADS
 from ..common.text import some
 from ..common.time_limit import TimeLimit
+from ..plan.admission import is_selected, service_of
 from ..plan.desired import Desired
 from ..readiness.rules import judge
 from ..readiness.selection import by_labels
@@ -30,21 +31,22 @@ class Backends:
 
     def explained(self, error: ClusterError) -> ClusterError:
         dialled = _DIALLED.search(str(error))
-        trouble = dialled and self._trouble(Identity("", "Service", dialled[2], dialled[1]))
+        trouble = dialled and self.trouble(Identity("", "Service", dialled[2], dialled[1]))
         return ClusterError(error.cause, f"{trouble}. The server says: {error}") if trouble else error
 
     def why_switched_off(self, target: Desired) -> str:
         """A workload with no replicas is ready, yet its webhook then refuses everything."""
         is_webhook = target.identity.built_in_kind in WEBHOOKS
         for webhook in mappings(target.body, "webhooks") if is_webhook else ():
-            place = dig(webhook, "clientConfig", "service")
-            if place and webhook.get("failurePolicy") != "Ignore":
-                service = Identity("", "Service", place["namespace"], place["name"])
-                if trouble := self._trouble(service, only_if_scaled_down=True):
+            service = service_of(webhook)
+            if service and webhook.get("failurePolicy") != "Ignore":
+                trouble = self.trouble(service, only_if_scaled_down=True)
+                if trouble:
                     return f"{target.identity} is not ready: {trouble}"
         return ""
 
-    def _trouble(self, service: Identity, *, only_if_scaled_down: bool = False) -> str:
+    def trouble(self, service: Identity, *, only_if_scaled_down: bool = False) -> str:
+        """Return why a Service has no ready pod, or nothing if it has one or that cannot be told."""
         if service not in self._answers:
             try:
                 with TimeLimit(0).applied():
@@ -71,7 +73,7 @@ class Backends:
     def _workloads(self, namespace: str, selector: Json) -> Iterator[Json]:
         for resource in WORKLOADS:
             for body in self._client.items(resource.path(namespace), {}):
-                if selector.items() <= (dig(body, "spec", "template", "metadata", "labels") or {}).items():
+                if is_selected(body, selector):
                     yield body
 
     def _home_of(self, identity: Identity) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..common.errors import InputError, raise_faults
 from ..common.graphs import find_cycle
-from ..common.objects import WEBHOOKS, Identity, annotation, is_built_in, mappings, namespace_identity
+from ..common.objects import WEBHOOKS, Identity, annotation, dig, is_built_in, mappings, namespace_identity
 from ..manifests.check import is_path_segment
 from ..transforms.restarts import is_marked, used_by
 from .desired import Desired
@@ -100,6 +100,18 @@ class Dependencies:
 
     def crd_of(self, desired: Desired) -> Desired | None:
         return self._crds.get(desired.identity.group_kind)
+
+    def holders_of(self, desired: Desired) -> list[Desired]:
+        """Return the objects without which Kubernetes would accept this one and then delete it."""
+        identity, body = desired.identity, desired.body
+        names = {
+            "Secret": ("ServiceAccount", identity.namespace, annotation(body, "kubernetes.io/service-account.name")),
+            "Endpoints": ("Service", identity.namespace, identity.name),
+            "Pod": ("Node", "", dig(body, "spec", "nodeName")),
+        }
+        kind, namespace, name = names.get(identity.built_in_kind, ("", "", ""))
+        holder = self.by_identity.get(Identity("", kind, namespace, str(name)))
+        return [holder] if holder else []
 
     def config_of(self, desired: Desired) -> list[Desired]:
         """What a workload rolls for. If it rolled although one of them was refused, no later run would roll it again.

@@ -49,7 +49,7 @@ class Objects:
         self._context = context
         self._journal = context.journal
         self._bundle = bundle
-        self._batch = Batch(context, self.targets, bundle)
+        self._batch = Batch(context, self.targets, bundle, has_other_addons=neighbours.exist())
         self.needed_by = self._batch.dependencies.needed_by()
         self._journal.expect(self.targets)
         self._recording = bundle and Recording(context, bundle, self._batch.applier, self.targets)
