@@ -112,10 +112,10 @@ class Discovery:
         return sorted({each.group: each.api_version for each in served if each.answers_to(word)}.values())
 
     def namespaced_kinds(self) -> list[Resource]:
-        """Each in its preferred version."""
+        """Return the namespaced kinds that the server stores, each in its preferred version."""
         self.served("v1")
         kinds = {(each.group, each.kind): each for each in reversed(self._everything(_FRESH_SECONDS))}
-        return [each for each in kinds.values() if each.namespaced]
+        return [each for each in kinds.values() if each.namespaced and each.is_stored]
 
     def _candidates(self, api_version: str | None, max_age: float) -> Iterator[Resource]:
         yield from self.served(api_version or "v1", max_age=max_age if api_version else float("inf"))
@@ -222,4 +222,5 @@ def _aggregated(group: Json) -> Iterator[Resource]:
                     entry.get("scope") == "Namespaced",
                     has_status=any(sub.get("subresource") == "status" for sub in mappings(entry, "subresources")),
                     short_names=tuple(entry.get("shortNames") or ()),
+                    is_stored=entry.get("verbs") != ["create"],
                 )
