@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from ..module_utils.common.objects import Json
-from ..plugin_utils.arguments import check_wait
+from ..plugin_utils.arguments import check_wait, plain
 from ..plugin_utils.controller_files import ControllerFiles
 from ..plugin_utils.engine_action import EngineAction
 
@@ -14,4 +16,13 @@ class ActionModule(EngineAction):
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_wait(arguments)
         files.prepare_connection(options, is_local=self.is_local)
+        if options["readyz"] and options["kubeconfig"] and self.is_local:
+            options["kubeconfig"] = [place for item in options["kubeconfig"] for place in self._places_of(item)]
         return options
+
+    def _places_of(self, kubeconfig: object) -> list[object]:
+        """A path that is still relative has not been found, and may yet appear beside the playbook."""
+        if not isinstance(kubeconfig, str) or kubeconfig.startswith(("/", "~")):
+            return [kubeconfig]
+        directories = dict.fromkeys((os.path.abspath(plain(self._loader.get_basedir())), os.getcwd()))
+        return [os.path.join(directory, kubeconfig) for directory in directories]

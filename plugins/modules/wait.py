@@ -14,7 +14,8 @@ description:
   - A missing object, a kind that is not served and a server that is down all mean "not yet". An empty list is not
     ready. Only a final state, such as a failed Job, ends the wait early.
   - A failure follows each object down to what blocks it, with exit codes, log lines and events.
-  - Never reports a change. In check mode it looks once, and neither blocks nor fails.
+  - Never reports a change. Its only write is to note in a bundle's record how a Job with a TTL ended.
+  - In check mode it looks once, and neither blocks nor fails.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
@@ -29,11 +30,12 @@ options:
   objects:
     description:
       - Wait for exactly these, given as C(api_version), C(kind), C(namespace) and C(name).
-      - The RV(slipway.k8s.apply#module:objects) of an apply can be passed as it is.
+      - The RV(slipway.k8s.apply#module:objects) of an apply can be passed as it is. A Job that its TTL has removed
+        is then judged by how it ended.
     type: list
     elements: dict
   readyz:
-    description: Wait for the API server itself.
+    description: Wait for the API server itself, and first for its kubeconfig if that is missing or empty.
     type: bool
     default: false
   state:
@@ -42,11 +44,13 @@ options:
     choices: [ready, present, absent]
     default: ready
   min_count:
-    description: At least this many must match, and all that match must be ready. V(0) accepts an empty list.
+    description:
+      - At least this many must match, and all that match must be ready. V(0) accepts an empty list.
+      - Pods are also awaited for as long as their controller wants more of them.
     type: int
     default: 1
   min_ready_seconds:
-    description: Each must have been ready for this long without a break.
+    description: Each must have been ready for this long without a break. For a workload, this needs C(list) on pods.
     type: float
     default: 0
   condition:
@@ -76,7 +80,7 @@ options:
     type: float
     default: 300
   watch:
-    description: With V(false) it only polls.
+    description: With V(false) it polls, and uses a watch only to learn how a Job ended that its TTL has removed.
     type: bool
     default: true
   poll_interval:

@@ -10,7 +10,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Optional
+from typing import TYPE_CHECKING, Any, Optional, cast
 from urllib.parse import parse_qsl
 
 from .certificates import SERVER_NAMES
@@ -40,6 +40,7 @@ class FaultProxy:
         self.max_in_flight = 0
         self._in_flight = 0
         self._hooks: list[Hook] = []
+        self._silence = threading.Event()
         self._lock = threading.Lock()
         self._listen_on_entry = listening
         self._upstream_port = cluster.port
@@ -64,6 +65,11 @@ class FaultProxy:
 
     def open_connections(self) -> list[socket.socket]:
         return self._server.connections()
+
+    def silence_open_connections(self) -> None:
+        """Deliver nothing more on them, as a NAT that has forgotten them does. New connections work."""
+        silence, self._silence = self._silence, threading.Event()
+        silence.set()
 
     def writes(self) -> list[Request]:
         return [request for request in self.requests if request.is_write]
@@ -95,6 +101,7 @@ class FaultProxy:
     def _serve(self, connection: socket.socket) -> None:
         with self._lock:
             self.connections += 1
+        silence = self._silence
         with (
             # Wrapping takes a socket over, and the server needs its own to hang up with.
             self._server_tls.wrap_socket(connection.dup(), server_side=True) as client,
@@ -102,11 +109,11 @@ class FaultProxy:
             contextlib.closing(Upstream(self._upstream_port, self._client_tls)) as upstream,
             contextlib.suppress(http.client.HTTPException),  # the API server went away
         ):
-            while (raw := read_request(stream)) and self._exchange(raw, client, upstream):
+            while (raw := read_request(stream)) and self._exchange(raw, client, upstream, silence):
                 if raw.headers.get("Connection", "").lower() == "close":
                     return
 
-    def _exchange(self, raw: RawRequest, client: socket.socket, upstream: Upstream) -> bool:
+    def _exchange(self, raw: RawRequest, client: socket.socket, upstream: Upstream, silence: threading.Event) -> bool:
         """Deal with one request, and return whether the connection stays open."""
         with self._recording(raw) as request:
             with running_test_code():
@@ -115,7 +122,7 @@ class FaultProxy:
                 # Closing with a linger time of zero sends RST.
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
                 return False
-            if isinstance(fault, Hang):
+            if isinstance(fault, Hang) or silence.is_set():
                 wait_until_closed(client)
                 return False
             if isinstance(fault, Trickle):
@@ -135,7 +142,7 @@ class FaultProxy:
         with reply:
             if isinstance(fault, LoseReply):
                 return False
-            upstream.deliver(reply, client)
+            upstream.deliver(reply, cast("socket.socket", _UntilSilenced(client, silence)))
         return True
 
     @contextlib.contextmanager
@@ -151,6 +158,19 @@ class FaultProxy:
         finally:
             with self._lock:
                 self._in_flight -= 1
+
+
+class _UntilSilenced:
+    """The sending side of a connection, which drops what it is given once `silence` is set."""
+
+    def __init__(self, client: socket.socket, silence: threading.Event) -> None:
+        self.fileno = client.fileno
+        self._client = client
+        self._silence = silence
+
+    def sendall(self, data: bytes) -> None:
+        if not self._silence.is_set():
+            self._client.sendall(data)
 
 
 def _trickle(client: socket.socket, fault: Trickle) -> None:

@@ -72,7 +72,8 @@ class Client:
         self._pool(connection.key_pair)
 
     def close(self) -> None:
-        for pool in self._pools.values():
+        """Drop the idle connections. A later request opens a new one."""
+        for pool in list(self._pools.values()):
             pool.clear()
 
     def expect(self, *, first: int, then: int) -> None:
@@ -181,6 +182,9 @@ class Client:
             # A load balancer accepts connections for a server that is not there yet, and then drops them.
             if failure.cause in OUTAGES:
                 self._warming_up_until = time.monotonic() + _WARM_UP_SECONDS
+            # What silences one connection, such as a NAT that has forgotten it, has likely silenced the idle ones too.
+            if failure.timed_out:
+                self.close()
             raise failure from None
 
     def _exchange(
@@ -352,7 +356,7 @@ def _is_answer_to(method: str, target: Target, body: Json) -> bool:
     if not (body.get("kind") and body.get("apiVersion") and isinstance(body.get("metadata"), dict)):
         return False
     if target.name:
-        return "name" in body["metadata"]
+        return "name" in body["metadata"] or body["kind"] == "Table"
     return method != "GET" or all(dig(item, "metadata", "name") for item in body.get("items") or ())
 
 

@@ -8,7 +8,8 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from ..common.objects import Json
+from ..common.libraries import urllib3
+from ..common.objects import Json, dig
 from .client import Client, Query
 
 # A connection can die without a sign. Ending each watch this soon bounds how long that can go unnoticed.
@@ -16,27 +17,42 @@ _LIFETIME = 60
 
 
 class Watch:
-    def __init__(self, client: Client, path: str, query: Query, resource_version: str) -> None:
+    def __init__(
+        self, client: Client, path: str, query: Query, resource_version: str, *, lifetime: int = _LIFETIME
+    ) -> None:
+        # The server no longer has the events since `resource_version`.
+        self.has_expired = False
         self._client = client
-        parameters = {**query, "watch": "true", "resourceVersion": resource_version, "timeoutSeconds": _LIFETIME}
-        self._response: Any = client.stream(path, parameters, timeout=_LIFETIME + 5)
+        self._is_interrupted = False
+        parameters = {**query, "watch": "true", "resourceVersion": resource_version, "timeoutSeconds": lifetime}
+        self._response: Any = client.stream(path, parameters, timeout=lifetime + 5)
 
     def events(self) -> Iterator[tuple[str, Json]]:
         """Ends when the watch does, also on an error event such as a 410. The caller then lists again."""
         pending = b""
         try:
             with self._client.transport_errors():
-                for chunk in self._response.stream(2**16):
+                for chunk in self._chunks():
                     *lines, pending = (pending + chunk).split(b"\n")
                     for event in map(_decode, filter(None, lines)):
                         if event.get("type") not in ("ADDED", "MODIFIED", "DELETED"):
+                            self.has_expired = dig(event, "object", "code") == 410
                             return
                         yield event["type"], event["object"]
         finally:
             self._response.close()
 
+    def _chunks(self) -> Iterator[bytes]:
+        try:
+            yield from self._response.stream(2**16)
+        except (urllib3.exceptions.HTTPError, OSError):
+            # The client would take our own hang-up for an outage, and the next denial for a server that is starting.
+            if not self._is_interrupted:
+                raise
+
     def interrupt(self) -> None:
         """From any thread. Closing the response instead would block until the reader's next event."""
+        self._is_interrupted = True
         with contextlib.suppress(AttributeError, OSError):
             # The plain socket's method leaves the TLS state alone, which the reader is still using.
             socket.socket.shutdown(self._response.connection.sock, socket.SHUT_RDWR)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Identity, can_be_defined, has_ttl
+from ..common.objects import Identity, can_be_defined
 from ..common.redaction import redact
-from ..common.resources import Resource
 from ..plan.desired import Desired
 from ..plan.staying_up import seconds_to_stay_up
-from ..readiness.api import ObjectWatch
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status, Verdict, pending, ready
@@ -27,14 +25,11 @@ class DependencyWait:
         self._identity = identity
         self._target = target
         self._api_version = target.api_version if target else ""
-        self._watch: ObjectWatch | None = None
         is_crd = identity.built_in_kind == "CustomResourceDefinition"
         timeout = max(context.policy.wait_timeout, _MIN_CRD_TIMEOUT if is_crd else 0)
         self.step = Step(str(identity), self._attempt, holds_back_higher_tiers=False, timeout=timeout)
 
     def conclude(self) -> None:
-        if self._watch:
-            self._watch.close()
         if self.step.error:
             self._context.journal.problems.append(self._problem())
         if self.step.error and self._target:
@@ -59,17 +54,20 @@ class DependencyWait:
         self._api_version = resource.api_version
         if resource.namespaced and not identity.namespace:
             raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
-        verdict = self._follow(resource) if self._target and has_ttl(self._target.body) else self._look(resource)
+        verdict = self._readiness.check(resource, self._expected()) or self._judge_missing()
         if verdict.status is not Status.READY:
             raise (SlipwayError if verdict.status is Status.FAILED else TransientError)(verdict.reason)
         # Whether it stays up is for the run's own wait to see.
         if self._target and not seconds_to_stay_up(self._context.journal[self._target], self._context.policy):
             self._context.journal.sight(self._target, is_settled=True)
 
-    def _look(self, resource: Resource) -> Verdict:
-        verdict = self._readiness.check(resource, self._identity)
-        if verdict:
-            return verdict
+    def _expected(self) -> Expected:
+        if not self._target:
+            return Expected.of(self._api_version, self._identity)
+        history = self._context.journal[self._target]
+        return Expected.of(self._api_version, self._identity, history.uid, is_new=history.is_new)
+
+    def _judge_missing(self) -> Verdict:
         return ready("it has run") if self._has_run_in_another_bundle() else pending("it does not exist")
 
     def _has_run_in_another_bundle(self) -> bool:
@@ -78,23 +76,10 @@ class DependencyWait:
         members = (other.members.get(self._identity) for other in self._context.other_bundles().readable)
         return any(member and member.ran_for and not member.unverified for member in members)
 
-    def _follow(self, resource: Resource) -> Verdict:
-        """A Job that removes itself could fail and be gone between two looks, so it is watched."""
-        if self._watch is None:
-            self._watch = self._readiness.watch(Expected.of(resource.api_version, self._identity, has_ttl=True))
-        self._watch.ensure_running()
-        status = self._watch.status()
-        self._readiness.warn_of_unknown_outcomes(status)
-        return status.objects[0].verdict
-
     def _problem(self) -> str:
         """Why it is not ready, followed down to the cause where the object can be read."""
-        identity = self._identity
-        if self._watch:
-            return self._readiness.diagnose(self._watch.status(), Goal(), self.step.timeout or 0)
         if self._target or (self._api_version and isinstance(self.step.error, TransientError)):
-            selections = select_each([Expected.of(self._api_version, identity)])
-            status = self._readiness.wait(selections, Goal(), 0)
+            status = self._readiness.wait(select_each([self._expected()]), Goal(), 0)
             if not status.is_met:
                 return self._readiness.diagnose(status, Goal(), self.step.timeout or 0)
-        return f"{identity}, which other objects depend on, is not ready: {self._reason()}"
+        return f"{self._identity}, which other objects depend on, is not ready: {self._reason()}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from ..common.objects import POD_RUNNERS, has_ttl
+from ..common.objects import POD_RUNNERS
 from ..common.redaction import redact
 from ..plan.desired import Desired
 from ..plan.journal import History
@@ -50,6 +50,7 @@ class Wait:
         expected = [self._expected(each) for each in awaited if each.target.resource]
         timeout = self._policy.wait_timeout + max((each.min_ready_seconds for each in expected), default=0)
         started, remaining = time.monotonic(), max(0, timeout - self._waited)
+        goal = goal._replace(must_see_pods=bool(self._policy.min_ready_seconds))
         status = self._context.readiness.wait(
             select_each(expected), goal, remaining, label=self._context.label, on_missing=on_missing
         )
@@ -59,7 +60,6 @@ class Wait:
     def conclude(self, awaited: Sequence[History], status: WaitStatus, goal: Goal) -> None:
         """Write down how each object was left, and the diagnosis if the wait failed."""
         readiness, secrets = self._context.readiness, self._context.session.secrets
-        readiness.warn_of_unknown_outcomes(status)
         if not status.is_met:
             fine = sum(
                 each.is_settled and not each.target.implicit and each.action is not Action.KEPT
@@ -79,6 +79,6 @@ class Wait:
             target.served.api_version,
             target.identity,
             history.uid,
-            has_ttl=has_ttl(target.body),
+            is_new=history.is_new,
             min_ready_seconds=seconds,
         )

@@ -104,7 +104,7 @@ def _why_unready(addon: Addon, install: Install) -> str:
     for patch, report in zip(install.given.patches, install.patches):
         awaited += report.outcomes if patch.policy.wait else ()
     selections = select_each(
-        Expected.of(each.api_version, each.identity, has_ttl=each.removes_itself)
+        Expected.of(each.api_version, each.identity)
         for each in awaited
         if each.action in (Action.UNCHANGED, Action.UPDATED)
     )

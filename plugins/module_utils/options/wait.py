@@ -43,6 +43,14 @@ def wait_faults(options: Json) -> Iterator[str]:
     for index, item in enumerate(options["objects"] or ()):
         if not _names_an_object(item):
             yield f"`objects[{index}]` needs a `kind` and a `name`, and may have an `api_version` and a `namespace`"
+        elif item.get("job_run") is not None and not _is_job_run(item["job_run"]):
+            yield f"`objects[{index}].job_run` must be passed on as `apply` returned it"
+
+
+def _is_job_run(run: object) -> bool:
+    return isinstance(run, dict) and all(
+        isinstance(value, bool if key == "succeeded" else str) for key, value in run.items()
+    )
 
 
 def _names_an_object(item: Json) -> bool:

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import Identity, Json, dig, has_ttl, status_written_at, timestamp, uid_of
+from ..common.objects import Identity, Json, dig, has_ttl, status_written_at, timestamp, uid_of, version_of
 from ..fields.compare import content, fields_of_others
 from .desired import Desired, Role
 from .operations import Delete, Operation, Patch, Reply
-from .outcome import Action, HookOutcome, Outcome, Report, RollbackReport
+from .outcome import Action, HookOutcome, JobRun, Outcome, Report, RollbackReport
 from .ownership import Ownership
+
+_APPLIED = (Action.CREATED, Action.RECREATED, Action.UPDATED, Action.UNCHANGED)
 
 
 class Write(NamedTuple):
@@ -57,6 +59,9 @@ class History(NamedTuple):
     respellings: frozenset[str] | None = None
     # When its controller last wrote its status, as far as that was read.
     reported_at: float = math.inf
+    resource_version: str = ""
+    # For a Job with a TTL: what its bundle's record knows.
+    recorded_run: JobRun | None = None
 
     @property
     def action(self) -> Action:
@@ -70,6 +75,10 @@ class History(NamedTuple):
     @property
     def succeeded(self) -> bool:
         return self.action not in (Action.FAILED, Action.SKIPPED)
+
+    @property
+    def is_new(self) -> bool:
+        return self.action in (Action.CREATED, Action.RECREATED)
 
     @property
     def before(self) -> Json | None:
@@ -95,6 +104,8 @@ class History(NamedTuple):
         # An attempt that finishes what an earlier one began no longer sees what that one removed.
         reasons = (self.unsettled, self.reason, *(each.reason for each in operations))
         lingers = self.verdict is Action.ABSENT and bool(self.error or self.unsettled)
+        # A suspended Job is ready, but must not be recorded as having run.
+        is_settled = self.is_settled and not (has_ttl(target.body) and dig(target.body, "spec", "suspend"))
         return Outcome(
             target.identity,
             target.api_version,
@@ -109,12 +120,20 @@ class History(NamedTuple):
             fields_of_others=fields_of_others(live, written, manager) if manager and live and written else frozenset(),
             is_unvalidated=written is target.body,
             removes_itself=has_ttl(target.body),
+            job_run=self._job_run(is_settled),
             uid=self.uid,
-            # A suspended Job is ready, but must not be recorded as having run.
-            is_settled=self.is_settled and not (has_ttl(target.body) and dig(target.body, "spec", "suspend")),
+            is_settled=is_settled,
             ownership=self.ownership,
             lingers=lingers,
         )
+
+    def _job_run(self, is_settled: bool) -> JobRun | None:
+        if not has_ttl(self.target.body) or self.action not in _APPLIED:
+            return None
+        run = self.recorded_run or JobRun()
+        if self.uid:
+            return run._replace(uid=self.uid, resource_version=self.resource_version, succeeded=is_settled)
+        return run if is_settled else None
 
 
 class Journal:
@@ -189,6 +208,10 @@ class Journal:
         self._amend(
             target, uid=uid_of(live), created_at=created_at, reported_at=status_written_at(live), ownership=ownership
         )
+        self._amend(target, resource_version=version_of(live))
+
+    def note_recorded_run(self, target: Desired, run: JobRun) -> None:
+        self._amend(target, recorded_run=run)
 
     def note_respellings(self, target: Desired, respellings: frozenset[str]) -> None:
         self._amend(target, respellings=respellings)

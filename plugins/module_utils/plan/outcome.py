@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
@@ -33,6 +33,19 @@ class Action(enum.Enum):
 CHANGES = frozenset((Action.CREATED, Action.UPDATED, Action.RECREATED, Action.DELETED, Action.PRUNED))
 
 
+class JobRun(NamedTuple):
+    """One run of a Job with a TTL. `apply` returns it under these names, for a `wait` that finds the Job gone."""
+
+    uid: str = ""
+    # A watch from this version tells how the Job ended.
+    resource_version: str = ""
+    succeeded: bool = False
+    # Where its outcome is recorded, and for which input.
+    bundle: str = ""
+    bundle_namespace: str = ""
+    input_digest: str = ""
+
+
 @dataclass(frozen=True)
 class Outcome:
     identity: Identity
@@ -55,6 +68,7 @@ class Outcome:
     error_source: str = ""
     # A Job with a TTL.
     removes_itself: bool = False
+    job_run: JobRun | None = None
     uid: str = ""
     # It was last seen as the task wants it: ready, or gone.
     is_settled: bool = False

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..cluster.session import Session
 from ..common.objects import Identity
 from ..common.text import count
+from ..plan.outcome import JobRun
 from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Selection
+from ..readiness.ttl_jobs import KnownJob, known_jobs
 from ..readiness.wait_status import WaitStatus
 
 
@@ -26,6 +28,8 @@ class WaitTask(NamedTuple):
     keep_bodies: bool = False
     # The one Job that it awaits by name, if so.
     job: Identity | None = None
+    # What an earlier task knew of the Jobs with a TTL among them.
+    job_runs: Mapping[Identity, JobRun] = {}
 
 
 class Waited(NamedTuple):
@@ -48,6 +52,8 @@ def wait_for(session: Session, task: WaitTask, *, label: str = "", is_one_look: 
         after = f" after {elapsed:.0f}s" if is_timed else ""
         message = f"The API server is not ready{after}: {trouble}" if trouble else "The API server is ready."
         return Waited(not trouble, message, elapsed, [])
+    for identity, run in task.job_runs.items():
+        known_jobs(session.client).setdefault(identity, KnownJob(run, {}))
     status = readiness.wait(
         task.selections,
         goal,
@@ -58,7 +64,6 @@ def wait_for(session: Session, task: WaitTask, *, label: str = "", is_one_look: 
         keep_bodies=task.keep_bodies,
     )
     elapsed = time.monotonic() - started
-    readiness.warn_of_unknown_outcomes(status)
     message = _success(status, goal) if status.is_met else readiness.diagnose(status, goal, elapsed if is_timed else 0)
     return Waited(status.is_met, message, elapsed, list(status.objects), status.has_failed_read)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 
+from ..cluster.errors import Cause
 from ..cluster.session import Session
 from ..common.objects import Identity, Json, built_in_kind_of
 from ..common.resources import Resource
@@ -15,8 +16,9 @@ from .list_watch import ListWatch
 from .rules import Rule, judge
 from .selection import Expected, Selection, select_each
 from .server import wait_for_server
+from .ttl_jobs import known_jobs, note_job
 from .verdict import Status, Verdict
-from .wait_status import OUTCOME_UNKNOWN, WaitStatus, assess
+from .wait_status import WaitStatus, assess
 from .waiter import Waiter
 from .workloads import has_just_recovered
 
@@ -32,19 +34,28 @@ class Readiness:
         kind = built_in_kind_of(body)
         if kind == "CustomResourceDefinition":
             note_crd(self._session.client, body)
+        note_job(self._session.client, body)
         facts = local_facts(self._session.client, resource, body)
         is_in_doubt = kind == "Deployment" and has_just_recovered(body, facts)
         return not is_in_doubt and self._rule(body, facts).status is Status.READY
 
-    def check(self, resource: Resource, identity: Identity) -> Verdict | None:
-        """Read one object, which needs only `get` rights. None if it does not exist."""
+    def check(self, resource: Resource, expected: Expected) -> Verdict | None:
+        """Look at one object once, which needs only `get` rights. Return None if it is missing and may yet come."""
         client = self._session.client
-        body = client.find(resource.path(identity.namespace, identity.name))
-        return self._rule(body, FactFinder(client).facts(resource, body)) if body else None
-
-    def watch(self, expected: Expected) -> ObjectWatch:
-        """Follow one object in the background. The caller closes the watch."""
-        return ObjectWatch(self._session, expected, Goal(rule=self._rule))
+        if Identity(resource.group, resource.kind, expected.namespace, expected.name) in known_jobs(client):
+            [selection] = select_each([expected])
+            jobs = ListWatch(self._session, selection, Goal(rule=self._rule), changed=threading.Event())
+            jobs.refresh(FactFinder(client))
+            if not jobs.error:
+                [job] = assess(jobs).objects
+                return job.verdict if job.exists or job.verdict.status is not Status.PENDING else None
+            if jobs.error.cause is not Cause.FORBIDDEN:
+                raise jobs.error
+        body = client.find(resource.path(expected.namespace, expected.name))
+        if not body:
+            return None
+        note_job(client, body)
+        return self._rule(body, FactFinder(client).facts(resource, body))
 
     def wait(
         self,
@@ -72,30 +83,3 @@ class Readiness:
     def diagnose(self, status: WaitStatus, goal: Goal, elapsed: float, *, also_fine: int = 0) -> str:
         """Why a wait failed. This reads pods, events and logs."""
         return diagnose(self._session, status, goal, elapsed, also_fine=also_fine)
-
-    def warn_of_unknown_outcomes(self, status: WaitStatus) -> None:
-        for observed in status.objects:
-            if observed.verdict.reason == OUTCOME_UNKNOWN:
-                self._session.feedback.warn(f"{observed.identity}: {OUTCOME_UNKNOWN}")
-
-
-class ObjectWatch:
-    def __init__(self, session: Session, expected: Expected, goal: Goal) -> None:
-        [selection] = select_each([expected])
-        self._client = session.client
-        self._goal = goal
-        self._list_watch = ListWatch(session, selection, goal, keep_bodies=False, changed=threading.Event())
-
-    def ensure_running(self) -> None:
-        """List and watch again if the watch has ended. Raises the error of a list that failed."""
-        if not self._list_watch.has_watcher:
-            self._list_watch.refresh(FactFinder(self._client))
-            self._list_watch.start_watch()
-        if self._list_watch.error:
-            raise self._list_watch.error
-
-    def status(self) -> WaitStatus:
-        return assess(self._list_watch, self._goal)
-
-    def close(self) -> None:
-        self._list_watch.stop_watch()

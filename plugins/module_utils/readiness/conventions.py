@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..common.objects import Json, dig
+from ..common.objects import Json, dig, leaves_of
 from .conditions import objections, objections_of_parts, own_conditions
 from .status_fields import affirmation, main_objections, other_objections, quote
 from .verdict import (
@@ -48,7 +48,6 @@ def custom_rule(body: Json, facts: Facts) -> Verdict:
         return ready("it is scaled to zero")
     if standard.status is not Status.READY:
         return standard
-    body = _without_placeholder(body)
     objection = next(_objections(body), "")
     if objection:
         return pending(objection)
@@ -65,7 +64,12 @@ def custom_rule(body: Json, facts: Facts) -> Verdict:
 
 
 def may_get_a_status(body: Json, age: float) -> bool:
-    return not body.get("status") and age < STATUS_GRACE_SECONDS
+    return has_no_status(body) and age < STATUS_GRACE_SECONDS
+
+
+def has_no_status(body: Json) -> bool:
+    """Return whether the status is missing, or holds only empty values, as `conditions: []` does."""
+    return all(leaf in (None, "") for leaf in leaves_of(body.get("status")))
 
 
 def says_ready(body: Json) -> str:
@@ -77,15 +81,15 @@ def says_ready(body: Json) -> str:
 
 def is_inconclusive(body: Json) -> bool:
     """Whether only the CRD can tell."""
-    written = _without_placeholder(body)
-    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(written))
+    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
 
 
-def _without_placeholder(body: Json) -> Json:
-    """A CRD's schema can give a default status, as Gateway API's does. No controller wrote that."""
-    conditions = own_conditions(body).values()
-    is_default = (found.get("lastTransitionTime") == _EPOCH and status_of(found) == "Unknown" for found in conditions)
-    return {**body, "status": None} if conditions and all(is_default) else body
+def _defaults(conditions: dict[str, Json]) -> Iterator[str]:
+    """Yield the conditions if all are the CRD's defaults, as in Gateway API, which no controller has replaced yet."""
+    if all(
+        found.get("lastTransitionTime") == _EPOCH and status_of(found) == "Unknown" for found in conditions.values()
+    ):
+        yield from map(explain, conditions.values())
 
 
 def _is_scaled_to_zero(body: Json, standard: Verdict) -> bool:
@@ -103,6 +107,7 @@ def _objections(body: Json) -> Iterator[str]:
     status, conditions = _status(body), own_conditions(body)
     if any(is_outdated(body, {"observedGeneration": status.get(key)}) for key in _OBSERVED_GENERATIONS):
         yield NOT_OBSERVED.reason
+    yield from _defaults(conditions)
     yield from objections(body, conditions)
     # A Ready condition that is known to be about this very spec is the later word.
     if not conditions.get("ready", {}).get("observedGeneration"):

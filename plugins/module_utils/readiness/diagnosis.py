@@ -14,7 +14,7 @@ from ..common.text import bounded, count, one_line, some
 from .conditions import objections_of_parts
 from .goal import Goal
 from .observed import ObservedObject
-from .related import BlockedPod, RelatedObjects
+from .related import EARLIER_REVISION, BlockedPod, RelatedObjects
 from .verdict import Status, explain, status_of
 from .wait_status import ListProblem, WaitStatus, too_many_restarts
 
@@ -131,11 +131,10 @@ class _Diagnosis:
             return _Finding(observed, (follow and self._namespace_trouble(observed)) or reason, [])
         pods = self._pods_of(observed)
         if observed.identity.built_in_kind == "Pod":
-            # The verdict of `max_restarts` does not say why the container ended.
-            crashes = [
-                self._tidy(pod.obstacle.text) for pod in pods if too_many_restarts(observed, self._goal.max_restarts)
-            ]
-            details = [*crashes, *(line for pod in pods for line in self._evidence(pod, reason))]
+            # The verdict says neither why `max_restarts` was passed, nor that the pod is of an earlier revision.
+            is_restarting = too_many_restarts(observed, self._goal.max_restarts)
+            causes = [pod.obstacle.text for pod in pods if is_restarting or pod.obstacle is EARLIER_REVISION]
+            details = [*map(self._tidy, causes), *(line for pod in pods for line in self._evidence(pod, reason))]
         else:
             details = [*self._conditions(observed), *self._pod_causes(pods)]
             if not pods:

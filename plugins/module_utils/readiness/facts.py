@@ -2,52 +2,48 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import threading
-from collections.abc import Collection
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..cluster.client import Client
-from ..cluster.errors import ClusterError
+from ..cluster.client import JSON, Client
+from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings, timestamp
-from ..common.resources import PODS, Resource
-from .conventions import is_inconclusive, may_get_a_status
+from ..common.resources import PODS, Resource, api_root
+from .conventions import has_no_status, is_inconclusive, may_get_a_status
+from .selection import Selection
 from .verdict import Facts
 
 _STORAGE_CLASSES = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 _CRDS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
 _READY_COLUMN = re.compile(r"""\.status\.conditions\[\?\(\s*@\.type\s*==\s*["']Ready["']\s*\)\]""")
+_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 _reading_crd = threading.Lock()
 
 
 class _Promises(NamedTuple):
-    """The API versions in which a CRD promises a Ready condition, and any status at all."""
+    """What one version of a CRD promises: a Ready condition, and any status at all."""
 
-    ready: Collection[str] = ()
-    status: Collection[str] = ()
+    ready: bool = False
+    status: bool = False
+    # It has a column named Ready, whose source is not known.
+    has_ready_column: bool = False
 
 
-# For each task's client, by the name of the CRD.
-_promises: WeakKeyDictionary[Client, dict[str, _Promises]] = WeakKeyDictionary()
+# For each task's client, by the API version and the plural.
+_promises: WeakKeyDictionary[Client, dict[tuple[str, str], _Promises]] = WeakKeyDictionary()
 
 
 def note_crd(client: Client, crd: Json) -> None:
     """A CRD that has been seen need not be read."""
-    ready, status = set(), set()
     for version in mappings(crd, "spec", "versions"):
-        api_version = f"{crd['spec']['group']}/{version['name']}"
         columns = [str(each.get("jsonPath")) for each in mappings(version, "additionalPrinterColumns")]
-        if any(map(_READY_COLUMN.match, columns)):
-            ready.add(api_version)
         in_schema = dig(version, "schema", "openAPIV3Schema", "properties", "status")
-        if in_schema is not None or any(each.startswith(".status") for each in columns):
-            status.add(api_version)
-    _promises.setdefault(client, {})[crd["metadata"]["name"]] = _Promises(ready, status)
-
-
-def _crd_name(resource: Resource) -> str:
-    return f"{resource.plural}.{resource.group}"
+        status = in_schema is not None or any(each.startswith(".status") for each in columns)
+        key = (f"{crd['spec']['group']}/{version['name']}", dig(crd, "spec", "names", "plural"))
+        _promises.setdefault(client, {})[key] = _Promises(any(map(_READY_COLUMN.match, columns)), status)
 
 
 def local_facts(client: Client, resource: Resource, body: Json) -> Facts:
@@ -58,13 +54,11 @@ def local_facts(client: Client, resource: Resource, body: Json) -> Facts:
         return facts
     if not (is_inconclusive(body) if resource.has_status else may_get_a_status(body, age)):
         return facts
-    promises = _promises.get(client, {}).get(_crd_name(resource))
+    promises = _promises.get(client, {}).get((resource.api_version, resource.plural))
     if promises is None:
         return facts._replace(promises_ready=None)
-    return facts._replace(
-        promises_ready=resource.has_status and resource.api_version in promises.ready,
-        promises_status=resource.api_version in promises.status,
-    )
+    promises_ready = promises.ready or (promises.has_ready_column and has_no_status(body))
+    return facts._replace(promises_ready=resource.has_status and promises_ready, promises_status=promises.status)
 
 
 class FactFinder:
@@ -73,14 +67,14 @@ class FactFinder:
     def __init__(self, client: Client, timeout: float | None = None) -> None:
         self._client = client
         self._timeout = timeout
-        self._crds_tried: set[str] = set()
+        self._crds_tried: set[tuple[str, str]] = set()
         self._binds_late: dict[str, bool] = {}
         self._pvcs_in_use: dict[str, set[str]] = {}
 
     def facts(self, resource: Resource, body: Json) -> Facts:
         facts = local_facts(self._client, resource, body)
         if facts.promises_ready is None:
-            self._read_crd(_crd_name(resource))
+            self._learn_promises(resource, body)
             return local_facts(self._client, resource, body)
         if built_in_kind_of(body) != "PersistentVolumeClaim" or dig(body, "status", "phase") == "Bound":
             return facts
@@ -90,18 +84,57 @@ class FactFinder:
             # The PVC then counts as pending, which is what its own status says.
             return facts
 
-    def _read_crd(self, name: str) -> None:
+    def _learn_promises(self, resource: Resource, body: Json) -> None:
         with _reading_crd:
-            known = _promises.setdefault(self._client, {})
-            if name in known or name in self._crds_tried:
+            known, key = _promises.setdefault(self._client, {}), (resource.api_version, resource.plural)
+            if key in known or key in self._crds_tried:
                 return
-            self._crds_tried.add(name)
+            self._crds_tried.add(key)
             try:
-                note_crd(self._client, self._client.get(_CRDS.path(name=name), timeout=self._timeout))
+                if crd := self._get_unless_forbidden(_CRDS.path(name=f"{resource.plural}.{resource.group}")):
+                    note_crd(self._client, crd)
+                else:
+                    known[key] = self._published_promises(resource, body)
             except ClusterError as error:
-                # The user may not read CRDs, or an aggregated API serves the kind.
-                if not error.transient:
-                    known[name] = _Promises()
+                if error.transient:
+                    return
+            # An aggregated API has no CRD, and promises nothing.
+            known.setdefault(key, _Promises())
+
+    def _published_promises(self, resource: Resource, body: Json) -> _Promises:
+        """Read what the server shows of a CRD to anyone who may read its resources: the columns and the schema."""
+        namespace, name = body["metadata"].get("namespace", ""), body["metadata"]["name"]
+        table = self._get_unless_forbidden(resource.path(namespace, name), _TABLE) or self._client.get(
+            resource.path(namespace), Selection(resource.kind, name=name).query(), accept=_TABLE, timeout=self._timeout
+        )
+        columns = mappings(table, "columnDefinitions")
+        # The server describes a column by its JSONPath, unless the CRD has a description for it.
+        descriptions = [str(each.get("description")) for each in columns]
+        described = [each for each in columns if "JSONPath" not in str(each.get("description"))]
+        return _Promises(
+            any(map(_READY_COLUMN.search, descriptions)),
+            resource.has_status or any(" .status" in each for each in descriptions) or self._may_have_status(resource),
+            any(str(each.get("name")).lower() == "ready" for each in described),
+        )
+
+    def _may_have_status(self, resource: Resource) -> bool:
+        """Return False only if the published schema shows that the kind has none. That of a new CRD comes late."""
+        group, _slash, version = resource.api_version.partition("/")
+        with contextlib.suppress(ClusterError):
+            document = self._client.get(f"/openapi/v3{api_root(resource.api_version)}", timeout=self._timeout)
+            for schema in (dig(document, "components", "schemas") or {}).values():
+                kinds = mappings(schema, "x-kubernetes-group-version-kind")
+                if {"group": group, "version": version, "kind": resource.kind} in kinds:
+                    return dig(schema, "properties", "status") is not None
+        return True
+
+    def _get_unless_forbidden(self, path: str, accept: str = JSON) -> Json | None:
+        try:
+            return self._client.get(path, accept=accept, timeout=self._timeout)
+        except ClusterError as error:
+            if error.cause is not Cause.FORBIDDEN:
+                raise
+            return None
 
     def _awaits_first_consumer(self, pvc: Json) -> bool:
         name = dig(pvc, "spec", "storageClassName")

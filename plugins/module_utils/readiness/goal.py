@@ -34,6 +34,8 @@ class Goal(NamedTuple):
     max_restarts: int | None = None
     # Set by `Readiness`, so that all its methods judge alike.
     rule: Rule = rules.judge
+    # The user has asked for `min_ready_seconds`, which takes a workload's pods to prove.
+    must_see_pods: bool = False
 
     def judge(self, body: Json, facts: Facts) -> Verdict:
         if self.state == "absent" or is_leaving(body):

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..cluster.client import PAGE_SIZE
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
-from ..common.objects import Json, group_of
+from ..common.objects import Identity, Json, dig, group_of, has_ttl, identity_of
 from ..common.resources import Resource
 from ..common.threads import for_each, start_thread
+from ..plan.outcome import JobRun
 from .facts import FactFinder, local_facts
 from .goal import Goal
 from .observed import ObservedObject, observe
 from .selection import Selection
-from .verdict import Facts, Status
+from .ttl_jobs import JOBS, KnownJob, judge_removed_job, known_jobs, last_state, note_job
+from .verdict import Facts
+from .workloads import with_earlier_failure
 
 Key = tuple[str, str]
 
@@ -30,20 +34,22 @@ _WASTE_ALLOWANCE = 20
 
 class ListWatch:
     def __init__(
-        self, session: Session, selection: Selection, goal: Goal, *, keep_bodies: bool, changed: threading.Event
+        self, session: Session, selection: Selection, goal: Goal, *, changed: threading.Event, keep_bodies: bool = False
     ) -> None:
         self.selection = selection
+        self.goal = goal
         self.resource: Resource | None = None
         # Why the last list failed. Until one succeeds, the objects may be out of date.
         self.error: ClusterError | None = None
         self.listed_at = float("-inf")
+        # When the last list or event came. A watch that has been quiet since may be a dead one.
+        self.heard_at = float("-inf")
         self.watching = False
         self.watch_wanted = True
         self.objects: dict[Key, ObservedObject] = {}
-        # How Jobs that remove themselves were last seen, for when they are gone.
-        self.ttl_jobs: dict[Key, ObservedObject] = {}
+        # The Jobs with a TTL that are gone. None for one that the selection has no more to do with.
+        self._removed_jobs: dict[Key, ObservedObject | None] = {}
         self._session = session
-        self._goal = goal
         self._keep_bodies = keep_bodies
         self._changed = changed
         self._lock = threading.Lock()
@@ -65,16 +71,20 @@ class ListWatch:
         with self._lock:
             return dict(self.objects)
 
+    def snapshot_with_removed_jobs(self) -> dict[Key, ObservedObject]:
+        with self._lock:
+            return {**{key: job for key, job in self._removed_jobs.items() if job}, **self.objects}
+
     def refresh(self, finder: FactFinder) -> None:
         self.stop_watch()
         try:
             self._list(finder)
-            self.error = None
+            self.error, self.heard_at = None, time.monotonic()
         except ClusterError as error:
             self.error = error
             if error.cause is Cause.KIND_NOT_SERVED:
                 self.objects = {}
-                if self._goal.state == "absent" and self.resource is None and not self.selection.expected:
+                if self.goal.state == "absent" and self.resource is None and not self.selection.expected:
                     self._session.feedback.warn(f"Nothing is left to wait for, because {error}")
         self.listed_at = time.monotonic()
 
@@ -108,13 +118,16 @@ class ListWatch:
             # A watch from the oldest version misses nothing.
             version = version or page["metadata"].get("resourceVersion")
             for body in filter(self._is_selected, page["items"]):
-                found[_key(body)] = self._observe(body, finder.facts(resource, body), self.objects.get(_key(body)))
+                facts, earlier = finder.facts(resource, body), self.objects.get(_key(body))
+                found[_key(body)] = self._observe(body, facts, earlier, self.heard_at)
+                note_job(self._session.client, body, version or "")
+        removed_jobs = (
+            self._find_removed_jobs(found) if resource.path() == JOBS.path() and self.goal.state != "absent" else {}
+        )
         with self._lock:
-            self.objects = found
-            for key, observed in found.items():
-                self._remember_outcome(key, observed)
+            self.objects, self._removed_jobs = found, removed_jobs
         # As in kubectl a core kind wins, and that takes a second look only if it would pass for gone.
-        if self._first_look and (resource.group or (self._goal.state == "absent" and not found)):
+        if self._first_look and (resource.group or (self.goal.state == "absent" and not found)):
             self._warn_of_namesakes(resource)
         self._first_look = False
         self._version = version
@@ -162,7 +175,7 @@ class ListWatch:
         try:
             return discovery.search(kind, api_version)
         except ClusterError as error:
-            if self._goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED or not api_version:
+            if self.goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED or not api_version:
                 raise
             # That one version is not served does not mean that the objects are gone.
             return discovery.search(f"{kind.partition('.')[0]}.{group_of(api_version)}", None)
@@ -170,11 +183,37 @@ class ListWatch:
     def _is_selected(self, body: Json) -> bool:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
 
-    def _observe(self, body: Json, facts: Facts, earlier: ObservedObject | None) -> ObservedObject:
-        goal, expected = self._goal, self.selection.expected.get(body["metadata"]["name"])
+    def _observe(
+        self, body: Json, facts: Facts, earlier: ObservedObject | None, heard_at: float = math.inf
+    ) -> ObservedObject:
+        goal, expected = self.goal, self.selection.expected.get(body["metadata"]["name"])
         if expected and expected.min_ready_seconds:
             goal = goal._replace(min_ready_seconds=expected.min_ready_seconds)
-        return observe(body, goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies)
+        observed = observe(
+            body, goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies, heard_at=heard_at
+        )
+        if self._first_look and not (expected and expected.is_new):
+            observed.verdict = with_earlier_failure(observed.verdict, body)
+        return observed
+
+    def _find_removed_jobs(self, found: dict[Key, ObservedObject]) -> dict[Key, ObservedObject | None]:
+        """Find out how the selection's Jobs with a TTL ended, where the list no longer has them."""
+        client, selection = self._session.client, self.selection
+        removed = {key: job for key, job in self._removed_jobs.items() if key not in found}
+        for identity, known in list(known_jobs(client).items()):
+            key = (identity.namespace, identity.name)
+            if key not in found and key not in removed and (key in self.objects or self._would_list(identity, known)):
+                last = last_state(client, identity, selection.query(identity.name))
+                removed[key] = judge_removed_job(identity, known.run, last, selection, self.goal)
+        return removed
+
+    def _would_list(self, job: Identity, known: KnownJob) -> bool:
+        selection = self.selection
+        names = selection.expected or [selection.name or job.name]
+        has_labels = selection.matches_labels(dig(known.body, "metadata", "labels") or {})
+        return (
+            job.name in names and self.namespace in ("", job.namespace) and has_labels and not selection.field_selector
+        )
 
     def _follow(self, resource: Resource, version: str, listed_at: float) -> None:
         """Whatever ends the watch, the next list finds out what is wrong and reports it."""
@@ -209,18 +248,45 @@ class ListWatch:
             with self._lock:
                 if self.listed_at != listed_at:
                     return
-                last = self._observe(body, local_facts(self._session.client, resource, body), self.objects.get(key))
+                self.heard_at = time.monotonic()
+                note_job(self._session.client, body)
                 if event != "DELETED":
-                    self.objects[key] = last
+                    facts = local_facts(self._session.client, resource, body)
+                    self.objects[key] = self._observe(body, facts, self.objects.get(key))
+                    self._removed_jobs.pop(key, None)
                 else:
                     self.objects.pop(key, None)
-                self._remember_outcome(key, last)
+                    if has_ttl(body):
+                        job = judge_removed_job(identity_of(body), JobRun(), body, self.selection, self.goal)
+                        self._removed_jobs[key] = job
             self._changed.set()
 
-    def _remember_outcome(self, key: Key, last: ObservedObject) -> None:
-        known = self.ttl_jobs.get(key)
-        if last.has_ttl and (known is None or known.uid != last.uid or last.verdict.status is not Status.PENDING):
-            self.ttl_jobs[key] = last
+
+class ExtraLists:
+    """The lists that a wait follows besides its own, such as the pods of its workloads. Each is begun on demand."""
+
+    def __init__(self, session: Session, goal: Goal, changed: threading.Event) -> None:
+        self.list_watches: dict[tuple[Selection, bool], ListWatch] = {}
+        self._session = session
+        self._goal = Goal(max_restarts=goal.max_restarts)
+        self._changed = changed
+
+    def read(self, selections: Sequence[Selection], *, keep_bodies: bool = False) -> list[ListWatch]:
+        new = {
+            (each, keep_bodies): ListWatch(
+                self._session, each, self._goal, changed=self._changed, keep_bodies=keep_bodies
+            )
+            for each in selections
+            if (each, keep_bodies) not in self.list_watches
+        }
+        refresh_all(self._session, list(new.values()))
+        self.list_watches.update(new)
+        return [self.list_watches[each, keep_bodies] for each in selections]
+
+
+def refresh_all(session: Session, list_watches: Sequence[ListWatch]) -> None:
+    finder = FactFinder(session.client)
+    for_each(list_watches, lambda list_watch: list_watch.refresh(finder), workers=session.concurrency)
 
 
 def _key(body: Json) -> Key:

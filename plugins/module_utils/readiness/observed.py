@@ -5,24 +5,36 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..common.objects import (
     POD_KEEPERS,
     POD_OWNERS,
     Identity,
     Json,
+    built_in_kind,
     built_in_kind_of,
+    controller_of,
     dig,
-    has_ttl,
+    group_of,
     identity_of,
     mappings,
     status_written_at,
     timestamp,
+    version_of,
 )
 from .goal import Goal
 from .pods import RESTART_SECONDS, restart_counts, seconds_since_restart
 from .selection import by_labels
 from .verdict import Facts, Status, Verdict, condition, holds
+
+
+class Controller(NamedTuple):
+    """The built-in workload that a pod belongs to."""
+
+    api_version: str
+    identity: Identity
+    uid: str
 
 
 @dataclass
@@ -33,11 +45,14 @@ class ObservedObject:
     uid: str = ""
     exists: bool = False
     disregarded: bool = False
-    has_ttl: bool = False
+    # A Job or a pod that has completed.
+    has_succeeded: bool = False
+    version: str = ""
     # It is being deleted, and stays until what it owns is gone.
     awaits_dependents: bool = False
     owners: tuple[str, ...] = ()
-    # On this process's monotonic clock.
+    # Both on this process's monotonic clock. The object has not been written since `changed_at`.
+    changed_at: float = 0
     ready_since: float = 0
     # Changes when readiness was lost and regained between two looks.
     streak: object = None
@@ -48,6 +63,7 @@ class ObservedObject:
     # For a pod: the Deployment that it is of, and when a container last started again, on the monotonic clock.
     deployment: str = ""
     restarted_at: float = -math.inf
+    controller: Controller | None = None
     # For a workload: what selects its pods, and whether those may know better than its status.
     pod_selector: str | None = None
     may_hide_restarts: bool = False
@@ -64,8 +80,16 @@ def owners_of(body: Json) -> tuple[str, ...]:
 
 
 def observe(
-    body: Json, goal: Goal, facts: Facts, earlier: ObservedObject | None, *, first_look: bool, keep: bool
+    body: Json,
+    goal: Goal,
+    facts: Facts,
+    earlier: ObservedObject | None,
+    *,
+    first_look: bool,
+    keep: bool,
+    heard_at: float = math.inf,
 ) -> ObservedObject:
+    """`heard_at` is when the server was last heard from, if `body` may have been written at any time since."""
     verdict = goal.judge(body, facts)
     kind = built_in_kind_of(body)
     observed = ObservedObject(
@@ -75,7 +99,8 @@ def observe(
         uid=body["metadata"].get("uid", ""),
         exists=True,
         disregarded=goal.disregards(body, verdict),
-        has_ttl=has_ttl(body),
+        has_succeeded=kind == "Job" and holds(body, "Complete"),
+        version=version_of(body),
         awaits_dependents="foregroundDeletion" in (body["metadata"].get("finalizers") or ()),
         owners=owners_of(body),
         body=body if keep or verdict.provisional else None,
@@ -87,6 +112,10 @@ def observe(
         _note_workload(observed, body, goal, facts)
     if earlier and earlier.uid != observed.uid:
         earlier = None
+    if earlier and earlier.version == observed.version:
+        observed.changed_at = earlier.changed_at
+    else:
+        observed.changed_at = min(time.monotonic(), max(heard_at, time.monotonic() - _unchanged_for(body, facts)))
     if kind == "Pod" and goal.max_restarts is not None:
         observed.restarts = restart_counts(body)
         observed.restarts_before = earlier.restarts_before if earlier else observed.restarts if first_look else {}
@@ -95,7 +124,17 @@ def observe(
     return observed
 
 
+def _unchanged_for(body: Json, facts: Facts) -> float:
+    """Return the least time that can have passed since the last write. Time stamps lack their fraction."""
+    writes = (timestamp(each.get("time")) or math.inf for each in mappings(body, "metadata", "managedFields"))
+    return max(0, facts.now(body) - max(writes, default=math.inf) - 1)
+
+
 def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
+    observed.has_succeeded = dig(pod, "status", "phase") == "Succeeded"
+    if (owner := controller_of(pod)) and built_in_kind(group_of(owner["apiVersion"]), owner["kind"]) in POD_OWNERS:
+        identity = Identity(group_of(owner["apiVersion"]), owner["kind"], observed.identity.namespace, owner["name"])
+        observed.controller = Controller(owner["apiVersion"], identity, owner["uid"])
     observed.restarted_at = time.monotonic() - seconds if (seconds := seconds_since_restart(pod, facts)) else math.inf
     # A ReplicaSet is named after its Deployment, which saves a list of them.
     suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
@@ -123,6 +162,9 @@ def _date_readiness(
     observed.ready_since = time.monotonic()
     if earlier and earlier.verdict.status is Status.READY and earlier.streak == observed.streak:
         observed.ready_since = earlier.ready_since
+    elif not first_look and not (earlier and earlier.version == observed.version):
+        # A watch that went silent must not cost the object the time for which it has been ready.
+        observed.ready_since = observed.changed_at
     elif first_look and not goal.fields and (goal.condition or holds(body, "Ready")):
         # What has long been ready need not be watched for that long again. Time stamps lack their fraction.
         changed, created = timestamp(changed_at), timestamp(dig(body, "metadata", "creationTimestamp"))

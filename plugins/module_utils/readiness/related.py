@@ -6,13 +6,11 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
-from ..cluster.client import Client
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.objects import POD_RUNNERS, Json, dig, is_terminating
+from ..common.objects import POD_RUNNERS, Json, controller_of, dig, is_terminating
 from ..common.redaction import redact
 from ..common.resources import NAMESPACES, PODS, SERVICES, WORKLOADS, Resource
 from ..common.text import one_line
@@ -22,15 +20,22 @@ from .goal import Goal
 from .observed import ObservedObject, owners_of
 from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
 from .selection import Selection, by_labels
+from .ttl_jobs import JOBS
 from .verdict import Facts, Status, holds
+from .workloads import is_of_earlier_revision
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
-_WORKLOADS = (*WORKLOADS, Resource("batch/v1", "Job", "jobs", namespaced=True))
+_WORKLOADS = (*WORKLOADS, JOBS)
 _TOTAL_SECONDS = 10
 # For more objects than this, one list of the namespace takes the place of a list for each.
 _MAX_NARROW_LISTS = 12
 _LOG_LINES = 3
+EARLIER_REVISION = Obstacle(
+    "the pod is of an earlier revision and must be deleted, since Kubernetes does not replace it",
+    "revision",
+    conclusive=True,
+)
 
 
 class BlockedPod(NamedTuple):
@@ -53,7 +58,8 @@ class Event(NamedTuple):
 class RelatedObjects:
     def __init__(self, session: Session, unready: Sequence[ObservedObject], goal: Goal) -> None:
         self._session = session
-        self._blocked_pod = partial(_blocked_pod, session.client, goal)
+        self._goal = goal
+        self._controllers: dict[str, Json] = {}
         self._unready = unready
         self._queries: dict[str, list[Json]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
@@ -133,6 +139,27 @@ class RelatedObjects:
                 return lines[-_LOG_LINES:]
         return []
 
+    def _blocked_pod(self, pod: Json) -> BlockedPod | None:
+        found = _obstacle_to(self._goal, pod, local_facts(self._session.client, PODS, pod))
+        if not found:
+            return None
+        if self._goal.state == "ready" and not holds(pod, "Ready") and is_of_earlier_revision(pod, self._keeper(pod)):
+            found = EARLIER_REVISION
+        metadata = pod["metadata"]
+        labels = metadata.get("labels") or {}
+        return BlockedPod(
+            metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), found
+        )
+
+    def _keeper(self, pod: Json) -> Json:
+        """Return the pod's StatefulSet or DaemonSet. These two may keep a pod after their template has changed."""
+        owner = controller_of(pod)
+        for resource in WORKLOADS:
+            is_owner = (resource.api_version, resource.kind) == (owner.get("apiVersion"), owner.get("kind"))
+            if is_owner and owner["uid"] not in self._controllers:
+                self._controllers[owner["uid"]] = self._get(resource.path(pod["metadata"]["namespace"], owner["name"]))
+        return self._controllers.get(owner.get("uid", ""), {})
+
     def _pod_queries(self, namespace: str) -> list[Json]:
         """Lists that hold the pods of every unready object, and as few others as can be told."""
         if namespace not in self._queries:
@@ -194,17 +221,6 @@ def _obstacle_to(goal: Goal, pod: Json, facts: Facts) -> Obstacle | None:
     if pod_rule(pod, facts).status is not Status.READY:
         return last_crash(pod) if holds(pod, "Ready") else obstacle(pod)
     return None if goal.max_restarts is None else last_crash(pod)
-
-
-def _blocked_pod(client: Client, goal: Goal, pod: Json) -> BlockedPod | None:
-    found = _obstacle_to(goal, pod, local_facts(client, PODS, pod))
-    if not found:
-        return None
-    metadata = pod["metadata"]
-    labels = metadata.get("labels") or {}
-    return BlockedPod(
-        metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), found
-    )
 
 
 def _dated_event(event: Json) -> tuple[str, Event] | None:

@@ -23,7 +23,15 @@ from .verdict import (
     ready,
     status_of,
 )
-from .workloads import SUSPENDED, daemon_set_rule, deployment_rule, job_rule, replica_set_rule, stateful_set_rule
+from .workloads import (
+    SUSPENDED,
+    daemon_set_rule,
+    deployment_rule,
+    has_job_ended,
+    job_rule,
+    replica_set_rule,
+    stateful_set_rule,
+)
 
 Rule = Callable[[Json, Facts], Verdict]
 
@@ -48,8 +56,7 @@ def judge_hook(body: Json, facts: Facts) -> Verdict:
 
 def is_leaving(body: Json) -> bool:
     """For a Job with a TTL, deletion follows its end and takes nothing from its outcome."""
-    is_expiring = has_ttl(body) and (holds(body, "Complete") or holds(body, "Failed"))
-    return is_terminating(body) and not is_expiring
+    return is_terminating(body) and not (has_ttl(body) and has_job_ended(body))
 
 
 def why_still_there(body: Json) -> str:

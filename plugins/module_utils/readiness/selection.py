@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..common.objects import Identity, Json
+from ..transforms.matching import selects
 
 
 class Expected(NamedTuple):
@@ -17,18 +18,18 @@ class Expected(NamedTuple):
     kind: str
     namespace: str
     name: str
-    # When waiting for it to go: a successor with another uid is not the one that was deleted.
+    # Of the very object that was applied or deleted. A successor does not keep a wait for its absence going.
     uid: str = ""
-    # A Job that removes itself when it finishes.
-    has_ttl: bool = False
+    # This run has created it.
+    is_new: bool = False
     # In place of the goal's.
     min_ready_seconds: float = 0
 
     @classmethod
     def of(
-        cls, api_version: str, identity: Identity, uid: str = "", *, has_ttl: bool = False, min_ready_seconds: float = 0
+        cls, api_version: str, identity: Identity, uid: str = "", *, is_new: bool = False, min_ready_seconds: float = 0
     ) -> Expected:
-        return cls(api_version, identity.kind, identity.namespace, identity.name, uid, has_ttl, min_ready_seconds)
+        return cls(api_version, identity.kind, identity.namespace, identity.name, uid, is_new, min_ready_seconds)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Selection:
     name: str = ""
     min_count: int = 1
     # Exactly these objects, in place of whatever matches.
-    expected: Mapping[str, Expected] = field(default_factory=dict)
+    expected: Mapping[str, Expected] = field(default_factory=dict, hash=False)
 
     def query(self, name: str = "") -> Json:
         """For all of the selection, or for one name in it."""
@@ -54,6 +55,9 @@ class Selection:
 
     def criteria(self) -> str:
         return ",".join(filter(None, (self.label_selector, self.field_selector)))
+
+    def matches_labels(self, labels: Json) -> bool:
+        return selects(self.label_selector, labels)
 
 
 def by_labels(labels: Mapping[str, str]) -> Json:

@@ -15,8 +15,6 @@ from .observed import ObservedObject
 from .selection import Expected
 from .verdict import Status, failed, pending, ready
 
-OUTCOME_UNKNOWN = "it finished and its TTL removed it before its outcome could be read"
-
 
 class ListProblem(NamedTuple):
     """A list that failed, or that has too few matches."""
@@ -64,11 +62,11 @@ class WaitStatus:
         return f"{head}; waiting for {unready[0].identity}: {unready[0].verdict.reason}" if unready else head
 
 
-def assess(list_watch: ListWatch, goal: Goal) -> WaitStatus:
-    selection, error = list_watch.selection, list_watch.error
+def assess(list_watch: ListWatch) -> WaitStatus:
+    selection, goal, error = list_watch.selection, list_watch.goal, list_watch.error
     if error and goal.state == "absent" and error.cause is Cause.KIND_NOT_SERVED:
         error = None
-    seen = list_watch.snapshot()
+    seen = list_watch.snapshot_with_removed_jobs()
     if selection.expected:
         objects = [_find(list_watch, seen, expected, goal, error is None) for expected in selection.expected.values()]
     elif goal.state == "present" and not selection.min_count:
@@ -76,8 +74,6 @@ def assess(list_watch: ListWatch, goal: Goal) -> WaitStatus:
         objects = [replace(each, verdict=ready(each.verdict.reason)) for each in seen.values()]
     else:
         objects = [observed for observed in seen.values() if not observed.disregarded]
-        if selection.name and goal.state == "ready":
-            objects += [_expired(last) for key, last in list(list_watch.ttl_jobs.items()) if key not in seen]
     status = WaitStatus([_with_steadiness(observed, goal) for observed in objects])
     if error:
         status.list_problems.append(
@@ -102,17 +98,7 @@ def _find(
     missing = ObservedObject(identity, api_version, pending("it does not exist" if listed else "it could not be read"))
     if listed and goal.state == "absent":
         return replace(missing, verdict=ready("it is gone"))
-    if listed and (key in list_watch.ttl_jobs or expected.has_ttl):
-        return _expired(list_watch.ttl_jobs.get(key, missing))
     return missing
-
-
-def _expired(last: ObservedObject) -> ObservedObject:
-    if last.verdict.status is Status.PENDING:
-        verdict = ready(OUTCOME_UNKNOWN)
-    else:
-        verdict = last.verdict._replace(reason=f"{last.verdict.reason}, and its TTL has removed it")
-    return replace(last, verdict=verdict, exists=False, ready_since=float("-inf"))
 
 
 def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:

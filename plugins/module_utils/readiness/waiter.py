@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 
 from ..cluster.client import MAX_WATCHES
 from ..cluster.session import Session
-from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
 from .diagnosis import pod_trouble
 from .facts import FactFinder
 from .goal import Goal
-from .list_watch import ListWatch
+from .list_watch import ExtraLists, ListWatch, refresh_all
+from .pod_controllers import missing_pods
 from .selection import Selection
 from .wait_status import WaitStatus, assess
-from .workload_pods import WorkloadPods
+from .workload_pods import check_workload_pods
 
 # A burst of events is judged together rather than one by one.
 _SETTLE_SECONDS = 0.02
@@ -42,9 +42,9 @@ class Waiter:
         self._list_watches = [
             ListWatch(session, each, goal, keep_bodies=keep_bodies, changed=self._changed) for each in selections
         ]
-        self._workload_pods = WorkloadPods(session, goal, self._changed)
+        self._extra = ExtraLists(session, goal, self._changed)
         self._standing = WaitStatus()
-        self._reconsidered_at = time.monotonic()
+        self._reconsidered_at = self._judged_at = time.monotonic()
 
     def run(self, timeout: float, *, label: str = "", on_missing: Callable[[], bool] | None = None) -> WaitStatus:
         """While an object is missing, `on_missing` is asked now and then whether to stop early."""
@@ -56,10 +56,10 @@ class Waiter:
                 self._session.feedback.activity(label, self._progress),
             ):
                 while True:
-                    # A silent watch may be a dead one, so only a fresh list can fail the wait.
-                    last_look = time.monotonic() >= deadline
-                    status = self._look(everything=last_look)
-                    if status.is_met or status.is_hopeless or last_look:
+                    if time.monotonic() >= deadline:
+                        return self._last_look(may_retry=timeout > 0)
+                    status = self._look()
+                    if status.is_met or status.is_hopeless:
                         return status
                     is_missing = any(not observed.exists for observed in status.unready)
                     if on_missing and is_missing and time.monotonic() - asked_at >= self._poll_interval:
@@ -72,7 +72,7 @@ class Waiter:
             self._stop_watches()
 
     def _all_list_watches(self) -> list[ListWatch]:
-        return [*self._list_watches, *self._workload_pods.list_watches.values()]
+        return [*self._list_watches, *self._extra.list_watches.values()]
 
     def _progress(self) -> str:
         """The pods are read only when a line is asked for, which is every few seconds."""
@@ -81,24 +81,40 @@ class Waiter:
         troubles = (pod_trouble(self._session, each, self._goal) for each in awaited)
         return "; ".join([status.summary(self._goal), *filter(None, troubles)])
 
-    def _look(self, *, everything: bool) -> WaitStatus:
+    def _look(self) -> WaitStatus:
+        """A quiet watch may be a dead one. So before the wait passes, what has sent no news is listed again."""
+        now, judged_at = time.monotonic(), self._judged_at
+        status = self._judge([each for each in self._all_list_watches() if self._next_list(each) <= now])
+        quiet = [each for each in self._all_list_watches() if each.heard_at < judged_at and not each.error]
+        return self._judge(quiet) if status.is_met and quiet else status
+
+    def _last_look(self, *, may_retry: bool) -> WaitStatus:
+        """Only a fresh list can fail the wait. One that fails may have met a dead connection, and gets a new one."""
+        status = self._judge(self._all_list_watches())
+        if may_retry and status.has_failed_read and not status.is_hopeless:
+            self._session.client.close()
+            with TimeLimit(0).applied():
+                return self._judge(self._all_list_watches())
+        return status
+
+    def _judge(self, due: Sequence[ListWatch]) -> WaitStatus:
+        """List those that are `due`, and return where the wait stands."""
         self._changed.clear()
-        now = time.monotonic()
-        finder = FactFinder(self._session.client)
-
-        def refresh(due: list[ListWatch]) -> None:
-            for_each(due, lambda list_watch: list_watch.refresh(finder), workers=self._session.concurrency)
-
-        refresh([each for each in self._all_list_watches() if everything or self._next_list(each) <= now])
+        refresh_all(self._session, due)
+        self._judged_at = now = time.monotonic()
         if now - self._reconsidered_at >= self._poll_interval:
-            self._reconsidered_at = now
+            self._reconsidered_at, finder = now, FactFinder(self._session.client)
             for list_watch in self._list_watches:
                 list_watch.reconsider(finder)
         status = WaitStatus()
-        for part in (assess(list_watch, self._goal) for list_watch in self._list_watches):
+        for part in map(assess, self._list_watches):
             status.objects += part.objects
             status.list_problems += part.list_problems
-        self._workload_pods.amend(status, refresh)
+        if status.is_met or self._goal.max_restarts is not None:
+            check_workload_pods(status, self._goal, self._extra)
+        if status.is_met and self._goal.state == "ready":
+            for list_watch in self._list_watches:
+                status.list_problems += missing_pods(list_watch, self._extra)
         self._standing = status
         return status
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..common.objects import Json, dig, mappings
+from ..common.objects import Json, annotation, built_in_kind_of, controller_of, dig, is_terminating, mappings
 from ..common.text import count
 from .pods import RESTART_SECONDS
-from .verdict import NOT_OBSERVED, Facts, Verdict, changed_at, condition, explain, failed, holds, pending, ready
+from .verdict import NOT_OBSERVED, Facts, Status, Verdict, changed_at, condition, explain, failed, holds, pending, ready
 
 # As with a paused Deployment, nothing happens until someone resumes it.
 SUSPENDED = ready("it is suspended")
@@ -90,6 +90,48 @@ def job_rule(body: Json, _facts: Facts) -> Verdict:
     succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
     completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
     return pending(f"{completions}, {active} active, {failures} failed")
+
+
+def with_earlier_failure(verdict: Verdict, body: Json) -> Verdict:
+    """For an object that this run has not created: add when a Job failed, and how to run it again."""
+    is_failed_job = built_in_kind_of(body) == "Job" and verdict.status is Status.FAILED and holds(body, "Failed")
+    if not is_failed_job or controller_of(body) or is_terminating(body):
+        return verdict
+    failed_at = condition(body, "Failed").get("lastTransitionTime") or "an unknown time"
+    advice = "`recreate: true` on the task that applies it runs it again"
+    return failed(f"{verdict.reason}; it failed at {failed_at} and has not run since; {advice}")
+
+
+def has_job_ended(job: Json) -> bool:
+    return holds(job, "Complete") or holds(job, "Failed")
+
+
+def pods_wanted(controller: Json, succeeded: int) -> int:
+    """Return how many pods the controller wants running now. `succeeded` are those known to have done their work."""
+    if controller["kind"] == "DaemonSet":
+        return dig(controller, "status", "desiredNumberScheduled") or 0
+    if controller["kind"] != "Job":
+        return _wanted(controller)
+    if job_rule(controller, Facts()).status is not Status.PENDING:
+        return 0
+    parallelism, completions = (dig(controller, "spec", key) for key in ("parallelism", "completions"))
+    succeeded = max(succeeded, *_counts(controller, "succeeded"))
+    if completions is None:
+        return 0 if succeeded else parallelism
+    return min(parallelism, completions - succeeded)
+
+
+def is_of_earlier_revision(pod: Json, controller: Json) -> bool:
+    """Return whether a pod that is not ready would get a newer template, but only if someone deleted it."""
+    labels, strategy = dig(pod, "metadata", "labels") or {}, dig(controller, "spec", "updateStrategy")
+    if controller.get("kind") == "DaemonSet" and dig(strategy, "type") == "OnDelete":
+        latest = annotation(controller, "deprecated.daemonset.template.generation")
+        return labels.get("pod-template-generation", latest) != latest
+    latest, ordinal = dig(controller, "status", "updateRevision"), pod["metadata"]["name"].rpartition("-")[2]
+    if not latest or not ordinal.isdecimal() or labels.get("controller-revision-hash", latest) == latest:
+        return False
+    first = dig(controller, "spec", "ordinals", "start") or 0
+    return int(ordinal) >= first + (dig(strategy, "rollingUpdate", "partition") or 0)
 
 
 def has_just_recovered(body: Json, facts: Facts) -> bool:

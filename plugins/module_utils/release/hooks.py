@@ -9,7 +9,7 @@ from functools import partial
 
 from ..bundles.record import Members
 from ..common.errors import SlipwayError
-from ..common.objects import Json, has_ttl, is_terminating
+from ..common.objects import Json, is_terminating
 from ..engine.batch import Batch
 from ..engine.context import Context
 from ..engine.delete import delete, in_waves
@@ -71,10 +71,9 @@ def _await_completion(context: Context, history: History) -> str:
     hook = history.target
     if hook.identity.built_in_kind in RUNS_TO_COMPLETION:
         goal = Goal(fields={"/status/phase": "Succeeded"}) if hook.identity.kind == "Pod" else Goal()
-        expected = Expected.of(hook.api_version, hook.identity, history.uid, has_ttl=has_ttl(hook.body))
+        expected = Expected.of(hook.api_version, hook.identity, history.uid, is_new=True)
         readiness, started = Readiness(context.session, judge_hook), time.monotonic()
         status = readiness.wait(select_each([expected]), goal, context.policy.wait_timeout, label=context.label)
-        readiness.warn_of_unknown_outcomes(status)
         if not status.is_met:
             raise SlipwayError(readiness.diagnose(status, goal, time.monotonic() - started))
     return "succeeded"

@@ -8,12 +8,13 @@ from collections.abc import Collection, Sequence
 from ..bundles.bundle import Bundle
 from ..bundles.record import Member, Members, Origin
 from ..cluster.errors import ClusterError
-from ..common.objects import Identity, has_ttl, is_terminating, uid_of
+from ..common.objects import Identity, has_ttl, is_terminating, uid_of, version_of
 from ..common.threads import for_each
 from ..engine.apply import Applier
 from ..engine.context import Context
 from ..plan.desired import Desired
 from ..plan.membership import Finding, another_run, given_up, with_input, with_outcome, with_true_scopes
+from ..plan.outcome import JobRun
 from ..plan.run_once import has_run, input_digest, with_run, without_run
 
 
@@ -38,6 +39,8 @@ class Recording:
     def finished_jobs(self, must_succeed: Collection[Identity]) -> list[Desired]:
         self._snapshot.complete(self._jobs)
         lines, now = self._bundle.at_start, self._context.session.client.now()
+        for job in self._jobs:
+            self._note_recorded_run(job)
         return [
             job
             for job in self._jobs
@@ -126,6 +129,13 @@ class Recording:
         bundle.update(edit, ends_turn=ends_turn)
         if contested:
             raise another_run(contested[0])
+
+    def _note_recorded_run(self, job: Desired) -> None:
+        record, live = self._bundle.record, self._snapshot.peek(job)
+        entry = self._bundle.at_start.get(job.identity, Member(""))
+        version, succeeded = version_of(live) if live else "", bool(entry.ran_for) and not entry.unverified
+        run = JobRun(entry.uid, version, succeeded, record.name, record.namespace, self._digest)
+        self._journal.note_recorded_run(job, run)
 
     def _found(self) -> list[Desired]:
         return [self._journal[each].target for each in self._added]

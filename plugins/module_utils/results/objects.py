@@ -102,6 +102,8 @@ def describe(outcome: Outcome, masker: Masker) -> Json:
         description["reason"] = one_line(outcome.reason)
     if outcome.removes_itself:
         description["removes_itself"] = True
+    if outcome.job_run:
+        description["job_run"] = outcome.job_run._asdict()
     return {**description, **change_keys(outcome, masker)}
 
 

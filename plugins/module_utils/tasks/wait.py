@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import time
 from dataclasses import replace
+from functools import partial
 
+from ..cluster.env_options import with_environment
 from ..cluster.session import Session
-from ..common.errors import SlipwayError
+from ..common.errors import InputError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json
 from ..common.redaction import redact
 from ..common.text import one_line
 from ..options.connection import DEFAULT_CONCURRENCY
+from ..plan.outcome import JobRun
+from ..query.job_outcomes import record_outcomes
 from ..query.wait import WaitTask, wait_for
 from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
@@ -24,8 +30,9 @@ _REMOVED = ("pruned", "deleted", "absent")
 
 
 def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
+    started = time.monotonic()
     try:
-        session = Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)
+        session = _connect(options, feedback, options["wait_timeout"] if options["readyz"] and not modes.check else 0)
     except SlipwayError as error:
         if not modes.check:
             raise
@@ -34,7 +41,10 @@ def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
         return {"changed": False, "failed": False, "msg": str(error), "objects": [], "ready": False, "elapsed": 0}
     with contextlib.closing(session):
         task = wait_task(options, session.default_namespace)
-        waited = wait_for(session, task._replace(timeout=0) if modes.check else task)
+        remaining = max(0, task.timeout - (time.monotonic() - started))
+        waited = wait_for(session, task._replace(timeout=0 if modes.check else remaining))
+        if not modes.check and task.goal.state == "ready":
+            record_outcomes(session, task.job_runs, waited.objects)
     places = {(item["kind"], item["name"]): index for index, item in enumerate(options["objects"] or ())}
     objects = sorted(
         waited.objects,
@@ -46,11 +56,44 @@ def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
         "msg": waited.message,
         "objects": [_describe(each, session) for each in objects],
         "ready": waited.is_met,
-        "elapsed": round(waited.elapsed, 3),
+        "elapsed": round(time.monotonic() - started, 3),
     }
     if options["return_resources"] and not options["readyz"]:
         result["resources"] = [each.body for each in objects if each.exists]
     return result
+
+
+def _connect(options: Json, feedback: Feedback, timeout: float) -> Session:
+    """Wait up to `timeout` for the kubeconfig, which a cluster that is starting may not have written yet."""
+    deadline = time.monotonic() + timeout
+    while True:
+        # Before the attempt, since the file may appear just after it.
+        unwritten = _unwritten_kubeconfig(options) if timeout else ""
+        try:
+            return Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)
+        except InputError as error:
+            if not unwritten:
+                raise
+            if time.monotonic() >= deadline:
+                raise SlipwayError(f"The API server is not ready after {timeout:.0f}s: {error}") from None
+        with feedback.activity("", partial(str, f"waiting for the kubeconfig {unwritten}")):
+            time.sleep(max(0, min(options["poll_interval"], deadline - time.monotonic())))
+
+
+def _unwritten_kubeconfig(options: Json) -> str:
+    """Return the path of a kubeconfig that the task would read, and that is missing or empty."""
+    options = with_environment(options)
+    named = options["kubeconfig"] or os.environ.get("KUBECONFIG") or ("" if options["host"] else "~/.kube/config")
+    items = [item for item in (named if isinstance(named, list) else [named]) if isinstance(item, str)]
+    for path in filter(None, os.pathsep.join(items).split(os.pathsep)):
+        try:
+            if not os.path.getsize(os.path.expanduser(path)):
+                return path
+        except FileNotFoundError:
+            return path
+        except OSError:
+            continue
+    return ""
 
 
 def _describe(observed: ObservedObject, session: Session) -> Json:
@@ -69,6 +112,7 @@ def wait_task(options: Json, default_namespace: str) -> WaitTask:
         options["min_ready_seconds"],
         options["max_restarts"],
         rule_from(options["readiness"]),
+        must_see_pods=bool(options["min_ready_seconds"]),
     )
     return WaitTask(
         None if options["readyz"] else _selections(options, default_namespace),
@@ -78,7 +122,19 @@ def wait_task(options: Json, default_namespace: str) -> WaitTask:
         options["poll_interval"],
         options["return_resources"],
         _job(options, default_namespace),
+        _job_runs(options, default_namespace),
     )
+
+
+def _job_runs(options: Json, default_namespace: str) -> dict[Identity, JobRun]:
+    runs = {}
+    for item in options["objects"] or ():
+        if item.get("job_run"):
+            job = Identity(
+                "batch", "Job", item.get("namespace") or options["namespace"] or default_namespace, item["name"]
+            )
+            runs[job] = JobRun(**{key: value for key, value in item["job_run"].items() if key in JobRun._fields})
+    return runs
 
 
 def _job(options: Json, default_namespace: str) -> Identity | None:
@@ -99,7 +155,8 @@ def _selections(options: Json, default_namespace: str) -> list[Selection]:
                 item["kind"],
                 item.get("namespace") or selection.namespace,
                 item["name"],
-                has_ttl=bool(item.get("removes_itself")),
+                uid=(item.get("job_run") or {}).get("uid", ""),
+                is_new=item.get("action") in ("created", "recreated"),
             )
             for item in options["objects"]
             if item.get("action") not in passed_over

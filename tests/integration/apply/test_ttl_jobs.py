@@ -1,8 +1,9 @@
 """Jobs that remove themselves: they run once for each input, and never pass for done when they are not."""
 
 import pytest
+import yaml
 
-from sandbox import STATE_ANNOTATION, Respond, eventually
+from sandbox import STATE_ANNOTATION, After, Respond, WatchGone, eventually
 from support.addons import addon, statuses, written
 from support.engine import actions, in_background, reasons
 from support.objects import after, config_map, deployment, job, secret
@@ -53,7 +54,7 @@ def test_a_dependency_that_fails_and_removes_itself_still_holds_back(app, proxy,
     for outcome, action in ("failed", "skipped"), ("succeeded", "created"):
         proxy.clear()
         applying = in_background(app.apply, dependent, migration, fails=outcome == "failed")
-        eventually(lambda: any(request.is_watch and request.status for request in proxy.requests))
+        eventually(lambda: any(each.path.endswith("/jobs") and each.status for each in proxy.requests))
         finish(outcome)
         assert actions(applying.result()) == {"later": action, "migrate": "created"}
         assert applying.result()["warnings"] == []
@@ -148,3 +149,96 @@ def test_a_job_that_a_gate_awaited_in_vain_runs_again(engine, namespace, finish)
     engine.addons(schema, fails=True)
     finish("failed")
     assert engine.addons(schema, fails=True)["addons"][0]["created"] == 1
+
+
+@pytest.fixture
+def gone_at_once(proxy, api, namespace):
+    """Holds back the reply to a Job's creation until its TTL has removed it, so that no list ever has it."""
+
+    def until_gone(request):
+        eventually(lambda: not api.get("batch/v1", "Job", request.path.rpartition("/")[2], namespace))
+
+    proxy.intercept(lambda each: After(until_gone) if each.is_write and "/jobs/" in each.path else None)
+
+
+def quick_job(state):
+    body = job("migrate", state, ttlSecondsAfterFinished=0)
+    body["metadata"]["labels"] = {"step": "schema"}
+    return body
+
+
+@pytest.mark.usefixtures("gone_at_once")
+@pytest.mark.parametrize("state", ["succeeded", "failed"])
+@pytest.mark.parametrize("route", ["apply", "depends-on", "wait", "gate", "gate by label", "other add-on"])
+def test_a_job_that_no_list_ever_had_is_judged_by_how_it_ended(engine, namespace, web, route, state):
+    body, fails, at = quick_job(state), state == "failed", {"bundle_namespace": namespace, "wait_timeout": 20}
+    gate = {"kind": "Job", **({"label_selectors": ["step in (schema)"]} if "label" in route else {"name": "migrate"})}
+    if route == "apply":
+        result = engine.apply(body, wait=True, fails=fails)
+    elif route == "depends-on":
+        result = engine.apply(body, web(), fails=fails)
+    elif route == "wait":
+        result = engine.wait(objects=engine.apply(body)["objects"], fails=fails)
+    elif route == "other add-on":
+        later = addon("shop", web(), needs=["schema"], wait_for=[gate], **at)
+        result = engine.addons(addon("schema", body, wait=False, **at), later, fails=fails)
+    else:
+        result = engine.addons(addon("schema", body, wait=False, wait_for=[gate], **at), fails=fails)
+    assert ("BackoffLimitExceeded" in result["msg"], result["warnings"]) == (fails, [])
+
+
+@pytest.mark.usefixtures("gone_at_once")
+@pytest.mark.parametrize("helm", [4], indirect=True)
+@pytest.mark.parametrize("state", ["succeeded", "failed"])
+def test_a_hook_that_no_list_ever_had_is_judged_by_how_it_ended(app, helm, tmp_path, state):
+    hook = quick_job(state)
+    hook["metadata"]["annotations"] = {"helm.sh/hook": "pre-install"}
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: app, version: 1.0.0}")
+    (tmp_path / "templates/all.yaml").write_text(yaml.safe_dump_all([hook, A]))
+    result = app.apply(helm={"chart": str(tmp_path)}, fails=state == "failed")
+    assert [each["action"] for each in result["hooks"]] == [state]
+
+
+@pytest.mark.usefixtures("gone_at_once")
+@pytest.mark.parametrize("fault", [WatchGone(), Respond(403)], ids=repr)
+def test_a_job_whose_end_the_server_does_not_tell_is_not_ready(engine, proxy, fault):
+    proxy.intercept(lambda each: fault if each.is_watch else None)
+    assert "nobody saw it succeed" in engine.apply(quick_job("failed"), wait=True, fails=True)["msg"]
+
+
+def test_a_job_that_is_deleted_while_it_runs_is_not_ready(engine, api, namespace, live):
+    body = quick_job("unready")
+    applied = engine.apply(body)
+    api.request("DELETE", f"/apis/batch/v1/namespaces/{namespace}/jobs/migrate", {"propagationPolicy": "Background"})
+    assert "deleted before it finished" in engine.wait(objects=applied["objects"], fails=True)["msg"]
+
+
+@pytest.mark.parametrize(("state", "second"), [("succeeded", "unchanged"), ("failed", "created")])
+def test_a_separate_wait_tells_the_record_how_the_job_ended(playbook, proxy, live, namespace, state, second):
+    body, fails = quick_job(state), state == "failed"
+    options = {"definition": body, "namespace": namespace, "bundle": "app", "bundle_namespace": namespace}
+    tasks = [{"slipway.k8s.apply": options, "register": "app"}, {"slipway.k8s.wait": {"objects": "{{ app.objects }}"}}]
+    playbook.run(tasks, fails=fails)
+    eventually(lambda: live(body) is None)
+    proxy.clear()
+    assert actions(playbook.run(tasks, fails=fails).results[0]) == {"migrate": second}
+    assert bool(proxy.writes()) == fails
+
+
+def test_a_wait_that_may_not_write_the_record_warns_and_the_next_run_does_not_pass(app, engine, proxy, live):
+    applied = app.apply(MIGRATION)
+    proxy.fail(Respond(403, "no updates"), method="PUT", times=1)
+    [warning] = engine.wait(objects=applied["objects"])["warnings"]
+    assert "could not be noted" in warning
+    eventually(lambda: live(MIGRATION) is None)
+    assert "nobody saw it succeed" in engine.wait(objects=app.apply(MIGRATION)["objects"], fails=True)["msg"]
+    assert actions(app.apply(MIGRATION)) == {"migrate": "created"}
+
+
+def test_a_wait_in_check_mode_leaves_the_record_alone(app, engine, proxy, live):
+    applied = app.apply(MIGRATION)
+    eventually(lambda: live(MIGRATION) is None)
+    proxy.clear()
+    assert engine.wait(objects=applied["objects"], check=True)["ready"]
+    assert proxy.writes() == []

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sandbox import eventually
 from support.engine import actions, reasons
 from support.objects import CustomKind, after, config_map, job, role_with_binding, unique
 
@@ -60,11 +61,11 @@ def test_a_crd_in_the_input_costs_no_request(engine, api, proxy, namespace):
     assert counts[0] == counts[1]
 
 
-def test_a_user_who_may_not_read_crds_is_not_held_up(engine, namespace, promising):
+def test_a_user_who_may_not_read_crds_awaits_the_promised_condition_too(engine, namespace, promising):
     user = unique("user")
     engine.apply(*role_with_binding(user, [(promising.group, ["widgets"], ["get", "list", "watch"])], namespace))
-    result = engine.wait(kind="Widget", api_version=promising.api_version, impersonate_user=user, wait_timeout=20)
-    assert reasons(result) == {"a": "it exists", "b": "it exists"}
+    options = {"kind": "Widget", "api_version": promising.api_version, "impersonate_user": user, "wait_timeout": 0}
+    eventually(lambda: "which its CRD promises" in engine.wait(**options, fails=True)["msg"])
 
 
 def test_a_timeout_quotes_the_field_and_the_option_overrules_it(engine, kind):

@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster import client
+from ansible_collections.slipway.k8s.plugins.module_utils.common import time_limit
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from sandbox import Hang, Reset, Respond, WatchGone, eventually
 from support.engine import Engine, in_background
-from support.objects import CustomKind, config_map, pod
+from support.objects import CustomKind, config_map, deployment, pod
 
 
 def lists(proxy):
@@ -41,6 +42,40 @@ def test_a_watch_that_is_refused_or_breaks_gives_way_to_lists(engine, proxy, tur
     eventually(lambda: len(lists(proxy)) > 2)
     turn("a", "ready")
     assert waiting.result()["ready"]
+
+
+def test_a_wait_lists_again_before_it_passes_by_the_clock(engine, proxy, begin, turn):
+    engine.apply(pod("a"), wait=True)
+    waiting = begin(name="a", min_ready_seconds=3, wait_timeout=4, request_timeout=1, fails=True)
+    proxy.silence_open_connections()
+    turn("a", "crashloop")
+    assert "CrashLoopBackOff" in waiting.result()["msg"]
+
+
+def test_news_of_one_kind_does_not_vouch_for_a_silent_watch_on_another(engine, proxy, api, namespace, live, turn):
+    engine.apply(pod("a"), wait=True)
+    proxy.clear()
+    proxy.intercept(lambda each: Hang() if each.is_watch and each.path.endswith("/pods") else None)
+    objects = [{"kind": "Pod", "name": "a"}, {"kind": "ConfigMap", "name": "late"}]
+    waiting = in_background(engine.wait, objects=objects, poll_interval=3600, wait_timeout=3, fails=True)
+    eventually(lambda: any(each.is_watch and each.status for each in proxy.requests))
+    turn("a", "crashloop")
+    eventually(lambda: live(pod("a"))["status"]["containerStatuses"][0]["restartCount"])
+    api.create(config_map("late", namespace=namespace))
+    assert "CrashLoopBackOff" in waiting.result()["msg"]
+
+
+def test_a_healthy_release_is_not_rolled_back_when_its_connections_go_silent(
+    app, proxy, api, namespace, turn, monkeypatch
+):
+    monkeypatch.setattr(time_limit, "GRACE_SECONDS", 1.5)
+    options = {"wait": True, "rollback": True, "wait_timeout": 5, "min_ready_seconds": 1}
+    applying = in_background(app.apply, deployment("web", "unready"), config_map("a"), **options)
+    [unready] = eventually(lambda: api.list("v1", "Pod", namespace))
+    eventually(lambda: any(each.is_watch and each.status for each in proxy.requests))
+    proxy.silence_open_connections()
+    turn(unready["metadata"]["name"], "ready")
+    assert "all ready" in applying.result()["msg"]
 
 
 def test_a_list_that_keeps_failing_is_the_cause(engine, proxy):

@@ -6,6 +6,7 @@ from sandbox import eventually
 from support.engine import actions, in_background, reasons
 from support.objects import (
     CustomKind,
+    after,
     claim,
     config_map,
     deployment,
@@ -102,11 +103,30 @@ def test_a_job_that_its_ttl_removes_mid_wait_keeps_its_outcome(engine, begin, tu
     assert ("has failed" in waiting.result()["msg"]) == fails
 
 
-def test_a_job_that_was_removed_between_two_polls_is_reported_as_such(engine, live):
-    applied = engine.apply(job("a", ttlSecondsAfterFinished=0))
-    eventually(lambda: live(job("a")) is None)
-    result = engine.wait(objects=applied["objects"])
-    assert "its TTL removed it" in result["warnings"][0]
+def test_a_job_that_had_failed_before_says_when_and_how_to_run_it_again(engine, live, namespace):
+    body = job("a", "failed")
+    dependent = config_map("later", annotations=after(f"batch/namespaces/{namespace}/Job/a"))
+    assert "recreate" not in engine.apply(body, wait=True, fails=True)["msg"]
+    [failure] = eventually(lambda: [each for each in live(body)["status"]["conditions"] if each["type"] == "Failed"])
+    for result in (engine.apply(body, wait=True, fails=True), engine.apply(body, dependent, fails=True)):
+        assert f"it failed at {failure['lastTransitionTime']}" in result["msg"]
+        assert "`recreate: true`" in result["msg"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"), [("StatefulSet", {}), ("DaemonSet", {"updateStrategy": {"type": "OnDelete"}})], ids=str
+)
+def test_a_broken_pod_of_an_earlier_revision_must_be_deleted(engine, kind, spec):
+    def says(*arguments, **options):
+        return engine.wait(*arguments, **options, wait_timeout=0, fails=True)["msg"]
+
+    engine.apply(workload(kind, "a", "imagepull", container={"image": "example.invalid/typo"}, **spec))
+    eventually(lambda: "example.invalid/typo" in says(kind=kind, name="a"))
+    assert "earlier revision" not in says(kind=kind, name="a")
+    engine.apply(workload(kind, "a", **spec))
+    eventually(lambda: "is of an earlier revision and must be deleted" in says(kind=kind, name="a"))
+    assert "example.invalid/typo" not in says(kind=kind, name="a")
+    assert "earlier revision" in says(label_selectors=["app=a"])
 
 
 def test_a_pvc_may_wait_for_a_first_consumer_only_while_there_is_none(engine):

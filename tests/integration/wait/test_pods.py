@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import eventually
 from support.engine import reasons
-from support.objects import config_map, pod
+from support.objects import config_map, job, pod, workload
 
 WEB = {"label_selectors": ["app=web"]}
 
@@ -109,3 +109,43 @@ def test_all_namespaces(engine, namespace):
     engine.apply(pod("a", app=namespace), pod(namespace, app=namespace, namespace="default"))
     result = engine.wait(label_selectors=[f"app={namespace}"], namespace=None, all_namespaces=True, min_count=2)
     assert [each["namespace"] for each in result["objects"]] == ["default", namespace]
+
+
+@pytest.fixture
+def first_of_three(engine):
+    """A StatefulSet whose second pod is not due for an hour."""
+    engine.apply(workload("StatefulSet", "web", replicas=3, minReadySeconds=3600))
+    engine.wait(name="web-0")
+
+
+@pytest.mark.usefixtures("first_of_three")
+@pytest.mark.parametrize(
+    "options",
+    [WEB, {}, {**WEB, "field_selectors": ["status.phase=Running"]}, {**WEB, "condition": {"type": "Ready"}}],
+    ids=str,
+)
+def test_pods_are_not_ready_while_their_controller_wants_more(engine, namespace, options):
+    message = engine.wait(**options, wait_timeout=0, fails=True)["msg"]
+    assert f"the pods of StatefulSet {namespace}/web: it wants 2 more pods" in message
+
+
+@pytest.mark.usefixtures("first_of_three")
+def test_a_wait_goes_on_until_the_controller_has_all_its_pods(engine, begin):
+    waiting = begin(**WEB)
+    engine.apply(workload("StatefulSet", "web", replicas=3))
+    assert names(waiting.result()) == ["web-0", "web-1", "web-2"]
+
+
+@pytest.mark.usefixtures("first_of_three")
+def test_a_selector_for_some_of_a_controllers_pods_awaits_only_those(engine, edit):
+    assert engine.wait(label_selectors=["statefulset.kubernetes.io/pod-name=web-0"], wait_timeout=0)["ready"]
+    engine.apply(workload("StatefulSet", "web", replicas=3), wait=True)
+    edit(pod("web-1"), {"metadata": {"labels": {"role": "leader"}}})
+    assert names(engine.wait(label_selectors=["app=web", "role!=leader"], wait_timeout=0)) == ["web-0", "web-2"]
+
+
+def test_a_job_wants_only_as_many_pods_as_may_run_at_once(engine, api, namespace, edit):
+    engine.apply(job("web", "manual", completions=2))
+    [first] = eventually(lambda: api.list("v1", "Pod", namespace))
+    edit(first, {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}, subresource="status")
+    assert engine.wait(**WEB, wait_timeout=0)["ready"]

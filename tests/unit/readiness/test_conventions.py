@@ -168,13 +168,17 @@ def test_labelled_resources_of_real_operators(use_known_kinds, caught, held_up):
     assert result.held_up <= held_up
 
 
-def test_the_default_status_of_a_crd_counts_as_no_status():
-    never = {"lastTransitionTime": "1970-01-01T00:00:00Z"}
-    untouched = custom(when("Accepted", "Unknown", "Pending", **never), when("Programmed", "Unknown", **never))
-    taken_up = custom(when("Accepted", **LATE), when("Programmed", "Unknown", **never))
-    young, old = (Facts(age=age, has_status_subresource=True) for age in (1, 60))
+@pytest.mark.parametrize("name", ["Accepted", "Polish"])
+def test_the_default_status_of_a_crd_is_pending_in_its_own_words(name):
+    never = {"lastTransitionTime": "1970-01-01T00:00:00Z", "message": "Waiting for controller"}
+    verdict = judge(custom(when(name, "Unknown", **never)), Facts(age=60, has_status_subresource=True))
+    assert verdict[:2] == (Status.PENDING, f"{name} is Unknown: Waiting for controller")
+    assert judge(custom(when(name, **LATE)), Facts()).status is Status.READY
 
-    assert judge(untouched, young).status is Status.PENDING
-    assert judge(untouched, old).status is Status.READY
-    assert judge(untouched, old._replace(promises_ready=True)).status is Status.PENDING
-    assert judge(taken_up, old).status is Status.PENDING
+
+@pytest.mark.parametrize("status", [None, {"conditions": []}, {"parents": [], "phase": "", "address": {}}], ids=str)
+def test_a_status_of_empty_values_counts_as_no_status(status):
+    young, old = (Facts(age=age, has_status_subresource=True) for age in (1, 60))
+    body = {**custom(), "status": status}
+    assert (judge(body, young).status, judge(body, old).status) == (Status.PENDING, Status.READY)
+    assert judge(custom(count=0), young).status is Status.READY

@@ -1,0 +1,59 @@
+"""Tell a bundle's record how its Jobs with a TTL ended, when `wait` has seen what `apply` did not.
+
+The next `apply` then leaves a Job that succeeded alone, and runs any other again once it is gone.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from ..bundles.record import Record, decode, encode
+from ..cluster.client import Client
+from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.objects import Identity
+from ..common.resources import CONFIG_MAPS
+from ..common.retry import retrying
+from ..common.text import some
+from ..plan.outcome import JobRun
+from ..plan.run_once import without_run
+from ..readiness.observed import ObservedObject
+from ..readiness.verdict import Status
+
+_RETRY_SECONDS = 10
+
+
+def record_outcomes(session: Session, runs: Mapping[Identity, JobRun], objects: Iterable[ObservedObject]) -> None:
+    by_record: defaultdict[Identity, dict[Identity, JobRun]] = defaultdict(dict)
+    for job in objects:
+        run = runs.get(job.identity)
+        is_news = job.has_succeeded or job.verdict.status is not Status.READY
+        if run and run.bundle and not run.succeeded and run.uid == job.uid and is_news:
+            record = Record(run.bundle, run.bundle_namespace, {}).identity
+            by_record[record][job.identity] = run._replace(succeeded=job.has_succeeded)
+    for record, ended in by_record.items():
+        try:
+            retrying(partial(_update, session.client, record, ended), timeout=_RETRY_SECONDS)
+        except SlipwayError as error:
+            session.feedback.warn(
+                f"The outcome of {some(sorted(ended))} could not be noted in the bundle's record, so this wait will "
+                f"fail once the TTL has passed. Use `wait: true` on `apply` instead. The cause: {error}"
+            )
+
+
+def _update(client: Client, record: Identity, ended: Mapping[Identity, JobRun]) -> None:
+    """Update the record on condition that it is as it was read, and only where it still lists these very Jobs."""
+    path = CONFIG_MAPS.path_of(record)
+    stored = client.find(path)
+    if stored is None:
+        return
+    members = decode(stored)
+    entries = {
+        job: without_run(members[job])._replace(ran_for=run.input_digest if run.succeeded else "")
+        for job, run in ended.items()
+        if job in members and members[job].uid == run.uid
+    }
+    if {**members, **entries} != members:
+        client.send("PUT", path, {**stored, **encode({**members, **entries}, str(record), stored)})
