@@ -262,8 +262,12 @@ objects:
       type: str
       returned: where there is one
     removes_itself:
-      description: Tells M(slipway.k8s.wait) that a missing Job has finished.
+      description: Whether the object is a Job that is deleted some time after it has finished.
       type: bool
+      returned: for a Job with C(ttlSecondsAfterFinished)
+    job_run:
+      description: Lets M(slipway.k8s.wait) find out how the Job ended, even after its TTL has removed it.
+      type: dict
       returned: for a Job with C(ttlSecondsAfterFinished)
 chart:
   description: The C(name), C(version) and C(app_version) of the chart.

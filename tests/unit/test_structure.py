@@ -18,7 +18,7 @@ def files_with(pattern, within=("",)):
 @pytest.mark.parametrize(
     ("pattern", "within", "allowed"),
     [
-        (r"client\.send\(", ("",), {"engine/cluster.py"}),
+        (r"client\.send\(", ("",), {"engine/cluster.py", "query/job_outcomes.py"}),
         (r"\.carry_out\(", ("",), {"engine/context.py"}),
         (r"\bDryRunCluster\b", ("",), {"engine/dry_run.py", "tasks/contexts.py"}),
         (r"\boptions(\[\"|\.get\()", ENGINE, {"plan/policy.py"}),

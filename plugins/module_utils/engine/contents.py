@@ -73,7 +73,7 @@ def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) 
             objects.extend(retrying(request, timeout=timeout, on_retry=stop_if_unserved))
             listed.add((resource.group, resource.kind))
         except ClusterError as error:
-            # A kind that has just gone holds nothing, and neither does one that can only be created.
+            # A kind that has just gone holds nothing, and neither does one that has no `list` verb.
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.INVALID):
                 unlisted.append(resource.kind)
 

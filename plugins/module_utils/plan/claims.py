@@ -15,7 +15,7 @@ from ..common.objects import (
     mappings,
     namespace_identity,
 )
-from ..transforms.restarts import used_by
+from ..transforms.restarts import used_by_pod
 
 
 def claim_identity(namespace: str, name: str) -> Identity:
@@ -57,10 +57,7 @@ def claims_of(workload: Json, existing: Collection[str] | None) -> set[str]:
 
 
 def secrets_of(workload: Json) -> set[Identity]:
-    used = used_by(
-        identity_of(workload)._replace(group="apps", kind="Deployment"),
-        {"spec": {"template": {"spec": _pod_spec(workload)}}},
-    )
+    used = used_by_pod(_pod_spec(workload), identity_of(workload).namespace)
     return {each for each in used if each.kind == "Secret"}
 
 

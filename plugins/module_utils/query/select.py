@@ -11,6 +11,7 @@ from ..common.errors import InputError
 from ..common.objects import group_of, is_built_in
 from ..common.resources import Resource
 from ..common.retry import retrying_with_progress
+from ..readiness.list_watch import refuse_misspelt_kind
 from ..readiness.selection import Selection
 from .targets import Target, describe_absence, find_targets
 
@@ -32,7 +33,7 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
                 raise
             if to_delete:
-                _refuse_misspelt_kind(session, selection)
+                refuse_misspelt_kind(session.discovery, selection)
             # A custom kind with its `api_version` may well be missing. Any other is more likely misspelt.
             if error.cause is Cause.UNKNOWN_KIND or not selection.api_version:
                 session.feedback.warn(f"Nothing is selected: {error}")
@@ -56,13 +57,6 @@ def find_resource(session: Session, selection: Selection, *, may_guess: bool = T
             raise InputError(f"{problem}; set `api_version` to say which is meant")
         session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")
     return resource
-
-
-def _refuse_misspelt_kind(session: Session, selection: Selection) -> None:
-    kind, _dot, suffix = selection.kind.partition(".")
-    group = group_of(selection.api_version) if selection.api_version else suffix.lower() or None
-    if fault := session.discovery.misspelling(kind, group):
-        raise InputError(fault + (" For a custom kind, give its `api_version`." if group is None else ""))
 
 
 def _resource_to_delete(session: Session, selection: Selection) -> Resource:

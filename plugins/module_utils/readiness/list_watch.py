@@ -10,9 +10,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..cluster.client import PAGE_SIZE
+from ..cluster.discovery import Discovery
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..cluster.watch import Watch
+from ..common.errors import InputError
 from ..common.objects import Identity, Json, dig, group_of, has_ttl, identity_of
 from ..common.resources import Resource
 from ..common.threads import for_each, start_thread
@@ -175,7 +177,10 @@ class ListWatch:
         try:
             return discovery.search(kind, api_version)
         except ClusterError as error:
-            if self.goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED or not api_version:
+            if self.goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED:
+                raise
+            if not api_version:
+                refuse_misspelt_kind(discovery, self.selection)
                 raise
             # That one version is not served does not mean that the objects are gone.
             return discovery.search(f"{kind.partition('.')[0]}.{group_of(api_version)}", None)
@@ -287,6 +292,14 @@ class ExtraLists:
 def refresh_all(session: Session, list_watches: Sequence[ListWatch]) -> None:
     finder = FactFinder(session.client)
     for_each(list_watches, lambda list_watch: list_watch.refresh(finder), workers=session.concurrency)
+
+
+def refuse_misspelt_kind(discovery: Discovery, selection: Selection) -> None:
+    """Raise for a near miss of a built-in kind, whose objects would otherwise pass for gone."""
+    kind, _dot, suffix = selection.kind.partition(".")
+    group = group_of(selection.api_version) if selection.api_version else suffix.lower() or None
+    if fault := discovery.misspelling(kind, group):
+        raise InputError(fault + (" For a custom kind, give its `api_version`." if group is None else ""))
 
 
 def _key(body: Json) -> Key:

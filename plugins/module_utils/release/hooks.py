@@ -15,6 +15,7 @@ from ..engine.context import Context
 from ..engine.delete import delete, in_waves
 from ..engine.kinds import resolve
 from ..manifests.load import Manifest
+from ..plan.affected import Purpose
 from ..plan.desired import Desired, Role
 from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_make_way
 from ..plan.journal import History
@@ -86,13 +87,16 @@ def _clean_up(context: Context, histories: Sequence[History], delete_policy: str
         is_ours = history.uid and (history.ownership is None or history.ownership.is_ours)
         if is_ours and not hook.defined_kind and has_delete_policy(hook.body, delete_policy):
             try:
-                _delete(context, hook, {**hook.body, "metadata": {"uid": history.uid}}, until_gone=False)
+                # A claim that this event has just created holds only the scratch data that the chart asks to delete.
+                is_scratch = history.action is Action.CREATED and hook.identity.built_in_kind != "Namespace"
+                live = {**hook.body, "metadata": {**hook.body["metadata"], "uid": history.uid}}
+                _delete(context, hook, live, until_gone=False, purpose=Purpose.NAMED if is_scratch else Purpose.APPLY)
             except SlipwayError as error:
                 context.warn(f"The hook {error}")
 
 
-def _delete(context: Context, hook: Desired, live: Json, *, until_gone: bool) -> None:
-    context, operation = context.section(), Delete(hook, Action.DELETED, before=live, pin=Pin.UID)
+def _delete(context: Context, hook: Desired, live: Json, *, until_gone: bool, purpose: Purpose = Purpose.APPLY) -> None:
+    context, operation = context.section(), Delete(hook, Action.DELETED, before=live, pin=Pin.UID, purpose=purpose)
     context.journal.identify(hook, live)
     in_waves(context, [hook], lambda _hook: delete(context, operation), until_gone=until_gone)
     if error := context.journal[hook].error:

@@ -29,6 +29,11 @@ ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 def used_by(identity: Identity, body: Json) -> set[Identity]:
     """The ConfigMaps and Secrets of a workload that can roll."""
     spec = dig(body, "spec", "template", "spec") if identity.built_in_kind in ROLLING_KINDS else None
+    return used_by_pod(spec, identity.namespace)
+
+
+def used_by_pod(spec: Json | None, namespace: str) -> set[Identity]:
+    """Return the ConfigMaps and Secrets that a pod's spec uses in `env`, `envFrom` or a volume."""
     containers = [*mappings(spec, "containers"), *mappings(spec, "initContainers")]
     volumes = mappings(spec, "volumes")
     holders = [
@@ -43,7 +48,7 @@ def used_by(identity: Identity, body: Json) -> set[Identity]:
         for kind, field in (("ConfigMap", "configMap"), ("Secret", "secret"))
         for suffix in ("", "Ref", "KeyRef")
     )
-    return {Identity("", kind, identity.namespace, name) for kind, name in names if isinstance(name, str)}
+    return {Identity("", kind, namespace, name) for kind, name in names if isinstance(name, str)}
 
 
 def key_for(live: Json | None, random: bytes) -> str:

@@ -54,8 +54,11 @@ def test_the_documented_role_is_enough(engine_with, namespace):
 @pytest.mark.parametrize("missing", PERMISSIONS["Role"], ids="-".join)
 def test_each_documented_verb_is_needed(engine_with, namespace, missing):
     engine = engine_with([each for each in PERMISSIONS["Role"] if each != missing], namespace).but(fails=None)
-    failure = next(result for result in life_of_a_bundle(engine, namespace) if result["failed"])
-    assert re.search(f"{missing[1]}.* is forbidden", failure["msg"])
+    failure = next(each for each in life_of_a_bundle(engine, namespace) if each["failed"] or each["summary"]["kept"])
+    if missing == ("", "configmaps", "list"):
+        assert "needs `list` on ConfigMaps" in failure["warnings"][0]
+    else:
+        assert re.search(f"{missing[1]}.* is forbidden", failure["msg"])
 
 
 def test_the_documented_cluster_role_is_enough_to_create_a_namespace(engine_with):

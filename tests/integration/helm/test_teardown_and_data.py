@@ -73,3 +73,11 @@ def test_a_namespace_goes_after_the_addon_that_was_in_it(engine, app, api, names
     assert not any("kept" in each for each in result["warnings"])
     assert api.list("v1", "ConfigMap", namespace, labelSelector="slipway.k8s/bundle") == []
     assert saved_render(api, namespace) == []
+
+
+@pytest.mark.parametrize("is_new", [True, False], ids=["made by the hook", "there before"])
+def test_a_hooks_delete_policy_deletes_only_a_claim_that_it_has_just_made(release, app, live, is_new):
+    release.apply(helm=app.templates(config_map("a"), *([] if is_new else [claim("scratch")]))())
+    scratch = hook(claim("scratch"), "pre-upgrade", policy="before-hook-creation,hook-succeeded")
+    release.apply(helm=app.templates(config_map("a"), scratch)())
+    assert is_new == (live(scratch) is None or "deletionTimestamp" in live(scratch)["metadata"])

@@ -25,3 +25,7 @@ def test_no_selector_that_the_server_takes_is_refused_and_no_other_is_waited_on(
     assert len(passed) > 50
     for selector in (each for each in passed if not server_takes(each)):
         assert engine.wait(label_selectors=[selector], wait_timeout=3600, fails=True)["msg"].startswith("Cannot wait")
+
+
+def test_a_misspelt_kind_does_not_pass_for_gone(engine):
+    assert "did you mean Deployment" in engine.wait(kind="Deploymnet", name="web", state="absent", fails=True)["msg"]
