@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..cluster.errors import ClusterError
+from ..cluster.errors import Cause, ClusterError
 from ..common.errors import TransientError
 from ..common.objects import Json, group_of, identity_of, is_built_in, is_terminating, mappings, uid_of
 from ..common.resources import PODS, Resource
@@ -92,8 +92,8 @@ class Dependents:
         try:
             listing = self._context.session.client.get(resource.path(self._namespace), accept=_METADATA_ONLY)
         except ClusterError as error:
-            # A kind that may not be listed, or someone else's broken API, must not hold up the removal.
-            if error.transient and is_built_in(resource.group):
+            # A kind that cannot be listed, or someone else's broken API, must not hold up the removal.
+            if error.transient and error.cause is not Cause.KIND_NOT_SERVED and is_built_in(resource.group):
                 raise
             if resource is PODS:
                 self._context.warn(f"The pods that the deleted objects own are not waited for: {error}")

@@ -73,6 +73,12 @@ def test_what_is_created_during_the_deletion_is_waited_for(app, widget, live, cr
     held_up(late, state="absent")
 
 
+def test_a_cluster_scoped_resource_may_own_pods(app, live, create_for, held_up):
+    kind = CustomKind(scope="Cluster")
+    app.apply(kind.definition, kind("widget"), ACCOUNT)
+    held_up(create_for(pod("worker"), live(kind("widget"))), state="absent")
+
+
 def test_a_prune_waits_for_a_pod_whose_own_owner_was_never_seen(
     app, api, namespace, widget, live, create_for, on_deletion, held_up
 ):
