@@ -64,7 +64,7 @@ class Applier:
         self._journal = context.journal
         self._targets = targets
         self._bundle = bundle
-        self._autoscalers = Autoscalers(context.session.client, targets)
+        self._autoscalers = Autoscalers(context, targets)
         self._likely_updates: list[Identity] | None = None
 
     def attempt(self, target: Desired, crd: Desired | None = None) -> None:
@@ -92,7 +92,7 @@ class Applier:
             manager = ""
         if not live or self._only_creates(target) or not overrides_of(target.without_nulls, live, manager):
             return None
-        is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
+        is_autoscaled = self._autoscalers.has_replicas_of(target, live)
         sent = decide_update(Existing(target, live, CREATED, self._policy, is_autoscaled)).body
         values = overrides_of(sent, live, manager)
         return Overridden(replace(target, body=sent), values) if values else None
@@ -169,7 +169,7 @@ class Applier:
                 change = amended
 
     def _update(self, target: Desired, live: Json, tries: int, notes: Sequence[str]) -> None:
-        is_autoscaled = self._autoscalers.has_replicas_of(target.body, live)
+        is_autoscaled = self._autoscalers.has_replicas_of(target, live)
         line = self.owners.line_of(target)
         known = line.respellings if line and line.is_about(live) else frozenset()
         existing = Existing(target, live, CREATED, self._policy, is_autoscaled, known)

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..cluster.client import Client
 from ..cluster.errors import ClusterError
+from ..common.errors import SlipwayError
 from ..common.objects import Json, dig
 from ..common.resources import Resource
-from ..fields.controllers import is_scaled_by_autoscaler
+from ..fields.controllers import REPLICAS, is_scaled_by_autoscaler
+from ..plan.apply import Existing
 from ..plan.desired import Desired
+from ..plan.ownership import CREATED
+from .context import Context
 
 _AUTOSCALERS = Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", namespaced=True)
 
 
 class Autoscalers:
-    def __init__(self, client: Client, objects: Iterable[Desired]) -> None:
-        self._client = client
+    def __init__(self, context: Context, objects: Iterable[Desired]) -> None:
+        self._client = context.session.client
+        self._policy = context.policy
         self._in_input = {_target(each.body) for each in objects if dig(each.body, "spec", "scaleTargetRef")}
         self._in_cluster: dict[str, set[tuple[str, ...]]] = {}
 
-    def has_replicas_of(self, wanted: Json, live: Json) -> bool:
-        answer = is_scaled_by_autoscaler(wanted, live)
+    def has_replicas_of(self, desired: Desired, live: Json) -> bool:
+        answer = is_scaled_by_autoscaler(desired.body, live)
         if answer is not None:
             return answer
         namespace = live["metadata"].get("namespace", "")
@@ -34,9 +38,21 @@ class Autoscalers:
         except ClusterError as error:
             if error.transient:
                 raise
-            # Without the list, only what something has scaled to a number of its own is left alone.
-            return dig(wanted, "spec", "replicas") is not None and live["spec"]["replicas"] != 0
+            return self._without_the_list(desired, live, error)
         return target in self._in_cluster[namespace]
+
+    def _without_the_list(self, desired: Desired, live: Json, error: ClusterError) -> bool:
+        """Fail only where the answer would decide whether the object is scaled."""
+        if dig(desired.body, "spec", "replicas") is None:
+            # Nothing has scaled it, so the count belongs to whoever wrote it.
+            return False
+        count = live["spec"]["replicas"]
+        if dig(Existing(desired, live, CREATED, self._policy).wanted, "spec", "replicas") == count:
+            return True
+        raise SlipwayError(
+            f"something has scaled it to {count}, and it takes `list` on horizontalpodautoscalers to tell whether that "
+            f"was an autoscaler; grant that permission, or add {REPLICAS} to `ignore_fields`. The server says: {error}"
+        )
 
 
 def _target(autoscaler: Json) -> tuple[str, ...]:
