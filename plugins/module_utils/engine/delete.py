@@ -59,11 +59,13 @@ def in_waves(
     *,
     until_gone: bool = False,
     wait: Wait | None = None,
+    already_gone: Sequence[Desired] = (),
 ) -> None:
     """What an operator may have to finalize must be gone before the operator goes.
 
     With `wait`, so must what a workload or a custom resource owns, before what it may use.
     A target that has failed already is not tried, but holds back what it may need.
+    An earlier run may have deleted those that are `already_gone`, and have given up on what they owned.
     """
     journal = context.journal
     waves: defaultdict[int, list[Desired]] = defaultdict(list)
@@ -73,17 +75,28 @@ def in_waves(
     for target in targets:
         waves[sum(removal_tier(target.identity) > end for end in ends)].append(target)
     order = [waves[number] for number in sorted(waves)]
+    owners = [each for each in already_gone if wait and _may_own_pods(each) and not wait.awaits_pods_of(each)]
+    context.cluster.wait(partial(_await_dependents, context, _by_namespace(context, owners)))
+    if _hold_back(context, owners, [each for each in targets if not journal[each].error]):
+        return
     for index, wave in enumerate(order):
         later = [each for rest in order[index + 1 :] for each in rest if not journal[each].error]
         if wait and any(map(_may_own_pods, wave)):
             _delete_owners(context, wave, attempt, wait, until_gone=until_gone, is_last=not later)
         else:
             _delete_wave(context, wave, attempt, until_gone=until_gone or bool(later))
-        stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
-        if stuck:
-            for each in later:
-                journal.conclude(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")
+        if _hold_back(context, wave, later):
             return
+
+
+def _hold_back(context: Context, wave: Sequence[Desired], later: Sequence[Desired]) -> bool:
+    """Skip the later targets if one of a wave is not gone, and return whether that is so."""
+    journal = context.journal
+    stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
+    if stuck:
+        for each in later:
+            journal.conclude(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")
+    return stuck is not None
 
 
 def _delete_wave(

@@ -88,7 +88,10 @@ class Removal:
             if change.verb is Verb.KEEP:
                 self._keep(target, change)
         due = [each for each in self._targets if self._journal[each].error or self._is_due(each)]
-        in_waves(self._context, due, partial(self._attempt, wait), until_gone=until_gone, wait=wait)
+        gone = [
+            each for each in self._targets if each.key in self._members and self._journal[each].verdict is Action.ABSENT
+        ]
+        in_waves(self._context, due, partial(self._attempt, wait), until_gone=until_gone, wait=wait, already_gone=gone)
         if not any(self._journal[each].error or self._journal[each].unsettled for each in self._targets):
             wait.until(Goal("absent"), [each for each in self._targets if each in self._candidates])
         self._remove_from_record()

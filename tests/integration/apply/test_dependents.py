@@ -93,6 +93,13 @@ def test_a_prune_waits_for_a_pod_whose_own_owner_was_never_seen(
     held_up(pod("late"), config_map("stays"))
 
 
+def test_a_second_teardown_waits_for_what_the_first_left(app, api, namespace, widget, live, create_for, held_up):
+    app.apply(widget, ACCOUNT)
+    worker = create_for(pod("worker"), live(widget))
+    api.delete(widget["apiVersion"], widget["kind"], "widget", namespace)
+    held_up(worker, state="absent")
+
+
 def test_other_objects_are_not_waited_for(app, api, namespace, widget, live, create_for, on_deletion, proxy):
     app.apply(widget)
     stays, went, goes = (api.create(config_map(name, namespace=namespace)) for name in ("stays", "went", "goes"))
