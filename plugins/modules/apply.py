@@ -139,7 +139,7 @@ options:
     type: float
     version_added: 1.2.0
   wait_exclude:
-    description: Objects not to wait for.
+    description: Objects not to wait for. A deletion still waits for the pods that they own.
     type: list
     elements: dict
     suboptions:

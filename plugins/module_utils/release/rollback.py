@@ -11,7 +11,8 @@ from functools import partial
 from ..bundles.bundle import Bundle
 from ..bundles.record import Members
 from ..bundles.render import SavedRender
-from ..cluster.errors import ClusterError
+from ..cluster.errors import Cause, ClusterError
+from ..common.complaints import Fault
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
 from ..common.text import one_line
@@ -41,6 +42,7 @@ from .stuck_pods import delete_stuck_pods, revision_made_by
 
 # A race that is lost to a controller is run again, even with `retry_timeout: 0`.
 _MIN_RETRY_TIMEOUT = 2
+_TRIES_FOR_A_PORT = 6
 _LATER_RUN = "a later run has come since"
 
 
@@ -171,12 +173,23 @@ class Rollback:
             journal.identify(target, current)
             delete(self._context, operation)
         else:
-            current = self._context.write(operation).body if operation else current
+            current = self._write(operation) if operation else current
             if current and restores:
                 self._restore_owners(history, current)
             journal.conclude(target, Action.UNCHANGED)
         if remainder:
             self._remainders[target.key] = remainder
+
+    def _write(self, operation: Operation) -> Json:
+        self._journal.begin(operation.target)
+        try:
+            return self._context.write(operation).body
+        except ClusterError as error:
+            # The Service that the run gave this port to may be about to give it back.
+            is_taken = {each.fault for each in error.complaints} == {Fault.ALLOCATED}
+            if is_taken and self._journal[operation.target].attempts < _TRIES_FOR_A_PORT:
+                raise ClusterError(Cause.STALE, str(error)) from None
+            raise
 
     def _restore_owners(self, history: History, current: Json) -> None:
         self._journal.identify(
