@@ -14,7 +14,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
-from ..module_utils.common.lifeline import lifeline
+from ..module_utils.common.lifeline import clean_ups, lifeline
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
@@ -54,8 +54,12 @@ class EngineAction(ActionBase):
         super().run(tmp, task_vars)
         self._host = plain(task_vars.get("inventory_hostname", "localhost"))
         self.warnings: list[str] = []
-        with self._ending_with_playbook():
-            return self._run_task(task_vars)
+        clean_ups.add(self._remove_module_files)
+        try:
+            with self._ending_with_playbook():
+                return self._run_task(task_vars)
+        finally:
+            clean_ups.discard(self._remove_module_files)
 
     def _run_task(self, task_vars: Json) -> Json:
         try:
@@ -111,7 +115,7 @@ class EngineAction(ActionBase):
             return contextlib.nullcontext()
         is_direct_child = multiprocessing.get_start_method(allow_none=True) != "forkserver"
         parent = playbook.pid if is_direct_child else os.getppid()
-        return lifeline(lambda: os.getppid() != parent, self._remove_module_files)
+        return lifeline(lambda: os.getppid() != parent)
 
     def _remove_module_files(self) -> None:
         """Without pipelining, they hold the task's input."""

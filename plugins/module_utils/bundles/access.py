@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from ..common.objects import Json
@@ -18,12 +19,18 @@ class Reader(Protocol):
 
     def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]: ...
 
+    def forget_prefetched(self) -> None: ...
+
 
 class Access(Protocol):
     @property
     def cluster(self) -> Reader: ...
 
     def now(self) -> float: ...
+
+    def timestamp(self) -> str: ...
+
+    def activity(self, doing: str) -> AbstractContextManager[None]: ...
 
     def write(self, operation: Operation) -> Reply: ...
 

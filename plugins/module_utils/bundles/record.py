@@ -6,6 +6,7 @@ The ConfigMap is written only when it changes, and goes with its last member. Un
     data.objects              a line of JSON for each `Member`, with the keys in `_KEYS`
     binaryData["objects.gz"]  the same, gzipped, in its place above `_LARGEST_PLAIN`
     data.summary              the `Summary` as JSON, with the keys in `_SUMMARY_KEYS`. Nothing is decided by it.
+    data.lease                while a run writes to the bundle; see lease.py
 
 A line with `origin: creating`, or with a `uid` and no `origin` as release 1.0 wrote them, does not settle whose the
 object is. It is deleted only if its `managedFields` show that the bundle's manager made or adopted it. A line with
@@ -43,13 +44,13 @@ _KEYS = (
     "unverified",
     "chartCrd",
     "expires",
-    "run",
-    "writing",
     "respelled",
     "kept",
     "claims",
 )
-_SUMMARY_KEYS = ("state", "chart", "changedAt", "run")
+# Release 1.2 marked the lines of a run that was under way with these. They are dropped on read.
+_OBSOLETE_KEYS = ("run", "writing")
+_SUMMARY_KEYS = ("state", "chart", "changedAt")
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
 _LARGEST_UNPACKED = 64 * 2**20
@@ -74,7 +75,7 @@ class Member(NamedTuple):
     uid: str = ""
     # For a Job with a TTL: the digest of the bundle's input when the Job last ran. Secrets enter it by name alone.
     ran_for: str = ""
-    # The bundle has let go of the object, and has yet to see it gone.
+    # The bundle has let go of an object that another bundle may list too.
     leaving: bool = False
     # The object is someone else's.
     part: bool = False
@@ -90,9 +91,6 @@ class Member(NamedTuple):
     unknown_keys: Json | None = None
     # For a Job that is `unverified`: the earliest time at which its TTL can remove it, in seconds since the epoch.
     expires: int = 0
-    # The run whose turn it is, and whether that may be about to write the object. See plan/turn.py.
-    run: str = ""
-    writing: bool = False
     # Digests of where the server stores something other than the manifest says. A Secret has none.
     respellings: frozenset[str] = frozenset()
     # It left the input, and a prune kept it because claims would have been deleted. A teardown then keeps it too.
@@ -100,10 +98,6 @@ class Member(NamedTuple):
     # For a Secret: the names of the claims for whose sake it is kept. For a Namespace that a teardown has begun on: the
     # claims of the bundle's own workloads. Either way, the workloads that would show this may be gone.
     claims: frozenset[str] = frozenset()
-
-    @property
-    def unmarked(self) -> Member:
-        return self._replace(run="", writing=False)
 
     @property
     def is_known_ours(self) -> bool:
@@ -124,8 +118,6 @@ class Summary(NamedTuple):
     # The name, version and app_version of the chart that was last deployed.
     chart: Json | None = None
     changed_at: str = ""
-    # The run that has yet to say how it ended.
-    run: str = ""
 
 
 class Record(NamedTuple):
@@ -171,9 +163,9 @@ def summary_of(config_map: Json) -> Summary:
         values = json.loads(dig(config_map, "data", "summary") or "{}")
     except (ValueError, RecursionError):
         return Summary()
-    state, chart, changed_at, run = (dig(values, key) or "" for key in _SUMMARY_KEYS)
+    state, chart, changed_at = (dig(values, key) or "" for key in _SUMMARY_KEYS)
     chart = {key: str(dig(chart, key) or "") for key in CHART_KEYS} if chart else None
-    return Summary(str(state), chart, str(changed_at), str(run))
+    return Summary(str(state), chart, str(changed_at))
 
 
 def record_of(config_map: Json) -> Record:
@@ -205,7 +197,7 @@ def _line(identity: Identity, member: Member) -> str:
     values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
     values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
     values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
-    values |= {"expires": member.expires, "run": member.run, "writing": member.writing}
+    values |= {"expires": member.expires}
     values["respelled"] = " ".join(sorted(member.respellings))
     values |= {"kept": member.kept, "claims": " ".join(sorted(member.claims))}
     known = {key: value for key, value in values.items() if value}
@@ -248,14 +240,18 @@ def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
     ):
         raise ValueError(f"line {number} does not name an object")
     identity = Identity(group_of(api_version), kind, namespace, name)
-    leaving, part, unverified, chart_crd, writing = (
-        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd", "writing")
+    leaving, part, unverified, chart_crd = (
+        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd")
     )
     origin = next((each for each in Origin if each.value == values.get("origin")), None)
     manager = str(values.get("manager") or (writer if uid and not origin else ""))
-    unknown = {key: value for key, value in values.items() if key not in _KEYS or (key == "origin" and not origin)}
+    unknown = {
+        key: value
+        for key, value in values.items()
+        if key not in (*_KEYS, *_OBSOLETE_KEYS) or (key == "origin" and not origin)
+    }
     member = Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
     expires = values["expires"] if isinstance(values.get("expires"), int) else 0
-    run, respellings = str(values.get("run") or ""), frozenset(str(values.get("respelled") or "").split())
+    respellings = frozenset(str(values.get("respelled") or "").split())
     member = member._replace(kept=values.get("kept") is True, claims=frozenset(str(values.get("claims") or "").split()))
-    return identity, member._replace(expires=expires, run=run, writing=writing, respellings=respellings)
+    return identity, member._replace(expires=expires, respellings=respellings)

@@ -12,8 +12,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
 from ..plan.desired import Desired, bookkeeping
-from ..plan.membership import another_run
-from ..plan.operations import Create, Delete, Operation, Pin, Replace, Reply, contest
+from ..plan.operations import Create, Delete, Operation, Replace, Reply
 from ..plan.outcome import Action
 from .access import Access, Result
 from .record import Record
@@ -23,7 +22,7 @@ _Write = Callable[[Operation], Reply]
 
 
 class RenderStore:
-    """Each write demands that the first Secret is still as this run has seen it."""
+    """Each update demands that the first Secret is still as this run has seen it."""
 
     def __init__(self, access: Access, record: Record) -> None:
         self.identity = record.render_identity
@@ -39,15 +38,9 @@ class RenderStore:
     def uid(self) -> str:
         return uid_of(self._head) if self._head else ""
 
-    def look(self, *, is_contested: bool = False) -> None:
-        """Read the first Secret. With `is_contested`, a write that another run has on its way will be refused."""
-
-        def step() -> None:
-            head = self._head = self._find(self.identity.name)
-            if head and is_contested:
-                self._head = contest(self._access.write, self._target(self.identity.name), head)
-
-        self._retrying("read", step)
+    def look(self) -> None:
+        """Read the first Secret."""
+        self._head = self._retrying("read", lambda: self._find(self.identity.name))
 
     def content(self) -> SavedRender | None:
         if self._head is None:
@@ -86,10 +79,7 @@ class RenderStore:
     def delete(self) -> None:
         def step() -> None:
             names = set(self._part_names())
-            try:
-                self._delete(self.identity.name, self._head)
-            except ClusterError as error:
-                raise another_run(self.identity) if error.cause is Cause.STALE else error from None
+            self._delete(self.identity.name)
             with _ignoring(Cause.FORBIDDEN):
                 # A killed run may have left parts that nothing names.
                 found = self._access.cluster.items(SECRETS, self.identity.namespace, {LABEL: self._bundle})
@@ -120,7 +110,7 @@ class RenderStore:
             # It may be our own write, whose reply was lost.
             current = self._find(name)
             if current is None or any((current.get("data") or {}).get(key, "") != text for key, text in data.items()):
-                raise another_run(self.identity) from None
+                raise SlipwayError(f"{self.place} was changed by someone else during this run") from None
             self._head = current
 
     def _creation(self, name: str, data: Json) -> Create:
@@ -134,9 +124,9 @@ class RenderStore:
     def _find(self, name: str) -> Json | None:
         return self._access.cluster.find(self._target(name), may_be_prefetched=True)
 
-    def _delete(self, name: str, before: Json | None = None, write: _Write | None = None) -> None:
+    def _delete(self, name: str, write: _Write | None = None) -> None:
         with _ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
-            (write or self._access.write)(Delete(self._target(name), Action.DELETED, before=before, pin=Pin.VERSION))
+            (write or self._access.write)(Delete(self._target(name), Action.DELETED))
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..common.libraries import websocket_library
-from ..common.lifeline import exit_if_orphaned
+from ..common.lifeline import stop_if_ending
 from .client import Client, Query
 from .errors import Cause, ClusterError
 
@@ -89,7 +89,7 @@ def exchange(
                     if data:
                         yield data[0], data[1:]
             except _StarvedError:
-                exit_if_orphaned()
+                stop_if_ending()
             except library.WebSocketException:
                 return
 

@@ -17,7 +17,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..common.libraries import urllib3
-from ..common.lifeline import exit_if_orphaned
+from ..common.lifeline import stop_if_ending
 from ..common.objects import Json, dig
 from ..common.redaction import printable_url
 from ..common.threads import within
@@ -257,7 +257,7 @@ class Client:
         for header, value in self.connection.impersonation:
             all_headers.add(header, value)
         pool = self._pool(credential.key_pair or self.connection.key_pair)
-        exit_if_orphaned()
+        stop_if_ending()
         with self._pools_lock:
             spare, self._spare_connections = self._spare_connections, None
         spares = opening_spares(pool, url, spare, options["timeout"]) if spare else contextlib.nullcontext()

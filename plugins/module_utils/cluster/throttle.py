@@ -5,6 +5,19 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
+from contextvars import ContextVar
+
+_is_urgent = ContextVar("is_urgent", default=False)
+
+
+@contextlib.contextmanager
+def ahead_of_the_queue() -> Iterator[None]:
+    """Let this thread's requests go at once. A lease must be renewed even while slow writes take every slot."""
+    token = _is_urgent.set(True)
+    try:
+        yield
+    finally:
+        _is_urgent.reset(token)
 
 
 class Throttle:
@@ -23,7 +36,7 @@ class Throttle:
     @contextlib.contextmanager
     def slot(self) -> Iterator[None]:
         with self._changed:
-            self._changed.wait_for(lambda: self._in_flight < self.limit)
+            self._changed.wait_for(lambda: self._in_flight < self.limit or _is_urgent.get())
             self._in_flight += 1
         try:
             yield

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..bundles.bundle import MAX_RACES, Bundle
+from ..bundles.bundle import Bundle
+from ..bundles.record_store import MAX_RACES
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Identity, Json, is_built_in, is_terminating, uid_of
+from ..common.objects import Json, is_built_in, is_terminating, uid_of
 from ..fields.fieldsets import is_applier, own_entry
 from ..fields.handover import own_updates_as_applied
 from ..fields.makers import possible_makers
 from ..fields.overrides import Overrides, overrides_of
-from ..fields.proof import proves_unchanged, respellings
+from ..fields.proof import respellings
 from ..plan.affected import Affected
 from ..plan.apply import (
     Existing,
@@ -31,7 +32,7 @@ from ..plan.change import Change, Verb, keep
 from ..plan.crds import drops_from_schema
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
-from ..plan.operations import Apply, Create, Patch, Pin, Reply, contest
+from ..plan.operations import Apply, Create, Patch, Pin, Reply
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
 from ..plan.staying_up import seconds_to_stay_up
@@ -62,10 +63,8 @@ class Applier:
         self._context = context
         self._policy = context.policy
         self._journal = context.journal
-        self._targets = targets
         self._bundle = bundle
         self._autoscalers = Autoscalers(context, targets)
-        self._likely_updates: list[Identity] | None = None
 
     def attempt(self, target: Desired, crd: Desired | None = None) -> None:
         target, live = self._journal[target].target, None
@@ -117,9 +116,6 @@ class Applier:
             return
         if is_terminating(live):
             raise ClusterError(Cause.BEING_DELETED, why_still_there(live))
-        if self._bundle and target.key in self._bundle.turn.contested:
-            live = contest(self._context.write, target, live)
-            self._bundle.turn.contested.discard(target.key)
         if self._only_creates(target):
             line = self.owners.line_of(target)
             is_our_creation = line is not None and not line.uid and line.is_about(live)
@@ -198,8 +194,6 @@ class Applier:
             self._conclude(target, live, existing.ownership if is_news else None, reason)
             return
         is_fenced = self._bundle is not None and tries <= _PINNED_TRIES
-        if self._bundle:
-            self._bundle.reserve(target.key, self.snapshot.read_at(target), self._likely)
         try:
             self._send_update(existing, change.noting(*notes), is_fenced=is_fenced)
         except ClusterError as error:
@@ -259,17 +253,6 @@ class Applier:
         # In check mode, a move to another API version has no body.
         if self._bundle and sent:
             self._journal.note_respellings(target, respellings(sent, stored, self._policy.field_manager))
-
-    def _likely(self) -> list[Identity]:
-        """The objects that may need an update too, so that one write to the record does for all."""
-        if self._likely_updates is None:
-            read = ((each, self.snapshot.peek(each)) for each in self._targets if not self._journal[each].verdict)
-            self._likely_updates = [
-                each.key
-                for each, live in read
-                if live and not proves_unchanged(each.without_nulls, live, self._policy.field_manager)
-            ]
-        return self._likely_updates
 
     def _count_as_applied(self, target: Desired, live: Json) -> Json:
         for races_left in reversed(range(MAX_RACES)):

@@ -22,6 +22,9 @@ Result = TypeVar("Result")
 class Cluster:
     """Each request is tried once: callers decide what to retry."""
 
+    # Whether its writes are stored.
+    has_effect = True
+
     def __init__(self, session: Session, manager: str, label: str) -> None:
         self._session = session
         self._label = label
@@ -55,6 +58,9 @@ class Cluster:
         client = self._session.client
         is_known, live = client.prefetched.lookup(target.path) if may_be_prefetched else (False, None)
         return self.by_now(target, live if is_known else client.find(target.path))
+
+    def forget_prefetched(self) -> None:
+        self._session.client.prefetched.discard()
 
     def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]:
         """A label without a value only has to be there."""

@@ -42,6 +42,8 @@ class Context:
     demand_approval: Callable[[Operation, Sequence[Write]], None] | None = None
     # Finds out what the run is going to do to other objects than the one at hand.
     later_writes: Callable[[], LaterWrites] = LaterWrites
+    # The bundle whose lease each write needs, once the run has opened it.
+    leased: list[Bundle] = field(default_factory=list)
 
     @property
     def default_namespace(self) -> str:
@@ -62,17 +64,24 @@ class Context:
         refuse_data_loss(operation, self.policy)
         if self.demand_approval:
             self.demand_approval(operation, self.journal.writes)
-        try:
-            reply = self.cluster.carry_out(operation)
-        except ClusterError as error:
-            if error.outcome_unknown:
-                self.journal.add(Write(operation, None, time.monotonic()))
-            raise
+        with self.leased[-1].leased(operation.target.identity) if self.leased else contextlib.nullcontext():
+            try:
+                reply = self.cluster.carry_out(operation)
+            except ClusterError as error:
+                if error.outcome_unknown:
+                    self.journal.add(Write(operation, None, time.monotonic()))
+                raise
         self.journal.add(Write(operation, reply, time.monotonic()))
         return reply
 
     def now(self) -> float:
         return self.session.client.now()
+
+    def timestamp(self) -> str:
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.now()))
+
+    def activity(self, doing: str) -> contextlib.AbstractContextManager[None]:
+        return self.session.feedback.activity(self.label, lambda: doing)
 
     def open_bundle(self) -> Bundle | None:
         return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None

@@ -46,6 +46,8 @@ class Planned:
 
 
 class DryRunCluster(Cluster):
+    has_effect = False
+
     def __init__(self, session: Session, manager: str, label: str, planned: Planned) -> None:
         super().__init__(session, manager, label)
         self._backends = Backends(session.client)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -30,8 +29,6 @@ class Snapshot:
         self._context = context
         self._client = context.session.client
         self._live: dict[Identity, Json | None] = {}
-        self._read_at = 0.0
-        self._taken_at: dict[Identity, float] = {}
         self._silent = False
 
     def read(self, targets: Iterable[Desired]) -> None:
@@ -72,20 +69,14 @@ class Snapshot:
     def take(self, target: Desired) -> Json | None:
         """From the snapshot the first time, and from the server ever after."""
         try:
-            live, at = self._context.cluster.by_now(target, self._live.pop(target.identity)), self._read_at
+            live = self._live.pop(target.identity)
         except KeyError:
-            live, at = self._context.cluster.find(target), time.monotonic()
-        self._taken_at[target.identity] = at
-        return live
-
-    def read_at(self, target: Desired) -> float:
-        """What was last taken of it is no newer than this."""
-        return self._taken_at[target.identity]
+            return self._context.cluster.find(target)
+        return self._context.cluster.by_now(target, live)
 
     def _read_all(self, groups: list[_Group]) -> None:
         with TimeLimit(self._context.policy.retry_timeout, for_retries=True).applied():
             for_each(groups, self._read, workers=self._context.policy.concurrency)
-        self._read_at = time.monotonic() if groups else self._read_at or time.monotonic()
 
     def _read(self, group: _Group) -> None:
         resource, namespace, wanted = group

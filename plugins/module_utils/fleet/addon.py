@@ -25,7 +25,6 @@ class Addon:
     ) -> None:
         """`status` is "selected" until it is dealt with, or why it is left alone: "disabled" or "not selected"."""
         self.name = context.label
-        self.context = context
         self.needs = needs
         self.status = status
         self.server: str = context.session.cluster["server"]
@@ -35,6 +34,10 @@ class Addon:
         self.why_not_pruned = ""
         self._problem = ""
         self._seconds = 0.0
+
+    @property
+    def context(self) -> Context:
+        return self.run.context
 
     @property
     def went_wrong(self) -> bool:
@@ -154,6 +157,10 @@ class OnSameCluster(Neighbours):
         return {
             each.operation.target.identity: each.after for each in sorted(writes, key=attrgetter("at")) if each.reply
         }
+
+    def release_idle_leases(self) -> None:
+        for each in self._fleet:
+            each.run.release_idle_lease()
 
     def is_removed(self, bundle: Record) -> bool:
         policies = (each.context.policy for each in self.all() if each.is_removed and each.status != "disabled")

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import abc
 import enum
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, pointer, uid_of, version_of
+from ..common.objects import Json, uid_of, version_of
 from ..common.redaction import secret_values
 from .affected import Affected, Purpose
 from .desired import Desired
 from .outcome import Action
 
 JSON_PATCH = "application/json-patch+json"
-_CONTESTED = "slipway.k8s/contested"
 
 
 class Pin(enum.Enum):
@@ -150,16 +148,6 @@ class Evict(Delete):
         metadata = {"name": self.target.identity.name}
         body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": self._options()}
         return Request("POST", f"{self.target.path}/eviction", body, {})
-
-
-def contest(write: Callable[[Operation], Reply], target: Desired, live: Json) -> Json:
-    """Give the object a new resourceVersion, so that a write which another run has on its way is refused."""
-    annotations = {**(live["metadata"].get("annotations") or {}), _CONTESTED: version_of(live)}
-    mark = [{"op": "add", "path": "/metadata/annotations", "value": annotations}]
-    live = write(Patch(target, None, mark, live, pin=Pin.VERSION)).body
-    return write(
-        Patch(target, None, [{"op": "remove", "path": pointer("metadata", "annotations", _CONTESTED)}], live)
-    ).body
 
 
 def _query(manager: str) -> Json:

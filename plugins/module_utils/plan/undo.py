@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ..bundles.record import Member, Members, Origin, decode
+from ..bundles.record import Members, Origin
 from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
 from ..common.redaction import secret_values
 from ..common.text import some
@@ -16,7 +16,7 @@ from ..fields.revert import earlier_managers, reverted
 from ..manifests.clean import exported
 from .affected import Purpose
 from .data_loss import holds_data
-from .journal import History, Write
+from .journal import History
 from .operations import Create, Delete, Operation, Patch, Pin
 from .outcome import Action
 from .ownership import ownership_by_making
@@ -66,23 +66,15 @@ def is_applied_since(history: History, current: Json | None, manager: str) -> bo
     return not any(same_json(values(current), values(each)) for each in ours)
 
 
-def lines_before(writes: Iterable[Write], record: Identity) -> dict[Identity, Member | None]:
-    """Each line of the record that the run has changed, as it was. None for one that the run added."""
-    earlier: dict[Identity, Member | None] = {}
-    for operation in (each.operation for each in writes if each.operation.target.identity == record):
-        old, new = (
-            {key: line.unmarked for key, line in decode(side).items()} if side else {}
-            for side in (operation.before, operation.body)
-        )
-        earlier = {key: old.get(key) for key in old.keys() | new.keys() if old.get(key) != new.get(key)} | earlier
-    return earlier
-
-
 def restored_members(
-    members: Members, earlier: Mapping[Identity, Member | None], new_uids: Mapping[Identity, str]
+    members: Members, at_start: Members, staying: Collection[Identity], new_uids: Mapping[Identity, str]
 ) -> Members:
-    """`new_uids` are of what was pruned and has been created again."""
-    restored = {key: line for key, line in {**members, **earlier}.items() if line}
+    """Return the record as the run found it, apart from the objects that are `staying` as the run left them.
+
+    `new_uids` are of what was pruned and has been created again.
+    """
+    restored = {key: line for key, line in at_start.items() if key not in staying}
+    restored |= {key: line for key, line in members.items() if key in staying}
     for key in new_uids.keys() & restored.keys():
         restored[key] = restored[key]._replace(uid=new_uids[key], origin=Origin.CREATED)
     return restored

@@ -75,7 +75,7 @@ class Survey(NamedTuple):
         """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
         if record := self.predecessor:
             lines = {key: line for key, line in record.members.items() if key != record.render_identity}
-            return {key: line.unmarked for key, line in lines.items() if not line.leaving}
+            return {key: line for key, line in lines.items() if not line.leaving}
         return dropped_members(context, self.helm, self.objects) if self.helm.is_installed else {}
 
 

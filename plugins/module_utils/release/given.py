@@ -62,5 +62,8 @@ class Neighbours:
         """What they have written in this run, as they left it."""
         return {}
 
+    def release_idle_leases(self) -> None:
+        """Have those that are between two phases release their leases, while this run waits for one."""
+
     def is_removed(self, bundle: Record) -> bool:
         return False

@@ -10,6 +10,7 @@ from functools import partial
 
 from ..bundles.bundle import DEPLOYED, Bundle
 from ..bundles.record import Members
+from ..bundles.record_store import OvertakenError
 from ..bundles.render import Status
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, has_ttl
@@ -22,7 +23,7 @@ from ..manifests.load import Manifest
 from ..plan.approval import Answer
 from ..plan.desired import Desired, LaterWrites, from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
-from ..plan.intent import Intent, Scope, intent_of
+from ..plan.intent import Intent, intent_of
 from ..plan.outcome import Report
 from ..plan.phases import Phase, Phases, Standing, phases_of
 from ..plan.removal import OtherUsers
@@ -36,21 +37,23 @@ from .objects import Objects
 from .prune import Removal
 from .renderer import Renderer
 from .rollback import Rollback
+from .run import Run
 from .takeover import retire_helm_release
 
 _APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 
-class Install:
+class Install(Run):
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
-        self.context = replace(context, later_writes=self._later_writes)
-        self.given = given
+        self._lock = threading.Lock()
+        super().__init__(context, given, neighbours)
+        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+
+    def _begin(self, context: Context) -> None:
+        super()._begin(replace(context, later_writes=self._later_writes))
         self.patches: list[Report] = []
         # Why a gate stayed shut.
         self.gate_problem = ""
-        self._journal = context.journal
-        self._neighbours = neighbours
-        self._bundle: Bundle | None = None
         self._surveyor: Surveyor | None = None
         self._survey: Survey | None = None
         self._previous_chart: Json | None = None
@@ -59,34 +62,46 @@ class Install:
         self._steps: dict[Phase, Callable[[], None]] = {}
         self._done: list[Phase] = []
         self._has_looked = False
-        self._lock = threading.Lock()
-        self._journal.expect(from_manifests(given.manifests or ()))
-        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+        self._is_over = False
+        self._journal.expect(from_manifests(self.given.manifests or ()))
 
     @property
     def failed(self) -> bool:
         return self._journal.failed or bool(self.gate_problem) or any(report.failed for report in self.patches)
 
     def add(self) -> None:
+        self._in_turn(self._add, self._add)
+
+    def remove(self) -> None:
+        def all_over() -> None:
+            self._add()
+            self._remove()
+
+        self._in_turn(self._remove, all_over)
+
+    def _add(self) -> None:
         with self._undoing_failure():
+            bundle = self.given.chart and self._open_bundle()
             with self._lock:
-                surveyor = self._survey_chart(is_own_turn=True)
+                self._has_looked = True
+                surveyor = self._survey_chart(bundle, is_own_turn=True)
             if surveyor and self._survey:
                 self._prepare_chart(surveyor, self._survey)
             else:
                 self._prepare_manifests()
-            if self.given.chart:
-                self.given.chart.close()
             self._run(self._phases.adding)
+        if not self._has_later_writes():
+            # The lease need not be held until the other add-ons are through.
+            self._remove()
 
-    def remove(self) -> None:
-        if not self.failed:
+    def _remove(self) -> None:
+        if not self._is_over:
             with self._undoing_failure():
                 self._run(self._phases.removing)
             self._end_turn()
 
     def report(self) -> Report:
-        report = self._journal.report(self.context.policy.field_manager)
+        report = self._report()
         if self._survey is None:
             return report
         render = self._survey.render
@@ -139,8 +154,9 @@ class Install:
         """Whether all that it needs of the cluster is known. A chart whose turn never came is surveyed for that."""
         with self._lock:
             if not self._has_looked:
+                self._has_looked = True
                 try:
-                    self._survey_chart(is_own_turn=False)
+                    self._survey_chart(self.given.chart and self.context.open_bundle(), is_own_turn=False)
                 except SlipwayError as error:
                     self.context.warn(f"The objects of {self.context.label} are not known: {error}")
         if self._survey is None:
@@ -148,13 +164,11 @@ class Install:
         # Until it has a render of its own, it also needs that of its predecessor.
         return self._survey.predecessor is None or bool(self._bundle and self._bundle.has_saved_render)
 
-    def _survey_chart(self, *, is_own_turn: bool) -> Surveyor | None:
-        self._has_looked, self._survey = True, None
-        self._bundle = bundle = self.given.chart and self.context.open_bundle()
+    def _survey_chart(self, bundle: Bundle | None, *, is_own_turn: bool) -> Surveyor | None:
+        self._survey = None
+        self._bundle = bundle
         if not (bundle and self.given.chart):
             return None
-        if is_own_turn:
-            bundle.cover_all()
         renderer = Renderer(self.context, self.given.chart, self.given.manifests or (), bundle.members)
         surveyor = self._surveyor = Surveyor(renderer, bundle, may_wait=is_own_turn)
         self._survey = surveyor.survey(self._neighbours.is_removed)
@@ -174,9 +188,7 @@ class Install:
     def _prepare_manifests(self) -> None:
         context, intent = self.context, intent_of(self.context.policy, self.given.manifests, has_chart=False)
         if targets := resolve(context, self.given.manifests or (), context.warn):
-            self._bundle = context.open_bundle()
-            if self._bundle and intent.scope is Scope.BUNDLE:
-                self._bundle.cover_all()
+            self._bundle = self._open_bundle()
             self._objects = Objects(context, self._bundle, targets, self._neighbours)
         self._plan(intent)
 
@@ -241,6 +253,9 @@ class Install:
     def _run(self, phases: Sequence[Phase]) -> None:
         for phase in phases:
             self._steps[phase]()
+            # Until the run holds the lease for good, it may have to start over and need the chart again.
+            if self.given.chart and self._bundle and self._bundle.store.is_held and not self._has_later_writes():
+                self.given.chart.close()
             if self.failed:
                 return
             self._done.append(phase)
@@ -254,7 +269,7 @@ class Install:
         bundle.save_render(render if render != saved else None, survey.inherited(self.context), is_change=is_change)
 
     def _wait(self, objects: Objects, later_hooks: Sequence[Manifest]) -> None:
-        objects.await_ready(ends_turn=self._is_past_writing())
+        objects.await_ready()
         if self.failed and later_hooks:
             self._journal.problems.append(
                 f"The chart's post hooks have not run, since they come after the wait: "
@@ -284,17 +299,15 @@ class Install:
         if holders := objects.blocking_services():
             self._prune(objects, holders, until_gone=True)
             objects.apply_again()
-        objects.secure(ends_turn=self._is_past_writing())
+        objects.secure()
 
     def _follow(self, objects: Objects) -> None:
         if objects.follow_others():
             objects.record()
-            objects.await_ready(ends_turn=False)
+            objects.await_ready()
 
-    def _is_past_writing(self) -> bool:
-        """Whether the last write to the record can also end the run's turn."""
-        may_write = self.has_dropped() or not {Phase.FOLLOW, Phase.DROP_RENDER}.isdisjoint(self._phases.removing)
-        return not self.context.policy.rollback and (self.failed or not may_write)
+    def _has_later_writes(self) -> bool:
+        return self.has_dropped() or bool(set(self._phases.removing) - {Phase.PRUNE})
 
     def _patch(self) -> None:
         for task in self.given.patches:
@@ -321,7 +334,7 @@ class Install:
                     job, is_settled=is_ready, unsettled="" if is_ready else "not ready: a gate gave up on it"
                 )
             if jobs and self._objects:
-                self._objects.record(ends_turn=self._is_past_writing())
+                self._objects.record()
 
     def _prune(self, objects: Objects, members: Members, *, until_gone: bool = False) -> None:
         members = {key: line for key, line in members.items() if not self._journal.has_tried(key)}
@@ -332,7 +345,7 @@ class Install:
             )
         if members:
             users = OtherUsers(dependents=objects.needed_by, released=self._released())
-            removal = Removal(self.context, self._bundle, members, staying=objects.wanted)
+            removal = Removal(self.context, self._bundle, members)
             removal.run(self._neighbours, users, objects.wait, until_gone=until_gone)
             self.context.warn_of_kept(removal.prevented_losses)
 
@@ -350,6 +363,8 @@ class Install:
         try:
             with self.context.noting_failure():
                 yield
+        except OvertakenError:
+            raise
         except Exception:
             self._give_up()
             raise
@@ -365,11 +380,14 @@ class Install:
         self._end_turn()
 
     def _end_turn(self) -> None:
-        if self._bundle:
+        is_due, self._is_over = not self._is_over, True
+        if self.given.chart and self._survey:
+            self.given.chart.close()
+        if self._bundle and is_due:
             rollback = self._journal.rollback
             is_undone = rollback and rollback.is_whole and self._bundle.at_start
             is_through = not self.failed and set(self._done) >= {*self._phases.adding, *self._phases.removing}
             state = "" if is_undone else DEPLOYED if is_through else "failed"
             if self._survey and Phase.MARK_DEPLOYED in self._done and not rollback:
                 self._bundle.chart = self._survey.render.chart
-            self._bundle.end_turn(state, has_changed=self._journal.has_changed)
+            self._finish(state)

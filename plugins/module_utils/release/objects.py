@@ -54,7 +54,7 @@ class Objects:
         self._journal.expect(self.targets)
         self._recording = bundle and Recording(context, bundle, self._batch.applier, self.targets)
         if bundle:
-            bundle.provide_namespace = self._batch.provide_namespace
+            bundle.store.provide_namespace = self._batch.provide_namespace
 
     @property
     def wanted(self) -> list[Identity]:
@@ -132,14 +132,14 @@ class Objects:
     def apply_again(self) -> None:
         self._batch.run([each for each in self.targets if not self._journal[each].succeeded])
 
-    def secure(self, *, ends_turn: bool) -> None:
+    def secure(self) -> None:
         """Start over for any namespace that has vanished, and record. A run that only read needs no such check."""
         may_have_lost = not self._journal.failed and any(each.writes or each.attempts > 1 for each in self._journal)
         if may_have_lost and self._context.cluster.wait(self._batch.find_lost_namespaces):
             self._batch.restore_lost_namespaces()
-        self.record(ends_turn=ends_turn)
+        self.record()
 
-    def await_ready(self, *, ends_turn: bool) -> None:
+    def await_ready(self) -> None:
         find_lost = self._batch.find_lost_namespaces
         while not self._journal.failed and (awaited := self.wait.due(self.targets)):
             status = self._context.cluster.wait(partial(self.wait.watch, awaited, Goal(), find_lost))
@@ -147,17 +147,17 @@ class Objects:
                 return
             if not find_lost():
                 self.wait.conclude(awaited, status, Goal())
-                self.record(ends_turn=ends_turn)
+                self.record()
                 break
             self._batch.restore_lost_namespaces()
-            self.record(ends_turn=ends_turn)
+            self.record()
         self.wait.announce("ready")
 
-    def record(self, *, ends_turn: bool = False) -> None:
+    def record(self) -> None:
         if self._recording:
             awaited = {each.target.identity for each in self.wait.due(self.targets)}
             was_lost = self._context.policy.bundle_namespace in self._batch.restored_namespaces
-            self._recording.add_outcomes(awaited=awaited, was_lost=was_lost, ends_turn=ends_turn)
+            self._recording.add_outcomes(awaited=awaited, was_lost=was_lost)
 
     def _apply(self, targets: Sequence[Desired], must_succeed: Collection[Identity] | None) -> None:
         """Without `must_succeed`, there are no Jobs among them."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.bundle import MAX_RACES, Bundle
+from ..bundles.bundle import Bundle
 from ..bundles.others import OtherBundles
 from ..bundles.record import Members
+from ..bundles.record_store import MAX_RACES
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, is_terminating, uid_of
@@ -23,7 +23,7 @@ from ..engine.wait import Wait
 from ..plan.affected import Purpose
 from ..plan.change import Change, Verb, keep
 from ..plan.desired import Desired, by_name
-from ..plan.membership import another_run, as_leaving, given_up, without_members
+from ..plan.membership import as_leaving
 from ..plan.operations import Apply, Pin
 from ..plan.outcome import Action
 from ..plan.ownership import THEIRS, ownership_by_name, ownership_by_record
@@ -40,10 +40,9 @@ class Removal:
         recorded: Members,
         *,
         named: Sequence[Desired] = (),
-        staying: Collection[Identity] = (),
         uids: Mapping[Identity, str] | None = None,
     ) -> None:
-        """Of the `recorded` members and the objects `named` in the input. `staying` is the input of a prune."""
+        """Of the `recorded` members and the objects `named` in the input."""
         source = f"bundle {context.policy.bundle}"
         unnamed = [by_name(key, line.api_version, source) for key, line in recorded.items()]
         resources = discover(context, unnamed)
@@ -57,12 +56,10 @@ class Removal:
         self._bundle = bundle
         self._purpose = Purpose.TEARDOWN if context.policy.state == "absent" else Purpose.APPLY
         self._named = set(named)
-        self._staying = staying
         self._uids = uids or {}
         self._members = dict(bundle.members) if bundle else {}
         self._candidates: dict[Desired, Candidate] = {}
         self._changes: dict[Desired, Change] = {}
-        self._marked: set[Identity] = set()
         for each in self._targets:
             self._journal.place(each)
 
@@ -150,7 +147,6 @@ class Removal:
         )
         changes = plan_removals(self._context, bundle, list(self._candidates.values()), users, self._purpose)
         self._changes = dict(zip(self._candidates, changes))
-        doomed = []
         for each, change in self._changes.items():
             if change.verb is not Verb.DELETE or is_terminating(self._candidates[each].live):
                 continue
@@ -158,13 +154,11 @@ class Removal:
                 kept = keep(needed_for_now[each.identity.name], stays_recorded=True)
                 self._changes[each] = replace(kept, affected=change.affected)
             else:
-                doomed.append(each)
                 for warning in change.warnings:
                     self._context.warn(warning)
-        self._mark(doomed)
-        for each in doomed:
-            if each.key in self._members and each.key not in self._marked:
-                self._changes[each] = keep("a later run of this bundle has come since", stays_recorded=True)
+        if bundle:
+            # Before the first deletion, which destroys the evidence for the notes.
+            bundle.update(self._with_notes)
 
     def _other_bundles(self) -> OtherBundles:
         """Two bundles that drop a shared object at once must not each leave it to the other.
@@ -181,34 +175,14 @@ class Removal:
         shared = [each for each, candidate in self._candidates.items() if candidate.desired.identity in listed]
         if not shared or not self._bundle:
             return others
-        self._mark(shared)
+        self._bundle.update(lambda members: as_leaving(members, {each.key for each in shared}))
         return self._context.other_bundles()
-
-    def _mark(self, targets: Sequence[Desired]) -> None:
-        seen = {each.key: self._members[each.key] for each in targets if each.key in self._members}
-        bundle = self._bundle
-        if not (bundle and seen):
-            return
-        overtaken: set[Identity] = set()
-
-        def edit(members: Members) -> Members:
-            overtaken.clear()
-            overtaken.update(bundle.turn.lost.intersection(seen).difference(given_up(members, seen)))
-            added = members.keys() - self._members.keys()
-            if self._policy.state == "absent" and (added or overtaken):
-                raise another_run(min(added | overtaken))
-            return as_leaving(
-                self._with_notes(members), {key: seen[key] for key in seen.keys() - overtaken}, self._staying
-            )
-
-        bundle.update(edit)
-        self._marked = (self._marked | seen.keys()) - overtaken
 
     def _with_notes(self, members: Members) -> Members:
         noted = {
             each.key: noted_in_record(members[each.key], self._candidates[each], change, self._purpose)
             for each, change in self._changes.items()
-            if each.key in members and not (self._bundle and each.key in self._bundle.turn.lost)
+            if each.key in members
         }
         return {**members, **noted}
 
@@ -233,7 +207,7 @@ class Removal:
                 target, Action.ABSENT, "" if self._journal[target].writes else "it was already being deleted"
             )
         elif change.verb is Verb.DELETE:
-            pin = Pin.VERSION if target.key in self._marked else Pin.UID
+            pin = Pin.VERSION if target.key in self._members else Pin.UID
             has_pods = wait.awaits_pods_of(target) and target.identity.kind != "Pod"
             delete(self._context, replace(candidate.deletion(change, self._purpose), pin=pin, is_foreground=has_pods))
         else:
@@ -254,17 +228,13 @@ class Removal:
         self._journal.sight(apply.target, is_settled=True)
 
     def _is_still_due(self, planned: Desired) -> bool:
-        """After the object has changed. It is read before the record, so that a run which takes it back is noticed."""
+        """Read an object that has changed since it was planned for, and decide again."""
         candidate = self._candidates[planned]
         live = find_remains(self._context, candidate.desired)
         if live is None:
             self._journal.conclude(planned, Action.ABSENT)
             self._journal.sight(planned, is_settled=True)
             return False
-        if self._bundle and planned.key in self._marked:
-            self._bundle.refresh(since=time.monotonic())
-            if not given_up(self._bundle.members, [planned.key]):
-                raise another_run(candidate.desired.identity)
         change, kept = self._changes[planned], None
         if change.verb is Verb.DELETE:
             kept = objection_to(candidate._replace(live=live).deletion(change, self._purpose), self._policy)
@@ -283,22 +253,19 @@ class Removal:
     def _remove_from_record(self) -> None:
         if (bundle := self._bundle) is None:
             return
-        gone: Members = {}
+        gone = set()
         remembered = []
         for each in self._targets:
             history, change = self._journal[each], self._changes.get(each)
             if each.key not in self._members or not history.succeeded or history.error or history.unsettled:
                 continue
             if not (change and change.stays_recorded):
-                gone[each.key] = self._members[each.key]._replace(leaving=each.key in self._marked)
+                gone.add(each.key)
             elif self._members[each.key].part:
                 remembered.append(each.key)
 
         def edit(members: Members) -> Members:
-            members = self._with_notes(members)
-            # Such a line only says whose the object is, and must not keep other bundles from anything.
-            marked = {each: members[each]._replace(leaving=True) for each in remembered if each in members}
-            wanted_again = {key for key in bundle.turn.lost if key in members and not members[key].leaving}
-            return {**without_members(members, gone), **marked, **{key: members[key] for key in wanted_again}}
+            # A remembered entry only says whose the object is, and must not keep other bundles from anything.
+            return {key: line for key, line in as_leaving(members, remembered).items() if key not in gone}
 
         bundle.update(edit)

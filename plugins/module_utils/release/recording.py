@@ -13,7 +13,7 @@ from ..common.threads import for_each
 from ..engine.apply import Applier
 from ..engine.context import Context
 from ..plan.desired import Desired
-from ..plan.membership import Finding, another_run, given_up, with_input, with_outcome, with_true_scopes
+from ..plan.membership import Finding, with_input, with_outcome, with_true_scopes
 from ..plan.outcome import JobRun
 from ..plan.run_once import has_run, input_digest, with_run, without_run
 
@@ -30,7 +30,6 @@ class Recording:
         self._digest = input_digest(self._targets) if self._jobs else ""
         # Those that have been added to the record so far.
         self._added: dict[Desired, None] = {}
-        bundle.cover(each.identity for each in self._targets)
 
     @property
     def wanted(self) -> list[Identity]:
@@ -77,37 +76,26 @@ class Recording:
                 findings[target.identity] = Finding(target.api_version, uid=uid_of(live), ownership=ownership)
 
         def edit(members: Members) -> Members:
-            taken_back = given_up(members, findings.keys() & {*members, *bundle.at_start})
             members = with_input(members, findings, self._context.policy.field_manager)
-            bundle.turn.contested.update(key for key in taken_back if not members[key].part)
             return {**members, **{key: members[key]._replace(chart_crd=True) for key in chart_crds}}
 
         chart_crds = [each.identity for each in due if each.is_chart_crd]
         for_each(strangers, examine, workers=self._context.policy.concurrency)
         bundle.update(edit)
         self._added.update(dict.fromkeys(due))
-        for each in due:
-            if each.identity in bundle.turn.contested:
-                snapshot.forget(each)
 
-    def add_outcomes(self, *, awaited: Collection[Identity], was_lost: bool, ends_turn: bool) -> None:
+    def add_outcomes(self, *, awaited: Collection[Identity], was_lost: bool) -> None:
         """The end of what is `awaited` is yet to be seen. With `was_lost`, the record went with its namespace."""
         bundle, manager = self._bundle, self._context.policy.field_manager
         histories = [self._journal[each] for each in self._targets if each in self._added or self._journal[each].uid]
         identities = [each.target.identity for each in histories]
         has_changed = any(each.writes for each in histories)
-        contested: list[Identity] = []
 
         def edit(members: Members) -> Members:
             members = with_true_scopes(members, identities)
-            contested[:] = [] if was_lost else given_up(members, (each.identity for each in self._found()))
             for history in histories:
                 identity, outcome = history.target.identity, history.outcome()
                 line = members.get(identity, Member(outcome.api_version))
-                # A later run knows better, unless it does not know of the object at all.
-                is_theirs = identity in bundle.turn.lost and line.uid and not line.leaving
-                if is_theirs or (identity in contested and not outcome.changed):
-                    continue
                 earlier = bundle.at_start.get(identity, Member(""))
                 line = with_outcome(line, outcome, manager, was_creating=earlier.origin is Origin.CREATING)
                 if outcome.removes_itself and outcome.succeeded and outcome.uid:
@@ -124,11 +112,8 @@ class Recording:
             return members
 
         if was_lost:
-            bundle.start_over()
-        bundle.turn.covered.update(identities)
-        bundle.update(edit, ends_turn=ends_turn)
-        if contested:
-            raise another_run(contested[0])
+            bundle.restore_after_namespace_loss()
+        bundle.update(edit)
 
     def _note_recorded_run(self, job: Desired) -> None:
         record, live = self._bundle.record, self._snapshot.peek(job)
@@ -136,6 +121,3 @@ class Recording:
         version, succeeded = version_of(live) if live else "", bool(entry.ran_for) and not entry.unverified
         run = JobRun(entry.uid, version, succeeded, record.name, record.namespace, self._digest)
         self._journal.note_recorded_run(job, run)
-
-    def _found(self) -> list[Desired]:
-        return [self._journal[each].target for each in self._added]

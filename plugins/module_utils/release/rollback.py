@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -36,7 +35,7 @@ from ..plan.order import apply_tier
 from ..plan.outcome import Action, Report, RollbackReport
 from ..plan.ownership import CREATED
 from ..plan.removal import Candidate, OtherUsers, noted_in_record
-from ..plan.undo import is_applied_since, lines_before, restore_owners, restored_members, undo
+from ..plan.undo import is_applied_since, restore_owners, restored_members, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
 
@@ -76,8 +75,7 @@ class Rollback:
     def _is_overtaken(self) -> bool:
         """A later run may rely on what this one wrote and it found unchanged, so one sign of it stops all."""
         if self._bundle:
-            self._bundle.refresh(since=time.monotonic())
-            return bool(self._bundle.turn.lost)
+            return bool(self._written) and not self._bundle.regains_lease()
         signs = []
 
         def look(history: History) -> None:
@@ -156,17 +154,13 @@ class Rollback:
 
     def _attempt(self, target: Desired) -> None:
         history, journal = self._run[target], self._journal
-        current, seen_at = find_remains(self._context, target), time.monotonic()
+        current = find_remains(self._context, target)
         operation, remainder, restores = undo(history, current, self._manager)
         if not journal[target].writes and is_applied_since(history, current, self._manager):
             operation, remainder, restores = None, _LATER_RUN, False
         if operation:
             operation, objection = self._without_loss(operation)
             remainder, restores = (objection, False) if objection else (remainder, restores)
-        if self._bundle and (operation or restores):
-            self._bundle.reserve(target.identity, seen_at, lambda: [each.target.identity for each in self._written])
-            if self._bundle.turn.lost:
-                raise SlipwayError(_LATER_RUN)
         if current and (revision := revision_made_by(history, current)):
             self._failed_revisions[target.key] = revision
         if current and isinstance(operation, Delete):
@@ -218,20 +212,15 @@ class Rollback:
             bundle.drop_render()
         new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
 
-        earlier = lines_before(self._run.writes, bundle.record.identity)
-        undone = {key: line for key, line in earlier.items() if key not in staying}
-
         def edit(members: Members) -> Members:
-            if bundle.turn.lost:
-                return members
-            members = restored_members(members, undone, new_uids)
+            members = restored_members(members, bundle.at_start, staying, new_uids)
             # What a failed upgrade leaves is not in the input that is installed, so it is as if a prune had kept it.
             purpose = Purpose.APPLY if bundle.at_start else Purpose.ROLLBACK
             for key in kept.keys() & members.keys():
                 members[key] = noted_in_record(members[key], *kept[key], purpose)
             return members
 
-        bundle.update(edit, ends_turn=True)
+        bundle.update(edit)
 
     def _delete_stuck_pods(self, target: Desired) -> None:
         if revision := self._failed_revisions.get(target.key):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
+from ..bundles.record_store import OvertakenError
 from ..bundles.render import DamagedRenderError, SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
@@ -18,7 +20,6 @@ from ..manifests.load import Manifest
 from ..plan.desired import Desired, from_manifests
 from ..plan.hooks import hooks_for
 from ..plan.intent import Scope, intent_of
-from ..plan.membership import another_run
 from ..plan.outcome import Action, Report
 from ..plan.phases import Phase, Standing, phases_of
 from ..plan.release import check_not_helms
@@ -26,31 +27,34 @@ from ..plan.removal import OtherUsers
 from .given import Given, Neighbours
 from .hooks import run_hooks
 from .prune import Removal
+from .run import Run
 from .takeover import find_helm_release, releases_sharing, retire_helm_release
 
 
-class Teardown:
+class Teardown(Run):
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
-        self.context = context
-        self.given = given
+        self._intent = intent_of(context.policy, given.manifests, has_chart=given.chart is not None)
+        super().__init__(context, given, neighbours)
+        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+
+    def _begin(self, context: Context) -> None:
+        super()._begin(context)
         # An add-on whose objects are not known. It may want what this would delete, so nothing was done.
         self.blocker = ""
-        self._journal = context.journal
-        self._neighbours = neighbours
-        self._intent = intent_of(context.policy, given.manifests, has_chart=given.chart is not None)
-        self._wait = Wait(context)
+        self._wait = Wait(self.context)
         self._named: list[Desired] = []
-        self._bundle: Bundle | None = None
         self._saved: SavedRender | None = None
         self._prevented_losses: dict[Identity, str] = {}
-        self._journal.expect(from_manifests(given.manifests or ()))
-        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
+        self._journal.expect(from_manifests(self.given.manifests or ()))
 
     @property
     def failed(self) -> bool:
         return self._journal.failed
 
     def remove(self) -> None:
+        self._in_turn(self._remove, self._remove)
+
+    def _remove(self) -> None:
         if self._intent.is_empty:
             self.context.warn("The input has no objects, so nothing is deleted")
         with self.context.noting_failure():
@@ -63,6 +67,11 @@ class Teardown:
 
     def remove_what_was_kept(self) -> None:
         """The reason may have passed, as when a namespace was kept for an add-on that went later."""
+        # If another run has come since, what is in the bundle now is not this run's to remove.
+        with contextlib.suppress(OvertakenError):
+            self._remove_what_was_kept()
+
+    def _remove_what_was_kept(self) -> None:
         if any(each.action is Action.KEPT for each in self._journal):
             with self.context.noting_failure():
                 self._delete()
@@ -76,7 +85,7 @@ class Teardown:
         self.context.warn_of_kept(self._prevented_losses)
 
     def report(self) -> Report:
-        report = self._journal.report(self.context.policy.field_manager)
+        report = self._report()
         return replace(report, chart=self._saved.chart, previous_chart=self._saved.chart) if self._saved else report
 
     def _look(self, steps: dict[Phase, Callable[[], None]]) -> Standing:
@@ -84,14 +93,10 @@ class Teardown:
         context, chart = self.context, self.given.chart
         self._named = resolve(context, self.given.manifests or (), context.warn)
         self._journal.expect(self._named)
-        bundle = self._bundle = context.open_bundle()
+        bundle = self._bundle = self._open_bundle()
         self.blocker = self._neighbours.unknown() if bundle and bundle.members else ""
-        if bundle is None or self.blocker:
+        if bundle is None or self.blocker or self._intent.scope is Scope.NAMED:
             return Standing()
-        if self._intent.scope is Scope.NAMED:
-            bundle.cover(each.identity for each in self._named)
-            return Standing()
-        bundle.cover_all()
         if not bundle.has_render:
             if chart:
                 check_not_helms(
@@ -110,10 +115,10 @@ class Teardown:
         check_not_helms(helm, may_take_over=helm.is_installed and helm.uid == saved.takeover)
         hooks = self._hooks(bundle, saved)
         steps |= {
-            Phase.PRE_HOOKS: partial(self._run_hooks, bundle, "pre-delete", hooks, saved),
-            Phase.MARK_UNINSTALLING: partial(self._mark_uninstalling, bundle),
+            Phase.PRE_HOOKS: partial(self._run_hooks, "pre-delete", hooks, saved),
+            Phase.MARK_UNINSTALLING: partial(bundle.set_status, Status.UNINSTALLING),
             Phase.DELETE: partial(self._delete, hooks_for("post-delete", hooks)),
-            Phase.POST_HOOKS: partial(self._run_hooks, bundle, "post-delete", hooks, saved),
+            Phase.POST_HOOKS: partial(self._run_hooks, "post-delete", hooks, saved),
             Phase.RETIRE_HELM: partial(retire_helm_release, context, helm),
         }
         return Standing(saved.status, runs_hooks=bool(hooks), has_render=True, helm_has_release=helm.is_installed)
@@ -135,13 +140,8 @@ class Teardown:
         has_moved = any((each.release, each.namespace) == (saved.release, saved.namespace) for each in others)
         return () if has_moved else saved.delete_hooks
 
-    def _run_hooks(self, bundle: Bundle, event: str, hooks: Sequence[Manifest], saved: SavedRender) -> None:
-        bundle.demand([bundle.record.render_identity])
+    def _run_hooks(self, event: str, hooks: Sequence[Manifest], saved: SavedRender) -> None:
         run_hooks(self.context.but(namespace=saved.namespace), event, hooks, {})
-
-    def _mark_uninstalling(self, bundle: Bundle) -> None:
-        bundle.demand([bundle.record.render_identity])
-        bundle.set_status(Status.UNINSTALLING)
 
     def _drop_render(self, bundle: Bundle) -> None:
         if not (bundle.keeps_passwords and self._saved):
@@ -155,8 +155,6 @@ class Teardown:
         bundle, journal = self._bundle, self._journal
         named = [each for each in self._named if journal[each].verdict in (None, Action.KEPT)]
         recorded = dict(bundle.members) if bundle and self._intent.scope is Scope.BUNDLE else {}
-        if bundle and (added := recorded.keys() - bundle.at_start.keys()):
-            raise another_run(min(added))
         for key in (*(each.key for each in self._named), *([bundle.record.render_identity] if bundle else ())):
             recorded.pop(key, None)
         home = self._saved.namespace if self._saved else ""
@@ -180,4 +178,4 @@ class Teardown:
         if self._bundle:
             is_removed = self._intent.scope is Scope.BUNDLE and not self.blocker
             state = "failed" if self.failed else "removed" if is_removed else self._bundle.summary_at_start.state
-            self._bundle.end_turn(state, has_changed=self._journal.has_changed)
+            self._finish(state)

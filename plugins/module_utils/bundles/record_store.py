@@ -1,0 +1,259 @@
+"""One bundle's record in the cluster, and the lease in it.
+
+A run reads the record, waits until nobody holds the lease, and takes it with its first write. That write is accepted
+only if the record is still as the run has read it, which proves that no other run has written to the bundle since.
+Otherwise the run starts over. So an unchanged run writes nothing, and every run decides from what is really there.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
+from ..cluster.throttle import ahead_of_the_queue
+from ..common.errors import SlipwayError
+from ..common.lifeline import clean_ups
+from ..common.objects import Json, version_of
+from ..common.resources import CONFIG_MAPS
+from ..common.retry import backoff
+from ..common.threads import start_thread
+from ..common.time_limit import TimeLimit
+from ..plan.desired import bookkeeping
+from ..plan.membership import is_same_to_user
+from ..plan.operations import Create, Delete, Operation, Pin, Replace
+from ..plan.outcome import Action
+from .access import Access
+from .lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
+from .record import LABEL, Record, encode, record_of, with_summary
+
+Edit = Callable[[Record], Record]
+
+# Losing a race for an object is no failure, so the write is tried again even with `retry_timeout: 0`.
+MAX_RACES = 20
+_RACES = (Cause.STALE, Cause.ALREADY_EXISTS, Cause.NOT_FOUND)
+_MAX_POLL_SECONDS = 1
+# How long an interrupted run waits for its last writes. If they take longer, it leaves the lease to expire.
+_LAST_WRITES_SECONDS = 2
+
+# The runs of this process that have ended without being able to release their lease, as in an earlier item of a loop.
+_ended: set[str] = set()
+
+
+class OvertakenError(Exception):
+    """Another run has written to the bundle since this one read it. This one must start over, and does not fail."""
+
+
+class RecordStore:
+    def __init__(self, access: Access, name: str, namespace: str) -> None:
+        self.record = Record(name, namespace, {})
+        self.place = f"The record of bundle {name} (ConfigMap {self.record.identity.qualified_name})"
+        # Asked to create the record's namespace, and says whether it could.
+        self.provide_namespace: Callable[[str], bool] = lambda _name: False
+        self.is_held = False
+        # The lease expired, and another run has had it since.
+        self.is_lost = False
+        self._access = access
+        self._target = bookkeeping(CONFIG_MAPS, self.record.identity)
+        self._lock = threading.Lock()
+        self._stored: Json | None = None
+        # False after a write that failed, and may or may not have been stored.
+        self._is_current = True
+        self._is_overtaken = False
+        # What this run writes into the record. None in check mode, and where the record is only read.
+        self._lease: Lease | None = None
+        # When the last renewal was sent, by two clocks: the monotonic one stands still while a laptop sleeps.
+        self._renewed_at = (0.0, 0.0)
+        self._released = threading.Event()
+        self._writes_in_flight: set[object] = set()
+        self._retrying("read", lambda: self._read(may_be_prefetched=True))
+        self._members_at_start = self.record.members
+
+    def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
+        """Wait until no other run holds the lease. From then on, the first write takes it."""
+        seen, seen_at, polls = None, 0.0, 0
+        while (lease := lease_of(self._stored)) and lease.holder not in _ended:
+            if lease != seen:
+                seen, seen_at = lease, time.monotonic()
+            if lease.has_expired(self._access.now(), time.monotonic() - seen_at):
+                break
+            if time.monotonic() >= deadline:
+                raise SlipwayError(
+                    f"Another run is changing the bundle {self.record.name} ({lease}), and did not finish within "
+                    "`wait_timeout`. Nothing needs unlocking: run again when it is done."
+                )
+            while_waiting()
+            polls += 1
+            with self._access.activity(f"waiting for another run on the bundle {self.record.name}: {lease}"):
+                time.sleep(max(0, min(backoff(polls, cap=_MAX_POLL_SECONDS), deadline - time.monotonic())))
+                self._access.cluster.forget_prefetched()
+                self._retrying("read", self._read)
+        self._members_at_start = self.record.members
+        self._lease = Lease(secrets.token_hex(8), _user(), socket.gethostname(), self._access.timestamp(), 0)
+
+    def update(self, edit: Edit, *, releases: bool = False) -> None:
+        """Write the edited record if it differs. `edit` runs again if someone has changed the record meanwhile."""
+        self._retrying("written", lambda: self._swap(edit, releases=releases))
+
+    def hold(self, edit: Edit) -> None:
+        """Make sure of the lease, and write `edit` if the record has to be written for that."""
+        if self._lease and not self._is_valid():
+            self._retrying("written", lambda: self._swap(edit, renews=True))
+
+    @contextlib.contextmanager
+    def write_in_flight(self) -> Iterator[None]:
+        self._writes_in_flight.add(key := object())
+        try:
+            yield
+        finally:
+            self._writes_in_flight.remove(key)
+
+    def reread(self) -> None:
+        def step() -> None:
+            with self._lock:
+                self._read_again()
+
+        self._retrying("read", step)
+
+    def close(self) -> None:
+        """Stop renewing. A lease that could not be released then expires."""
+        self._note_released()
+        if self._lease and not (self._is_current and lease_of(self._stored) is None):
+            _ended.add(self._lease.holder)
+
+    def _swap(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
+        for races_left in reversed(range(MAX_RACES + 1)):
+            try:
+                with self._lock, ahead_of_the_queue():
+                    if not (renews and self._is_valid()):
+                        self._write(edit, releases=releases, renews=renews)
+                return
+            except ClusterError as error:
+                # Outside the lock, since whoever creates the namespace may need the record.
+                is_cured = error.cause in NAMESPACE_GONE and self.provide_namespace(self.record.namespace)
+                if not (races_left and (is_cured or error.cause in _RACES)):
+                    raise
+
+    def _write(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
+        if not self._is_current:
+            self._read_again()
+        record = edit(self.record)
+        # Without a record there is no lease: its namespace has yet to be created, or the teardown has deleted it.
+        needs_renewal = renews and (self._stored is not None or self.is_lost or self._is_overtaken)
+        if record == self.record and not needs_renewal and not (releases and self.is_held):
+            return
+        if self.is_lost:
+            raise lost_lease(self.record.name)
+        if self._is_overtaken:
+            raise OvertakenError
+        lease = self._lease._replace(renewed_at=self._access.now()) if self._lease and not releases else None
+        sent_at, self._is_current = (time.monotonic(), time.time()), False
+        if not (lease and record.members):
+            # If the reply is lost, the missing lease must not look as if another run had taken it.
+            self._note_released()
+        try:
+            reply = self._access.write(self._operation(record, lease))
+        except ClusterError as error:
+            if self._stored and error.cause in NAMESPACE_GONE:
+                # The record has gone with its namespace, and the edit may have nothing left to write.
+                raise ClusterError(Cause.STALE, str(error)) from None
+            raise
+        self.record, self._stored, self._is_current = record, reply.body if record.members else None, True
+        if lease and record.members:
+            self._renewed_at = sent_at
+            self._note_held()
+
+    def _operation(self, record: Record, lease: Lease | None) -> Operation:
+        stored, identity = self._stored, record.identity
+        is_change = not is_same_to_user(record.members, self._members_at_start)
+        if not record.members:
+            return Delete(self._target, Action.DELETED if is_change else None, before=stored, pin=Pin.VERSION)
+        content = with_lease(with_summary(encode(record.members, self.place, stored), record.summary), lease)
+        if stored:
+            return Replace(self._target, Action.UPDATED if is_change else None, {**stored, **content}, stored)
+        metadata = {"name": identity.name, "namespace": identity.namespace, "labels": {LABEL: record.name}}
+        return Create(self._target, Action.CREATED, {**self._target.body, "metadata": metadata, **content})
+
+    def _read(self, *, may_be_prefetched: bool = False) -> None:
+        stored = self._access.cluster.find(self._target, may_be_prefetched=may_be_prefetched)
+        self.record = record_of(stored) if stored else Record(self.record.name, self.record.namespace, {})
+        self._stored, self._is_current = stored, True
+
+    def _read_again(self) -> None:
+        """Read the record, and conclude from it whether this run still has its turn."""
+        earlier = self._stored and version_of(self._stored)
+        self._read()
+        lease = lease_of(self._stored)
+        if self._lease is None:
+            return
+        if lease and lease.holder == self._lease.holder:
+            self._note_held()
+        elif self.is_held:
+            # While the lease was valid, no other run can have deleted the record. It went with its namespace.
+            self.is_lost = self._stored is not None or not self._is_valid()
+            self._note_released()
+        elif earlier != (self._stored and version_of(self._stored)):
+            self._is_overtaken = True
+
+    def _is_valid(self) -> bool:
+        age = max(time.monotonic() - self._renewed_at[0], time.time() - self._renewed_at[1])
+        return self.is_held and age < VALID_SECONDS
+
+    def _note_held(self) -> None:
+        if not self.is_held:
+            self.is_held, released = True, threading.Event()
+            self._released = released
+            clean_ups.add(self._release_at_exit)
+            start_thread(lambda: self._keep_renewing(released))
+
+    def _note_released(self) -> None:
+        self.is_held = False
+        self._released.set()
+        clean_ups.discard(self._release_at_exit)
+
+    def _keep_renewing(self, released: threading.Event) -> None:
+        """A renewal that fails is tried again soon. If all fail, the run's next write finds out why."""
+        while not released.wait(RENEW_SECONDS / 6):
+            if time.monotonic() - self._renewed_at[0] >= RENEW_SECONDS:
+                with contextlib.suppress(SlipwayError), TimeLimit(0).applied(), self._lock, ahead_of_the_queue():
+                    if not released.is_set():
+                        self._write(lambda record: record, renews=True)
+
+    def _release_at_exit(self) -> None:
+        """On Ctrl-C or SIGTERM. It takes no lock, which the interrupted thread may hold."""
+        deadline = time.monotonic() + _LAST_WRITES_SECONDS
+        while self._writes_in_flight and time.monotonic() < deadline:
+            time.sleep(0.01)
+        for _race in range(0 if self._writes_in_flight else 3):
+            with contextlib.suppress(SlipwayError), TimeLimit(0).applied(), ahead_of_the_queue():
+                stored = self._access.cluster.find(self._target)
+                lease = lease_of(stored)
+                if stored and lease and self._lease and lease.holder == self._lease.holder:
+                    self._access.write(Replace(self._target, None, with_lease(stored, None), stored))
+                return
+
+    def _retrying(self, verb: str, step: Callable[[], None]) -> None:
+        try:
+            self._access.retry(f"keeping the record of bundle {self.record.name}", step)
+        except ClusterError as error:
+            hint = "; `bundle_namespace` sets where it is kept" if error.cause is Cause.FORBIDDEN else ""
+            raise ClusterError(error.cause, f"{self.place} cannot be {verb}: {error}{hint}") from None
+
+
+def lost_lease(bundle: str) -> SlipwayError:
+    return SlipwayError(
+        f"this run could not renew its lease on the bundle {bundle}, and another run has had it since; run again"
+    )
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run with a uid that has no name.
+        return "an unknown user"
