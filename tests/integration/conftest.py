@@ -52,6 +52,13 @@ def proxy(cluster):
 
 
 @pytest.fixture
+def other_proxy(cluster):
+    """For a second run."""
+    with cluster.proxy() as proxy:
+        yield proxy
+
+
+@pytest.fixture
 def engine(proxy, namespace):
     """Works in the test's namespace, through the proxy."""
     return Engine(kubeconfig=proxy.kubeconfig, namespace=namespace)

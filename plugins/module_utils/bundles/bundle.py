@@ -11,7 +11,7 @@ from ..common.objects import Identity
 from ..plan.desired import Desired
 from .access import Access
 from .record import Member, Members, Record, Summary
-from .record_store import OvertakenError, RecordStore, lost_lease
+from .record_store import OvertakenError, RecordStore
 from .render import ADVICE, DamagedRenderError, SavedRender, Status
 from .render_store import RenderStore
 
@@ -92,8 +92,6 @@ class Bundle:
         with contextlib.suppress(SlipwayError, OvertakenError):
             self.store.update(concluded, releases=True)
         self.store.close()
-        if self.store.is_lost and state != "failed":
-            raise lost_lease(self.record.name)
 
     # The saved render
 

@@ -148,14 +148,14 @@ class RecordStore:
         if record == self.record and not needs_renewal and not (releases and self.is_held):
             return
         if self.is_lost:
-            raise lost_lease(self.record.name)
+            raise SlipwayError(
+                f"this run could not renew its lease on the bundle {self.record.name} in time, and another run has "
+                "had it since; run again"
+            )
         if self._is_overtaken:
             raise OvertakenError
         lease = self._lease._replace(renewed_at=self._access.now()) if self._lease and not releases else None
         sent_at, self._is_current = (time.monotonic(), time.time()), False
-        if not (lease and record.members):
-            # If the reply is lost, the missing lease must not look as if another run had taken it.
-            self._note_released()
         try:
             reply = self._access.write(self._operation(record, lease))
         except ClusterError as error:
@@ -167,6 +167,8 @@ class RecordStore:
         if lease and record.members:
             self._renewed_at = sent_at
             self._note_held()
+        else:
+            self._note_released()
 
     def _operation(self, record: Record, lease: Lease | None) -> Operation:
         stored, identity = self._stored, record.identity
@@ -194,8 +196,9 @@ class RecordStore:
         if lease and lease.holder == self._lease.holder:
             self._note_held()
         elif self.is_held:
-            # While the lease was valid, no other run can have deleted the record. It went with its namespace.
-            self.is_lost = self._stored is not None or not self._is_valid()
+            # While the lease is valid, no other run takes it. Then the record has gone with its namespace, or this run
+            # has released the lease and the reply was lost, after which another run may have come.
+            self.is_lost, self._is_overtaken = not self._is_valid(), self._stored is not None
             self._note_released()
         elif earlier != (self._stored and version_of(self._stored)):
             self._is_overtaken = True
@@ -243,12 +246,6 @@ class RecordStore:
         except ClusterError as error:
             hint = "; `bundle_namespace` sets where it is kept" if error.cause is Cause.FORBIDDEN else ""
             raise ClusterError(error.cause, f"{self.place} cannot be {verb}: {error}{hint}") from None
-
-
-def lost_lease(bundle: str) -> SlipwayError:
-    return SlipwayError(
-        f"this run could not renew its lease on the bundle {bundle}, and another run has had it since; run again"
-    )
 
 
 def _user() -> str:

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from ..bundles.bundle import Bundle
 from ..bundles.record_store import MAX_RACES, OvertakenError
-from ..common.errors import SlipwayError
 from ..engine.context import Context
 from ..plan.outcome import Action, Report
 from .given import Given, Neighbours
@@ -79,10 +78,7 @@ class Run:
 
     def _finish(self, state: str) -> None:
         if self._bundle:
-            try:
-                self._bundle.finish(state, has_changed=self._journal.has_changed)
-            except SlipwayError as error:
-                self._journal.problems.append(str(error))
+            self._bundle.finish(state, has_changed=self._journal.has_changed)
 
     def _report(self) -> Report:
         """Return what the last attempt did, with the changes that earlier ones had made."""

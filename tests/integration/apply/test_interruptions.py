@@ -7,6 +7,7 @@ import pytest
 from support.engine import in_background
 from support.interruptions import CutOff, Pause
 from support.objects import config_map, deployment, manifest
+from support.releases import names
 
 SETS = {side: [config_map(f"{side}{number}") for number in range(12)] for side in "ab"}
 MOMENTS = {
@@ -29,40 +30,6 @@ def cut_short(cut_off, requests, run, *bodies, **options):
     run(*bodies, retry_timeout=0, fails=None, **options)
     was_cut, cut_off.remaining = cut_off.remaining < 0, None
     return was_cut
-
-
-@pytest.fixture
-def whole(api, namespace):
-    """The sides of SETS that the cluster has all of."""
-
-    def sides():
-        names = {each["metadata"]["name"] for each in api.list("v1", "ConfigMap", namespace)}
-        return {side for side, bodies in SETS.items() if all(body["metadata"]["name"] in names for body in bodies)}
-
-    return sides
-
-
-@pytest.fixture
-def start(cluster, app, proxy):
-    """Starts one of two runs, and returns once it is held. The function that it returns lets the run end."""
-    with cluster.proxy() as second:
-        proxies, pauses = [proxy, second], []
-
-        def begin(moment, *bodies, **options):
-            own, pause = proxies.pop(), Pause(*moment)
-            pauses.append(pause)
-            own.intercept(pause)
-            run = in_background(app.apply, *bodies, kubeconfig=own.kubeconfig, concurrency=3, fails=None, **options)
-            pause.wait_for(run)
-            return pause.resume, run
-
-        yield begin
-        for pause in pauses:
-            pause.resume()
-
-
-def assert_won_or_says_why(result):
-    assert not result["failed"] or "another run" in result["msg"].lower(), result["msg"]
 
 
 @pytest.mark.parametrize("manager", ["extras", "slipway"])
@@ -99,56 +66,20 @@ def test_wherever_a_prune_is_cut_off_the_next_run_is_not_blocked(app, cut_off, l
 
 
 @pytest.mark.parametrize("moment", MOMENTS.values(), ids=MOMENTS)
-def test_two_prunes_in_step_leave_one_set_whole(app, start, whole, moment):
+@pytest.mark.parametrize("first", [{"definition": SETS["a"]}, {"state": "absent"}], ids=["prune", "teardown"])
+def test_two_runs_that_delete_each_others_objects_both_succeed_and_leave_no_mixture(
+    app, other_proxy, api, namespace, moment, first
+):
     app.apply(*SETS["a"], *SETS["b"])
-    runs = {side: start(moment, *bodies) for side, bodies in SETS.items()}
-    for resume, _run in runs.values():
-        resume()
-    results = {side: run.result() for side, (_resume, run) in runs.items()}
-    assert whole(), [result["msg"] for result in results.values()]
-    for result in results.values():
-        assert_won_or_says_why(result)
-    winners = {side for side, result in results.items() if not result["failed"]}
-    assert not winners or winners & whole()
+    pause = Pause(*moment)
+    other_proxy.intercept(pause)
+    slow = in_background(app.apply, **first, kubeconfig=other_proxy.kubeconfig, concurrency=3)
+    pause.wait_for(slow)
+    quick = in_background(app.apply, *SETS["b"])
+    pause.resume()
+    assert slow.result()["changed"] and quick.result()["changed"]
 
-
-@pytest.mark.parametrize("moment", MOMENTS.values(), ids=MOMENTS)
-def test_a_prune_that_is_overtaken_by_another_leaves_one_set_whole(app, start, whole, moment):
-    app.apply(*SETS["a"], *SETS["b"])
-    resume, slow = start(moment, *SETS["a"])
-    quick = app.apply(*SETS["b"], fails=None)
-    assert quick["failed"] or "b" in whole()
-    resume()
-    assert slow.result()["failed"] or "a" in whole()
-    assert whole()
-    assert_won_or_says_why(quick)
-    assert_won_or_says_why(slow.result())
-    app.apply(*SETS["a"])
-    assert whole() == {"a"}
-
-
-@pytest.mark.parametrize("moment", MOMENTS.values(), ids=MOMENTS)
-def test_a_teardown_that_is_overtaken_by_an_install_does_not_undo_half_of_it(app, start, whole, live, moment):
-    app.apply(*SETS["a"])
-    resume, teardown = start(moment, state="absent")
-    install = app.apply(*SETS["a"], *SETS["b"], fails=None)
-    assert install["failed"] or whole() == {"a", "b"}
-    resume()
-    assert_won_or_says_why(install)
-    assert_won_or_says_why(teardown.result())
-    left = [body for body in (*SETS["a"], *SETS["b"]) if live(body)]
-    assert install["failed"] or teardown.result()["failed"] or len(left) in (0, 24)
-    app.apply(state="absent")
-    assert not any(map(live, left))
-
-
-@pytest.mark.parametrize("writes", [0, 1, 6])
-def test_an_install_that_is_overtaken_by_a_teardown_is_whole_or_fails(app, start, whole, live, writes):
-    app.apply(*SETS["a"])
-    resume, install = start((lambda request: request.is_write, writes), *SETS["a"], *SETS["b"])
-    assert_won_or_says_why(app.apply(state="absent", fails=None))
-    resume()
-    assert_won_or_says_why(install.result())
-    assert install.result()["failed"] or whole() == {"a", "b"}
-    app.apply(state="absent")
-    assert not any(map(live, (*SETS["a"], *SETS["b"])))
+    left = names(api, "ConfigMap", namespace) - {"slipway-bundle-app"}
+    assert left in [
+        {each["metadata"]["name"] for each in bodies} for bodies in (first.get("definition", ()), SETS["b"])
+    ]

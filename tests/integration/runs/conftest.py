@@ -1,6 +1,7 @@
 import pytest
 
 from support.releases import Chart
+from support.separate_run import SHORT_LEASE
 
 
 @pytest.fixture
@@ -15,6 +16,6 @@ def chart(tmp_path, helm):
 
 
 @pytest.fixture
-def other_proxy(cluster):
-    with cluster.proxy() as proxy:
-        yield proxy
+def short_lease(monkeypatch):
+    for module, name, value in SHORT_LEASE:
+        monkeypatch.setattr(module, name, value)

@@ -1,4 +1,4 @@
-"""A run gives way to a later one: it neither overwrites nor rolls back what that has done or relies on."""
+"""A rollback leaves what others have done since, and runs that agree do not get in each other's way."""
 
 import contextlib
 import threading
@@ -10,7 +10,6 @@ from support.addons import refused
 from support.engine import actions, assert_unchanged, in_background, reasons
 from support.interruptions import Pause
 from support.objects import config_map, deployment, encoded, secret
-from support.releases import one_helm, only_if
 
 A, EXTRA = config_map("a"), config_map("extra")
 
@@ -39,17 +38,12 @@ def waiting(request):
     return request.is_watch
 
 
-def writing(path):
-    return lambda request: request.is_write and request.path.endswith(path)
-
-
 def value(text):
     return config_map("a", {"key": text})
 
 
-@pytest.mark.parametrize("bundle", ["app", None])
-def test_a_rollback_leaves_the_fix_of_a_later_run(app, held, live, proxy, bundle):
-    app = app.but(bundle=bundle, prune=bool(bundle), rollback=True, wait=True)
+def test_a_rollback_with_no_bundle_leaves_the_fix_of_a_later_run(engine, held, live, proxy):
+    app = engine.but(rollback=True, wait=True)
     app.apply(value("old"), config_map("b", {"key": "old"}))
     same = [config_map("b", {"key": "new"}), EXTRA]
     stuck = deployment("stuck", "unready")
@@ -60,58 +54,6 @@ def test_a_rollback_leaves_the_fix_of_a_later_run(app, held, live, proxy, bundle
     assert bad.result()["failed"]
     assert reasons(bad.result())["extra"] == "not rolled back: a later run has come since"
     assert_unchanged(app, proxy, value("fixed"), *same)
-
-
-def test_a_rollback_leaves_what_a_later_run_found_unchanged(app, held, proxy):
-    app = app.but(rollback=True)
-    app.apply(value("old"))
-    bodies = [value("new"), EXTRA, deployment("slow", "unready")]
-
-    with held(waiting, app.apply, *bodies, wait=True, wait_timeout=1):
-        assert not app.apply(*bodies)["changed"]
-
-    assert_unchanged(app, proxy, *bodies)
-
-
-@one_helm
-def test_a_rollback_leaves_the_render_and_the_record_of_a_later_run(app, chart, held, proxy):
-    login = secret("login", {"password": "{{ randAlphaNum 24 }}"})
-    chart.templates(login, only_if(".Values.extra", EXTRA), only_if(".Values.bad", deployment("stuck", "unready")))
-    app = app.but(rollback=True, wait=True)
-    app.apply(helm=chart())
-
-    with held(waiting, app.apply, helm=chart({"extra": True, "bad": True}), wait_timeout=1):
-        app.apply(helm=chart({"extra": True}))
-
-    assert_unchanged(app, proxy, helm=chart({"extra": True}))
-
-
-@pytest.mark.parametrize("later", ["old", "newest"])
-def test_an_update_that_is_on_its_way_does_not_undo_a_later_run(app, held, live, later):
-    app.apply(value("old"))
-
-    with held(writing("/configmaps/a"), app.apply, value("new")) as slow:
-        app.apply(value(later))
-
-    assert "another run is changing this bundle" in slow.result()["msg"]
-    assert live(A)["data"] == {"key": later}
-
-
-def test_a_creation_that_is_on_its_way_does_not_undo_a_later_run(app, held, live):
-    with held(writing("/configmaps/a"), app.apply, value("new")):
-        app.apply(value("newest"))
-
-    assert live(A)["data"] == {"key": "newest"}
-
-
-def test_a_prune_spares_what_a_later_run_wants(app, held, live):
-    app.apply(value("old"), EXTRA)
-
-    with held(writing("/configmaps/a"), app.apply, value("new")) as slow:
-        app.apply(value("new"), EXTRA)
-
-    assert actions(slow.result()) == {"a": "unchanged", "extra": "kept"}
-    assert live(EXTRA)
 
 
 @pytest.mark.parametrize("options", [{"prune": True}, {"prune": False}], ids=["the same input", "their own objects"])

@@ -1,22 +1,26 @@
-"""Two runs on one bundle, interleaved at random, with charts, rollbacks, kills and lost replies."""
+"""Two runs on one bundle, with charts, rollbacks, lost replies, kills, stops, outages and wrong clocks."""
 
 import itertools
 import random
+import signal
+import threading
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
-from sandbox import LoseReply
+from sandbox import LoseReply, Reset
 from support.addons import refused
 from support.engine import in_background
-from support.interruptions import CutOff, Pause
+from support.interruptions import Pause
 from support.objects import config_map, secret
 from support.releases import hook, names, one_helm, only_if
+from support.separate_run import result_of, start_apply
 
 NAMES = [f"n{number}" for number in range(5)]
-RECORD = "slipway-bundle-app"
 # Every input also puts one key into someone else's ConfigMap.
 PART = config_map("theirs", {"ours": "1"})
+TROUBLES = ("none", "kill", "stop", "outage")
 
 
 class Wish(NamedTuple):
@@ -47,8 +51,11 @@ def losing_replies(chance):
 
 
 @one_helm
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(3, 24))])
-def test_no_run_undoes_a_later_one_and_a_rerun_converges(app, chart, api, namespace, proxy, other_proxy, live, seed):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(1, 12))])
+def test_the_result_is_that_of_one_run_after_the_other(
+    app, chart, api, namespace, proxy, other_proxy, live, record, short_lease, seed
+):
     chance = random.Random(seed)
     members = (only_if(f".Values.{name}", config_map(name, {"key": f"{{{{ .Values.{name} }}}}"})) for name in NAMES)
     login = secret("login", {"password": "{{ randAlphaNum 16 }}"})
@@ -60,40 +67,44 @@ def test_no_run_undoes_a_later_one_and_a_rerun_converges(app, chart, api, namesp
     def values():
         return {name: body["data"]["key"] for name in NAMES if (body := live(config_map(name)))}
 
-    def password():
-        return (live(login) or {}).get("data")
-
-    for step in range(10):
+    for step, trouble in enumerate(chance.sample(TROUBLES * 2, 8)):
         first, second = Wish.random(chance), Wish.random(chance)._replace(is_refused=False)
-        moment, is_killed = chance.randrange(3, 30), chance.random() < 0.3
-        story = f"step {step}: {first} is held at request {moment}{' and killed' * is_killed}, for {second}"
-        pause, cut_off = Pause(lambda _request: True, moment), CutOff()
-        for each, hooks in ((other_proxy, (pause, cut_off, losing_replies(chance))), (proxy, [losing_replies(chance)])):
-            each.clear()
+        moment, offset = chance.randrange(6), chance.choice([-3600, 0, 3600])
+        story = f"step {step}: {first} meets {trouble!r} at write {moment}, its clock off by {offset}, beside {second}"
+        outage, pause = threading.Event(), Pause(lambda request: request.is_write, moment)
+        faults = (lambda _request, outage=outage: Reset() if outage.is_set() else None, pause, losing_replies(chance))
+        for each, hooks in ((other_proxy, faults), (proxy, [losing_replies(chance)])):
             for fault in (None, *hooks):
                 each.intercept(fault)
-        slow = app.but(kubeconfig=other_proxy.kubeconfig, concurrency=1, retry_timeout=0 if is_killed else 5)
-        run = in_background(slow.apply, **first.options(chart), fails=None)
-        pause.wait_for(run)
-        seen = [each for each in other_proxy.requests if each.status and RECORD in f"{each.path}{each.body}"]
+        other_proxy.clear()
+        slow = app.but(kubeconfig=other_proxy.kubeconfig, concurrency=1, retry_timeout=60)
+        process = start_apply(slow, clock_offset=offset, **first.options(chart))
+        try:
+            pause.wait_for(SimpleNamespace(done=lambda process=process: process.poll() is not None))
+            if trouble in ("kill", "stop"):
+                process.send_signal(signal.SIGKILL if trouble == "kill" else signal.SIGSTOP)
+            if trouble == "outage":
+                outage.set()
+            later = in_background(app.apply, **second.options(chart), fails=None)
+            pause.resume()
+            assert not later.result()["failed"], f"{story}: {later.result()['msg']}"
+            outage.clear()
+            process.send_signal(signal.SIGCONT)
+            result = None if trouble == "kill" else result_of(process)
+        finally:
+            process.kill()
+            process.communicate()
 
-        result = app.apply(**second.options(chart), fails=None)
-        assert not result["failed"], f"{story}: {result['msg']}"
-        left = password()
-        cut_off.remaining = chance.randrange(6) if is_killed else None
-        pause.resume()
-        story += f"\n{run.result()['msg']}"
-
-        # A run that had not begun to write is the later one, unless the record shows it what it has missed.
-        if any(each.is_write for each in seen) or (seen and proxy.writes()):
-            assert second.values.items() <= values().items(), story
-            assert second.form != "chart" or password() == left, story
+        story += f"\n{result and result['msg']}"
+        has_lost_its_turn = result is None or "another run has had it" in result["msg"]
+        assert has_lost_its_turn or result["failed"] == (first.is_refused and first.form != "teardown"), story
+        # Both may have begun at once. A run that was refused and not rolled back leaves a mixture.
+        if has_lost_its_turn and record() and "lease" not in record()["data"]:
+            assert values() == second.values, story
+        elif result and not (result["failed"] and not first.rollback):
+            assert values() in (second.values, *([] if result["failed"] else [first.values])), story
         assert (live(stranger), live(PART)["metadata"]["uid"], live(PART)["data"]["their"]) == (stranger, theirs, "1")
-
         proxy.intercept(None)
-        if is_killed:
-            # Only its own rerun can know of a creation that was on its way when the second run dropped that line.
-            app.apply(**first._replace(is_refused=False).options(chart))
         app.apply(**second.options(chart))
         assert values() == second.values, story
         assert not app.apply(**second.options(chart))["changed"], story

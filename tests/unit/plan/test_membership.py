@@ -1,16 +1,12 @@
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
-from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.membership import (
     Finding,
-    as_leaving,
-    given_up,
     with_input,
     with_outcome,
     with_true_scopes,
-    without_members,
 )
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Action, Outcome
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS, Ownership
@@ -58,24 +54,3 @@ def test_the_input_takes_a_marked_line_back_with_its_unknown_keys(found):
 def test_a_line_loses_its_namespace_if_the_kind_has_none():
     unscoped = NEW._replace(namespace="")
     assert with_true_scopes({OLD: OURS, NEW: OURS}, [unscoped]) == {OLD: OURS, unscoped: OURS}
-
-
-def test_only_what_is_to_go_is_marked():
-    assert as_leaving({OLD: OURS, NEW: OURS}, {OLD: OURS}, [NEW]) == {OLD: LEAVING, NEW: OURS}
-    assert given_up({OLD: LEAVING, NEW: OURS}, [OLD, NEW]) == [OLD]
-
-
-@pytest.mark.parametrize(
-    "members",
-    [{OLD: OURS, NEW: LEAVING}, {OLD: OURS}, {OLD: OURS._replace(uid="u2"), NEW: OURS}],
-    ids=["ours is marked", "ours is deleted", "theirs is created anew"],
-)
-def test_marking_fails_if_another_run_disagrees(members):
-    with pytest.raises(SlipwayError, match="another run is changing this bundle"):
-        as_leaving(members, {OLD: OURS}, [NEW])
-
-
-def test_a_deleted_object_is_forgotten_unless_another_run_wants_it():
-    assert without_members({OLD: LEAVING, NEW: OURS}, {OLD: LEAVING}) == {NEW: OURS}
-    for line in (OURS, LEAVING._replace(uid="u2")):
-        assert without_members({OLD: line}, {OLD: LEAVING}) == {OLD: line}

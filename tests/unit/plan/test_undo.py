@@ -2,17 +2,16 @@ import random
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, encode
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.resources import CONFIG_MAPS
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired, bookkeeping
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.journal import Journal, Write
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Create, Delete, Replace, Reply
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Create, Delete, Reply
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Action
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.undo import (
     Undo,
     is_applied_since,
-    lines_before,
     restored_members,
     undo,
 )
@@ -126,18 +125,11 @@ def test_only_our_own_manager_with_other_values_shows_a_later_run(current, is_lo
     assert is_applied_since(history((OLD, NEW), is_lost=is_lost), current, "slipway") is expected
 
 
-def test_the_record_goes_back_only_in_the_lines_that_the_run_changed():
-    def record(members):
-        return manifest("ConfigMap", "record", metadata={"namespace": "shop"}, **encode(members, "the record"))
-
+def test_the_record_goes_back_apart_from_what_stays():
     line = Member("v1", "u1", origin=Origin.CREATED)
-    kept, pruned, new, theirs = (Identity("", "Secret", "shop", name) for name in ("kept", "pruned", "new", "theirs"))
-    marked = {kept: line._replace(run="ours"), pruned: line._replace(leaving=True), new: line}
-    now = {kept: line, new: line._replace(uid="u2"), theirs: line}
-    target = bookkeeping(CONFIG_MAPS, identity_of(record({})))
-    sides = [({kept: line, pruned: line}, marked), ({**marked, theirs: line}, now)]
-    writes = [Write(Replace(target, None, record(after), record(before)), None) for before, after in sides]
+    same, pruned, new, kept = (Identity("", "Secret", "shop", name) for name in ("same", "pruned", "new", "kept"))
+    now = {same: line._replace(api_version="v2"), new: line, kept: line}
 
-    restored = restored_members(now, lines_before(writes, target.identity), {pruned: "u3"})
+    restored = restored_members(now, {same: line, pruned: line}, [kept], {pruned: "u3"})
 
-    assert restored == {kept: line, pruned: line._replace(uid="u3"), theirs: line}
+    assert restored == {same: line, pruned: line._replace(uid="u3"), kept: line}
