@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..common.feedback import Feedback
-from ..common.objects import Json
+from ..common.objects import Identity, Json
 from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery
@@ -22,6 +22,8 @@ class Session:
         self.secrets = feedback.secrets
         # The field manager of each namespace that `create_namespace` has made during this task, by uid.
         self.created_namespaces: dict[str, str] = {}
+        # The workloads with claims that this task has decided to delete, in any of its add-ons.
+        self.deleted_workloads: dict[Identity, Json] = {}
 
     def close(self) -> None:
         self.feedback.is_unreachable |= self.client.is_unreachable

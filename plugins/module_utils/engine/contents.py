@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import RetryableError
-from ..common.objects import Json, built_in_kind_of, dig, is_terminating
+from ..common.objects import (
+    Identity,
+    Json,
+    built_in_kind_of,
+    dig,
+    group_of,
+    identity_of,
+    is_terminating,
+    mappings,
+    uid_of,
+)
 from ..common.resources import Resource
 from ..common.retry import retrying
 from ..common.text import some
@@ -20,6 +32,8 @@ _CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", name
 _DERIVED_KINDS = ("Event", "Endpoints", "PodMetrics")
 # The first list of a new kind is refused while the server fills its cache.
 _MIN_TIMEOUT = 5
+# An operator's resource may own a StatefulSet, which owns a pod, which owns a claim.
+_MAX_OWNERS_BETWEEN = 4
 
 
 def list_contents(context: Context, live: Json, own: Own, *, is_decisive: bool) -> Contents:
@@ -47,15 +61,45 @@ def list_resources(context: Context, crd: Json) -> list[Json]:
     )
 
 
-def list_claims(context: Context, namespace: str) -> set[str] | None:
-    """Return the names of the namespace's claims, or None if the user may not list them."""
+def list_claims(context: Context, namespace: str) -> list[Json] | None:
+    """Return the claims of a namespace, or of all if it is empty. Return None if the user may not list them."""
+    claims = _list_if_allowed(context, _CLAIMS, namespace)
+    return claims and [each for each in claims if not is_terminating(each)]
+
+
+def claims_owned_by(context: Context, owners: Sequence[Json]) -> dict[Identity, list[Identity]]:
+    """Return the claims that the garbage collector would delete after each of these objects."""
+    roots, owned = {uid_of(each): identity_of(each) for each in owners}, defaultdict(list)
+
+    @cache
+    def by_uid(api_version: str, kind: str, namespace: str) -> dict[str, Json]:
+        find = partial(context.session.discovery.in_any_version, group_of(api_version), kind, api_version)
+        resource = context.retry("asking the API server for its kinds", find)
+        return {uid_of(each): each for each in (resource and _list_if_allowed(context, resource, namespace)) or ()}
+
+    def roots_of(body: Json, depth: int = 0) -> Iterator[Identity]:
+        for owner in mappings(body, "metadata", "ownerReferences"):
+            if owner["uid"] in roots:
+                yield roots[owner["uid"]]
+            elif depth < _MAX_OWNERS_BETWEEN:
+                listed = by_uid(owner["apiVersion"], owner["kind"], identity_of(body).namespace)
+                yield from roots_of(listed.get(owner["uid"], {}), depth + 1)
+
+    namespaces = {each.namespace for each in roots.values()}
+    for namespace in [""] if "" in namespaces else sorted(namespaces):
+        for claim in list_claims(context, namespace) or ():
+            for root in set(roots_of(claim)):
+                owned[root].append(identity_of(claim))
+    return dict(owned)
+
+
+def _list_if_allowed(context: Context, resource: Resource, namespace: str) -> list[Json] | None:
     try:
-        claims = context.retry("listing claims", partial(context.cluster.items, _CLAIMS, namespace, {}))
+        return context.retry(f"listing {resource.plural}", partial(context.cluster.items, resource, namespace, {}))
     except ClusterError as error:
         if error.cause is not Cause.FORBIDDEN:
             raise
         return None
-    return {each["metadata"]["name"] for each in claims if not is_terminating(each)}
 
 
 def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) -> Contents:

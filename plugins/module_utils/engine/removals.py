@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..common.objects import Identity, dig, is_terminating, uid_of
+from ..bundles.record import Record
+from ..common.objects import Identity, Json, dig, identity_of, is_terminating, uid_of
+from ..common.resources import WORKLOADS
 from ..common.text import some
 from ..common.threads import for_each
 from ..plan.affected import Contents, Purpose
 from ..plan.change import Change, Verb
 from ..plan.claims import fate_of_claims, uses_claims
 from ..plan.contents import Own
+from ..plan.desired import bookkeeping
 from ..plan.removal import Candidate, OtherUsers, Surroundings, decide_removals
-from .contents import list_claims, list_contents
+from .contents import claims_owned_by, list_claims, list_contents
 from .context import Context
 
 
 def plan_removals(
-    context: Context, bundle: Bundle | None, candidates: Sequence[Candidate], users: OtherUsers, purpose: Purpose
+    context: Context,
+    bundle: Bundle | None,
+    candidates: Sequence[Candidate],
+    users: OtherUsers,
+    purpose: Purpose,
+    removed_too: Sequence[Record] = (),
 ) -> list[Change]:
-    """Call it before the first deletion, after which the cluster no longer shows what belonged to the bundle."""
+    """Call it before the first deletion, after which the cluster no longer shows what belonged to the bundle.
+
+    `removed_too` are the other bundles that the same run tears down.
+    """
     policy = context.policy
-    # A rollback follows so soon after a StatefulSet's creation that a list of claims would prove nothing.
-    claims = {} if purpose is Purpose.ROLLBACK else _list_claims(context, candidates)
-    around = Surroundings(claims=claims, has_chart=bool(bundle and bundle.has_render))
+    around = _surroundings(context, candidates, purpose, removed_too)._replace(
+        has_chart=bool(bundle and bundle.has_render)
+    )
     changes = decide_removals(candidates, users, policy, purpose, around)
     # A Namespace that only its tenants hold may go in a later pass, when the workloads with claims in it are gone.
     is_deleting = any(change.verb is Verb.DELETE for change in changes)
@@ -44,19 +56,45 @@ def plan_removals(
 
         for_each(containers, read, workers=policy.concurrency)
         changes = decide_removals(candidates, users, policy, purpose, around._replace(contents=contents))
+    for each, change in zip(candidates, changes):
+        if change.verb is Verb.DELETE and uses_claims(each.live):
+            context.session.deleted_workloads[each.desired.identity] = each.live
     return [_saying_what_goes_along(each, change) for each, change in zip(candidates, changes)]
 
 
-def _list_claims(context: Context, candidates: Sequence[Candidate]) -> dict[str, set[str] | None]:
-    """List the claims of each namespace in which a Secret may have to be kept for one."""
+def _surroundings(
+    context: Context, candidates: Sequence[Candidate], purpose: Purpose, removed_too: Sequence[Record]
+) -> Surroundings:
+    """Look up the claims that custom resources own, and those for which a Secret may have to be kept."""
+    resources = [each.live for each in candidates if not each.desired.identity.built_in_kind and uid_of(each.live)]
+    around = Surroundings(owned_claims=claims_owned_by(context, resources))
     secrets = [each for each in candidates if each.desired.identity.built_in_kind == "Secret" and not each.is_named]
-    with_workloads = {each.desired.identity.namespace for each in candidates if uses_claims(each.live)}
-    namespaces = {
-        each.desired.identity.namespace
-        for each in secrets
-        if each.desired.identity.namespace in with_workloads or (each.member and each.member.claims)
-    }
-    return {} if context.policy.allow_data_loss else {name: list_claims(context, name) for name in sorted(namespaces)}
+    # A rollback follows so soon after a StatefulSet's creation that a list of claims would prove nothing.
+    if not secrets or context.policy.allow_data_loss or purpose is Purpose.ROLLBACK:
+        return around
+    homes = {each.desired.identity.namespace for each in secrets}
+    others = _other_workloads(context, removed_too, homes, {each.desired.identity for each in candidates})
+    workloads = [*others, *(each.live for each in candidates if uses_claims(each.live))]
+    noted = {each.desired.identity.namespace for each in secrets if each.member and each.member.claims}
+    claims = {}
+    for namespace in sorted(homes & {identity_of(each).namespace for each in workloads} | noted):
+        found = list_claims(context, namespace)
+        claims[namespace] = None if found is None else {each["metadata"]["name"] for each in found}
+    return around._replace(claims=claims, other_workloads=others)
+
+
+def _other_workloads(
+    context: Context, bundles: Sequence[Record], namespaces: Collection[str], own: Collection[Identity]
+) -> list[Json]:
+    """Return the workloads with claims that other add-ons of the run have deleted, or are about to."""
+    found = {}
+    for resource in WORKLOADS:
+        for identity in (key for bundle in bundles for key in bundle.members if key.namespace in namespaces):
+            if identity.group_kind == (resource.group, resource.kind):
+                read = partial(context.cluster.find, bookkeeping(resource, identity))
+                found[identity] = context.retry(f"reading {identity}", read)
+    found |= context.session.deleted_workloads.copy()
+    return [body for key, body in found.items() if body and uses_claims(body) and key not in own]
 
 
 def _own(context: Context, bundle: Bundle | None, candidates: Sequence[Candidate]) -> Own:
@@ -74,7 +112,8 @@ def _saying_what_goes_along(candidate: Candidate, change: Change) -> Change:
     if change.verb is not Verb.DELETE or is_terminating(candidate.live):
         return change
     contents = (change.affected and change.affected.contents) or Contents()
-    objects = sorted(contents.objects, key=lambda each: each.built_in_kind != "PersistentVolumeClaim")
+    owned = change.affected.owned_claims if change.affected else ()
+    objects = sorted([*contents.objects, *owned], key=lambda each: each.built_in_kind != "PersistentVolumeClaim")
     along = f"{some(objects, 5)} {'goes' if len(objects) == 1 else 'go'} with it" if objects else ""
     change = change.noting(*filter(None, (fate_of_claims(candidate.live), along, contents.unlisted)))
     return change.warning(f"{candidate.desired.identity}: {change.reason}") if along else change

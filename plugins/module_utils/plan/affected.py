@@ -38,6 +38,8 @@ class Affected(NamedTuple):
     contents: Contents | None = None
     # For the update of a CRD: its resources, as the run will leave them. None if they were not listed.
     resources: Sequence[Json] | None = None
+    # For the deletion of a custom resource: the claims that it owns, and that the garbage collector would delete.
+    owned_claims: Sequence[Identity] = ()
     # For the deletion of a Secret or a volume: the claims that stay, and whose data would be lost without it.
     claims: Sequence[Identity] = ()
     # For a prune: the same prune keeps the object's Namespace.

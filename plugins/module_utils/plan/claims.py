@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from ..common.objects import (
     POD_OWNERS,
@@ -61,17 +62,43 @@ def secrets_of(workload: Json) -> set[Identity]:
     return {each for each in used if each.kind == "Secret"}
 
 
+class Leaving(NamedTuple):
+    """A workload or a custom resource with claims, which the run deletes, or keeps only for the sake of its data."""
+
+    workload: Json
+    is_deleted: bool = True
+    owned_claims: Sequence[Identity] = ()
+    # A chart's Secrets are generated together, so all of them count as each workload's.
+    is_of_chart: bool = False
+    # It is in another bundle than the Secrets, which are then its own only if it names them.
+    is_elsewhere: bool = False
+
+    def needs(self, secret: Identity) -> bool:
+        if identity_of(self.workload).namespace != secret.namespace:
+            return False
+        named = secrets_of(self.workload)
+        # Pods that name no Secret may read one through the API, and so may a custom resource's operator.
+        return secret in named or (not self.is_elsewhere and (self.is_of_chart or not named))
+
+    def takes_along(self, claim: Identity) -> bool:
+        is_neighbour = identity_of(self.workload).namespace == claim.namespace
+        is_own = is_neighbour and takes_claims_along(self.workload) and is_claim_of(claim.name, self.workload)
+        return is_own or claim in self.owned_claims
+
+
 class StayingClaims:
     """Tells which claims outlive a set of deletions, and would be of no use without a Secret or a volume among them."""
 
     def __init__(
-        self, going: Mapping[Identity, Json], existing: Mapping[str, Collection[str] | None], *, is_chart: bool
+        self,
+        going: Mapping[Identity, Json],
+        existing: Mapping[str, Collection[str] | None],
+        leaving: Sequence[Leaving],
     ) -> None:
         """`going` are the objects to be deleted, and `existing` has the names of the claims in each namespace."""
         self._going = going
         self._existing = existing
-        self._is_chart = is_chart
-        self._workloads = [each for each in going.values() if uses_claims(each)]
+        self._leaving = leaving
 
     def of(self, live: Json, noted: Collection[str]) -> list[Identity]:
         """`noted` are the names of the claims for which an earlier run kept this Secret."""
@@ -81,23 +108,18 @@ class StayingClaims:
         elif identity.built_in_kind == "Secret":
             existing = self._existing.get(identity.namespace)
             names = {name for name in noted if existing is None or name in existing}
-            names.update(*(claims_of(each, existing) for each in self._workloads if self._needs(each, identity)))
+            for each in self._leaving:
+                if each.needs(identity):
+                    names |= claims_of(each.workload, existing) | {claim.name for claim in each.owned_claims}
             claims = [claim_identity(identity.namespace, name) for name in sorted(names)]
         else:
             claims = []
         return [each for each in claims if not self._goes(each)]
 
-    def _needs(self, workload: Json, secret: Identity) -> bool:
-        """A chart's Secrets are generated together, and pods that name no Secret may read one through the API."""
-        named = secrets_of(workload)
-        is_neighbour = workload["metadata"].get("namespace") == secret.namespace
-        return is_neighbour and (self._is_chart or secret in named or not named)
-
     def _goes(self, claim: Identity) -> bool:
         if claim in self._going or namespace_identity(claim.namespace) in self._going:
             return True
-        neighbours = (each for each in self._workloads if each["metadata"].get("namespace") == claim.namespace)
-        return any(takes_claims_along(each) and is_claim_of(claim.name, each) for each in neighbours)
+        return any(each.takes_along(claim) for each in self._leaving if each.is_deleted)
 
 
 def _prefixes(body: Json) -> list[str]:

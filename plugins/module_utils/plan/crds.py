@@ -19,8 +19,11 @@ def has_more(crd: Json, other: Json) -> bool:
 
 
 def drops_from_schema(live: Json, wanted: Json) -> bool:
-    """Whether an update removes a version or a field. A manifest without `versions` leaves them as they are."""
-    return bool(_schemas(wanted)) and has_more(live, wanted)
+    """Whether an update removes a version or a field, or stores resources by another version's schema.
+
+    A manifest without `versions` leaves them as they are.
+    """
+    return bool(_schemas(wanted)) and (has_more(live, wanted) or _storage(live) != _storage(wanted))
 
 
 def lost_versions(live: Json, wanted: Json) -> str:
@@ -31,14 +34,17 @@ def lost_versions(live: Json, wanted: Json) -> str:
 def lost_fields(wanted: Json, resources: Sequence[Json]) -> str:
     """The server prunes what a schema lacks on the next write, and hides it from the next read."""
     schemas, losses = _schemas(wanted), []
-    storage = [each.get("name") for each in mappings(wanted, "spec", "versions") if each.get("storage")]
     is_converted = dig(wanted, "spec", "conversion", "strategy") == "Webhook"
     for resource in resources:
-        versions = {resource["apiVersion"].rpartition("/")[2], *(() if is_converted else storage)}
+        versions = {resource["apiVersion"].rpartition("/")[2], *(() if is_converted else _storage(wanted))}
         content = {key: value for key, value in resource.items() if key not in HEADER_KEYS}
         fields = {".".join(path) for name in versions & schemas.keys() for path in _unknown(content, schemas[name], ())}
         losses += [f"{identity_of(resource)} would lose {some(sorted(fields))}"] if fields else []
     return some(losses, 5) if losses else ""
+
+
+def _storage(crd: Json) -> list[Any]:
+    return [each.get("name") for each in mappings(crd, "spec", "versions") if each.get("storage")]
 
 
 def _schemas(crd: Json) -> dict[Any, Any]:
@@ -68,6 +74,9 @@ def _unknown(value: Any, schema: Any, at: Path) -> Iterator[Path]:
     if isinstance(value, list) and dig(schema, "items"):
         for item in value:
             yield from _unknown(item, schema["items"], at)
+    elif isinstance(value, list) and any(isinstance(item, dict) and item for item in value):
+        # The field is no list any more. The server keeps the items, but none of their fields.
+        yield from () if dig(schema, _KEEPS_UNKNOWN) else [at]
     for key, child in value.items() if isinstance(value, dict) else ():
         if dig(schema, "x-kubernetes-embedded-resource") and key in HEADER_KEYS:
             continue

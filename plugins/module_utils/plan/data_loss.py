@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import HEADER_KEYS, Identity, Json, dig
+from ..common.objects import HEADER_KEYS, Identity, Json, built_in_kind_of, dig
 from ..common.text import some
 from ..fields.losses import dropped_items
 from ..fields.makers import KEY_STORES, content_of
@@ -55,7 +55,11 @@ def data_loss(write: Operation, policy: Policy) -> Loss | None:
         return Loss(reason) if reason else None
     if write.purpose is Purpose.ROLLBACK or write.target.role is not Role.OBJECT:
         return None
-    reason = _lost_content(write, live, after, policy) or _lost_list_items(write, live, after, policy)
+    reason = (
+        _lost_storage(live, after)
+        or _lost_content(write, live, after, policy)
+        or _lost_list_items(write, live, after, policy)
+    )
     return Loss(reason, is_failure=True) if reason else None
 
 
@@ -80,6 +84,8 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
         if kind == "StatefulSet":
             return "its PersistentVolumeClaims would go with it (whenDeleted: Delete)"
         return f"deleting a {kind} can lose data"
+    if affected and affected.owned_claims and (write.purpose is not Purpose.TEARDOWN or affected.was_kept):
+        return f"it owns {some(affected.owned_claims)}, which would go with it"
     is_at_risk = holds_data(identity, live) or (kind in ("Secret", *GUARDS) and write.target.role is Role.OBJECT)
     if not is_at_risk:
         return ""
@@ -105,6 +111,20 @@ def _lost_from_resources(live: Json, crd: Json, affected: Affected) -> str:
     if affected.resources is None:
         return lost_versions(live, crd) or "it would drop fields, and its resources cannot be listed"
     return lost_versions(live, crd) or lost_fields(crd, affected.resources)
+
+
+def _lost_storage(live: Json, after: Json) -> str:
+    """Find an update that makes a controller delete claims or a disk."""
+    kind, old, new = built_in_kind_of(live), live.get("spec"), after.get("spec")
+    if kind == "StatefulSet" and dig(new, "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete":
+        before, now = (1 if dig(spec, "replicas") is None else dig(spec, "replicas") for spec in (old, new))
+        if now < before and dig(new, "volumeClaimTemplates"):
+            return f"going from {before} to {now} replicas would delete the claims of the others (whenScaled: Delete)"
+    if kind == "PersistentVolume" and dig(live, "status", "phase") == "Released":
+        policies = [dig(spec, "persistentVolumeReclaimPolicy") for spec in (old, new)]
+        if policies[0] == "Retain" and policies[1] in ("Delete", "Recycle"):
+            return f"its claim is gone, so the reclaim policy {policies[1]} would erase it at once"
+    return ""
 
 
 def _lost_content(write: Operation, live: Json, after: Json, policy: Policy) -> str:

@@ -12,7 +12,7 @@ from ..fields.fieldsets import extract, fields_of, leaves, not_named, own_entry
 from ..fields.makers import entries_of
 from .affected import Affected, Contents, Purpose
 from .change import Change, Verb, keep
-from .claims import StayingClaims
+from .claims import Leaving, StayingClaims, uses_claims
 from .data_loss import CONTAINERS, GUARDS, data_loss, holds_claims
 from .desired import Desired
 from .operations import Delete
@@ -67,6 +67,10 @@ class Surroundings(NamedTuple):
     contents: Mapping[Identity, Contents] = {}
     # The names of the claims in each namespace. Where they are not known, each workload's are taken to exist.
     claims: Mapping[str, Collection[str] | None] = {}
+    # The claims that each custom resource owns.
+    owned_claims: Mapping[Identity, Sequence[Identity]] = {}
+    # The workloads with claims that the same run deletes from other bundles.
+    other_workloads: Sequence[Json] = ()
     has_chart: bool = False
 
 
@@ -88,15 +92,23 @@ def decide_removals(
                 )
                 changes[identity] = kept or change
 
-    check_for_loss(
-        ("PersistentVolumeClaim", "StatefulSet"), lambda each: Affected(was_kept=bool(each.member and each.member.kept))
-    )
+    def claims_along(each: Candidate) -> Affected:
+        owned = around.owned_claims.get(each.desired.identity, ())
+        return Affected(owned_claims=owned, was_kept=bool(each.member and each.member.kept))
+
+    # A custom resource has no built-in kind.
+    check_for_loss(("PersistentVolumeClaim", "StatefulSet", ""), claims_along)
     check_for_loss(CONTAINERS, lambda each: Affected(around.contents.get(each.desired.identity, Contents())))
     changes |= _held_by_tenants(candidates, changes, users)
     going = {
         each.desired.identity: each.live for each in candidates if changes[each.desired.identity].verb is Verb.DELETE
     }
-    needs = StayingClaims(going, around.claims, is_chart=around.has_chart)
+    leaving = [Leaving(each, is_elsewhere=True) for each in around.other_workloads]
+    for each in candidates:
+        identity, owned = each.desired.identity, around.owned_claims.get(each.desired.identity, ())
+        if (identity in going or changes[identity].prevents_loss) and (uses_claims(each.live) or owned):
+            leaving.append(Leaving(each.live, identity in going, owned, around.has_chart))
+    needs = StayingClaims(going, around.claims, leaving)
     kept = changes.keys() - going.keys()
 
     def dependents(each: Candidate) -> Affected:
@@ -124,7 +136,8 @@ def objection_to(deletion: Delete, policy: Policy) -> Change | None:
 def noted_in_record(line: Member, candidate: Candidate, change: Change, purpose: Purpose) -> Member:
     """Add to the candidate's line what a later run could no longer find out from the cluster."""
     identity, affected = candidate.desired.identity, change.affected or Affected()
-    if purpose is Purpose.APPLY and change.stays_recorded and holds_claims(identity, candidate.live):
+    has_claims = holds_claims(identity, candidate.live) or affected.owned_claims
+    if purpose is Purpose.APPLY and change.stays_recorded and has_claims:
         return line._replace(kept=True)
     if identity.built_in_kind == "Secret" and change.prevents_loss:
         return line._replace(claims=frozenset(each.name for each in affected.claims))

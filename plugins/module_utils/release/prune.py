@@ -145,7 +145,8 @@ class Removal:
             unknown_addon=neighbours.unknown(),
             staying=[*rest, bundle.record.identity] if rest and bundle else [],
         )
-        changes = plan_removals(self._context, bundle, list(self._candidates.values()), users, self._purpose)
+        candidates, removed_too = list(self._candidates.values()), list(filter(neighbours.is_removed, users.bundles))
+        changes = plan_removals(self._context, bundle, candidates, users, self._purpose, removed_too)
         self._changes = dict(zip(self._candidates, changes))
         for each, change in self._changes.items():
             if change.verb is not Verb.DELETE or is_terminating(self._candidates[each].live):

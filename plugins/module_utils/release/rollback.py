@@ -41,7 +41,8 @@ from .stuck_pods import delete_stuck_pods, revision_made_by
 
 # A race that is lost to a controller is run again, even with `retry_timeout: 0`.
 _MIN_RETRY_TIMEOUT = 2
-_TRIES_FOR_A_PORT = 6
+# With the back-off between them, these take a few seconds.
+_PATIENT_TRIES = 7
 _LATER_RUN = "a later run has come since"
 
 
@@ -156,7 +157,10 @@ class Rollback:
         history, journal = self._run[target], self._journal
         current = find_remains(self._context, target)
         operation, remainder, restores = undo(history, current, self._manager)
-        if not journal[target].writes and is_applied_since(history, current, self._manager):
+        if self._has_restored_crd(target):
+            # The earlier schema hides the fields that the run has added. Nobody else has removed them.
+            remainder = "" if restores else remainder
+        elif not journal[target].writes and is_applied_since(history, current, self._manager):
             operation, remainder, restores = None, _LATER_RUN, False
         if operation:
             operation, objection = self._without_loss(operation)
@@ -174,6 +178,9 @@ class Rollback:
         if remainder:
             self._remainders[target.key] = remainder
 
+    def _has_restored_crd(self, target: Desired) -> bool:
+        return any(each.target.defined_kind == target.identity.group_kind for each in list(self._restored))
+
     def _write(self, operation: Operation) -> Json:
         self._journal.begin(operation.target)
         try:
@@ -181,7 +188,9 @@ class Rollback:
         except ClusterError as error:
             # The Service that the run gave this port to may be about to give it back.
             is_taken = {each.fault for each in error.complaints} == {Fault.ALLOCATED}
-            if is_taken and self._journal[operation.target].attempts < _TRIES_FOR_A_PORT:
+            # The server goes on validating with a CRD's later schema for a moment.
+            is_too_soon = error.cause is Cause.INVALID and self._has_restored_crd(operation.target)
+            if (is_taken or is_too_soon) and self._journal[operation.target].attempts < _PATIENT_TRIES:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
 

@@ -7,7 +7,17 @@ import pytest
 from sandbox import After, Respond, eventually
 from support.addons import addon, refused, statuses
 from support.engine import actions, assert_unchanged, reasons
-from support.objects import claim, config_map, database, deployment, manifest, namespace_object, secret, unique
+from support.objects import (
+    CustomKind,
+    claim,
+    config_map,
+    database,
+    deployment,
+    manifest,
+    namespace_object,
+    secret,
+    unique,
+)
 
 OTHER = config_map("other")
 LOGIN = secret("login", {"password": "first"})
@@ -227,3 +237,60 @@ def test_a_file_that_has_become_empty_stops_the_prune(app, tmp_path, live, left)
     assert actions(app.apply(src=str(tmp_path)))["b"] == "pruned"
     (tmp_path / "b.yaml").write_text(left)
     assert not app.apply(src=str(tmp_path))["changed"]
+
+
+def owned_by(owner, body):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {
+        key: owner["metadata"][key] for key in ("name", "uid")
+    }
+    return {**body, "metadata": {**body["metadata"], "ownerReferences": [reference]}}
+
+
+@pytest.mark.parametrize("is_direct", [True, False], ids=["itself", "through another object"])
+def test_a_custom_resource_that_owns_a_claim_is_kept_by_a_prune(app, made_by, live, untouched, is_direct):
+    kind = CustomKind()
+    app.apply(kind.definition, kind("db"), kind("idle"), LOGIN)
+    owner = live(kind("db"))
+    owner = owner if is_direct else made_by("operator", owned_by(owner, config_map("between")))
+    data = made_by("operator", owned_by(owner, DATA))
+    assert "data-db-0 goes with it" in reasons(app.apply(state="absent", check=True))["db"]
+
+    for check in (True, False):
+        result = app.apply(kind.definition, check=check)
+        assert actions(result) == {kind.name: "unchanged", "db": "kept", "idle": "pruned", "login": "kept"}
+        assert warned(result, "data-db-0")
+    assert actions(app.apply(state="absent"))["db"] == "kept"
+    assert untouched(data)
+
+
+def test_the_password_of_a_stateful_set_that_is_kept_stays_with_it(app, live):
+    app.apply(database("Delete", password="login"), LOGIN)
+    eventually(lambda: live(DATA))
+    assert actions(app.apply(OTHER)) == {"other": "created", "db": "kept", "login": "kept"}
+
+
+@pytest.mark.parametrize("needs", [["secrets"], []], ids=["after it", "beside it"])
+def test_a_password_in_another_addon_stays_with_its_data(engine, namespace, live, needs):
+    engine = engine.but(defaults={"bundle_namespace": namespace})
+    addons = (
+        addon("secrets", LOGIN, secret("unused", {"key": "1"})),
+        addon("db", database(password="login"), needs=needs),
+    )
+    engine.addons(*addons)
+    for check in (True, False, False):
+        assert warned(engine.addons(*addons, state="absent", check=check), "login", "data-db-0")
+    assert (bool(live(LOGIN)), live(secret("unused", {}))) == (True, None)
+
+
+@pytest.mark.parametrize("when_scaled", ["Delete", "Retain"])
+def test_scaling_down_does_not_delete_claims(engine, live, when_scaled):
+    def scaled(replicas):
+        body = database(replicas=replicas)
+        body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] = when_scaled
+        return body
+
+    engine.apply(scaled(2))
+    engine.apply(scaled(3))
+    engine.apply(scaled(1), fails=when_scaled == "Delete")
+    assert live(scaled(1))["spec"]["replicas"] == (3 if when_scaled == "Delete" else 1)
+    engine.apply(scaled(1), allow_data_loss=True)

@@ -256,3 +256,25 @@ def test_a_loss_is_foreseen_exactly_where_the_server_prunes(engine, api, namespa
             verdicts.append(api.create(body)["spec"] != body["spec"])
             assert bool(lost_fields(kind.definition, [body])) == verdicts[-1], body
     assert set(verdicts) == {True, False}
+
+
+@pytest.mark.parametrize("bundle", ["app", None])
+def test_a_rollback_takes_back_a_renamed_field(app_bundle, widgets, live, fields, bundle):
+    app = app_bundle.but(bundle=bundle, prune=bool(bundle))
+    app.apply(widgets.definition, widgets("own", {"size": "s", "colour": "red"}))
+    renamed = variant(widgets, "size", "color"), widgets("own", {"size": "s", "color": "red"})
+
+    result = app.apply(*renamed, refused("bad"), rollback=True, fails=True)
+
+    assert actions(result) == {widgets.name: "rolled_back", "own": "rolled_back", "bad": "failed"}, result["msg"]
+    eventually(lambda: live(widgets("own"))["spec"] == {"size": "s", "colour": "red"})
+
+
+@pytest.mark.parametrize("later", [("size",), ("size", "colour")], ids=["without the field", "with it"])
+def test_a_new_storage_version_must_have_the_fields_in_use(engine, widgets, api, namespace, later):
+    engine.apply(widgets.definition, wait=True)
+    api.create(widgets("theirs", {"colour": "red"}, namespace=namespace))
+    crd = variant(widgets, *later)
+    crd["spec"]["versions"][0]["name"] = "v2"
+    crd["spec"]["versions"].append({**widgets.definition["spec"]["versions"][0], "storage": False})
+    assert actions(engine.apply(crd)) == {widgets.name: "updated" if "colour" in later else "kept"}

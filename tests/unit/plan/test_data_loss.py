@@ -50,6 +50,10 @@ def node(*keys):
     return manifest("Node", spec={"taints": [{"key": key, "effect": "NoSchedule"} for key in keys]})
 
 
+def volume(reclaim_policy, phase):
+    return manifest("PersistentVolume", spec={"persistentVolumeReclaimPolicy": reclaim_policy}, status={"phase": phase})
+
+
 def crd_update(new, **options):
     return Apply(Desired(new, "", identity_of(new)), body=new, before=CRD, expected=new, affected=Affected(**options))
 
@@ -78,6 +82,11 @@ KEPT = {
     "prune the policy of a kept Namespace": delete(POLICY, APPLY, Affected(is_namespace_kept=True)),
     "drop a field in use": crd_update(SMALLER, resources=[RED]),
     "drop a field, with no list": crd_update(SMALLER),
+    "make a mapping of a list in use": crd_update(
+        CustomKind(spec_schema={"type": "object", "properties": {"size": schema("x")}}).definition,
+        resources=[WIDGETS("a", {"size": [{"x": "1"}]})],
+    ),
+    "prune a custom resource that owns a claim": delete(RED, APPLY, Affected(owned_claims=[THEIR_CLAIM])),
     "drop a stored version": crd_update(CustomKind(versions=("v2",)).definition, resources=[]),
 }
 FAILED = {
@@ -86,6 +95,7 @@ FAILED = {
     "empty a ConfigMap": update(config_map("a"), manifest("ConfigMap"), is_ours=True),
     "replace a ConfigMap": update(config_map("a"), config_map("b"), is_ours=True),
     "empty a custom resource": update(RED, {key: RED[key] for key in ("apiVersion", "kind", "metadata")}, is_ours=True),
+    "erase a released volume": update(volume("Retain", "Released"), volume("Delete", "Released"), is_ours=True),
     "drop their taint": update(node("control-plane"), node("gpu"), maker=created, manager="kubeadm"),
 }
 HARMLESS = {
@@ -96,6 +106,7 @@ HARMLESS = {
     "tear down the policy of a kept Namespace": delete(POLICY, TEARDOWN, Affected(is_namespace_kept=True)),
     "delete a Namespace by name": delete(NAMESPACE, Purpose.NAMED, None),
     "drop a field that nothing uses": crd_update(SMALLER, resources=[SMALL]),
+    "change the policy of a bound volume": update(volume("Retain", "Bound"), volume("Delete", "Bound"), is_ours=True),
     "label a CRD": crd_update({key: CRD[key] for key in ("apiVersion", "kind", "metadata")}),
     "drop one key of two": update(secret("ab"), secret("a"), is_ours=True),
     "a chart empties its Secret": update(secret("a"), secret(""), rendered=True, is_ours=True),
@@ -123,7 +134,8 @@ def test_the_case_beside_it_loses_nothing(name):
 
 @pytest.mark.parametrize("name", FAILED)
 def test_a_bundle_may_replace_what_is_its_own_but_not_empty_a_secret(name):
-    assert bool(data_loss(FAILED[name], policy(bundle="app"))) == (name in ("empty a Secret", "drop their taint"))
+    is_loss = name in ("empty a Secret", "drop their taint", "erase a released volume")
+    assert bool(data_loss(FAILED[name], policy(bundle="app"))) == is_loss
 
 
 class RecordingCluster:
