@@ -113,7 +113,7 @@ class ListWatch:
 
     def _list(self, finder: FactFinder) -> None:
         self._version = None
-        resource = self.resource = self._resolve()
+        resource = self.resource = self.selection.resource or self._resolve()
         found: dict[Key, ObservedObject] = {}
         version = None
         for page in self._pages(resource.path(self.namespace)):

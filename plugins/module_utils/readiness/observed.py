@@ -34,7 +34,8 @@ class Controller(NamedTuple):
 
     api_version: str
     identity: Identity
-    uid: str
+    # Empty for a Deployment, which its pods do not refer to.
+    uid: str = ""
 
 
 @dataclass
@@ -61,7 +62,7 @@ class ObservedObject:
     body: Json | None = None
     min_ready_seconds: float = 0
     # For a pod: the Deployment that it is of, and when a container last started again, on the monotonic clock.
-    deployment: str = ""
+    deployment: Identity | None = None
     restarted_at: float = -math.inf
     controller: Controller | None = None
     # For a workload: what selects its pods, and whether those may know better than its status.
@@ -141,7 +142,7 @@ def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
     for owner in mappings(pod, "metadata", "ownerReferences"):
         if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
             name = owner["name"].removesuffix(suffix)
-            observed.deployment = str(observed.identity._replace(kind="Deployment", name=name))
+            observed.deployment = Identity("apps", "Deployment", observed.identity.namespace, name)
 
 
 def _note_workload(observed: ObservedObject, body: Json, goal: Goal, facts: Facts) -> None:

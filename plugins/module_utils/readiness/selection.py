@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..common.objects import Identity, Json
+from ..common.resources import Resource
 from ..transforms.matching import selects
 
 
@@ -45,6 +46,8 @@ class Selection:
     min_count: int = 1
     # Exactly these objects, in place of whatever matches.
     expected: Mapping[str, Expected] = field(default_factory=dict, hash=False)
+    # Where it is known without discovery.
+    resource: Resource | None = None
 
     def query(self, name: str = "") -> Json:
         """For all of the selection, or for one name in it."""

@@ -37,7 +37,7 @@ def check_workload_pods(status: WaitStatus, goal: Goal, extra: ExtraLists) -> No
             option = "min_ready_seconds" if goal.max_restarts is None else "max_restarts"
             status.list_problems.append(problem._replace(reason=f"`{option}` needs to see them: {problem.reason}"))
         for pod in list_watch.snapshot().values():
-            for owner in (*pod.owners, pod.deployment):
+            for owner in (*pod.owners, str(pod.deployment)):
                 pods[owner].append(pod)
     for index, list_watch in lists.items():
         workload = status.objects[index]

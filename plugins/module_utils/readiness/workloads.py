@@ -35,7 +35,7 @@ def deployment_rule(body: Json, _facts: Facts) -> Verdict:
         return ready(f"{_share(available, wanted)} available")
     if _has_passed_its_deadline(body):
         return failed(f"its progress deadline passed (ProgressDeadlineExceeded), with {shortfall}")
-    return pending(_with_replica_failure(body, shortfall))
+    return pending(with_replica_failure(body, shortfall))
 
 
 def replica_set_rule(body: Json, _facts: Facts) -> Verdict:
@@ -44,9 +44,7 @@ def replica_set_rule(body: Json, _facts: Facts) -> Verdict:
     wanted = _wanted(body)
     total, available = _counts(body, "replicas", "availableReplicas")
     shortfall = _shortfall(total, available, wanted)
-    return (
-        pending(_with_replica_failure(body, shortfall)) if shortfall else ready(f"{_share(wanted, wanted)} available")
-    )
+    return pending(with_replica_failure(body, shortfall)) if shortfall else ready(f"{_share(wanted, wanted)} available")
 
 
 def stateful_set_rule(body: Json, _facts: Facts) -> Verdict:
@@ -110,6 +108,9 @@ def pods_wanted(controller: Json, succeeded: int) -> int:
     """Return how many pods the controller wants running now. `succeeded` are those known to have done their work."""
     if controller["kind"] == "DaemonSet":
         return dig(controller, "status", "desiredNumberScheduled") or 0
+    if controller["kind"] == "Deployment":
+        # During a rollout it has more than its replicas.
+        return max(_wanted(controller), *_counts(controller, "replicas"))
     if controller["kind"] != "Job":
         return _wanted(controller)
     if job_rule(controller, Facts()).status is not Status.PENDING:
@@ -119,6 +120,14 @@ def pods_wanted(controller: Json, succeeded: int) -> int:
     if completions is None:
         return 0 if succeeded else parallelism
     return min(parallelism, completions - succeeded)
+
+
+def pods_to_roll_out(controller: Json) -> int:
+    """Return how many pods of its latest template a Deployment has still to create."""
+    if controller["kind"] != "Deployment" or dig(controller, "spec", "paused"):
+        return 0
+    observed, updated = _counts(controller, "observedGeneration", "updatedReplicas")
+    return max(0, _wanted(controller) - (updated if observed >= controller["metadata"]["generation"] else 0))
 
 
 def is_of_earlier_revision(pod: Json, controller: Json) -> bool:
@@ -168,7 +177,7 @@ def _shortfall(total: int, available: int, wanted: int) -> str:
     return f"{count(total - wanted, 'surplus replica')} still running" if total > wanted else ""
 
 
-def _with_replica_failure(body: Json, shortfall: str) -> str:
+def with_replica_failure(body: Json, shortfall: str) -> str:
     if holds(body, "ReplicaFailure"):
         return f"{shortfall}; {explain(condition(body, 'ReplicaFailure'))}"
     return shortfall

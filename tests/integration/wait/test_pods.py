@@ -149,3 +149,18 @@ def test_a_job_wants_only_as_many_pods_as_may_run_at_once(engine, api, namespace
     [first] = eventually(lambda: api.list("v1", "Pod", namespace))
     edit(first, {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}, subresource="status")
     assert engine.wait(**WEB, wait_timeout=0)["ready"]
+
+
+def test_old_pods_do_not_pass_for_a_deployment_that_cannot_create_its_new_ones(engine, edit, proxy, namespace):
+    web = workload("Deployment", "web", replicas=2)
+    engine.apply(web, wait=True)
+    proxy.clear()
+    assert engine.wait(**WEB, wait_timeout=0)["ready"]
+    groups = [each.path.partition("?")[0] for each in proxy.requests if each.path.startswith("/apis")]
+    assert groups == [f"/apis/apps/v1/namespaces/{namespace}/deployments"]
+
+    edit(web, {"spec": {"template": {"spec": {"serviceAccountName": "nope"}}}})
+    message = engine.wait(**WEB, wait_timeout=0, fails=True)["msg"]
+    assert f"the pods of Deployment {namespace}/web: it wants 2 more pods of its latest template" in message
+    edit(web, {"spec": {"paused": True}})
+    assert engine.wait(**WEB)["ready"]
