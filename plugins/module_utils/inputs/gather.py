@@ -86,6 +86,9 @@ class Gathered:
     def add_definition(self, definition: Any, *, omit: str = "") -> None:
         for name, value in _definitions(definition):
             text = value if isinstance(value, str) else json.dumps(value)
+            # The lookup `file` strips the last line break, which a template that renders to nothing keeps.
+            if isinstance(definition, list) and text == text.rstrip():
+                self._note_if_empty(name, text.encode("utf-8", "surrogatepass"))
             self.add(name, partial(text.encode, "utf-8", "surrogatepass"), has_lines=isinstance(value, str), omit=omit)
 
     def read(self, path: str) -> bytes:

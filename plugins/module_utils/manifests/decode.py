@@ -9,11 +9,13 @@ from ..common.errors import InputError
 
 BOM = "\ufeff"
 _LEADING_MARKS = re.compile(f"^{BOM}+", re.MULTILINE)
+_NULLS = re.compile(rb"(?:---\s+)?null(?:\s+(?:null|---))*")
 
 
 def is_blank(data: bytes) -> bool:
-    """Return whether a file has nothing but white space, byte order marks, or the zeros that a crash leaves."""
-    return not data.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")
+    """Return whether a file has only white space, byte order marks, the zeros of a crash, or a failed query's null."""
+    content = data.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")
+    return not content or bool(_NULLS.fullmatch(content))
 
 
 def decode(data: bytes, name: str) -> str:

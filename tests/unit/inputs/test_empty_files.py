@@ -33,8 +33,10 @@ def test_an_empty_file_is_found_however_it_is_named(found, tmp_path, pattern, re
 
 
 @pytest.mark.parametrize("option", ["src", "template"])
-@pytest.mark.parametrize("data", [b"", b"\n", b" \r\n", b"\xef\xbb\xbf", "\r\n".encode("utf-16")])
-def test_white_space_and_byte_order_marks_are_no_content(found, tmp_path, option, data):
+@pytest.mark.parametrize(
+    "data", [b"", b"null\n", b"null\n---\nnull\n", b"\n", b" \r\n", b"\xef\xbb\xbf", "\r\n".encode("utf-16")]
+)
+def test_white_space_nulls_and_byte_order_marks_are_no_content(found, tmp_path, option, data):
     (tmp_path / "a.yaml").write_bytes(data)
     assert found(**{option: "a.yaml"}) == [str(tmp_path / "a.yaml")]
 
