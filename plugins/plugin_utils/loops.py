@@ -21,13 +21,13 @@ from .arguments import plain
 from .shared_log import SharedLog
 
 # Besides the prepared input, these options decide which objects a bundle has.
-_INPUT = ("src", "kustomize", "helm", "patches", "namespace")
+_INPUT = ("kustomize", "helm", "patches", "namespace")
 # Ansible copies the task for each item of a loop, and runs the same copy again for `until`.
 _accepted_tasks: list[Any] = []
 
 
 def refuse_shared_bundle(action: Any, host: str, bundles: Sequence[Json]) -> None:
-    """Note what this item applies to each bundle, and fail if it would prune an earlier item's different input.
+    """Note what this item applies to each bundle, and fail if it would prune a part of an earlier item's input.
 
     `bundles` are the prepared options of an apply, or of each add-on.
     """
@@ -39,16 +39,17 @@ def refuse_shared_bundle(action: Any, host: str, bundles: Sequence[Json]) -> Non
             cluster, default_namespace = _destination(action, options)
             key = _digest(cluster, options["bundle_namespace"], options["bundle"])
             sources = dig(options, "prepared", "sources") or ()
-            own = _digest(
-                [source.data for source in sources],
+            settings = _digest(
                 dig(options, "prepared", "helm", "rendered_values"),
                 [options[name] for name in _INPUT],
                 options["namespace"] or default_namespace,
             )
+            remote_files = (options["src"] or ()) if options["remote_src"] else ()
+            own = {settings, *(_digest(settings, each) for each in (*remote_files, *(each.data for each in sources)))}
             earlier = [] if options["state"] == "absent" else inputs_by_bundle.get(key, [])
-            if options["prune"] and set(earlier) - {own}:
+            if options["prune"] and set(earlier) - own:
                 raise InputError(_advice(options))
-            inputs_by_bundle[key] = [] if options["state"] == "absent" else [*{*earlier, own}]
+            inputs_by_bundle[key] = [] if options["state"] == "absent" else [*{*earlier, *own}]
     _accepted_tasks[:] = [action._task]
 
 

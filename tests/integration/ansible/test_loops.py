@@ -49,6 +49,8 @@ def test_loops_that_prune_nothing_of_each_other_work(playbook, pruning, cluster,
     two = {"loop": ["a", "b"]}
     kubeconfigs = {"a": str(cluster.kubeconfig), "b": str(proxy.kubeconfig)}
     playbook.write("random.yaml", config_map("random", {"key": "x{{ 999999999 | random }}"}))
+    for name in "cd":
+        playbook.write(f"{name}.yaml", config_map(name))
     retried = {"loop": ["a"], "register": "out", "until": "out.attempts | default(0) > 1", "retries": 3, "delay": 0}
     playbook.write(
         "twice.yml",
@@ -58,6 +60,9 @@ def test_loops_that_prune_nothing_of_each_other_work(playbook, pruning, cluster,
         pruning("bundles", two, bundle="{{ item }}"),
         pruning("no prune", two, bundle="kept", prune=False),
         pruning("same input", two, bundle="same", definition=config_map("same")),
+        pruning(
+            "growing", {"loop": [["c.yaml"], ["c.yaml", "d.yaml"]]}, bundle="more", definition=None, src="{{ item }}"
+        ),
         pruning("clusters", {**two, "check_mode": True}, kubeconfig="{{ kubeconfigs[item] }}"),
         pruning("records", {"loop": [namespace, "default"], "check_mode": True}, bundle_namespace="{{ item }}"),
         pruning("until", retried, bundle="until", definition=None, template="random.yaml"),
