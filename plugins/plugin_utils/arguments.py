@@ -25,7 +25,13 @@ from ..module_utils.options.apply import (
     normalise_inputs,
 )
 from ..module_utils.options.bundle_info import BUNDLE_INFO_SPEC, bundle_info_faults
-from ..module_utils.options.connection import CLUSTER_SPEC, LOCATION_OPTIONS, common_faults, over_defaults
+from ..module_utils.options.connection import (
+    CLUSTER_SPEC,
+    LOCATION_OPTIONS,
+    common_faults,
+    empty_location_faults,
+    over_defaults,
+)
 from ..module_utils.options.delete import DELETE_SPEC, delete_faults
 from ..module_utils.options.drain import DRAIN_SPEC, drain_faults
 from ..module_utils.options.helm import HELM_SPEC
@@ -47,6 +53,7 @@ from ..module_utils.options.selection import normalise_target, null_faults
 from ..module_utils.options.text_options import unquoted_text_faults
 from ..module_utils.options.transforms import normalise_transforms, transform_faults
 from ..module_utils.options.wait import WAIT_SPEC, wait_faults
+from ..module_utils.transforms.misspelt_rules import RULE_OPTIONS
 
 # With the aliases.
 CONNECTION_KEYS = {"cluster", *(key for name, each in CLUSTER_SPEC.items() for key in (name, *each.get("aliases", ())))}
@@ -203,6 +210,7 @@ def _check_addon(given: Json, task: Json) -> Json:
     inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache")}
     addon = _validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
     addon["bundle"] = addon["bundle"] or addon["name"]
+    addon["shared_rules"] = [name for name in RULE_OPTIONS if given.get(name) is None]
     if task["state"] == "absent":
         addon["state"] = "absent"
     normalise_inputs(addon)
@@ -252,7 +260,7 @@ def _validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **r
     given = over_defaults({**without_connection(given), **connection_in(given)}, fallback or {})
     if "helm" in given:
         given["helm"] = _canonical_helm(given["helm"])
-    raise_faults(list(unquoted_text_faults(spec, given)))
+    raise_faults(list(unquoted_text_faults(spec, given)) or list(empty_location_faults(given)))
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
     validator = ArgumentSpecValidator(spec, **rules)

@@ -84,8 +84,8 @@ APPLY_SPEC: Json = {
 
 MAX_CONCURRENCY = 256
 _IDENTIFYING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){_DNS_LABEL.pattern}(\.{_DNS_LABEL.pattern})*")
+DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
 
 
 def normalise_inputs(options: Json) -> None:
@@ -114,7 +114,7 @@ def apply_faults(options: Json) -> Iterator[str]:
     yield from _input_faults(options)
     yield from helm_faults(options)
     for name in ("namespace", "bundle_namespace"):
-        if options[name] is not None and not _DNS_LABEL.fullmatch(options[name]):
+        if options[name] is not None and not DNS_LABEL.fullmatch(options[name]):
             yield f"`{name}` {options[name]!r} is not a valid name: use up to 63 lower-case letters, digits and -"
     if options["bundle"] is not None and not _BUNDLE_NAME.fullmatch(options["bundle"]):
         yield f"{options['bundle']!r} is not a valid bundle name: use up to 63 lower-case letters, digits, - and ."

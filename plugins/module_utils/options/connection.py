@@ -65,6 +65,15 @@ def over_defaults(given: Json, defaults: Json) -> Json:
     return {**defaults, **given}
 
 
+def empty_location_faults(given: Json) -> Iterator[str]:
+    """An empty variable must not lead to the current context."""
+    for name in LOCATION_OPTIONS:
+        value = given.get(name)
+        items = value if isinstance(value, list) else [value]
+        if value is not None and not any(each.strip(" \t\n:") if isinstance(each, str) else each for each in items):
+            yield f"`{name}` is empty, perhaps from an empty variable; give it a value, or leave it out with `omit`"
+
+
 def common_faults(options: Json) -> Iterator[str]:
     kubeconfig = options["kubeconfig"]
     for item in kubeconfig if isinstance(kubeconfig, list) else [kubeconfig or ""]:

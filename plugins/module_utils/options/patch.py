@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ..common.objects import Json, dig
 from ..common.text import did_you_mean
+from ..transforms.misspelt_rules import misspelt_readiness
 from .apply import concurrency_faults, field_manager_faults
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .readiness import READINESS_SPEC, readiness_faults
@@ -61,6 +62,7 @@ def patch_faults(options: Json) -> Iterator[str]:
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)
     yield from readiness_faults(options)
+    yield from misspelt_readiness(options)
     yield from field_manager_faults(options)
     yield from target_faults(options)
     if options["merge"] and options["json_patch"]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..common.objects import Json
 from ..manifests.check import API_VERSION, is_path_segment
+from .apply import DNS_LABEL
 from .selectors import selector_faults
 
 SELECTION_SPEC: Json = {
@@ -26,14 +27,21 @@ _SELECTORS = ("label_selectors", "field_selectors")
 
 def selection_faults(options: Json) -> Iterator[str]:
     yield from selector_faults(options["label_selectors"] or (), options["field_selectors"] or ())
-    for name in ("name", "namespace", "kind"):
-        # An empty variable must not widen the selection to every object.
-        if options[name] is not None and not is_path_segment(options[name]):
-            yield f"{options[name]!r} is not a valid `{name}`"
+    yield from name_faults(options)
     if options["api_version"] is not None and not API_VERSION.fullmatch(options["api_version"]):
         yield f"{options['api_version']!r} is not a valid `api_version`"
     if options["all_namespaces"] and options["namespace"] is not None:
         yield "`all_namespaces` cannot be combined with `namespace`"
+
+
+def name_faults(options: Json) -> Iterator[str]:
+    """An empty variable must not widen the selection, and a name that nothing can have must not pass for gone."""
+    for key in ("name", "namespace", "kind"):
+        text = options.get(key)
+        if text is None:
+            continue
+        if not is_path_segment(text) or text != text.strip() or (key == "namespace" and not DNS_LABEL.fullmatch(text)):
+            yield f"{text!r} is not a valid `{key}`"
 
 
 def normalise_target(options: Json) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..common.objects import Json
-from ..manifests.check import API_VERSION, is_path_segment
+from ..common.text import did_you_mean
+from ..manifests.check import API_VERSION
+from ..transforms.misspelt_rules import misspelt_readiness
 from .connection import COMMON_SPEC, below_minimum, common_faults
 from .readiness import CONDITION_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
-from .selection import SELECTION_SPEC, selection_faults
+from .selection import SELECTION_SPEC, name_faults, selection_faults
 
 WAIT_SPEC: Json = {
     **COMMON_SPEC,
@@ -29,6 +31,7 @@ WAIT_SPEC: Json = {
 }
 
 _SELECTION = ("kind", "api_version", "name", "all_namespaces", "label_selectors", "field_selectors")
+_NAMING_KEYS = ("api_version", "kind", "namespace", "name")
 _RULE = ("condition", "fields", "max_restarts")
 
 
@@ -40,11 +43,23 @@ def wait_faults(options: Json) -> Iterator[str]:
     yield from selection_faults(options)
     yield from condition_and_field_faults(options)
     yield from readiness_faults(options)
+    yield from misspelt_readiness(options)
     for index, item in enumerate(options["objects"] or ()):
         if not _names_an_object(item):
             yield f"`objects[{index}]` needs a `kind` and a `name`, and may have an `api_version` and a `namespace`"
         elif item.get("job_run") is not None and not _is_job_run(item["job_run"]):
             yield f"`objects[{index}].job_run` must be passed on as `apply` returned it"
+        else:
+            faults = [*name_faults({**item, "namespace": item.get("namespace") or None}), *_unknown_key_faults(item)]
+            yield from (f"`objects[{index}]`: {fault}" for fault in faults)
+
+
+def _unknown_key_faults(item: Json) -> Iterator[str]:
+    """An item of a task's result has all the keys that name an object, and more. In any other, more is a mistake."""
+    missing = [key for key in _NAMING_KEYS if key not in item]
+    if missing:
+        for key in sorted(item.keys() - {*_NAMING_KEYS, "action", "job_run"}):
+            yield f"unknown key {key!r}{did_you_mean(key, missing)}"
 
 
 def _is_job_run(run: object) -> bool:
@@ -57,7 +72,7 @@ def _names_an_object(item: Json) -> bool:
     names = [item.get("kind"), item.get("name"), item.get("namespace") or "none"]
     api_version = item.get("api_version") or "v1"
     valid_version = isinstance(api_version, str) and API_VERSION.fullmatch(api_version)
-    return bool(valid_version) and all(isinstance(name, str) and is_path_segment(name) for name in names)
+    return bool(valid_version) and all(isinstance(name, str) and name for name in names)
 
 
 def _contradictions(options: Json) -> Iterator[str]:

@@ -26,7 +26,7 @@ def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | N
         return manifests
     namespace = options["namespace"] or ""
     if not namespace and any(
-        each["namespace"] for name in ("patches", "ignore_fields") for each in options[name] or ()
+        each["namespace"] for name in ("patches", "ignore_fields", "wait_exclude") for each in options[name] or ()
     ):
         namespace = resolve_connection(options).namespace
     return transform(manifests, options, namespace, warn, is_whole=not options["helm"])

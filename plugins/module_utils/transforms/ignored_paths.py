@@ -11,22 +11,8 @@ from typing import Any
 
 from ..common.objects import Json, built_in_kind_of, parse_pointer, pointer
 from ..common.text import is_near_miss
-from .matching import Matcher
+from .matching import Matcher, names_kind
 
-_SHORT_NAMES = {
-    "cj": "CronJob",
-    "cm": "ConfigMap",
-    "crd": "CustomResourceDefinition",
-    "deploy": "Deployment",
-    "ds": "DaemonSet",
-    "hpa": "HorizontalPodAutoscaler",
-    "ing": "Ingress",
-    "ns": "Namespace",
-    "pvc": "PersistentVolumeClaim",
-    "sa": "ServiceAccount",
-    "sts": "StatefulSet",
-    "svc": "Service",
-}
 # A Service has both fields.
 _LOOK_ALIKES = {"clusterIP", "clusterIPs"}
 
@@ -51,8 +37,7 @@ def misspelt_paths(rules: Sequence[Json], bodies: Sequence[Json], default_namesp
 
 
 def _is_for(rule: Json, body: Json, matcher: Matcher) -> bool:
-    kind, word = body["kind"].lower(), (rule["kind"] or body["kind"]).lower()
-    is_kind = _SHORT_NAMES.get(word, word).lower() in (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
+    is_kind = names_kind(rule["kind"] or body["kind"], body["kind"])
     return is_kind and matcher.matches({**rule, "kind": None, "label_selectors": None}, body)
 
 
@@ -92,5 +77,8 @@ def _steps(parts: Sequence[str], value: Any) -> Iterator[tuple[str, Any, Sequenc
             elif rest and key == f"{part}/{rest[0]}":
                 # The slash in a key was not escaped.
                 yield key, child, rest[1:]
+            elif part.startswith(f"{key}."):
+                # A dot stands for a slash.
+                yield key, child, [part.removeprefix(f"{key}."), *rest]
             elif is_near_miss(part, key) and {part, key} != _LOOK_ALIKES:
                 yield key, child, rest

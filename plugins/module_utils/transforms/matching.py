@@ -12,6 +12,21 @@ _CLUSTER_SCOPED = re.compile(
     r"|CustomResourceDefinition|CSIDriver|CSINode|VolumeAttachment|CertificateSigningRequest|FlowSchema"
     r"|PriorityLevelConfiguration|IPAddress|ServiceCIDR|ResourceSlice"
 )
+_SHORT_NAMES = {
+    "cj": "CronJob",
+    "cm": "ConfigMap",
+    "crd": "CustomResourceDefinition",
+    "deploy": "Deployment",
+    "ds": "DaemonSet",
+    "hpa": "HorizontalPodAutoscaler",
+    "ing": "Ingress",
+    "ns": "Namespace",
+    "po": "Pod",
+    "pvc": "PersistentVolumeClaim",
+    "sa": "ServiceAccount",
+    "sts": "StatefulSet",
+    "svc": "Service",
+}
 _REQUIREMENT = re.compile(r"\s*(!?)\s*([^\s,=!<>]+)\s*(==?|!=|<|>|in\b|notin\b)?\s*(\([^)]*\)|[^,]*),?")
 
 
@@ -28,15 +43,25 @@ class Matcher:
         return (
             (patch["kind"] or body["kind"]).lower() == body["kind"].lower()
             and patch["name"] in (None, body["metadata"]["name"])
-            and patch["namespace"] in (None, self._namespace_of(body))
+            and patch["namespace"] in (None, self.namespace_of(body))
             and selects(",".join(patch["label_selectors"] or ()), body["metadata"].get("labels") or {})
         )
 
-    def _namespace_of(self, body: Json) -> str:
+    def namespace_of(self, body: Json) -> str:
         kind = (group_of(body["apiVersion"]), body["kind"])
         if kind in self._cluster_scoped or _CLUSTER_SCOPED.fullmatch(built_in_kind_of(body)):
             return ""
         return body["metadata"].get("namespace") or self._default_namespace
+
+
+def spellings(kind: str) -> tuple[str, ...]:
+    """Return the kind and what its plural may be, in lower case. `kind` may be a common short name."""
+    kind = _SHORT_NAMES.get(kind.lower(), kind).lower()
+    return kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies"
+
+
+def names_kind(word: str, kind: str) -> bool:
+    return spellings(word)[0] in spellings(kind)
 
 
 def selects(selector: str, labels: Json) -> bool:

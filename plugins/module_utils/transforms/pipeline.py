@@ -9,6 +9,7 @@ from ..common.objects import Json, copy_json
 from ..manifests.load import Manifest
 from .ignored_paths import misspelt_paths
 from .images import set_images
+from .misspelt_rules import misspelt_rules
 from .patches import apply_patches
 from .registries import Mirrors
 
@@ -24,8 +25,10 @@ def transform(
     """The given manifests stay as they are. Only in the whole input must each entry match, and are warnings given."""
     result = apply_patches(manifests, options["patches"] or (), default_namespace, must_match=is_whole)
     is_removal = options["state"] == "absent"
-    if is_whole and not is_removal and options["ignore_fields"]:
-        raise_faults(list(misspelt_paths(options["ignore_fields"], [each.body for each in result], default_namespace)))
+    if is_whole and not is_removal:
+        patched = [each.body for each in result]
+        paths = misspelt_paths(options["ignore_fields"] or (), patched, default_namespace)
+        raise_faults([*misspelt_rules(options, patched, default_namespace), *paths])
     # With labels, a manifest that only names an object would pass for an addition to it.
     labels = {} if is_removal else options["labels"]
     if not (options["images"] or options["registries"] or labels):

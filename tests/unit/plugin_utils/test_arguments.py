@@ -4,7 +4,14 @@ import json
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_apply, check_logs, plain
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
+    check_addons,
+    check_apply,
+    check_delete,
+    check_logs,
+    check_wait,
+    plain,
+)
 
 
 def test_what_ansibles_yaml_made_of_a_definition_becomes_json():
@@ -21,6 +28,9 @@ def test_what_ansibles_yaml_made_of_a_definition_becomes_json():
         ({"ca_cert": "a", "ssl_ca_cert": "b"}, "`ca_cert` is given twice"),
         ({"cluster": {"src": "a"}}, "unknown option 'src'"),
         ({"kubeconfig": "users:\n- token: s3cret-value"}, "pass it through `from_yaml`"),
+        ({"kubeconfig": [""]}, "`kubeconfig` is empty"),
+        ({"kubeconfig": {}}, "`kubeconfig` is empty"),
+        ({"cluster": {"host": " "}}, "`host` is empty"),
         ({"kubeconfig": 7}, "`kubeconfig` must be a path"),
         ({"kubeconfig": "a\0b"}, "`kubeconfig` must be a path"),
         ({"src": "kind: Secret\ndata: s3cret-value"}, "give the text of a manifest as `definition`"),
@@ -62,3 +72,18 @@ def test_a_name_that_yaml_did_not_read_as_text_is_refused(arguments, place):
 def test_quoted_digits_are_a_name_and_free_text_may_be_a_number():
     options = check_logs({"namespace": "0123", "name": "1.10", "wait_for": 200, "password": 123456})
     assert (options["namespace"], options["name"], options["wait_for"]) == ("0123", "1.10", "200")
+
+
+@pytest.mark.parametrize("mistake", [{"name": "d1 "}, {"namespace": "j "}, {"namespace": "Shop"}, {"kind": " Pod"}])
+def test_a_name_that_nothing_can_have_does_not_pass_for_gone(mistake):
+    named = {"kind": "Pod", "name": "d1", **mistake}
+    for check, arguments in ((check_delete, named), (check_wait, named), (check_wait, {"objects": [named]})):
+        with pytest.raises(InputError, match="is not a valid"):
+            check(arguments)
+
+
+def test_an_item_of_objects_has_unknown_keys_only_if_it_is_from_a_result():
+    item = {"kind": "Role", "name": "Power users"}
+    with pytest.raises(InputError, match=r"unknown key 'namesapce' \(did you mean namespace"):
+        check_wait({"objects": [{**item, "namesapce": "shop"}]})
+    check_wait({"objects": [item, {**item, "api_version": "v1", "namespace": None, "attempts": 1}]})

@@ -31,6 +31,8 @@ def check(*paths, state="present", **matcher):
         ("/data/tokne", "/data/token"),
         ("/data/password/", "/data/password"),
         ("/stringdata/passwort", "/stringData/password"),
+        ("/data.password", "/data/password"),
+        ("/data.tls.crt", "/data/tls.crt"),
         ("/dtaa/*", "/data/*"),
         ("/metadata/annotations/example.org/owner", "/metadata/annotations/example.org~1owner"),
         (f"{CONTAINERS}/*/imgae", f"{CONTAINERS}/*/image"),
