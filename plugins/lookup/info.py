@@ -10,10 +10,11 @@ version_added: 1.1.0
 description:
   - Takes the options of M(slipway.k8s.info) as keywords, the connection options too, and gives its C(resources).
   - Call it with C(query), which gives a list however many objects there are.
-  - Without C(cluster), C(kubeconfig), C(context) or C(host) it uses the connection of the task whose template it is
-    in, or else the host's C(bootstrap_connection), C(addon_connection) or C(node_maintenance_connection).
+  - Without C(cluster), C(kubeconfig), C(context) or C(host) it uses the connection of the task of this collection
+    that it is evaluated for. In any other task it uses the host's C(bootstrap_connection), C(addon_connection) or
+    C(node_maintenance_connection), and the C(module_defaults) of C(group/slipway.k8s.k8s).
     With C(cluster={}) it uses none of those.
-  - Like every lookup it runs on the controller, and sees neither C(module_defaults) nor the task's C(environment).
+  - Like every lookup it runs on the controller.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 seealso:
@@ -53,6 +54,7 @@ with cached_bytecode():
     from ..module_utils.tasks.running import failure, run_task
     from ..plugin_utils.arguments import check_info, plain
     from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.environment import task_environment
     from ..plugin_utils.lookup_connection import HostConnection, Inherited
 
 
@@ -61,7 +63,9 @@ class LookupModule(LookupBase):
         if terms:
             raise AnsibleLookupError("slipway.k8s.info takes only keywords, such as kind='Node'")
         try:
-            result = run_task("info", run_info, self._prepare(keywords, variables or {}), Feedback(), Modes())
+            options, environment = self._prepare(keywords, variables or {})
+            with task_environment(SimpleNamespace(_compute_environment_string=lambda into: into.update(environment))):
+                result = run_task("info", run_info, options, Feedback(), Modes())
         except SlipwayError as error:
             result = failure("info", str(error))
         for warning in result.get("warnings", ()):
@@ -70,7 +74,8 @@ class LookupModule(LookupBase):
             raise AnsibleLookupError(result["msg"])
         return result["resources"]
 
-    def _prepare(self, keywords: Json, variables: Json) -> Json:
+    def _prepare(self, keywords: Json, variables: Json) -> tuple[Json, Json]:
+        """Return the checked options, and the environment variables to read with."""
         # A lookup has no task, but is told the task's search path.
         task = SimpleNamespace(get_search_path=lambda: variables.get("ansible_search_path", ()))
         files = ControllerFiles(SimpleNamespace(_loader=self._loader, _task=task), variables)
@@ -87,7 +92,7 @@ class LookupModule(LookupBase):
                 "The lookup runs on the controller, but the connection is for the kubeconfig of the managed host. "
                 "Use the module slipway.k8s.info, or give the lookup a connection of its own as `cluster`."
             )
-        return options
+        return options, inherited.environment or {}
 
 
 def _needs_a_kubeconfig_file(options: Json) -> bool:

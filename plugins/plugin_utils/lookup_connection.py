@@ -6,21 +6,27 @@ Otherwise it would read the controller's current context, and one cluster's valu
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import multiprocessing
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from ansible.errors import AnsibleUndefinedVariable
+
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.objects import Json
-from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.options.connection import over_defaults
-from .arguments import CONNECTION_KEYS, connection_in, plain
+from .arguments import CONNECTION_KEYS
+from .module_defaults import connection_over, default_layers, own_layers, templated_options
 
 # Each role's variables for its connection, and for the options of its add-ons, which may have more of it.
 _ROLE_VARIABLES = {
     "slipway.k8s.bootstrap": ("bootstrap_connection", "bootstrap_addon_defaults"),
     "slipway.k8s.addon": ("addon_connection", "addon_options"),
     "slipway.k8s.node_maintenance": ("node_maintenance_connection", ""),
+}
+_CONNECTING_MODULES = {
+    f"slipway.k8s.{name}"
+    for name in ("addons", "apply", "bundle_info", "copy", "delete", "drain", "exec", "info", "logs", "patch", "wait")
 }
 _LOCAL_CONNECTIONS = ("local", "ansible.builtin.local")
 
@@ -29,6 +35,8 @@ class Inherited(NamedTuple):
     options: Json
     # False if its paths are those of a managed host.
     is_local: bool = True
+    # The task's `environment`, where that is not in force already.
+    environment: Json | None = None
 
 
 class _Scope(NamedTuple):
@@ -56,49 +64,77 @@ class HostConnection:
         self._templar = templar
         self._variables = variables
         self._omit = omit
+        # Ansible does not tell a lookup its task, but each task has a worker process of its own.
+        self._task: Any = getattr(multiprocessing.current_process(), "_task", None)
 
     def for_lookup(self, keywords: Json) -> Inherited:
         if scope := _scope.get():
             scope.lookups.append(keywords)
             return scope.connection
         roles = [self._variables.get("ansible_role_name"), *self._variables.get("ansible_parent_role_names", ())]
-        innermost = [role for role in roles if role in _ROLE_VARIABLES][:1]
-        found = {role: self._of_role(role, keywords) for role in innermost or _ROLE_VARIABLES}
-        named = {_ROLE_VARIABLES[role][0]: each for role, each in found.items() if each.options}
-        first, *others = named.values() or [Inherited({})]
+        role = next((each for each in roles if each in _ROLE_VARIABLES), None)
+        module = self._task.resolved_action if self._task else ""
+        inherited = Inherited({})
+        # In a task's `loop`, a connection that depends on the item is not defined yet.
+        with contextlib.suppress(AnsibleUndefinedVariable):
+            inherited = self._of_defaults(module, keywords)
+            # The roles for add-ons run no tasks but their own, whose connection is in their variables.
+            if module in _CONNECTING_MODULES and not (role and _ROLE_VARIABLES[role][1]):
+                return self._of_task(inherited, keywords)
+        found = {each: self._of_role(each, inherited, keywords) for each in ([role] if role else _ROLE_VARIABLES)}
+        named = {_ROLE_VARIABLES[name][0]: each for name, each in found.items() if each.options != inherited.options}
+        first, *others = named.values() or [found[role] if role else inherited]
         if any(each.options != first.options for each in others):
             raise InputError(f"`{'` and `'.join(named)}` differ; give the lookup one of them as `cluster`")
         return first
 
-    def _of_role(self, role: str, keywords: Json) -> Inherited:
-        connection_name, defaults_name = _ROLE_VARIABLES[role]
-        with lookups_using(Inherited({})) as nested:
-            options = connection_in({"cluster": self._value(self._variables.get(connection_name))})
-        if keywords in nested:
-            # This very lookup makes the connection, as when a kubeconfig is read from a management cluster.
+    def _of_defaults(self, module: str, keywords: Json) -> Inherited:
+        """Return what the task's `module_defaults` and `environment` say."""
+        if not self._task:
             return Inherited({})
-        is_local = self._is_local(role)
-        with lookups_using(Inherited(options, is_local)):
-            return Inherited(over_defaults(self._connection_among(defaults_name), options), is_local)
+        with lookups_using(Inherited({})) as nested:
+            inherited = Inherited({}, self._is_local(self._task.delegate_to))
+            if inherited.is_local and module in _CONNECTING_MODULES:
+                layers = self._value(self._task.environment) or []
+                layers = layers if isinstance(layers, list) else [layers]
+                variables = {name: value for each in layers if isinstance(each, dict) for name, value in each.items()}
+                inherited = inherited._replace(environment=None if keywords in nested else variables)
+        for layer in default_layers(self._task, module):
+            inherited = self._with([layer], inherited, keywords) or inherited
+        return inherited
 
-    def _connection_among(self, name: str) -> Json:
-        """The other options are not templated, since they may hold the lookup that is asking."""
-        options = self._variables.get(name)
-        options = self._templar.template(options) if isinstance(options, str) else options
-        if not isinstance(options, Mapping):
-            return {}
-        return connection_in(self._value({key: options[key] for key in CONNECTION_KEYS & options.keys()}))
+    def _of_task(self, inherited: Inherited, keywords: Json) -> Inherited:
+        layers = own_layers(self._task)
+        own = self._with(layers, inherited, keywords)
+        return (self._with([layers[-1].get("defaults")], own) or own) if own else inherited
 
-    def _is_local(self, role: str) -> bool:
-        variables = self._variables
-        if role == "slipway.k8s.node_maintenance":
-            delegate = self._value(variables.get("node_maintenance_delegate", "localhost"))
-            if delegate in ("localhost", "127.0.0.1"):
-                return True
-            variables = variables["hostvars"].get(delegate) or {}
+    def _of_role(self, role: str, inherited: Inherited, keywords: Json) -> Inherited:
+        connection_name, defaults_name = _ROLE_VARIABLES[role]
+        own = self._with([{"cluster": self._variables.get(connection_name)}], inherited, keywords)
+        if not own:
+            return inherited
+        is_delegated = role == "slipway.k8s.node_maintenance"
+        delegate = self._variables.get("node_maintenance_delegate", "localhost") if is_delegated else None
+        with lookups_using(inherited):
+            own = own._replace(is_local=self._is_local(delegate))
+        return self._with([self._variables.get(defaults_name)], own) or own
+
+    def _with(self, layers: list[Any], inherited: Inherited, keywords: Json | None = None) -> Inherited | None:
+        """Return the connection in these options, over the inherited one.
+
+        Return None if the lookup with these keywords makes that connection, as when it reads a kubeconfig from a
+        management cluster.
+        """
+        with lookups_using(inherited) as nested:
+            options = templated_options(self._templar, layers, CONNECTION_KEYS, self._omit)
+        return None if keywords in nested else inherited._replace(options=connection_over(options, inherited.options))
+
+    def _is_local(self, delegate_to: Any) -> bool:
+        delegate = self._value(delegate_to)
+        if delegate in ("localhost", "127.0.0.1"):
+            return True
+        variables = (self._variables["hostvars"].get(delegate) or {}) if delegate else self._variables
         return self._value(variables.get("ansible_connection")) in _LOCAL_CONNECTIONS
 
     def _value(self, template: Any) -> Any:
-        holder = plain(self._templar.template({"value": template}))
-        drop_omitted(holder, self._omit)
-        return holder.get("value")
+        return templated_options(self._templar, [{"value": template}], ["value"], self._omit).get("value")

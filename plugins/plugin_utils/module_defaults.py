@@ -1,18 +1,20 @@
-"""Keep `module_defaults` from sending a task to another cluster than the one that it names.
+"""Keep `module_defaults` and a task's own options from leading to a cluster that neither names.
 
 Ansible merges the defaults into a task's arguments key by key. A default `context` would then count as the task's own,
-and win over the task's `cluster`. So the two are told apart again here, by what the task has in the playbook.
+and win over the task's `cluster`. And a task's `cluster` would replace a default `cluster`, even if it is empty.
+So the two are told apart again here, by what the task has in the playbook.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ansible.parsing.mod_args import ModuleArgsParser
 
 from ..module_utils.common.objects import Json
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.options.connection import over_defaults
+from ..module_utils.options.connection import LOCATION_OPTIONS, over_defaults
 from .arguments import CONNECTION_KEYS, connection_in, plain, without_connection
 
 # Where the parser puts arguments that are given as one template.
@@ -21,27 +23,55 @@ _TEMPLATED_ARGUMENTS = ("_variable_params", "_raw_params")
 
 def with_own_connection_first(action: Any, arguments: Json, omit: str) -> Json:
     """Return the arguments with one connection, in which the task's own options win over the defaults."""
-    names = ("group/slipway.k8s.k8s", f"slipway.k8s.{action.TASK}")
-    named = {key for each in action._task.module_defaults or () for name in names for key in each.get(name) or ()}
-    candidates = named & CONNECTION_KEYS & arguments.keys()
-    # Without `cluster` or `host`, merging key by key is right.
-    if not candidates or not (arguments.get("cluster") or arguments.get("host")):
+    task, templar = action._task, action._templar
+    layers = [_as_mapping(templar, each) for each in default_layers(task, f"slipway.k8s.{action.TASK}")]
+    candidates = {key for each in layers for key in each} & CONNECTION_KEYS & arguments.keys()
+    # Without `cluster`, `host` or a null, merging key by key is right.
+    if not candidates or not (
+        arguments.keys() & {"cluster", "host"} or any(arguments[key] is None for key in candidates)
+    ):
         return arguments
-    inherited = candidates - _set_by_task(action, candidates, omit)
-    defaults = connection_in({key: arguments[key] for key in inherited})
-    own = connection_in({key: value for key, value in arguments.items() if key not in inherited})
-    own = {key: value for key, value in own.items() if value != "" or key in arguments.keys() - inherited}
+    inherited = candidates - templated_options(templar, own_layers(task), candidates, omit).keys()
+    own = {key: value for key, value in arguments.items() if key not in inherited}
+    overridden = {key for key in own if key != "cluster" and own[key] is not None}
+    connection: Json = {}
+    for layer in layers:
+        connection = connection_over(
+            templated_options(templar, [layer], CONNECTION_KEYS - overridden, omit), connection
+        )
     # The task's own `cluster` stays, since the defaults of add-ons are checked against it.
-    cluster = None if "cluster" in inherited else arguments.get("cluster")
-    return {**without_connection(arguments), **over_defaults(own, defaults), "cluster": cluster}
+    return {**without_connection(arguments), **connection_over(own, connection), "cluster": own.get("cluster")}
 
 
-def _set_by_task(action: Any, keys: set[str], omit: str) -> set[str]:
-    """Return those of the keys that the task sets itself. Templating shows which of them are `omit`."""
-    task = action._task
+def connection_over(arguments: Json, defaults: Json) -> Json:
+    """Return the connection in the arguments, filled in from the defaults. An empty location stays, to be refused."""
+    kept = {*LOCATION_OPTIONS, *arguments}
+    own = {key: value for key, value in connection_in(arguments).items() if value != "" or key in kept}
+    return over_defaults(own, defaults)
+
+
+def default_layers(task: Any, module: str) -> list[Any]:
+    """Return the group's `module_defaults` and then the module's, as they are written. The innermost of each counts."""
+    entries = {name: options for each in task.module_defaults or () for name, options in each.items()}
+    return [entries[name] for name in ("group/slipway.k8s.k8s", module) if entries.get(name)]
+
+
+def own_layers(task: Any) -> list[Any]:
+    """Return the task's arguments as they are written: those in one template, and then the others."""
     _action, written, _delegate = ModuleArgsParser(task.get_ds(), task.collections).parse(skip_action_validation=True)
-    own = plain(
-        action._templar.template({key: written[key] for key in written.keys() & {*keys, *_TEMPLATED_ARGUMENTS}})
-    )
-    drop_omitted(own, omit)
-    return keys & {*own, *(key for name in _TEMPLATED_ARGUMENTS for key in own.get(name) or ())}
+    return [*(written[name] for name in _TEMPLATED_ARGUMENTS if name in written), written]
+
+
+def templated_options(templar: Any, layers: Iterable[Any], keys: Collection[str], omit: str) -> Json:
+    """Return those of the keys that the layers set to anything but `omit`. Other options are not templated."""
+    options: Json = {}
+    for layer in (_as_mapping(templar, each) for each in layers):
+        values = plain(templar.template({key: layer[key] for key in layer if key in keys}))
+        drop_omitted(values, omit)
+        options.update(values)
+    return options
+
+
+def _as_mapping(templar: Any, layer: Any) -> Mapping[str, Any]:
+    options = templar.template(layer) if isinstance(layer, str) else layer
+    return options if isinstance(options, Mapping) else {}

@@ -58,6 +58,10 @@ def test_the_tasks_own_connection_wins_over_every_default(playbook, sites):
         ({"cluster": {"kubeconfig": kubeconfig}, **STAGING}, PROD, {}),
         ({"cluster": PROD, **STAGING}, {}, {}),
         ({"cluster": {}}, STAGING, {}),
+        ({"cluster": {}}, {"cluster": STAGING}, {}),
+        ({"cluster": {"request_timeout": 5}}, {"cluster": STAGING}, {}),
+        ({"cluster": None, "context": None}, STAGING, {}),
+        ({"cluster": STAGING}, {"cluster": server}, {}),
         (STAGING, {"cluster": PROD}, {}),
         (STAGING, {"cluster": server}, {}),
         (STAGING, server, {}),
@@ -69,6 +73,8 @@ def test_the_tasks_own_connection_wins_over_every_default(playbook, sites):
     ]
     as_one_template = {"slipway.k8s.info": "{{ own }}", "vars": {"own": {"kind": "Node", **cases[6][0]}}}
     tasks.append({**as_one_template, "module_defaults": {"slipway.k8s.info": PROD}})
+    both = {GROUP: {"cluster": STAGING}, "slipway.k8s.info": {"cluster": {"request_timeout": 5}}}
+    tasks.append({"slipway.k8s.info": {"kind": "Node"}, "module_defaults": both})
     reached = [result["cluster"]["server"] for result in playbook.run(tasks).results]
     assert reached == [sites["staging"]["server"]] * len(tasks)
 
@@ -164,3 +170,48 @@ def test_a_play_that_is_local_by_keyword_counts_as_local(playbook, sites):
         [{"ansible.builtin.debug": {"msg": LOOKUP}}], "-i", inventory, hosts="all", connection="local"
     )
     assert outcome.last["msg"] == "prod"
+
+
+def test_the_roles_and_their_lookups_use_a_default_cluster(playbook, sites, data, namespace):
+    definition, options = config_map("a", {"from": LOOKUP}), {"bundle_namespace": namespace}
+    defaults = {GROUP: {"cluster": STAGING}}
+    playbook.run(
+        [role("addon", addon_name="a", addon_definition=definition, addon_options=options)], module_defaults=defaults
+    )
+    assert (data("staging", "a"), data("current", "a")) == ({"from": "staging"}, None)
+    addons = [{"name": "a", "definition": definition, **options}]
+    outcome = playbook.run(
+        [role("bootstrap", bootstrap_addons=addons, bootstrap_state="absent")], module_defaults=defaults
+    )
+    assert outcome.named("Roll out the add-ons")["cluster"]["context"] == "staging"
+
+
+def test_an_empty_location_is_refused(playbook, sites):
+    tasks = [
+        {"slipway.k8s.info": {"kind": "Node", **own}}
+        for own in ({"kubeconfig": "{{ lookup('env', 'UNSET') }}"}, {"context": ""}, {"cluster": {"context": ""}})
+    ]
+    tasks.append({"ansible.builtin.debug": {"msg": "{{ " + WHERE.format(", context=''") + " }}"}})
+    outcome = playbook.run([{**each, "ignore_errors": True} for each in tasks], module_defaults={GROUP: STAGING})
+    assert ["is empty" in each["msg"] for each in outcome.results] == [True] * len(tasks)
+
+
+def test_a_lookup_reads_the_cluster_that_its_task_writes_to(playbook, sites, data):
+    def apply(name, keywords=None, **options):
+        return {"slipway.k8s.apply": {"definition": config_map(name, {"from": LOOKUP}), **options}, **(keywords or {})}
+
+    playbook.write("file.yaml", json.dumps(config_map("file", {"from": LOOKUP})))
+    other = "{{ 'staging' if " + WHERE.format(", api_version='v1'") + " == 'current' else 'wrong' }}"
+    tasks = [
+        apply("plain", template="file.yaml"),
+        apply("own", **STAGING),
+        apply("default", {"module_defaults": {GROUP: {"cluster": STAGING}}}),
+        apply("variable", {"environment": {"K8S_AUTH_CONTEXT": "staging"}}),
+        apply("looked-up", context=other),
+        apply("loop", {"loop": "{{ ['staging', " + WHERE.format("") + "] }}"}, cluster={"context": "{{ item }}"}),
+    ]
+    playbook.run(tasks, vars={"addon_connection": PROD})
+    assert data("current", "plain") == data("current", "file") == {"from": "current"}
+    for name in ("own", "default", "variable", "looked-up", "loop"):
+        assert data("staging", name) == {"from": "staging"}, name
+    assert data("prod", "loop") == {"from": "prod"}
