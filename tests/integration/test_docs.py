@@ -35,7 +35,8 @@ def test_the_examples_run(playbook, api):
 
     assert len(outcome.results) >= sum(len(play["tasks"]) for play in plays) >= 12
     assert api.get("harbour.example.org/v1", "Berth", "north-quay")
-    assert api.get("v1", "Namespace", "shop") is None
+    # The worker is from another page, and is not the bundle's.
+    assert [each["metadata"]["name"] for each in api.list("apps/v1", "Deployment", "shop")] == ["worker"]
 
 
 @pytest.mark.own_cluster

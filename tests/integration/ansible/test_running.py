@@ -141,4 +141,5 @@ def test_the_examples_that_ansible_doc_shows_run(playbook, api):
     # The last example of `apply` removes what the examples of `wait` look for.
     results = playbook.run([*applies[:-1], *waits, applies[-1]]).results
     assert [result["changed"] for result in results] == [True] * (len(applies) - 1) + [False] * len(waits) + [True]
-    assert api.get("v1", "Namespace", "shop") is None
+    # The worker is not the bundle's, so it stays, and its namespace with it.
+    assert [each["metadata"]["name"] for each in api.list("apps/v1", "Deployment", "shop")] == ["worker"]

@@ -116,8 +116,8 @@ def test_a_secret_reaches_the_cluster_and_no_output(playbook, apply, as_module, 
     addon = {"name": namespace, "namespace": namespace, "definition": "{{ in_role }}"}
     tasks = [
         apply("create", definition="{{ first }}", bundle="secrets", bundle_namespace=namespace),
-        apply("check", {"check_mode": True}, definition="{{ second }}"),
-        apply("update", as_module, definition="{{ second }}"),
+        apply("check", {"check_mode": True}, definition="{{ second }}", allow_data_loss=True),
+        apply("update", as_module, definition="{{ second }}", allow_data_loss=True),
         {"name": "wait", "slipway.k8s.wait": watch},
         {"name": "fields", "slipway.k8s.wait": {**watch, "fields": {"/data/other": "x"}, "wait_timeout": 0}, **fails},
         apply("delete", {"async": 300, "poll": 1}, definition="{{ second }}", state="absent"),

@@ -271,7 +271,7 @@ def test_the_password_of_a_stateful_set_that_is_kept_stays_with_it(app, live):
 
 @pytest.mark.parametrize("needs", [["secrets"], []], ids=["after it", "beside it"])
 def test_a_password_in_another_addon_stays_with_its_data(engine, namespace, live, needs):
-    engine = engine.but(defaults={"bundle_namespace": namespace})
+    engine = engine.but(defaults={"bundle_namespace": namespace, "wait": False})
     addons = (
         addon("secrets", LOGIN, secret("unused", {"key": "1"})),
         addon("db", database(password="login"), needs=needs),

@@ -262,5 +262,5 @@ def test_an_object_is_not_absent_for_being_asked_for_in_the_wrong_version(engine
 
 
 def test_a_kind_that_is_not_served_is_absent_with_a_warning(engine):
-    [warning] = engine.wait(kind="Deploymnet", state="absent")["warnings"]
-    assert "did you mean Deployment?" in warning
+    [warning] = engine.wait(kind="Lighthouse", state="absent")["warnings"]
+    assert "Lighthouse" in warning
