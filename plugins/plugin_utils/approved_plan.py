@@ -6,7 +6,7 @@ import json
 
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import absolute, read
-from ..module_utils.common.objects import Json, mappings
+from ..module_utils.common.objects import Json, dig, mappings
 from ..module_utils.common.text import some
 from ..module_utils.plan.approval import FORMAT as APPROVAL_FORMAT
 from ..module_utils.results.report import FORMAT, checksum_of_entry
@@ -37,12 +37,12 @@ def _approval_in(report: Json, host: str) -> Json:
     entry = next((each for each in entries if each.get("host") == host), None)
     if entry is None:
         raise InputError(f"it lacks the host {host}, and has {some([each.get('host') for each in entries])}")
-    if "approval" not in entry and "checksum" not in entry:
-        raise InputError("it has nothing to compare with, as it was made by slipway.k8s 1.1; make a new plan")
+    if not dig(entry, "approval", "format"):
+        raise InputError("it has no approval, like those made by slipway.k8s 1.1; make a new plan")
+    _check_format(entry["approval"]["format"], APPROVAL_FORMAT)
     if entry.get("checksum") != checksum_of_entry(entry):
         raise InputError(f"it is damaged: the plan for {host} does not match its checksum")
     approval = entry["approval"]
-    _check_format(approval["format"], APPROVAL_FORMAT)
     if "problem" in approval:
         raise InputError(f"it cannot be approved: {approval['problem']}")
     return approval
@@ -50,4 +50,4 @@ def _approval_in(report: Json, host: str) -> Json:
 
 def _check_format(found: object, known: int) -> None:
     if found != known:
-        raise InputError(f"it has format {found}, and this release reads {known}; plan and run with the same release")
+        raise InputError(f"it has format {found}, and this release reads {known}; make a new plan with this release")

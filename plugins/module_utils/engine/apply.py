@@ -194,6 +194,9 @@ class Applier:
             self._conclude(target, live, existing.ownership if is_news else None, reason)
             return
         is_fenced = self._bundle is not None and tries <= _PINNED_TRIES
+        if self._context.approved and not is_fenced:
+            # The approval is about the values that were read.
+            change = replace(change, is_pinned=True)
         try:
             self._send_update(existing, change.noting(*notes), is_fenced=is_fenced)
         except ClusterError as error:
@@ -295,6 +298,7 @@ class Applier:
             existing = live if live and not is_terminating(live) else None
             target = self._journal[target].target
             apply = Apply(target, Action.UPDATED if existing else Action.CREATED, target.body, existing)
+            self._context.check_approved(apply)
             self._journal.add(Write(apply, Reply(target.body, is_new=existing is None), time.monotonic()))
             self._journal.conclude(target, Action.UNCHANGED)
         elif crd and error.cause is Cause.INVALID and time.monotonic() - crd.writes[-1].at < _SCHEMA_LAG_SECONDS:

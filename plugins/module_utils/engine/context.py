@@ -15,6 +15,7 @@ from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
 from ..common.retry import retrying_with_progress
+from ..plan.approval import Approved
 from ..plan.data_loss import refuse_data_loss
 from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import Journal, Write
@@ -38,8 +39,8 @@ class Context:
     # Tells add-ons apart in progress lines.
     label: str = ""
     journal: Journal = field(default_factory=Journal)
-    # Raises for a write that an approved plan rules out, given those so far.
-    demand_approval: Callable[[Operation, Sequence[Write]], None] | None = None
+    # The plan that every write must be in, if the run is held to one.
+    approved: Approved | None = None
     # Finds out what the run is going to do to other objects than the one at hand.
     later_writes: Callable[[], LaterWrites] = LaterWrites
     # The bundle whose lease each write needs, once the run has opened it.
@@ -62,8 +63,7 @@ class Context:
     def write(self, operation: Operation) -> Reply:
         """Every write of every task comes through here."""
         refuse_data_loss(operation, self.policy)
-        if self.demand_approval:
-            self.demand_approval(operation, self.journal.writes)
+        self.check_approved(operation)
         with self.leased[-1].leased(operation.target.identity) if self.leased else contextlib.nullcontext():
             try:
                 reply = self.cluster.carry_out(operation)
@@ -73,6 +73,10 @@ class Context:
                 raise
         self.journal.add(Write(operation, reply, time.monotonic()))
         return reply
+
+    def check_approved(self, operation: Operation) -> None:
+        if self.approved:
+            self.approved.check_write(operation, self.policy.field_manager, self.journal.writes)
 
     def now(self) -> float:
         return self.session.client.now()

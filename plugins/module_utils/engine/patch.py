@@ -134,7 +134,8 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
     context.session.secrets |= hidden | secret_values(live)
 
     def operation(patch: PatchBody) -> Patch:
-        pin = Pin.VERSION if patch.needs_lock else Pin.UID
+        # An approval is about the values that were read.
+        pin = Pin.VERSION if patch.needs_lock or context.approved else Pin.UID
         return Patch(
             target,
             Action.UPDATED,

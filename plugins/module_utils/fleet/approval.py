@@ -1,10 +1,10 @@
-"""Write down what a dry run of add-ons would do, and hold a later run to that."""
+"""Write down what a dry run of add-ons would do, and give a later run the plan that plan/approval.py holds it to."""
 
 from __future__ import annotations
 
 import secrets
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
@@ -12,14 +12,16 @@ from ..common.errors import SlipwayError
 from ..common.graphs import reachable
 from ..common.objects import Identity, Json, identity_of, namespace_identity, uid_of
 from ..common.resources import CONFIG_MAPS, NAMESPACES
-from ..common.text import bounded, one_line
+from ..common.text import bounded, one_line, some
 from ..common.threads import for_each
-from ..plan.approval import FORMAT, Approved, Proposal, sealed
-from ..plan.seals import Seal
+from ..plan.approval import FORMAT, Approved, facts_of
+from ..plan.seals import Seal, sealed_render
 from ..release.install import Install
 from .addon import Addon
 
 _SALT_BYTES = 16
+# A run that has no need to fetch the chart does not know it.
+_CONTENT = "the chart's content"
 
 
 class Witnesses:
@@ -55,12 +57,27 @@ def approval_of(addons: Sequence[Addon]) -> Json:
     salt, witnesses = secrets.token_hex(_SALT_BYTES), Witnesses()
     planned = [each for each in addons if each.status in ("applied", "removed")]
     entries: Json = dict.fromkeys(each.name for each in planned)
+    digests: set[str] = set()
+    counts = Counter(write.operation.target.identity for each in planned for write in each.context.journal.writes)
+    shared = {identity for identity, count in counts.items() if count > 1}
 
     def enter(addon: Addon) -> None:
-        witness = witnesses.choose(addon)
+        witness, run, context = witnesses.choose(addon), addon.run, addon.context
         seal = Seal(salt, witnesses.uid(addon, witness))
-        again = addon.run.second_answer() if isinstance(addon.run, Install) else None
-        entries[addon.name] = {"witness": list(witness), "cluster": seal.of(), **sealed(_proposal(addon), again, seal)}
+        for write in context.journal.writes:
+            digests.update([seal.of(*each) for each in facts_of(write.operation, context.policy.field_manager, shared)])
+        install, rendered = run if isinstance(run, Install) else None, run.rendered()
+        again = install.rendered_again() if install and install.new_render else rendered
+        entries[addon.name] = {
+            "witness": list(witness),
+            "cluster": seal.of(),
+            "input": {name: seal.of(name, value) for name, value in _input(addon).items()},
+            "chart": _chart(addon),
+            "render": list(sealed_render(rendered, again, seal)),
+            "is_open": _mark_open(addon, addons),
+            "is_checked": not install or install.is_checked,
+            "untried_patches": [index for index, each in enumerate(install.patches if install else ()) if each.untried],
+        }
 
     try:
         for each in planned:
@@ -69,44 +86,33 @@ def approval_of(addons: Sequence[Addon]) -> Json:
     except SlipwayError as error:
         addons[0].context.warn(f"This plan cannot be approved: {error}")
         return {"format": FORMAT, "problem": one_line(str(error))}
-    return {"format": FORMAT, "salt": salt, "addons": entries}
+    return {"format": FORMAT, "salt": salt, "addons": entries, "digests": sorted(digests)}
 
 
-def approved_parts(addons: Sequence[Addon], approval: Json) -> dict[str, Approved]:
-    """For those that are selected. It refuses another cluster before anything else is asked of it."""
-    parts, witnesses = {}, Witnesses()
+def seals_for(addons: Sequence[Addon], approval: Json) -> dict[str, Seal]:
+    """Return the seal of each selected add-on. Refuse another cluster before anything else is asked of it."""
+    seals, witnesses = {}, Witnesses()
     selected = [each for each in addons if each.status == "selected"]
     _refuse(
         [f"{each.name}: the plan does not have this add-on" for each in selected if each.name not in approval["addons"]]
     )
-    for addon in (each for each in addons if each.name in approval["addons"]):
+    for addon in selected:
         stored = approval["addons"][addon.name]
         witness = Identity(*stored["witness"])
-        seal = Seal(approval["salt"], witnesses.uid(addon, witness) if addon in selected else "")
-        if addon in selected and seal.of() != stored["cluster"]:
+        seal = seals[addon.name] = Seal(approval["salt"], witnesses.uid(addon, witness))
+        if seal.of() != stored["cluster"]:
             unknown = f"it knows its cluster by {witness}, which cannot be read at {addon.server}"
             _refuse([f"it was made for another cluster than the one at {addon.server}" if seal.witness else unknown])
-        parts[addon.name] = Approved(stored, seal)
-    return parts
+    return seals
 
 
-def demand_as_planned(addons: Sequence[Addon], parts: Mapping[str, Approved]) -> None:
-    """After a dry run. If that has failed, its own result says why."""
-    proposals = {each.name: _proposal(each) for each in addons if each.status in ("applied", "removed")}
+def report_refusals(addons: Sequence[Addon]) -> None:
+    """Raise what the dry run before an approved run has found. If it failed for another reason, its result says why."""
+    parts = [(each, each.context.approved) for each in addons if each.context.approved]
+    seen = [(each, part) for each, part in parts if part.refusals or not each.went_wrong]
     # What follows from another input would only bury its cause.
-    _refuse([f"{name}: {each}" for name, own in proposals.items() for each in parts[name].changed_input(own)])
-    if any(each.went_wrong for each in addons):
-        return
-    needs = {each.name: each.needs for each in addons}
-    begun = {name for name, part in parts.items() if part.has_begun(proposals.get(name))}
-    writes = Counter((each.server, key) for each in addons if each.name in parts for key in parts[each.name].written())
-    faults = []
-    for addon in (each for each in addons if each.name in proposals):
-        name, may_know_more = addon.name, not begun.isdisjoint(reachable([addon.name], needs))
-        shared = {key for (server, key), number in writes.items() if number > 1 and server == addon.server}
-        found = parts[name].unplanned(proposals[name], shared, may_know_more=may_know_more)
-        faults += [f"{name}: {each}" for each in found]
-    _refuse(faults)
+    _refuse([f"{each.name}: {fault}" for each, part in seen for fault in _changed_input(each, part)])
+    _refuse([f"{each.name}: {fault}" for each, part in parts for fault in part.refusals])
 
 
 def _refuse(faults: Sequence[str]) -> None:
@@ -116,21 +122,58 @@ def _refuse(faults: Sequence[str]) -> None:
         raise SlipwayError("\n".join([f"The approved plan does not hold: {first}", *others, closing]))
 
 
-def _proposal(addon: Addon) -> Proposal:
-    run, given = addon.run, addon.run.given
+def _changed_input(addon: Addon, part: Approved) -> Iterator[str]:
+    planned, given = part.stored["input"], _input(addon)
+    for name in {**given, **planned}:
+        if name == _CONTENT and not (name in given and name in planned):
+            continue
+        if name not in planned:
+            yield f"{name} was not in the plan's input"
+        elif name not in given:
+            yield f"{name} was in the plan's input, and is gone"
+        elif planned[name] != part.seal.of(name, given[name]):
+            new, old = _chart(addon), part.stored["chart"]
+            how = f": it is {new}, not {old}" if name == "the chart" and new not in ("", old) else ""
+            yield f"{name} differs from the plan's{how}"
+
+
+def _input(addon: Addon) -> Json:
+    """Return each part of the input under the words that name it in a message."""
+    given = addon.run.given
     parts: Json = {f"the option `{name}`": value for name, value in given.options.items()}
     for each in given.manifests or ():
         parts.setdefault(str(identity_of(each.body)), []).append(each.body)
-    content, answer, patches = "", None, []
-    if isinstance(run, Install):
-        answer, patches = run.answer(), [None if each.untried else each.outcomes for each in run.patches]
-        if given.chart:
-            chart = given.chart.open()
-            parts["the chart"] = chart.reference()
-            parts |= {f"the chart's value `{key}`": value for key, value in chart.values.items()}
-            content = chart.content_digest if chart.is_at_hand else ""
-    report = run.report()
-    version = f"{report.chart['name']} {report.chart['version']}" if report.chart else ""
-    return Proposal(
-        parts, version, content, answer, report.outcomes, patches, report.hooks, addon.context.journal.writes
-    )
+    if given.chart and not addon.is_removed:
+        chart = given.chart.open()
+        parts["the chart"] = chart.reference()
+        parts |= {f"the chart's value `{key}`": value for key, value in chart.values.items()}
+        if chart.is_at_hand:
+            parts[_CONTENT] = chart.content_digest
+    return parts
+
+
+def _chart(addon: Addon) -> str:
+    chart = addon.run.report().chart
+    return f"{chart['name']} {chart['version']}" if chart else ""
+
+
+def _mark_open(addon: Addon, addons: Sequence[Addon]) -> bool:
+    """Return whether the chart may look up something that the plan could not show it, and warn of that."""
+    run = addon.run
+    if not (isinstance(run, Install) and run.new_render and (lookups := run.new_render.lookups)):
+        return False
+    needed = reachable(addon.needs, {each.name: each.needs for each in addons})
+    creators = {
+        each.name
+        for each in addons
+        for history in each.context.journal
+        if each.name in needed
+        and history.is_new
+        and ("*" in lookups or history.target.identity.kind in (*lookups, "Namespace"))
+    }
+    if creators:
+        addon.context.warn(
+            f"Not yet known: what the chart of {addon.name} looks up in objects that {some(sorted(creators))} will "
+            "create. An approval of this plan covers what the chart makes of them."
+        )
+    return bool(creators) or not run.is_checked

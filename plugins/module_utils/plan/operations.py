@@ -105,6 +105,11 @@ class Patch(Operation):
     # Values that the patch puts into a Secret.
     hidden: frozenset[str] = frozenset()
 
+    @property
+    def is_named(self) -> bool:
+        """Whether it is a user's own patch, and not a step in applying a manifest."""
+        return self.purpose is Purpose.NAMED
+
     def request(self, manager: str) -> Request:
         pins = self._preconditions()
         if self.pin is Pin.VERSION:

@@ -7,8 +7,10 @@ import hmac
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import canonical_json, same_json
+from ..common.objects import Identity, Json, canonical_json, same_json
 from ..fields.fieldsets import Location
+
+NAME = ["metadata", "name"]
 
 
 class Seal(NamedTuple):
@@ -20,6 +22,32 @@ class Seal(NamedTuple):
     def of(self, *values: Any) -> str:
         key = f"{self.salt}:{self.witness}".encode()
         return hmac.new(key, canonical_json(values).encode(), hashlib.sha256).hexdigest()[:32]
+
+
+class Rendered(NamedTuple):
+    """One of a chart's objects, or a hook with the event that it runs for."""
+
+    event: str
+    identity: Identity
+    body: Json
+
+    def __str__(self) -> str:
+        return f"the {self.event} hook {self.identity}" if self.event else str(self.identity)
+
+    def digest(self, generated: Sequence[Sequence[str | int]], seal: Seal) -> str:
+        identity = self.identity._replace(name="") if any(list(at) == NAME for at in generated) else self.identity
+        return seal.of(self.event, identity, generated, without(self.body, generated))
+
+
+def sealed_render(first: Sequence[Rendered], second: Sequence[Rendered], seal: Seal) -> Iterator[Json]:
+    """Yield a digest of each manifest, without the places where a second render of the same input differs."""
+    names, bodies = {each[:2] for each in first}, {each[:2]: each.body for each in second}
+    # Helm keeps the order of its manifests, so that pairs those whose very names are generated.
+    renamed = (each.body for each in second if each[:2] not in names)
+    for each in first:
+        other = bodies.get(each[:2]) or next(renamed, each.body)
+        generated = list(generated_places(each.body, other)) if other["kind"] == each.identity.kind else []
+        yield {"generated": [list(at) for at in generated], "digest": each.digest(generated, seal)}
 
 
 def generated_places(first: Any, second: Any, at: Location = ()) -> Iterator[Location]:

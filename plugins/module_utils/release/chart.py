@@ -140,13 +140,24 @@ class Surveyor:
         again = self._survey(survey.helm, survey.saved, to_apply)
         return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
 
-    def at_another_time(self, survey: Survey) -> list[Manifest]:
-        """The objects and hooks of a new render, rendered once more."""
+    @property
+    def is_checked(self) -> bool:
+        return self._renderer.is_checked
+
+    def rendered_again(
+        self, survey: Survey, is_hidden: Callable[[Json], bool], may_check: bool
+    ) -> tuple[list[Manifest], list[Manifest]]:
+        """Render the chart once more for the same install or upgrade, and return its objects and hooks."""
         render = survey.render
         is_upgrade = render.status is Status.PENDING_UPGRADE
-        answer = self._render(is_upgrade=is_upgrade, revision=render.revision, is_clock_moved=True)
-        objects, hooks = self._renderer.split(render.crds, self._stored(answer, is_upgrade=is_upgrade))
-        return [*objects, *hooks]
+        answer = self._render(
+            is_upgrade=is_upgrade,
+            revision=render.revision,
+            show=lambda live: None if is_hidden(live) else live,
+            is_clock_moved=True,
+            may_check=may_check,
+        )
+        return self._renderer.split(render.crds, self._stored(answer, is_upgrade=is_upgrade))
 
     def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> Survey:
         is_same_input = earlier is not None and self._renderer.has_made(earlier)

@@ -16,11 +16,12 @@ from ..engine.delete import delete, in_waves
 from ..engine.kinds import resolve
 from ..manifests.load import Manifest
 from ..plan.affected import Purpose
-from ..plan.desired import Desired, Role
+from ..plan.desired import Desired, Role, from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_make_way
 from ..plan.journal import History
 from ..plan.operations import Delete, Pin
 from ..plan.outcome import Action, HookOutcome
+from ..plan.seals import Rendered
 from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.rules import judge_hook
@@ -50,6 +51,16 @@ def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], membe
         done.append(own.journal[hook])
     # Only now, so that a hook's ServiceAccount outlives its Job.
     _clean_up(context, done, "hook-succeeded")
+
+
+def as_rendered(
+    context: Context, objects: Sequence[Manifest], hooks: Sequence[Manifest], events: Sequence[str]
+) -> list[Rendered]:
+    """Return a chart's objects, and its hooks for these events, in the form that an approval compares."""
+    groups = {"": objects, **{event: hooks_for(event, hooks) for event in events}}
+    placed = ((event, each) for event in groups for each in from_manifests(groups[event]))
+    # The scope of a kind may not be known yet, so every identity gets a namespace.
+    return [Rendered(event, each.placed(True, context.default_namespace).identity, each.body) for event, each in placed]
 
 
 def _make_way(context: Context, hook: Desired, members: Members) -> None:

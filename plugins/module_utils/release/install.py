@@ -11,7 +11,7 @@ from functools import partial
 from ..bundles.bundle import DEPLOYED, Bundle
 from ..bundles.record import Members
 from ..bundles.record_store import OvertakenError
-from ..bundles.render import Status
+from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, has_ttl
 from ..common.redaction import redact, secret_values
@@ -20,19 +20,19 @@ from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..engine.patch import patch_selection
 from ..manifests.load import Manifest
-from ..plan.approval import Answer
 from ..plan.desired import Desired, LaterWrites, from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.intent import Intent, intent_of
 from ..plan.outcome import Report
 from ..plan.phases import Phase, Phases, Standing, phases_of
 from ..plan.removal import OtherUsers
+from ..plan.seals import Rendered
 from ..query.wait import wait_for
 from ..readiness.verdict import Status as Readiness
 from .amending import with_overrides
 from .chart import Survey, Surveyor
 from .given import Given, Neighbours
-from .hooks import run_hooks
+from .hooks import as_rendered, run_hooks
 from .objects import Objects
 from .prune import Removal
 from .renderer import Renderer
@@ -118,19 +118,31 @@ class Install(Run):
             return [self._journal[each].target for each in self._objects.targets if not each.implicit]
         return from_manifests(self.manifests())
 
-    def answer(self) -> Answer | None:
-        """Of a chart that is being installed or upgraded."""
-        survey = self._survey
-        if survey is None or survey.render.status is Status.DEPLOYED:
-            return None
-        return Answer(self._by_identity([*survey.objects, *survey.hooks]), survey.render.lookups != [])
+    def rendered(self) -> list[Rendered]:
+        """Return the chart's objects, and the hooks that this run is due to run."""
+        return self._as_rendered(self._survey.objects, self._survey.hooks) if self._survey else []
 
-    def second_answer(self) -> dict[Identity, Json] | None:
-        """What differs from the first is generated. None where a real run would not ask the chart either."""
+    def rendered_again(
+        self, is_hidden: Callable[[Json], bool] = lambda _live: False, may_check: bool = True
+    ) -> list[Rendered]:
+        """Ask the chart once more, at another time of day, and hide some of the cluster's objects from it."""
+        if not (self._survey and self._surveyor):
+            return []
+        return self._as_rendered(*self._surveyor.rendered_again(self._survey, is_hidden, may_check))
+
+    @property
+    def new_render(self) -> SavedRender | None:
+        """The render that this run has asked the chart for, to install or upgrade it."""
         survey = self._survey
-        if not (survey and self._surveyor) or survey.is_from_earlier or survey.render.status is Status.DEPLOYED:
-            return None
-        return self._by_identity(self._surveyor.at_another_time(survey))
+        return (
+            survey.render
+            if survey and not survey.is_from_earlier and survey.render.status is not Status.DEPLOYED
+            else None
+        )
+
+    @property
+    def is_checked(self) -> bool:
+        return self._surveyor is None or self._surveyor.is_checked
 
     def has_dropped(self) -> bool:
         return bool(self._objects and self._objects.dropped())
@@ -182,8 +194,9 @@ class Install(Run):
         dropped = self._objects.dropped() if self._objects else {}
         return LaterWrites(applied, {key: line.uid for key, line in dropped.items() if line.is_known_ours})
 
-    def _by_identity(self, manifests: Sequence[Manifest]) -> dict[Identity, Json]:
-        return {each.identity: each.body for each in resolve(self.context, manifests)}
+    def _as_rendered(self, objects: Sequence[Manifest], hooks: Sequence[Manifest]) -> list[Rendered]:
+        event = self._standing().event
+        return as_rendered(self.context, objects, hooks, [f"pre-{event}", f"post-{event}"] if event else [])
 
     def _prepare_manifests(self) -> None:
         context, intent = self.context, intent_of(self.context.policy, self.given.manifests, has_chart=False)
@@ -205,6 +218,11 @@ class Install(Run):
             objects = Objects(context, self._bundle, surveyor.targets(survey), self._neighbours, namespaces)
         elif standing.event:
             objects.forget()
+        if context.approved:
+            is_due = survey.render.status is not Status.DEPLOYED
+            context.approved.check_render(
+                self.rendered(), is_due=is_due, replay=self.rendered_again if is_due else None
+            )
         self._objects = objects
         self._plan(intent_of(context.policy, survey.objects, has_chart=False))
 
@@ -310,9 +328,13 @@ class Install(Run):
         return self.has_dropped() or bool(set(self._phases.removing) - {Phase.PRUNE})
 
     def _patch(self) -> None:
-        for task in self.given.patches:
+        approved = self.context.approved
+        for index, task in enumerate(self.given.patches):
+            # The plan has said that it found nothing to try such a patch on.
+            is_open = approved and index in approved.stored["untried_patches"]
+            context = replace(self.context, approved=None) if is_open else self.context
             if not self.failed:
-                self.patches.append(patch_selection(self.context, task))
+                self.patches.append(patch_selection(context, task))
 
     def _pass_gates(self) -> None:
         context = self.context
@@ -376,7 +398,9 @@ class Install(Run):
         decisive = {Phase.GATES, *{Phase.FOLLOW, Phase.PRUNE}.intersection(self._phases.removing)}
         is_through = decisive <= set(self._done)
         if self.context.policy.rollback and not is_through:
-            Rollback(self.context, self._bundle).run(self._survey and self._survey.saved, self.patches)
+            # A rollback only takes back what was approved.
+            context = replace(self.context, approved=None)
+            Rollback(context, self._bundle).run(self._survey and self._survey.saved, self.patches)
         self._end_turn()
 
     def _end_turn(self) -> None:

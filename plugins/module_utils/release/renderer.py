@@ -43,6 +43,8 @@ class Renderer:
         self.task = task
         self.members = members
         self._others = others
+        # Whether Helm has checked the kinds of every render so far. Without that, `lookup` may find nothing.
+        self.is_checked = True
 
     @property
     def chart(self) -> Chart:
@@ -77,13 +79,25 @@ class Renderer:
         read = partial(self.chart.crds, self.task.release, self.context.default_namespace)
         return self.context.retry("reading the chart's crds/", read)
 
+    @cached_property
+    def _planned_definitions(self) -> list[Json]:
+        """Those at the first render, so that a later one differs only in what the chart generates."""
+        return [each.body for each in self.context.cluster.definitions()]
+
     def render(
-        self, *, is_upgrade: bool, revision: int, show: Show = dict, may_wait: bool = True, is_clock_moved: bool = False
+        self,
+        *,
+        is_upgrade: bool,
+        revision: int,
+        show: Show = dict,
+        may_wait: bool = True,
+        is_clock_moved: bool = False,
+        may_check: bool = True,
     ) -> Render:
         """Kinds that the run, or in check mode an earlier add-on, is going to bring count as served."""
         context, release = self.context, self.task.release
         given = [each.body for each in self.split(self.crds, (), is_whole=False)[0]]
-        definitions = _crds_among([*given, *(each.body for each in context.cluster.definitions())])
+        definitions = _crds_among([*given, *self._planned_definitions])
 
         def attempt(*, checked: bool = True) -> Render:
             return self.chart.render(
@@ -106,10 +120,12 @@ class Renderer:
             return None
 
         retry = partial(context.retry, "rendering the chart")
-        if render := retry(if_served):
+        if may_check and (render := retry(if_served)):
             return render
         # Its templates may have the CRDs of its own resources.
         preview = retry(partial(attempt, checked=False))
+        if not may_check:
+            return preview
         definitions += (own := _crds_among([each.body for each in preview.objects]))
         render = retry(if_served) if own else None
         if render is None and may_wait and (render := context.cluster.wait(partial(retry, attempt))) is None:
@@ -117,6 +133,7 @@ class Renderer:
             context.warn(
                 f"The chart of {release} was rendered without the cluster's checks, as it lacks CRDs: {limits}"
             )
+        self.is_checked = self.is_checked and render is not None
         return render or preview
 
     def split(

@@ -24,11 +24,14 @@ from ..plan.outcome import Action, Report
 from ..plan.phases import Phase, Standing, phases_of
 from ..plan.release import check_not_helms
 from ..plan.removal import OtherUsers
+from ..plan.seals import Rendered
 from .given import Given, Neighbours
-from .hooks import run_hooks
+from .hooks import as_rendered, run_hooks
 from .prune import Removal
 from .run import Run
 from .takeover import find_helm_release, releases_sharing, retire_helm_release
+
+_HOOK_EVENTS = {Phase.PRE_HOOKS: "pre-delete", Phase.POST_HOOKS: "post-delete"}
 
 
 class Teardown(Run):
@@ -44,6 +47,8 @@ class Teardown(Run):
         self._wait = Wait(self.context)
         self._named: list[Desired] = []
         self._saved: SavedRender | None = None
+        self._due_hooks: Sequence[Manifest] = ()
+        self._events: list[str] = []
         self._prevented_losses: dict[Identity, str] = {}
         self._journal.expect(from_manifests(self.given.manifests or ()))
 
@@ -60,7 +65,11 @@ class Teardown(Run):
         with self.context.noting_failure():
             steps: dict[Phase, Callable[[], None]] = {Phase.DELETE: self._delete}
             standing = self._look(steps) if self._intent.scope is not Scope.NOTHING else Standing()
-            for phase in [] if self.blocker else phases_of(self._intent, standing).removing:
+            phases = [] if self.blocker else phases_of(self._intent, standing).removing
+            self._events = [event for phase, event in _HOOK_EVENTS.items() if phase in phases]
+            if self.context.approved:
+                self.context.approved.check_render(self.rendered(), is_due=True)
+            for phase in phases:
                 if not self.failed:
                     steps[phase]()
         self._end_turn()
@@ -79,6 +88,11 @@ class Teardown(Run):
                     self._drop_render(self._bundle)
                     self._delete_kept_namespaces()
             self._end_turn()
+
+    def rendered(self) -> list[Rendered]:
+        """Return the hooks that this run is due to run."""
+        context = self.context.but(namespace=self._saved.namespace) if self._saved else self.context
+        return as_rendered(context, (), self._due_hooks, self._events)
 
     def warn_of_kept(self) -> None:
         """Call it after the last pass, which may delete what the first one kept."""
@@ -113,7 +127,7 @@ class Teardown(Run):
         context.session.secrets |= (value for each in saved.objects for value in secret_values(each.body))
         helm = find_helm_release(context, saved.release, saved.namespace)
         check_not_helms(helm, may_take_over=helm.is_installed and helm.uid == saved.takeover)
-        hooks = self._hooks(bundle, saved)
+        hooks = self._due_hooks = self._hooks(bundle, saved)
         steps |= {
             Phase.PRE_HOOKS: partial(self._run_hooks, "pre-delete", hooks, saved),
             Phase.MARK_UNINSTALLING: partial(bundle.set_status, Status.UNINSTALLING),

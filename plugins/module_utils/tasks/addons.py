@@ -15,7 +15,7 @@ from ..common.objects import Identity, Json, canonical_json, same_json
 from ..common.threads import share_one_heap
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
-from ..fleet.approval import approval_of, approved_parts, demand_as_planned
+from ..fleet.approval import approval_of, report_refusals, seals_for
 from ..fleet.drift import find_drift
 from ..fleet.rollout import prefetch_charts, roll_out, select
 from ..manifests.load import Manifest
@@ -25,6 +25,7 @@ from ..plan.approval import Approved
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
+from ..plan.seals import Seal
 from ..release.given import Given
 from ..release.install import Install
 from ..results.addons import summarise
@@ -79,8 +80,8 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             reports, unlisted = find_drift(addons)
             _warn_of_disagreements(addons, feedback.warn)
             return summarise_drift(_located(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff)
-        approved = _approved(entries, options, feedback, modes) if options["approved"] else {}
-        addons = _addons(entries, modes, approved)
+        seals = _rehearse(entries, options, feedback, modes) if options["approved"] else {}
+        addons = _addons(entries, modes, _parts(options["approved"], seals))
         prefetch_charts(addons)
         roll_out(addons)
         _warn_of_disagreements(addons, feedback.warn)
@@ -96,28 +97,33 @@ def _addons(entries: Sequence[_Entry], modes: Modes, approved: Mapping[str, Appr
     for options, session, given, status in entries:
         context = new_context(session, options, modes, options["name"], planned[session.cluster["server"]])
         if approved and status == "selected":
-            context = replace(context, demand_approval=approved[options["name"]].demand)
+            context = replace(context, approved=approved[options["name"]])
         if given.chart and not modes.check:
             given = given._replace(chart=for_last_use(given.chart, options))
         addons.append(Addon(context, given, options["needs"], status, addons))
     return addons
 
 
-def _approved(entries: Sequence[_Entry], options: Json, feedback: Feedback, modes: Modes) -> dict[str, Approved]:
-    """Rehearse the whole run, and refuse it unless the plan has all that it would do."""
+def _parts(approval: Json, seals: Mapping[str, Seal]) -> dict[str, Approved]:
+    digests = frozenset(approval["digests"] if seals else ())
+    return {name: Approved(approval["addons"][name], digests, seal) for name, seal in seals.items()}
+
+
+def _rehearse(entries: Sequence[_Entry], options: Json, feedback: Feedback, modes: Modes) -> dict[str, Seal]:
+    """Make a dry run that is held to the approved plan, so that a stale plan is refused before the first write."""
     modes = modes._replace(check=True, diff=False)
-    addons = _addons(entries, modes)
-    parts = approved_parts(addons, options["approved"])
+    seals = seals_for(_addons(entries, modes), options["approved"])
+    addons = _addons(entries, modes, _parts(options["approved"], seals))
     with feedback.without_warnings():
         prefetch_charts(addons)
         roll_out(addons)
-        demand_as_planned(addons, parts)
+        report_refusals(addons)
     if any(each.went_wrong for each in addons):
         cause = _summary(addons, options, feedback, modes)["msg"]
         raise SlipwayError(f"The run cannot be compared with the approved plan, so nothing was written: {cause}")
     for each in entries:
         each.session.client.prefetched.discard()
-    return parts
+    return seals
 
 
 def _summary(addons: Sequence[Addon], options: Json, feedback: Feedback, modes: Modes) -> Json:

@@ -129,7 +129,7 @@ def test_a_deletion_is_checked_again_when_its_turn_comes(fleet, plan, approved, 
             fleet.addons(addon("app", config_map("app"), config_map("later")), kubeconfig=cluster.kubeconfig)
 
     proxy.intercept(meanwhile)
-    assert "the approved plan does not have that" in approved.addons(*addons, fails=True)["msg"]
+    assert "/later would be pruned, which the plan does not have" in approved.addons(*addons, fails=True)["msg"]
     assert live(config_map("later"))
 
 
@@ -276,7 +276,7 @@ def test_but_nothing_is_deleted_that_it_did_not_name(fleet, plan, approved, helm
     fleet.addons({"name": "app", "helm": chart()})
     addons = [addon("base"), {"name": "app", "helm": chart({"new": 1}), "needs": ["base"]}]
     plan(*addons)
-    assert "the approved plan does not have that" in approved.addons(*addons, fails=True)["msg"]
+    assert "/fallback would be pruned, which the plan does not have" in approved.addons(*addons, fails=True)["msg"]
     assert live(config_map("fallback"))
 
 
