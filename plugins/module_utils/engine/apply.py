@@ -29,7 +29,7 @@ from ..plan.apply import (
     without_loss,
 )
 from ..plan.change import Change, Verb, keep
-from ..plan.crds import drops_from_schema
+from ..plan.crds import drops_from_schema, has_more
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
 from ..plan.operations import Apply, Create, Patch, Pin, Reply
@@ -38,6 +38,7 @@ from ..plan.ownership import CREATED, Ownership
 from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
+from .contents import claims_owned_by
 from .context import Context
 from .crds import resources_after_run, why_not_cut_back, why_not_mended
 from .ownership_evidence import Owners
@@ -218,7 +219,7 @@ class Applier:
             intended = without_loss(replace(change, predicted=existing.wanted, affected=affected), existing)
             if intended.verb is Verb.KEEP:
                 return intended
-            if reason := why_not_cut_back(context, target):
+            if has_more(live, existing.wanted) and (reason := why_not_cut_back(context, target)):
                 return keep(reason)
         change = context.cluster.validate(existing, change)
         if change.verb is Verb.NOTHING or is_only_a_claim(change, existing):
@@ -227,7 +228,10 @@ class Applier:
             return Change(Verb.NOTHING, notes=change.notes if change.verb is Verb.NOTHING else ())
         if target.defined_kind and (reason := why_not_mended(context, target, live)):
             return keep(reason)
-        return without_loss(replace(change, affected=affected), existing) if change.verb is Verb.UPDATE else change
+        if change.verb is Verb.RECREATE and not (target.identity.built_in_kind or self._policy.allow_data_loss):
+            affected = affected._replace(owned_claims=claims_owned_by(context, [live]).get(target.identity, ()))
+        change = replace(change, affected=affected)
+        return without_loss(change, existing) if change.verb is Verb.UPDATE else change
 
     def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
         target, live, write = existing.desired, existing.live, self._context.write

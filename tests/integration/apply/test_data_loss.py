@@ -263,6 +263,17 @@ def test_a_custom_resource_that_owns_a_claim_is_kept_by_a_prune(app, made_by, li
     assert untouched(data)
 
 
+def test_a_custom_resource_that_owns_a_claim_is_not_recreated(engine, made_by, live, untouched):
+    size = {"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}]}
+    kind = CustomKind(spec_schema={"type": "object", "properties": {"size": size}})
+    engine.apply(kind.definition, kind("db"))
+    data = made_by("operator", owned_by(live(kind("db")), DATA))
+    for check in (True, False):
+        assert "data-db-0" in engine.apply(kind("db", {"size": 2}), recreate=True, check=check, fails=True)["msg"]
+    assert untouched(data)
+    assert actions(engine.apply(kind("db", {"size": 2}), recreate=True, allow_data_loss=True)) == {"db": "recreated"}
+
+
 def test_the_password_of_a_stateful_set_that_is_kept_stays_with_it(app, live):
     app.apply(database("Delete", password="login"), LOGIN)
     eventually(lambda: live(DATA))
