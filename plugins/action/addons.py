@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 
+from ansible.module_utils.parsing.convert_bool import boolean
+
 from ..plugin_utils.bytecode import cached_bytecode
 
 with cached_bytecode():
@@ -14,6 +16,9 @@ with cached_bytecode():
     from ..module_utils.inputs.helm.remote import Remote
     from ..module_utils.inputs.helm.source import info_of
     from ..module_utils.options.helm import Origin, origin_of
+    from ..module_utils.results.diff import unified
+    from ..module_utils.results.markdown import MAX_BYTES
+    from ..module_utils.tasks.running import failure
     from ..plugin_utils.approved_plan import read_approval
     from ..plugin_utils.arguments import check_addons
     from ..plugin_utils.controller_files import ControllerFiles
@@ -26,6 +31,23 @@ with cached_bytecode():
 class ActionModule(EngineAction):
     TASK = "addons"
     SHOWS_CHANGES = True
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        given = self._templar.template((task_vars or {}).get("bootstrap_report_diffs", False))
+        try:
+            is_for_report = boolean(given)
+        except TypeError:
+            return failure(self.TASK, "bootstrap_report_diffs must be true or false")
+        # Ansible prints the key `diff` of a result, so the report's diffs travel under another.
+        is_for_screen = self._task.diff
+        self._task.diff = is_for_screen or is_for_report
+        try:
+            result = super().run(tmp, task_vars)
+        finally:
+            self._task.diff = is_for_screen
+        if is_for_report and "diff" in result:
+            result["report"]["diffs"] = unified(result["diff"] if is_for_screen else result.pop("diff"), MAX_BYTES)
+        return result
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_addons(arguments)

@@ -13,9 +13,15 @@ with cached_bytecode():
     from ..module_utils.common.errors import InputError, SlipwayError
     from ..module_utils.common.files import absolute
     from ..module_utils.common.objects import Json
-    from ..module_utils.results.report import entry_from, host_entry
+    from ..module_utils.results.report import entry_from
     from ..plugin_utils.arguments import plain
     from ..plugin_utils.report_file import ReportFiles
+
+try:
+    from ansible.module_utils.secrets import mask_secrets
+except ImportError:
+    # Before 2.22.
+    mask_secrets = str
 
 _SPEC = {
     "path": {"type": "raw", "required": True},
@@ -37,13 +43,13 @@ class ActionModule(ActionBase):
             report = ReportFiles(options["path"], options["playbook"], check_mode=bool(self._task.check_mode))
             if options["approved"] and absolute(options["approved"]).resolve() in map(Path.resolve, report.paths):
                 raise InputError(f"bootstrap_report would overwrite the approved plan {options['approved']}")
-            report.record(host, entry_from(options["results"] or ()), all_hosts)
+            report.record(host, entry_from(options["results"] or (), mask_secrets), all_hosts)
             if options["results"] is None:
                 try:
                     self._low_level_execute_command("exit 0", sudoable=False)
                 except AnsibleConnectionFailure as error:
                     # Ansible runs no later task for this host, not even one under `always`.
-                    report.record(host, host_entry("unreachable", plain(str(error))), all_hosts)
+                    report.record(host, entry_from([{"unreachable": True, "msg": plain(str(error))}]), all_hosts)
                     if options["playbook"] != "status":
                         raise
         except SlipwayError as error:

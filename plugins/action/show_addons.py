@@ -10,6 +10,7 @@ from ..plugin_utils.bytecode import cached_bytecode
 with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.results.addons import heading
+    from ..module_utils.tasks.running import for_no_log
     from ..plugin_utils.arguments import plain
     from ..plugin_utils.fleet_action import show
 
@@ -38,7 +39,12 @@ class ActionModule(ActionBase):
             return {"changed": False, "failed": False, "msg": lines}
         # Ansible prints all of a failure, so the rest goes along only where a `rescue` may read it.
         rest = {key: result[key] for key in _FOR_RESCUE if key in result} if self._is_in_block_with_rescue() else {}
-        return {**rest, "changed": False, "failed": True, "msg": result["msg"]}
+        return {
+            **rest,
+            "changed": False,
+            "failed": True,
+            "msg": for_no_log(result)["msg"] if self._task.no_log else result["msg"],
+        }
 
     def _is_in_block_with_rescue(self) -> bool:
         parent = self._task._parent

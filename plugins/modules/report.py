@@ -10,6 +10,8 @@ short_description: Enter a host in the report on all hosts
 version_added: 1.1.0
 description:
   - The task behind the variable C(bootstrap_report) of the role C(slipway.k8s.bootstrap).
+  - It shows the values that a plan shows, and of an error its place, cause and field. It has the diffs only if the
+    variable C(bootstrap_report_diffs) was true for the task of M(slipway.k8s.addons).
   - It writes the whole file on the controller, in check mode too, and never reports a change.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
@@ -30,6 +32,7 @@ options:
   results:
     description:
       - Registered results. The first that failed, or is of M(slipway.k8s.addons), is the host's outcome.
+      - A key C(step) that you add to a result says in the report what that task was doing when it failed.
       - Without them the host is entered as unfinished, or as unreachable if Ansible cannot connect to it.
     type: list
     elements: dict

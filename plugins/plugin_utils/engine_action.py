@@ -6,7 +6,9 @@ import contextlib
 import multiprocessing
 import os
 import shutil
+import signal
 from collections.abc import Iterator
+from pathlib import Path
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
@@ -22,7 +24,7 @@ from ..module_utils.options.connection import names_a_cluster
 from ..module_utils.tasks.dispatch import execute, runner_of
 from ..module_utils.tasks.envelope import seal
 from ..module_utils.tasks.modes import Modes
-from ..module_utils.tasks.running import failure
+from ..module_utils.tasks.running import failure, for_no_log
 from .arguments import connection_in, plain
 from .bytecode import cached_bytecode
 from .controller_files import ControllerFiles
@@ -54,12 +56,12 @@ class EngineAction(ActionBase):
         super().run(tmp, task_vars)
         self._host = plain(task_vars.get("inventory_hostname", "localhost"))
         self.warnings: list[str] = []
-        clean_ups.add(self._remove_module_files)
+        clean_ups.add(self._abandon_module)
         try:
             with self._ending_with_playbook():
                 return self._run_task(task_vars)
         finally:
-            clean_ups.discard(self._remove_module_files)
+            clean_ups.discard(self._abandon_module)
 
     def _run_task(self, task_vars: Json) -> Json:
         try:
@@ -75,18 +77,18 @@ class EngineAction(ActionBase):
                         occurring_in(options, values) if values and not self.is_local else values
                     )
                 except SlipwayError as error:
-                    return failure(self.TASK, str(error))
-                result = self._run_here(options) if self._can_run_here() else None
+                    return self._as_shown(failure(self.TASK, error))
+                result = self._as_shown(self._run_here(options)) if self._can_run_here() else None
             result = result or self._run_as_module(options, task_vars)
         finally:
             if not self._task.async_val:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        result["warnings"] = [*dict.fromkeys(self.warnings), *result.get("warnings", ())]
-        # Ansible prints warnings and diffs even for a task with no_log.
-        for key in ("warnings", "diff"):
-            if self._task.no_log or not result.get(key):
-                result.pop(key, None)
-        return result
+        warnings = [*dict.fromkeys(self.warnings), *result.pop("warnings", ())]
+        return {**result, "warnings": warnings} if warnings and not self._task.no_log else result
+
+    def _as_shown(self, result: Json) -> Json:
+        """A module does this itself, since the result of an `async` task does not come through here."""
+        return for_no_log(result) if self._task.no_log else result
 
     @property
     def is_local(self) -> bool:
@@ -104,22 +106,24 @@ class EngineAction(ActionBase):
             # Ansible runs a local module there, and `remote_src` must mean the same in this process.
             options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
 
-    @property
-    def _ends_with_playbook(self) -> bool:
-        return self.is_local and not self._task.async_val
-
     def _ending_with_playbook(self) -> contextlib.AbstractContextManager[None]:
         """Ansible's worker outlives a SIGKILL to ansible-playbook, and would go on writing."""
         playbook = multiprocessing.parent_process()
-        if playbook is None or not self._ends_with_playbook:
-            return contextlib.nullcontext()
+        if playbook is None:
+            return lifeline(lambda: False)
         is_direct_child = multiprocessing.get_start_method(allow_none=True) != "forkserver"
         parent = playbook.pid if is_direct_child else os.getppid()
         return lifeline(lambda: os.getppid() != parent)
 
-    def _remove_module_files(self) -> None:
-        """Without pipelining, they hold the task's input."""
-        if self._connection._shell.tmpdir:
+    def _abandon_module(self) -> None:
+        if not self.is_local:
+            # The module stops, and removes its own file, once `ssh` is gone. Only Linux lists a process's children.
+            for children in Path("/proc/self/task").glob("*/children"):
+                with contextlib.suppress(OSError):
+                    for child in children.read_text().split():
+                        os.kill(int(child), signal.SIGTERM)
+        elif self._connection._shell.tmpdir:
+            # Without pipelining, the module's file holds the task's input.
             shutil.rmtree(self._connection._shell.tmpdir, ignore_errors=True)
 
     def _can_run_here(self) -> bool:
@@ -142,7 +146,7 @@ class EngineAction(ActionBase):
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
         result = self._execute_module(
             module_name=f"slipway.k8s.{self.TASK}",
-            module_args={"controller_input": seal({**options, "ends_with_worker": self._ends_with_playbook})},
+            module_args={"controller_input": seal({**options, "is_async": bool(self._task.async_val)})},
             task_vars=task_vars,
             wrap_async=self._task.async_val and not self._connection.has_native_async,
         )

@@ -13,6 +13,7 @@ from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import require_libraries
 from ..module_utils.common.objects import Json
 from ..module_utils.manifests.omit import drop_omitted
+from ..module_utils.tasks.running import for_no_log
 from .arguments import plain
 from .controller_files import ControllerFiles
 from .environment import task_environment
@@ -59,7 +60,7 @@ class FleetAction(ActionBase):
         except SlipwayError as error:
             result = {**result, "failed": True, "msg": str(error)}
         if self._task.no_log:
-            return result
+            return for_no_log(result)
         if table := result.pop("table", None):
             show(table)
         return {**result, "warnings": feedback.warnings} if feedback.warnings else result

@@ -6,9 +6,10 @@ import base64
 import contextlib
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ansible.errors import AnsibleError
+from ansible.release import __version__ as ansible_version
 
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import is_vault, read
@@ -17,13 +18,6 @@ from ..module_utils.common.objects import HEADER_KEYS, Json, dig, leaves_of
 from ..module_utils.common.redaction import spellings_of
 from .arguments import plain
 
-try:
-    from ansible._internal._datatag._tags import Origin
-except ImportError:
-    # Before 2.19.
-    Origin = None
-
-_ENCRYPTED_TYPES = ("AnsibleVaultEncryptedUnicode", "EncryptedString")
 # The variables of all hosts, and these very ones again.
 _NOT_ITS_OWN = ("hostvars", "vars")
 
@@ -31,9 +25,10 @@ _NOT_ITS_OWN = ("hostvars", "vars")
 def in_variables(task_vars: Json) -> set[str]:
     """Those that are encrypted one by one, and those from an encrypted file."""
     found: set[str] = set()
+    encrypted_type, file_of = _vault_marks()
     is_encrypted = functools.cache(_is_encrypted_file)
     for value in leaves_of({name: value for name, value in task_vars.items() if name not in _NOT_ITS_OWN}):
-        if type(value).__name__ in _ENCRYPTED_TYPES or is_encrypted(_file_of(value)):
+        if isinstance(value, encrypted_type) or is_encrypted(file_of(value) or ""):
             # One that no password opens cannot be in the task either.
             with contextlib.suppress(AnsibleError):
                 found |= _spellings(plain(str(value)))
@@ -64,10 +59,20 @@ def _spellings(text: str) -> set[str]:
     return {*spellings_of(text), base64.b64encode(text.encode("utf-8", "replace")).decode()} - {""}
 
 
-def _file_of(value: object) -> str:
-    if Origin is None:
-        return (getattr(value, "ansible_pos", None) or [""])[0] or ""
-    return getattr(Origin.get_tag(value), "path", None) or ""
+def _vault_marks() -> tuple[type, Callable[[object], str | None]]:
+    """Return Ansible's class for an encrypted value, and a function that tells which file a value is from."""
+    try:
+        if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19):
+            from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
+
+            return AnsibleVaultEncryptedUnicode, lambda value: (getattr(value, "ansible_pos", None) or [""])[0]
+        from ansible._internal._datatag._tags import Origin
+        from ansible.parsing.vault import EncryptedString
+    except ImportError as error:
+        raise InputError(
+            f"Vault values cannot be masked with ansible-core {ansible_version} ({error}); upgrade slipway.k8s"
+        ) from None
+    return EncryptedString, lambda value: origin.path if (origin := Origin.get_tag(value)) else None
 
 
 def _is_encrypted_file(path: str) -> bool:

@@ -17,30 +17,32 @@ from ..common.objects import Json, dig, mappings
 
 
 class Cause(enum.Enum):
-    UNREACHABLE = enum.auto()
-    NO_REPLY = enum.auto()
-    UNAVAILABLE = enum.auto()
-    THROTTLED = enum.auto()
-    STALE = enum.auto()
-    WEBHOOK_DOWN = enum.auto()
-    KIND_NOT_SERVED = enum.auto()
-    NAMESPACE_MISSING = enum.auto()
-    NAMESPACE_TERMINATING = enum.auto()
-    PREREQUISITE_MISSING = enum.auto()
-    BEING_DELETED = enum.auto()
-    EVICTION_REFUSED = enum.auto()
+    """Each value is what a report says in place of the server's message."""
 
-    UNTRUSTED = enum.auto()
-    UNAUTHENTICATED = enum.auto()
-    FORBIDDEN = enum.auto()
-    DENIED = enum.auto()
-    UNKNOWN_KIND = enum.auto()
-    NOT_FOUND = enum.auto()
-    ALREADY_EXISTS = enum.auto()
-    FIELD_CONFLICT = enum.auto()
-    OWNED_IN_OLD_VERSION = enum.auto()
-    IMMUTABLE = enum.auto()
-    INVALID = enum.auto()
+    UNREACHABLE = "the API server cannot be reached"
+    NO_REPLY = "the API server did not reply"
+    UNAVAILABLE = "the API server is unavailable"
+    THROTTLED = "the API server has too many requests"
+    STALE = "it was changed by someone else meanwhile"
+    WEBHOOK_DOWN = "a webhook does not answer"
+    KIND_NOT_SERVED = "the cluster does not serve the kind"
+    NAMESPACE_MISSING = "the namespace does not exist"
+    NAMESPACE_TERMINATING = "the namespace is being deleted"
+    PREREQUISITE_MISSING = "an object that it refers to does not exist"
+    BEING_DELETED = "it is being deleted"
+    EVICTION_REFUSED = "the eviction was refused"
+
+    UNTRUSTED = "the API server's certificate is not trusted"
+    UNAUTHENTICATED = "the API server does not accept the credentials"
+    FORBIDDEN = "it is forbidden"
+    DENIED = "a webhook, a policy or a proxy denied the request"
+    UNKNOWN_KIND = "there is no such kind"
+    NOT_FOUND = "it was not found"
+    ALREADY_EXISTS = "it already exists"
+    FIELD_CONFLICT = "another manager owns a field"
+    OWNED_IN_OLD_VERSION = "its fields are owned in an old API version"
+    IMMUTABLE = "a field is immutable"
+    INVALID = "it is invalid"
 
 
 # The fault lies with the server or the way to it, and no object of the input can cure it.

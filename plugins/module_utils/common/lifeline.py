@@ -1,4 +1,4 @@
-"""End this process on Ctrl-C or SIGTERM, or once whoever started it is gone, after a short clean-up.
+"""End this process on Ctrl-C, SIGTERM or a hang-up, or once whoever started it is gone, after a short clean-up.
 
 Ansible's worker outlives a SIGKILL to ansible-playbook, and nobody else is then left to stop it.
 """
@@ -10,6 +10,7 @@ import contextvars
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,62 +25,64 @@ clean_ups: set[Callable[[], None]] = set()
 
 _orphan_tests: list[Callable[[], bool]] = []
 _is_cleaning_up = contextvars.ContextVar("is_cleaning_up", default=False)
-_ending: list[threading.Thread] = []
-_lock = threading.RLock()
+# The steps as they were each time the end was noticed. The first entry counts, as the task removes steps when it fails.
+_ending: list[list[Callable[[], None]]] = []
 
 
 def stop_if_ending() -> None:
     """Raise once the process is about to end, so that nothing but the clean-up sends another request."""
-    if not _is_cleaning_up.get() and (_ending or any(is_orphaned() for is_orphaned in _orphan_tests)):
-        _start_clean_up()
+    if not _is_cleaning_up.get() and _is_ending():
         raise SlipwayError("the task is being stopped")
 
 
 @contextlib.contextmanager
 def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
     """Use it in the main thread, around all of a task's work. The next run picks up from any point."""
-    finished = threading.Event()
-
-    def exit_if_orphaned() -> None:
-        if is_orphaned():
-            _start_clean_up().join()
-            os._exit(1)  # pylint: disable=ansible-bad-function
+    finished, has_ended = threading.Event(), False
 
     def watch() -> None:
-        while not finished.wait(_INTERVAL):
-            exit_if_orphaned()
+        nonlocal has_ended
+        while not (_is_ending() or finished.wait(_INTERVAL)):
+            pass
+        if _is_ending():
+            _clean_up(_ending[0])
+        if is_orphaned():
+            os._exit(1)  # pylint: disable=ansible-bad-function
+        has_ended = True
 
     def on_signal(number: int, _frame: Any) -> None:
-        _start_clean_up().join()
+        # It must take no lock, not even to start or join a thread: the code that it interrupts may hold that one.
+        # That code may be this handler, since Ansible follows a Ctrl-C with SIGTERM.
+        _ending.append(list(clean_ups))
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS + 1
+        while not has_ended and time.monotonic() < deadline:
+            time.sleep(_INTERVAL)
         signal.signal(number, handlers[number])
         signal.raise_signal(number)
 
-    found = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    found = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     handlers: dict[int, Any] = {number: each for number, each in found.items() if each not in (signal.SIG_IGN, None)}
-    for number in handlers:
-        signal.signal(number, on_signal)
     _orphan_tests.append(is_orphaned)
     watcher = start_thread(watch)
+    for number in handlers:
+        signal.signal(number, on_signal)
     try:
-        exit_if_orphaned()
         yield
     finally:
         finished.set()
         watcher.join()
-        exit_if_orphaned()
         _orphan_tests.pop()
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
 
-def _start_clean_up() -> threading.Thread:
-    def run(steps: list[Callable[[], None]]) -> None:
-        _is_cleaning_up.set(True)
-        with contextlib.suppress(Exception):
-            within(_CLEAN_UP_SECONDS, lambda: call_all(steps, workers=len(steps)))
+def _is_ending() -> bool:
+    if not _ending and any(is_orphaned() for is_orphaned in _orphan_tests):
+        _ending.append(list(clean_ups))
+    return bool(_ending)
 
-    with _lock:
-        if not _ending:
-            steps = list(clean_ups)
-            _ending.append(start_thread(lambda: run(steps)))
-        return _ending[0]
+
+def _clean_up(steps: list[Callable[[], None]]) -> None:
+    _is_cleaning_up.set(True)
+    with contextlib.suppress(Exception):
+        within(_CLEAN_UP_SECONDS, lambda: call_all(steps, workers=len(steps)))

@@ -47,6 +47,7 @@ class History(NamedTuple):
     # How the last attempt ended. Under UNCHANGED and ABSENT, the writes say what it took to get there.
     verdict: Action | None = None
     reason: str = ""
+    is_reason_quoted: bool = False
     error: SlipwayError | None = None
     uid: str = ""
     created_at: float | None = None
@@ -125,6 +126,7 @@ class History(NamedTuple):
             is_settled=is_settled,
             ownership=self.ownership,
             lingers=lingers,
+            is_reason_quoted=bool(self.unsettled) or self.is_reason_quoted or self.action is Action.ROLLED_BACK,
         )
 
     def _job_run(self, is_settled: bool) -> JobRun | None:
@@ -223,7 +225,7 @@ class Journal:
         self._amend(target, is_settled=is_settled, unsettled=unsettled)
 
     def explain(self, target: Desired, reason: str) -> None:
-        self._amend(target, reason=reason, unsettled="")
+        self._amend(target, reason=reason, is_reason_quoted=True, unsettled="")
 
     def report(self, manager: str) -> Report:
         shown = [each.outcome(manager) for each in self if each.target.role is Role.OBJECT or each.writes or each.error]

@@ -76,6 +76,8 @@ class Outcome:
     ownership: Ownership | None = None
     # The server accepted its deletion, and it was awaited in vain.
     lingers: bool = False
+    # `reason` quotes a status or an error, and so perhaps a value.
+    is_reason_quoted: bool = False
 
     @property
     def succeeded(self) -> bool:

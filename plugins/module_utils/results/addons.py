@@ -7,9 +7,19 @@ from collections.abc import Iterable, Sequence
 
 from ..common.objects import Json
 from ..common.text import aligned, bounded, count, one_line, some
-from ..plan.outcome import Action, AddonReport, Outcome, Report
+from ..plan.outcome import Action, AddonReport, Outcome
+from .causes import summary_of_message
 from .masking import Masker
-from .objects import chart_keys, describe, diffs_of, message_of, rollback_in_words, versions_of
+from .objects import (
+    chart_keys,
+    describe,
+    describe_for_report,
+    diffs_of,
+    message_of,
+    rollback_in_words,
+    root_cause,
+    versions_of,
+)
 from .plan import plan_lines
 from .review import MAX_KEPT_SHOWN
 from .risks import risks_of, risks_of_hooks
@@ -18,7 +28,8 @@ from .risks import risks_of, risks_of_hooks
 def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_diff: bool, check: bool = False) -> Json:
     reports = [report for addon in addons for report in addon.reports]
     masker = Masker.of(reports, secrets)
-    rows = [_row(addon, masker, check) for addon in addons]
+    reported = [_reported_row(addon, check) for addon in addons]
+    rows = [_row(addon, row, masker, check) for addon, row in zip(addons, reported)]
     diffs = [diff for report in reports for diff in diffs_of(report, masker)] if with_diff else []
     summary = {
         "changed": any(row["changed"] for row in rows),
@@ -26,7 +37,8 @@ def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_dif
         "msg": _message(rows),
         "addons": rows,
         "table": _table(rows, with_deleted=any(addon.is_removed for addon in addons)),
-        **({"plan": plan_lines(rows)} if check else {}),
+        "report": {"msg": _message(reported), "addons": reported},
+        **({"plan": plan_lines(reported)} if check else {}),
     }
     return {**summary, "diff": diffs} if diffs else summary
 
@@ -37,36 +49,61 @@ def heading(result: Json) -> str:
     return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
 
 
-def _row(addon: AddonReport, masker: Masker, check: bool) -> Json:
-    reports = addon.reports
-    outcomes = [outcome for report in reports for outcome in report.outcomes]
+def _reported_row(addon: AddonReport, check: bool) -> Json:
+    """Plans and reports are made of this alone. A chart's notes, for one, may hold a password."""
+    outcomes = _outcomes(addon)
     tally = Counter(outcome.action for outcome in outcomes)
-    kept = [f"{each.identity}: {one_line(each.reason)}" for each in outcomes if each.action is Action.KEPT]
-    status = "planned" if check and addon.status in ("ready", "applied", "removed") else addon.status
+    chart = chart_keys(addon.own) if addon.own else {}
+    hook_risks = risks_of_hooks(addon.own.hooks) if addon.own else []
     return {
         "name": addon.name,
-        "status": status,
-        "cluster": addon.cluster,
-        "changed": any(report.changed for report in reports),
+        "status": "planned" if check and addon.status in ("ready", "applied", "removed") else addon.status,
+        "changed": any(report.changed for report in addon.reports),
         "created": tally[Action.CREATED],
         "updated": tally[Action.UPDATED] + tally[Action.RECREATED],
         "unchanged": tally[Action.UNCHANGED],
         "pruned": tally[Action.PRUNED],
         "deleted": tally[Action.DELETED],
         "rolled_back": tally[Action.ROLLED_BACK],
-        "kept": kept[:MAX_KEPT_SHOWN] + [f"and {len(kept) - MAX_KEPT_SHOWN} more"] * (len(kept) > MAX_KEPT_SHOWN),
-        "objects": [{**describe(each, masker), **risks_of(each, masker)} for each in outcomes if _is_notable(each)],
-        "ready": status in ("ready", "in sync"),
-        "seconds": round(addon.seconds, 1),
-        "msg": _outcome_in_words(addon, check),
-        **(_chart_keys(addon.own, masker) if addon.own else {}),
+        "msg": _cause(addon) or one_line(_outcome_in_words(addon, check)),
+        "chart": chart.get("chart"),
+        "previous_chart": chart.get("previous_chart"),
+        "hooks": [{**hook, **risks} for hook, risks in zip(chart.get("hooks", ()), hook_risks)],
+        "objects": [{**describe_for_report(each), **risks_of(each)} for each in outcomes if _is_notable(each)],
     }
 
 
-def _chart_keys(report: Report, masker: Masker) -> Json:
-    keys = chart_keys(report)
-    risks = risks_of_hooks(report.hooks, masker)
-    return keys and {**keys, "hooks": [{**hook, **own} for hook, own in zip(keys["hooks"], risks)]}
+def _row(addon: AddonReport, reported: Json, masker: Masker, check: bool) -> Json:
+    """Add what only the task's result has: whole messages, and all values that are not known to be secret."""
+
+    def with_risks_masked(described: Json) -> Json:
+        return {**described, **masker.body({key: described[key] for key in ("rights", "images") if key in described})}
+
+    outcomes = _outcomes(addon)
+    kept = [f"{each.identity}: {one_line(each.reason)}" for each in outcomes if each.action is Action.KEPT]
+    objects = zip(reported["objects"], filter(_is_notable, outcomes))
+    chart = chart_keys(addon.own) if addon.own else {}
+    return {
+        **{key: value for key, value in reported.items() if key not in ("chart", "previous_chart", "hooks")},
+        "cluster": addon.cluster,
+        "kept": kept[:MAX_KEPT_SHOWN] + [f"and {len(kept) - MAX_KEPT_SHOWN} more"] * (len(kept) > MAX_KEPT_SHOWN),
+        "objects": [{**with_risks_masked(each), **describe(outcome, masker)} for each, outcome in objects],
+        "ready": reported["status"] in ("ready", "in sync"),
+        "seconds": round(addon.seconds, 1),
+        "msg": _outcome_in_words(addon, check),
+        **(chart and {**chart, "hooks": list(map(with_risks_masked, reported["hooks"]))}),
+    }
+
+
+def _outcomes(addon: AddonReport) -> list[Outcome]:
+    return [outcome for report in addon.reports for outcome in report.outcomes]
+
+
+def _cause(addon: AddonReport) -> str:
+    if addon.status == "skipped":
+        return addon.problem
+    failed = next((report for report in addon.reports if report.failed), None)
+    return root_cause(failed) if failed else addon.problem and summary_of_message(addon.problem)
 
 
 def _is_notable(outcome: Outcome) -> bool:

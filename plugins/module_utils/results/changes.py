@@ -13,6 +13,7 @@ from ..plan.outcome import Action, Outcome
 from ..transforms.restarts import MARK
 from .diff import masked_sides
 from .masking import Masker
+from .shown import shown_value
 
 MAX_CHANGES = 50
 MAX_VALUE_LENGTH = 200
@@ -21,25 +22,31 @@ MARK_LOCATION = ("spec", "template", "metadata", "annotations", MARK)
 _LEAD_IN = 20
 
 
-def change_keys(outcome: Outcome, masker: Masker) -> Json:
+def change_keys(outcome: Outcome, masker: Masker | None) -> Json:
+    """With a masker, for a result, they have all values but the secret ones. Without, only what a plan shows."""
     keys: Json = {"restarts": True} if restarts(outcome) else {}
     if outcome.action is not Action.UPDATED:
         return keys
     found = changed_fields(outcome)
-    before, after = masked_sides(outcome, masker)
-    keys["changes"] = [_change(before, after, old, new) for old, new in found[:MAX_CHANGES]]
+    sides = masked_sides(outcome, masker) if masker else (outcome.before, outcome.after)
+
+    def value(body: Json | None, at: Location | None) -> Any:
+        if at is None:
+            return None
+        return value_at(body, at) if masker else shown_value(outcome.identity, at, value_at(body, at))
+
+    keys["changes"] = [_change(places[1] or places[0], *map(value, sides, places)) for places in found[:MAX_CHANGES]]
     return {**keys, "more_changes": len(found) - MAX_CHANGES} if len(found) > MAX_CHANGES else keys
 
 
-def _change(before: Json | None, after: Json | None, old: Location | None, new: Location | None) -> Json:
-    was, now = (None if at is None else value_at(body, at) for body, at in ((before, old), (after, new)))
-    if (new or old) == MARK_LOCATION:
+def _change(at: Location | None, was: Any, now: Any) -> Json:
+    if at == MARK_LOCATION:
         # It may rest on a random key, which check mode does not keep.
         was, now = was and "(old digest)", now and "(new digest)"
     if isinstance(was, str) and isinstance(now, str) and max(len(was), len(now)) > MAX_VALUE_LENGTH:
         start = sum(1 for _same in takewhile(bool, map(str.__eq__, was, now))) - _LEAD_IN
         was, now = (f"...{text[start:]}" if start > 0 else text for text in (was, now))
-    return {"path": pointer(*(new or old or ())), "before": _bounded(was), "after": _bounded(now)}
+    return {"path": pointer(*(at or ())), "before": _bounded(was), "after": _bounded(now)}
 
 
 def _bounded(value: Any) -> Any:

@@ -20,17 +20,28 @@ def summarise_drift(
     addons: Sequence[AddonReport], unlisted: Sequence[str], secrets: Iterable[str], *, with_diff: bool
 ) -> Json:
     summary = summarise(addons, secrets, with_diff=with_diff)
-    rows = summary["addons"]
-    for addon, row in zip(addons, rows):
+    report = summary["report"]
+    for addon, row, reported in zip(addons, summary["addons"], report["addons"]):
         if addon.status == "drifted":
-            row["msg"] = "\n".join(filter(None, [*_differences(addon, row), addon.problem]))
+            differences = _differences(addon, reported)
+            row["msg"], reported["msg"] = "\n".join(filter(None, [*differences, addon.problem])), differences[0]
+    return {
+        **summary,
+        "changed": False,
+        "failed": any(addon.status in _BAD for addon in addons),
+        "msg": _message(summary["addons"]),
+        "report": {**report, "msg": _message(report["addons"])},
+        "unlisted_bundles": list(unlisted),
+    }
+
+
+def _message(rows: Sequence[Json]) -> str:
     by_cause: dict[tuple[str, str], list[str]] = {}
     for row in (row for status in _BAD for row in rows if row["status"] == status):
         by_cause.setdefault((row["status"], row["msg"]), []).append(row["name"])
     paragraphs = [f"{some(names)} {status}: {cause}".split("\n") for (status, cause), names in by_cause.items()]
     tally = ", ".join(f"{number} {status}" for status, number in Counter(row["status"] for row in rows).items())
-    message = "\n".join([*bounded(paragraphs), f"{count(len(rows), 'add-on')}: {tally}."])
-    return {**summary, "changed": False, "failed": bool(by_cause), "msg": message, "unlisted_bundles": list(unlisted)}
+    return "\n".join([*bounded(paragraphs), f"{count(len(rows), 'add-on')}: {tally}."])
 
 
 def _differences(addon: AddonReport, row: Json) -> list[str]:

@@ -10,6 +10,7 @@ from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.order import apply_tier
 from ..plan.outcome import CHANGES, Action, Outcome, Report
+from .causes import summary_of_error, summary_of_message, without_values
 from .changes import change_keys
 from .diff import describe_change
 from .masking import Masker
@@ -105,6 +106,25 @@ def describe(outcome: Outcome, masker: Masker) -> Json:
     if outcome.job_run:
         description["job_run"] = outcome.job_run._asdict()
     return {**description, **change_keys(outcome, masker)}
+
+
+def describe_for_report(outcome: Outcome) -> Json:
+    description = {**outcome.identity.describe(outcome.api_version), "action": outcome.action.value}
+    if outcome.error:
+        description["error"] = summary_of_error(outcome.error)
+    if outcome.reason:
+        shorten = summary_of_message if outcome.is_reason_quoted else without_values
+        description["reason"] = one_line(shorten(outcome.reason))
+    return {**description, **change_keys(outcome, None)}
+
+
+def root_cause(report: Report) -> str:
+    """Return what the first line of a failure says, in the words that a report may show."""
+    failed = sorted((each for each in report.outcomes if each.error), key=_depth_of_cause)
+    for each in failed:
+        if each.error and str(each.error) not in report.problems:
+            return f"{each.identity} ({each.error_source or each.source}): {summary_of_error(each.error)}"
+    return summary_of_error(failed[0].error) if failed and failed[0].error else summary_of_message(report.problems[0])
 
 
 def _hooks_in_words(report: Report) -> str:

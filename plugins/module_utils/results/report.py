@@ -3,46 +3,35 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from ..common.checksums import checksum_of
 from ..common.objects import Json, canonical_json
 from ..common.text import one_line
-from .diff import unified
-from .markdown import MAX_BYTES
+from .causes import summary_of_message
 
 FORMAT = 1
 
-_COUNTS = ("created", "updated", "unchanged", "pruned", "deleted", "rolled_back")
-_OBJECT_KEYS = (
-    "api_version",
-    "kind",
-    "namespace",
-    "name",
-    "action",
-    "reason",
-    "error",
-    "changes",
-    "more_changes",
-    "restarts",
-    "loses_data",
-    "rights",
-    "images",
-)
+_CONTENT = ("before", "after", "rights", "diffs")
 _UNFINISHED = "No result: the run was stopped, Ansible lost the host, or a task failed before the add-ons' turn."
 
 
 def host_entry(status: str = "unfinished", message: str = _UNFINISHED) -> Json:
-    return {"status": status, "msg": _cause(message), "cluster": None, "addons": [], "unlisted_bundles": []}
+    return {"status": status, "msg": message, "cluster": None, "addons": [], "unlisted_bundles": []}
 
 
-def entry_from(results: Sequence[Json]) -> Json:
-    """From the registered results of a host's tasks, of which those that did not run are empty."""
-    flat = [each for result in results for each in result.get("results") or [result]]
+def entry_from(results: Sequence[Json], mask: Callable[[str], str] = str) -> Json:
+    """From the registered results of a host's tasks, of which those that did not run are empty.
+
+    `mask` is Ansible's own masking of secrets, which it applies to the screen but not to a file.
+    """
+    flat = [{"step": result.get("step"), **each} for result in results for each in result.get("results") or [result]]
     result = next((each for each in flat if any(map(each.get, ("failed", "unreachable"))) or "addons" in each), None)
     if result is None:
         return host_entry()
-    rows = result.get("addons") or []
+    report = _masked(result.get("report") or {}, mask)
+    rows = report.get("addons", [])
     statuses = {row["status"] for row in rows}
     if result.get("reachable") is False or result.get("unreachable"):
         status = "unreachable"
@@ -52,16 +41,17 @@ def entry_from(results: Sequence[Json]) -> Json:
     else:
         status = "changed" if result.get("changed") else "ok"
     entry = {
-        **host_entry(status, str(result.get("msg", ""))),
+        **host_entry(status, _message(result, status)),
         "cluster": result.get("cluster"),
-        "addons": [_addon(row) for row in rows],
+        "addons": rows,
         "unlisted_bundles": result.get("unlisted_bundles", []),
         **{key: result[key] for key in ("bundles", "helm_releases") if key in result},
+        **({"diffs": report["diffs"]} if report.get("diffs") else {}),
     }
     if result.get("approval"):
         entry["approval"] = result["approval"]
         entry["checksum"] = checksum_of_entry(entry)
-    return {**entry, "diffs": unified(result["diff"], MAX_BYTES)} if result.get("diff") else entry
+    return entry
 
 
 def checksum_of_entry(entry: Json) -> str:
@@ -70,8 +60,7 @@ def checksum_of_entry(entry: Json) -> str:
 
 
 def as_json(report: Json) -> str:
-    hosts = [{key: value for key, value in host.items() if key != "diffs"} for host in report["hosts"]]
-    return json.dumps({**report, "hosts": hosts}, indent=2) + "\n"
+    return json.dumps(report, indent=2) + "\n"
 
 
 def build_report(playbook: str, entries: Mapping[str, Json], *, check_mode: bool) -> Json:
@@ -79,18 +68,20 @@ def build_report(playbook: str, entries: Mapping[str, Json], *, check_mode: bool
     return {"format": FORMAT, "playbook": playbook, "check_mode": check_mode, "hosts": hosts}
 
 
-def _addon(row: Json) -> Json:
-    """Only what is named here gets into a report. A chart's notes, for one, may hold a password."""
-    return {
-        **{key: row[key] for key in ("name", "status", "changed", *_COUNTS)},
-        "msg": _cause(row["msg"]),
-        "chart": row.get("chart"),
-        "previous_chart": row.get("previous_chart"),
-        "hooks": row.get("hooks", []),
-        "objects": [{key: each[key] for key in _OBJECT_KEYS if key in each} for each in row["objects"]],
-    }
+def _message(result: Json, status: str) -> str:
+    if result.get("report"):
+        return one_line(result["report"]["msg"].partition("\n")[0])
+    message = str(result.get("msg", ""))
+    if status in ("ok", "changed"):
+        return message
+    server = (result.get("cluster") or {}).get("server") if status == "unreachable" else None
+    return ": ".join(filter(None, (result["step"], server, summary_of_message(message))))
 
 
-def _cause(message: str) -> str:
-    """The later lines may quote a container's log, which is not for all who can read a pull request."""
-    return one_line(message.strip().partition("\n")[0])
+def _masked(value: Any, mask: Callable[[str], str], *, is_content: bool = False) -> Any:
+    """Mask only what comes from the content of objects. A short secret must not spoil a status or a name."""
+    if isinstance(value, dict):
+        return {key: _masked(item, mask, is_content=is_content or key in _CONTENT) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, mask, is_content=is_content) for item in value]
+    return mask(value) if is_content and isinstance(value, str) else value

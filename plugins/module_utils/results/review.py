@@ -1,6 +1,6 @@
 """A cluster's changes in the order of their risk, for the terminal and for Markdown alike.
 
-It reads the rows of a result, whose values are masked.
+It reads the rows under the key `report` of a result, which have only the values that may be shown.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from ..common.text import count, one_line, some
 from ..plan.rights import BINDINGS, ROLES
 from .changes import MARK_LOCATION
 from .objects import name_of, versions_of
+from .shown import HIDDEN
 
 BAD = ("failed", "skipped", "drifted", "not ready")
 DELETIONS = ("pruned", "deleted")
@@ -77,7 +78,7 @@ class Review:
     def _trouble(self) -> Iterator[Line]:
         for row in (row for row in self._rows if row["status"] in BAD):
             is_unchecked = self._is_plan and row["status"] in ("failed", "skipped")
-            cause = self._quote(row["msg"].partition("\n")[0])
+            cause = self._quote(row["msg"])
             yield 0, f"{self._quote(row['name'])} {'could not be checked' if is_unchecked else row['status']}: {cause}"
 
     def _data_loss(self) -> Iterator[Line]:
@@ -165,7 +166,9 @@ class Review:
         if change["path"] == pointer(*MARK_LOCATION):
             return "the digest of its ConfigMaps and Secrets"
         before, after = (self._value(change[side]) for side in ("before", "after"))
-        return f"{self._quote(one_line(change['path'], 200))}: {before} {self._style.arrow} {after}"
+        is_hidden = change["before"] == change["after"] == HIDDEN
+        how = "changed" if is_hidden else f"{before} {self._style.arrow} {after}"
+        return f"{self._quote(one_line(change['path'], 200))}: {how}"
 
     def _value(self, value: Any) -> str:
         if value is None:

@@ -2,31 +2,45 @@
 
 from __future__ import annotations
 
-import contextlib
 import select
+import shutil
 import sys
 from typing import Any
 
 from ..common.feedback import Feedback
-from ..common.lifeline import lifeline
+from ..common.lifeline import clean_ups, lifeline
 from .envelope import unseal
 from .modes import Modes
-from .running import Runner, failure, run_task
+from .running import Runner, failure, for_no_log, run_task
 
 
 def run_module(module: Any, task: str, run: Runner) -> None:
     if module.params["controller_input"] is None:
         module.fail_json(**failure(task, f"slipway.k8s.{task} must be called through its action plugin"))
-    options = unseal(module.params["controller_input"])
-    with lifeline(_nobody_reads_the_result) if options.pop("ends_with_worker") else contextlib.nullcontext():
+    options = unseal(_take_envelope(module))
+    is_async = options.pop("is_async")
+    if module._tmpdir and not is_async:
+        # Without pipelining, the module's file holds the task's input, and a stopped controller cannot remove it.
+        clean_ups.add(lambda: shutil.rmtree(module._tmpdir, ignore_errors=True))
+    with lifeline(lambda: not is_async and _nobody_reads_the_result()):
         result = run_task(task, run, options, Feedback(), Modes(module.check_mode, module._diff))
-    for warning in result.pop("warnings"):
+    if module.no_log:
+        result = for_no_log(result)
+    for warning in result.pop("warnings", ()):
         module.warn(warning)
     (module.fail_json if result["failed"] else module.exit_json)(**result)
 
 
+def _take_envelope(module: Any) -> str:
+    """Keep the envelope out of the module's result, which an `async` task leaves in a file."""
+    # From 2.22 a module returns its `no_log` values, for the controller to mask.
+    if hasattr(module, "_new_secrets"):
+        module._new_secrets.flush()
+    return module.params.pop("controller_input")
+
+
 def _nobody_reads_the_result() -> bool:
-    """Unlike a parent's id, the pipe to Ansible's worker reaches through the shells and `sudo` in between."""
+    """Unlike a parent's id, the pipe to Ansible's worker reaches through the shells, `sudo` and SSH in between."""
     poller = select.poll()
     poller.register(sys.stdout, select.POLLERR | select.POLLHUP)
     return any(events & (select.POLLERR | select.POLLHUP) for _descriptor, events in poller.poll(0))

@@ -6,6 +6,7 @@ bootstrap_with_needs: true
 bootstrap_addon_defaults: {}
 bootstrap_connection: {}
 bootstrap_report: ""
+bootstrap_report_diffs: false
 bootstrap_approved: ""
 bootstrap_lock: ""
 bootstrap_lock_update: []

@@ -37,6 +37,10 @@ argument_specs:
         description: A path on the controller for one report on all hosts, or a list of them. Each ends in C(.json) or C(.md).
         type: raw
         default: ""
+      bootstrap_report_diffs:
+        description: Put the diffs into the report. They show all contents that are not known to be secret.
+        type: bool
+        default: false
       bootstrap_approved:
         description: The path of the JSON report of a C(--check) run. The run is refused unless that plan has all that it would do.
         type: str

@@ -1,16 +1,20 @@
 """What the user sees of a task that takes a while, and how they stop it."""
 
+import contextlib
 import json
 import os
 import re
 import signal
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
 from sandbox import After, Hang, eventually
-from support.objects import config_map
+from sandbox.ssh_host import SshHost
+from support.objects import config_map, deployment
+from support.requirements import require
 
 pytestmark = pytest.mark.versions
 
@@ -104,3 +108,58 @@ def test_a_kill_of_ansible_playbook_alone_stops_all_but_async_tasks(
         eventually(lambda: not any(map(is_running, started)))
         assert live(config_map("old"))
         assert not list(playbook.directory.glob("remote/*/*"))
+
+
+@contextlib.contextmanager
+def host_over_ssh(kubeconfig, playbook):
+    """Yield the arguments for ansible-playbook."""
+    require(SshHost, "a managed host")
+    with SshHost({"root/.kube/config": kubeconfig}) as host:
+        variables = {
+            "ansible_ssh_common_args": f"-F {host.client_config}",
+            "ansible_control_path_dir": str(host.client_config.parent),
+            "ansible_python_interpreter": sys.executable,
+        }
+        yield "-i", playbook.write("hosts", "sandbox"), "-e", json.dumps(variables)
+
+
+STOPS = {
+    "Ctrl-C": lambda process: os.killpg(process.pid, signal.SIGINT),
+    "SIGTERM": lambda process: process.terminate(),
+    "SIGKILL": lambda process: process.kill(),
+}
+
+
+@pytest.mark.parametrize(
+    ("way", "stop", "pipelining"),
+    [
+        ("become", "Ctrl-C", False),
+        ("become", "SIGTERM", False),
+        ("ssh", "Ctrl-C", True),
+        ("ssh", "SIGTERM", False),
+        ("ssh", "SIGKILL", True),
+    ],
+)
+def test_a_stopped_module_releases_its_lease_and_leaves_no_input(
+    playbook, start, apply, as_module, engine, proxy, namespace, live, way, stop, pipelining
+):
+    def is_leased():
+        return "lease" in live(config_map("slipway-bundle-app"))["data"]
+
+    bundle = {"bundle": "app", "bundle_namespace": namespace}
+    engine.apply(config_map("old"), **bundle)
+    stuck = deployment("stuck", "crashloop")
+    keywords = as_module if way == "become" else {}
+    task = apply("apply", keywords, definition=stuck, prune=True, wait=True, **bundle)
+    with host_over_ssh(proxy.kubeconfig, playbook) if way == "ssh" else contextlib.nullcontext(()) as arguments:
+        play = playbook.write_play([task], hosts="all" if arguments else "localhost")
+        process = start(play, *arguments, environment={"ANSIBLE_PIPELINING": pipelining})
+        eventually(lambda: live(stuck))
+        assert is_leased()
+        assert pipelining or list(playbook.directory.glob("remote/*/AnsiballZ*"))
+
+        STOPS[stop](process)
+
+        eventually(lambda: not is_leased(), timeout=10)
+        eventually(lambda: not list(playbook.directory.glob("remote/*/*")), timeout=10)
+    assert live(config_map("old"))

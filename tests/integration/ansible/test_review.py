@@ -53,12 +53,23 @@ def test_the_terminal_and_the_markdown_lead_with_the_same_risks(review, helm, tm
     shown, _fold, folded = markdown.partition("<details>")
     assert "/image" not in shown
     assert "migrator" not in shown
-    assert "```diff" in folded
+    assert "```diff" not in folded
+
+
+@pytest.mark.versions
+@pytest.mark.parametrize("way", ["worker", "module"])
+def test_a_report_gets_its_diffs_without_any_on_the_screen(review, as_module, way):
+    addons, keywords = [addon("app", config_map("app", {"key": "plain-text"}))], as_module if way == "module" else {}
+
+    output, markdown = review(addons, "--check", "-e", "bootstrap_report_diffs=true", **keywords)
+
+    assert "+  key: plain-text" in markdown
+    assert "plain-text" not in output
 
 
 @pytest.mark.versions
 @pytest.mark.parametrize("report", ["plan.md", "plan.json"])
-def test_no_value_of_a_secret_or_a_vault_is_shown_wherever_it_stands(review, playbook, encrypt, report):
+def test_a_diff_shows_no_value_of_a_secret_or_a_vault_wherever_it_stands(review, playbook, encrypt, report):
     def addons(word):
         playbook.write("all.yml", encrypt(f"from_file: {word}-in-a-file"))
         playbook.write("one.yml", "inline: !vault |\n  " + encrypt(f"{word}-inline").decode().replace("\n", "\n  "))
@@ -74,7 +85,7 @@ def test_no_value_of_a_secret_or_a_vault_is_shown_wherever_it_stands(review, pla
     files = {"vars_files": ["all.yml", "one.yml"], "report": report}
     review(addons("first"), **files)
 
-    for text in review(addons("second"), "--check", "--diff", "-v", **files):
+    for text in review(addons("second"), "--check", "--diff", "-v", "-e", "bootstrap_report_diffs=true", **files):
         assert "first-open" in text
         assert "second-open" in text
         for word in ("first", "second"):

@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import sys
 
 import pytest
 import yaml
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.plugin_utils.vault_values import in_variables
 from sandbox import Respond, Webhook, eventually
-from support.objects import encoded, manifest, secret, webhook_configuration
+from support.objects import config_map, encoded, manifest, secret, webhook_configuration
 
 MARKER = "marker-7Qx9-Zebra"
 # The module's log, in a file that the test can read.
@@ -155,3 +158,38 @@ def test_a_secret_reaches_the_cluster_and_no_output(playbook, apply, as_module, 
     }
     lines = ((place, line) for place, text in places.items() for line in text.splitlines())
     assert [(place, line) for place, line in lines if any(spelling in line for spelling in spellings())] == []
+
+
+@pytest.mark.versions
+def test_a_failure_under_no_log_has_no_values(playbook, api, as_module, namespace):
+    api.create(config_map("a", {"key": MARKER}, namespace=namespace))
+    wait = {"kind": "ConfigMap", "name": "a", "namespace": namespace, "fields": {"/data/key": "x"}, "wait_timeout": 0}
+    task = {"slipway.k8s.wait": wait, "no_log": True, "ignore_errors": True, "register": "waited"}
+    show = {"debug": {"msg": "{{ waited.msg }}"}}
+
+    outcome = playbook.run([task, show, {**task, **as_module}, show, {**task, "async": 60, "poll": 1}, show])
+
+    assert MARKER not in outcome.output
+    assert outcome.stdout.count(f'"msg": "ConfigMap {namespace}/a: is not ready"') == 3
+
+
+@pytest.mark.versions
+def test_the_file_of_an_async_job_does_not_have_the_input(playbook, apply):
+    playbook.run([apply("apply", {"async": 60, "poll": 0}, definition=marked("async"))])
+
+    def finished():
+        texts = (path.read_text() for path in playbook.directory.glob("async/*") if path.suffix != ".tmp")
+        return next((text for text in texts if '"summary"' in text), None)
+
+    eventually(finished)
+    # The input travels as one long text in base64.
+    assert not re.search(r"[\w+/]{200}", finished())
+
+
+@pytest.mark.versions
+def test_an_ansible_whose_vault_values_cannot_be_told_fails(monkeypatch):
+    for module in ("ansible._internal._datatag._tags", "ansible.parsing.yaml.objects"):
+        monkeypatch.setitem(sys.modules, module, None)
+
+    with pytest.raises(InputError, match="Vault values cannot be masked"):
+        in_variables({})

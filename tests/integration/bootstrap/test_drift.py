@@ -80,7 +80,9 @@ def test_a_reader_tells_clean_drifted_and_unreachable_clusters_apart(
         "drifted": "drifted",
     }
     assert column(report["drifted"]["addons"], "status") == {"app": "drifted", "more": "in sync"}
-    assert report["drifted"]["addons"][0]["objects"][0]["changes"][0]["before"] == HOSTILE
+    assert report["drifted"]["addons"][0]["objects"][0]["changes"] == [
+        {"path": "/data/key", "before": "(hidden)", "after": "(hidden)"}
+    ]
     assert f"{other_namespace}/forgotten" in report["clean"]["unlisted_bundles"]
     assert f"{other_namespace}/app" not in report["clean"]["unlisted_bundles"]
     assert not any(text in json.dumps(report) + outcome.output for text in (*PASSWORDS, *map(encoded, PASSWORDS)))
@@ -102,7 +104,8 @@ def test_a_bootstrap_in_which_every_host_fails_still_reports(playbook, cluster, 
     assert outcome.returncode == 4
     report = read_report(playbook)
     assert [host["status"] for host in report.values()] == ["unreachable", "failed", "unreachable"]
-    assert "99999" in report["refused"]["msg"]
+    assert report["refused"]["msg"].endswith(": it is invalid (spec.ports[0].port)")
+    assert "99999" in outcome.output
     assert "ssh" in report["no_ssh"]["msg"]
     assert str(port) in report["no_api"]["msg"]
 

@@ -85,13 +85,16 @@ def test_a_namespace_that_several_addons_need_is_planned_once(engine, other_name
 
 @pytest.mark.versions
 def test_text_from_the_cluster_stays_text_and_spoils_no_json(playbook, engine, variables):
-    engine.addons(addon("app", config_map("app", {"key": "{{ 6 * 7 }}\x1b[2J\x9b"})))
+    def web(image):
+        return deployment("web", replicas=0, container={"image": image})
+
+    engine.addons(addon("app", web("{{ 6 * 7 }}\x1b[2J\x9b"), wait=False))
     environment = {"ANSIBLE_STDOUT_CALLBACK": "json_lines", "RESULTS_FILE": None}
-    given = {**variables, "bootstrap_addons": [addon("app")]}
+    given = {**variables, "bootstrap_addons": [addon("app", web("app"))]}
 
     outcome = playbook.run([], "--check", roles=["slipway.k8s.bootstrap"], vars=given, environment=environment)
 
-    assert r'/data/key: "{{ 6 * 7 }}\u001b[2J\x9b" -> value' in outcome.stderr
+    assert r'/image: "{{ 6 * 7 }}\u001b[2J\x9b" -> app' in outcome.stderr
     assert "Show the summary" in [json.loads(line)["task"] for line in outcome.stdout.splitlines()]
 
 

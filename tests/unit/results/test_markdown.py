@@ -18,8 +18,8 @@ def report(text, hosts=1, addons=1, objects=1):
         **dict.fromkeys(("created", "updated", "unchanged", "pruned", "deleted", "rolled_back"), 1),
         "status": "drifted",
         "changed": True,
-        "msg": f"{text}\nfrom a log",
-        "notes": "from the notes",
+        "msg": text,
+        "previous_chart": None,
         "chart": {"name": text, "version": text},
         "hooks": [{"event": text, "kind": text, "name": text, "action": "would run"}],
         "objects": [changed] * objects,
@@ -28,7 +28,7 @@ def report(text, hosts=1, addons=1, objects=1):
         "failed": True,
         "cluster": {"server": text, "context": text},
         "unlisted_bundles": [text],
-        "addons": [{**row, "name": f"{text}{number}"} for number in range(addons)],
+        "report": {"msg": text, "addons": [{**row, "name": f"{text}{number}"} for number in range(addons)]},
     }
     entries = {f"{text}{number}": entry_from([result]) for number in range(hosts)}
     return build_report("drift", {**entries, "last": host_entry("unreachable", text)}, check_mode=False)
@@ -46,10 +46,6 @@ def test_no_name_or_value_gets_out_of_its_code_span():
     for _round in range(300):
         text = "".join(generator.choices(PIECES, k=generator.randint(1, 6)))
         assert structure(as_markdown(report(text))) == harmless, repr(text)
-
-
-def test_logs_and_notes_stay_out():
-    assert "from " not in str(report("a"))
 
 
 def test_a_large_fleet_fits_a_comment_and_says_what_is_left_out():

@@ -1,0 +1,52 @@
+"""The values that plans and reports show. Any text that is not listed here is hidden, since it may be a secret."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ..common.objects import Identity, pointer
+from ..fields.fieldsets import Location
+from ..plan.rights import BINDINGS, ROLES
+
+HIDDEN = "(hidden)"
+
+# The ends of JSON pointers.
+_FIELDS = (
+    # Images and versions
+    r"image(/(reference|registry|repository|tag|digest))?",
+    r"version|apiVersion",
+    # Resources
+    r"(resources/(limits|requests)|spec/(hard|capacity))/[^/]+",
+    # Ports
+    r"port|targetPort|port/name|ports/\d+/(name|protocol)",
+    # Names of other objects
+    r"(secret|service|serviceAccount|claim|volume|node|(storage|ingress|priority|runtime|gateway)Class)Name",
+    r"(\w+Ref|(\w+Refs|imagePullSecrets|ownerReferences)/\d+|configMap|service)/(kind|namespace|name)",
+    r"sources/\d+/secret/name",
+    # Labels and selectors
+    r"(metadata/labels|matchLabels|nodeSelector|spec/selector)/[^/]+",
+    r"matchExpressions/\d+/(key|operator|values/\d+)",
+)
+_SHOWN = re.compile(f"/({'|'.join(_FIELDS)})$")
+_RBAC = ("rules", "aggregationRule", "subjects", "roleRef")
+# Users choose the keys in these, so a key such as `version` says nothing about its value.
+_FREE_FORM = frozenset(("annotations", "parameters", "options", "volumeAttributes"))
+_DATA = frozenset(("data", "stringData", "binaryData"))
+
+
+def shown_value(identity: Identity, at: Location, value: Any) -> Any:
+    """Return the value at this place of an object, with HIDDEN in place of whatever may not be shown."""
+    if isinstance(value, dict):
+        return {key: shown_value(identity, (*at, key), item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [shown_value(identity, (*at, index), item) for index, item in enumerate(value)]
+    return value if value is None or _is_shown(identity, at, value) else HIDDEN
+
+
+def _is_shown(identity: Identity, at: Location, value: Any) -> bool:
+    if not _DATA.isdisjoint(at):
+        return False
+    if not isinstance(value, str) or (identity.built_in_kind in (*ROLES, *BINDINGS) and at[0] in _RBAC):
+        return True
+    return _FREE_FORM.isdisjoint(at) and bool(_SHOWN.search(pointer(*at)))
