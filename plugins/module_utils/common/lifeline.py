@@ -10,7 +10,6 @@ import contextvars
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -39,6 +38,8 @@ def stop_if_ending() -> None:
 def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
     """Use it in the main thread, around all of a task's work. The next run picks up from any point."""
     finished, has_ended = threading.Event(), False
+    put_off: list[int] = []
+    main_thread = threading.get_ident()
 
     def watch() -> None:
         nonlocal has_ended
@@ -49,14 +50,15 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
         if is_orphaned():
             os._exit(1)  # pylint: disable=ansible-bad-function
         has_ended = True
+        if put_off:
+            signal.pthread_kill(main_thread, put_off[0])
 
     def on_signal(number: int, _frame: Any) -> None:
-        # It must take no lock, not even to start or join a thread: the code that it interrupts may hold that one.
-        # That code may be this handler, since Ansible follows a Ctrl-C with SIGTERM.
-        _ending.append(list(clean_ups))
-        deadline = time.monotonic() + _CLEAN_UP_SECONDS + 1
-        while not has_ended and time.monotonic() < deadline:
-            time.sleep(_INTERVAL)
+        # It must not wait for the clean-up: the code that it interrupts may hold a lock, or have a write in flight.
+        if not has_ended:
+            _ending.append(list(clean_ups))
+            put_off.append(number)
+            return
         signal.signal(number, handlers[number])
         signal.raise_signal(number)
 

@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 from ansible_collections.slipway.k8s.plugins.module_utils.results.causes import summary_of_message, without_values
+from ansible_collections.slipway.k8s.plugins.module_utils.results.report import entry_from
 from ansible_collections.slipway.k8s.plugins.module_utils.results.shown import HIDDEN, shown_value
 
 RBAC = "rbac.authorization.k8s.io"
@@ -58,3 +59,13 @@ def test_a_summary_has_the_place_and_listed_words(message, summary):
 def test_a_path_loses_the_keys_of_its_items():
     path = r'.spec.a[name="x]\"y",port=1].b[="z"].c[0]'
     assert without_values(f"took {path} from helm") == "took .spec.a[...].b[...].c[0] from helm"
+
+
+def test_what_ansible_masks_is_masked_in_a_reports_contents_and_nowhere_else():
+    row = {"status": "planned", "objects": [{"changes": [{"path": "/a", "before": None, "after": ["a"]}]}]}
+    result = {"addons": [], "report": {"msg": "", "addons": [row], "diffs": ["+ a"]}}
+
+    entry = entry_from([result], lambda text: text.replace("a", "*"))
+
+    assert entry["diffs"] == ["+ *"]
+    assert entry["addons"] == [{**row, "objects": [{"changes": [{"path": "/a", "before": None, "after": ["*"]}]}]}]
