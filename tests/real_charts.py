@@ -173,7 +173,8 @@ class Trial:
     def teardown(self):
         result = self.engine.apply(state="absent", wait=True)
         assert not self.workloads(), "a workload is left"
-        assert not saved_render(self.api, None, self.name), "the saved render is left"
+        keeps_passwords = any("password" in each.get("reason", "") for each in result["objects"])
+        assert bool(saved_render(self.api, None, self.name)) == keeps_passwords, "the render goes with the passwords"
         return (
             f"{result['summary']['deleted']} deleted, {result['summary']['kept']} kept, {len(hooks_of(result))} hooks"
         )

@@ -7,17 +7,19 @@ import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-_is_urgent = ContextVar("is_urgent", default=False)
+_URGENT_SECONDS = 2
+# How long a request waits for a slot before it goes without one.
+_patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 
 @contextlib.contextmanager
 def ahead_of_the_queue() -> Iterator[None]:
-    """Let this thread's requests go at once. A lease must be renewed even while slow writes take every slot."""
-    token = _is_urgent.set(True)
+    """Let this thread's requests wait only briefly. A lease must be renewed even while slow writes take every slot."""
+    token = _patience.set(_URGENT_SECONDS)
     try:
         yield
     finally:
-        _is_urgent.reset(token)
+        _patience.reset(token)
 
 
 class Throttle:
@@ -36,7 +38,7 @@ class Throttle:
     @contextlib.contextmanager
     def slot(self) -> Iterator[None]:
         with self._changed:
-            self._changed.wait_for(lambda: self._in_flight < self.limit or _is_urgent.get())
+            self._changed.wait_for(lambda: self._in_flight < self.limit, _patience.get())
             self._in_flight += 1
         try:
             yield

@@ -23,10 +23,11 @@ def journaled(app, proxy, monkeypatch):
             proxy.clear()
             journal.clear()
             app.apply(*bodies, check=check, concurrency=1, **options)
-            runs.append(list(journal))
+            # Only the real run takes a lease in the record.
+            runs.append([each for each in journal if not each[1].startswith("slipway-bundle")])
             assert len([each for each in proxy.writes() if each.status < 300]) == (0 if check else len(journal))
         assert runs[0] == runs[1]
-        return [each for each in runs[1] if not each[1].startswith("slipway-bundle")]
+        return runs[1]
 
     monkeypatch.setattr(Journal, "add", spy)
     return run

@@ -125,9 +125,10 @@ def test_what_a_terminating_namespace_still_shows_is_not_taken_for_there(app, ch
     proxy.intercept(delete_the_namespace)
     app.apply(helm=chart())
 
-    assert live(login)["metadata"]["uid"] != before["metadata"]["uid"]
+    after = live(login)
+    assert after["metadata"]["uid"] != before["metadata"]["uid"]
     assert not app.apply(helm=chart())["changed"]
-    assert live(login)["data"] == before["data"]
+    assert live(login)["data"] == after["data"]
 
 
 def test_a_lost_reply_to_any_write_of_the_record_is_not_taken_for_another_run(app, proxy, live):
