@@ -200,12 +200,22 @@ unlisted_bundles:
   type: list
   elements: str
 plan:
-  description: What would change, as lines for a person to review.
+  description:
+    - What would change, as lines for a person to review.
+    - It shows numbers, booleans, images, versions, resources, ports, names of other objects, labels, selectors and RBAC.
+      Any other text is shown as changed, without its value.
   returned: in check mode, unless the input is refused
   type: list
   elements: str
+report:
+  description:
+    - What M(slipway.k8s.report) writes, and what RV(plan) is made of. It has C(msg) and C(addons), with only the values
+      that a plan shows, and of an error only its place, cause and field.
+    - If the variable C(bootstrap_report_diffs) is true, it also has C(diffs).
+  returned: unless O(status) is set
+  type: dict
 table:
-  description: The same as lines of a table.
+  description: RV(addons) as lines of a table.
   returned: always
   type: list
   elements: str
