@@ -76,7 +76,8 @@ def run(playbook, namespace):
 def test_no_plan_or_report_shows_a_text_field(run, playbook, encrypt, helm, tmp_path, namespace, live, seed):
     def addons(age):
         generator = random.Random(seed)
-        playbook.write("vault.yml", encrypt(f"vaulted: {MARK}-{age}-{{{{ 1 + 1 }}}}\nplain: {MARK}-{age}"))
+        playbook.write("vault.yml", encrypt(f"vaulted: {MARK}-{age}-{{{{ 1 + 1 }}}}"))
+        playbook.write("plain.yml", {"plain": f"{MARK}-{age}-plain"})
         playbook.write("token", encrypt(f"{MARK}-{age}-file"))
         playbook.write("values.yaml", {"text": f"{MARK}-{age}-value"})
         inline, templated = (
@@ -88,7 +89,7 @@ def test_no_plan_or_report_shows_a_text_field(run, playbook, encrypt, helm, tmp_
         probe = config_map("probe", {"key": "{{ vaulted }}"})
         return [addon("a", probe, *inline), {"name": "b", "template": "objects.j2"}, {"name": "c", "helm": chart}]
 
-    variables = ("-e", "@vault.yml", "-e", f"token={tmp_path}/token")
+    variables = ("-e", "@vault.yml", "-e", "@plain.yml", "-e", f"token={tmp_path}/token")
     run("bootstrap", addons("old"), *variables)
     assert live(config_map("probe"))["data"] == {"key": f"{MARK}-old-2"}
 
