@@ -202,8 +202,8 @@ unlisted_bundles:
 plan:
   description:
     - What would change, as lines for a person to review.
-    - It shows numbers, booleans, images, versions, resources, ports, names of other objects, labels, selectors and RBAC.
-      Any other text is shown as changed, without its value.
+    - It shows numbers, booleans, images, versions, resources, ports, names of other objects, labels, selectors and
+      RBAC. Any other text is shown as changed, without its value.
   returned: in check mode, unless the input is refused
   type: list
   elements: str

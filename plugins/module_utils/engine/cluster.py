@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.objects import Json, dig
+from ..common.objects import Identity, Json, dig
 from ..common.redaction import redact
 from ..common.resources import Resource
 from ..plan.apply import Existing
@@ -74,6 +74,10 @@ class Cluster:
     def definitions(self) -> Sequence[Desired]:
         """CRDs that have been carried out, and that discovery cannot know."""
         return ()
+
+    def unseen_writes(self) -> Mapping[Identity, Json]:
+        """Objects as they are after what has been carried out, where the server does not show that."""
+        return {}
 
     def rediscover(self, target: Desired, crd: Desired) -> Resource:
         """After its CRD was recreated, which took the object along."""

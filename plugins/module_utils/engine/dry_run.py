@@ -40,6 +40,8 @@ class Planned:
 
     # None for what is deleted. Of the input's own objects, only Namespaces are here otherwise.
     objects: dict[Identity, Json | None] = field(default_factory=dict)
+    # The input's own objects, as they would be after their last write.
+    written: dict[Identity, Json] = field(default_factory=dict)
     services: dict[Identity, PlannedService] = field(default_factory=dict)
     new_namespaces: set[str] = field(default_factory=set)
     definitions: list[Desired] = field(default_factory=list)
@@ -62,6 +64,7 @@ class DryRunCluster(Cluster):
         if isinstance(operation, Delete):
             self._rehearse(replace(operation, pin=Pin.UID))
             planned.objects[target.identity] = None
+            planned.written.pop(target.identity, None)
             self._note_service(operation, None)
             return Reply({"kind": "Status"})
         if operation.before is None:
@@ -74,6 +77,8 @@ class DryRunCluster(Cluster):
             planned.objects[target.identity] = body
         else:
             planned.objects.pop(target.identity, None)
+        if target.role is Role.OBJECT and body.get("kind") == target.identity.kind:
+            planned.written[target.identity] = body
         if target.identity.built_in_kind == "Namespace" and operation.before is None:
             planned.new_namespaces.add(target.identity.name)
         self._note_service(operation, body)
@@ -90,11 +95,14 @@ class DryRunCluster(Cluster):
         self._rehearse(operation)
 
     def try_patch(self, patch: Patch) -> Json:
+        live = patch.before or {}
+        if live is self._planned.written.get(patch.target.identity):
+            # The server would patch what it has, and not what this plan has made of that.
+            return self._local_validation.patched(live, patch)
         try:
             return super().try_patch(patch)
         except ClusterError as error:
             warning = self._why_unvalidated(error)
-        live = patch.before or {}
         patched = self._local_validation.patched(live, patch)
         if not same_json(without_bookkeeping(live), without_bookkeeping(patched)):
             self._session.feedback.warn(warning)
@@ -136,10 +144,14 @@ class DryRunCluster(Cluster):
     def definitions(self) -> Sequence[Desired]:
         return list(self._planned.definitions)
 
+    def unseen_writes(self) -> Mapping[Identity, Json]:
+        return self._planned.written.copy()
+
     def rediscover(self, target: Desired, crd: Desired) -> Resource:
         raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
 
     def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+        crd_changed = crd_changed or any(each.defined_kind == target.identity.group_kind for each in self.definitions())
         # Rights in a namespace can only be granted once it exists.
         may_gain_rights = error.cause is Cause.FORBIDDEN and target.identity.namespace in self._planned.new_namespaces
         if not (error.cause in _NOT_THERE_YET or may_gain_rights or (error.cause is Cause.INVALID and crd_changed)):

@@ -12,6 +12,8 @@ from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, leaves_of, same_json, version_of
 from ..common.redaction import secret_values
+from ..common.resources import Resource
+from ..common.text import some
 from ..plan.affected import Purpose
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
@@ -61,7 +63,7 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
             resource = find_resource(session, selection, may_guess=False)
             check_fit(resource, task.edits)
             absence = describe_absence(resource, selection)
-            return find_targets(session, resource, selection)
+            return _after_earlier_writes(context, resource, selection, find_targets(session, resource, selection))
         except ClusterError as error:
             if error.cause is not Cause.KIND_NOT_SERVED:
                 raise
@@ -84,6 +86,25 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
         message = context.journal.untried = f"Check mode could not try the patch: {absence}. A real run waits for it."
         context.warn(f"{context.label}: {message}" if context.label else message)
     return targets or []
+
+
+def _after_earlier_writes(
+    context: Context, resource: Resource, selection: Selection, found: list[Target]
+) -> list[Target]:
+    """In check mode, a patch finds an object as the earlier steps would have left it."""
+    written, known = context.cluster.unseen_writes(), {each.identity for each in found}
+    untried = [
+        identity
+        for identity, body in (written.items() if found else ())
+        if identity not in known
+        and identity.group_kind == (resource.group, resource.kind)
+        and selection.name in ("", identity.name)
+        and (not resource.namespaced or selection.namespace in ("", identity.namespace))
+        and selection.matches_labels(body["metadata"].get("labels") or {})
+    ]
+    if untried:
+        context.warn(f"Check mode could not try the patch on {some(untried)}, which a real run would select too")
+    return [each._replace(body=written.get(each.identity, each.body)) for each in found]
 
 
 def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) -> None:

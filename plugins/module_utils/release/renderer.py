@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 from ..bundles.record import Members
 from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Json, built_in_kind_of, identity_of
+from ..common.objects import Identity, Json, built_in_kind_of, identity_of
 from ..engine.context import Context
 from ..inputs.helm.chart import Chart, Render
 from ..inputs.helm.view import Show
@@ -84,6 +84,11 @@ class Renderer:
         """Those at the first render, so that a later one differs only in what the chart generates."""
         return [each.body for each in self.context.cluster.definitions()]
 
+    @cached_property
+    def _planned_objects(self) -> Mapping[Identity, Json]:
+        """Likewise. In check mode, `lookup` finds an object as the earlier add-ons would have left it."""
+        return self.context.cluster.unseen_writes()
+
     def render(
         self,
         *,
@@ -97,7 +102,7 @@ class Renderer:
         """Kinds that the run, or in check mode an earlier add-on, is going to bring count as served."""
         context, release = self.context, self.task.release
         given = [each.body for each in self.split(self.crds, (), is_whole=False)[0]]
-        definitions = _crds_among([*given, *self._planned_definitions])
+        definitions, planned = _crds_among([*given, *self._planned_definitions]), self._planned_objects
 
         def attempt(*, checked: bool = True) -> Render:
             return self.chart.render(
@@ -108,7 +113,7 @@ class Renderer:
                 extra_crds=definitions,
                 revision=revision,
                 is_clock_moved=is_clock_moved,
-                show=lambda live: show(self._marked(live)),
+                show=lambda live: show(self._marked(planned.get(identity_of(live), live))),
             )
 
         def if_served() -> Render | None:
