@@ -68,6 +68,22 @@ def roll_out(addons: Sequence[Addon]) -> None:
     for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
     for addon in addons:
         addon.warn_of_kept()
+    _fail_what_is_undone([addon for addon in addons if addon.status in ("applied", "removed")])
+
+
+def _fail_what_is_undone(done: Sequence[Addon]) -> None:
+    """Each add-on has its own lease, so a bootstrap and a teardown can pass each other. The last to end sees that."""
+
+    def check(addon: Addon) -> None:
+        try:
+            if addon.run.is_undone():
+                verb = "installed" if addon.is_removed else "removed"
+                addon.fail(f"another run has {verb} it while this one went on with other add-ons")
+        except SlipwayError as error:
+            addon.context.warn(f"It is not known whether another run has changed {addon.name} meanwhile: {error}")
+
+    if len(done) > 1 and any(each.context.cluster.has_effect and each.context.journal.has_changed for each in done):
+        for_each(done, check, workers=len(done))
 
 
 def _prefetch(due: Sequence[Addon], addons: Sequence[Addon]) -> None:

@@ -36,6 +36,15 @@ class Run:
             finally:
                 self._is_busy.release()
 
+    def is_undone(self) -> bool:
+        """Return whether another run has since removed the bundle that this one applied, or added to one it removed."""
+        self.context.cluster.forget_prefetched()
+        if not (self._bundle and (now := self.context.open_bundle())):
+            return False
+        if self.context.policy.state == "absent":
+            return not now.members.keys() <= self._bundle.members.keys()
+        return bool(self._bundle.members) and not now.members
+
     def _begin(self, context: Context) -> None:
         """Set up one attempt."""
         self.context = replace(context, leased=[])

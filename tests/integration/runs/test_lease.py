@@ -172,6 +172,22 @@ def test_a_record_that_an_earlier_release_left_in_mid_run_opens_whole(app, recor
     assert_unchanged(app, proxy, A)
 
 
+@pytest.mark.parametrize(
+    ("state", "other", "verb"), [("present", "absent", "removed"), ("absent", "present", "installed")]
+)
+def test_a_run_fails_if_another_undoes_an_addon_that_it_has_finished(fleet, hold, state, other, verb):
+    addons = {"a": addon("a"), "b": addon("b", needs=["a"])}
+    first, last = "ab" if state == "present" else "ba"
+    fleet.addons(*addons.values(), state=other)
+    run, resume = hold(writing(f"/configmaps/{last}"), fleet.addons, *addons.values(), state=state, fails=True)
+
+    fleet.addons(addon(first), state=other)
+    resume()
+
+    assert f"{first}: another run has {verb} it" in run.result(timeout=60)["msg"]
+    assert statuses(run.result())[last] != "failed"
+
+
 def test_two_runs_of_several_addons_do_not_wait_for_each_other(fleet, proxy, other_proxy, live, lease):
     """Each has applied one add-on, which it has yet to prune, when it needs the other."""
 
