@@ -29,6 +29,7 @@ from ..plan.apply import (
     without_loss,
 )
 from ..plan.change import Change, Verb, keep
+from ..plan.contents import Own
 from ..plan.crds import drops_from_schema, has_more
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
@@ -38,7 +39,7 @@ from ..plan.ownership import CREATED, Ownership
 from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
-from .contents import claims_owned_by
+from .contents import claims_owned_by, list_contents
 from .context import Context
 from .crds import resources_after_run, why_not_cut_back, why_not_mended
 from .ownership_evidence import Owners
@@ -236,6 +237,10 @@ class Applier:
     def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
         target, live, write = existing.desired, existing.live, self._context.write
         if change.verb is Verb.RECREATE:
+            if target.defined_kind:
+                # An approval names the resources that go with a CRD.
+                contents = list_contents(self._context, live, Own((), (), ""), is_decisive=True)
+                change = replace(change, affected=Affected(contents, is_ours=existing.ownership.is_ours))
             write(existing.deletion(change, Pin.VERSION if is_fenced else Pin.UID))
             if remains := self.snapshot.take(target):
                 raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))

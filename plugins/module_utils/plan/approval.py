@@ -66,11 +66,11 @@ class Approved:
         a write to that object, as an earlier run of this plan may have amended the saved render.
         """
         as_planned, planned = rendered, self.stored["render"]
-        if replay and self.stored["is_open"] and (self._unplanned(rendered) or len(rendered) != len(planned)):
+        if replay and self.stored["is_open"] and (self._not_in_plan(rendered) or len(rendered) != len(planned)):
             # Whatever else has changed since the plan still shows in this render.
             as_planned = replay(self._is_new, self.stored["is_checked"])
             self._settle(as_planned, rendered)
-        otherwise = self._unplanned(as_planned)
+        otherwise = self._not_in_plan(as_planned)
         if is_due and (otherwise or (replay and len(as_planned) != len(planned))):
             self._refuse(f"{some(otherwise) or 'the chart'} is rendered otherwise than in the plan")
         for each in otherwise:
@@ -90,7 +90,7 @@ class Approved:
         elif not self._has("create", identity):
             self._refuse(f"{identity} would be created, which the plan does not have")
 
-    def _unplanned(self, rendered: Sequence[Rendered]) -> list[Rendered]:
+    def _not_in_plan(self, rendered: Sequence[Rendered]) -> list[Rendered]:
         """Return the manifests that the plan lacks, and take note of the generated names of the others."""
         digests = {entry["digest"] for entry in self.stored["render"]}
         masks: list[list[Any]] = [[], *filter(None, (entry["generated"] for entry in self.stored["render"]))]
@@ -110,18 +110,18 @@ class Approved:
         if is_new and isinstance(operation, Patch) and operation.is_named:
             # The plan could not try the patch on an object that was not there.
             return
-        unplanned = [
+        paths = [
             pointer(*path)
             for path, readings, new in overwritten(operation, manager)
             if not any(self._has("value", identity, path, old) or (is_new and old is None) for old in readings)
             or (copies_values(operation) and not self._has("value", identity, path, new))
         ]
-        detail = f" ({some(unplanned)})" if unplanned else ""
+        detail = f" ({some(paths)})" if paths else ""
         fault = f"{identity} would be updated{detail}, which the plan does not have"
-        if unplanned and version_of(operation.expected or live) != version_of(live):
+        if paths and version_of(operation.expected or live) != version_of(live):
             # The difference may be the work of someone who wrote between the read and the dry run.
             raise TransientError(fault)
-        if unplanned or not (is_new or self._has("write", identity)):
+        if paths or not (is_new or self._has("write", identity)):
             self._refuse(fault)
 
     def _check_deletion(self, operation: Delete, earlier: Sequence[Write]) -> None:

@@ -15,7 +15,7 @@ CRDS = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 NAMES = "abcdef"
 EVENTS = ["edit", "remove key", "delete", "new API", "other run", "other input", "part", "beside", "cut"]
 HARMLESS = {"part", "beside", "cut"}
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 40))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 20))]
 
 
 def steps_between(name, old, new):

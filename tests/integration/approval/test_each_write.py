@@ -275,3 +275,17 @@ def test_two_addons_may_write_to_one_new_object(plan, approved, live):
     plan(*addons)
     approved.addons(*addons)
     assert live(config_map("both"))["data"] == {"key": "b"}
+
+
+def test_a_resource_that_came_after_the_plan_is_not_lost_when_its_crd_is_recreated(
+    fleet, plan, refusal, approved, api, namespace
+):
+    kind = CustomKind()
+    fleet.addons(addon("app", kind.definition, kind("own")))
+    kind.definition["spec"]["scope"] = "Cluster"
+    app = addon("app", kind.definition, kind("own"), recreate=True, allow_data_loss=True)
+    plan(app)
+    api.create(kind("late", namespace=namespace))
+    assert f"would be deleted and created again with Widget {namespace}/late" in refusal(app)
+    plan(app)
+    assert approved.addons(app)["changed"]
