@@ -28,7 +28,7 @@ from .risks import risks_of, risks_of_hooks
 def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_diff: bool, check: bool = False) -> Json:
     reports = [report for addon in addons for report in addon.reports]
     masker = Masker.of(reports, secrets)
-    reported = [_reported_row(addon, check) for addon in addons]
+    reported = [_reported_row(addon, masker, check) for addon in addons]
     rows = [_row(addon, row, masker, check) for addon, row in zip(addons, reported)]
     diffs = [diff for report in reports for diff in diffs_of(report, masker)] if with_diff else []
     summary = {
@@ -49,12 +49,12 @@ def heading(result: Json) -> str:
     return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
 
 
-def _reported_row(addon: AddonReport, check: bool) -> Json:
+def _reported_row(addon: AddonReport, masker: Masker, check: bool) -> Json:
     """Plans and reports are made of this alone. A chart's notes, for one, may hold a password."""
     outcomes = _outcomes(addon)
     tally = Counter(outcome.action for outcome in outcomes)
     chart = chart_keys(addon.own) if addon.own else {}
-    hook_risks = risks_of_hooks(addon.own.hooks) if addon.own else []
+    hook_risks = risks_of_hooks(addon.own.hooks, masker) if addon.own else []
     return {
         "name": addon.name,
         "status": "planned" if check and addon.status in ("ready", "applied", "removed") else addon.status,
@@ -69,7 +69,9 @@ def _reported_row(addon: AddonReport, check: bool) -> Json:
         "chart": chart.get("chart"),
         "previous_chart": chart.get("previous_chart"),
         "hooks": [{**hook, **risks} for hook, risks in zip(chart.get("hooks", ()), hook_risks)],
-        "objects": [{**describe_for_report(each), **risks_of(each)} for each in outcomes if _is_notable(each)],
+        "objects": [
+            {**describe_for_report(each, masker), **risks_of(each, masker)} for each in outcomes if _is_notable(each)
+        ],
     }
 
 

@@ -16,12 +16,16 @@ _UNKNOWN = "the cause is left out, as its text may show a value"
 _WRONG_INPUT = "the input or an option is wrong"
 _CAUSES_WITH_FIELD = (Cause.INVALID, Cause.IMMUTABLE, Cause.FIELD_CONFLICT)
 
-# How our own messages begin: the add-on, and then a file, a chart or an object.
+# How our own messages begin: the add-on, and then a URL (which has no login or query), a file, a chart or an object.
 _PLACE = re.compile(
-    r"(add-on '?[\w.-]+'?: )?([a-z-]+ hook: )?"
-    r"(chart [\w./-]+(:\d+)?(?=:)|[\w./-]+\.(ya?ml|json|j2)(:\d+)?(?=:)|definition\S*(?=:)"
+    r"(add-on '?[\w.-]+'?(: | needs '[\w.-]+'))?([a-z-]+ hook: )?"
+    r"((chart )?(https?|oci)://[^\s?@]+(?=: )|(chart|kustomize) [\w./-]+(:\d+)?(?=:)"
+    r"|[\w./-]+\.(ya?ml|json|j2)(:\d+)?(?=:)|definition\S*(?=:)"
+    r"|(Gave up on |Cannot wait for )[A-Z]\w+ [\w./-]+"
     r"|[A-Z]\w+ [\w./:-]+(?= is not (ready|gone)| has failed| \(\S+\) failed))?"
 )
+_TEMPLATE = re.compile(r"(?<=error at \()[\w./-]+/templates/[\w./-]+:\d+")
+_ADMISSION = re.compile("exceeded quota|violates PodSecurity")
 # None of these may match any text but its own words.
 _PHRASES = (
     # The way to the cluster
@@ -32,7 +36,8 @@ _PHRASES = (
     # Input
     "unknown option|is required|mutually exclusive|must be|is not in the list|in a cycle|forms a cycle|is empty",
     "cannot be (?:read|rendered|decrypted|downloaded|written|run|listed|deleted)|[Nn]o such file|not found",
-    "invalid YAML|invalid JSON|is undefined|has no attribute|checksum|lock file|is damaged|upgrade slipway.k8s",
+    "base64|alias|invalid YAML|invalid JSON",
+    "is undefined|has no attribute|checksum|lock file|is damaged|upgrade slipway.k8s",
     # Charts
     "execution error|parse error|nil pointer|don't meet the specifications of the schema|requires kubeVersion",
     "unable to build kubernetes objects|Helm cannot read from the cluster|Helm has the release|no matches for kind",
@@ -61,7 +66,7 @@ _QUOTED = re.compile(r'\[\w*=(?:"(?:[^"\\]|\\.)*"|[^\]])*\]?|(?<=cannot be liste
 def summary_of_error(error: SlipwayError) -> str:
     if not isinstance(error, ClusterError):
         return summary_of_message(str(error), _WRONG_INPUT if isinstance(error, InputError) else _UNKNOWN)
-    field = error.field if error.cause in _CAUSES_WITH_FIELD else ""
+    field = error.field if error.cause in _CAUSES_WITH_FIELD else "".join(_ADMISSION.findall(str(error))[:1])
     return error.cause.value + (f" ({one_line(without_values(field), 200)})" if field else "")
 
 
@@ -71,7 +76,7 @@ def summary_of_message(message: str, otherwise: str = _UNKNOWN) -> str:
     found = _PLACE.match(line)
     place = found[0] if found else ""
     phrases = "; ".join(dict.fromkeys(_PHRASE.findall(line[len(place) :])))
-    return ": ".join(filter(None, (place.removesuffix(": "), phrases or otherwise)))
+    return ": ".join(filter(None, (place.removesuffix(": "), *_TEMPLATE.findall(line)[:1], phrases or otherwise)))
 
 
 def without_values(text: str) -> str:

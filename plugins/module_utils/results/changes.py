@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..plan.outcome import Action, Outcome
 from ..transforms.restarts import MARK
 from .diff import masked_sides
 from .masking import Masker
-from .shown import shown_value
+from .shown import HIDDEN, shown_value
 
 MAX_CHANGES = 50
 MAX_VALUE_LENGTH = 200
@@ -22,20 +23,27 @@ MARK_LOCATION = ("spec", "template", "metadata", "annotations", MARK)
 _LEAD_IN = 20
 
 
-def change_keys(outcome: Outcome, masker: Masker | None) -> Json:
-    """With a masker, for a result, they have all values but the secret ones. Without, only what a plan shows."""
+def change_keys(outcome: Outcome, masker: Masker, *, is_for_report: bool = False) -> Json:
+    """For a result they have all values but the secret ones, and for a report only what a plan shows."""
     keys: Json = {"restarts": True} if restarts(outcome) else {}
     if outcome.action is not Action.UPDATED:
         return keys
     found = changed_fields(outcome)
-    sides = masked_sides(outcome, masker) if masker else (outcome.before, outcome.after)
+    sides = (outcome.before, outcome.after) if is_for_report else masked_sides(outcome, masker)
 
     def value(body: Json | None, at: Location | None) -> Any:
         if at is None:
             return None
-        return value_at(body, at) if masker else shown_value(outcome.identity, at, value_at(body, at))
+        given = value_at(body, at)
+        return shown_value(outcome.identity, at, given, masker) if is_for_report else given
 
-    keys["changes"] = [_change(places[1] or places[0], *map(value, sides, places)) for places in found[:MAX_CHANGES]]
+    def change(places: Sequence[Location | None]) -> Json:
+        was, now = map(value, sides, places)
+        # What a secret replaces was most likely one too.
+        is_replaced = is_for_report and was is not None and now == HIDDEN
+        return _change(places[1] or places[0], HIDDEN if is_replaced else was, now)
+
+    keys["changes"] = [change(places) for places in found[:MAX_CHANGES]]
     return {**keys, "more_changes": len(found) - MAX_CHANGES} if len(found) > MAX_CHANGES else keys
 
 

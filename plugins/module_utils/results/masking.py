@@ -29,6 +29,11 @@ class Masker:
     def text(self, text: str) -> str:
         return MASK if text in self._whole else redact(text, self._within)
 
+    def leaf(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
+
     def body(self, body: Json) -> Json:
         """What names the object stays."""
         # One search of all its text is much quicker than one of each string.
@@ -46,9 +51,7 @@ class Masker:
             return {key: self._masked(item, (*at, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self._masked(item, at) for item in value]
-        if isinstance(value, str):
-            return value if at in _NAMES else self.text(value)
-        return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
+        return value if at in _NAMES else self.leaf(value)
 
 
 def with_values_hidden(secret: Json) -> Json:

@@ -86,7 +86,11 @@ def rollback_in_words(report: Report) -> list[str]:
 
 
 def diffs_of(report: Report, masker: Masker) -> list[Json]:
-    changes = (outcome for outcome in report.outcomes if outcome.action in CHANGES)
+    hooks = (
+        Outcome(each.identity, each.api_version, "", Action.CREATED, reason=f"{each.event} hook", after=each.body)
+        for each in report.hooks
+    )
+    changes = (outcome for outcome in (*report.outcomes, *hooks) if outcome.action in CHANGES)
     return [describe_change(outcome, masker) for outcome in changes if outcome.before or outcome.after]
 
 
@@ -108,14 +112,14 @@ def describe(outcome: Outcome, masker: Masker) -> Json:
     return {**description, **change_keys(outcome, masker)}
 
 
-def describe_for_report(outcome: Outcome) -> Json:
+def describe_for_report(outcome: Outcome, masker: Masker) -> Json:
     description = {**outcome.identity.describe(outcome.api_version), "action": outcome.action.value}
     if outcome.error:
         description["error"] = summary_of_error(outcome.error)
     if outcome.reason:
         shorten = summary_of_message if outcome.is_reason_quoted else without_values
         description["reason"] = one_line(shorten(outcome.reason))
-    return {**description, **change_keys(outcome, None)}
+    return {**description, **change_keys(outcome, masker, is_for_report=True)}
 
 
 def root_cause(report: Report) -> str:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, pointer
+from ..common.objects import Json, leaves_of, pointer
 from ..common.text import count, one_line, some
 from ..plan.rights import BINDINGS, ROLES
 from .changes import MARK_LOCATION
@@ -140,7 +140,8 @@ class Review:
     def _updates(self, row: Json) -> Iterator[Line]:
         """A change that many objects share, such as a version label, is said once."""
         updated = _having(row, "updated")
-        fields = [[self._field(change) for change in each["changes"]] for each in updated]
+        # Where there is no room for all, the changes that show a value come first.
+        fields = [[self._field(change) for change in sorted(each["changes"], key=_shows_no_value)] for each in updated]
         tally = Counter(line for own in fields for line in set(own))
         shared = [line for line, number in sorted(tally.items()) if number > 2]
         for number in sorted({tally[line] for line in shared}, reverse=True):
@@ -148,7 +149,7 @@ class Review:
             yield from _capped([line for line in shared if tally[line] == number], 0)
         rest = [(each, [line for line in own if tally[line] <= 2]) for each, own in zip(updated, fields)]
         rest = [(each, own) for each, own in rest if own or not each["changes"] or each.get("more_changes")]
-        rest.sort(key=lambda pair: not pair[0].get("restarts"))
+        rest.sort(key=lambda pair: (all(map(_shows_no_value, pair[0]["changes"])), not pair[0].get("restarts")))
         for each, own in rest[: self._style.max_updated]:
             yield 1, f"~ {self._with_reason(each)}"
             yield from _capped(own, each.get("more_changes", 0)) or [(2, "no value is known to change")]
@@ -192,6 +193,10 @@ class Review:
 
     def _more(self, depth: int, sign: str, objects: Sequence[Json]) -> list[Line]:
         return [(depth, f"{sign} and {len(objects)} more: {self._kinds(objects)}")] if objects else []
+
+
+def _shows_no_value(change: Json) -> bool:
+    return all(leaf in (None, HIDDEN) for leaf in leaves_of([change["before"], change["after"]]))
 
 
 def _capped(fields: Sequence[str], unlisted: int) -> list[Line]:

@@ -2,58 +2,83 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ..common.objects import WEBHOOKS, Json, built_in_kind_of, dig
 from ..plan.data_loss import holds_data
 from ..plan.outcome import CHANGES, Action, HookOutcome, Outcome
 from ..plan.rights import ROLES, wider_rights
-from ..transforms.image_list import images_named_in
+from ..transforms.image_list import lookalikes
 from ..transforms.images import images_in
 from ..transforms.references import parse_reference
+from .masking import Masker
 
 _REMOVALS = (Action.PRUNED, Action.DELETED, Action.RECREATED)
+_VERSION = re.compile(r"v?\d+(\.\d+\b|$)")
+
+# The name of its container, if it has one, and the image.
+Used = tuple[str, str]
 
 
-def risks_of(outcome: Outcome) -> Json:
+def risks_of(outcome: Outcome, masker: Masker) -> Json:
     before, after = outcome.before, outcome.after
     if outcome.action not in CHANGES:
         return {}
     loses_data = before and outcome.action in _REMOVALS and holds_data(outcome.identity, before)
-    return {**({"loses_data": True} if loses_data else {}), **(_gains(before, after) if after else {})}
+    return {**({"loses_data": True} if loses_data else {}), **(_gains(before, after, masker) if after else {})}
 
 
-def risks_of_hooks(hooks: Sequence[HookOutcome]) -> list[Json]:
+def risks_of_hooks(hooks: Sequence[HookOutcome], masker: Masker) -> list[Json]:
     """A binding to a role that is itself a hook adds nothing to that role's rights."""
     own = {(each.identity.kind, each.identity.name) for each in hooks if each.identity.built_in_kind in ROLES}
     return [
-        {} if (dig(each.body, "roleRef", "kind"), dig(each.body, "roleRef", "name")) in own else _gains(None, each.body)
+        {}
+        if (dig(each.body, "roleRef", "kind"), dig(each.body, "roleRef", "name")) in own
+        else _gains(None, each.body, masker)
         for each in hooks
     ]
 
 
-def _gains(before: Json | None, after: Json) -> Json:
+def _gains(before: Json | None, after: Json, masker: Masker) -> Json:
     rights = wider_rights(before, after)
     if built_in_kind_of(after) in WEBHOOKS:
         # A URL may hold a token.
         rights = [each if each.startswith("Service ") else f"a URL{each[each.rindex(' may ') :]}" for each in rights]
-    keys = {"rights": rights, "images": [{"before": old, "after": new} for old, new in _new_images(before, after)]}
+    pairs = dict.fromkeys(_new_images(_images(before, masker) if before else set(), _images(after, masker)))
+    keys = {"rights": rights, "images": [{"before": old, "after": new} for old, new in pairs]}
     return {key: value for key, value in keys.items() if value}
 
 
-def _new_images(before: Json | None, after: Json) -> Iterator[tuple[str | None, str]]:
+def _new_images(old: set[Used], new: set[Used]) -> Iterator[tuple[str | None, str]]:
     """Each with the one that it replaces, where that can be told."""
-    old, new = _images(before) if before else set(), _images(after)
     gone, added = sorted(old - new), sorted(new - old)
-    for image in added:
-        alike = (each for each in gone if _repository(each) == _repository(image))
-        yield gone[0] if len(gone) == len(added) == 1 else next(alike, None), image
+    for user, image in added:
+        same_user = [each for name, each in gone if user and name == user]
+        alike = [
+            each for _name, each in gone if _repository(each) == _repository(image) or len(gone) == len(added) == 1
+        ]
+        if (replaced := next(iter(same_user + alike), None)) != image:
+            yield replaced, image
 
 
-def _images(body: Json) -> set[str]:
-    """An argument or a setting that looks like an image counts only if the object pulls from the same registry."""
-    registries = {text.value.partition("/")[0] for text, _reference in images_in(body)}
-    return {each for each in images_named_in(body) if each.partition("/")[0] in registries}
+def _images(body: Json, masker: Masker) -> set[Used]:
+    """An argument or a setting counts only if it names a version or a digest in a registry that the object uses."""
+    found = list(images_in(body))
+    pulled = {
+        (str(text.holder.get("name", "")), text.value) for text, reference in found if reference and text.is_pulled
+    }
+    registries = {text.value.partition("/")[0] for text, _reference in found}
+    others = [reference for text, reference in found if reference and not text.is_pulled]
+    others += [
+        each
+        for _text, each in lookalikes(body)
+        if each.names_registry
+        and each.name.partition("/")[0] in registries
+        and (each.digest or _VERSION.match(each.tag))
+    ]
+    known = {image for _user, image in pulled}
+    return pulled | {("", masker.text(str(each))) for each in others if str(each) not in known}
 
 
 def _repository(image: str) -> str:

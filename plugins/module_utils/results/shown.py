@@ -8,13 +8,15 @@ from typing import Any
 from ..common.objects import Identity, pointer
 from ..fields.fieldsets import Location
 from ..plan.rights import BINDINGS, ROLES
+from ..transforms.images import Text
+from .masking import Masker
 
 HIDDEN = "(hidden)"
 
 # The ends of JSON pointers.
 _FIELDS = (
     # Images and versions
-    r"image(/(reference|registry|repository|tag|digest))?",
+    r"image(Name|/(reference|registry|repository|tag|digest))?",
     r"version|apiVersion",
     # Resources
     r"(resources/(limits|requests)|spec/(hard|capacity))/[^/]+",
@@ -35,18 +37,26 @@ _FREE_FORM = frozenset(("annotations", "parameters", "options", "volumeAttribute
 _DATA = frozenset(("data", "stringData", "binaryData"))
 
 
-def shown_value(identity: Identity, at: Location, value: Any) -> Any:
+def shown_value(identity: Identity, at: Location, value: Any, masker: Masker) -> Any:
     """Return the value at this place of an object, with HIDDEN in place of whatever may not be shown."""
     if isinstance(value, dict):
-        return {key: shown_value(identity, (*at, key), item) for key, item in value.items()}
+        return {key: shown_value(identity, (*at, key), item, masker) for key, item in value.items()}
     if isinstance(value, list):
-        return [shown_value(identity, (*at, index), item) for index, item in enumerate(value)]
-    return value if value is None or _is_shown(identity, at, value) else HIDDEN
+        return [shown_value(identity, (*at, index), item, masker) for index, item in enumerate(value)]
+    if value is None:
+        return None
+    if identity.built_in_kind in (*ROLES, *BINDINGS) and at[0] in _RBAC:
+        return value
+    if not _is_listed(at, value):
+        return HIDDEN
+    # A Secret often has a user name such as "postgres", which must not hide the image of that name.
+    return value if Text(at, None, "").is_pulled or masker.leaf(value) == value else HIDDEN
 
 
-def _is_shown(identity: Identity, at: Location, value: Any) -> bool:
+def _is_listed(at: Location, value: Any) -> bool:
     if not _DATA.isdisjoint(at):
         return False
-    if not isinstance(value, str) or (identity.built_in_kind in (*ROLES, *BINDINGS) and at[0] in _RBAC):
+    if not isinstance(value, str):
         return True
-    return _FREE_FORM.isdisjoint(at) and bool(_SHOWN.search(pointer(*at)))
+    # A URL may hold a login or a token.
+    return "://" not in value and _FREE_FORM.isdisjoint(at) and bool(_SHOWN.search(pointer(*at)))

@@ -32,17 +32,11 @@ def images_of(bodies: Sequence[Json], registries: Mapping[str, str]) -> list[Ima
             if reference and (text.is_pulled or reference.names_registry or reference.tag or reference.digest):
                 moved = mirrors.moved(reference.full_name) if text.is_pulled or reference.names_registry else ""
                 sure.add(Image(_in_full(reference), moved and _in_full(reference._replace(name=moved))))
-        for text, reference in _lookalikes(body):
+        for text, reference in lookalikes(body):
             place = f"{body['kind']} {body['metadata']['name']} {pointer(*text.path)}"
             guesses.setdefault(_in_full(reference), Image(_in_full(reference), "", place))
     known = {each.upstream for each in sure}
     return [*sorted(sure), *sorted(each for name, each in guesses.items() if name not in known)]
-
-
-def images_named_in(body: Json) -> set[str]:
-    """As they are written. Of what only looks like an image, those that name a registry."""
-    guesses = (str(reference) for _text, reference in _lookalikes(body) if reference.names_registry)
-    return {*(text.value for text, _reference in images_in(body)), *guesses}
 
 
 def _in_full(reference: Reference) -> str:
@@ -51,7 +45,7 @@ def _in_full(reference: Reference) -> str:
     )
 
 
-def _lookalikes(body: Json) -> Iterator[tuple[Text, Reference]]:
+def lookalikes(body: Json) -> Iterator[tuple[Text, Reference]]:
     kind = built_in_kind_of(body)
     for text in texts_in(body) if kind not in ("Secret", "CustomResourceDefinition") else ():
         is_setting = kind == "ConfigMap" and text.path[0] == "data"

@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
 from ansible_collections.slipway.k8s.plugins.module_utils.results.causes import summary_of_message, without_values
+from ansible_collections.slipway.k8s.plugins.module_utils.results.masking import Masker
 from ansible_collections.slipway.k8s.plugins.module_utils.results.report import entry_from
 from ansible_collections.slipway.k8s.plugins.module_utils.results.shown import HIDDEN, shown_value
 
@@ -20,6 +21,11 @@ RBAC = "rbac.authorization.k8s.io"
         ("", "Pod", "spec/containers/0/args/0", "text", False),
         ("", "Pod", "spec/hostPID", True, True),
         ("", "Pod", "metadata/annotations/version", "text", False),
+        ("", "Pod", "spec/containers/0/image", "postgres:17", True),
+        ("", "Pod", "metadata/labels/login", "postgres", False),
+        ("example.org", "Disk", "spec/image", "https://me:text@example.org/a.img", False),
+        ("example.org", "Disk", "spec/pin", 48151623, False),
+        ("example.org", "Disk", "spec/size", 4815, True),
         ("", "Service", "spec/selector/app", "web", True),
         ("", "ConfigMap", "data/image", "text", False),
         ("", "Secret", "metadata/labels/team", "a", True),
@@ -29,13 +35,13 @@ RBAC = "rbac.authorization.k8s.io"
     ],
 )
 def test_only_listed_fields_show_their_text(group, kind, path, value, is_shown):
-    shown = shown_value(Identity(group, kind, "", "a"), tuple(path.split("/")), value)
+    shown = shown_value(Identity(group, kind, "", "a"), tuple(path.split("/")), value, Masker(["postgres", "48151623"]))
     assert shown == (value if is_shown else HIDDEN)
 
 
 def test_an_added_item_shows_only_its_listed_fields():
     container = {"image": "app:1", "args": ["text"], "ports": [{"containerPort": 80}]}
-    shown = shown_value(Identity("", "Pod", "", "a"), ("spec", "containers", 0), container)
+    shown = shown_value(Identity("", "Pod", "", "a"), ("spec", "containers", 0), container, Masker([]))
     assert shown == {**container, "args": [HIDDEN]}
 
 
@@ -47,7 +53,14 @@ def test_an_added_item_shows_only_its_listed_fields():
             "Pod a/b: is not ready; CrashLoopBackOff",
         ),
         ("add-on a: web.yaml:3: invalid YAML at column 2: text", "add-on a: web.yaml:3: invalid YAML"),
-        ("chart a: execution error at (a/templates/b.yaml:1:3): text", "chart a: execution error"),
+        (
+            "chart a: execution error at (a/templates/b.yaml:1:3): text",
+            "chart a: a/templates/b.yaml:1: execution error",
+        ),
+        ("chart http://example.org/a: text: 404 not found", "chart http://example.org/a: not found"),
+        ("https://example.org/a.yaml: HTTP 404 text", "https://example.org/a.yaml: HTTP 404"),
+        ("add-on 'a' needs 'b', which is not in the list", "add-on 'a' needs 'b': is not in the list"),
+        ("Gave up on Job a/b after 3s: it does not exist", "Gave up on Job a/b: does not exist"),
         ("pre-install hook: Job a/b has failed: text", "pre-install hook: Job a/b: has failed"),
         ("text", "the cause is left out, as its text may show a value"),
     ],
