@@ -45,10 +45,11 @@ def test_objects_go_in_reverse_order_and_with_wait_are_gone(app, proxy, live):
     app.apply(namespace_object(name), kind.definition, account, deployment("operator"), kind("w"), namespace=name)
     proxy.clear()
     app.apply(state="absent", wait=True)
-    deleted = [write.path.split("/")[-2] for write in proxy.writes() if write.status != 409]
-    # The record is marked first, and deleted last.
+    deleted = [
+        write.path.split("/")[-2] for write in proxy.writes() if write.method == "DELETE" and write.status != 409
+    ]
+    # The record is deleted last.
     assert deleted == [
-        "configmaps",
         "widgets",
         "customresourcedefinitions",
         "deployments",

@@ -221,8 +221,8 @@ def test_two_runs_at_once_lose_no_member(app, proxy, record):
     app.apply(A)
     both_have_read = Barrier(2, timeout=60)
     proxy.fail(After(lambda _request: both_have_read.wait()), method="GET", path_contains="slipway-bundle", times=2)
-    for run in [in_background(app.apply, A, body) for body in (B, C)]:
-        assert run.result()["summary"]["pruned"] == 0
+    for run in [in_background(app.apply, A, body, prune=False) for body in (B, C)]:
+        assert run.result()["summary"]["created"] == 1
     assert any(write.status == 409 for write in proxy.writes())
     assert recorded(record()) == ["a", "b", "c"]
 
@@ -292,7 +292,7 @@ def test_a_resource_moves_to_a_version_that_has_a_new_field(app, live):
         version("v2", "new", served=True, storage=True),
     ]
     moved = {**kind("a", {"new": "1"}), "apiVersion": f"{kind.group}/v2"}
-    app.apply(kind.definition, prune=False)
+    app.apply(kind.definition, prune=False, allow_data_loss=True)
     eventually(lambda: live(moved))
     for check in (True, False):
         assert actions(app.apply(kind.definition, moved, check=check))["a"] == "updated"

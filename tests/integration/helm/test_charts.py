@@ -133,7 +133,7 @@ def test_check_mode_on_a_bare_cluster_shows_every_object_and_writes_nothing(rele
     result = release.apply(helm=app(), namespace=fresh, create_namespace=True, check=True, diff=True)
 
     assert actions(result).items() >= dict.fromkeys([widget.name, "first", "settings"], "created").items()
-    assert len(result["diff"]) == len(result["objects"])
+    assert len(result["diff"]) == len(result["objects"]) + len(result["hooks"])
     assert hooks_of(result) == [("pre-install", "setup")]
     assert proxy.writes() == []
 
