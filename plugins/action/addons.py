@@ -13,8 +13,8 @@ with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.fleet.rollout import select
     from ..module_utils.inputs.helm.files import read_chart
+    from ..module_utils.inputs.helm.metadata import info_of
     from ..module_utils.inputs.helm.remote import Remote
-    from ..module_utils.inputs.helm.source import info_of
     from ..module_utils.options.helm import Origin, origin_of
     from ..module_utils.results.diff import unified
     from ..module_utils.results.markdown import MAX_BYTES

@@ -10,13 +10,13 @@ from ..plugin_utils.bytecode import cached_bytecode
 with cached_bytecode():
     from ..module_utils.common.errors import InputError, raise_faults
     from ..module_utils.common.feedback import Feedback
-    from ..module_utils.common.files import absolute
+    from ..module_utils.common.files import absolute, read
     from ..module_utils.common.objects import Json
     from ..module_utils.common.text import count
     from ..module_utils.inputs.prepared import reads_input
     from ..module_utils.manifests.check import is_path_segment
     from ..module_utils.options.render import CAPABILITY_SPEC, capability_faults
-    from ..module_utils.results.rendered import images_file
+    from ..module_utils.results.rendered import copies_file, images_file, images_in_file
     from ..module_utils.tasks.render import describe_lookups
     from ..module_utils.transforms.image_list import Image
     from ..plugin_utils.arguments import check_addons
@@ -24,7 +24,7 @@ with cached_bytecode():
     from ..plugin_utils.environment import has_local_connection
     from ..plugin_utils.fleet_action import FleetAction
     from ..plugin_utils.lock_file import pin_addons
-    from ..plugin_utils.render_files import file_texts, render_addons, write_files
+    from ..plugin_utils.render_files import file_texts, render_addons, rendered_files, write_files
 
 _OWN = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
 
@@ -58,9 +58,17 @@ class ActionModule(FleetAction):
         # Half a list would pass for a whole one.
         if any(host not in results or results[host]["failed"] for host in self.all_hosts):
             return {}
-        text = images_file(Image(*image) for each in results.values() for image in each["images"])
         directory = absolute(self.arguments["dest"])
-        changed = write_files(directory, {"images.txt": text}, check=bool(self._task.check_mode))
-        files, images = sum(len(each["files"]) for each in results.values()), len(re.findall(r"(?m)^[^#\n]", text))
-        line = f"{directory}: {count(files, 'file')} of manifests, and {count(images, 'image')} in images.txt"
+        images = [Image(*image) for each in results.values() for image in each["images"]]
+        files = {path for each in results.values() for path in each["files"]}
+        # The files of add-ons or hosts that this run has left out still need their images.
+        if {*map(str, rendered_files(directory, "*/*.yaml"))} - files and (directory / "images.txt").exists():
+            images += images_in_file(read(str(directory / "images.txt")).decode("utf-8", "replace"))
+        texts = {"images.txt": images_file(images), "copies.txt": copies_file(images)}
+        changed = write_files(directory, texts, check=bool(self._task.check_mode))
+        listed, copied = (len(re.findall(r"(?m)^[^#\n]", text)) for text in texts.values())
+        line = (
+            f"{directory}: {count(len(files), 'file')} of manifests, and {count(listed, 'image')} in images.txt, "
+            f"of which `registries` moves {copied}"
+        )
         return {"changed": changed or results[self.host]["changed"], "table": [line]}

@@ -70,8 +70,13 @@ options:
       ca_cert:
         description: The certificate authority of the repository, registry or URL, as a file that is found as O(src) is.
         type: str
+      pass_credentials:
+        description: Also send the repository's login to another host, if its index says that the archives are there.
+        type: bool
+        default: false
+        version_added: 2.0.0
       plain_http:
-        description: Reach the registry without TLS.
+        description: Reach the registry without TLS, also one that a repository's index points to.
         type: bool
         default: false
 """

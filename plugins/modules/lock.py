@@ -10,7 +10,8 @@ short_description: Lock the versions and checksums of what add-ons fetch
 version_added: 1.2.0
 description:
   - The task behind the playbook C(slipway.k8s.lock). It runs on the controller, and needs no cluster.
-  - Adds what the lock lacks, leaves the rest, and fills the cache. The last host prints a table for all.
+  - Adds what the lock lacks, compares the rest with its sources, and fills the cache. The last host prints a table
+    for all.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:

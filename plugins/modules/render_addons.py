@@ -10,7 +10,8 @@ short_description: Write the manifests and images of add-ons to files
 version_added: 1.2.0
 description:
   - The task behind the playbook C(slipway.k8s.render). It runs on the controller, and needs no cluster.
-  - Writes C(HOST/ADDON.yaml) for each add-on. The last host writes C(images.txt), unless one has failed.
+  - Writes C(HOST/ADDON.yaml) for each add-on. The last host writes C(images.txt) and C(copies.txt), unless one has
+    failed.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:

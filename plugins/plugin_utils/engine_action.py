@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
 import os
 import shutil
 import signal
@@ -16,7 +15,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
-from ..module_utils.common.lifeline import clean_ups, lifeline
+from ..module_utils.common.lifeline import clean_ups
 from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
@@ -28,7 +27,7 @@ from ..module_utils.tasks.running import failure, for_no_log
 from .arguments import connection_in, plain
 from .bytecode import cached_bytecode
 from .controller_files import ControllerFiles
-from .environment import has_local_connection, task_environment
+from .environment import ending_with_playbook, has_local_connection, task_environment
 from .lookup_connection import Inherited, lookups_using
 from .module_defaults import with_own_connection_first
 from .progress import live_progress
@@ -58,7 +57,7 @@ class EngineAction(ActionBase):
         self.warnings: list[str] = []
         clean_ups.add(self._abandon_module)
         try:
-            with self._ending_with_playbook():
+            with ending_with_playbook():
                 return self._run_task(task_vars)
         finally:
             clean_ups.discard(self._abandon_module)
@@ -105,15 +104,6 @@ class EngineAction(ActionBase):
         if options["prepared"] and self.is_local:
             # Ansible runs a local module there, and `remote_src` must mean the same in this process.
             options["prepared"]["working_directory"] = plain(os.path.abspath(self._loader.get_basedir()))
-
-    def _ending_with_playbook(self) -> contextlib.AbstractContextManager[None]:
-        """Ansible's worker outlives a SIGKILL to ansible-playbook, and would go on writing."""
-        playbook = multiprocessing.parent_process()
-        if playbook is None:
-            return lifeline(lambda: False)
-        is_direct_child = multiprocessing.get_start_method(allow_none=True) != "forkserver"
-        parent = playbook.pid if is_direct_child else os.getppid()
-        return lifeline(lambda: os.getppid() != parent)
 
     def _abandon_module(self) -> None:
         if not self.is_local:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import multiprocessing
 import os
 from collections.abc import Iterator
 from typing import Any
+
+from ..module_utils.common.lifeline import lifeline
 
 
 @contextlib.contextmanager
@@ -22,6 +25,16 @@ def task_environment(action: Any) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+def ending_with_playbook() -> contextlib.AbstractContextManager[None]:
+    """Ansible's worker outlives a SIGKILL to ansible-playbook, and would go on writing."""
+    playbook = multiprocessing.parent_process()
+    if playbook is None:
+        return lifeline(lambda: False)
+    is_direct_child = multiprocessing.get_start_method(allow_none=True) != "forkserver"
+    parent = playbook.pid if is_direct_child else os.getppid()
+    return lifeline(lambda: os.getppid() != parent)
 
 
 def has_local_connection(action: Any) -> bool:

@@ -16,7 +16,7 @@ from ..module_utils.manifests.omit import drop_omitted
 from ..module_utils.tasks.running import for_no_log
 from .arguments import plain
 from .controller_files import ControllerFiles
-from .environment import task_environment
+from .environment import ending_with_playbook, task_environment
 from .shared_log import SharedLog
 
 # Any other callback may be writing JSON to standard output.
@@ -48,7 +48,7 @@ class FleetAction(ActionBase):
             files = ControllerFiles(self, task_vars)
             self.arguments = plain(self._task.args)
             drop_omitted(self.arguments, files.omit)
-            with task_environment(self):
+            with ending_with_playbook(), task_environment(self):
                 result = {"changed": False, "failed": False, **self.for_host(self.arguments, files, feedback)}
         except SlipwayError as error:
             result = {"changed": False, "failed": True, "msg": str(error)}

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
+import os
 import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..module_utils.common.checksums import CHECKSUM_FORM, checksum_of, is_checksum, normal_checksum
@@ -39,6 +44,12 @@ class Requirement(NamedTuple):
     def has_versions(self) -> bool:
         """Whether there is a version to choose."""
         return "chart" in self.asked and not re.search("[:@]", self.asked["chart"])
+
+    @property
+    def source(self) -> str:
+        """A digest of where it is fetched from, and with which login."""
+        keys = ("url", "repo", "chart", "username", "password")
+        return checksum_of(canonical_json([self.option.get(key) for key in keys]).encode("utf-8", "replace"))
 
     def pin(self, entry: Json) -> None:
         self.option["checksum"] = entry["checksum"]
@@ -84,15 +95,22 @@ class LockFile:
         entry = next((each for each in self._addons.get(addon, ()) if _asked(each) == requirement.asked), None)
         return entry if entry and requirement.option["checksum"] in (None, entry["checksum"]) else None
 
-    def put(self, addon: str, entry: Json) -> None:
-        others = [each for each in self._addons.get(addon, ()) if _asked(each) != _asked(entry)]
-        self._addons[addon] = sorted([*others, entry], key=lambda each: canonical_json(_asked(each)))
-
-    def save(self) -> None:
-        content = {"format": FORMAT, "addons": dict(sorted(self._addons.items()))}
-        text = _HEADER + "---\n" + yaml.safe_dump(copy_json(content), sort_keys=False, allow_unicode=True, width=1000)
+    def add(self, entries: Iterable[tuple[str, Json]]) -> None:
+        """Write the file with these entries of add-ons, and with those that another run has added since it was read."""
+        directory = Path(os.path.realpath(self.path)).parent
         try:
-            write_whole(self.path, text.encode())
+            directory.mkdir(parents=True, exist_ok=True)
+            with contextlib.ExitStack() as stack:
+                # The file itself is replaced, so its directory is what runs take turns on.
+                stack.callback(os.close, descriptor := os.open(directory, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                addons = self._decode(read(str(self.path))) if self.path.exists() else {}
+                for addon, entry in entries:
+                    others = [each for each in addons.get(addon, ()) if _asked(each) != _asked(entry)]
+                    addons[addon] = sorted([*others, entry], key=lambda each: canonical_json(_asked(each)))
+                content = copy_json({"format": FORMAT, "addons": dict(sorted(addons.items()))})
+                text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000)
+                write_whole(self.path, f"{_HEADER}---\n{text}".encode())
         except OSError as error:
             raise InputError(f"the lock {self.path} cannot be written: {error.strerror}") from None
 
@@ -100,6 +118,8 @@ class LockFile:
         try:
             # Every value is text to this loader, so an unquoted 1.10 stays as it is.
             content = yaml.load(data, Loader=yaml.BaseLoader)
+            if repeated := next(_repeated_keys(yaml.compose(data, Loader=yaml.BaseLoader)), None):
+                raise self._damage(f"line {repeated.start_mark.line + 1} repeats the key {repeated.value}")
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             raise self._damage(f"line {mark.line + 1} is not valid YAML" if mark else "it is not UTF-8 text") from None
@@ -128,6 +148,17 @@ class LockFile:
 
     def _damage(self, cause: str) -> InputError:
         return InputError(f"the lock {self.path} is damaged: {cause}. {_RESTORE}")
+
+
+def _repeated_keys(node: Any) -> Iterator[Any]:
+    """A merge in git can leave a key twice, and YAML would use the last."""
+    if isinstance(node, yaml.MappingNode):
+        keys = [key.value for key, _value in node.value]
+        for index, (key, value) in enumerate(node.value):
+            yield from [key] if key.value in keys[:index] else _repeated_keys(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _repeated_keys(item)
 
 
 def _asked(entry: Json) -> Json:

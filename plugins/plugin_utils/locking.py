@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from ..module_utils.common.checksums import checksum_of, verified
+from ..module_utils.common.checksums import ChecksumError, checksum_of, verified
 from ..module_utils.common.errors import InputError, SlipwayError, raise_faults
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.objects import Json, canonical_json
@@ -16,12 +16,14 @@ from ..module_utils.common.threads import for_each
 from ..module_utils.inputs.cache import Cache
 from ..module_utils.inputs.download import download
 from ..module_utils.inputs.helm.files import unpack
+from ..module_utils.inputs.helm.metadata import info_of
 from ..module_utils.inputs.helm.program import MAX_PROCESSES
-from ..module_utils.inputs.helm.pull import newest_versions, pull
+from ..module_utils.inputs.helm.pull import Pulled, newest_versions, pull
 from ..module_utils.inputs.helm.remote import Remote
-from ..module_utils.inputs.helm.source import info_of
 from ..module_utils.inputs.kustomize import remote_bases
 from ..module_utils.inputs.prepared import reads_input
+from ..module_utils.manifests.load import Source, load
+from ..module_utils.options.helm import exact_version
 from .controller_files import ControllerFiles
 from .lock_file import LockFile, Requirement, requirements_of
 
@@ -54,63 +56,82 @@ class Locker:
 
         for_each(range(len(requirements)), work, workers=MAX_PROCESSES)
         raise_faults(sorted(faults))
-        for row in (row for row in rows.values() if row["change"]):
-            self._lock.put(row["addon"], row["entry"])
-            self.is_changed = True
-        self.is_changed |= not self._lock.path.exists()
+        changes = [(row["addon"], row["entry"]) for row in rows.values() if row["change"]]
+        self.is_changed = bool(changes) or not self._lock.path.exists()
         if self.is_changed and not self._check:
-            self._lock.save()
+            self._lock.add(changes)
         return [rows[index] for index in sorted(rows)]
 
     def _row(self, addon: Json, requirement: Requirement) -> Json:
         name, cache = addon["name"], Cache(addon["cache"])
         entry = earlier = self._lock.find(name, requirement)
-        if entry is None or name in self._update or "all" in self._update:
-            entry = self._once(
-                ["entry", requirement.asked, requirement.option["checksum"]],
-                partial(self._resolve, addon, requirement, cache),
-            )
-        if not self._check:
-            locked = requirement._replace(option=dict(requirement.option))
-            locked.pin(entry)
-            cache.fetch(entry["checksum"], partial(self._fetch, addon, locked))
+        is_old = earlier is not None and name not in self._update and "all" not in self._update
+        if entry is None or not is_old:
+            entry = self._once("entry", requirement, partial(self._resolve, addon, requirement, cache))
+        locked = requirement._replace(option=dict(requirement.option))
+        locked.pin(entry)
+        # What has just been resolved need not be fetched again, for this host or a later one.
+        self._once("content", locked, partial(self._verify, addon, locked, cache) if is_old else lambda: None)
         is_listed = requirement.has_versions
-        newest = (
-            self._once(["newest", requirement.asked], partial(self._newest, addon, requirement))
-            if is_listed
-            else ["", ""]
-        )
+        newest = self._once("newest", requirement, partial(self._newest, addon, requirement)) if is_listed else ["", ""]
         change = "" if entry == earlier else "updated" if earlier else "added"
         was = earlier.get("version", "") if earlier else ""
         return {"addon": name, "entry": entry, "change": change, "was": was, "allowed": newest[0], "newest": newest[1]}
 
-    def _once(self, question: object, ask: Callable[[], Any]) -> Any:
-        key = canonical_json(question)
+    def _once(self, question: str, requirement: Requirement, ask: Callable[[], Any]) -> Any:
+        """Return the answer that any host of this run has got from the same source, or raise its failure."""
+        key = canonical_json([question, requirement.source, requirement.asked, requirement.option["checksum"]])
         if key not in self._answers:
-            self._answers[key] = ask()
-        return self._answers[key]
+            try:
+                self._answers[key] = {"value": ask()}
+            except SlipwayError as error:
+                self._answers[key] = {"error": str(error)}
+                self._answers["has_failed"] = True
+        if "error" in self._answers[key]:
+            raise InputError(self._answers[key]["error"])
+        return self._answers[key]["value"]
 
     def _resolve(self, addon: Json, requirement: Requirement, cache: Cache) -> Json:
-        checksum = requirement.option["checksum"]
-        data = (checksum and cache.get(checksum)) or self._fetch(addon, requirement)
-        checksum = checksum or checksum_of(data)
-        version = (
-            {"version": info_of(unpack(data, str(requirement)), str(requirement))["version"]}
-            if requirement.is_chart
-            else {}
-        )
+        name, checksum = str(requirement), requirement.option["checksum"]
+        cached = checksum and cache.get(checksum)
+        data, tag = Pulled(cached, requirement.asked.get("asked", "")) if cached else self._fetch(addon, requirement)
+        entry = dict(requirement.asked)
+        if requirement.is_chart:
+            version = info_of(unpack(data, name), name)["version"]
+            # A registry knows the chart only by its tag, which may lack the v of its version.
+            entry["version"] = tag if tag and exact_version(tag) == exact_version(version) else version
+        elif not load([Source(name, data)], lambda _warning: None):
+            raise InputError(f"{name}: it has no objects")
+        entry["checksum"] = checksum or checksum_of(data)
         if not self._check:
-            cache.put(checksum, data)
-        return {**requirement.asked, **version, "checksum": checksum}
+            cache.put(entry["checksum"], data)
+        return entry
 
-    def _fetch(self, addon: Json, requirement: Requirement) -> bytes:
-        timeouts = {key: addon[key] for key in ("request_timeout", "retry_timeout")}
+    def _verify(self, addon: Json, locked: Requirement, cache: Cache) -> None:
+        """Compare a locked entry with what its source has now, and fill the cache."""
+        checksum = locked.option["checksum"]
+        is_needed = not self._check and cache.get(checksum) is None
+        try:
+            data = self._fetch(addon, locked, may_retry=is_needed).archive
+        except InputError as error:
+            if is_needed or isinstance(error, ChecksumError):
+                raise
+            self._feedback.warn(f"add-on {addon['name']}: {locked} could not be compared with its source: {error}")
+        else:
+            if is_needed:
+                cache.put(checksum, data)
+
+    def _fetch(self, addon: Json, requirement: Requirement, *, may_retry: bool = True) -> Pulled:
+        # Once the run has failed, it is not worth waiting for a server.
+        retry_timeout = addon["retry_timeout"] if may_retry and not self._answers.get("has_failed") else 0
+        timeouts = {"request_timeout": addon["request_timeout"], "retry_timeout": retry_timeout}
+        checksum = requirement.option["checksum"]
         if not requirement.is_chart:
-            return download(requirement.option["url"], requirement.option["checksum"], self._feedback, **timeouts)
+            return Pulled(download(requirement.option["url"], checksum, self._feedback, **timeouts))
         remote = self._remote(requirement)
-        return verified(
-            pull(remote, self._feedback, **timeouts), requirement.option["checksum"], f"chart {remote.name}"
-        )
+        pulled = pull(remote, self._feedback, **timeouts)
+        verified(pulled.archive, checksum, f"chart {remote.name}")
+        return pulled
 
     def _newest(self, addon: Json, requirement: Requirement) -> list[str]:
         """The newest version that its range allows, and the newest of all."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import graphlib
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..module_utils.common.errors import InputError, SlipwayError, raise_faults
 from ..module_utils.common.feedback import Feedback
-from ..module_utils.common.files import write_whole
+from ..module_utils.common.files import read, write_whole
 from ..module_utils.common.graphs import reachable
 from ..module_utils.common.objects import Json
 from ..module_utils.common.redaction import secret_values
@@ -49,11 +48,8 @@ def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered
 
 def _twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Json]) -> tuple[Rendered, list[Json]]:
     renderable = Renderable(addon, cluster, feedback)
-    first = second = renderable.render(earlier)
-    if renderable.chart:
-        # So that the time, in seconds, differs too.
-        time.sleep(1 - time.time() % 1 if renderable.chart.mentions("now") else 0)
-        second = renderable.render(earlier)
+    first = renderable.render(earlier)
+    second = renderable.render(earlier, is_clock_moved=True) if renderable.chart else first
     pairs = zip([*first.resources, *first.hooks], [*second.resources, *second.hooks])
     return first, [without_generated(*pair) for pair in pairs]
 
@@ -67,14 +63,15 @@ def file_texts(renders: Mapping[str, tuple[Rendered, list[Json]]], secrets: Iter
     }
 
 
+def rendered_files(directory: Path, pattern: str = "*.yaml") -> list[Path]:
+    """Return the files that begin as ours do."""
+    return [path for path in directory.glob(pattern) if path.is_file() and read(str(path)).startswith(HEADER.encode())]
+
+
 def write_files(directory: Path, texts: Mapping[str, str], *, check: bool, removes_others: bool = False) -> bool:
-    """Whether anything differs. Only a file that begins as ours do is removed."""
+    """Return whether anything differs."""
     try:
-        stale = [
-            path
-            for path in (directory.glob("*.yaml") if removes_others else ())
-            if path.name not in texts and path.read_bytes().startswith(HEADER.encode())
-        ]
+        stale = [path for path in rendered_files(directory) if path.name not in texts] if removes_others else []
         wanted = {directory / name: text.encode("utf-8", "replace") for name, text in texts.items()}
         changed = {path: data for path, data in wanted.items() if not path.exists() or path.read_bytes() != data}
         if not check:

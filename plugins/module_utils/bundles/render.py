@@ -3,7 +3,7 @@
 The first Secret has `format`, `digest` (of chart, values, release name and namespace), `status`, `takeover`, `parts`
 (the names of any further Secrets, a line each), `render` and `sha256`. The `render` keys of all, joined, have that
 checksum. They are gzipped JSON with `release`, `namespace`, `chart`, `notes`, `runHooks`, `revision`, `lookups`,
-`aliases`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
+`aliases`, `missingApis`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
 """
 
 from __future__ import annotations
@@ -61,6 +61,8 @@ class SavedRender:
     lookups: Sequence[str] | None = None
     # What `digest` would be had the task named the same chart in another way. None if release 1.1 saved it.
     aliases: Sequence[str] | None = None
+    # The APIs that the templates name, and that the cluster did not serve.
+    missing_apis: Sequence[str] = ()
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:
@@ -73,6 +75,7 @@ def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]
         "revision": render.revision,
         "lookups": render.lookups,
         "aliases": render.aliases,
+        "missingApis": render.missing_apis,
     }
     content |= {key: [{"source": each.source, "body": each.body} for each in items] for key, items in lists.items()}
     packed = gzip.compress(json.dumps(content, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
@@ -124,6 +127,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             revision=content.get("revision", 1),
             lookups=content.get("lookups"),
             aliases=content.get("aliases"),
+            missing_apis=tuple(content.get("missingApis", ())),
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
         cause = error if error.__class__ is ValueError else "its content cannot be read"

@@ -45,7 +45,16 @@ def proxy_tls_context(*, authority: bytes | None, verify: bool) -> ssl.SSLContex
     return context
 
 
-def _set_trust(context: ssl.SSLContext, authority: bytes | None, *, verify: bool) -> None:
+def download_tls_context(authority: bytes | None, name: str) -> ssl.SSLContext:
+    """Trusts the system's authorities, and the one that is given for the download of `name`."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    _set_trust(context, authority, verify=True, whose=f"{name}: the")
+    if authority:
+        context.load_default_certs()
+    return context
+
+
+def _set_trust(context: ssl.SSLContext, authority: bytes | None, *, verify: bool, whose: str = "the cluster's") -> None:
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     # Go trusts any certificate in the bundle, not only self-signed ones.
     context.verify_flags |= _PARTIAL_CHAIN
@@ -58,7 +67,7 @@ def _set_trust(context: ssl.SSLContext, authority: bytes | None, *, verify: bool
         try:
             context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
-            raise InputError("the cluster's certificate authority is not a PEM certificate") from None
+            raise InputError(f"{whose} certificate authority is not a PEM certificate") from None
 
 
 def _load_key_pair(context: ssl.SSLContext, key_pair: KeyPair) -> None:

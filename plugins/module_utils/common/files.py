@@ -29,6 +29,8 @@ def is_vault(data: bytes) -> bool:
 
 def write_whole(path: Path, data: bytes) -> None:
     """No reader ever sees half of it. Raises OSError."""
+    # A symbolic link stays one.
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:

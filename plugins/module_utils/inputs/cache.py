@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import io
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO
 
-from ..common.checksums import verified
+from ..common.checksums import checksum_of, verified
 from ..common.errors import InputError
 from ..common.files import absolute, read, write_whole
+from .download import ServerDownError
 
 
 class CacheError(InputError):
@@ -29,11 +32,14 @@ class Cache:
             return verified(read(str(self._path(checksum))), checksum, "")
         return None
 
-    def fetch(self, checksum: str, produce: Callable[[], bytes]) -> bytes:
-        """`produce` verifies what it returns. Of those who lack the same content, one fetches and the rest wait."""
+    def fetch(self, checksum: str, produce: Callable[[], bytes], source: str) -> bytes:
+        """`produce` verifies what it returns.
+
+        Of those who lack the same content from the same source, one fetches. The rest wait, and share its failure.
+        """
         if (data := self.get(checksum)) is not None:
             return data
-        with self._turn(checksum):
+        with self._one_at_a_time(f"{checksum} {source}"):
             if (data := self.get(checksum)) is None:
                 data = produce()
                 self.put(checksum, data)
@@ -53,14 +59,27 @@ class Cache:
         return self.directory / checksum.replace(":", "-")
 
     @contextlib.contextmanager
-    def _turn(self, checksum: str) -> Iterator[None]:
-        path = self.directory / f".{self._path(checksum).name}.lock"
+    def _one_at_a_time(self, key: str) -> Iterator[None]:
+        """A failure is left in the lock's file once that is unlinked, so only those who were waiting read it."""
+        path = self.directory / f".{self._path(checksum_of(os.fsencode(key))).name}.lock"
         with contextlib.ExitStack() as stack:
+            file: IO[bytes] = io.BytesIO()
             with self._writing():
                 self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-                fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX)
-                stack.callback(path.unlink, missing_ok=True)
-            yield
+                file = stack.enter_context(path.open("a+b"))
+                fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            if failure := file.read():
+                raise ServerDownError(os.fsdecode(failure))
+            try:
+                yield
+            except ServerDownError as error:
+                failure = os.fsencode(str(error))
+                raise
+            finally:
+                with contextlib.suppress(OSError):
+                    path.unlink(missing_ok=True)
+                    file.write(failure)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

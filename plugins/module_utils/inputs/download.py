@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import base64
-import ssl
+import gzip
+import io
 import time
+import zlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -12,6 +15,7 @@ from urllib.parse import urljoin, urlsplit
 from ..cluster.errors import from_transport_error
 from ..cluster.pools import basic_auth_in, open_pool
 from ..cluster.proxy import proxy_for
+from ..cluster.tls import download_tls_context
 from ..common.checksums import verified
 from ..common.errors import InputError, RetryableError, TransientError
 from ..common.feedback import Feedback
@@ -28,6 +32,10 @@ TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
 _TRANSFER_TIMEOUTS = 10
 
 
+class ServerDownError(InputError):
+    """A server has not answered properly for all of `retry_timeout`."""
+
+
 def download(
     url: str,
     checksum: str | None,
@@ -36,23 +44,24 @@ def download(
     request_timeout: float,
     retry_timeout: float,
     ca_cert: bytes | None = None,
+    is_archive: bool = False,
 ) -> bytes:
+    """An archive stays as it was sent, as in Helm. Some servers label its own compression as that of the transfer."""
     name = printable_url(url)
+    get = partial(_get, name=name, timeout=request_timeout, ca_cert=ca_cert, is_archive=is_archive)
     failures: list[RetryableError] = []
     try:
         with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
-            data = retrying(
-                partial(_follow, url, name, request_timeout, ca_cert), timeout=retry_timeout, on_retry=failures.append
-            )
+            data = retrying(partial(_follow, url, name, get), timeout=retry_timeout, on_retry=failures.append)
     except TransientError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise ServerDownError(f"{name}: {error}") from None
     return verified(data, checksum, name)
 
 
-def _follow(url: str, name: str, timeout: float, ca_cert: bytes | None) -> bytes:
+def _follow(url: str, name: str, get: Callable[[str], tuple[str, bytes]]) -> bytes:
     for _hop in range(_MAX_REDIRECTS):
         try:
-            location, data = _get(url, name, timeout, ca_cert)
+            location, data = get(url)
             target = urljoin(url, location)
         except ValueError:
             raise InputError(f"{name}: not a valid URL") from None
@@ -74,18 +83,13 @@ def _keeping_login(url: str, target: str) -> str:
     return new._replace(netloc=old.netloc).geturl() if is_same_server else target
 
 
-def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[str, bytes]:
-    headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s"}
+def _get(url: str, *, name: str, timeout: float, ca_cert: bytes | None, is_archive: bool) -> tuple[str, bytes]:
+    headers = {"Accept-Encoding": "identity" if is_archive else "gzip", "User-Agent": "slipway.k8s"}
     login = basic_auth_in(url)
     if login:
         # In UTF-8, as curl and Helm send it. urllib3 would choose Latin-1.
         headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-    tls = ssl.create_default_context() if url.lower().startswith("https:") else None
-    if tls and ca_cert:
-        try:
-            tls.load_verify_locations(cadata=ca_cert.decode("ascii", "ignore"))
-        except (ssl.SSLError, ValueError):
-            raise InputError(f"{name}: the certificate authority is not a PEM certificate") from None
+    tls = download_tls_context(ca_cert, name) if url.lower().startswith("https:") else None
     with open_pool(proxy=proxy_for(url), tls=tls) as pool:
         anonymous = urllib3.util.parse_url(url)._replace(auth=None).url
         response = pool.request_encode_url(
@@ -96,7 +100,7 @@ def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[st
             retries=False,
             redirect=False,
             preload_content=False,
-            decode_content=True,
+            decode_content=False,
             enforce_content_length=True,
         )
         with response:
@@ -105,7 +109,20 @@ def _get(url: str, name: str, timeout: float, ca_cert: bytes | None) -> tuple[st
                 return location, b""
             if response.status != 200:
                 raise _refusal(response, name)
-            return "", _read_within_limits(response, name, time.monotonic() + timeout * _TRANSFER_TIMEOUTS)
+            data = _read_within_limits(response, name, time.monotonic() + timeout * _TRANSFER_TIMEOUTS)
+            is_compressed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
+            return "", _decompressed(data, name) if is_compressed and not is_archive else data
+
+
+def _decompressed(data: bytes, name: str) -> bytes:
+    """urllib3 would return the first part of a stream that is cut short, and the rest would be pruned."""
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_INPUT_BYTES + 1)
+    except (EOFError, OSError, zlib.error):
+        raise TransientError("the compressed reply is cut short or damaged") from None
+    if len(content) > MAX_INPUT_BYTES:
+        raise too_large(name)
+    return content
 
 
 def _refusal(response: Any, name: str) -> Exception:

@@ -51,14 +51,14 @@ class Gathered:
             raise too_large(name)
         self.sources.append(Source(name, data, has_lines, omit))
 
-    def add_src(self, options: Json, fetch: Callable[[str, Callable[[], bytes]], bytes]) -> None:
-        """`fetch` is given each checksum, and how to download what has it."""
+    def add_src(self, options: Json, fetch: Callable[[str, Callable[[], bytes], str], bytes]) -> None:
+        """`fetch` is given each checksum, how to download what has it, and its URL."""
         for item in options["src"] or ():
             if isinstance(item, dict) or is_url(item):
                 url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)
                 timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
                 produce = partial(download, url, checksum, self._feedback, **timeouts)
-                self._add_file(printable_url(url), partial(fetch, checksum, produce) if checksum else produce)
+                self._add_file(printable_url(url), partial(fetch, checksum, produce, url) if checksum else produce)
                 continue
             try:
                 paths = expand(item, self._directories)

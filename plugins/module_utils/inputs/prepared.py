@@ -63,9 +63,9 @@ def prepare_input(
     options["definition"] = None
 
 
-def _download_through(cache: Cache, checksum: str, download: Callable[[], bytes]) -> bytes:
+def _download_through(cache: Cache, checksum: str, download: Callable[[], bytes], url: str) -> bytes:
     try:
-        return cache.fetch(checksum, download)
+        return cache.fetch(checksum, download, url)
     except (ChecksumError, CacheError, LimitError):
         raise
     except InputError as error:
@@ -79,12 +79,12 @@ def _archive(options: Json, local: Json | None, cache: Cache, feedback: Feedback
 
     def attempt(remote: Remote) -> bytes:
         pulled = pull(remote, feedback, request_timeout=options["request_timeout"], retry_timeout=0)
-        return verified(pulled, checksum, f"chart {remote.name}")
+        return verified(pulled.archive, checksum, f"chart {remote.name}")
 
     try:
         if checksum:
             remote = local and Remote.of(helm, local["ca_cert"])
-            archive = cache.fetch(checksum, partial(attempt, remote)) if remote else cache.get(checksum)
+            archive = cache.fetch(checksum, partial(attempt, remote), remote.url) if remote else cache.get(checksum)
     except (ChecksumError, CacheError):
         raise
     except InputError:
@@ -109,7 +109,7 @@ def load_manifests(options: Json, warn: Callable[[str], None]) -> list[Manifest]
         return None
     here = Gathered([prepared.get("working_directory") or os.getcwd()] if options["remote_src"] else [])
     if options["remote_src"]:
-        here.add_src(options, lambda checksum, download: prepared["cached"][checksum] or download())
+        here.add_src(options, lambda checksum, download, _url: prepared["cached"][checksum] or download())
     here.sources += [Source(*source) for source in prepared["sources"]]
     if options["remote_src"]:
         here.add_kustomize(options)

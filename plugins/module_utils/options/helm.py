@@ -26,8 +26,11 @@ HELM_SPEC: Json = {
     "username": {"type": "str"},
     "password": {"type": "str", "no_log": True},
     "ca_cert": {"type": "str"},
+    "pass_credentials": {"type": "bool", "default": False},
     "plain_http": {"type": "bool", "default": False},
 }
+
+HALF_A_LOGIN = "`helm.username` and `helm.password` must be given together"
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _RELEASE_NAME = re.compile(rf"(?=.{{1,53}}$){_LABEL}(\.{_LABEL})*")
@@ -83,8 +86,9 @@ def helm_faults(options: Json) -> Iterator[str]:
         yield f"`helm.values` has the key {key!r}: {ODD_SPACE_FAULT}"
     if not all(isinstance(path, str) and path and path.isprintable() for path in helm["values_files"]):
         yield "each of `helm.values_files` must be a path; give the values themselves as `helm.values`"
-    if bool(helm["username"]) != bool(helm["password"]):
-        yield "`helm.username` and `helm.password` must be given together"
+    # An empty one is refused only by a pull, which a warm cache does not need.
+    if (helm["username"] and helm["password"] is None) or (helm["password"] and helm["username"] is None):
+        yield HALF_A_LOGIN
     if helm["checksum"] is not None and not is_checksum(helm["checksum"]):
         yield f"`helm.checksum` must be {CHECKSUM_FORM}"
     if "-----BEGIN" in (helm["ca_cert"] or ""):

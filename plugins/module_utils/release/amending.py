@@ -74,6 +74,31 @@ def asked_again(renderer: Renderer, render: SavedRender, overridden: Sequence[Ov
     return Amended(amended, amended)
 
 
+def with_arrived_apis(renderer: Renderer, render: SavedRender) -> SavedRender:
+    """Add the objects that the chart renders now that the cluster serves an API which it lacked. The rest stays."""
+
+    def objects(*, is_clock_moved: bool) -> dict[Identity, Manifest]:
+        answer = renderer.render(
+            is_upgrade=render.revision > 1, revision=render.revision, may_wait=False, is_clock_moved=is_clock_moved
+        )
+        return {identity_of(each.body): each for each in answer.objects if not is_hook(each.body)}
+
+    try:
+        missing = renderer.unserved(render.missing_apis)
+        if missing == render.missing_apis:
+            return render
+        # A name that differs between two renders is generated, so its object only looks new.
+        first, second = objects(is_clock_moved=False), objects(is_clock_moved=True)
+    except SlipwayError as error:
+        renderer.context.warn(
+            f"It is not known whether the chart of {render.release} has objects for a new API: {error}"
+        )
+        return render
+    known = {identity_of(each.body) for each in render.objects}
+    new = [each._replace(body=as_helm_stores(each.body)) for key, each in first.items() if key in second.keys() - known]
+    return replace(render, objects=[*render.objects, *new], missing_apis=missing)
+
+
 def _warn_of_what_cannot_follow(renderer: Renderer, render: SavedRender, now: Mapping[Identity, Json]) -> None:
     """A salted hash of a rotated password cannot be told from a value that is merely random."""
     bodies = {identity_of(each.body): each.body for each in render.objects if not is_hook(each.body)}

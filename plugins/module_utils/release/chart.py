@@ -21,12 +21,13 @@ from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable,
 from ..fields.fieldsets import MISSING
 from ..fields.overrides import agrees_at, with_values
 from ..inputs.helm.chart import Render
+from ..inputs.helm.template import api_names
 from ..inputs.helm.values import parts_of_secrets, passwords_among
 from ..manifests.load import Manifest
 from ..plan.desired import Desired
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for, is_hook
 from ..plan.release import ChartAction, HelmRelease, check_not_helms, check_same_release, decide_chart_action
-from .amending import asked_again, with_overrides
+from .amending import asked_again, with_arrived_apis, with_overrides
 from .renderer import Renderer
 from .takeover import dropped_members, find_helm_release, helms_render, releases_sharing
 
@@ -167,6 +168,7 @@ class Surveyor:
         if earlier and action is ChartAction.APPLY_SAVED:
             is_half_gone = earlier.status is Status.UNINSTALLING
             render = replace(earlier, status=Status.PENDING_INSTALL) if is_half_gone else earlier
+            render = with_arrived_apis(self._renderer, render) if render.status is Status.DEPLOYED else render
             return self._survey(helm, earlier, render)._replace(is_from_earlier=True)
         if earlier and is_same_input and not helm.is_installed:
             # A refresh that changes nothing is no upgrade.
@@ -187,6 +189,8 @@ class Surveyor:
         self, action: ChartAction, helm: HelmRelease, earlier: SavedRender | None, answer: Render | None = None
     ) -> SavedRender:
         renderer, is_upgrade = self._renderer, action is not ChartAction.INSTALL
+        # Before the render, so that an API which arrives meanwhile is noticed by the next run.
+        missing = renderer.unserved(renderer.chart.named_apis())
         revision = helm.revision if helm.is_installed else earlier.revision if earlier else 0
         if action is ChartAction.TAKE_OVER and (answer := helms_render(renderer, helm)):
             status, objects = Status.DEPLOYED, self._stored(answer, is_upgrade=False, is_helms=True)
@@ -211,6 +215,7 @@ class Surveyor:
             revision=revision,
             lookups=renderer.chart.lookups(),
             aliases=renderer.aliases,
+            missing_apis=tuple(sorted({*missing} - api_names((), [each.body for each in (*renderer.crds, *objects)]))),
         )
 
     def _stored(self, answer: Render, *, is_upgrade: bool, is_helms: bool = False) -> list[Manifest]:

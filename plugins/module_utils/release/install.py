@@ -281,9 +281,8 @@ class Install(Run):
     def _save(self, bundle: Bundle, survey: Survey) -> None:
         render, saved = survey.render, survey.saved
         # Taking in what the cluster has already is no change.
-        is_change = not (
-            saved and survey.is_settled and render.run_hooks == saved.run_hooks and render.objects != saved.objects
-        )
+        is_amended = saved and (render.objects, render.missing_apis) != (saved.objects, saved.missing_apis)
+        is_change = not (saved and is_amended and survey.is_settled and render.run_hooks == saved.run_hooks)
         bundle.save_render(render if render != saved else None, survey.inherited(self.context), is_change=is_change)
 
     def _wait(self, objects: Objects, later_hooks: Sequence[Manifest]) -> None:

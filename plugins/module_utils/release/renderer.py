@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
@@ -12,6 +12,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, Json, built_in_kind_of, identity_of
 from ..engine.context import Context
 from ..inputs.helm.chart import Chart, Render
+from ..inputs.helm.template import api_names
 from ..inputs.helm.view import Show
 from ..manifests.load import Manifest
 from ..options.helm import exact_version
@@ -140,6 +141,14 @@ class Renderer:
             )
         self.is_checked = self.is_checked and render is not None
         return render or preview
+
+    def unserved(self, apis: Collection[str]) -> tuple[str, ...]:
+        """Return those of the APIs that the cluster lacks."""
+        if not apis:
+            return ()
+        resources = self.context.retry("asking the API server for its kinds", self.context.session.discovery.all_served)
+        served = api_names((f"{each.api_version}/{each.kind}" for each in resources), self._planned_definitions)
+        return tuple(sorted({*apis} - served))
 
     def split(
         self, crds: Sequence[Manifest], rendered: Sequence[Manifest], *, is_whole: bool = True

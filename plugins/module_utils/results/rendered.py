@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.objects import Json
 from ..common.text import one_line
 from ..transforms.image_list import Image
+from ..transforms.references import parse_reference
 from .diff import as_yaml
 from .masking import Masker, with_values_hidden
 
@@ -46,3 +48,20 @@ def images_file(images: Iterable[Image]) -> str:
     guesses = {each.upstream: each for each in reversed(every) if each.upstream not in known}
     lines += [f"# {name} may be an image: {one_line(guesses[name].guessed_at)}" for name in sorted(guesses)]
     return "".join(f"{line}\n" for line in lines)
+
+
+def images_in_file(text: str) -> list[Image]:
+    """Read what `images_file` has written."""
+    guesses = re.findall(r"(?m)^# (\S+) may be an image: (.*)", text)
+    sure = re.findall(r"(?m)^([^#\s]\S*) *(\S*)", text)
+    return [*(Image(name, mirror) for name, mirror in sure), *(Image(name, "", place) for name, place in guesses)]
+
+
+def copies_file(images: Iterable[Image]) -> str:
+    """List where to copy each image from and to. Tools take a tag or a digest, not both."""
+    lines = set()
+    for each in images:
+        if (source := parse_reference(each.upstream)) and (target := parse_reference(each.mirror)):
+            source = source._replace(tag="") if source.digest else source
+            lines.add(f"{source} {target._replace(digest='') if target.tag else target}\n")
+    return "".join(sorted(lines))

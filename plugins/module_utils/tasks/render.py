@@ -58,10 +58,10 @@ class Renderable:
         described = (cluster["kube_version"], cluster["api_versions"])
         self.chart = OfflineChart(options, feedback, *described) if options["helm"] else None
 
-    def render(self, earlier: Sequence[Json] = ()) -> Rendered:
+    def render(self, earlier: Sequence[Json] = (), *, is_clock_moved: bool = False) -> Rendered:
         """The CRDs among `earlier` count as served."""
         options, namespace = self._options, self._options["namespace"] or "default"
-        manifests = [*self._of_chart(namespace, earlier), *self._given]
+        manifests = [*self._of_chart(namespace, earlier, is_clock_moved), *self._given]
         upstream = transform(manifests, {**options, "registries": {}}, namespace, lambda _warning: None)
         final = [each for each in transform(manifests, options, namespace, self._warn) if self._is_used(each)]
         return Rendered(
@@ -71,14 +71,14 @@ class Renderable:
             self.chart.places_of_lookups() if self.chart else [],
         )
 
-    def _of_chart(self, namespace: str, earlier: Sequence[Json]) -> list[Manifest]:
+    def _of_chart(self, namespace: str, earlier: Sequence[Json], is_clock_moved: bool) -> list[Manifest]:
         if self.chart is None:
             return []
         release = self._options["helm"]["release"]
         crds = self.chart.crds(release, namespace)
         bodies = (*earlier, *(each.body for each in (*crds, *self._given)))
         definitions = [each for each in bodies if built_in_kind_of(each) == "CustomResourceDefinition"]
-        rendered = self.chart.render(release, namespace, definitions)
+        rendered = self.chart.render(release, namespace, definitions, is_clock_moved=is_clock_moved)
         return [
             *(each._replace(is_chart_crd=True) for each in crds),
             *(each._replace(body=as_helm_stores(each.body), is_rendered=True) for each in rendered),

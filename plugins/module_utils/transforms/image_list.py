@@ -28,11 +28,14 @@ def images_of(bodies: Sequence[Json], registries: Mapping[str, str]) -> list[Ima
     sure: set[Image] = set()
     guesses: dict[str, Image] = {}
     for body in bodies:
+        possible = list(lookalikes(body))
         for text, reference in images_in(body):
             if reference and (text.is_pulled or reference.names_registry or reference.tag or reference.digest):
                 moved = mirrors.moved(reference.full_name) if text.is_pulled or reference.names_registry else ""
                 sure.add(Image(_in_full(reference), moved and _in_full(reference._replace(name=moved))))
-        for text, reference in lookalikes(body):
+            elif reference:
+                possible.append((text, reference))
+        for text, reference in possible:
             place = f"{body['kind']} {body['metadata']['name']} {pointer(*text.path)}"
             guesses.setdefault(_in_full(reference), Image(_in_full(reference), "", place))
     known = {each.upstream for each in sure}

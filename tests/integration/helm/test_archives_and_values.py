@@ -5,6 +5,7 @@ import os
 import pytest
 from integration.input.web import Web, answer
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from support.engine import actions
 from support.objects import config_map
 from support.releases import Chart, one_helm
@@ -24,7 +25,7 @@ def archive(app, helm):
 @one_helm
 def test_an_archive_may_be_labelled_as_compressed_for_the_way(release, web, archive):
     url = web.serve("/app.tgz", answer(archive, headers={"Content-Encoding": "gzip"}))
-    assert actions(release.apply(helm={"chart": url})) == {"member": "created"}
+    assert actions(release.apply(helm={"chart": url, "checksum": checksum_of(archive)})) == {"member": "created"}
 
 
 @one_helm

@@ -2,17 +2,20 @@ import contextlib
 import json
 import os
 import re
+import ssl
 import tarfile
 
 import pytest
+from integration.input.web import Web, answer
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from sandbox import CertificateAuthority, ChartRepository, Registry
 from sandbox.chart_servers import BASIC_LOGIN, PASSWORD, USERNAME
 from sandbox.ports import LOOPBACK, port_of, reserve_port
 from sandbox.server import Server, connect
 from sandbox.splice import splice
-from support.engine import in_background
+from support.engine import Engine, in_background
 from support.helm import render, write_chart
 
 LOGIN = {"username": USERNAME, "password": PASSWORD}
@@ -76,6 +79,81 @@ def test_values_reach_templates_as_they_do_from_helms_own_files(helm, engine, tm
     files = [tmp_path / name for name in texts]
     (ours,) = render(engine, {"chart": path, "values_files": files}).objects
     assert f"v: {ours.body['data']['v']} " in helm.run("template", path, *(f"--values={file}" for file in files)).stdout
+
+
+@pytest.mark.parametrize("length", [4095, 4096])
+def test_values_of_any_length_reach_the_chart(helm, engine, tmp_path, length):
+    template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: v}, data: {v: '{{ .Values.v }}' }}"
+    values = {"v": "x" * (length - len('{"v": ""}'))}
+    path = write_chart(tmp_path / "shop", {"templates/v.yaml": template})
+    assert render(engine, {"chart": path, "values": values}).objects[0].body["data"] == values
+
+
+@one_helm
+@pytest.mark.parametrize(
+    ("asked", "locked", "warns"), [("2.0.0", "", True), ("^2", "2.0.0", True), ("^1", "1.0.0", False)]
+)
+def test_an_outdated_subchart_is_named(helm, tmp_path, asked, locked, warns):
+    lock = {"Chart.lock": json.dumps({"dependencies": [{"name": "db", "version": locked}]})} if locked else {}
+    path = write_chart(tmp_path / "shop", lock, dependencies=[{"name": "db", "version": asked}])
+    helm.package(write_chart(tmp_path / "db", {}, name="db")).rename(tmp_path / "db.tgz")
+    (path / "charts").mkdir()
+    (tmp_path / "db.tgz").rename(path / "charts/db-1.0.0.tgz")
+    warnings = Engine().render(helm={"chart": str(path)}).get("warnings", [])
+    assert ["db 2.0.0, but charts/ has 1.0.0" in each for each in warnings] == [True] * warns
+
+
+def test_another_build_than_the_one_named_is_refused(package, version):
+    with ChartRepository() as repository:
+        repository.add(package("1.0.0+aws"))
+        for asked in ("1.0.0", "1.0.0+aws"):
+            assert version(chart="shop", repo=repository.url, version=asked) == "1.0.0+aws"
+        with pytest.raises(InputError, match=r"1\.0\.0\+gcp"):
+            version(chart="shop", repo=repository.url, version="1.0.0+gcp")
+
+
+def index_pointing_to(web, url):
+    entry = {"apiVersion": "v2", "name": "shop", "version": "1.0.0", "urls": [url]}
+    web.serve("/index.yaml", answer(json.dumps({"apiVersion": "v1", "entries": {"shop": [entry]}})))
+    return {"chart": "shop", "repo": web.url}
+
+
+def test_an_index_may_point_into_a_registry_without_tls(helm, package, version):
+    with Registry() as registry, Web() as web:
+        helm.run("push", package("1.0.0"), registry.url, "--plain-http")
+        assert version(**index_pointing_to(web, f"{registry.url}/shop:1.0.0"), plain_http=True) == "1.0.0"
+
+
+def test_the_login_goes_to_a_second_host_only_if_that_is_asked_for(package, version):
+    with ChartRepository(needs_login=True) as archives, Web() as web:
+        chart = {**index_pointing_to(web, archives.add(package("1.0.0"))), **LOGIN}
+        with pytest.raises(InputError, match=r"only with `helm\.pass_credentials`"):
+            version(**chart)
+        assert version(**chart, pass_credentials=True) == "1.0.0"
+
+
+@one_helm
+def test_an_empty_password_matters_only_to_a_pull(package, version, engine, tmp_path):
+    with ChartRepository(needs_login=True) as repository:
+        repository.add(archive := package("1.0.0"))
+        chart = {"chart": "shop", "repo": repository.url, "checksum": checksum_of(archive.read_bytes()), **LOGIN}
+        engine.defaults["cache"] = str(tmp_path / "cache")
+        with pytest.raises(InputError, match="one is empty"):
+            version(**{**chart, "password": ""})
+        assert version(**chart) == version(**{**chart, "password": ""}) == "1.0.0"
+
+
+def test_a_download_has_the_tls_settings_of_the_cluster(helm, package, version, authority, tmp_path, monkeypatch):
+    """From 3.13, Python's defaults refuse an authority with no key usage, which Helm accepts."""
+
+    def strict(create=ssl.create_default_context):
+        context = create()
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with ChartRepository(authority=authority) as repository:
+        assert version(chart=repository.add(package("1.0.0")), ca_cert=tmp_path / "ca.pem") == "1.0.0"
 
 
 def test_a_repository_with_a_login(helm, engine, package, version, reference, authority, tmp_path):

@@ -2,13 +2,19 @@ import gzip
 import hashlib
 import itertools
 import json
+import os
 import re
+import zlib
+from pathlib import Path
 
 import pytest
 import yaml
 from integration.input.web import Web, answer
 
-from support.engine import actions
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.cache import Cache
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.download import ServerDownError
+from sandbox import eventually
+from support.engine import actions, in_background
 from support.objects import config_map, encoded
 from support.paths import ROOT
 
@@ -57,6 +63,29 @@ def test_transient_failures_and_a_cut_transfer_are_retried(engine, web):
     url = web.serve("/a", answer(status=503), answer(status=429), cut, answer(MANIFEST))
     assert actions(engine.apply(src=url)) == CREATED
     assert len(web.requests) == 4
+
+
+def test_a_compressed_reply_that_is_cut_between_two_documents_is_retried(engine, web):
+    packer, headers = zlib.compressobj(wbits=31), {"Content-Encoding": "gzip"}
+    first = packer.compress(json.dumps(config_map("first")).encode() + b"\n---\n") + packer.flush(zlib.Z_SYNC_FLUSH)
+    whole = first + packer.compress(MANIFEST) + packer.flush()
+    url = web.serve("/a", answer([first], headers=headers), answer([whole], headers=headers))
+    assert actions(engine.apply(src=url)) == {"first": "created", **CREATED}
+
+
+def test_those_who_wait_for_one_download_share_its_failure(tmp_path):
+    calls, checksum = [], "sha256:" + "0" * 64
+
+    def produce():
+        calls.append(1)
+        # Until all have opened the file that they take turns on.
+        eventually(lambda: sum(str(tmp_path) in os.path.realpath(each) for each in Path("/dev/fd").iterdir()) >= 3)
+        raise ServerDownError("it is down")
+
+    runs = [in_background(Cache(str(tmp_path)).fetch, checksum, produce, "source") for _ in range(3)]
+
+    assert ([str(run.exception()) for run in runs], len(calls)) == (["it is down"] * 3, 1)
+    assert Cache(str(tmp_path)).fetch(checksum, lambda: b"back", "source") == b"back"
 
 
 def test_a_server_that_asks_for_more_time_than_is_left_is_not_asked_again(refusal, web):

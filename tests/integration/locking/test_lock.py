@@ -1,13 +1,19 @@
 """The playbook `lock`, and `bootstrap_lock`."""
 
 import json
+from functools import partial
 
 import pytest
+import urllib3
 import yaml
 from integration.input.web import Web, answer
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
-from sandbox import ChartRepository, Registry
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons
+from ansible_collections.slipway.k8s.plugins.plugin_utils.locking import Locker
+from sandbox import ChartRepository, Registry, eventually
 from sandbox.chart_servers import PASSWORD, USERNAME
 from support.addons import addon
 from support.objects import config_map
@@ -71,6 +77,92 @@ def test_hosts_lock_their_own_versions_and_share_what_is_fetched(run, publish, s
 
 
 @one_helm
+def test_charts_of_one_name_from_two_repositories_are_locked_apart(run, publish, shop, tmp_path):
+    lock = tmp_path / "cluster.lock"
+    with ChartRepository() as other:
+        first, second = (
+            checksum_of(publish("1.0.0").read_bytes()),
+            checksum_of(publish("1.0.0", "other", other).read_bytes()),
+        )
+        addons = [{"name": "a", "helm": shop()}, {"name": "b", "helm": shop(repo=other.url)}]
+        run("lock", addons)
+        assert [own[0]["checksum"] for own in yaml.safe_load(lock.read_text())["addons"].values()] == [first, second]
+
+        # As release 1.2 wrote it.
+        lock.write_text(lock.read_text().replace(second, first))
+        assert "add-on b: chart " in run("lock", addons, fails=True).last["msg"]
+
+
+def test_the_lock_has_the_tag_that_was_pulled(helm, publish, tmp_path):
+    with Registry() as registry:
+        helm.run("push", publish("v1.4.5"), registry.url, "--plain-http")
+        place, http = f"http://{registry.host}/v2/charts/shop/manifests", urllib3.PoolManager()
+        kind = "application/vnd.oci.image.manifest.v1+json"
+        manifest = http.request("GET", f"{place}/v1.4.5", headers={"Accept": kind}).data
+        assert http.request("PUT", f"{place}/1.4.5", body=manifest, headers={"Content-Type": kind}).status == 201
+        chart = {"chart": f"{registry.url}/shop", "version": "1.4.5", "plain_http": True}
+        [row] = lock_directly(tmp_path, {"name": "shop", "helm": chart})
+    assert row["entry"]["version"] == "1.4.5"
+
+
+def locker(tmp_path, *addons, answers=None):
+    given = {"addons": list(addons), "lock": str(tmp_path / "lock"), "cache": str(tmp_path / "cache")}
+    options = {**check_addons(given), "update": []}
+    return partial(
+        Locker(options, None, Feedback(), {} if answers is None else answers, check=False).run, options["addons"]
+    )
+
+
+def lock_directly(tmp_path, *addons, **options):
+    return locker(tmp_path, *addons, **options)()
+
+
+@pytest.fixture
+def web():
+    with Web() as web:
+        yield web
+
+
+def test_a_second_run_keeps_the_first_ones_entry_and_a_link_stays_a_link(web, tmp_path):
+    url = web.serve("/a", answer(json.dumps(config_map("a"))))
+    (tmp_path / "lock").symlink_to("real.lock")
+    for run in [locker(tmp_path, {"name": name, "src": url}) for name in "ab"]:
+        run()
+    assert list(yaml.safe_load((tmp_path / "real.lock").read_text())["addons"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize("reply", ["", "<html><body>Sign in</body></html>"])
+def test_a_reply_with_no_objects_is_not_locked(web, tmp_path, reply):
+    with pytest.raises(InputError, match=f"add-on a: {web.url}/a"):
+        lock_directly(tmp_path, {"name": "a", "src": web.serve("/a", answer(reply))})
+    assert not (tmp_path / "lock").exists()
+
+
+def test_a_server_that_is_down_is_waited_for_once(web, tmp_path):
+    answers = {}
+    for path, retry_timeout in (("/a", 0), ("/a", 3600), ("/b", 3600)):
+        src = web.serve(path, answer(status=503))
+        with pytest.raises(InputError, match="HTTP 503"):
+            lock_directly(tmp_path, {"name": "a", "src": src, "retry_timeout": retry_timeout}, answers=answers)
+    assert [path for path, _headers in web.requests] == ["/a", "/b"]
+
+
+def test_a_killed_run_writes_no_lock(playbook, web, tmp_path):
+    def body():
+        web.closing.wait(60)
+        yield json.dumps(config_map("a")).encode()
+
+    variables = {"bootstrap_lock": "lock", "bootstrap_addons": [{"name": "a", "src": web.serve("/a", answer(body()))}]}
+    process = playbook.start("slipway.k8s.lock", "-e", f"@{playbook.write('vars.yml', variables)}")
+    eventually(lambda: web.requests, timeout=60)
+    process.kill()
+    process.wait()
+    # The worker has the same pipes, so this returns when it is gone too.
+    process.communicate(timeout=30)
+    assert not (tmp_path / "lock").exists()
+
+
+@one_helm
 def test_the_role_addon_honours_the_lock(run, publish, shop, playbook, namespace, says):
     publish("1.0.0")
     run("lock", [{"name": "shop", "helm": shop()}])
@@ -124,6 +216,7 @@ def test_a_lock_holds_however_it_is_saved_and_wherever_the_repository_moves(lock
         (None, "does not exist; run the playbook `lock`"),
         ("", "is damaged: it needs `format: 1`"),
         (f"<<<<<<< HEAD\n{ENTRY}=======\n", "is damaged: line 2 is not valid YAML. Restore it"),
+        (ENTRY + ENTRY.partition("addons:\n")[2], "is damaged: line 5 repeats the key shop"),
         (ENTRY.replace("format: 1", "format: 2"), "has format 2, and this release reads up to 1; upgrade"),
         (ENTRY.replace("CHECKSUM", "sha256:abc"), "a checksum of the add-on shop is not"),
         (ENTRY.replace("^1.0", "^2.0"), "does not have the chart shop ^1.0; run the playbook `lock`"),

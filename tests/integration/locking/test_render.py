@@ -81,3 +81,26 @@ def test_the_files_are_stable_and_have_no_secret_and_need_no_host(run, chart, pl
         "# quay.io/team/helper:2 may be an image: Deployment web /spec/template/spec/containers/0/env/0/value",
     ]
     assert proxy.requests == []
+
+
+def test_a_partial_render_keeps_the_other_images_and_no_date_is_written(run, helm, tmp_path):
+    images = [f"git.example.org:4567/team/web:1.0@{DIGEST}", f"git.example.org:4567/team/job@{DIGEST}", "quay.io/a/b:1"]
+    chart = Chart(tmp_path / "dated").templates(config_map("today", {"day": "{{ now | date `2006-01-02` }}"}))
+    addons = [
+        addon("pods", *(pod(f"p{n}", container={"image": each}) for n, each in enumerate(images))),
+        addon("step", METRICS("m", {"steps": [{"image": "alpine"}]})),
+        {"name": "dated", "helm": chart()},
+    ]
+    variables = {"bootstrap_addon_defaults": {"registries": {"git.example.org:4567": "mirror.example.org"}}}
+    run("render", addons, **variables)
+    listed = (tmp_path / "rendered/images.txt").read_text()
+
+    run("render", addons, bootstrap_only=["dated"], **variables)
+
+    assert (tmp_path / "rendered/images.txt").read_text() == listed
+    assert "# docker.io/library/alpine:latest may be an image: Monitor m /spec/steps/0/image" in listed
+    assert (tmp_path / "rendered/copies.txt").read_text().splitlines() == [
+        f"git.example.org:4567/team/job@{DIGEST} mirror.example.org/team/job@{DIGEST}",
+        f"git.example.org:4567/team/web@{DIGEST} mirror.example.org/team/web:1.0",
+    ]
+    assert "day: (generated)" in (tmp_path / "rendered/localhost/dated.yaml").read_text()

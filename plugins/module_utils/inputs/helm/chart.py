@@ -10,9 +10,9 @@ from ...cluster.session import Session
 from ...common.feedback import Feedback
 from ...common.objects import Json
 from ...manifests.load import Manifest
-from .files import Files, with_subcharts_unpacked
+from .files import Files
 from .program import Helm, private_helm
-from .rendered import load_rendered, take_notes, with_clock_moved, with_notes_printed, with_revision
+from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
 from .source import ChartSource
 from .template import UnreadableObjectError, capability_flags, checked_flags
 from .view import Show, View
@@ -46,7 +46,7 @@ class Chart(ChartSource):
         is_clock_moved: bool = False,
     ) -> Render:
         """The kinds of `extra_crds` count as served. Unless `checked`, no kind needs to be."""
-        files = with_clock_moved(with_subcharts_unpacked(self.files(), self._name)) if is_clock_moved else self.files()
+        files = self._files_for(is_clock_moved=is_clock_moved)
         files, view = with_revision(with_notes_printed(files), revision), View(extra_crds, show)
         flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
         try:
@@ -88,9 +88,11 @@ class OfflineChart(ChartSource):
     def kube_version(self) -> str:
         return self._kube_version
 
-    def render(self, release: str, namespace: str, extra_crds: Sequence[Json]) -> list[Manifest]:
+    def render(
+        self, release: str, namespace: str, extra_crds: Sequence[Json], *, is_clock_moved: bool
+    ) -> list[Manifest]:
         capabilities = capability_flags(self._kube_version, self._api_versions, extra_crds)
         flags = [release, f"--namespace={namespace}", *capabilities]
         with private_helm(self._timeouts["request_timeout"]) as helm:
-            text = self._template(helm, self.files(), flags, View())
+            text = self._template(helm, self._files_for(is_clock_moved=is_clock_moved), flags, View())
         return load_rendered(text, f"chart {self._name}", self._warn)

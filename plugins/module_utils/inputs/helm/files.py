@@ -34,7 +34,6 @@ def read_chart(path: str, read_archive: Callable[[str], bytes] = read) -> Files:
 
 
 def unpack(archive: bytes, name: str) -> Files:
-    """A server that labels it with `Content-Encoding: gzip` has it arrive as a plain tar."""
     try:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:*") as tar:
             return _collect(_members(tar, name), name)

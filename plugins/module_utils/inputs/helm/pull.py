@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from ...common.errors import InputError, RetryableError, TransientError
@@ -18,8 +19,10 @@ from ...common.redaction import printable_url, redact
 from ...common.retry import retrying
 from ...common.text import one_line
 from ...manifests.load import Source
-from ...options.helm import Origin
-from ..download import TRANSIENT_STATUSES, download
+from ...options.helm import HALF_A_LOGIN, Origin, exact_version
+from ..download import TRANSIENT_STATUSES, ServerDownError, download
+from .files import unpack
+from .metadata import info_of
 from .program import Helm, HelmError, private_helm
 from .remote import Remote
 from .values import read_mapping
@@ -39,12 +42,23 @@ _NOISE = re.compile(
 )
 
 
-def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_timeout: float) -> bytes:
-    if remote.origin is Origin.URL:
-        timeouts = {"request_timeout": request_timeout, "retry_timeout": retry_timeout}
-        return download(_with_login(remote, request_timeout), None, feedback, ca_cert=remote.ca_cert, **timeouts)
+class Pulled(NamedTuple):
+    archive: bytes
+    # From a registry, the tag that was pulled.
+    tag: str = ""
 
-    def attempt() -> bytes:
+
+def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_timeout: float) -> Pulled:
+    if remote.has_half_login:
+        raise InputError(f"chart {remote.name}: {HALF_A_LOGIN}, and one is empty")
+    if remote.origin is Origin.URL:
+        url, timeouts = (
+            _with_login(remote, request_timeout),
+            {"request_timeout": request_timeout, "retry_timeout": retry_timeout},
+        )
+        return Pulled(download(url, None, feedback, ca_cert=remote.ca_cert, is_archive=True, **timeouts))
+
+    def attempt() -> Pulled:
         with private_helm(request_timeout) as helm:
             return _pull(helm, remote)
 
@@ -52,7 +66,9 @@ def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_ti
     try:
         with feedback.activity("", lambda: f"pulling {remote.name}" + (f": {failures[-1]}" if failures else "")):
             return retrying(attempt, timeout=retry_timeout, on_retry=failures.append)
-    except (TransientError, InputError) as error:
+    except TransientError as error:
+        raise ServerDownError(f"chart {remote.name}: {error}") from None
+    except InputError as error:
         raise InputError(f"chart {remote.name}: {error}") from None
 
 
@@ -70,26 +86,32 @@ def newest_versions(remote: Remote, ranges: Sequence[str], request_timeout: floa
         return list(map(newest, ranges))
 
 
-def _pull(helm: Helm, remote: Remote) -> bytes:
+def _pull(helm: Helm, remote: Remote) -> Pulled:
     destination = os.path.join(helm.directory, "pulled")
     os.mkdir(destination)
     with _access(helm, remote) as (target, flags, environment):
         flags += [f"--version={remote.version}"] if remote.version else []
         helm.run(["pull", target, f"--destination={destination}", *flags], environment)
-    return read(os.path.join(destination, *os.listdir(destination)[:1]))
+    file = "".join(os.listdir(destination)[:1])
+    archive, wanted = read(os.path.join(destination, file)), exact_version(remote.version) or ""
+    # To Helm, versions that differ only in their build are the same.
+    if "+" in wanted and exact_version(found := info_of(unpack(archive, file), file)["version"]) != wanted:
+        raise InputError(f"it has no version {wanted}, only the build {found}")
+    tag = file.removeprefix(f"{remote.url.rpartition('/')[2]}-").removesuffix(".tgz").replace("_", "+")
+    return Pulled(archive, tag if remote.origin is Origin.REGISTRY else "")
 
 
 @contextlib.contextmanager
 def _access(helm: Helm, remote: Remote) -> Iterator[tuple[str, list[str], dict[str, str]]]:
     """Helm's name for the chart, and the flags and environment with which it gets there."""
-    environment, flags = dict(os.environ), []
+    environment = dict(os.environ)
     ca_file = helm.write("ca.pem", remote.ca_cert) if remote.ca_cert else None
     login = remote.login
+    # A repository's index may point into a registry, so it needs these too.
+    flags = [*([f"--ca-file={ca_file}"] if ca_file else ()), *(["--plain-http"] if remote.plain_http else ())]
     try:
         if remote.origin is Origin.REGISTRY:
             target = remote.url
-            flags += [f"--ca-file={ca_file}"] if ca_file else []
-            flags += ["--plain-http"] if remote.plain_http else []
             if login:
                 auths = {_registry_key(remote.url): {"auth": _basic(login)}}
                 environment["HELM_REGISTRY_CONFIG"] = helm.write("registry.json", json.dumps({"auths": auths}).encode())
@@ -102,13 +124,14 @@ def _access(helm: Helm, remote: Remote) -> Iterator[tuple[str, list[str], dict[s
             helm.run(["repo", "update", *(["--fail-on-repo-update-fail"] if helm.major == 3 else [])], environment)
         yield target, flags, environment
     except HelmError as error:
-        raise _by_cause(str(error), login) from None
+        raise _by_cause(str(error), remote, login) from None
 
 
 def _repository_entry(helm: Helm, remote: Remote, ca_file: str | None) -> Json:
     known = next((each for each in _users_repositories(helm) if _url_of(each) == remote.url), {})
     login = {"username": remote.login[0], "password": remote.login[1]} if remote.login else {}
-    return {**known, **login, **({"caFile": ca_file} if ca_file else {}), "name": _ALIAS, "url": remote.url}
+    given = {"caFile": ca_file, "pass_credentials_all": remote.pass_credentials}
+    return {**known, **login, **{key: each for key, each in given.items() if each}, "name": _ALIAS, "url": remote.url}
 
 
 def _with_login(remote: Remote, request_timeout: float) -> str:
@@ -148,7 +171,7 @@ def _basic(login: tuple[str, str]) -> str:
     return base64.b64encode(":".join(login).encode("utf-8", "replace")).decode()
 
 
-def _by_cause(said: str, login: tuple[str, str] | None) -> Exception:
+def _by_cause(said: str, remote: Remote, login: tuple[str, str] | None) -> Exception:
     text = redact(said, [login[1], _basic(login)] if login else [])
     text = re.sub(r"""\w+://[^\s"']*[^\s"'\]),:;]""", lambda url: printable_url(url[0]), text)
     text = one_line(_NOISE.sub("", text))
@@ -158,4 +181,9 @@ def _by_cause(said: str, login: tuple[str, str] | None) -> Exception:
         return InputError(f"{text}; check `helm.ca_cert`")
     if "HTTP response to HTTPS client" in said:
         return InputError(f"{text}; for a registry without TLS, set `helm.plain_http`")
-    return InputError(f"{text}; check `helm.username` and `helm.password`" if _REFUSED.search(said) else text)
+    if not _REFUSED.search(said):
+        return InputError(text)
+    hosts = set(re.findall(r"failed to fetch https?://([^/\s]+)", text)) - {urlsplit(remote.url).netloc}
+    if hosts and login and login[0] and not remote.pass_credentials:
+        return InputError(f"{text}; the login is sent to {hosts.pop()} only with `helm.pass_credentials`")
+    return InputError(f"{text}; check `helm.username` and `helm.password`")

@@ -24,6 +24,8 @@ class Remote(NamedTuple):
     login: tuple[str, str] | None
     ca_cert: bytes | None
     plain_http: bool
+    pass_credentials: bool
+    has_half_login: bool
 
     @classmethod
     def of(cls, helm: Json, ca_cert: bytes | None) -> Remote:
@@ -37,8 +39,9 @@ class Remote(NamedTuple):
             url, version = tagged[1], tagged[2].replace("_", "+")
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
         if helm["username"]:
-            login = (helm["username"], helm["password"])
-        return cls(origin, url, chart, version, login, ca_cert, helm["plain_http"])
+            login = (helm["username"], helm["password"] or "")
+        is_half = bool(helm["username"]) != bool(helm["password"])
+        return cls(origin, url, chart, version, login, ca_cert, helm["plain_http"], helm["pass_credentials"], is_half)
 
     @property
     def name(self) -> str:

@@ -15,8 +15,8 @@ _NOTES_PATH = "templates/NOTES.slipway.yaml"
 _DEEPER_THAN_ANY = 32
 _ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
 _NOW_OR_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w.$])now\b')
-# Another year, month, day, hour, minute and second.
-_LATER = b'(dateModify "9577h1m1s" now)'
+# Another year, month, day, weekday, hour, minute and second.
+_LATER = b'(dateModify "9601h1m1s" now)'
 # As a test hook, it is printed and never checked against the cluster.
 _NOTES_TEMPLATE = b"""apiVersion: slipway.k8s/v1
 kind: Notes

@@ -11,16 +11,17 @@ from ...cluster.session import Session
 from ...common.checksums import checksum_of, verified
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
-from ...common.objects import CHART_KEYS, Json, leaves_of
+from ...common.objects import Json, leaves_of
 from ...manifests.load import Manifest, Source
 from ...options.helm import Origin, exact_version, origin_of
 from ..gather import read_on_host
 from .files import Files, digest, unpack, with_subcharts_unpacked
 from .local import read_local
+from .metadata import info_of, outdated_subcharts
 from .program import Helm, private_helm
 from .pull import pull
 from .remote import Remote
-from .rendered import load_rendered
+from .rendered import load_rendered, with_clock_moved
 from .template import template
 from .values import merge, read_mapping, without_headings
 from .view import View
@@ -28,6 +29,7 @@ from .view import View
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
 _TEMPLATE_FILE = re.compile(r"(charts/[^/]+/)*templates/")
 _LOOKUP = re.compile(r'\blookup\s+(?:"[^"]*"\s+"(\w+)"|["`$.(])')
+_API = re.compile(r"""["`]([a-z][a-z0-9.-]*/v\d+(?:(?:alpha|beta)\d+)?(?:/[A-Z]\w+)?)["`]""")
 
 
 class ChartSource:
@@ -106,6 +108,11 @@ class ChartSource:
         texts = {**self._templates(), "the values": json.dumps(self.values).replace('\\"', '"')}
         return sorted(path for path, text in texts.items() if _LOOKUP.search(text))
 
+    def named_apis(self) -> set[str]:
+        """The API versions, with or without a kind, that it may ask `.Capabilities` about."""
+        texts = self._templates().values()
+        return {name for text in texts for name in _API.findall(text)} if self.mentions("APIVersions") else set()
+
     def mentions(self, word: str) -> bool:
         return any(re.search(rf"\b{word}\b", text) for text in (*self._templates().values(), str(self.values)))
 
@@ -131,9 +138,12 @@ class ChartSource:
     def kube_version(self) -> str:
         raise NotImplementedError
 
+    def _files_for(self, *, is_clock_moved: bool) -> Files:
+        return with_clock_moved(with_subcharts_unpacked(self.files(), self._name)) if is_clock_moved else self.files()
+
     def _pull(self, remote: Remote) -> bytes:
         try:
-            archive = pull(remote, self._feedback, **self._timeouts)
+            archive = pull(remote, self._feedback, **self._timeouts).archive
         except InputError as error:
             raise InputError(". ".join(filter(None, (str(error), self._cache_miss)))) from None
         return verified(archive, self.checksum, f"chart {self._name}")
@@ -142,7 +152,13 @@ class ChartSource:
         if helm.major == 3 and self._split_files:
             problem = "has several documents, of which Helm 3 reads only the first"
             raise InputError(f"{self._split_files[0]}: {problem}; join them, or give each a file of its own")
+        for warning in self._outdated_subcharts:
+            self._warn(warning)
         return template(helm, self._cluster, self._name, files, self.values, flags, view)
+
+    @cached_property
+    def _outdated_subcharts(self) -> list[str]:
+        return list(outdated_subcharts(self.files(), self._name))
 
     def _templates(self) -> dict[str, str]:
         """`tpl` can make one of any file."""
@@ -158,8 +174,3 @@ class ChartSource:
         if self.exact_version and exact_version(found) != self.exact_version:
             asker = "`helm.version`, or the lock's," if self.checksum else "`helm.version`"
             raise InputError(f"chart {self._name}: its version is {found}, but {asker} is {self.exact_version}")
-
-
-def info_of(files: Files, name: str) -> Json:
-    metadata = read_mapping(Source(f"{name}/Chart.yaml", files["Chart.yaml"]), lambda _text: None)
-    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in CHART_KEYS.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...cluster.errors import Cause, ClusterError
 from ...cluster.session import Session
@@ -62,13 +62,17 @@ def checked_flags(helm: Helm) -> list[str]:
 
 
 def capability_flags(kube_version: str, served: Sequence[str], extra_crds: Sequence[Json]) -> list[str]:
+    names = api_names(served, extra_crds)
+    return [f"--kube-version={kube_version}", *(f"--api-versions={name}" for name in sorted(names) if name)]
+
+
+def api_names(served: Iterable[str], extra_crds: Sequence[Json]) -> set[str]:
     """Each of `served` is an API version, or one with a kind after it, which stands for both."""
     names = set(served)
     for crd in extra_crds:
         versions = (each.get("name") for each in mappings(crd, "spec", "versions") if each.get("served"))
         names.update(f"{dig(crd, 'spec', 'group')}/{each}/{dig(crd, 'spec', 'names', 'kind')}" for each in versions)
-    names |= {name.rpartition("/")[0] for name in names if name.rpartition("/")[2][:1].isupper()}
-    return [f"--kube-version={kube_version}", *(f"--api-versions={name}" for name in sorted(names) if name)]
+    return names | {name.rpartition("/")[0] for name in names if name.rpartition("/")[2][:1].isupper()}
 
 
 def _by_cause(said: str, failure: SlipwayError | None, place: str, values: Json) -> SlipwayError:

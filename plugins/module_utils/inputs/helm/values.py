@@ -76,7 +76,8 @@ def merge(layers: Iterable[Json]) -> Json:
 
 
 def as_yaml(values: Json) -> bytes:
-    text = json.dumps(values, ensure_ascii=False)
+    # Helm 4.0 to 4.2 drops a last line that has no line break if its length is a multiple of 4,096.
+    text = json.dumps(values, ensure_ascii=False) + "\n"
     return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode("utf-8", "replace")
 
 

@@ -1,0 +1,43 @@
+"""What a chart says of itself and of its subcharts, in Chart.yaml and Chart.lock."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...common.objects import CHART_KEYS, Json, mappings
+from ...manifests.load import Source
+from ...options.helm import exact_version
+from .files import Files, with_subcharts_unpacked
+from .values import read_mapping
+
+_SUBCHART = re.compile(r"charts/[^/]+/Chart\.yaml")
+
+
+def info_of(files: Files, name: str) -> Json:
+    metadata = _read(files, "Chart.yaml", name)
+    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in CHART_KEYS.items()}
+
+
+def outdated_subcharts(files: Files, name: str) -> Iterator[str]:
+    """Yield a warning for each subchart that is not of the version that the chart names, or has locked."""
+    asked, locked = (list(mappings(_read(files, path, name), "dependencies")) for path in ("Chart.yaml", "Chart.lock"))
+    unpacked = with_subcharts_unpacked(files, name) if asked else {}
+    present = [_read(unpacked, path, name) for path in unpacked if _SUBCHART.fullmatch(path)]
+
+    def versions(entries: list[Json], subchart: object) -> list[str]:
+        named = (exact_version(str(each.get("version"))) for each in entries if each.get("name") == subchart)
+        return list(filter(None, named))
+
+    for subchart in dict.fromkeys(str(each.get("name")) for each in asked):
+        found = versions(present, subchart)
+        for wanted in versions(asked, subchart) or versions(locked, subchart):
+            if found and wanted not in found:
+                yield (
+                    f"chart {name} asks for the subchart {subchart} {wanted}, but charts/ has {', '.join(found)}, "
+                    "which is used; run `helm dependency build`"
+                )
+
+
+def _read(files: Files, path: str, name: str) -> Json:
+    return read_mapping(Source(f"{name}/{path}", files.get(path, b"")), lambda _text: None)
