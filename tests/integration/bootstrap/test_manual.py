@@ -127,7 +127,13 @@ def test_a_roles_defaults_argument_specs_and_readme_agree(role):
     assert set(re.findall(r"`(\w+)`", table)) == set(options)
 
 
+def test_the_library_for_streams_is_a_stated_requirement():
+    assert "websocket-client" in (ROOT / "requirements.txt").read_text()
+
+
 def test_the_virtual_environment_gets_the_stated_requirements():
     defaults = yaml.safe_load((ROOT / "roles/bootstrap/defaults/main.yml").read_text())
 
-    assert defaults["bootstrap_virtualenv_packages"] == (ROOT / "requirements.txt").read_text().split()
+    # Only `exec` and `copy` need websocket-client. The role uses neither, and keeps the default that was released.
+    needed = [each for each in (ROOT / "requirements.txt").read_text().split() if "websocket-client" not in each]
+    assert defaults["bootstrap_virtualenv_packages"] == needed
