@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.parsing.vault import is_encrypted_file
 
 from ..plugin_utils.bytecode import cached_bytecode
 
@@ -39,14 +40,17 @@ class ActionModule(EngineAction):
             options["decrypted"] = self._decrypted(Path(options["src"]))
         return options
 
-    def _decrypted(self, source: Path) -> dict[str, str]:
-        """A temporary file for each that is in Ansible Vault. Ansible removes them when the task ends."""
+    def _decrypted(self, source: Path) -> dict[str, bytes]:
+        """Decrypt the files that are in Ansible Vault. The loader is given no path, since it expands $NAME in one."""
+        found = {}
         try:
-            paths = [str(source / name) for name in names_under(source) if (source / name).is_file()]
-            found = {path: plain(self._loader.get_real_file(path)) for path in paths}
+            for name in (name for name in names_under(source) if (source / name).is_file()):
+                with (source / name).open("rb") as stream:
+                    if is_encrypted_file(stream):
+                        found[name] = bytes(self._loader._vault.decrypt(stream.read()))
         except (AnsibleError, OSError) as error:
             raise InputError(f"{source}: {one_line(str(error))}") from None
-        return {path: real for path, real in found.items() if real != path}
+        return found
 
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
         reached: Json = {}
@@ -62,7 +66,9 @@ class ActionModule(EngineAction):
             }
             # Each script must reach the pod that the first has found.
             pod = {"kind": None, "name": reached["pod"], "label_selectors": None} if reached.get("pod") else {}
-            reached.update(run_module({**options, "content": None, **pod, "script": script}, task_vars))
+            reached.update(
+                run_module({**options, "content": None, "decrypted": None, **pod, "script": script}, task_vars)
+            )
             self.warnings += reached.pop("warnings", ())
             if reached.get("failed"):
                 raise SlipwayError(reached["msg"])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ansible.errors import AnsibleActionSkip
+
 from ..module_utils.common.objects import Json
 from ..plugin_utils.arguments import check_exec
 from ..plugin_utils.controller_files import ControllerFiles
@@ -13,5 +15,7 @@ class ActionModule(EngineAction):
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = check_exec(arguments)
+        if self._task.check_mode:
+            raise AnsibleActionSkip("A command is not run in check mode.")
         files.prepare_connection(options, is_local=self.is_local)
         return options

@@ -9,7 +9,8 @@ module: copy
 short_description: Copy files between the controller and a pod
 version_added: 1.2.0
 description:
-  - Compares both sides by checksum, and copies only if they differ. A file is put in place only when it is whole.
+  - Compares both sides by checksum, and writes only what differs. A file is put in place only when it is whole.
+  - A fetch always transfers all of O(src). What cannot be read inside a directory is left out with a warning.
   - The files are the controller's, also when the task runs on another host. Nothing is deleted from O(dest).
   - The image needs C(sh), C(tar), C(sha256sum), C(stat) and the usual file commands, as busybox has them.
 author:
@@ -44,7 +45,9 @@ options:
     choices: [to_pod, from_pod]
     default: to_pod
   mode:
-    description: Octal permissions for each file. Without it a new file gets its source's, and others keep theirs.
+    description:
+      - Octal permissions for each file. Without it a new file gets its source's, and others keep theirs.
+      - Put it in quotes. A number that could be meant as either octal or decimal is refused.
     type: raw
   timeout:
     description: Seconds for each comparison and transfer. Without it there is no limit.

@@ -10,6 +10,7 @@ short_description: Run a command in a pod
 version_added: 1.2.0
 description:
   - Waits until the container runs, and runs the command there once, with no shell. Fails unless it exits with 0.
+  - If the kubelet stops meanwhile, the API server reports exit code 0. Check the output where that matters.
   - Each of its two outputs may have up to 16 MiB. For more, or for binary data, use M(slipway.k8s.copy).
 author:
   - The slipway.k8s contributors (!UNKNOWN)

@@ -75,9 +75,11 @@ options:
     type: bool
     version_added: 1.2.0
   subresource:
-    description: Send O(merge) or O(json_patch) to this subresource. A scale has C(spec.replicas), whatever the kind.
+    description:
+      - Send O(merge) or O(json_patch) to this subresource. A scale has C(spec.replicas), whatever the kind.
+      - V(resize) changes the resources of a running Pod, from Kubernetes 1.33.
     type: str
-    choices: [status, scale]
+    choices: [status, scale, resize]
   field_manager:
     description: The name under which the server records the changed fields.
     type: str

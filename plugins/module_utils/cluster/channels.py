@@ -29,6 +29,8 @@ _WRITE_SIZE = 16 * 1024
 _READ_SIZE = 64 * 1024
 # Load balancers drop a connection that is silent for long.
 _PING_SECONDS = 5
+# A minute, as in kubectl.
+_MAX_UNANSWERED_PINGS = 12
 _NOTHING_YET = (BlockingIOError, ssl.SSLWantReadError)
 
 
@@ -79,7 +81,11 @@ def exchange(
         while wire.is_open and time.monotonic() < deadline:
             if not buffers.unsent and wire.takes_more and (message := next(messages, None)):
                 peer.send_binary(message)
-            if not wire.move(min(_PING_SECONDS, max(0, deadline - time.monotonic()))) and not buffers.unsent:
+                wire.silences = 0
+            if not wire.move(min(_PING_SECONDS, max(0, deadline - time.monotonic()))):
+                wire.silences += 1
+                if wire.silences > _MAX_UNANSWERED_PINGS:
+                    raise ClusterError(Cause.NO_REPLY, "the API server has not answered on the stream for a minute")
                 peer.ping()
             try:
                 while True:
@@ -106,6 +112,8 @@ class _Wire:
 
     def __init__(self, response: Any, buffers: _Buffers, timeout: float) -> None:
         self.is_open = self.takes_more = True
+        # How many pings in a row have had no answer.
+        self.silences = 0
         self._socket, self._buffers, self._timeout = response.connection.sock, buffers, timeout
         self._socket.settimeout(0)
         # The first frames may have been read along with the headers. urllib3 has no public way to them.
@@ -132,7 +140,7 @@ class _Wire:
         except OSError:
             data = b""
         self._buffers.received += data
-        self.is_open = bool(data)
+        self.is_open, self.silences = bool(data), 0
         return True
 
     def _send(self) -> None:

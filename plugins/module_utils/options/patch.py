@@ -33,7 +33,7 @@ PATCH_SPEC: Json = {
         },
     },
     "restart": {"type": "bool"},
-    "subresource": {"type": "str", "choices": ["status", "scale"]},
+    "subresource": {"type": "str", "choices": ["status", "scale", "resize"]},
     # Not apply's, so that a patch never passes for the making of an object.
     "field_manager": {"type": "str", "default": "slipway-patch"},
     "wait": {"type": "bool", "default": False},

@@ -78,12 +78,22 @@ def copy_faults(options: Json) -> Iterator[str]:
 
 
 def mode_of(given: object) -> int | None:
-    """YAML reads 0644 as a number. 644 would be another, which nobody means."""
-    if isinstance(given, str) and re.fullmatch("0?[0-7]{3,4}", given):
+    """YAML reads both 0644 and 420 as the same number, so a number is taken only if it is clear which was typed."""
+    if given is None:
+        return None
+    has_octal_digits = re.fullmatch("0?[0-7]{3,4}", str(given))
+    if isinstance(given, str) and has_octal_digits:
         return int(given, 8)
-    if given is None or (isinstance(given, int) and not isinstance(given, bool) and 0o400 <= given <= 0o777):
-        return given
+    if isinstance(given, int) and 0o400 <= given <= 0o777:
+        is_clear = not has_octal_digits or (_is_usual(given) and not _is_usual(int(str(given), 8)))
+        if is_clear:
+            return given
     raise InputError(f'`mode` must be octal digits in quotes, such as "0644", not {given!r}')
+
+
+def _is_usual(mode: int) -> bool:
+    """Return whether the owner may do all that the group may, and the group all that others may."""
+    return not (mode & 0o77) & ~(mode >> 3)
 
 
 def logs_faults(options: Json) -> Iterator[str]:

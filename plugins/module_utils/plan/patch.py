@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from .repeatable_patch import apply_operations, value_at
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
 
+_RESIZABLE = re.compile(r"/spec/(resources|(containers|initContainers)/\d+/(name|resources|resizePolicy))(/|$)")
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 
 
@@ -82,6 +84,23 @@ def check_fit(resource: Resource, edits: Edits) -> None:
         raise InputError("`subresource: status` cannot change spec; use one patch for each")
     if edits.subresource != "status" and resource.has_status and "status" in sections:
         raise InputError(f"to change the status of a {resource.kind}, set `subresource: status`")
+    if edits.subresource == "resize":
+        _check_resize(resource, edits)
+
+
+def _check_resize(resource: Resource, edits: Edits) -> None:
+    if built_in_kind(resource.group, resource.kind) != "Pod":
+        raise InputError(f"{resource.kind} has no subresource resize")
+    for path in (*_paths_in(edits.merge), *(each["path"] for each in edits.json_patch if each["op"] != "test")):
+        if not _RESIZABLE.match(path):
+            raise InputError(f"`subresource: resize` changes only resources and resizePolicy, not {path}")
+
+
+def _paths_in(value: object, path: str = "") -> list[str]:
+    if not isinstance(value, (dict, list)):
+        return [path]
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    return [each for key, child in children for each in _paths_in(child, f"{path}/{key}")]
 
 
 def without_bookkeeping(body: Json) -> Json:

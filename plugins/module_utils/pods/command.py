@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,14 +17,17 @@ from ..common.text import one_line
 from .find import Container
 
 MAX_OUTPUT_MIB = 16
+# How the API server says that it got no stream from the kubelet, and how a runtime says that it started nothing.
+_NOT_REACHED = re.compile("error dialing backend|error sending request|unable to upgrade connection")
+_NOT_STARTED = re.compile("failed to (start|create) exec|OCI runtime|executable file|container is in \\w+ state")
 
 
 class CutOffError(TransientError):
     """The command may have started, so only a caller that knows it to be harmless may send it again."""
 
 
-class NotStartedError(SlipwayError):
-    """The container's runtime could not run it."""
+class NoProgramError(SlipwayError):
+    """The image does not have the program."""
 
 
 class Command:
@@ -52,7 +56,7 @@ class Command:
                 elif channel == STATUS:
                     status += data
         except ClusterError as error:
-            if error.outcome_unknown:
+            if error.outcome_unknown and not _NOT_REACHED.search(str(error)):
                 raise CutOffError(f"{container}: {error}; the command may have started") from None
             self.may_have_run = False
             raise ClusterError(error.cause, f"{container}: {error}", retry_after=error.retry_after) from None
@@ -78,7 +82,13 @@ class Command:
         for cause in mappings(status, "details", "causes"):
             if cause.get("reason") == "ExitCode":
                 return int(cause["message"])
-        self.may_have_run = False
-        raise NotStartedError(
-            f"{self._container}: {self._argv[0]} could not be run: {one_line(str(status.get('message')))}"
-        )
+        # The kubelet's URL has the whole command in it, and would crowd out the cause.
+        message = one_line(re.sub(r'Post "https?://\S*": ', "", str(status.get("message"))))
+        if _NOT_STARTED.search(message):
+            self.may_have_run = False
+            error = NoProgramError if "executable file" in message else SlipwayError
+            raise error(f"{self._container}: {self._argv[0]} could not be run: {message}")
+        if _NOT_REACHED.search(message):
+            self.may_have_run = False
+            raise TransientError(f"{self._container}: the API server cannot reach it through the kubelet: {message}")
+        raise CutOffError(f"{cut}: {message}")

@@ -1,19 +1,20 @@
-"""Copy between the controller and a pod: compare both sides, and send only if they differ."""
+"""Copy between the controller and a pod: compare both sides, and write only what differs."""
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import posixpath
-import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
 from ..common.errors import InputError
+from ..common.text import some
 from . import scripts
-from .local_files import STAGE_PREFIX, entry_of, look, names_under, pack, unpack
+from .local_files import entry_of, look, names_under, pack, put_in_place, staging_directory, unpack
 from .tree import DIRECTORY, FILE, LINK, SPECIAL, Tree, changes, leads_out, without_strays
 
 
@@ -40,29 +41,26 @@ class Copy(NamedTuple):
     def content_to_pod(self, data: bytes) -> Copied:
         return self._to_pod({".": entry_of([data])}, "", lambda _name: io.BytesIO(data))
 
-    def to_pod(self, src: str, decrypted: Callable[[str], str]) -> Copied:
+    def to_pod(self, src: str, decrypted: Mapping[str, bytes]) -> Copied:
         def read(name: str) -> IO[bytes]:
-            return Path(decrypted(str(Path(src, name)))).open("rb")
+            return io.BytesIO(decrypted[name]) if name in decrypted else Path(src, name).open("rb")
 
         return self._to_pod(self._checked(look(Path(src), names_under(Path(src)), read), src), src, read)
 
     def from_pod(self, src: str) -> Copied:
-        tree = self._checked(self.shell([scripts.WALK, scripts.as_argument(src)], None, scripts.parse_listing), src)
-        for name in [name for name, each in tree.items() if each.kind == LINK]:
-            if leads_out(tree[name].content, posixpath.dirname(name)):
-                self.warn(f"{name!r} in {src} is not copied: it is a link that leads out")
-                del tree[name]
-        root, placed = self._placed(tree, src, is_into_directory=os.path.isdir(self.dest))
-        present = look(Path(root), [".", *placed])
-        due = changes(placed, present, self.mode, root)
-        if due and not self.check:
-            folder, base = posixpath.split(src)
-            if tree["."].kind == FILE:
-                argv, names = [scripts.SEND_FILE, scripts.as_argument(folder), base], {base: next(iter(placed))}
-            else:
-                argv = [scripts.SEND_DIRECTORY, scripts.as_argument(src)]
-                names = {name: name for name, each in tree.items() if each.kind == FILE}
-            self.shell(argv, None, partial(unpack, Path(root), due, names))
+        with contextlib.nullcontext() if self.check else staging_directory(Path(self.dest)) as stage:
+            tree, messages = self.shell([scripts.SEND, scripts.as_argument(src)], None, partial(unpack, stage))
+            if messages:
+                self.warn(f"Part of {src} was left out, or changed while it was read: {some(messages, 20)}")
+            tree = self._checked(tree, src)
+            for name, each in list(tree.items()):
+                if each.kind == LINK and leads_out(each.content, posixpath.dirname(name)):
+                    self.warn(f"{name!r} in {src} is not copied: it is a link that leads out")
+                    del tree[name]
+            root, placed = self._placed(tree, src, is_into_directory=os.path.isdir(self.dest))
+            due = changes(placed, look(Path(root), [".", *placed]), self.mode, root)
+            if due and stage:
+                put_in_place(Path(root), due, stage)
         return Copied(tree, _top(root, placed), bool(due))
 
     def _to_pod(self, tree: Tree, src: str, read: Callable[[str], IO[bytes]]) -> Copied:
@@ -74,7 +72,7 @@ class Copy(NamedTuple):
         due = changes(placed, present, self.mode, root)
         if due and not self.check:
             source = partial(pack, due, read if "." in placed else lambda _name: read("."))
-            self.shell([scripts.RECEIVE, scripts.as_argument(root), STAGE_PREFIX + secrets.token_hex(8)], source, list)
+            self.shell([scripts.RECEIVE, scripts.as_argument(root)], source, list)
         return Copied(tree, _top(root, placed), bool(due))
 
     def _is_directory(self, name: str, present: Tree) -> bool:

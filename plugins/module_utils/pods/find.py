@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..cluster.errors import OUTAGES, ClusterError
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, TransientError
-from ..common.objects import Json, annotation, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.objects import Json, annotation, controller_of, dig, identity_of, is_finished, is_terminating, mappings
 from ..common.resources import PODS
 from ..common.selectors import pod_selector_of, selects
 from ..query.select import find_resource
@@ -105,4 +106,37 @@ def _pods_of(session: Session, workload: Json) -> list[Json]:
     if selector is None:
         raise InputError(f"{identity_of(workload)} selects no pods; name one, or give `label_selectors`")
     path, labels = PODS.path(workload["metadata"].get("namespace", "")), selector.get("matchLabels") or {}
-    return [pod for pod in session.client.items(path, by_labels(labels)) if selects(selector, pod)]
+    pods = [pod for pod in session.client.items(path, by_labels(labels)) if selects(selector, pod)]
+    if dig(workload, "spec", "template") is None:
+        # It makes no pods, as with a Service.
+        return pods
+    if owned := [pod for pod in pods if _names_as_owner(pod, workload)]:
+        return owned
+    one_of_each = {controller_of(pod).get("uid"): pod for pod in pods}
+    owners = {uid for uid, pod in one_of_each.items() if _descends_from(session, pod, workload)}
+    return [pod for pod in pods if controller_of(pod).get("uid") in owners]
+
+
+def _names_as_owner(pod: Json, workload: Json) -> bool:
+    """Decide without a request. A Deployment names each ReplicaSet after itself and the hash in its pods' label."""
+    owner, metadata = controller_of(pod), workload["metadata"]
+    replica_set = f"{metadata['name']}-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
+    is_in_replica_set = workload["kind"] == "Deployment" and owner.get("name") == replica_set
+    return is_in_replica_set or owner.get("uid") == metadata["uid"]
+
+
+def _descends_from(session: Session, body: Json, workload: Json, depth: int = 4) -> bool:
+    """Follow the controllers upward, as for a custom workload. One that may not be read proves nothing."""
+    owner = controller_of(body)
+    if not owner or not depth or owner["uid"] == workload["metadata"]["uid"]:
+        return bool(owner and depth)
+    selection = Selection(
+        owner["kind"], owner["apiVersion"], workload["metadata"].get("namespace", ""), name=owner["name"]
+    )
+    try:
+        found = find_targets(session, find_resource(session, selection, may_guess=False), selection)
+    except ClusterError as error:
+        if error.cause in OUTAGES:
+            raise
+        return False
+    return any(_descends_from(session, each.body, workload, depth - 1) for each in found)

@@ -7,16 +7,19 @@ import hashlib
 import io
 import os
 import posixpath
+import re
+import secrets
 import shutil
 import stat
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from ..common.errors import SlipwayError, TransientError
+from ..common.text import one_line
 from .tree import DIRECTORY, FILE, LINK, SPECIAL, Entry, Tree, leads_out
 
 STAGE_PREFIX = ".slipway-copy-"
@@ -62,15 +65,25 @@ def entry_of(chunks: Iterable[bytes], mode: int = 0o644) -> Entry:
 
 
 def pack(due: Tree, read: Open) -> Iterator[bytes]:
-    """The archive for `RECEIVE`, whose members are numbers. `tarfile` could only write it, and not yield it."""
-    plan, sums = "", ""
+    """Yield the input of `RECEIVE`: its staging directories, an empty line, and an archive that fills them."""
+    stage_name = STAGE_PREFIX + secrets.token_hex(8)
+    stages: dict[str, str] = {}
+    for name in due:
+        # A directory that is due does not exist yet, so its contents are staged where it is.
+        parent = posixpath.dirname(name)
+        stages[name] = stages.get(parent) or posixpath.join(".", parent, stage_name)
+    plan, sums = "", dict.fromkeys(stages.values(), "")
+    yield os.fsencode("\n".join(sums) + "\n\n")
     for number, (name, entry) in enumerate(due.items()):
-        plan += f"{entry.kind} {entry.mode:o} {number}\n{name}\n{entry.content if entry.kind == LINK else ''}\n"
+        staged, mode = f"{stages[name]}/{number}", 0o777 - entry.mode if entry.kind == DIRECTORY else entry.mode
+        plan += f"{entry.kind} {mode:o}\n./{name}\n{staged}\n{entry.content}\n"
         if entry.kind == FILE:
-            sums += f"{entry.content}  {number}\n"
+            sums[stages[name]] += f"{entry.content}  {number}\n"
             with read(name) as stream:
-                yield from _member(str(number), entry.size, stream, name)
-    for name, text in (("sums", sums), ("plan", plan), ("end", "")):
+                yield from _member(staged, entry.size, stream, name)
+    first = next(iter(sums))
+    texts = {**{f"{stage}/sums": text for stage, text in sums.items()}, f"{first}/plan": plan, f"{first}/end": ""}
+    for name, text in texts.items():
         yield from _member(name, len(os.fsencode(text)), io.BytesIO(os.fsencode(text)), name)
     yield bytes(2 * tarfile.BLOCKSIZE)
 
@@ -87,52 +100,72 @@ def _member(name: str, size: int, stream: IO[bytes], source: str) -> Iterator[by
     yield bytes(-header.size % tarfile.BLOCKSIZE)
 
 
-def unpack(root: Path, due: Tree, names: Mapping[str, str], chunks: Iterable[bytes]) -> None:
-    """`names` says where each of the archive's files belongs. Nothing is put in place until all are whole."""
+def staging_directory(dest: Path) -> tempfile.TemporaryDirectory[str]:
+    """Make a directory for fetched files, on the file system of `dest` if it may be written."""
+    nearest = next(each for each in (dest, *dest.parents) if each.is_dir())
+    return tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=nearest if os.access(nearest, os.W_OK) else None)
+
+
+def unpack(stage: str | None, chunks: Iterable[bytes]) -> tuple[Tree, list[str]]:
+    """Return the tree in the output of `SEND`, and tar's messages. Files are saved in `stage` under their digests."""
+    tree: dict[str, Entry] = {}
+    try:
+        with tarfile.open(fileobj=io.BufferedReader(_Reader(chunks)), mode="r|", bufsize=_CHUNK) as archive:
+            for member in archive:
+                if leads_out(member.name):
+                    raise SlipwayError(f"the pod's archive has {member.name!r}, which is not inside `src`")
+                name = posixpath.normpath(member.name) if tree else "."
+                if member.isfile():
+                    tree[name] = _save(archive.extractfile(member) or io.BytesIO(), member.mode, stage)
+                elif member.issym():
+                    tree[name] = Entry(LINK, content=member.linkname)
+                elif not member.islnk():
+                    tree[name] = Entry(DIRECTORY if member.isdir() else SPECIAL, member.mode)
+                elif original := tree.get(posixpath.normpath(member.linkname)):
+                    tree[name] = original
+            rest = b"".join(chunks_of(cast("IO[bytes]", archive.fileobj)))
+    except tarfile.TarError as error:
+        raise TransientError(f"the pod's archive is damaged: {error}") from None
+    messages = rest.lstrip(b"\0").decode("utf-8", "replace")
+    # A whole archive ends in zeros. GNU tar also puts zeros in place of the part of a file that it could not read.
+    if not rest.startswith(bytes(tarfile.BLOCKSIZE)) or re.search(": (File shrank by|Read error at byte) ", messages):
+        raise TransientError(f"the pod's archive is damaged: {one_line(messages[:500]) or 'it has no end'}")
+    return tree, [line for line in messages.splitlines() if not line.endswith("previous errors")]
+
+
+def _save(source: IO[bytes], mode: int, stage: str | None) -> Entry:
+    if stage is None:
+        return entry_of(chunks_of(source), mode)
+    with Path(stage, "next").open("w+b") as stream:
+        shutil.copyfileobj(source, stream, _CHUNK)
+        stream.seek(0)
+        entry = entry_of(chunks_of(stream), mode)
+    Path(stage, "next").replace(Path(stage, entry.content))
+    return entry
+
+
+def put_in_place(root: Path, due: Tree, stage: str) -> None:
     root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=root) as directory:
-        staged = {
-            name: Path(directory, str(number)) for number, name in enumerate({**dict.fromkeys(names.values()), **due})
-        }
-        try:
-            _stage(_Reader(chunks), {member: staged[name] for member, name in names.items()})
-        except tarfile.TarError as error:
-            raise TransientError(f"the pod's archive is damaged: {error}") from None
-        found = look(Path(directory), [each.name for each in staged.values()])
-        for name, entry in due.items():
-            if entry.kind == FILE and found.get(staged[name].name, Entry(FILE)).content != entry.content:
-                raise TransientError(f"{name} does not match its checksum, as when it changes while it is copied")
-        for name, entry in due.items():
-            _place(entry, staged[name], root / name)
-
-
-def _stage(reader: _Reader, places: Mapping[str, Path]) -> None:
-    with tarfile.open(fileobj=io.BufferedReader(reader), mode="r|", bufsize=_CHUNK) as archive:
-        for member in archive:
-            if leads_out(member.name):
-                raise SlipwayError(f"the pod's archive has {member.name!r}, which is not inside `src`")
-            place, original = (places.get(posixpath.normpath(each)) for each in (member.name, member.linkname))
-            if place and member.isfile():
-                with place.open("wb") as stream:
-                    shutil.copyfileobj(archive.extractfile(member) or io.BytesIO(), stream, _CHUNK)
-            elif place and member.islnk() and original and original != place and original.exists():
-                shutil.copyfile(original, place)
-    # The exit status comes after the archive's end.
-    while reader.read(_CHUNK):
-        pass
-
-
-def _place(entry: Entry, staged: Path, place: Path) -> None:
-    if entry.kind == DIRECTORY:
-        place.mkdir(entry.mode, exist_ok=True)
-        return
-    if entry.kind == LINK:
-        staged.symlink_to(entry.content)
-    else:
-        with contextlib.suppress(FileNotFoundError, PermissionError):
-            os.chown(staged, place.lstat().st_uid, place.lstat().st_gid)
-        staged.chmod(entry.mode)
-    staged.replace(place)
+    last_use = {entry.content: name for name, entry in due.items() if entry.kind == FILE}
+    for name, entry in due.items():
+        place = root / name
+        if entry.kind == DIRECTORY:
+            place.mkdir(entry.mode, exist_ok=True)
+            continue
+        # The target may be on another file system than `stage`, and only a rename replaces it in one step.
+        with tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=place.parent) as beside:
+            new = Path(beside, "new")
+            if entry.kind == LINK:
+                new.symlink_to(entry.content)
+            else:
+                transfer = shutil.move if last_use[entry.content] == name else shutil.copyfile
+                transfer(os.path.join(stage, entry.content), str(new))
+                with contextlib.suppress(FileNotFoundError, PermissionError):
+                    # A directory made here has the group that a new file should get.
+                    os.chown(new, -1, new.parent.stat().st_gid)
+                    os.chown(new, place.lstat().st_uid, place.lstat().st_gid)
+                new.chmod(entry.mode)
+            new.replace(place)
 
 
 class _Reader(io.RawIOBase):

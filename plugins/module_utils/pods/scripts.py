@@ -6,15 +6,18 @@ import os
 from collections.abc import Iterable
 
 from ..common.errors import SlipwayError
-from .tree import DIRECTORY, FILE, LINK, Entry
+from .tree import FILE, Entry
 
 # With an explicit ./ no name can pass for an option. $1 is a path that begins with / or ./ too.
 _COMMON = r"""
 set -e
-for program in tar sha256sum stat; do
-  command -v $program >/dev/null || { echo "the image has no $program, which copy needs" >&2; exit 1; }
-done
-describe() {
+fail() { printf '%s\n' "$1" >&2; exit 1; }
+need() { for program; do command -v $program >/dev/null || fail "the image has no $program, which copy needs"; done; }
+"""
+# Describes $1 itself, and each path under it that the input names.
+LOOK = rf"""{_COMMON}
+need tar sha256sum stat
+describe() {{
   size='0 0' content=
   if [ -L "$1" ] && [ "$2" != . ]; then kind=l content=$(readlink "$1")
   elif [ -d "$1" ]; then kind=d size=$(stat -L -c '%a 0' "$1")
@@ -22,52 +25,46 @@ describe() {
   elif [ -e "$1" ]; then kind=s
   else return 0; fi
   printf '%s\000' "$2" "$kind $size" "$content"
-}
-"""
-# All that is under $1.
-WALK = (
-    _COMMON
-    + r"""
-walk() {
-  describe "$1" "$2"
-  [ -d "$1" ] && { [ "$2" = . ] || [ ! -L "$1" ]; } || return 0
-  ls "$1" >/dev/null
-  for path in "$1"/* "$1"/.[!.]* "$1"/..?*; do walk "$path" "$2/${path##*/}"; done
-}
-walk "$1" .
-"""
-)
-# $1 itself, and each path under it that the input names.
-LOOK = (
-    _COMMON
-    + r"""
+}}
 describe "$1" .
-while IFS= read -r name; do describe "$1/$name" "./$name"; done
+while IFS= read -r name; do describe "$1/$name" "$name"; done
 """
-)
-# Everything is verified beside its place, and then renamed. The plan comes last, so a cut archive has none.
-RECEIVE = (
-    _COMMON
-    + r"""
-mkdir -p "$1"; cd "$1"
-stage=./$2-$$
-trap 'rm -rf "$stage"' EXIT
-mkdir -m 700 "$stage"
-(cd "$stage"; tar -xf -; [ -f end ]; [ ! -s sums ] || sha256sum -c sums >/dev/null)
-while read -r kind mode number && IFS= read -r name && IFS= read -r target; do
-  if [ $kind = d ]; then [ -d "./$name" ] || mkdir -m $mode "./$name"; continue; fi
-  if [ $kind = l ]; then ln -s -- "$target" "$stage/$number"; else
-    owner="$(id -u):$(id -g)"; [ ! -f "./$name" ] || owner=$(stat -c %u:%g "./$name")
-    chown "$owner" "$stage/$number" 2>/dev/null || true
-    chmod $mode "$stage/$number"
+# Reads what `pack` writes. Files are verified in staging directories beside their targets, and then renamed.
+# If an attempt that was cut off still has such a directory, this one ends without its mark, and so is repeated.
+# Modes of directories are set by umask, since chmod would clear an inherited setgid bit.
+RECEIVE = rf"""{_COMMON}
+mkdir -p "$1"; cd "$1"; shift; umask 77
+trap 'rm -rf "$@"' EXIT; trap 'exit 1' HUP PIPE TERM
+while IFS= read -r stage && [ -n "$stage" ]; do
+  [ ! -e "$stage" ] || exit 0
+  mkdir "$stage"; set -- "$@" "$stage"
+done
+tar -xmof -; [ -f "$1/end" ]
+for stage; do (cd "$stage"; [ ! -s sums ] || sha256sum -c sums >/dev/null); done
+while read -r kind mode && IFS= read -r name && IFS= read -r staged && IFS= read -r target; do
+  if [ $kind = d ]; then [ -d "$name" ] || (umask $mode; mkdir "$name"); continue; fi
+  if [ $kind = l ]; then ln -s -- "$target" "$staged"; else chmod $mode "$staged"; fi
+  if [ $kind = f ] && [ -f "$name" ] && [ ! -L "$name" ]; then
+    owner=$(stat -c %u:%g "$name")
+    {{ chown $owner "$staged" || chgrp ${{owner#*:}} "$staged"; chmod $mode "$staged"; }} 2>/dev/null || true
   fi
-  if [ -L "./$name" ] && [ -d "./$name" ]; then rm "./$name"; fi
-  mv -f "$stage/$number" "./$name"
-done < "$stage/plan"
+  if [ -L "$name" ] && [ -d "$name" ]; then rm "$name"; fi
+  mv -f "$staged" "$name"
+done < "$1/plan"
 """
-)
-SEND_DIRECTORY = 'cd "$1" && exec tar -cf - .'
-SEND_FILE = 'cd "$1" && exec tar -chf - "./$2"'
+# Writes an archive of $1, and then tar's messages. With exit code 1 or 2, tar may only have skipped a file.
+SEND = rf"""{_COMMON}
+need tar
+if [ -d "$1" ]; then cd "$1"; ls >/dev/null; set -- -cf - .
+elif [ -f "$1" ]; then
+  : < "$1"
+  [ -s "$1" ] || [ -z "$(cat "$1")" ] || [ -s "$1" ] || fail "$1 reports no size, so tar cannot read it"
+  cd "${{1%/*}}/"; set -- -chf - "./${{1##*/}}"
+elif [ -e "$1" ]; then fail "$1 is no file or directory"
+else fail "$1 does not exist"; fi
+{{ messages=$(LC_ALL=C tar "$@" 2>&1 >&3) || [ $? -le 2 ] || fail "tar was stopped: $messages"; }} 3>&1
+printf %s "$messages"
+"""
 
 
 def as_argument(path: str) -> str:
@@ -80,10 +77,7 @@ def parse_listing(chunks: Iterable[bytes]) -> dict[str, Entry]:
     try:
         for name, facts, content in zip(fields[::3], fields[1::3], fields[2::3]):
             kind, mode, size = facts.split()
-            kind = kind if kind in (FILE, DIRECTORY, LINK) else "s"
-            tree[name.removeprefix("./")] = Entry(
-                kind, int(mode, 8), int(size), content[:64] if kind == FILE else content
-            )
+            tree[name] = Entry(kind, int(mode, 8), int(size), content[:64] if kind == FILE else content)
     except ValueError:
         raise SlipwayError("the pod's `stat` does not answer as that of busybox or GNU does") from None
     return tree

@@ -6,6 +6,7 @@ Where the cluster is reached from another host, each of its scripts is one run o
 from __future__ import annotations
 
 import contextlib
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from ..common.errors import InputError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, one_line
-from ..pods.command import Command, NotStartedError
+from ..pods.command import Command, CutOffError, NoProgramError
 from ..pods.copy import Copy, Shell
 from ..pods.find import Container
 from ..pods.local_files import chunks_of
@@ -57,7 +58,7 @@ def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check
         if options["direction"] == "from_pod":
             copied = copy.from_pod(options["src"])
         elif options["content"] is None:
-            copied = copy.to_pod(options["src"], partial(_decrypted, options.get("decrypted", {})))
+            copied = copy.to_pod(options["src"], options.get("decrypted", {}))
         else:
             copied = copy.content_to_pod(options["content"].encode("utf-8", "surrogateescape"))
     files = [each for each in copied.source.values() if each.kind == FILE]
@@ -70,10 +71,6 @@ def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check
         "checksum": f"sha256:{checksum_of_tree(copied.source)}",
         "size": sum(each.size for each in files),
     }
-
-
-def _decrypted(stand_ins: dict[str, str], path: str) -> str:
-    return stand_ins.get(path, path)
 
 
 @contextlib.contextmanager
@@ -100,13 +97,21 @@ def _shell(
     sink: Callable[[Iterable[bytes]], Any],
 ) -> Any:
     def output() -> Iterator[bytes]:
-        command = Command(session.client, container, ["sh", "-c", argv[0], "copy", *argv[1:]], options["timeout"])
+        # The API server reports success when the kubelet hangs up, so only this mark shows that the script has ended.
+        mark, tail = secrets.token_hex(16), b""
+        script = f"{argv[0]}\nprintf {mark}"
+        command = Command(session.client, container, ["sh", "-c", script, "copy", *argv[1:]], options["timeout"])
         try:
-            yield from command.output(source and source())
-        except NotStartedError as error:
+            for chunk in command.output(source and source()):
+                data = tail + chunk
+                tail = data[-len(mark) :]
+                yield data[: -len(mark)]
+        except NoProgramError as error:
             raise SlipwayError(f"{error}. `copy` needs sh and tar in the image.") from None
         if command.rc:
             cause = one_line(command.stderr.decode("utf-8", "replace")) or f"exit code {command.rc}"
             raise SlipwayError(f"{container}: {cause}")
+        if tail != mark.encode():
+            raise CutOffError(f"{container}: the stream ended before the copy was complete")
 
     return patiently(session.feedback, lambda: sink(output()), options["retry_timeout"])

@@ -16,9 +16,7 @@ from .in_pods import lines_of, patiently, pod_session
 from .modes import Modes
 
 
-def run_exec(options: Json, feedback: Feedback, modes: Modes) -> Json:
-    if modes.check:
-        return {"changed": False, "failed": False, "skipped": True, "msg": "A command is not run in check mode."}
+def run_exec(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     with pod_session(options, feedback) as (session, wanted):
         containers = patiently(feedback, partial(wanted.running, session), options["retry_timeout"])
         results: list[Json] = [{} for _each in containers]

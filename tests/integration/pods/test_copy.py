@@ -15,6 +15,7 @@ import pytest
 from sandbox import eventually
 from sandbox.cutter import Cutter
 from sandbox.ssh_host import SshHost
+from support.engine import in_background
 from support.objects import config_map
 
 pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("pods")]
@@ -122,6 +123,7 @@ def test_each_failure_has_its_cause(box, sh, tmp_path):
     )
     assert "needs the name of a file" in cause(content="x", dest="/etc")
     assert box.copy(content="x", dest="/etc", fails=True)["pod"] == box.exec(command="true")["pod"]
+    assert "reports no size" in cause(direction="from_pod", src="/proc/version", dest=str(tmp_path))
     sh("mkdir odd; touch 'odd/two\nlines'")
     assert "line break" in cause(direction="from_pod", src="odd", dest=str(tmp_path))
     sh("rm /bin/sh")
@@ -135,24 +137,27 @@ def test_links_that_lead_out_and_pipes_are_left_with_a_warning(box, sh, tmp_path
     assert (os.listdir(tmp_path), len(result["warnings"])) == (["here"], 4)
 
 
-@pytest.mark.parametrize("member", ["../outside", "ABSOLUTE", "link/outside", "file"])
-def test_nothing_in_an_archive_is_written_outside_or_unverified(box, sh, tmp_path, member):
+@pytest.mark.parametrize("member", ["../outside", "ABSOLUTE", "link/outside"])
+def test_nothing_in_an_archive_is_written_outside(box, sh, tmp_path, member):
     archive = tmp_path / "answer.tar"
     with tarfile.open(archive, "w") as tar:
         link, entry = tarfile.TarInfo("link"), tarfile.TarInfo(member.replace("ABSOLUTE", str(tmp_path / "outside")))
         link.type, link.linkname, entry.size = tarfile.SYMTYPE, "..", 5
+        top = tarfile.TarInfo(".")
+        top.type = tarfile.DIRTYPE
+        tar.addfile(top)
         tar.addfile(link)
         tar.addfile(entry, io.BytesIO(b"other"))
     box.copy(src=str(archive), dest="/answer.tar")
     # Busybox's shell would run its own tar, whatever the PATH has.
-    shell = '#!/bin/sh\nexec /bin/sh -c "tar() { cat /answer.tar; }; ${2/exec /}" "$3" "$4"\n'
+    shell = '#!/bin/sh\nexec /bin/sh -c "tar() { cat /answer.tar; }; $2" "$3" "$4"\n'
     sh("mkdir d; echo right > d/file")
     box.copy(content=shell, dest="/usr/local/bin/sh", mode="0755")
 
     result = box.copy(direction="from_pod", src="d/", dest=str(tmp_path / "dest"), retry_timeout=0, fails=True)
 
-    assert ("not inside" if "/outside" in entry.name and member[0] != "l" else "match its checksum") in result["msg"]
-    assert sorted(contents(tmp_path)) == ["answer.tar", "dest"]
+    assert "not inside" in result["msg"]
+    assert list(contents(tmp_path)) == ["answer.tar"]
 
 
 @pytest.mark.parametrize("direction", ["to_pod", "from_pod"])
@@ -177,10 +182,11 @@ def test_a_cut_leaves_the_old_file_or_the_whole_new_one(box, sh, cluster, tmp_pa
 def test_the_files_are_the_controllers_wherever_the_task_runs(playbook, box, sh, cluster, namespace, tmp_path, way):
     if way == "ssh" and (missing := SshHost.missing_requirements()):
         pytest.skip(f"a managed host needs {', '.join(missing)}")
-    playbook.write("files/site/page", "open")
+    playbook.write("files/site/it's $HOME.bin", "open")
     secret, password = playbook.write("files/site/key", "hunter22"), playbook.write("password", "word")
     encrypt = [playbook.programs / "ansible-vault", "encrypt", f"--vault-password-file={password}", secret]
     subprocess.run(encrypt, env=playbook.environment, input=b"", capture_output=True, check=True)
+    secret.rename(secret.with_name("$HOME.key"))
     pod = {"label_selectors": ["app=box"], "namespace": namespace}
     there = {"slipway.k8s.copy": {**pod, "src": "site/", "dest": "/srv"}}
     back = {"slipway.k8s.copy": {**pod, "direction": "from_pod", "src": "/srv/", "dest": "back"}}
@@ -201,6 +207,68 @@ def test_the_files_are_the_controllers_wherever_the_task_runs(playbook, box, sh,
         outcome = playbook.run([{**each, "environment": environment} for each in tasks], *arguments, **become)
 
     assert [each["changed"] for each in outcome.results] == [True, False, True, False, True]
-    assert sh("cat /srv/key /note") == "hunter22{{ text"
-    assert [(tmp_path / "back" / name).read_text() for name in ("key", "page")] == ["hunter22", "open"]
+    assert sh("cat /srv/*.key /note") == "hunter22{{ text"
+    assert [(tmp_path / "back" / name).read_text() for name in ("$HOME.key", "it's $HOME.bin")] == ["hunter22", "open"]
     assert "hunter22" not in outcome.output
+
+
+@pytest.mark.parametrize("user", [0, 1000])
+def test_an_upload_needs_no_privilege_and_gets_the_date_and_the_directorys_group(engine, start, tmp_path, user):
+    container = {
+        "securityContext": {"runAsUser": user, "runAsGroup": user, "capabilities": {"drop": ["ALL"]}},
+        "volumeMounts": [{"name": "uploads", "mountPath": "/srv/uploads"}],
+    }
+    start("app", container=container, securityContext={"fsGroup": 2000}, volumes=[{"name": "uploads", "emptyDir": {}}])
+    app = engine.but(name="app")
+    (tmp_path / "uploads" / "new").mkdir(parents=True)
+    for name in ("a", "new/b"):
+        (tmp_path / "uploads" / name).write_text(name)
+
+    thrice(app.copy, src=f"{tmp_path}/", dest="/srv")
+    app.copy(content="later", dest="/srv/uploads/new/c")
+
+    lines = app.exec(command=f"find /srv/uploads -mindepth 1 -mmin -60 -user {user} -group 2000")
+    assert sorted(lines["stdout_lines"]) == [f"/srv/uploads/{name}" for name in ("a", "new", "new/b", "new/c")]
+
+
+def test_a_directory_is_fetched_while_a_log_grows_and_without_what_is_unreadable(engine, start, tmp_path):
+    script = (
+        "mkdir /data/lost+found; echo > /data/key; chmod 0 /data/*; while :; do echo x; usleep 500; done >/data/log"
+    )
+    container = {"securityContext": {"runAsUser": 1000}, "volumeMounts": [{"name": "data", "mountPath": "/data"}]}
+    start("app", script, container, volumes=[{"name": "data", "emptyDir": {}}])
+    app = engine.but(name="app")
+    eventually(lambda: app.exec(command="test -s /data/log", fails=None)["rc"] == 0)
+    fetch = app.but(direction="from_pod", dest=str(tmp_path), retry_timeout=0)
+
+    [warning] = fetch.copy(src="/data/")["warnings"]
+
+    assert ("lost+found" in warning, "key" in warning) == (True, True)
+    assert set((tmp_path / "log").read_text().split()) == {"x"}
+    for name in ("key", "lost+found"):
+        assert "Permission denied" in fetch.copy(src=f"/data/{name}", fails=True)["msg"]
+    assert not (tmp_path / "key").exists()
+
+
+def test_a_kubelet_that_stops_is_no_success_and_is_waited_for(box, sh, cluster):
+    node = cluster.nodes[0]
+    # The upload stays in its middle for as long as /hold exists.
+    hold = "tar() { : > /reached; while [ -e /hold ]; do sleep 0.1; done; false; }"
+    box.copy(content=f'#!/bin/sh\ns=$2; shift 2; exec /bin/sh -c \'{hold}; \'"$s" "$@"\n', dest="/sh", mode="0755")
+    sh("echo old > data; touch /hold; mkdir -p /usr/local/bin; mv /sh /usr/local/bin")
+    cut = in_background(box.copy, content="new", dest="data", retry_timeout=0, fails=None)
+    eventually(lambda: box.exec(command="test -e /reached", fails=None)["rc"] == 0)
+    try:
+        node.kubelet_switch.touch()
+        eventually(lambda: not node.kubelet_runs.exists())
+        assert "the stream ended before" in cut.result()["msg"]
+        refused = box.copy(content="new", dest="data", retry_timeout=0, fails=True)["msg"]
+        assert "connection refused" in refused
+        assert "needs sh" not in refused
+        assert not box.exec(command="true", retry_timeout=0, fails=True)["changed"]
+        waiting = in_background(box.exec, command="cat data")
+    finally:
+        node.kubelet_switch.unlink()
+    assert waiting.result()["stdout"] == "old"
+    box.exec(command="rm /hold /usr/local/bin/sh")
+    eventually(lambda: sh("ls -A") == "data")

@@ -1,12 +1,16 @@
 """`exec`, and how the three modules find their pod."""
 
+import contextlib
 import json
 import random
+import threading
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster import channels
 from sandbox import ConnectProxy, RealNodeCluster, eventually
 from sandbox.cutter import Cutter
+from sandbox.server import hang_up
 from support.engine import in_background
 from support.objects import deployment, role_with_binding, service, unique
 
@@ -38,9 +42,68 @@ def test_too_much_output_points_to_copy_and_a_timeout_is_no_success(box):
     assert (result["rc"], "has not ended after 0.5s" in result["msg"]) == (None, True)
 
 
-def test_check_mode_runs_nothing(box, sh):
-    assert box.exec(command="touch ran", check=True)["skipped"]
+@pytest.mark.versions
+def test_check_mode_runs_nothing(playbook, sh, namespace):
+    task = {"slipway.k8s.exec": {"name": "box", "namespace": namespace, "command": "touch ran"}, "register": "out"}
+    playbook.run([task, {"ansible.builtin.assert": {"that": ["out is skipped", "out is not changed"]}}], "--check")
     assert sh("ls") == ""
+
+
+def test_a_quiet_command_goes_on_and_a_silent_peer_is_given_up(box, sh, cluster, monkeypatch):
+    class Silencer(Cutter):
+        def _copy(self, source, target, direction):
+            with contextlib.suppress(OSError):
+                while data := source.recv(65536):
+                    if not silent.is_set():
+                        target.sendall(data)
+            hang_up(target)
+
+    silent = threading.Event()
+    monkeypatch.setattr(channels, "_PING_SECONDS", 0.1)
+    box.exec(command="sleep 2")
+    with Silencer(cluster) as relay:
+        command = ["sh", "-c", "touch started; sleep 600"]
+        running = in_background(box.exec, command=command, kubeconfig=relay.kubeconfig, timeout=20, fails=True)
+        eventually(lambda: sh("ls") == "started")
+        silent.set()
+        assert "has not answered" in running.result()["msg"]
+
+
+def test_a_workload_has_only_the_pods_that_it_owns(engine, api, namespace):
+    first = deployment("web", container=IDLE, pod_spec={"terminationGracePeriodSeconds": 0})
+    second = {**first, "metadata": {"name": "web-canary"}}
+    empty = {**first, "metadata": {"name": "empty"}, "spec": {**first["spec"], "replicas": 0}}
+    engine.apply(first, second, empty, service("web"), wait=True)
+
+    def owners(kind, name):
+        results = engine.exec(kind=kind, name=name, all_pods=True, command="true")["results"]
+        return sorted(each["pod"].rsplit("-", 2)[0] for each in results)
+
+    assert [owners("deploy", name) for name in ("web", "web-canary")] == [["web"], ["web-canary"]]
+    assert owners("svc", "web") == ["web", "web-canary"]
+    assert "has no pod" in engine.logs(kind="deploy", name="empty", retry_timeout=0, fails=True)["msg"]
+    engine.apply(first, second, state="absent")
+
+    # An adopted ReplicaSet is not named after its Deployment.
+    old = deployment("old", container=IDLE, pod_spec={"terminationGracePeriodSeconds": 0})
+    metadata = {"name": "bare", "labels": old["spec"]["template"]["metadata"]["labels"]}
+    engine.apply({**old, "kind": "ReplicaSet", "metadata": metadata}, wait=True)
+    engine.apply(old, wait=True)
+    assert owners("deploy", "old") == ["bare"]
+    engine.apply(old, state="absent")
+
+
+def test_a_running_pod_is_resized(engine, start, live):
+    def resize(**container):
+        return {"spec": {"containers": [{"name": "app", **container}]}}
+
+    body = start("app", container={"resources": {"requests": {"cpu": "10m"}}})
+    patch = engine.but(kind="Pod", name="app", subresource="resize").patch
+    more = resize(resources={"requests": {"cpu": "20m"}})
+    assert [patch(merge=more, check=check)["changed"] for check in (True, False, False)] == [True, True, False]
+    assert live(body)["spec"]["containers"][0]["resources"] == {"requests": {"cpu": "20m"}}
+    assert "not /spec/containers/0/image" in patch(merge=resize(image="other"), fails=True)["msg"]
+    assert "has no subresource resize" in patch(kind="sa", name="default", merge=more, fails=True)["msg"]
 
 
 def test_each_failure_has_its_cause(box, engine, start, api, namespace, cluster):
