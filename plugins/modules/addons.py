@@ -68,6 +68,7 @@ options:
     description:
       - The path of such a report on the controller, from where Ansible was started.
       - Before its first write, the task refuses another cluster, other input, and any change that the plan lacks.
+      - Each write is checked again when its turn comes.
     type: str
     version_added: 1.2.0
   lock:

@@ -36,7 +36,9 @@ class KeyPair:
 class CertificateAuthority:
     """Issues certificates with the extensions that Python 3.13's strict verification asks for."""
 
-    def __init__(self, parent: CertificateAuthority | None = None) -> None:
+    def __init__(self, parent: CertificateAuthority | None = None, *, is_home_made: bool = False) -> None:
+        """One that `is_home_made` does not mark its extensions as critical, which the strict verification refuses."""
+        self._is_critical = not is_home_made
         self._key = _new_key()
         # A name of its own, so that a wrong authority is reported as unknown and not as a bad signature.
         self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"sandbox-ca-{secrets.token_hex(4)}")])
@@ -85,8 +87,8 @@ class CertificateAuthority:
             .serial_number(x509.random_serial_number())
             .not_valid_before(now - datetime.timedelta(hours=1))
             .not_valid_after(now + datetime.timedelta(days=365))
-            .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
-            .add_extension(usage, critical=True)
+            .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=self._is_critical)
+            .add_extension(usage, critical=self._is_critical)
             .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
         )

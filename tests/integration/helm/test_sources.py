@@ -143,8 +143,11 @@ def test_an_empty_password_matters_only_to_a_pull(package, version, engine, tmp_
         assert version(**chart) == version(**{**chart, "password": ""}) == "1.0.0"
 
 
-def test_a_download_has_the_tls_settings_of_the_cluster(helm, package, version, authority, tmp_path, monkeypatch):
-    """From 3.13, Python's defaults refuse an authority with no key usage, which Helm accepts."""
+@one_helm
+def test_a_download_trusts_a_home_made_authority(package, version, tmp_path, monkeypatch):
+    """From 3.13, Python's defaults refuse it. Helm accepts it."""
+    authority = CertificateAuthority(is_home_made=True)
+    (tmp_path / "ca.pem").write_bytes(authority.pem)
 
     def strict(create=ssl.create_default_context):
         context = create()
@@ -153,7 +156,8 @@ def test_a_download_has_the_tls_settings_of_the_cluster(helm, package, version, 
 
     monkeypatch.setattr(ssl, "create_default_context", strict)
     with ChartRepository(authority=authority) as repository:
-        assert version(chart=repository.add(package("1.0.0")), ca_cert=tmp_path / "ca.pem") == "1.0.0"
+        for chart in ({"chart": repository.add(package("1.0.0"))}, {"chart": "shop", "repo": repository.url}):
+            assert version(**chart, ca_cert=tmp_path / "ca.pem") == "1.0.0"
 
 
 def test_a_repository_with_a_login(helm, engine, package, version, reference, authority, tmp_path):
