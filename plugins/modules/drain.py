@@ -11,7 +11,8 @@ version_added: 1.2.0
 description:
   - Cordons the nodes, evicts each pod in its own retry loop, and waits until they are gone and their successors are
     ready. The pods of DaemonSets and static pods stay.
-  - Whatever is known to block is named before the cordon. A drain that fails takes its own cordon back.
+  - Pods with no controller or with an emptyDir are named before the cordon. An eviction that a disruption budget
+    refuses is retried until O(wait_timeout). A drain that fails takes its own cordon back.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
@@ -56,12 +57,12 @@ options:
     default: false
   restart_blocked:
     description:
-      - Where a budget can never allow an eviction, as with one replica, roll the Deployment after the cordon.
-      - That is refused unless its strategy has the new pod ready before the old one goes.
+      - Where a budget needs all its pods, as with one replica, roll the Deployment after the cordon.
+      - It is rolled only if its strategy has the new pod ready before the old one goes.
     type: bool
     default: false
   wait_for_replacements:
-    description: Wait until each workload has as many ready pods as before the drain.
+    description: Wait until each workload has as many ready pods as before the drain, if another node is schedulable.
     type: bool
     default: true
   wait_for_kubelet:

@@ -10,7 +10,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, identity_of
 from ..common.resources import NODES
 from ..engine.context import Context, step_for
-from ..plan.cordon import Cordon, Standing, after, patch_to, standing_of
+from ..plan.cordon import Cordon, Maintenance, Standing, after, patch_to, standing_of
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action
@@ -20,8 +20,9 @@ Change = Callable[[Standing], Standing]
 
 
 class Nodes:
-    def __init__(self, context: Context, bodies: Sequence[Json]) -> None:
+    def __init__(self, context: Context, bodies: Sequence[Json], run: Maintenance) -> None:
         self._context = context
+        self.run = run
         # Each as it was last seen.
         self.live = {replace(by_name(identity_of(each), "v1", "drain"), resource=NODES): each for each in bodies}
         context.journal.expect(list(self.live))
@@ -40,8 +41,11 @@ class Nodes:
         self.live[target] = live
         return live
 
+    def others(self) -> list[Json]:
+        return [each for each in self._context.cluster.items(NODES, "", {}) if identity_of(each).name not in self.names]
+
     def bring_to(self, state: str) -> None:
-        self.change(partial(after, state))
+        self.change(partial(after, state, self.run))
         for target, standing in self.standings().items():
             if state == "restored" and standing.cordon is Cordon.FOREIGN:
                 self._context.journal.conclude(target, Action.KEPT, "someone else has cordoned it")
@@ -49,10 +53,24 @@ class Nodes:
     def change(self, change: Change) -> None:
         self._context.run_steps({each: step_for(each, partial(self._attempt, change)) for each in self.live})
 
+    def clean_up(self, change: Change) -> None:
+        """Make the task's last change without hiding an earlier error, and say so if our cordon is left behind."""
+        journal = self._context.journal
+        errors = {each: journal[each].error for each in self.live}
+        self.change(change)
+        for target, standing in self.standings().items():
+            history = journal[target]
+            if history.error and (standing.is_ours or any(not each.reply for each in history.writes)):
+                advice = "Run the task again, or undo the cordon with `state: restored`."
+                journal.problems.insert(0, f"{target.identity} is still cordoned, as far as is known. {advice}")
+            if error := errors[target]:
+                journal.fail(target, error)
+
     def _attempt(self, change: Change, target: Desired) -> None:
         context = self._context
         context.journal.begin(target)
-        live = self.read(target)
+        # At the first attempt, the task has only just read it.
+        live = self.live[target] if context.journal[target].attempts == 1 else self.read(target)
         now = standing_of(live)
         if (wanted := change(now)) != now:
             is_visible = (wanted.cordon is Cordon.NONE) != (now.cordon is Cordon.NONE)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
@@ -17,13 +17,15 @@ from ..engine.delete import delete, find_remains
 from ..engine.scheduler import Step
 from ..plan.cordon import Cordon, once_drained, once_failed, while_draining
 from ..plan.desired import Desired
-from ..plan.eviction import DrainRules, why_it_stays
-from ..plan.operations import Delete, Patch
+from ..plan.eviction import DrainRules, tolerates, why_it_stays
+from ..plan.journal import Write
+from ..plan.operations import Delete, Evict, Patch
 from ..plan.outcome import Action
 from ..readiness.pods import why_not_stopped
 from ..readiness.verdict import holds
 from .cordon import Nodes
 from .kubelet import pods_on
+from .maintenance import refuse_other_nodes_down
 from .moves import Move, Survey, pod_target
 from .workloads import Workloads
 
@@ -41,9 +43,17 @@ class Drain:
         self._survey = Survey(context, rules, self._workloads)
         self._deadline = time.monotonic() + context.policy.wait_timeout
         self._rounds: Counter[str] = Counter()
+        # The ready pods of each workload before the drain, and those of them that are not known to be back.
+        self._counts: dict[Identity, int] = {}
         self._awaited: dict[Identity, int] = {}
-        for standing in nodes.standings().values() if rules.wait_for_replacements else ():
-            self._awaited |= standing.awaited
+        for standing in nodes.standings().values():
+            self._count(standing.awaited)
+
+    def _count(self, counts: Mapping[Identity, int]) -> None:
+        for workload, ready in counts.items():
+            self._counts[workload] = max(ready, self._counts.get(workload, 0))
+            if self._rules.wait_for_replacements:
+                self._awaited[workload] = self._counts[workload]
 
     def run(self) -> None:
         with self._context.noting_failure():
@@ -52,15 +62,23 @@ class Drain:
 
     def _empty_nodes(self) -> None:
         pods: list[Json] | None = self._pods_to_move()
+        if self._nodes.run.holder and self._rules.pod_selector:
+            # The pods that stay are restarted with the host, and the role waits for them afterwards.
+            every = self._context.retry("listing pods", partial(pods_on, self._context, self._nodes.names[0]))
+            self._counts = self._survey.ready_counts([pod for pod in every if not why_it_stays(pod)]) | self._counts
+        is_first_round = True
         while pods is not None:
             moves = self._prepare(pods)
             if not self._journal.failed:
-                self._nodes.change(partial(while_draining, dict(self._awaited)))
+                self._nodes.change(partial(while_draining, dict(self._counts), self._nodes.run))
+            if self._nodes.run.holder and is_first_round and not self._journal.failed:
+                self._context.cluster.wait(partial(refuse_other_nodes_down, self._context, self._nodes))
             if not self._journal.failed:
                 self._carry_out(moves)
             if self._journal.failed:
                 return
             pods = self._context.cluster.wait(partial(self._next_round, moves))
+            is_first_round = False
 
     def _pods_to_move(self) -> list[Json]:
         going = []
@@ -84,16 +102,17 @@ class Drain:
         if not pods or self._journal.failed:
             return []
         moves = self._survey.moves(pods)
-        if self._rules.wait_for_replacements and not self._journal.failed:
-            self._awaited = {**self._survey.ready_counts(pods), **self._awaited}
+        if (self._rules.wait_for_replacements or self._nodes.run.holder) and not self._journal.failed:
+            self._count(self._survey.ready_counts(pods))
         return moves
 
     def _carry_out(self, moves: Sequence[Move]) -> None:
-        restarts = {each.target.identity: each for _pod, each in moves if isinstance(each, Patch)}
+        restarts = {each.target.identity: each for _pod, each, *_ in moves if isinstance(each, Patch)}
         steps = {each.target: step_for(each.target, partial(self._restart, each)) for each in restarts.values()}
-        for target, operation in moves:
+        for move in moves:
+            target, operation = move.target, move.operation
             if isinstance(operation, Delete):
-                steps[target] = step_for(target, partial(self._evict, operation))
+                steps[target] = step_for(target, partial(self._evict, move, operation))
             elif operation:
                 self._journal.conclude(target, Action.DELETED, f"{operation.target.identity} is rolled")
             else:
@@ -107,11 +126,22 @@ class Drain:
         self._context.write(replace(patch, expected=self._context.cluster.try_patch(patch)))
         self._journal.conclude(target, Action.UNCHANGED)
 
-    def _evict(self, operation: Delete, target: Desired) -> None:
+    def _evict(self, move: Move, operation: Delete, target: Desired) -> None:
         self._journal.begin(target)
         try:
             delete(self._context, operation)
         except ClusterError as error:
+            if error.cause is Cause.DENIED and isinstance(operation, Evict) and not self._context.cluster.has_effect:
+                # Check mode sets no cordon, so it cannot know what the answer would be after one.
+                self._survey.warn(target, move.refusal or str(error))
+                self._journal.add(Write(operation, None))
+                self._journal.conclude(target, Action.ABSENT)
+                return
+            # The server's answer for a pod under several budgets sounds final, but an operator may remove one.
+            is_delay = error.cause is Cause.EVICTION_REFUSED or (error.cause is Cause.DENIED and move.budget_count > 1)
+            if is_delay and move.refusal:
+                message = f"{str(error).rstrip('.')}; before the cordon, {move.refusal}"
+                raise ClusterError(Cause.EVICTION_REFUSED, message, retry_after=error.retry_after or 1) from None
             if error.cause not in (Cause.STALE, Cause.NAMESPACE_TERMINATING):
                 raise
             live = find_remains(self._context, target)
@@ -122,7 +152,8 @@ class Drain:
     def _next_round(self, moves: Sequence[Move]) -> list[Json] | None:
         """The pods that have come since, or None if the drain is over."""
         self._await_gone({uid_of(each.target.body): each.target for each in moves})
-        if self._journal.failed or (self._awaited and self._until("successors", self._demand_successors)):
+        demand = partial(self._workloads.demand_ready, self._awaited, self._can_move)
+        if self._journal.failed or (self._awaited and self._until("successors", demand)):
             self._note_missing_successors()
             return None
         return self._pods_to_move() or None
@@ -146,14 +177,30 @@ class Drain:
                     cause += "; that node is not Ready, so no kubelet confirms it (`grace_period: 0` does not wait)"
                 self._journal.fail(targets[uid_of(pod)], SlipwayError(cause), Action.ABSENT)
 
-    def _demand_successors(self) -> None:
-        for workload, shortfall in self._workloads.shortfalls(dict(self._awaited)):
-            if shortfall:
-                raise TransientError(shortfall)
-            del self._awaited[workload]
+    @cached_property
+    def _open_nodes(self) -> list[Json]:
+        try:
+            others = self._nodes.others()
+        except ClusterError as error:
+            if error.cause is not Cause.FORBIDDEN:
+                raise
+            # A user who may not list nodes is assumed to have one that takes any pod.
+            return [{}]
+        return [each for each in others if holds(each, "Ready") and not each["spec"].get("unschedulable")]
+
+    def _can_move(self, successors: list[Json]) -> bool:
+        """Return whether the successors have nodes already, or may get one. If not, warn that none is awaited."""
+        unplaced = [each for each in successors if not each["spec"].get("nodeName")]
+        if successors and not unplaced:
+            return True
+        if any(not unplaced or any(tolerates(pod, node) for pod in unplaced) for node in self._open_nodes):
+            return True
+        self._context.warn("No other node is schedulable for some evicted pods, so their successors were not awaited.")
+        return False
 
     def _note_missing_successors(self) -> None:
-        found = self._context.retry("reading successors", lambda: dict(self._workloads.shortfalls(self._awaited)))
+        find = partial(self._workloads.shortfalls, self._awaited, self._can_move)
+        found = self._context.retry("reading successors", lambda: dict(find()))
         if shortfalls := [one_line(each) for each in found.values() if each]:
             self._journal.problems += [*shortfalls, "`wait_for_replacements: false` goes on without successors."]
         elif not self._journal.failed:
@@ -168,17 +215,14 @@ class Drain:
         return max(0, self._deadline - time.monotonic())
 
     def _finish(self) -> None:
-        self._nodes.change(once_drained)
+        self._nodes.clean_up(once_drained)
         for target, standing in self._nodes.standings().items():
             if standing.cordon is Cordon.NONE:
                 self._journal.fail(target, SlipwayError("someone has uncordoned it during the drain"))
 
     def _give_up(self) -> None:
-        errors = {each: self._journal[each].error for each in self._nodes.live}
-        self._nodes.change(once_failed)
+        self._nodes.clean_up(partial(once_failed, self._nodes.run))
         for target, standing in self._nodes.standings().items():
             history = self._journal[target]
-            if error := errors[target]:
-                self._journal.fail(target, error)
-            elif standing.cordon is Cordon.NONE and history.writes and not history.error:
+            if standing.cordon is Cordon.NONE and history.writes and not history.error:
                 self._journal.conclude(target, Action.ROLLED_BACK, "the drain failed, so its cordon was taken back")

@@ -1,4 +1,4 @@
-"""Decide how each pod leaves its node, and find all that blocks, without a write."""
+"""Decide how each pod leaves its node, and find what would be lost with it, without a write."""
 
 from __future__ import annotations
 
@@ -14,7 +14,15 @@ from ..common.resources import BUDGETS, PODS
 from ..common.threads import for_each
 from ..engine.context import Context, step_for
 from ..plan.desired import Desired, by_name
-from ..plan.eviction import DrainRules, budgets_over, is_counted, lasting_refusal, losses, why_no_safe_rollout
+from ..plan.eviction import (
+    DrainRules,
+    budgets_over,
+    expected_refusal,
+    is_counted,
+    losses,
+    sync_failure,
+    why_no_safe_rollout,
+)
 from ..plan.operations import Delete, Evict, Operation, Patch, Pin
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH, restart_patch
@@ -35,6 +43,9 @@ class Move(NamedTuple):
     target: Desired
     # An eviction, a deletion, or the restart of its Deployment. None if it is leaving already.
     operation: Operation | None
+    # Why the server is expected to refuse the eviction, and what the user can do.
+    refusal: str = ""
+    budget_count: int = 0
 
 
 def pod_target(pod: Json) -> Desired:
@@ -52,14 +63,20 @@ class Survey:
         context, targets = self._context, list(map(pod_target, pods))
         budgets = [] if self._rules.disable_eviction else context.retry("reading budgets", partial(self._budgets, pods))
         moves: dict[Desired, Move] = {}
+        # One dry run in each namespace shows whether the user may evict.
+        samples = {each.identity.namespace: each for each in targets}.values()
 
         def attempt(target: Desired) -> None:
-            moves[target] = move = Move(target, self._operation(target, budgets_over(target.body, budgets)))
+            moves[target] = move = self._move(target, budgets_over(target.body, budgets))
+            is_eviction = isinstance(move.operation, Evict)
+            if move.refusal:
+                self.warn(target, move.refusal)
             try:
-                if move.operation:
+                if move.operation and (not is_eviction or target in samples):
                     context.cluster.rehearse(move.operation)
             except ClusterError as error:
-                if error.cause not in _NO_OBSTACLE:
+                # The cordon may change the mind of whoever denies an eviction.
+                if error.cause not in _NO_OBSTACLE and not (is_eviction and error.cause is Cause.DENIED):
                     raise
 
         context.run_steps({each: step_for(each, attempt) for each in targets})
@@ -80,33 +97,42 @@ class Survey:
         for_each([each for each in owners if each], count, workers=context.policy.concurrency)
         return counts
 
+    def warn(self, target: Desired, refusal: str) -> None:
+        message = f"cannot be evicted unless this changes after the cordon: {refusal}"
+        self._context.session.feedback.warn_of(target.identity, message, "")
+
     def _budgets(self, pods: Sequence[Json]) -> list[Json]:
         budgets = self._context.cluster.items(BUDGETS, "", {})
-        for budget in (each for pod in pods for each in budgets_over(pod, budgets) if not is_counted(each)):
-            raise TransientError(f"{identity_of(budget)} has not been seen by its controller")
+        if self._rules.restart_blocked:
+            # Whether to roll a Deployment is decided only once, from these counts.
+            for budget in (each for pod in pods for each in budgets_over(pod, budgets)):
+                if not (is_counted(budget) or sync_failure(budget)):
+                    raise TransientError(f"{identity_of(budget)} has not been seen by its controller")
         return budgets
 
-    def _operation(self, target: Desired, budgets: Sequence[Json]) -> Operation | None:
+    def _move(self, target: Desired, budgets: Sequence[Json]) -> Move:
         pod, rules = target.body, self._rules
-        obstacles, restart = losses(pod, rules), None
-        if refusal := lasting_refusal(budgets, is_ready=holds(pod, "Ready")):
+        if lost := losses(pod, rules):
+            raise SlipwayError("; ".join(lost))
+        if is_terminating(pod) and rules.grace_period is None:
+            return Move(target, None)
+        if refusal := expected_refusal(budgets, is_ready=holds(pod, "Ready")):
             restart, advice = self._restart(pod)
-            obstacles += [] if restart else [f"{refusal} ({advice})"]
-        if obstacles:
-            raise SlipwayError("; ".join(obstacles))
-        if restart or (is_terminating(pod) and rules.grace_period is None):
-            return restart
+            if restart:
+                return Move(target, restart)
+            refusal += f" ({advice})" if advice else ""
         remove = Delete if rules.disable_eviction else Evict
-        return remove(target, Action.DELETED, before=pod, pin=Pin.UID, grace_period=rules.grace_period)
+        operation = remove(target, Action.DELETED, before=pod, pin=Pin.UID, grace_period=rules.grace_period)
+        return Move(target, operation, refusal, len(budgets))
 
     def _restart(self, pod: Json) -> tuple[Patch | None, str]:
-        """Or else, what the user can do."""
-        owner, last_resort = self._workloads.of(pod), "`disable_eviction: true` ignores budgets"
+        """Return the patch that rolls the pod's Deployment, or else advice for the user."""
+        owner = self._workloads.of(pod)
         live = self._workloads.find(owner) if owner and owner.group_kind == ("apps", "Deployment") else None
         if not (owner and live):
-            return None, last_resort
+            return None, ""
         if cause := why_no_safe_rollout(live):
-            return None, f"`restart_blocked` cannot roll {owner}, as {cause}; {last_resort}"
+            return None, f"`restart_blocked` cannot roll {owner}, as {cause}"
         if not self._rules.restart_blocked:
             return None, f"`restart_blocked: true` rolls {owner} instead"
         target = replace(by_name(owner, DEPLOYMENTS.api_version, "drain"), resource=DEPLOYMENTS)

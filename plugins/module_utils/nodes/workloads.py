@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
+from ..common.errors import TransientError
 from ..common.objects import Identity, Json, controller_of, dig, group_of, identity_of, is_terminating
 from ..common.resources import PODS, Resource
 from ..common.selectors import pod_selector_of, selects
@@ -23,6 +24,8 @@ _SCALED = {
     )
 }
 DEPLOYMENTS = _SCALED["apps", "Deployment"]
+# Says from the unready pods of a workload whether it is worth waiting for.
+IsAwaited = Callable[[list[Json]], bool]
 
 
 class Workloads:
@@ -43,7 +46,14 @@ class Workloads:
     def ready_pods(self, workload: Identity) -> int:
         return sum(holds(pod, "Ready") for pod in self._look(workload)[0])
 
-    def shortfalls(self, awaited: Mapping[Identity, int]) -> Iterator[tuple[Identity, str]]:
+    def demand_ready(self, awaited: dict[Identity, int], is_awaited: IsAwaited) -> None:
+        """Raise for the first workload that lacks pods. Those before it are removed from `awaited`."""
+        for workload, shortfall in self.shortfalls(dict(awaited), is_awaited):
+            if shortfall:
+                raise TransientError(shortfall)
+            del awaited[workload]
+
+    def shortfalls(self, awaited: Mapping[Identity, int], is_awaited: IsAwaited) -> Iterator[tuple[Identity, str]]:
         """For each workload, what it lacks of the ready pods that it had. Empty if nothing."""
         for workload, before in awaited.items():
             pods, replicas = self._look(workload)
@@ -51,7 +61,8 @@ class Workloads:
             ready, wanted = len(pods) - len(unready), before if replicas is None else min(before, replicas)
             newest = max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
             cause = f"{identity_of(newest)}: {obstacle(newest).text}" if newest else "no successor has been created"
-            yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {cause}" if ready < wanted else ""
+            is_short = ready < wanted and is_awaited(unready)
+            yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {cause}" if is_short else ""
 
     def _look(self, workload: Identity) -> tuple[list[Json], int | None]:
         """Its pods, since its status lags behind an eviction. And how many it wants, if its kind is known."""

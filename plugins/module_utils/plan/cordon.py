@@ -1,14 +1,14 @@
 """What a Node says of a drain. Nodes keep this annotation, and every later release must read it.
 
-It is JSON with `format`, `cordon` and, until the drain is over, `awaited`: each workload's group, kind, namespace and
-name, and its number of ready pods before.
+It is JSON with `format`, `cordon` and `awaited`: each workload's group, kind, namespace and name, and its number of
+ready pods before the drain. While the role node_maintenance works on the node, `holder` names that run.
 """
 
 from __future__ import annotations
 
 import enum
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
@@ -27,10 +27,20 @@ class Cordon(enum.Enum):
     OWN = "own"
 
 
+class Maintenance(NamedTuple):
+    """The run of the role node_maintenance that a task is part of. It is empty for any other task."""
+
+    holder: str = ""
+    # An earlier run that has ended, and whose mark may be replaced.
+    replaces: str = ""
+    ignore_nodes: Sequence[str] = ()
+
+
 class Standing(NamedTuple):
     cordon: Cordon
     # How many ready pods each workload had before the drain, which a rerun could no longer see.
     awaited: Mapping[Identity, int] = {}
+    holder: str = ""
 
     @property
     def is_ours(self) -> bool:
@@ -44,35 +54,54 @@ def standing_of(node: Json) -> Standing:
     # The annotation outlives an uncordon by hand, and the next cordon may be someone else's.
     writes = mappings(node, "metadata", "managedFields")
     setters = {each["manager"] for each in writes if dig(each, "fieldsV1", "f:spec", "f:unschedulable") is not None}
-    return stored._replace(cordon=Cordon.FOREIGN) if setters - {FIELD_MANAGER} else stored
+    if stored.is_ours and setters <= {FIELD_MANAGER}:
+        return stored
+    # Nothing shows whether someone else's cordon has stood without a break, so no counts hold under it.
+    return Standing(Cordon.FOREIGN, holder="" if stored.is_ours else stored.holder)
 
 
-def after(state: str, now: Standing) -> Standing:
-    """For the states that move no pod."""
+def after(state: str, run: Maintenance, now: Standing) -> Standing:
+    """Return the standing that a state which moves no pod leads to. It ends the role's hold on the node."""
+    _refuse_other_holder(run, now)
     if state == "cordoned":
-        return now if now.cordon is Cordon.FOREIGN else now._replace(cordon=Cordon.OWN)
-    return now if state == "restored" and not now.is_ours else Standing(Cordon.NONE)
+        return released(run, now if now.cordon is Cordon.FOREIGN else now._replace(cordon=Cordon.OWN))
+    return Standing(now.cordon if state == "restored" and not now.is_ours else Cordon.NONE)
 
 
-def while_draining(awaited: Mapping[Identity, int], now: Standing) -> Standing:
-    return Standing(Cordon.PROVISIONAL if now.cordon is Cordon.NONE else now.cordon, awaited)
+def while_draining(awaited: Mapping[Identity, int], run: Maintenance, now: Standing) -> Standing:
+    _refuse_other_holder(run, now)
+    cordon = Cordon.PROVISIONAL if now.cordon is Cordon.NONE else now.cordon
+    return Standing(cordon, {} if cordon is Cordon.FOREIGN else awaited, run.holder or now.holder)
 
 
 def once_drained(now: Standing) -> Standing:
-    return Standing(Cordon.OWN if now.is_ours else now.cordon)
+    """The role keeps the counts, to wait for the pods that can only come back to this node."""
+    return Standing(Cordon.OWN if now.is_ours else now.cordon, now.awaited if now.holder else {}, now.holder)
 
 
-def once_failed(now: Standing) -> Standing:
-    return Standing(Cordon.NONE) if now.cordon is Cordon.PROVISIONAL else now
+def once_failed(run: Maintenance, now: Standing) -> Standing:
+    now = released(run, now)
+    return Standing(Cordon.NONE) if now.cordon is Cordon.PROVISIONAL and not now.holder else now
+
+
+def released(run: Maintenance, now: Standing) -> Standing:
+    return now._replace(holder="") if now.holder == run.holder else now
 
 
 def patch_to(wanted: Standing) -> Json:
     awaited = [[*identity, ready] for identity, ready in sorted(wanted.awaited.items())]
-    stored = canonical_json({"format": _FORMAT, "cordon": wanted.cordon.value, "awaited": awaited})
+    holder = {"holder": wanted.holder} if wanted.holder else {}
+    stored = canonical_json({"format": _FORMAT, "cordon": wanted.cordon.value, "awaited": awaited, **holder})
     return {
-        "metadata": {"annotations": {ANNOTATION: stored if wanted.is_ours or awaited else None}},
+        "metadata": {"annotations": {ANNOTATION: stored if wanted.is_ours or holder else None}},
         "spec": {"unschedulable": wanted.cordon is not Cordon.NONE or None},
     }
+
+
+def _refuse_other_holder(run: Maintenance, now: Standing) -> None:
+    if run.holder and now.holder not in ("", run.holder, run.replaces):
+        advice = "If that run has ended, set `node_maintenance_take_over: true`"
+        raise SlipwayError(f"another run of node_maintenance is working on it ({now.holder}). {advice}")
 
 
 def _stored(node: Json) -> Standing:
@@ -82,7 +111,8 @@ def _stored(node: Json) -> Standing:
     try:
         stored = json.loads(text)
         if stored["format"] == _FORMAT:
-            return Standing(Cordon(stored["cordon"]), {Identity(*key): int(ready) for *key, ready in stored["awaited"]})
+            awaited = {Identity(*key): int(ready) for *key, ready in stored["awaited"]}
+            return Standing(Cordon(stored["cordon"]), awaited, str(stored.get("holder", "")))
         cause = f"has format {stored['format']}, and this release reads {_FORMAT}"
     except (ValueError, TypeError, KeyError):
         cause = "is damaged"

@@ -1,4 +1,4 @@
-"""Which pods a drain moves, and what is known to stand in their way."""
+"""Which pods a drain moves, and what is likely to stand in their way."""
 
 from __future__ import annotations
 
@@ -55,18 +55,39 @@ def is_counted(budget: Json) -> bool:
     return dig(budget, "status", "observedGeneration") == budget["metadata"]["generation"]
 
 
-def lasting_refusal(budgets: Sequence[Json], *, is_ready: bool) -> str:
-    """Why a pod under these budgets could not be evicted even if all its peers were healthy."""
+def sync_failure(budget: Json) -> str:
+    """Return why the budget's controller cannot count its pods, which the Eviction API does not pass on."""
+    conditions = mappings(budget, "status", "conditions")
+    return next((f"SyncFailed: {each.get('message')}" for each in conditions if each.get("reason") == "SyncFailed"), "")
+
+
+def expected_refusal(budgets: Sequence[Json], *, is_ready: bool) -> str:
+    """Return why waiting alone will not free a pod from these budgets. An operator may still change them."""
     names = [identity_of(each).qualified_name for each in budgets]
     if len(budgets) != 1:
         return f"the server evicts no pod that is under several disruption budgets: {some(names)}" if budgets else ""
-    status = budgets[0]["status"]
-    if not is_ready and dig(budgets[0], "spec", "unhealthyPodEvictionPolicy") == "AlwaysAllow":
+    budget, status = budgets[0], budgets[0]["status"]
+    is_lenient = dig(budget, "spec", "unhealthyPodEvictionPolicy") == "AlwaysAllow"
+    if not is_ready and (is_lenient or 0 < status["desiredHealthy"] <= status["currentHealthy"]):
         return ""
-    if not 0 < status["expectedPods"] <= status["desiredHealthy"]:
-        return ""
-    needs = f"it needs {count(status['desiredHealthy'], 'healthy pod')} of {status['expectedPods']}"
-    return f"the disruption budget {names[0]} can never allow an eviction, as {needs}"
+    if failure := sync_failure(budget):
+        return f"the disruption budget {names[0]} has the condition {failure}"
+    if is_counted(budget) and 0 < status["expectedPods"] <= status["desiredHealthy"]:
+        needs = f"it needs {count(status['desiredHealthy'], 'healthy pod')} of {status['expectedPods']}"
+        return f"the disruption budget {names[0]} allows no eviction, as {needs}"
+    return ""
+
+
+def tolerates(pod: Json, node: Json) -> bool:
+    """Return whether the node's taints let the scheduler put the pod there."""
+
+    def matches(toleration: Json, taint: Json) -> bool:
+        is_any_value = toleration.get("operator", "Equal") != "Equal"
+        applies = all(toleration.get(key) in (None, taint[key]) for key in ("key", "effect"))
+        return applies and (is_any_value or toleration.get("value") == taint.get("value"))
+
+    taints = (each for each in mappings(node, "spec", "taints") if each["effect"] != "PreferNoSchedule")
+    return all(any(matches(each, taint) for each in mappings(pod, "spec", "tolerations")) for taint in taints)
 
 
 def why_no_safe_rollout(deployment: Json) -> str:

@@ -14,7 +14,8 @@ from ..engine.context import Context
 from ..nodes.cordon import Nodes
 from ..nodes.drain import Drain
 from ..nodes.kubelet import await_kubelets
-from ..plan.cordon import FIELD_MANAGER
+from ..nodes.maintenance import await_tied_pods
+from ..plan.cordon import FIELD_MANAGER, Maintenance, released
 from ..plan.eviction import DrainRules
 from ..query.targets import describe_absence, find_targets
 from ..readiness.selection import Selection
@@ -32,10 +33,21 @@ def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
         if options["state"] == "drained":
             given = {**options, "pod_selector": ",".join(options["pod_selectors"] or ())}
             Drain(context, nodes, DrainRules(*(given[name] for name in DrainRules._fields))).run()
-        elif not context.journal.failed:
-            nodes.bring_to(options["state"])
+        else:
+            _change_cordon(context, nodes, options["state"])
     report = context.journal.report(FIELD_MANAGER)
     return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+
+
+def _change_cordon(context: Context, nodes: Nodes, state: str) -> None:
+    before = nodes.standings()
+    if not context.journal.failed:
+        nodes.bring_to(state)
+    if nodes.run.holder and context.journal.failed:
+        nodes.clean_up(partial(released, nodes.run))
+    elif nodes.run.holder and state == "restored":
+        for standing in before.values():
+            context.cluster.wait(partial(await_tied_pods, context, nodes, standing))
 
 
 def _nodes(context: Context, options: Json) -> Nodes:
@@ -43,4 +55,4 @@ def _nodes(context: Context, options: Json) -> Nodes:
     found = context.retry("reading nodes", partial(find_targets, context.session, NODES, selection))
     if not found:
         raise InputError(describe_absence(NODES, selection))
-    return Nodes(context, [each.body for each in found])
+    return Nodes(context, [each.body for each in found], Maintenance(**options.get("maintenance", {})))

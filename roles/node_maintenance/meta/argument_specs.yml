@@ -28,7 +28,7 @@ argument_specs:
         type: bool
         default: false
       node_maintenance_timeout:
-        description: Seconds to wait for the API server, the kubelet and the DaemonSet pods after the tasks.
+        description: Seconds to wait for the API server, the kubelet and the node's pods after the tasks.
         type: float
         default: 600
       node_maintenance_at_once:
@@ -40,3 +40,7 @@ argument_specs:
         type: list
         elements: str
         default: []
+      node_maintenance_take_over:
+        description: Go on although another run has marked the node, as after a run on another controller was killed.
+        type: bool
+        default: false

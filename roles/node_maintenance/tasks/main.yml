@@ -9,6 +9,7 @@
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
         name: "{{ _node_maintenance_found }}"
+        _maintenance: "{{ _node_maintenance_run }}"
         pod_selectors: "{{ node_maintenance_drain.pod_selectors | default(omit) }}"
         force: "{{ node_maintenance_drain.force | default(omit) }}"
         delete_emptydir_data: "{{ node_maintenance_drain.delete_emptydir_data | default(omit) }}"
@@ -38,16 +39,28 @@
         - name: Run the handlers that they have notified
           ansible.builtin.meta: flush_handlers
       rescue:
+        - name: Remove this run's mark, so that any controller can run again
+          slipway.k8s.drain:
+            cluster: "{{ node_maintenance_connection }}"
+            name: "{{ _node_maintenance_found }}"
+            _maintenance: "{{ _node_maintenance_run }}"
+            state: cordoned
+            retry_timeout: 10
+          delegate_to: "{{ node_maintenance_delegate }}"
+          become: "{{ node_maintenance_become }}"
+          failed_when: false
+
         - name: Leave the node cordoned
           ansible.builtin.fail:
             msg: >-
               The maintenance tasks have failed, so {{ _node_maintenance_found }} stays cordoned.
-              Mend the cause, and run again with --limit {{ inventory_hostname }}.
+              Fix the cause, and run again with --limit {{ inventory_hostname }}.
 
     - name: Wait for the kubelet, and restore the node
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
         name: "{{ _node_maintenance_found }}"
+        _maintenance: "{{ _node_maintenance_run }}"
         state: restored
         wait_for_kubelet: true
         wait_timeout: "{{ node_maintenance_timeout }}"

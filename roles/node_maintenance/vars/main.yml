@@ -12,6 +12,10 @@ _node_maintenance_matches: >-
 _node_maintenance_down: >-
   {{ _node_maintenance_nodes.resources | slipway.k8s.nodes_down
      | reject('in', node_maintenance_ignore_nodes + _node_maintenance_matches) }}
+_node_maintenance_run:
+  node: "{{ _node_maintenance_nodes.resources | selectattr('metadata.name', 'eq', _node_maintenance_found) | first }}"
+  take_over: "{{ node_maintenance_take_over | bool }}"
+  ignore_nodes: "{{ node_maintenance_ignore_nodes }}"
 _node_maintenance_drain_options:
   - pod_selectors
   - force

@@ -18,6 +18,7 @@ from support.objects import (
     webhook_configuration,
     workload,
 )
+from support.released import install_release
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("nodes")]
 SCRATCH = {"volumes": [{"name": "scratch", "emptyDir": {}}]}
@@ -69,8 +70,6 @@ def test_an_administrators_cordon_stays(site, drain, cluster, was_ours_once):
     drain(wait_timeout=1, fails=True)
     assert actions(drain(state="restored")) == {site.name: "kept"}
     assert site.is_cordoned()
-    eventually(lambda: "Unschedulable" in str(site.pods()))
-    assert "cannot be scheduled" in drain(wait_timeout=1, fails=True)["msg"]
     drain(state="uncordoned")
     assert not site.is_cordoned()
 
@@ -83,27 +82,118 @@ def test_a_failed_drain_keeps_the_cordon_of_an_earlier_task(site, drain):
 
 
 @pytest.mark.parametrize("check", [False, True])
-def test_all_that_blocks_is_named_before_the_cordon(site, drain, proxy, check):
-    apps = [deployment(name, replicas=2) for name in ("twice", "strict", "full", "free")]
-    site.place(*apps, pod("alone"), deployment("scratch", pod_spec=SCRATCH))
-    site.budget("twice", maxUnavailable=1)
-    site.budget("twice", "second", maxUnavailable=1)
+def test_pods_that_would_lose_something_are_named_before_the_cordon(site, drain, proxy, check):
+    site.place(deployment("strict", replicas=2), pod("alone"), deployment("scratch", pod_spec=SCRATCH))
     site.budget("strict", maxUnavailable=0)
-    site.budget("full", minAvailable=2)
 
     result = drain(check=check, fails=True)
 
-    for words in (
-        "`force: true`",
-        "`delete_emptydir_data: true`",
-        f"several disruption budgets: {site.namespace}/second, {site.namespace}/twice",
-        "/strict can never allow an eviction, as it needs 2 healthy pods of 2 (`restart_blocked: true`",
-        "/full can never allow",
-    ):
-        assert words in result["msg"]
-    assert (result["summary"]["failed"], result["changed"], proxy.writes()) == (8, False, [])
-    assert drain(force=True, delete_emptydir_data=True, disable_eviction=True, check=check)["summary"]["deleted"] == 10
-    assert (len(site.pods(site.name)), evictions(proxy)) == (10 if check else 0, [])
+    assert "`force: true`" in result["msg"]
+    assert "`delete_emptydir_data: true`" in result["msg"]
+    assert (result["summary"]["failed"], result["changed"], proxy.writes()) == (2, False, [])
+    assert drain(force=True, delete_emptydir_data=True, disable_eviction=True, check=check)["summary"]["deleted"] == 4
+    assert (len(site.pods(site.name)), evictions(proxy)) == (4 if check else 0, [])
+
+
+def test_budgets_that_an_operator_lifts_after_the_cordon_only_cause_a_warning(site, drain, proxy):
+    site.place(*(deployment(name) for name in ("twice", "strict", "full", "free")))
+    site.budget("twice", maxUnavailable=1)
+    site.budget("twice", "second", maxUnavailable=1)
+    site.budget("strict", maxUnavailable=0)
+    site.budget("full", minAvailable=1)
+
+    plan = drain(check=True)
+    running = in_background(drain)
+    eventually(lambda: len({each.path for each in evictions(proxy) if each.status in (429, 500)}) == 3)
+    for name in ("second", "strict", "full"):
+        site.api.delete("policy/v1", "PodDisruptionBudget", name, site.namespace)
+
+    for result in (plan, running.result()):
+        warnings = "\n".join(result["warnings"])
+        assert f"several disruption budgets: {site.namespace}/second, {site.namespace}/twice" in warnings
+        assert "/strict allows no eviction, as it needs 1 healthy pod of 1 (`restart_blocked: true`" in warnings
+        assert "/full allows no eviction" in warnings
+        assert not re.search("free-|disable_eviction", warnings)
+    assert len(site.ready(site.spare.name)) == 4
+
+
+def test_the_unready_pod_of_a_stuck_rollout_is_evicted(site, drain, edit):
+    site.place(deployment("web"))
+    site.budget("web", minAvailable="100%")
+    site.cordon(site.name)
+    edit(deployment("web"), {"spec": deployment("web", "crashloop")["spec"]})
+    eventually(lambda: [each for each in site.pods(site.spare.name) if each["status"]["phase"] == "Running"])
+
+    result = drain(name=site.spare.name)
+
+    assert (result["summary"]["deleted"], result.get("warnings", [])) == (1, [])
+
+
+def test_a_budget_that_its_controller_cannot_count_is_quoted(site, drain):
+    site.place(deployment("web"), workload("DaemonSet", "agent"))
+    spec = {"selector": {}, "maxUnavailable": 1}
+    budget = site.api.create(manifest("policy/v1", "PodDisruptionBudget", "all", namespace=site.namespace, spec=spec))
+    eventually(lambda: "SyncFailed" in str(site.api.get(budget["apiVersion"], budget["kind"], "all", site.namespace)))
+
+    result = drain(wait_timeout=0, retry_timeout=1, fails=True)
+
+    for text in (result["msg"], result["warnings"][0]):
+        assert re.search("/all has the condition SyncFailed: .*daemonsets", text)
+    assert not site.is_cordoned()
+
+
+@pytest.mark.parametrize("is_tolerated", [False, True])
+def test_successors_are_awaited_only_if_another_node_is_schedulable(site, drain, cluster, request, is_tolerated):
+    tolerations = [{"key": "role", "value": "control" if is_tolerated else "other"}]
+    site.place(
+        deployment("web", pod_spec={"tolerations": tolerations, "nodeSelector": {"kubernetes.io/hostname": site.name}})
+    )
+    request.addfinalizer(lambda: site.cordon(cluster.node.name, None))
+    site.cordon(cluster.node.name)
+    taint = {"key": "role", "value": "control", "effect": "NoSchedule"}
+    site.api.patch("v1", "Node", site.spare.name, None, {"spec": {"taints": [taint]}})
+
+    result = drain(wait_timeout=1 if is_tolerated else 20, fails=is_tolerated)
+
+    assert ("No other node is schedulable" in str(result.get("warnings"))) != is_tolerated
+
+
+@pytest.mark.parametrize("is_unbroken", [True, False])
+def test_stored_counts_hold_only_while_our_cordon_has_stood(site, drain, is_unbroken):
+    site.place(deployment("web", replicas=3))
+    awaited = [["apps", "Deployment", site.namespace, "web", 1], ["example.org", "Gone", site.namespace, "old", 1]]
+    stored = json.dumps({"format": 1, "cordon": "provisional", "awaited": awaited})
+    change = {"metadata": {"annotations": {"slipway.k8s/drain": stored}}, "spec": {"unschedulable": True}}
+    site.api.patch("v1", "Node", site.name, None, change, manager="slipway-drain")
+    if not is_unbroken:
+        site.cordon(site.name, None)
+        site.cordon(site.name)
+    site.cordon(site.spare.name)
+
+    message = drain(wait_timeout=1, fails=True)["msg"]
+
+    assert "web has 0 of 3 ready pods" in message
+    assert ("old has 0 of 1 ready pod" in message) == is_unbroken
+
+
+@pytest.mark.parametrize("is_cordoned", [True, False])
+def test_a_drain_that_fails_in_an_outage_says_whether_its_cordon_is_left(site, drain, proxy, is_cordoned):
+    site.place(deployment("web"))
+
+    def has_begun():
+        return evictions(proxy) if is_cordoned else any(each.path.endswith("/pods") for each in proxy.requests)
+
+    proxy.intercept(lambda _request: Gateway(503, "down") if has_begun() else None)
+
+    message = drain(wait_timeout=0, retry_timeout=0.3, fails=True)["msg"]
+
+    assert (f"{site.name} is still cordoned" in message, site.is_cordoned()) == (is_cordoned, is_cordoned)
+
+
+def test_only_one_eviction_in_a_namespace_is_tried_out_first(site, drain, proxy):
+    site.place(deployment("web", replicas=3))
+    drain()
+    assert sum(each.path.endswith("/eviction") for each in proxy.requests) == 4
 
 
 def test_a_finished_pod_blocks_nothing(site, drain):
@@ -242,7 +332,8 @@ def test_a_blocked_deployment_is_rolled_only_if_it_keeps_its_pod_meanwhile(site,
     single = deployment("single", strategy={"type": "Recreate"})
     site.place(single)
     site.budget("single", minAvailable=1)
-    assert "its strategy is Recreate" in drain(restart_blocked=True, fails=True)["msg"]
+    assert "its strategy is Recreate" in drain(restart_blocked=True, wait_timeout=0, fails=True)["msg"]
+    proxy.clear()
     edit(single, {"spec": {"strategy": {"type": "RollingUpdate"}}})
 
     plan, result = (drain(restart_blocked=True, check=check) for check in (True, False))
@@ -264,9 +355,10 @@ def test_a_webhook_that_says_later_is_asked_again_and_one_that_says_no_blocks(si
     with Webhook(cluster, review) as webhook:
         webhook.start()
         site.api.create(webhook_configuration(webhook, site.namespace, ["pods/eviction"], ["CREATE"]))
-        eventually(lambda: drain(check=True, fails=None)["failed"])
+        eventually(lambda: "not now" in str(drain(check=True).get("warnings")))
         assert "not now" in drain(fails=True)["msg"]
-        assert proxy.writes() == []
+        assert not site.is_cordoned()
+        proxy.clear()
         answers[:] = [429, None]
         proxy.fail(Gateway(429, "Too many requests"), path_contains="/eviction", times=1)
         drain()
@@ -329,9 +421,13 @@ def test_selected_nodes_are_all_cordoned_before_a_pod_goes(site, proxy):
     assert [each.method for each in proxy.writes() if each.status != 409][:3] == ["PATCH", "PATCH", "POST"]
 
 
-def test_a_rerun_finishes_what_a_killed_run_began(site, drain, playbook):
+@pytest.mark.parametrize("release", [None, "1.2.0"])
+def test_a_rerun_finishes_what_a_killed_run_began(site, drain, playbook, tmp_path, release):
     site.place(deployment("web"))
     site.cordon(site.spare.name)
+    if release:
+        install_release(release, tmp_path / "old")
+        playbook.environment["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path / "old")
     process = playbook.start(playbook.write_play([{"slipway.k8s.drain": {"name": site.name}}]))
     eventually(lambda: not site.pods(site.name))
     process.kill()

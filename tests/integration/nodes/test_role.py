@@ -1,16 +1,19 @@
 """The role `node_maintenance`, where it must refuse or stop. The molecule scenario has its whole course."""
 
+import datetime
 import re
 import sys
+import threading
 
 import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from sandbox import STATE_ANNOTATION, eventually
+from sandbox import STATE_ANNOTATION, After, eventually
 from support.engine import in_background
-from support.objects import deployment, workload
+from support.objects import deployment, unique, workload
 from support.paths import ROOT
+from support.playbook import Playbook
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("nodes")]
 
@@ -28,6 +31,41 @@ def maintain(site, playbook):
     return run
 
 
+@pytest.fixture
+def start(tmp_path, request):
+    """Starts the role for one node, in a playbook of its own, and returns that and its process."""
+
+    def start(node, proxy, tasks=({"ansible.builtin.debug": None},), **variables):
+        playbook = Playbook(tmp_path / unique(), KUBECONFIG=proxy.kubeconfig)
+        playbook.write("maintain.yml", list(tasks))
+        variables = {f"node_maintenance_{name}": value for name, value in variables.items()}
+        role = {"role": "slipway.k8s.node_maintenance", "node_maintenance_tasks": "maintain.yml", **variables}
+        process = playbook.start(playbook.write_play([], roles=[{**role, "node_maintenance_node": node}]))
+        request.addfinalizer(process.kill)
+        return playbook, process
+
+    return start
+
+
+def finish(run, fails=False):
+    return run[0].finish(run[1], fails=fails)
+
+
+def renew_leases_at_once(site, proxy):
+    """A kubelet takes many seconds to renew its lease twice."""
+
+    def renew(request):
+        if "/kube-node-lease/" in request.path:
+            now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            site.api.request("PATCH", request.path, {"spec": {"renewTime": now}}, "application/merge-patch+json")
+
+    proxy.intercept(renew)
+
+
+def stored(site, name):
+    return site.api.get("v1", "Node", name)["metadata"].get("annotations", {}).get("slipway.k8s/drain", "")
+
+
 def with_address(site, name, address):
     status = {"status": {"addresses": [{"type": "InternalIP", "address": address}]}}
     site.api.request("PATCH", f"/api/v1/nodes/{name}/status", status, "application/merge-patch+json")
@@ -43,6 +81,7 @@ def test_failed_tasks_leave_the_node_cordoned_and_hold_back_the_others(site, mai
 
     assert "run again with --limit first" in maintain(hosts, tasks=[{"ansible.builtin.fail": None}]).last["msg"]
     assert (site.is_cordoned(), site.is_cordoned(site.spare.name)) == (True, False)
+    assert "holder" not in stored(site, site.name)
 
     outcome = maintain({site.spare.name: {}})
     assert f"still cordoned by an earlier drain: {site.name}." in outcome.last["msg"]
@@ -78,6 +117,88 @@ def test_a_node_whose_daemon_is_not_ready_stays_cordoned(site, drain, proxy):
     site.api.patch("v1", "Pod", name, site.namespace, {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
     running.result()
     assert not site.is_cordoned()
+
+
+def test_of_two_runs_that_start_together_one_stops(site, start, proxy):
+    before, after, seen = threading.Barrier(2), threading.Barrier(2), set()
+
+    def cordon_together(request):
+        if request.is_write and request.path not in seen:
+            seen.add(request.path)
+            before.wait(60)
+            return After(lambda _request: after.wait(60))
+        return None
+
+    proxy.intercept(cordon_together)
+    runs = [start(name, proxy, [{"ansible.builtin.fail": None}]) for name in (site.name, site.spare.name)]
+
+    stopped, went_on = sorted(finish(each, fails=True).last["msg"] for each in runs)
+
+    assert "another run has cordoned it" in stopped
+    assert "The maintenance tasks have failed" in went_on
+    assert site.is_cordoned() != site.is_cordoned(site.spare.name)
+
+
+@pytest.mark.versions
+def test_a_second_run_leaves_the_node_to_the_first_until_that_is_killed(site, start, proxy, tmp_path):
+    renew_leases_at_once(site, proxy)
+    done = tmp_path / "done"
+    _playbook, first = start(site.name, proxy, [{"ansible.builtin.wait_for": {"path": str(done), "timeout": 120}}])
+    eventually(lambda: '"own"' in stored(site, site.name))
+
+    assert "another run of node_maintenance is working on it" in finish(start(site.name, proxy), fails=True).last["msg"]
+    assert f"process {first.pid}" in stored(site, site.name)
+
+    first.kill()
+    done.touch()
+    first.communicate()
+    finish(start(site.name, proxy))
+    assert (site.is_cordoned(), stored(site, site.name)) == (False, "")
+
+
+@pytest.mark.exhaustive
+def test_the_mark_of_another_controller_yields_to_the_user(site, start, drain, proxy):
+    renew_leases_at_once(site, proxy)
+    mark = '{"format": 1, "cordon": "own", "awaited": [], "holder": "elsewhere, process 99999999"}'
+    change = {"metadata": {"annotations": {"slipway.k8s/drain": mark}}, "spec": {"unschedulable": True}}
+    site.api.patch("v1", "Node", site.name, None, change, manager="slipway-drain")
+    assert "node_maintenance_take_over" in finish(start(site.name, proxy), fails=True).last["msg"]
+    finish(start(site.name, proxy, take_over=True))
+
+    site.api.patch("v1", "Node", site.name, None, change, manager="slipway-drain")
+    drain(state="restored")
+    assert (site.is_cordoned(), stored(site, site.name)) == (False, "")
+
+
+def test_the_role_waits_for_the_pods_that_are_tied_to_the_node_and_for_no_others(site, start, proxy, edit):
+    tied = deployment("tied", pod_spec={"nodeSelector": {"kubernetes.io/hostname": site.name}})
+    site.place(deployment("free"), tied)
+    renew_leases_at_once(site, proxy)
+    for name in ("free", "tied"):
+        # Unlike the Deployment's, a change of the ReplicaSet's template reaches only the successors.
+        edit(deployment(name), {"spec": {"paused": True}})
+        [replica_set] = site.api.list("apps/v1", "ReplicaSet", site.namespace, labelSelector=f"app={name}")
+        slow = {"spec": {"template": {"metadata": {"annotations": {STATE_ANNOTATION: "unready"}}}}}
+        site.api.patch("apps/v1", "ReplicaSet", replica_set["metadata"]["name"], site.namespace, slow)
+    run = start(site.name, proxy, drain={"wait_for_replacements": False}, timeout=60)
+    eventually(lambda: site.pods(site.spare.name, "free"))
+    [successor] = eventually(lambda: [each for each in site.pods(site.name, "tied") if "unready" in str(each)])
+
+    proxy.clear()
+    eventually(lambda: sum(each.path.endswith("/deployments/tied") for each in proxy.requests) > 1)
+    assert run[1].poll() is None
+    edit({**successor, "apiVersion": "v1", "kind": "Pod"}, {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
+    finish(run)
+
+
+@pytest.mark.exhaustive
+def test_the_role_waits_for_a_pod_that_selectors_left_on_the_node(site, start, proxy):
+    site.place(deployment("left"))
+    renew_leases_at_once(site, proxy)
+    restart = {"kind": "Pod", "namespace": site.namespace, "name": site.pods()[0]["metadata"]["name"]}
+    restart = {"slipway.k8s.patch": {**restart, "annotations": {STATE_ANNOTATION: "unready"}}}
+    run = start(site.name, proxy, [restart], drain={"pod_selectors": ["app=none"]}, timeout=3)
+    assert "left has 0 of 1 ready pod" in finish(run, fails=True).last["msg"]
 
 
 def test_the_examples_of_the_manual(site, playbook):

@@ -1,0 +1,56 @@
+"""What the role node_maintenance adds to a drain, so that only its own nodes are out of service."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..common.errors import SlipwayError, TransientError
+from ..common.objects import Json, identity_of
+from ..common.text import some
+from ..engine.context import Context
+from ..engine.scheduler import Step
+from ..plan.cordon import Standing, standing_of
+from ..readiness.verdict import holds
+from .cordon import Nodes
+from .workloads import Workloads
+
+# How long a run waits for one that started at the same moment to take its cordon back.
+_GIVE_WAY_SECONDS = 15
+
+
+def refuse_other_nodes_down(context: Context, nodes: Nodes) -> None:
+    """Look at the other nodes after the cordon, when at least one of two runs must see the other."""
+    run = nodes.run
+
+    def demand() -> None:
+        down = {}
+        for node in context.retry("reading the other nodes", nodes.others):
+            if (name := identity_of(node).name) not in run.ignore_nodes:
+                standing = standing_of(node)
+                if standing.holder != run.holder and (standing.holder or standing.is_ours or not holds(node, "Ready")):
+                    down[name] = standing
+        if down:
+            # If two runs see each other, the one whose name sorts last gives way.
+            may_give_way = all(each.holder > run.holder for each in down.values())
+            message = (
+                f"Another node is not Ready, or another run has cordoned it: {some(list(down))}. No pod was moved."
+            )
+            raise (TransientError if may_give_way else SlipwayError)(message)
+
+    _wait(context, Step("another run to give way", demand, timeout=_GIVE_WAY_SECONDS))
+
+
+def await_tied_pods(context: Context, nodes: Nodes, before: Standing) -> None:
+    """After the uncordon, wait for the node's workloads whose missing pods have found no other node."""
+
+    def is_tied(unready: list[Json]) -> bool:
+        return not unready or any(pod["spec"].get("nodeName") in (None, *nodes.names) for pod in unready)
+
+    demand = partial(Workloads(context).demand_ready, dict(before.awaited), is_tied)
+    _wait(context, Step("the pods that are tied to the node", demand, timeout=context.policy.wait_timeout))
+
+
+def _wait(context: Context, step: Step) -> None:
+    context.run_steps({}, [step])
+    if step.error:
+        context.journal.problems.append(str(step.error))
