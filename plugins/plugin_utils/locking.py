@@ -72,6 +72,9 @@ class Locker:
         locked.pin(entry)
         # What has just been resolved need not be fetched again, for this host or a later one.
         self._once("content", locked, partial(self._verify, addon, locked, cache) if is_old else lambda: None)
+        # Another host may have resolved it, into another cache.
+        if not self._check and cache.get(entry["checksum"]) is None:
+            self._verify(addon, locked, cache)
         is_listed = requirement.has_versions
         newest = self._once("newest", requirement, partial(self._newest, addon, requirement)) if is_listed else ["", ""]
         change = "" if entry == earlier else "updated" if earlier else "added"
@@ -93,8 +96,9 @@ class Locker:
 
     def _resolve(self, addon: Json, requirement: Requirement, cache: Cache) -> Json:
         name, checksum = str(requirement), requirement.option["checksum"]
-        cached = checksum and cache.get(checksum)
-        data, tag = Pulled(cached, requirement.asked.get("asked", "")) if cached else self._fetch(addon, requirement)
+        # Only the repository can say whether an archive is of the version that is asked for.
+        cached = checksum and not requirement.has_versions and cache.get(checksum)
+        data, tag = Pulled(cached) if cached else self._fetch(addon, requirement)
         entry = dict(requirement.asked)
         if requirement.is_chart:
             version = info_of(unpack(data, name), name)["version"]

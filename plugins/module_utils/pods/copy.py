@@ -72,7 +72,8 @@ class Copy(NamedTuple):
         due = changes(placed, present, self.mode, root)
         if due and not self.check:
             source = partial(pack, due, read if "." in placed else lambda _name: read("."))
-            self.shell([scripts.RECEIVE, scripts.as_argument(root)], source, list)
+            umask = 0o777 & ~due["."].mode if "." in due else 0o22
+            self.shell([scripts.RECEIVE, scripts.as_argument(root.rstrip("/") or "/"), f"{umask:o}"], source, list)
         return Copied(tree, _top(root, placed), bool(due))
 
     def _is_directory(self, name: str, present: Tree) -> bool:
@@ -96,7 +97,7 @@ class Copy(NamedTuple):
         base = posixpath.basename(src)
         if tree["."].kind == DIRECTORY:
             return self.dest if base in ("", ".", "..") else posixpath.join(self.dest, base), tree
-        if not (is_into_directory or self.dest.endswith("/")):
+        if not (is_into_directory or posixpath.basename(self.dest) in ("", ".", "..")):
             root, name = posixpath.split(self.dest)
             return root or ".", {name: tree["."]}
         if not base:

@@ -145,7 +145,7 @@ def _save(source: IO[bytes], mode: int, stage: str | None) -> Entry:
 
 
 def put_in_place(root: Path, due: Tree, stage: str) -> None:
-    root.mkdir(parents=True, exist_ok=True)
+    root.mkdir(due["."].mode if "." in due else 0o777, parents=True, exist_ok=True)
     last_use = {entry.content: name for name, entry in due.items() if entry.kind == FILE}
     for name, entry in due.items():
         place = root / name

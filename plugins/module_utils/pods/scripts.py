@@ -29,11 +29,12 @@ describe() {{
 describe "$1" .
 while IFS= read -r name; do describe "$1/$name" "$name"; done
 """
-# Reads what `pack` writes. Files are verified in staging directories beside their targets, and then renamed.
+# Makes the directory $1 with the umask $2, and reads what `pack` writes.
+# Files are verified in staging directories beside their targets, and then renamed.
 # If an attempt that was cut off still has such a directory, this one ends without its mark, and so is repeated.
 # Modes of directories are set by umask, since chmod would clear an inherited setgid bit.
 RECEIVE = rf"""{_COMMON}
-mkdir -p "$1"; cd "$1"; shift; umask 77
+mkdir -p "${{1%/*}}/"; (umask $2; mkdir -p "$1"); cd "$1"; shift 2; umask 77
 trap 'rm -rf "$@"' EXIT; trap 'exit 1' HUP PIPE TERM
 while IFS= read -r stage && [ -n "$stage" ]; do
   [ ! -e "$stage" ] || exit 0

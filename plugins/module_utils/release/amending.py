@@ -95,8 +95,14 @@ def with_arrived_apis(renderer: Renderer, render: SavedRender) -> SavedRender:
         )
         return render
     known = {identity_of(each.body) for each in render.objects}
-    new = [each._replace(body=as_helm_stores(each.body)) for key, each in first.items() if key in second.keys() - known]
-    return replace(render, objects=[*render.objects, *new], missing_apis=missing)
+    new = {key: each for key, each in first.items() if key in second and key not in known}
+    # A generated value may have to agree with one in the saved objects, as a password does.
+    if generated := [key for key, each in new.items() if each.body != second[key].body]:
+        advice = "set `refresh: true` under `helm` for one run"
+        renderer.context.warn(f"A new API brings {some(generated)} with generated values; to add that, {advice}")
+        return render
+    added = [each._replace(body=as_helm_stores(each.body)) for each in new.values()]
+    return replace(render, objects=[*render.objects, *added], missing_apis=missing)
 
 
 def _warn_of_what_cannot_follow(renderer: Renderer, render: SavedRender, now: Mapping[Identity, Json]) -> None:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support.engine import actions
-from support.objects import CustomKind, config_map
+from support.objects import CustomKind, config_map, secret
 from support.releases import hook, hooks_of, never_the_same, one_helm, only_if
 
 pytestmark = one_helm
@@ -46,6 +46,16 @@ def test_an_api_that_brings_no_object_is_no_change(engine, release, app, kind):
     release.apply(helm=app({"off": True}))
     engine.apply(kind.definition, wait=True)
     assert not release.apply(helm=app({"off": True}))["changed"]
+
+
+def test_an_object_with_a_generated_value_waits_for_a_refresh(engine, release, app, kind):
+    scrape = secret("scrape", {"password": "{{ randAlphaNum 24 }}"})
+    app.write("templates/scrape.yaml", only_if(f'.Capabilities.APIVersions.Has "{kind.api_version}"', scrape))
+    release.apply(helm=app())
+    engine.apply(kind.definition, wait=True)
+    result = release.apply(helm=app())
+    assert (result["changed"], "Secret scrape with generated values" in result["warnings"][0]) == (False, True)
+    assert changes(release.apply(helm=app(refresh=True)))["scrape"] == "created"
 
 
 def test_a_chart_that_cannot_be_rendered_gives_a_warning(engine, release, app, kind, monkeypatch, tmp_path):

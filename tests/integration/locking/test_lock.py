@@ -105,8 +105,8 @@ def test_the_lock_has_the_tag_that_was_pulled(helm, publish, tmp_path):
     assert row["entry"]["version"] == "1.4.5"
 
 
-def locker(tmp_path, *addons, answers=None):
-    given = {"addons": list(addons), "lock": str(tmp_path / "lock"), "cache": str(tmp_path / "cache")}
+def locker(tmp_path, *addons, answers=None, cache=None):
+    given = {"addons": list(addons), "lock": str(tmp_path / "lock"), "cache": str(cache or tmp_path / "cache")}
     options = {**check_addons(given), "update": []}
     return partial(
         Locker(options, None, Feedback(), {} if answers is None else answers, check=False).run, options["addons"]
@@ -136,6 +136,30 @@ def test_a_reply_with_no_objects_is_not_locked(web, tmp_path, reply):
     with pytest.raises(InputError, match=f"add-on a: {web.url}/a"):
         lock_directly(tmp_path, {"name": "a", "src": web.serve("/a", answer(reply))})
     assert not (tmp_path / "lock").exists()
+
+
+@one_helm
+def test_a_cached_checksum_does_not_pass_for_another_version(publish, shop, tmp_path):
+    checksum = checksum_of(publish("1.0.0").read_bytes())
+    publish("2.0.0")
+    lock_directly(tmp_path, {"name": "shop", "helm": shop("1.0.0", checksum=checksum)})
+    with pytest.raises(InputError, match="the checksum is"):
+        lock_directly(tmp_path, {"name": "shop", "helm": shop("2.0.0", checksum=checksum)})
+
+
+def test_each_host_gets_its_cache_filled(web, tmp_path):
+    answers, src = {}, web.serve("/a", answer(json.dumps(config_map("a"))))
+    for cache in (tmp_path / "one", tmp_path / "two"):
+        lock_directly(tmp_path, {"name": "a", "src": src}, answers=answers, cache=cache)
+        assert len(list(cache.iterdir())) == 1
+
+
+def test_a_tag_with_a_build_can_be_pulled_again(helm, publish, tmp_path):
+    with Registry() as registry:
+        helm.run("push", publish("3.0.0+b1"), registry.url, "--plain-http")
+        shop = {"name": "shop", "helm": {"chart": f"{registry.url}/shop:3.0.0_b1", "plain_http": True}}
+        rows = [lock_directly(tmp_path, shop, cache=tmp_path / name)[0] for name in ("one", "two")]
+    assert [row["change"] for row in rows] == ["added", ""]
 
 
 def test_a_server_that_is_down_is_waited_for_once(web, tmp_path):

@@ -101,6 +101,16 @@ def test_a_file_goes_into_a_directory_and_keeps_the_mode_and_owner_that_it_finds
     assert contents(tmp_path / "in") == {"a": (b"new", 0o600)}
 
 
+def test_a_private_directory_stays_private(box, sh, tmp_path):
+    (tmp_path / "private").mkdir(0o700)
+    (tmp_path / "private/key").write_text("key")
+    box.copy(src=str(tmp_path / "private"), dest="new/")
+    box.copy(src=str(tmp_path / "private/key"), dest="other/.")
+    box.copy(src="new/private", dest=str(tmp_path / "back"), direction="from_pod")
+    assert sh("stat -c %a new new/private; ls other").split() == ["755", "700", "key"]
+    assert (tmp_path / "back/private").stat().st_mode & 0o777 == 0o700
+
+
 def test_a_mounted_config_map_can_be_fetched(engine, start, tmp_path):
     engine.apply(config_map("settings"))
     mount = {"volumeMounts": [{"name": "settings", "mountPath": "/settings"}]}

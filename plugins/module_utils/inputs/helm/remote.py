@@ -35,8 +35,8 @@ class Remote(NamedTuple):
         if origin is Origin.REGISTRY and chart:
             url, chart = f"{url}/{chart}", ""
         version, tagged = helm["version"], _TAG.fullmatch(url)
-        if tagged and not version and exact_version(tagged[2].replace("_", "+")):
-            url, version = tagged[1], tagged[2].replace("_", "+")
+        if tagged and exact_version(tag := tagged[2].replace("_", "+")) and (version or tag) == tag:
+            url, version = tagged[1], tag
         login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
         if helm["username"]:
             login = (helm["username"], helm["password"] or "")
