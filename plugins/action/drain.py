@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing
 import os
 import socket
+from pathlib import Path
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -13,6 +15,8 @@ from ..module_utils.plan.cordon import standing_of
 from ..plugin_utils.arguments import check_drain
 from ..plugin_utils.controller_files import ControllerFiles
 from ..plugin_utils.engine_action import EngineAction
+
+_STARTED = ", started at tick "
 
 
 class ActionModule(EngineAction):
@@ -29,18 +33,41 @@ class ActionModule(EngineAction):
 
 def _maintenance(role: Json) -> Json:
     """Name this run by its ansible-playbook process, and find out whether the run that marked the node has ended."""
-    prefix = f"{socket.gethostname()}, process "
-    playbook = multiprocessing.parent_process() or multiprocessing.current_process()
+    prefix = f"{_process_space()}, process "
+    playbook = (multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0
     earlier = standing_of(role["node"]).holder
-    process = earlier.removeprefix(prefix)
-    has_ended = boolean(role["take_over"]) or (process.isdecimal() and not _is_running(int(process)))
-    replaces = earlier if has_ended else ""
-    return {"holder": f"{prefix}{playbook.pid}", "replaces": replaces, "ignore_nodes": role["ignore_nodes"]}
+    process, _, start = earlier.removeprefix(prefix).partition(_STARTED)
+    has_ended = boolean(role["take_over"]) or (process.isdecimal() and not _is_running(int(process), start))
+    return {
+        "holder": f"{prefix}{playbook}{_STARTED}{_start_of(playbook)}".removesuffix(_STARTED),
+        "replaces": earlier if has_ended else "",
+        "ignore_nodes": role["ignore_nodes"],
+        "wait_for_pods": boolean(role["wait_for_pods"]),
+        "awaited": role["awaited"],
+    }
 
 
-def _is_running(process: int) -> bool:
+def _process_space() -> str:
+    """Say where this process's id is valid. Containers and machines may share a host name."""
+    parts = [socket.gethostname()]
+    with contextlib.suppress(OSError):
+        parts.append(f"boot {Path('/proc/sys/kernel/random/boot_id').read_text().strip()}")
+    with contextlib.suppress(OSError):
+        parts.append(f"namespace {Path('/proc/self/ns/pid').stat().st_ino}")
+    return ", ".join(parts)
+
+
+def _start_of(process: int) -> str:
+    """Return the clock tick at which the process started, or nothing if the system does not say."""
+    try:
+        return Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[19].decode()
+    except (OSError, IndexError):
+        return ""
+
+
+def _is_running(process: int, start: str) -> bool:
     try:
         os.getpgid(process)
     except (OSError, OverflowError) as error:
         return isinstance(error, PermissionError)
-    return True
+    return not start or _start_of(process) in ("", start)

@@ -10,7 +10,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, identity_of
 from ..common.resources import NODES
 from ..engine.context import Context, step_for
-from ..plan.cordon import Cordon, Maintenance, Standing, after, patch_to, standing_of
+from ..plan.cordon import Cordon, Maintenance, Standing, patch_to, standing_of
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action
@@ -44,10 +44,9 @@ class Nodes:
     def others(self) -> list[Json]:
         return [each for each in self._context.cluster.items(NODES, "", {}) if identity_of(each).name not in self.names]
 
-    def bring_to(self, state: str) -> None:
-        self.change(partial(after, state, self.run))
+    def note_foreign_cordons(self) -> None:
         for target, standing in self.standings().items():
-            if state == "restored" and standing.cordon is Cordon.FOREIGN:
+            if standing.cordon is Cordon.FOREIGN and not self._context.journal[target].error:
                 self._context.journal.conclude(target, Action.KEPT, "someone else has cordoned it")
 
     def change(self, change: Change) -> None:

@@ -47,7 +47,9 @@ class Drain:
         self._counts: dict[Identity, int] = {}
         self._awaited: dict[Identity, int] = {}
         for standing in nodes.standings().values():
-            self._count(standing.awaited)
+            if standing.is_ours or nodes.run.wait_for_pods:
+                self._count(standing.awaited)
+        self._has_disturbed = bool(self._counts)
 
     def _count(self, counts: Mapping[Identity, int]) -> None:
         for workload, ready in counts.items():
@@ -74,6 +76,7 @@ class Drain:
             if self._nodes.run.holder and is_first_round and not self._journal.failed:
                 self._context.cluster.wait(partial(refuse_other_nodes_down, self._context, self._nodes))
             if not self._journal.failed:
+                self._has_disturbed = True
                 self._carry_out(moves)
             if self._journal.failed:
                 return
@@ -188,7 +191,7 @@ class Drain:
             return [{}]
         return [each for each in others if holds(each, "Ready") and not each["spec"].get("unschedulable")]
 
-    def _can_move(self, successors: list[Json]) -> bool:
+    def _can_move(self, successors: list[Json], _lacks_pods: bool) -> bool:
         """Return whether the successors have nodes already, or may get one. If not, warn that none is awaited."""
         unplaced = [each for each in successors if not each["spec"].get("nodeName")]
         if successors and not unplaced:
@@ -221,7 +224,7 @@ class Drain:
                 self._journal.fail(target, SlipwayError("someone has uncordoned it during the drain"))
 
     def _give_up(self) -> None:
-        self._nodes.clean_up(partial(once_failed, self._nodes.run))
+        self._nodes.clean_up(partial(once_failed, self._nodes.run, self._has_disturbed))
         for target, standing in self._nodes.standings().items():
             history = self._journal[target]
             if standing.cordon is Cordon.NONE and history.writes and not history.error:

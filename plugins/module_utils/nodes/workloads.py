@@ -24,8 +24,8 @@ _SCALED = {
     )
 }
 DEPLOYMENTS = _SCALED["apps", "Deployment"]
-# Says from the unready pods of a workload whether it is worth waiting for.
-IsAwaited = Callable[[list[Json]], bool]
+# Says whether a workload is worth waiting for, from its unready pods and whether it is known to want more pods.
+IsAwaited = Callable[[list[Json], bool], bool]
 
 
 class Workloads:
@@ -61,7 +61,7 @@ class Workloads:
             ready, wanted = len(pods) - len(unready), before if replicas is None else min(before, replicas)
             newest = max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
             cause = f"{identity_of(newest)}: {obstacle(newest).text}" if newest else "no successor has been created"
-            is_short = ready < wanted and is_awaited(unready)
+            is_short = ready < wanted and is_awaited(unready, len(pods) < (replicas or 0))
             yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {cause}" if is_short else ""
 
     def _look(self, workload: Identity) -> tuple[list[Json], int | None]:

@@ -15,7 +15,7 @@ from ..nodes.cordon import Nodes
 from ..nodes.drain import Drain
 from ..nodes.kubelet import await_kubelets
 from ..nodes.maintenance import await_tied_pods
-from ..plan.cordon import FIELD_MANAGER, Maintenance, released
+from ..plan.cordon import FIELD_MANAGER, Maintenance, after, once_back, released, rows_of
 from ..plan.eviction import DrainRules
 from ..query.targets import describe_absence, find_targets
 from ..readiness.selection import Selection
@@ -36,18 +36,22 @@ def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
         else:
             _change_cordon(context, nodes, options["state"])
     report = context.journal.report(FIELD_MANAGER)
-    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+    result = build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+    if nodes.run.holder:
+        result["awaited"] = [row for each in nodes.standings().values() for row in rows_of(each.awaited)]
+    return result
 
 
 def _change_cordon(context: Context, nodes: Nodes, state: str) -> None:
-    before = nodes.standings()
     if not context.journal.failed:
-        nodes.bring_to(state)
-    if nodes.run.holder and context.journal.failed:
-        nodes.clean_up(partial(released, nodes.run))
-    elif nodes.run.holder and state == "restored":
-        for standing in before.values():
+        nodes.change(partial(after, state, nodes.run))
+    for standing in nodes.standings().values():
+        if nodes.run.holder and standing.holder and not context.journal.failed:
             context.cluster.wait(partial(await_tied_pods, context, nodes, standing))
+    if nodes.run.holder and any(each.holder for each in nodes.standings().values()):
+        nodes.clean_up(partial(released if context.journal.failed else once_back, nodes.run))
+    if state == "restored":
+        nodes.note_foreign_cordons()
 
 
 def _nodes(context: Context, options: Json) -> Nodes:

@@ -9,3 +9,4 @@ node_maintenance_timeout: 600
 node_maintenance_at_once: 1
 node_maintenance_ignore_nodes: []
 node_maintenance_take_over: false
+node_maintenance_wait_for_pods: true

@@ -44,3 +44,7 @@ argument_specs:
         description: Go on although another run has marked the node, as after a run on another controller was killed.
         type: bool
         default: false
+      node_maintenance_wait_for_pods:
+        description: Wait until the pods that are tied to the node are ready again, before the next host is taken.
+        type: bool
+        default: true

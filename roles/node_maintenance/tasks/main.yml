@@ -43,7 +43,7 @@
           slipway.k8s.drain:
             cluster: "{{ node_maintenance_connection }}"
             name: "{{ _node_maintenance_found }}"
-            _maintenance: "{{ _node_maintenance_run }}"
+            _maintenance: "{{ _node_maintenance_run | combine({'awaited': _node_maintenance_drained.awaited}) }}"
             state: cordoned
             retry_timeout: 10
           delegate_to: "{{ node_maintenance_delegate }}"
@@ -60,7 +60,7 @@
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
         name: "{{ _node_maintenance_found }}"
-        _maintenance: "{{ _node_maintenance_run }}"
+        _maintenance: "{{ _node_maintenance_run | combine({'awaited': _node_maintenance_drained.awaited}) }}"
         state: restored
         wait_for_kubelet: true
         wait_timeout: "{{ node_maintenance_timeout }}"

@@ -16,6 +16,8 @@ _node_maintenance_run:
   node: "{{ _node_maintenance_nodes.resources | selectattr('metadata.name', 'eq', _node_maintenance_found) | first }}"
   take_over: "{{ node_maintenance_take_over | bool }}"
   ignore_nodes: "{{ node_maintenance_ignore_nodes }}"
+  wait_for_pods: "{{ node_maintenance_wait_for_pods | bool }}"
+  awaited: []
 _node_maintenance_drain_options:
   - pod_selectors
   - force

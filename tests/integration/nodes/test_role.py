@@ -1,6 +1,8 @@
 """The role `node_maintenance`, where it must refuse or stop. The molecule scenario has its whole course."""
 
 import datetime
+import json
+import os
 import re
 import sys
 import threading
@@ -8,10 +10,12 @@ import threading
 import pytest
 import yaml
 
+from ansible_collections.slipway.k8s.plugins.action.drain import _maintenance
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks import drain as drain_task
 from sandbox import STATE_ANNOTATION, After, eventually
 from support.engine import in_background
-from support.objects import deployment, unique, workload
+from support.objects import deployment, pod, unique, workload
 from support.paths import ROOT
 from support.playbook import Playbook
 
@@ -187,6 +191,7 @@ def test_the_role_waits_for_the_pods_that_are_tied_to_the_node_and_for_no_others
     proxy.clear()
     eventually(lambda: sum(each.path.endswith("/deployments/tied") for each in proxy.requests) > 1)
     assert run[1].poll() is None
+    assert "holder" in stored(site, site.name)
     edit({**successor, "apiVersion": "v1", "kind": "Pod"}, {"metadata": {"annotations": {STATE_ANNOTATION: "ready"}}})
     finish(run)
 
@@ -199,6 +204,92 @@ def test_the_role_waits_for_a_pod_that_selectors_left_on_the_node(site, start, p
     restart = {"slipway.k8s.patch": {**restart, "annotations": {STATE_ANNOTATION: "unready"}}}
     run = start(site.name, proxy, [restart], drain={"pod_selectors": ["app=none"]}, timeout=3)
     assert "left has 0 of 1 ready pod" in finish(run, fails=True).last["msg"]
+
+
+@pytest.fixture
+def as_role(site, drain, monkeypatch):
+    """Runs one of the role's tasks without Ansible, and returns its result even if it has failed."""
+
+    def run(state="drained", node=None, **maintenance):
+        maintenance = {"holder": "here", "wait_for_pods": True, **maintenance}
+        options = {"name": node or site.name, "fails": None}
+        timeout = 0.3 if state == "restored" else 60
+        with monkeypatch.context() as patch:
+            real = drain_task.Maintenance
+            patch.setattr(drain_task, "Maintenance", lambda: real(**maintenance))
+            return drain(state=state, wait_for_replacements=False, force=True, wait_timeout=timeout, **options)
+
+    return run
+
+
+def test_a_workload_that_is_still_short_stops_every_rerun(site, as_role):
+    site.place(deployment("tied", pod_spec={"nodeSelector": {"kubernetes.io/hostname": site.name}}))
+    site.cordon(site.name)
+    as_role()
+    message = as_role("restored")["msg"]
+    for words in ("tied has 0 of 1", "Someone else has cordoned", "node_maintenance_wait_for_pods: false"):
+        assert words in message
+
+    assert f"Since the maintenance of {site.name}" in as_role(node=site.spare.name, holder="next")["msg"]
+    assert (site.is_cordoned(site.spare.name), stored(site, site.spare.name)) == (False, "")
+    as_role(holder="again")
+    assert "another run has cordoned it" in as_role(node=site.spare.name, holder="next")["msg"]
+    assert "tied has 0 of 1" in as_role("restored", holder="again")["msg"]
+    assert not as_role(node=site.spare.name, wait_for_pods=False).get("failed")
+    as_role("restored", node=site.spare.name)
+
+    site.cordon(site.name, None)
+    eventually(lambda: site.ready(site.name))
+    assert not as_role(node=site.spare.name).get("failed")
+    assert not as_role("restored").get("failed")
+    assert stored(site, site.name) == ""
+
+
+def test_a_replica_that_is_not_recreated_is_awaited_after_an_uncordon_by_hand(site, as_role, edit):
+    site.place(workload("StatefulSet", "db", serviceName="db", replicas=2))
+    site.cordon(site.name)
+    site.api.delete("v1", "Pod", "db-0", site.namespace)
+    [first] = eventually(lambda: site.ready(site.spare.name))
+    site.cordon(site.name, None)
+    edit({**first, "apiVersion": "v1", "kind": "Pod"}, {"metadata": {"annotations": {STATE_ANNOTATION: "unready"}}})
+    eventually(lambda: site.api.get("apps/v1", "StatefulSet", "db", site.namespace)["status"].get("readyReplicas") == 1)
+    awaited = as_role()["awaited"]
+    site.cordon(site.name, None)
+
+    assert "db has 0 of 1" in as_role("restored", awaited=awaited)["msg"]
+    assert not as_role("restored", awaited=awaited, wait_for_pods=False).get("failed")
+    assert stored(site, site.name) == ""
+
+
+def test_pods_that_a_custom_owner_has_dropped_are_not_awaited(site, as_role):
+    body = pod("dropped")
+    owner = {"apiVersion": "example.com/v1", "kind": "Pool", "name": "pool", "uid": "1", "controller": True}
+    body["metadata"]["ownerReferences"] = [owner]
+    site.place(body)
+    assert as_role()["awaited"]
+    assert not as_role("restored").get("failed")
+
+
+def test_a_foreign_cordon_does_not_hide_a_failure_to_restore(site, as_role):
+    site.cordon(site.name)
+    as_role()
+    assert "another run of node_maintenance" in as_role("restored", holder="other")["msg"]
+    assert as_role("restored")["objects"][0]["action"] == "kept"
+
+
+def test_a_run_has_ended_only_if_its_process_is_known_to_be_gone():
+    def look(holder):
+        mark = json.dumps({"format": 1, "cordon": "none", "awaited": [], "holder": holder})
+        node = {"metadata": {"annotations": {"slipway.k8s/drain": mark}}}
+        return _maintenance(
+            {"node": node, "take_over": False, "ignore_nodes": [], "wait_for_pods": True, "awaited": []}
+        )
+
+    running = look("")["holder"]
+    gone = running.replace(f"process {os.getpid()}", "process 99999999")
+    id_reused, other_container = running + "0", gone.replace("namespace ", "namespace 1")
+    found = [bool(look(each)["replaces"]) for each in (running, gone, id_reused, other_container)]
+    assert found == [False, True, True, False]
 
 
 def test_the_examples_of_the_manual(site, playbook):
