@@ -155,7 +155,7 @@ def test_check_mode_shows_an_upgrade_object_by_object(release, app, proxy):
     assert proxy.writes() == []
     assert actions(checked) == {"same": "unchanged", "settings": "updated", "new": "created", "old": "pruned"}
     diffs = {each["after_header"].rpartition("/")[2]: each for each in checked["diff"]}
-    assert diffs.keys() == {"settings", "new", "old"}
+    assert diffs.keys() == {"settings", "new", "old", "migrate"}
     assert "colour: red" in diffs["settings"]["before"]
     assert "colour: blue" in diffs["settings"]["after"]
     real = release.apply(helm=app({"colour": "blue"}))
