@@ -182,7 +182,8 @@ def pin_addons(options: Json, *, must_cover: bool = True) -> None:
         if entry := lock.find(name, requirement):
             requirement.pin(entry)
         elif must_cover and not requirement.option["checksum"]:
+            lacking = f"{requirement} with this query" if "query" in requirement.asked else requirement
             faults.append(
-                f"add-on {name}: the lock {lock.path} does not have {requirement}; run the playbook `lock` to add it"
+                f"add-on {name}: the lock {lock.path} does not have {lacking}; run the playbook `lock` to add it"
             )
     raise_faults(faults)

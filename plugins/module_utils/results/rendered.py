@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..common.errors import InputError
 from ..common.objects import Json
 from ..common.text import one_line
 from ..transforms.image_list import Image
@@ -59,9 +60,13 @@ def images_in_file(text: str) -> list[Image]:
 
 def copies_file(images: Iterable[Image]) -> str:
     """List where to copy each image from and to. Tools take a tag or a digest, not both."""
-    lines = set()
-    for each in images:
-        if (source := parse_reference(each.upstream)) and (target := parse_reference(each.mirror)):
-            source = source._replace(tag="") if source.digest else source
-            lines.add(f"{source} {target._replace(digest='') if target.tag else target}\n")
-    return "".join(sorted(lines))
+    sources: dict[str, str] = {}
+    pairs = {(parse_reference(each.upstream), parse_reference(each.mirror)) for each in images}
+    # An image that is known by its tag alone has the first right to that tag.
+    for source, target in sorted(((a, b) for a, b in pairs if a and b), key=lambda pair: (pair[0].digest, pair)):
+        origin, tagged = str(source._replace(tag="") if source.digest else source), str(target._replace(digest=""))
+        is_free = target.tag and sources.get(tagged, origin) == origin
+        place = tagged if is_free or not target.digest else str(target._replace(tag=""))
+        if sources.setdefault(place, origin) != origin and not target.digest:
+            raise InputError(f"`registries` moves both {sources[place]} and {origin} to {place}")
+    return "".join(sorted(f"{origin} {place}\n" for place, origin in sources.items()))

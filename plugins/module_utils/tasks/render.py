@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..common.errors import InputError
 from ..common.feedback import Feedback
 from ..common.objects import Json, built_in_kind_of
 from ..common.text import count, some
@@ -61,9 +62,16 @@ class Renderable:
     def render(self, earlier: Sequence[Json] = (), *, is_clock_moved: bool = False) -> Rendered:
         """The CRDs among `earlier` count as served."""
         options, namespace = self._options, self._options["namespace"] or "default"
-        manifests = [*self._of_chart(namespace, earlier, is_clock_moved), *self._given]
-        upstream = transform(manifests, {**options, "registries": {}}, namespace, lambda _warning: None)
+        manifests = [*self._of_chart(namespace, earlier, is_clock_moved=is_clock_moved), *self._given]
         final = [each for each in transform(manifests, options, namespace, self._warn) if self._is_used(each)]
+        inputs = [manifests]
+        if self.chart and (self.chart.mentions("IsUpgrade") or self.chart.mentions("IsInstall")):
+            try:
+                inputs.append([*self._of_chart(namespace, earlier, is_upgrade=True), *self._given])
+            except InputError as error:
+                self._warn(f"The images that only an upgrade uses are not known: {error}")
+        unmoved = {**options, "registries": {}}
+        upstream = (each for given in inputs for each in transform(given, unmoved, namespace, lambda _warning: None))
         return Rendered(
             [each.body for each in final if not _is_hook(each)],
             [each.body for each in final if _is_hook(each)],
@@ -71,14 +79,18 @@ class Renderable:
             self.chart.places_of_lookups() if self.chart else [],
         )
 
-    def _of_chart(self, namespace: str, earlier: Sequence[Json], is_clock_moved: bool) -> list[Manifest]:
+    def _of_chart(
+        self, namespace: str, earlier: Sequence[Json], *, is_upgrade: bool = False, is_clock_moved: bool = False
+    ) -> list[Manifest]:
         if self.chart is None:
             return []
         release = self._options["helm"]["release"]
         crds = self.chart.crds(release, namespace)
         bodies = (*earlier, *(each.body for each in (*crds, *self._given)))
         definitions = [each for each in bodies if built_in_kind_of(each) == "CustomResourceDefinition"]
-        rendered = self.chart.render(release, namespace, definitions, is_clock_moved=is_clock_moved)
+        rendered = self.chart.render(
+            release, namespace, definitions, is_upgrade=is_upgrade, is_clock_moved=is_clock_moved
+        )
         return [
             *(each._replace(is_chart_crd=True) for each in crds),
             *(each._replace(body=as_helm_stores(each.body), is_rendered=True) for each in rendered),

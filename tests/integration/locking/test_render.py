@@ -104,3 +104,9 @@ def test_a_partial_render_keeps_the_other_images_and_no_date_is_written(run, hel
         f"git.example.org:4567/team/web@{DIGEST} mirror.example.org/team/web:1.0",
     ]
     assert "day: (generated)" in (tmp_path / "rendered/localhost/dated.yaml").read_text()
+
+
+def test_an_image_that_only_an_upgrade_uses_is_listed(helm, tmp_path):
+    migration = hook(job("migrate", container={"image": "team/migrate:1"}), "pre-upgrade")
+    chart = Chart(tmp_path / "app").templates(config_map("a"), only_if(".Release.IsUpgrade", migration))
+    assert Engine().render(helm=chart())["images"] == ["docker.io/team/migrate:1"]

@@ -96,7 +96,9 @@ def test_the_result_is_that_of_one_run_after_the_other(
             process.communicate()
 
         story += f"\n{result and result['msg']}"
-        has_lost_its_turn = result is None or "another run has had it" in result["msg"]
+        # A write that was on its way when the run stalled is refused by its precondition, and not by the lease.
+        signs = ("another run has had it", "changed by someone else during this run") if trouble != "none" else ()
+        has_lost_its_turn = result is None or any(each in result["msg"] for each in signs)
         assert has_lost_its_turn or result["failed"] == (first.is_refused and first.form != "teardown"), story
         # Both may have begun at once. A run that was refused and not rolled back leaves a mixture.
         if has_lost_its_turn and record() and "lease" not in record()["data"]:

@@ -89,10 +89,10 @@ class OfflineChart(ChartSource):
         return self._kube_version
 
     def render(
-        self, release: str, namespace: str, extra_crds: Sequence[Json], *, is_clock_moved: bool
+        self, release: str, namespace: str, extra_crds: Sequence[Json], *, is_upgrade: bool, is_clock_moved: bool
     ) -> list[Manifest]:
         capabilities = capability_flags(self._kube_version, self._api_versions, extra_crds)
-        flags = [release, f"--namespace={namespace}", *capabilities]
+        flags = [release, f"--namespace={namespace}", *capabilities, *(["--is-upgrade"] if is_upgrade else [])]
         with private_helm(self._timeouts["request_timeout"]) as helm:
             text = self._template(helm, self._files_for(is_clock_moved=is_clock_moved), flags, View())
         return load_rendered(text, f"chart {self._name}", self._warn)
