@@ -36,7 +36,7 @@ def _maintenance(role: Json) -> Json:
     prefix = f"{_process_space()}, process "
     playbook = (multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0
     earlier = standing_of(role["node"]).holder
-    process, _, start = earlier.removeprefix(prefix).partition(_STARTED)
+    process, _word, start = earlier.removeprefix(prefix).partition(_STARTED)
     has_ended = boolean(role["take_over"]) or (process.isdecimal() and not _is_running(int(process), start))
     return {
         "holder": f"{prefix}{playbook}{_STARTED}{_start_of(playbook)}".removesuffix(_STARTED),

@@ -110,7 +110,7 @@ class Drain:
         return moves
 
     def _carry_out(self, moves: Sequence[Move]) -> None:
-        restarts = {each.target.identity: each for _pod, each, *_ in moves if isinstance(each, Patch)}
+        restarts = {each.target.identity: each for _pod, each, *_rest in moves if isinstance(each, Patch)}
         steps = {each.target: step_for(each.target, partial(self._restart, each)) for each in restarts.values()}
         for move in moves:
             target, operation = move.target, move.operation

@@ -81,7 +81,7 @@ def pack(due: Tree, read: Open) -> Iterator[bytes]:
             sums[stages[name]] += f"{entry.content}  {number}\n"
             with read(name) as stream:
                 yield from _member(staged, entry.size, stream, name)
-    first = next(iter(sums))
+    first, *_others = sums
     texts = {**{f"{stage}/sums": text for stage, text in sums.items()}, f"{first}/plan": plan, f"{first}/end": ""}
     for name, text in texts.items():
         yield from _member(name, len(os.fsencode(text)), io.BytesIO(os.fsencode(text)), name)

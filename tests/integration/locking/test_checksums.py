@@ -103,7 +103,7 @@ def test_a_cache_that_cannot_be_written_is_an_error_unless_it_is_the_default(app
         assert "cannot be written" in app.apply(src=src, cache=str(tmp_path / "file"), fails=True)["msg"]
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     warnings = []
-    assert Cache(None, warnings.append).fetch(checksum_of(data), lambda: data) == data
+    assert Cache(None, warnings.append).fetch(checksum_of(data), lambda: data, "source") == data
     assert "cannot be written" in warnings[0]
 
 
@@ -111,14 +111,16 @@ def test_twenty_at_once_fetch_once_and_one_that_is_killed_leaves_no_half(tmp_pat
     data, cache, fetches = b"content", Cache(str(tmp_path / "cache")), []
     script = (
         f"import os, sys; from {Cache.__module__} import Cache\n"
-        f"Cache(sys.argv[1]).fetch({checksum_of(data)!r}, lambda: os.kill(os.getpid(), 9))"
+        f"Cache(sys.argv[1]).fetch({checksum_of(data)!r}, lambda: os.kill(os.getpid(), 9), 'source')"
     )
     killed = subprocess.run([sys.executable, "-c", script, cache.directory], env={"PYTHONPATH": str(COLLECTIONS)})
     assert killed.returncode == -9
     assert cache.get(checksum_of(data)) is None
 
     with ThreadPoolExecutor(20) as pool:
-        found = list(pool.map(lambda _n: cache.fetch(checksum_of(data), lambda: fetches.append(1) or data), range(20)))
+        found = list(
+            pool.map(lambda _n: cache.fetch(checksum_of(data), lambda: fetches.append(1) or data, "source"), range(20))
+        )
 
     assert (found, fetches) == ([data] * 20, [1])
     assert len(os.listdir(cache.directory)) == 1
