@@ -10,6 +10,7 @@ import contextvars
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from .errors import SlipwayError
 from .threads import call_all, start_thread, within
 
 _INTERVAL = 0.02
+_RESEND_SECONDS = 0.1
 _CLEAN_UP_SECONDS = 4
 
 # What must be done before the process ends early, such as releasing a lease. Whoever adds a step removes it again.
@@ -50,8 +52,10 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
         if is_orphaned():
             os._exit(1)  # pylint: disable=ansible-bad-function
         has_ended = True
-        if put_off:
-            signal.pthread_kill(main_thread, put_off[0])
+        # Python does not handle a signal that comes just before the main thread blocks, until another wakes it.
+        while due := put_off[:1]:
+            signal.pthread_kill(main_thread, due[0])
+            time.sleep(_RESEND_SECONDS)
 
     def on_signal(number: int, _frame: Any) -> None:
         # It must not wait for the clean-up: the code that it interrupts may hold a lock, or have a write in flight.
@@ -59,6 +63,7 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
             _ending.append(list(clean_ups))
             put_off.append(number)
             return
+        put_off.clear()
         signal.signal(number, handlers[number])
         signal.raise_signal(number)
 
