@@ -46,7 +46,10 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
     def watch() -> None:
         nonlocal has_ended
         while not (_is_ending() or finished.wait(_INTERVAL)):
-            pass
+            # A signal that another thread has taken does not wake the main thread, which alone runs handlers.
+            with contextlib.suppress(BlockingIOError):
+                for number in handlers.keys() & os.read(reader, 64):
+                    on_signal(number, None)
         if _is_ending():
             _clean_up(_ending[0])
         if is_orphaned():
@@ -69,6 +72,10 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
 
     found = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     handlers: dict[int, Any] = {number: each for number, each in found.items() if each not in (signal.SIG_IGN, None)}
+    reader, writer = os.pipe()
+    for descriptor in (reader, writer):
+        os.set_blocking(descriptor, False)
+    earlier_writer = signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
     _orphan_tests.append(is_orphaned)
     watcher = start_thread(watch)
     for number in handlers:
@@ -79,6 +86,9 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
         finished.set()
         watcher.join()
         _orphan_tests.pop()
+        signal.set_wakeup_fd(earlier_writer)
+        os.close(reader)
+        os.close(writer)
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
