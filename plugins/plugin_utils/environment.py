@@ -10,6 +10,8 @@ from typing import Any
 
 from ..module_utils.common.lifeline import lifeline
 
+LOCAL_CONNECTIONS = ("local", "ansible.builtin.local")
+
 
 @contextlib.contextmanager
 def task_environment(action: Any) -> Iterator[None]:
@@ -38,4 +40,4 @@ def ending_with_playbook() -> contextlib.AbstractContextManager[None]:
 
 
 def has_local_connection(action: Any) -> bool:
-    return action._connection.transport in ("local", "ansible.builtin.local")
+    return action._connection.transport in LOCAL_CONNECTIONS

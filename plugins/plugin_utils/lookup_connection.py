@@ -16,6 +16,7 @@ from ansible.errors import AnsibleUndefinedVariable
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.objects import Json
 from .arguments import CONNECTION_KEYS
+from .environment import LOCAL_CONNECTIONS
 from .module_defaults import connection_over, default_layers, own_layers, templated_options
 
 # Each role's variables for its connection, and for the options of its add-ons, which may have more of it.
@@ -28,7 +29,6 @@ _CONNECTING_MODULES = {
     f"slipway.k8s.{name}"
     for name in ("addons", "apply", "bundle_info", "copy", "delete", "drain", "exec", "info", "logs", "patch", "wait")
 }
-_LOCAL_CONNECTIONS = ("local", "ansible.builtin.local")
 
 
 class Inherited(NamedTuple):
@@ -134,7 +134,7 @@ class HostConnection:
         if delegate in ("localhost", "127.0.0.1"):
             return True
         variables = (self._variables["hostvars"].get(delegate) or {}) if delegate else self._variables
-        return self._value(variables.get("ansible_connection")) in _LOCAL_CONNECTIONS
+        return self._value(variables.get("ansible_connection")) in LOCAL_CONNECTIONS
 
     def _value(self, template: Any) -> Any:
         return templated_options(self._templar, [{"value": template}], ["value"], self._omit).get("value")

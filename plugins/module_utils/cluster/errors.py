@@ -160,6 +160,11 @@ class ClusterError(RetryableError):
         return self.complaints[0].field if self.complaints else (named[1] or named[2]) if named else ""
 
     @property
+    def is_already_allocated(self) -> bool:
+        """Whether the only fault is that another Service has a node port or a cluster IP."""
+        return {each.fault for each in self.complaints} == {Fault.ALLOCATED}
+
+    @property
     def may_not_write(self) -> bool:
         """Whether RBAC denies the verb, as against admission denying the object."""
         return self.cause is Cause.FORBIDDEN and bool(_WRITE_DENIED.search(str(self)))

@@ -26,6 +26,7 @@ from ..common.threads import for_each
 from ..plan.affected import Contents
 from ..plan.contents import Own, contents_of_crd, contents_of_namespace
 from .context import Context
+from .kinds import ASKING_FOR_KINDS
 
 _CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", namespaced=True)
 # Kubernetes derives these from other objects.
@@ -74,7 +75,7 @@ def claims_owned_by(context: Context, owners: Sequence[Json]) -> dict[Identity, 
     @cache
     def by_uid(api_version: str, kind: str, namespace: str) -> dict[str, Json]:
         find = partial(context.session.discovery.in_any_version, group_of(api_version), kind, api_version)
-        resource = context.retry("asking the API server for its kinds", find)
+        resource = context.retry(ASKING_FOR_KINDS, find)
         return {uid_of(each): each for each in (resource and _list_if_allowed(context, resource, namespace)) or ()}
 
     def roots_of(body: Json, depth: int = 0) -> Iterator[Identity]:
@@ -121,7 +122,7 @@ def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) 
             if error.cause not in (Cause.KIND_NOT_SERVED, Cause.INVALID):
                 unlisted.append(resource.kind)
 
-    kinds = context.retry("asking the API server for its kinds", context.session.discovery.namespaced_kinds)
+    kinds = context.retry(ASKING_FOR_KINDS, context.session.discovery.namespaced_kinds)
     for_each([each for each in kinds if each.kind not in _DERIVED_KINDS], read, workers=context.policy.concurrency)
     contents = contents_of_namespace(objects, listed, own)
     return contents._replace(unlisted=f"could not list {some(sorted(unlisted))}") if unlisted else contents

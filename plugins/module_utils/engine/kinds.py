@@ -14,7 +14,7 @@ from ..manifests.load import Manifest
 from ..plan.desired import Desired, from_manifests, resolve_scopes
 from .context import Context
 
-_ASKING = "asking the API server for its kinds"
+ASKING_FOR_KINDS = "asking the API server for its kinds"
 
 
 def resolve(
@@ -33,7 +33,7 @@ def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> Non
     for each in unserved:
         check = partial(context.session.discovery.misspelling, each.identity.kind, each.identity.group)
         # Old manifests and Helm releases rightly name kinds in the group that Kubernetes has since dissolved.
-        if each.identity.group != "extensions" and (fault := context.retry(_ASKING, check)):
+        if each.identity.group != "extensions" and (fault := context.retry(ASKING_FOR_KINDS, check)):
             faults.append(f"{each.source}: {fault}")
     raise_faults(faults)
 
@@ -55,7 +55,7 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
     context.session.client.expect(first=len(versions), then=len(lists))
     for_each(
         versions,
-        lambda version: context.retry(_ASKING, partial(read, version)),
+        lambda version: context.retry(ASKING_FOR_KINDS, partial(read, version)),
         workers=context.policy.concurrency,
     )
     return {kind: discovery.known(*kind) for kind in {(each.api_version, each.identity.kind) for each in objects}}

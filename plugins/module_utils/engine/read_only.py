@@ -8,8 +8,8 @@ from typing import Any
 
 from ..cluster.client import Client
 from ..cluster.errors import ClusterError
-from ..common.objects import Json, built_in_kind_of, copy_json, dig, mappings
-from ..common.resources import api_root
+from ..cluster.openapi import published_schemas
+from ..common.objects import Json, built_in_kind_of, copy_json
 from ..fields.conflicts import local_conflicts, without_conflicts
 from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells, is_respelling
 from ..fields.local_apply import applied_locally, without
@@ -61,19 +61,12 @@ class LocalValidation:
         return agrees_as_built_in if built_in_kind_of(live) else partial(agrees_by_schema, self._schema(live))
 
     def _schema(self, live: Json) -> Json:
-        """Everyone may read the OpenAPI document, as against the CRD."""
         version = live["apiVersion"]
         if version not in self._schemas:
             try:
-                document = self._client.get(f"/openapi/v3{api_root(version)}")
+                self._schemas[version] = published_schemas(self._client, version)
             except ClusterError as error:
                 if error.transient:
                     raise
-                document = {}
-            self._schemas[version] = {
-                kind["kind"]: schema
-                for schema in (dig(document, "components", "schemas") or {}).values()
-                for kind in mappings(schema, "x-kubernetes-group-version-kind")
-                if f"{kind.get('group')}/{kind.get('version')}" == version
-            }
+                self._schemas[version] = {}
         return self._schemas[version].get(live["kind"], {})

@@ -6,15 +6,14 @@ import time
 from collections.abc import Mapping
 
 from ..cluster.errors import Cause, ClusterError
-from ..common.complaints import Fault
 from ..plan.desired import Desired
 from ..plan.outcome import Action
+from ..plan.rights import BINDINGS
 from .context import Context
 from .scheduler import Step
 
 # How long it may take until new rights are in force, or until another add-on has given up a port.
 _GRACE_SECONDS = 10
-_BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 
 
 class Refusals:
@@ -27,15 +26,15 @@ class Refusals:
             namespace = self._context.journal[target].target.identity.namespace
             # In check mode nothing is written, so no rights can come of it.
             return bool(self._context.cluster.wait(lambda: self._may_gain_rights(target, namespace, steps)))
-        is_taken = {each.fault for each in error.complaints} == {Fault.ALLOCATED}
-        return is_taken and self._has_other_addons and target in steps and _is_recent(steps[target].first_attempt)
+        may_be_given_up = error.is_already_allocated and self._has_other_addons
+        return may_be_given_up and target in steps and _is_recent(steps[target].first_attempt)
 
     def _may_gain_rights(self, target: Desired, namespace: str, steps: Mapping[Desired, Step]) -> bool:
         """Return whether a role binding for the namespace is still to come, or it or the namespace is new."""
 
         def binds(each: Desired) -> bool:
             identity = each.identity
-            return each is not target and identity.built_in_kind in _BINDINGS and identity.namespace in ("", namespace)
+            return each is not target and identity.built_in_kind in BINDINGS and identity.namespace in ("", namespace)
 
         # One that is refused itself, or that waits for something else, may never come.
         if any(

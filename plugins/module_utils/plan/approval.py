@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, Json, identity_of, namespace_identity, pointer, uid_of, version_of
 from ..common.text import some
+from .claims import claim_identity
 from .desired import Role
 from .journal import Write
 from .operations import Delete, Operation, Patch
@@ -176,6 +177,6 @@ def _contents(operation: Delete, *, only_at_risk: bool) -> list[Identity | str]:
     identity, contents = operation.target.identity, operation.affected and operation.affected.contents
     if not contents:
         return []
-    claims = [Identity("", "PersistentVolumeClaim", identity.name, each) for each in sorted(contents.own_claims)]
+    claims = [claim_identity(identity.name, each) for each in sorted(contents.own_claims)]
     unlisted = [f"contents of {identity.name} that cannot be listed"] if contents.unlisted else []
     return [*contents.foreign, *claims, *unlisted, *(() if only_at_risk else contents.objects)]

@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 
 from ..cluster.client import JSON, Client
 from ..cluster.errors import Cause, ClusterError
+from ..cluster.openapi import published_schemas
 from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings, timestamp
-from ..common.resources import PODS, Resource, api_root
+from ..common.resources import PODS, Resource
 from .conventions import has_no_status, is_inconclusive, may_get_a_status
 from .selection import Selection
 from .verdict import Facts
@@ -119,13 +120,9 @@ class FactFinder:
 
     def _may_have_status(self, resource: Resource) -> bool:
         """Return False only if the published schema shows that the kind has none. That of a new CRD comes late."""
-        group, _slash, version = resource.api_version.partition("/")
         with contextlib.suppress(ClusterError):
-            document = self._client.get(f"/openapi/v3{api_root(resource.api_version)}", timeout=self._timeout)
-            for schema in (dig(document, "components", "schemas") or {}).values():
-                kinds = mappings(schema, "x-kubernetes-group-version-kind")
-                if {"group": group, "version": version, "kind": resource.kind} in kinds:
-                    return dig(schema, "properties", "status") is not None
+            schema = published_schemas(self._client, resource.api_version, self._timeout).get(resource.kind)
+            return schema is None or dig(schema, "properties", "status") is not None
         return True
 
     def _get_unless_forbidden(self, path: str, accept: str = JSON) -> Json | None:

@@ -14,7 +14,7 @@ from ..bundles.record_store import OvertakenError
 from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, has_ttl
-from ..common.redaction import redact, secret_values
+from ..common.redaction import redact
 from ..common.text import some
 from ..engine.context import Context
 from ..engine.kinds import resolve
@@ -47,7 +47,6 @@ class Install(Run):
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
         self._lock = threading.Lock()
         super().__init__(context, given, neighbours)
-        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
 
     def _begin(self, context: Context) -> None:
         super()._begin(replace(context, later_writes=self._later_writes))
@@ -63,7 +62,6 @@ class Install(Run):
         self._done: list[Phase] = []
         self._has_looked = False
         self._is_over = False
-        self._journal.expect(from_manifests(self.given.manifests or ()))
 
     @property
     def failed(self) -> bool:

@@ -8,7 +8,6 @@ from functools import partial
 
 from ..bundles.bundle import Bundle
 from ..bundles.record import Members
-from ..common.complaints import Fault
 from ..common.objects import Identity, same_json
 from ..common.resources import SERVICES
 from ..engine.apply import Overridden
@@ -117,8 +116,7 @@ class Objects:
     def blocking_services(self) -> Members:
         """Those that are to be pruned, if their ports or addresses are all that holds their successors up."""
         failed = [each for each in self._journal if each.error]
-        complaints = [getattr(each.error, "complaints", ()) for each in failed]
-        is_only_cause = all(complaints) and {each.fault for own in complaints for each in own} == {Fault.ALLOCATED}
+        is_only_cause = failed and all(getattr(each.error, "is_already_allocated", False) for each in failed)
         bodies = [each.target.without_nulls for each in failed]
         holders: Members = {}
         for identity, line in self.dropped().items() if is_only_cause and not self._journal.problems else ():

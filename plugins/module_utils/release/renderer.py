@@ -11,6 +11,7 @@ from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, Json, built_in_kind_of, identity_of
 from ..engine.context import Context
+from ..engine.kinds import ASKING_FOR_KINDS
 from ..inputs.helm.chart import Chart, Render
 from ..inputs.helm.template import api_names
 from ..inputs.helm.view import Show
@@ -146,7 +147,7 @@ class Renderer:
         """Return those of the APIs that the cluster lacks."""
         if not apis:
             return ()
-        resources = self.context.retry("asking the API server for its kinds", self.context.session.discovery.all_served)
+        resources = self.context.retry(ASKING_FOR_KINDS, self.context.session.discovery.all_served)
         served = api_names((f"{each.api_version}/{each.kind}" for each in resources), self._planned_definitions)
         return tuple(sorted({*apis} - served))
 

@@ -11,7 +11,6 @@ from ..bundles.bundle import Bundle
 from ..bundles.record import Members
 from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
-from ..common.complaints import Fault
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
 from ..common.text import one_line
@@ -187,7 +186,7 @@ class Rollback:
             return self._context.write(operation).body
         except ClusterError as error:
             # The Service that the run gave this port to may be about to give it back.
-            is_taken = {each.fault for each in error.complaints} == {Fault.ALLOCATED}
+            is_taken = error.is_already_allocated
             # The server goes on validating with a CRD's later schema for a moment.
             is_too_soon = error.cause is Cause.INVALID and self._has_restored_crd(operation.target)
             if (is_taken or is_too_soon) and self._journal[operation.target].attempts < _PATIENT_TRIES:

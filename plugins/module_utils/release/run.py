@@ -9,7 +9,9 @@ from dataclasses import replace
 
 from ..bundles.bundle import Bundle
 from ..bundles.record_store import MAX_RACES, OvertakenError
+from ..common.redaction import secret_values
 from ..engine.context import Context
+from ..plan.desired import from_manifests
 from ..plan.outcome import Action, Report
 from .given import Given, Neighbours
 
@@ -26,6 +28,7 @@ class Run:
         # What attempts that had to start over have done. As a rule that is nothing.
         self._earlier: list[Report] = []
         self._begin(context)
+        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
 
     def release_idle_lease(self) -> None:
         """Release the lease unless the run is at work. Two runs that hold and wait could wait for each other."""
@@ -50,6 +53,7 @@ class Run:
         self.context = replace(context, leased=[])
         self._journal = context.journal
         self._bundle = None
+        self._journal.expect(from_manifests(self.given.manifests or ()))
 
     def _open_bundle(self) -> Bundle | None:
         """Read the record for a run that may write, and wait until no other run holds its lease."""

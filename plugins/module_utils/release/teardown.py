@@ -38,7 +38,6 @@ class Teardown(Run):
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
         self._intent = intent_of(context.policy, given.manifests, has_chart=given.chart is not None)
         super().__init__(context, given, neighbours)
-        context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
 
     def _begin(self, context: Context) -> None:
         super()._begin(context)
@@ -50,7 +49,6 @@ class Teardown(Run):
         self._due_hooks: Sequence[Manifest] = ()
         self._events: list[str] = []
         self._prevented_losses: dict[Identity, str] = {}
-        self._journal.expect(from_manifests(self.given.manifests or ()))
 
     @property
     def failed(self) -> bool:
