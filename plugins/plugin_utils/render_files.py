@@ -49,8 +49,8 @@ def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered
 def _twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Json]) -> tuple[Rendered, list[Json]]:
     renderable = Renderable(addon, cluster, feedback)
     first = renderable.render(earlier)
-    second = renderable.render(earlier, is_clock_moved=True) if renderable.chart else first
-    pairs = zip([*first.resources, *first.hooks], [*second.resources, *second.hooks])
+    bodies = [*first.resources, *first.hooks]
+    pairs = zip(bodies, renderable.render_later(earlier) if renderable.chart else bodies)
     return first, [without_generated(*pair) for pair in pairs]
 
 

@@ -96,6 +96,8 @@ class Run:
     def _report(self) -> Report:
         """Return what the last attempt did, with the changes that earlier ones had made."""
         report = self._journal.report(self.context.policy.field_manager)
+        if not self._earlier:
+            return report
         changed = {
             each.identity: each
             for earlier in self._earlier
@@ -107,4 +109,4 @@ class Run:
             if identity not in outcomes or outcomes[identity].action in (Action.UNCHANGED, Action.ABSENT):
                 outcomes[identity] = earlier
         hooks = [*(hook for each in self._earlier for hook in each.hooks), *report.hooks]
-        return replace(report, outcomes=list(outcomes.values()), hooks=hooks) if self._earlier else report
+        return replace(report, outcomes=list(outcomes.values()), hooks=hooks)

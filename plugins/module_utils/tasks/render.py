@@ -54,37 +54,42 @@ class Renderable:
     def __init__(self, options: Json, cluster: Json, feedback: Feedback) -> None:
         """`cluster` has `kube_version` and `api_versions`."""
         self._options = options
+        self._namespace: str = options["namespace"] or "default"
         self._warn = feedback.warn
         self._given = load_manifests(options, feedback.warn) or []
         described = (cluster["kube_version"], cluster["api_versions"])
         self.chart = OfflineChart(options, feedback, *described) if options["helm"] else None
 
-    def render(self, earlier: Sequence[Json] = (), *, is_clock_moved: bool = False) -> Rendered:
-        """The CRDs among `earlier` count as served."""
-        options, namespace = self._options, self._options["namespace"] or "default"
-        manifests = [*self._of_chart(namespace, earlier, is_clock_moved=is_clock_moved), *self._given]
-        final = [each for each in transform(manifests, options, namespace, self._warn) if self._is_used(each)]
+    def render(self, earlier: Sequence[Json] = ()) -> Rendered:
+        """Render the input, and list its images. The CRDs among `earlier` count as served."""
+        manifests = self._manifests(earlier)
+        resources, hooks = self._resources_and_hooks(manifests)
         inputs = [manifests]
-        if self.chart and (self.chart.mentions("IsUpgrade") or self.chart.mentions("IsInstall")):
+        if self.chart and self.chart.mentions("IsUpgrade", "IsInstall"):
             try:
-                inputs.append([*self._of_chart(namespace, earlier, is_upgrade=True), *self._given])
+                inputs.append(self._manifests(earlier, is_upgrade=True))
             except InputError as error:
                 self._warn(f"The images that only an upgrade uses are not known: {error}")
-        unmoved = {**options, "registries": {}}
-        upstream = (each for given in inputs for each in transform(given, unmoved, namespace, lambda _warning: None))
-        return Rendered(
-            [each.body for each in final if not _is_hook(each)],
-            [each.body for each in final if _is_hook(each)],
-            images_of([each.body for each in upstream if self._is_used(each)], options["registries"]),
-            self.chart.places_of_lookups() if self.chart else [],
-        )
+        unmoved = {**self._options, "registries": {}}
+        upstream = (each for given in inputs for each in transform(given, unmoved, self._namespace, lambda _text: None))
+        images = images_of([each.body for each in upstream if self._is_used(each)], self._options["registries"])
+        return Rendered(resources, hooks, images, self.chart.places_of_lookups() if self.chart else [])
 
-    def _of_chart(
-        self, namespace: str, earlier: Sequence[Json], *, is_upgrade: bool = False, is_clock_moved: bool = False
+    def render_later(self, earlier: Sequence[Json]) -> list[Json]:
+        """Return the objects and then the hooks as the chart would render them on another day."""
+        resources, hooks = self._resources_and_hooks(self._manifests(earlier, is_clock_moved=True))
+        return [*resources, *hooks]
+
+    def _resources_and_hooks(self, manifests: Sequence[Manifest]) -> tuple[list[Json], list[Json]]:
+        final = list(filter(self._is_used, transform(manifests, self._options, self._namespace, self._warn)))
+        return [each.body for each in final if not _is_hook(each)], [each.body for each in final if _is_hook(each)]
+
+    def _manifests(
+        self, earlier: Sequence[Json], *, is_upgrade: bool = False, is_clock_moved: bool = False
     ) -> list[Manifest]:
         if self.chart is None:
-            return []
-        release = self._options["helm"]["release"]
+            return self._given
+        release, namespace = self._options["helm"]["release"], self._namespace
         crds = self.chart.crds(release, namespace)
         bodies = (*earlier, *(each.body for each in (*crds, *self._given)))
         definitions = [each for each in bodies if built_in_kind_of(each) == "CustomResourceDefinition"]
@@ -94,6 +99,7 @@ class Renderable:
         return [
             *(each._replace(is_chart_crd=True) for each in crds),
             *(each._replace(body=as_helm_stores(each.body), is_rendered=True) for each in rendered),
+            *self._given,
         ]
 
     def _is_used(self, manifest: Manifest) -> bool:

@@ -52,10 +52,8 @@ def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_ti
     if remote.has_half_login:
         raise InputError(f"chart {remote.name}: {HALF_A_LOGIN}, and one is empty")
     if remote.origin is Origin.URL:
-        url, timeouts = (
-            _with_login(remote, request_timeout),
-            {"request_timeout": request_timeout, "retry_timeout": retry_timeout},
-        )
+        url = _with_login(remote, request_timeout)
+        timeouts = {"request_timeout": request_timeout, "retry_timeout": retry_timeout}
         return Pulled(download(url, None, feedback, ca_cert=remote.ca_cert, is_archive=True, **timeouts))
 
     def attempt() -> Pulled:

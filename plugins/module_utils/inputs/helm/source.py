@@ -109,12 +109,15 @@ class ChartSource:
         return sorted(path for path, text in texts.items() if _LOOKUP.search(text))
 
     def named_apis(self) -> set[str]:
-        """The API versions, with or without a kind, that it may ask `.Capabilities` about."""
-        texts = self._templates().values()
-        return {name for text in texts for name in _API.findall(text)} if self.mentions("APIVersions") else set()
+        """Return the API versions, with or without a kind, that the chart may ask `.Capabilities` about."""
+        if not self.mentions("APIVersions"):
+            return set()
+        return {name for text in self._templates().values() for name in _API.findall(text)}
 
-    def mentions(self, word: str) -> bool:
-        return any(re.search(rf"\b{word}\b", text) for text in (*self._templates().values(), str(self.values)))
+    def mentions(self, *words: str) -> bool:
+        """Return whether the templates or the values have one of the words."""
+        pattern = rf"\b({'|'.join(words)})\b"
+        return any(re.search(pattern, text) for text in (*self._templates().values(), str(self.values)))
 
     def default_values(self) -> Json:
         return read_mapping(
