@@ -156,7 +156,7 @@ class Bundle:
         self.chart = self.record.summary.chart
 
     def _pending(self, record: Record) -> Record:
-        """A run's first write says that it is under way."""
+        """Return the record with the state "pending", which a run sets with its first write."""
         if not record.members:
             return record._replace(summary=Summary())
         if self._has_written and record.summary.state == "pending":

@@ -34,7 +34,10 @@ class Lease(NamedTuple):
         return one_line(f"{self.user} on {self.host}, since {self.since}", 200)
 
     def has_expired(self, server_time: float, seconds_unchanged: float) -> bool:
-        """`seconds_unchanged` is how long it has been seen not to be renewed, in case its time lies in the future."""
+        """Return whether the holder has stopped renewing the lease.
+
+        `seconds_unchanged` is how long the caller has watched it, which decides if its time lies in the future.
+        """
         return max(server_time - self.renewed_at, seconds_unchanged) > EXPIRY_SECONDS
 
 
@@ -47,7 +50,7 @@ def with_lease(content: Json, lease: Lease | None) -> Json:
 
 
 def lease_of(config_map: Json | None) -> Lease | None:
-    """One that is damaged, or of a later format, counts as held for as long as it keeps changing."""
+    """Return the lease in a record. One that is damaged or of a later format is held as long as it keeps changing."""
     text = dig(config_map, "data", "lease")
     if not text:
         return None

@@ -29,8 +29,9 @@ def plan_removals(
     purpose: Purpose,
     removed_too: Sequence[Record] = (),
 ) -> list[Change]:
-    """Call it before the first deletion, after which the cluster no longer shows what belonged to the bundle.
+    """Decide for each candidate whether it is deleted or kept.
 
+    Call this before the first deletion, after which the cluster no longer shows what belonged to the bundle.
     `removed_too` are the other bundles that the same run tears down.
     """
     policy = context.policy

@@ -72,7 +72,10 @@ def roll_out(addons: Sequence[Addon]) -> None:
 
 
 def _fail_what_is_undone(done: Sequence[Addon]) -> None:
-    """Each add-on has its own lease, so a bootstrap and a teardown can pass each other. The last to end sees that."""
+    """Fail each add-on that another run has removed or installed since this run finished it.
+
+    Each add-on has its own lease, so a bootstrap and a teardown can overlap. The one that ends last notices it here.
+    """
 
     def check(addon: Addon) -> None:
         try:

@@ -33,9 +33,9 @@ class Cache:
         return None
 
     def fetch(self, checksum: str, produce: Callable[[], bytes], source: str) -> bytes:
-        """`produce` verifies what it returns.
+        """Return the content from the cache, or else from `produce`, which must verify it.
 
-        Of those who lack the same content from the same source, one fetches. The rest wait, and share its failure.
+        If several forks need it from one source, one fetches it. The rest wait, and fail too if the server is down.
         """
         if (data := self.get(checksum)) is not None:
             return data
@@ -60,7 +60,10 @@ class Cache:
 
     @contextlib.contextmanager
     def _one_at_a_time(self, key: str) -> Iterator[None]:
-        """A failure is left in the lock's file once that is unlinked, so only those who were waiting read it."""
+        """Hold a file lock, and pass a failure on to the forks that are waiting for that lock.
+
+        The failure is written into the file after that is unlinked, so a fork that comes later does not see it.
+        """
         path = self.directory / f".{self._path(checksum_of(os.fsencode(key))).name}.lock"
         with contextlib.ExitStack() as stack:
             file: IO[bytes] = io.BytesIO()

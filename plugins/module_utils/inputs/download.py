@@ -46,7 +46,10 @@ def download(
     ca_cert: bytes | None = None,
     is_archive: bool = False,
 ) -> bytes:
-    """An archive stays as it was sent, as in Helm. Some servers label its own compression as that of the transfer."""
+    """Return what is at the URL, and retry transient failures.
+
+    An archive is never decompressed, as in Helm, since some servers label its own compression as that of the transfer.
+    """
     name = printable_url(url)
     get = partial(_get, name=name, timeout=request_timeout, ca_cert=ca_cert, is_archive=is_archive)
     failures: list[RetryableError] = []
@@ -115,7 +118,7 @@ def _get(url: str, *, name: str, timeout: float, ca_cert: bytes | None, is_archi
 
 
 def _decompressed(data: bytes, name: str) -> bytes:
-    """urllib3 would return the first part of a stream that is cut short, and the rest would be pruned."""
+    """Decompress a reply, or fail if it is cut short. urllib3 would return a part, and the rest would be pruned."""
     try:
         content = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_INPUT_BYTES + 1)
     except (EOFError, OSError, zlib.error):

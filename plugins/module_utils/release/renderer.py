@@ -83,12 +83,12 @@ class Renderer:
 
     @cached_property
     def _planned_definitions(self) -> list[Json]:
-        """Those at the first render, so that a later one differs only in what the chart generates."""
+        """The CRDs that check mode had planned at the first render. Later renders must see the same ones."""
         return [each.body for each in self.context.cluster.definitions()]
 
     @cached_property
     def _planned_objects(self) -> Mapping[Identity, Json]:
-        """Likewise. In check mode, `lookup` finds an object as the earlier add-ons would have left it."""
+        """The objects that check mode had planned at the first render. `lookup` finds these in place of live ones."""
         return self.context.cluster.unseen_writes()
 
     def render(

@@ -17,7 +17,7 @@ from .given import Given, Neighbours
 
 
 class Run:
-    """What an install and a teardown share."""
+    """The base of an install and a teardown. It takes the lease, and repeats the work if another run came first."""
 
     def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
         self.given = given
