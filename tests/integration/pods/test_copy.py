@@ -260,7 +260,7 @@ def test_a_directory_is_fetched_while_a_log_grows_and_without_what_is_unreadable
     assert not (tmp_path / "key").exists()
 
 
-def test_a_kubelet_that_stops_is_no_success_and_is_waited_for(box, sh, cluster):
+def test_a_kubelet_that_stops_is_no_success_and_is_waited_for(box, sh, cluster, tmp_path):
     node = cluster.nodes[0]
     # The upload stays in its middle for as long as /hold exists.
     hold = "tar() { : > /reached; while [ -e /hold ]; do sleep 0.1; done; false; }"
@@ -272,7 +272,8 @@ def test_a_kubelet_that_stops_is_no_success_and_is_waited_for(box, sh, cluster):
         node.kubelet_switch.touch()
         eventually(lambda: not node.kubelet_runs.exists())
         assert "the stream ended before" in cut.result()["msg"]
-        refused = box.copy(content="new", dest="data", retry_timeout=0, fails=True)["msg"]
+        # A fetch sends no input. With input left unread, the API server now and then hangs up without its message.
+        refused = box.copy(direction="from_pod", src="data", dest=str(tmp_path), retry_timeout=0, fails=True)["msg"]
         assert "connection refused" in refused
         assert "needs sh" not in refused
         assert not box.exec(command="true", retry_timeout=0, fails=True)["changed"]
