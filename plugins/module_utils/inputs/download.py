@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from ..cluster.errors import from_transport_error
@@ -25,6 +25,9 @@ from ..common.redaction import printable_url
 from ..common.retry import retrying
 from ..common.text import is_url, one_line
 
+_T = TypeVar("_T")
+# As Helm asks. Some servers would otherwise describe the file instead of sending it.
+_ARCHIVE_HEADERS = {"Accept": "application/gzip,application/octet-stream", "Accept-Encoding": "identity"}
 _CHUNK = 2**14
 _MAX_REDIRECTS = 10
 TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
@@ -52,13 +55,18 @@ def download(
     """
     name = printable_url(url)
     get = partial(_get, name=name, timeout=request_timeout, ca_cert=ca_cert, is_archive=is_archive)
+    data = fetch_with_retries(partial(_follow, url, name, get), name, feedback, retry_timeout)
+    return verified(data, checksum, name)
+
+
+def fetch_with_retries(attempt: Callable[[], _T], name: str, feedback: Feedback, retry_timeout: float) -> _T:
+    """Repeat `attempt` after transient failures, the latest of which is shown in the progress line."""
     failures: list[RetryableError] = []
     try:
         with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
-            data = retrying(partial(_follow, url, name, get), timeout=retry_timeout, on_retry=failures.append)
+            return retrying(attempt, timeout=retry_timeout, on_retry=failures.append)
     except TransientError as error:
         raise ServerDownError(f"{name}: {error}") from None
-    return verified(data, checksum, name)
 
 
 def _follow(url: str, name: str, get: Callable[[str], tuple[str, bytes]]) -> bytes:
@@ -80,14 +88,15 @@ def _follow(url: str, name: str, get: Callable[[str], tuple[str, bytes]]) -> byt
 
 
 def _keeping_login(url: str, target: str) -> str:
-    """On the same server only, where a relative address would have kept it too."""
+    """Carry the login over to the same server, or from http to https on the same host."""
     old, new = urlsplit(url), urlsplit(target)
-    is_same_server = (old.scheme, old.netloc.rpartition("@")[2].lower()) == (new.scheme, new.netloc.lower())
-    return new._replace(netloc=old.netloc).geturl() if is_same_server else target
+    login, _at, server = old.netloc.rpartition("@")
+    is_same = server.lower() == new.netloc.lower() if old.scheme == new.scheme else old.hostname == new.hostname
+    return new._replace(netloc=f"{login}@{new.netloc}").geturl() if login and is_same and not new.username else target
 
 
 def _get(url: str, *, name: str, timeout: float, ca_cert: bytes | None, is_archive: bool) -> tuple[str, bytes]:
-    headers = {"Accept-Encoding": "identity" if is_archive else "gzip", "User-Agent": "slipway.k8s"}
+    headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s", **(_ARCHIVE_HEADERS if is_archive else {})}
     login = basic_auth_in(url)
     if login:
         # In UTF-8, as curl and Helm send it. urllib3 would choose Latin-1.

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from ..common.errors import InputError
 
-_SUFFIXES = (".yaml", ".yml", ".json")
-TEMPLATE_SUFFIXES = (*_SUFFIXES, ".j2")
+SUFFIXES = (".yaml", ".yml", ".json")
+TEMPLATE_SUFFIXES = (*SUFFIXES, ".j2")
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -30,7 +30,7 @@ def find(path: str, directories: Sequence[str]) -> str:
     raise _not_found(path, places)
 
 
-def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = _SUFFIXES) -> list[str]:
+def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
     """The files that a file, directory or glob stands for, in a stable order."""
     if _WILDCARD.search(path) and not any(map(os.path.exists, candidates(path, directories))):
         matches = _glob(path, directories, suffixes)
@@ -58,17 +58,20 @@ def _glob(pattern: str, directories: Sequence[str], suffixes: tuple[str, ...]) -
     raise _not_found(pattern, candidates(pattern, directories))
 
 
-def _walk(directory: str, ancestors: tuple[str, ...], suffixes: tuple[str, ...]) -> Iterator[str]:
+def names_in(directory: str) -> list[str]:
     """Unlike `os.walk`, this reports what it cannot read: with `prune`, a skipped directory would be deleted."""
+    try:
+        return sorted(os.listdir(directory))
+    except OSError as error:
+        raise InputError(f"{directory}: cannot be read: {error.strerror}") from None
+
+
+def _walk(directory: str, ancestors: tuple[str, ...], suffixes: tuple[str, ...]) -> Iterator[str]:
     real = os.path.realpath(directory)
     if real in ancestors:
         return
-    try:
-        names = sorted(os.listdir(directory))
-    except OSError as error:
-        raise InputError(f"{directory}: cannot be read: {error.strerror}") from None
     # Hidden entries are editors' and tools' own: .git, .github, macOS's ._ files.
-    for path in (os.path.join(directory, name) for name in names if not name.startswith(".")):
+    for path in (os.path.join(directory, name) for name in names_in(directory) if not name.startswith(".")):
         if os.path.isdir(path):
             yield from _walk(path, (*ancestors, real), suffixes)
         elif path.lower().endswith(suffixes):

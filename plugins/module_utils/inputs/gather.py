@@ -17,7 +17,7 @@ from ..common.text import is_url
 from ..manifests.decode import is_blank
 from ..manifests.load import Source
 from .download import download
-from .files import TEMPLATE_SUFFIXES, expand, find
+from .files import SUFFIXES, TEMPLATE_SUFFIXES, expand, find
 from .kustomize import build
 
 
@@ -60,23 +60,13 @@ class Gathered:
                 produce = partial(download, url, checksum, self._feedback, **timeouts)
                 self._add_file(printable_url(url), partial(fetch, checksum, produce, url) if checksum else produce)
                 continue
-            try:
-                paths = expand(item, self._directories)
-            except InputError as error:
-                self.faults.append(str(error))
-                continue
-            for path in paths:
+            for path in self._expand(item, self._directories, SUFFIXES):
                 self._add_file(path, partial(self.read, path))
 
     def add_template(self, options: Json, directories: Sequence[str], render: Callable[..., bytes], omit: str) -> None:
         for item in options["template"] or ():
             delimiters = {key: text for key, text in item.items() if key != "path"} if isinstance(item, dict) else {}
-            try:
-                paths = expand(item["path"] if isinstance(item, dict) else item, directories, TEMPLATE_SUFFIXES)
-            except InputError as error:
-                self.faults.append(str(error))
-                continue
-            for path in paths:
+            for path in self._expand(item["path"] if isinstance(item, dict) else item, directories, TEMPLATE_SUFFIXES):
                 self.add(f"{path} (rendered)", partial(self._render, render, path, delimiters), omit=omit)
 
     def add_kustomize(self, options: Json) -> None:
@@ -96,6 +86,13 @@ class Gathered:
             return read_on_host(path)
         data = read(path)
         return self._decrypt(data, path) if is_vault(data) else data
+
+    def _expand(self, path: str, directories: Sequence[str], suffixes: tuple[str, ...]) -> list[str]:
+        try:
+            return expand(path, directories, suffixes)
+        except InputError as error:
+            self.faults.append(str(error))
+            return []
 
     def _add_file(self, name: str, produce: Callable[[], bytes]) -> None:
         self.add(name, lambda: self._note_if_empty(name, produce()))

@@ -57,7 +57,7 @@ def remote_bases(directory: str, seen: Collection[str] = ()) -> Iterator[str]:
     path = next(filter(os.path.isfile, paths), None)
     if path is None or os.path.realpath(path) in seen:
         return
-    settings = read_mapping(Source(path, read(path)), lambda _warning: None)
+    settings = read_mapping(Source(path, read(path)))
     yield from (printable_url(str(each["repo"])) for each in mappings(settings, "helmCharts") if each.get("repo"))
     lists = (settings.get(key) for key in ("resources", "bases", "components"))
     for entry in (str(each) for found in lists if isinstance(found, list) for each in found):

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import os
 import re
@@ -57,13 +58,87 @@ def contents(directory):
 
 
 def test_a_directory_has_the_files_that_helm_packages(helm, engine, tmp_path):
-    rules = "# comment\n*.bak\n/top\ndocs/\nfiles/*.md\n  spaced  \n[^k]?.txt\n"
+    rules = (
+        "# comment\n*.bak\n/top\ndocs/\nfiles/*.md\n  spaced  \n[^k]?.txt\n\\#*\\#\n[!a].log\n[a\\-c].ini\n[x-z].cfg\n"
+    )
     names = "a.bak files/b.bak top files/top docs/a files/docs files/a.md files/deep/a.md spaced k1.txt j1.txt"
+    names += " templates/#a.yaml# #b a.log b.log -.ini b.ini y.cfg w.cfg"
     files = dict.fromkeys([*names.split(), "templates/.swap", ".hidden"], "x")
     path = write_chart(tmp_path / "shop", {".helmignore": rules, **files})
     (path / "linked").symlink_to("files/deep")
     with tarfile.open(helm.package(path)) as archive, engine.chart({"chart": path}) as chart:
         assert sorted(f"shop/{name}" for name in chart.files()) == sorted(archive.getnames())
+
+
+@pytest.mark.parametrize("rule", ["[a", "[]", "[a-]", "\\", "**/a"])
+def test_a_rule_that_helm_cannot_read_is_named(helm, version, tmp_path, rule):
+    path = write_chart(tmp_path / "shop", {".helmignore": f"*.bak\n{rule}\n"})
+    assert helm.run("template", path, check=False).returncode
+    with pytest.raises(InputError, match=r"\.helmignore:2: "):
+        version(chart=path)
+
+
+@pytest.mark.parametrize("damage", ["header", "cut header", "cut and not compressed", "no end mark"])
+def test_an_archive_is_read_whole_or_refused_as_by_helm(helm, engine, tmp_path, damage):
+    archive = helm.package(write_chart(tmp_path / "shop", {"templates/a.yaml": "# a"}))
+    tar = gzip.decompress(archive.read_bytes())
+    at = tar.rindex(b"shop/templates/a.yaml")
+    variants = {
+        "header": gzip.compress(tar[:at] + b"x" + tar[at + 1 :]),
+        "cut header": gzip.compress(tar[: at + 100]),
+        "cut and not compressed": tar[:at],
+        "no end mark": gzip.compress(tar[: at + 1024]),
+    }
+    archive.write_bytes(variants[damage])
+    is_refused = damage != "no end mark"
+    assert bool(helm.run("template", archive, check=False).returncode) == is_refused
+    refusal = pytest.raises(InputError, match="not a chart's archive") if is_refused else contextlib.nullcontext()
+    with refusal, engine.chart({"chart": archive}) as chart:
+        assert "templates/a.yaml" in chart.files()
+
+
+@pytest.mark.parametrize("line", ["appVersion: 20240101.1", "appVersion: yes", "appversion: v7", "appVersion: 1.10"])
+def test_a_charts_metadata_is_read_as_by_helm(helm, engine, tmp_path, line):
+    files = {"Chart.yaml": f"name: shop\nversion: 1.0.0\n{line}", "templates/a.yaml": "a: <{{ .Chart.AppVersion }}>"}
+    path = write_chart(tmp_path / "shop", files)
+    with engine.chart({"chart": path}) as chart:
+        assert f"<{chart.info()['app_version']}>" in helm.run("template", path).stdout
+
+
+def test_a_url_is_asked_for_what_helm_asks_for(helm, package, version, tmp_path):
+    """Without this header, some servers describe the file instead of sending it."""
+    with Web() as web:
+        url = web.serve("/shop.tgz", answer(package("1.0.0").read_bytes()))
+        helm.run("pull", url, "--destination", tmp_path)
+        version(chart=url)
+    theirs, ours = (headers.get("Accept") for _path, headers in web.requests)
+    assert ours == theirs
+
+
+def test_a_login_follows_a_redirect_to_https_on_the_same_host(helm, package, version, authority, tmp_path):
+    ca_cert = tmp_path / "ca.pem"
+    with ChartRepository(needs_login=True, authority=authority) as repository, Web() as web:
+        url = web.serve("/shop.tgz", answer(b"", status=301, headers={"Location": repository.add(package("1.0.0"))}))
+        helm.run("pull", url, "-d", tmp_path, "--ca-file", ca_cert, "--username", USERNAME, "--password", PASSWORD)
+        assert version(chart=url, ca_cert=ca_cert, **LOGIN) == "1.0.0"
+
+
+def test_a_url_in_a_repository_of_the_users_gets_its_authority(helm, package, version, authority, tmp_path):
+    with ChartRepository(authority=authority) as repository:
+        url = repository.add(package("1.0.0"))
+        helm.run("repo", "add", "mine", repository.url, "--ca-file", tmp_path / "ca.pem")
+        assert version(chart=url) == "1.0.0"
+
+
+@one_helm
+def test_a_url_gets_the_login_of_the_nearest_repository(helm, package, version):
+    with Web() as web:
+        url = web.serve("/team/shop.tgz", answer(package("1.0.0").read_bytes()))
+        for name, path, password in (("team", "/team", PASSWORD), ("all", "", "another")):
+            web.serve(f"{path}/index.yaml", answer("apiVersion: v1"))
+            helm.run("repo", "add", name, web.url + path, "--username", USERNAME, "--password", password)
+        version(chart=url)
+    assert web.requests[-1][1]["Authorization"] == f"Basic {BASIC_LOGIN}"
 
 
 def test_values_reach_templates_as_they_do_from_helms_own_files(helm, engine, tmp_path):
@@ -124,9 +199,12 @@ def test_an_index_may_point_into_a_registry_without_tls(helm, package, version):
         assert version(**index_pointing_to(web, f"{registry.url}/shop:1.0.0"), plain_http=True) == "1.0.0"
 
 
-def test_the_login_goes_to_a_second_host_only_if_that_is_asked_for(package, version):
+def test_the_login_goes_to_a_second_host_only_if_that_is_asked_for(helm, package, version):
     with ChartRepository(needs_login=True) as archives, Web() as web:
         chart = {**index_pointing_to(web, archives.add(package("1.0.0"))), **LOGIN}
+        # What the user allows for a login of their own does not hold for the task's.
+        helm.run("repo", "add", "mine", web.url, "--username", USERNAME, "--password", PASSWORD, "--pass-credentials")
+        assert version(chart="shop", repo=web.url) == "1.0.0"
         with pytest.raises(InputError, match=r"only with `helm\.pass_credentials`"):
             version(**chart)
         assert version(**chart, pass_credentials=True) == "1.0.0"

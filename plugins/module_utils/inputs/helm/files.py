@@ -16,6 +16,7 @@ from ...common.errors import InputError
 from ...common.files import read
 from ...common.limits import MAX_INPUT_BYTES, too_large
 from ...manifests.decode import decode
+from ..files import names_in
 from .ignore import IgnoreRules
 
 Files = dict[str, bytes]
@@ -35,10 +36,12 @@ def read_chart(path: str, read_archive: Callable[[str], bytes] = read) -> Files:
 
 def unpack(archive: bytes, name: str) -> Files:
     try:
-        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:*") as tar:
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
             return _collect(_members(tar, name), name)
     except (tarfile.TarError, EOFError, OSError, zlib.error):
-        raise InputError(f"{name}: is not a chart's archive, as `helm package` makes it, or is cut short") from None
+        raise InputError(
+            f"{name}: is not a chart's archive, as `helm package` makes it, or is damaged or cut short"
+        ) from None
 
 
 def pack(files: Files) -> bytes:
@@ -84,11 +87,7 @@ def _walk(directory: str, prefix: str, rules: IgnoreRules, ancestors: tuple[str,
     real = os.path.realpath(directory)
     if real in ancestors:
         raise InputError(f"{directory}: is a link to a directory that contains it")
-    try:
-        names = sorted(os.listdir(directory))
-    except OSError as error:
-        raise InputError(f"{directory}: cannot be read: {error.strerror}") from None
-    for name in names:
+    for name in names_in(directory):
         path = os.path.join(directory, name)
         if rules.ignores(prefix + name, is_directory=os.path.isdir(path)):
             continue
@@ -109,6 +108,10 @@ def _members(tar: tarfile.TarFile, name: str) -> Iterator[tuple[str, bytes]]:
         content = tar.extractfile(member) if member.isfile() and path else None
         if content:
             yield posixpath.normpath(path), content.read()
+    # tarfile takes a damaged header for the end of the archive, and the objects of the rest would be pruned.
+    tar.fileobj.seek(tar.offset)
+    if any(tar.fileobj.read(tarfile.BLOCKSIZE)):
+        raise tarfile.ReadError
 
 
 def _unpacking(files: Files, name: str) -> Iterator[tuple[str, bytes]]:

@@ -2,42 +2,47 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+import re
 
 from ...common.errors import InputError
 
 # Helm's own default, and what would change a chart's digest with every commit.
 _ALWAYS = ("templates/.?*", ".git", ".hg/", ".svn/", ".bzr/")
-
-
-class _Rule(NamedTuple):
-    is_negated: bool
-    is_for_directories: bool
-    is_for_whole_path: bool
-    patterns: list[str]
-
-    @classmethod
-    def of(cls, line: str) -> _Rule:
-        rule = line.removeprefix("!").removesuffix("/").replace("[^", "[!")
-        return cls(line.startswith("!"), line.endswith("/"), "/" in rule, rule.removeprefix("/").split("/"))
-
-    def matches(self, path: list[str], is_directory: bool) -> bool:
-        names = path if self.is_for_whole_path else path[-1:]
-        is_comparable = (is_directory or not self.is_for_directories) and len(names) == len(self.patterns)
-        return is_comparable and all(map(fnmatchcase, names, self.patterns))
+# The syntax of Go's `filepath.Match`. Unlike `fnmatch`, it has escapes, and only ^ negates a class.
+_MEMBER = r"(\\.|[^\\\]-])(?:-(\\.|[^\\\]-]))?"
+_TOKEN = re.compile(rf"\[(\^?)((?:{_MEMBER})+)\]|\\?.")
+_WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
 
 
 class IgnoreRules:
     def __init__(self, text: str, name: str) -> None:
-        self._rules = list(map(_Rule.of, _ALWAYS))
+        self._rules = list(map(_rule, _ALWAYS))
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
             if line and not line.startswith("#"):
                 if "**" in line:
                     raise InputError(f"{name}:{number}: Helm does not support ** here")
-                self._rules.append(_Rule.of(line))
+                try:
+                    self._rules.append(_rule(line))
+                except re.error:
+                    raise InputError(f"{name}:{number}: has a malformed [...], or ends in a backslash") from None
 
     def ignores(self, path: str, *, is_directory: bool) -> bool:
-        names = path.split("/")
+        path += "/" if is_directory else ""
         # To Helm, ! does not bring a file back: it leaves out all that does not match.
-        return any(rule.matches(names, is_directory) != rule.is_negated for rule in self._rules)
+        return any(bool(pattern.fullmatch(path)) != is_negated for is_negated, pattern in self._rules)
+
+
+def _rule(line: str) -> tuple[bool, re.Pattern[str]]:
+    """Return whether the line is negated, and a pattern for whole paths, in which a directory ends in a slash."""
+    glob = line.removeprefix("!").removesuffix("/")
+    start, end = "" if "/" in glob else "(?:.*/)?", "/" if line.endswith("/") else "/?"
+    return line.startswith("!"), re.compile(f"{start}{_TOKEN.sub(_translate, glob.removeprefix('/'))}(?<!/){end}")
+
+
+def _translate(token: re.Match[str]) -> str:
+    if token[0] in ("[", "\\"):
+        raise re.error("incomplete")
+    if token[2] is None:
+        return _WILDCARDS.get(token[0], re.escape(token[0][-1]))
+    ranges = (f"{re.escape(low[-1])}-{re.escape((high or low)[-1])}" for low, high in re.findall(_MEMBER, token[2]))
+    return f"[{token[1]}{''.join(ranges)}]"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ...common.objects import CHART_KEYS, Json, mappings
 from ...manifests.load import Source
+from ...manifests.scalars import as_key
 from ...options.helm import exact_version
 from .files import Files, with_subcharts_unpacked
 from .values import read_mapping
@@ -15,15 +16,19 @@ _SUBCHART = re.compile(r"charts/[^/]+/Chart\.yaml")
 
 
 def info_of(files: Files, name: str) -> Json:
-    metadata = _read(files, "Chart.yaml", name)
-    return {ours: "" if metadata.get(theirs) is None else str(metadata[theirs]) for ours, theirs in CHART_KEYS.items()}
+    # Helm takes these keys in any case, and spells a number or a boolean here as it does in a key.
+    metadata = {key.lower(): value for key, value in mapping_in(files, "Chart.yaml", name).items() if value is not None}
+    found = {ours: metadata.get(theirs.lower(), "") for ours, theirs in CHART_KEYS.items()}
+    return {key: as_key(value) if isinstance(value, (bool, float)) else str(value) for key, value in found.items()}
 
 
 def outdated_subcharts(files: Files, name: str) -> Iterator[str]:
     """Yield a warning for each subchart that is not of the version that the chart names, or has locked."""
-    asked, locked = (list(mappings(_read(files, path, name), "dependencies")) for path in ("Chart.yaml", "Chart.lock"))
+    asked, locked = (
+        list(mappings(mapping_in(files, path, name), "dependencies")) for path in ("Chart.yaml", "Chart.lock")
+    )
     unpacked = with_subcharts_unpacked(files, name) if asked else {}
-    present = [_read(unpacked, path, name) for path in unpacked if _SUBCHART.fullmatch(path)]
+    present = [mapping_in(unpacked, path, name) for path in unpacked if _SUBCHART.fullmatch(path)]
 
     def versions(entries: list[Json], subchart: object) -> list[str]:
         named = (exact_version(str(each.get("version"))) for each in entries if each.get("name") == subchart)
@@ -39,5 +44,5 @@ def outdated_subcharts(files: Files, name: str) -> Iterator[str]:
                 )
 
 
-def _read(files: Files, path: str, name: str) -> Json:
-    return read_mapping(Source(f"{name}/{path}", files.get(path, b"")), lambda _text: None)
+def mapping_in(files: Files, path: str, name: str) -> Json:
+    return read_mapping(Source(f"{name}/{path}", files.get(path, b"")))

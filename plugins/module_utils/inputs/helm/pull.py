@@ -11,16 +11,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
-from ...common.errors import InputError, RetryableError, TransientError
+from ...common.errors import InputError, TransientError
 from ...common.feedback import Feedback
 from ...common.files import read
 from ...common.objects import Json, mappings
 from ...common.redaction import printable_url, redact
-from ...common.retry import retrying
 from ...common.text import one_line
 from ...manifests.load import Source
 from ...options.helm import HALF_A_LOGIN, Origin, exact_version
-from ..download import TRANSIENT_STATUSES, ServerDownError, download
+from ..download import TRANSIENT_STATUSES, download, fetch_with_retries
 from .files import unpack
 from .metadata import info_of
 from .program import Helm, HelmError, private_helm
@@ -52,22 +51,22 @@ def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_ti
     if remote.has_half_login:
         raise InputError(f"chart {remote.name}: {HALF_A_LOGIN}, and one is empty")
     if remote.origin is Origin.URL:
-        url = _with_login(remote, request_timeout)
+        known = {} if remote.login else _repository_above(remote.url, request_timeout)
+        url, login = remote.url, remote.login or _login_of(known)
+        if login:
+            url = url.replace("://", f"://{quote(login[0], safe='')}:{quote(login[1], safe='')}@", 1)
+        ca_cert = remote.ca_cert or (read(str(known["caFile"])) if known.get("caFile") else None)
         timeouts = {"request_timeout": request_timeout, "retry_timeout": retry_timeout}
-        return Pulled(download(url, None, feedback, ca_cert=remote.ca_cert, is_archive=True, **timeouts))
+        return Pulled(download(url, None, feedback, ca_cert=ca_cert, is_archive=True, **timeouts))
 
     def attempt() -> Pulled:
-        with private_helm(request_timeout) as helm:
-            return _pull(helm, remote)
+        try:
+            with private_helm(request_timeout) as helm:
+                return _pull(helm, remote)
+        except InputError as error:
+            raise InputError(f"chart {remote.name}: {error}") from None
 
-    failures: list[RetryableError] = []
-    try:
-        with feedback.activity("", lambda: f"pulling {remote.name}" + (f": {failures[-1]}" if failures else "")):
-            return retrying(attempt, timeout=retry_timeout, on_retry=failures.append)
-    except TransientError as error:
-        raise ServerDownError(f"chart {remote.name}: {error}") from None
-    except InputError as error:
-        raise InputError(f"chart {remote.name}: {error}") from None
+    return fetch_with_retries(attempt, f"chart {remote.name}", feedback, retry_timeout)
 
 
 def newest_versions(remote: Remote, ranges: Sequence[str], request_timeout: float) -> list[str]:
@@ -116,7 +115,7 @@ def _access(helm: Helm, remote: Remote) -> Iterator[tuple[str, list[str], dict[s
         else:
             target = f"{_ALIAS}/{remote.chart}"
             entry = _repository_entry(helm, remote, ca_file)
-            login = (str(entry.get("username") or ""), str(entry.get("password") or ""))
+            login = _login_of(entry)
             config = json.dumps({"repositories": [entry]}, ensure_ascii=False).encode("utf-8", "replace")
             environment["HELM_REPOSITORY_CONFIG"] = helm.write("repositories.yaml", config)
             helm.run(["repo", "update", *(["--fail-on-repo-update-fail"] if helm.major == 3 else [])], environment)
@@ -127,22 +126,25 @@ def _access(helm: Helm, remote: Remote) -> Iterator[tuple[str, list[str], dict[s
 
 def _repository_entry(helm: Helm, remote: Remote, ca_file: str | None) -> Json:
     known = next((each for each in _users_repositories(helm) if _url_of(each) == remote.url), {})
-    login = {"username": remote.login[0], "password": remote.login[1]} if remote.login else {}
+    # The user's entry may send its own login to any host, but does not decide that for the task's.
+    login = (
+        {"username": remote.login[0], "password": remote.login[1], "pass_credentials_all": False}
+        if remote.login
+        else {}
+    )
     given = {"caFile": ca_file, "pass_credentials_all": remote.pass_credentials}
     return {**known, **login, **{key: each for key, each in given.items() if each}, "name": _ALIAS, "url": remote.url}
 
 
-def _with_login(remote: Remote, request_timeout: float) -> str:
-    """Without one in the task, the URL gets the login of the user's repository that it lies in."""
-    login = remote.login
-    if login is None:
-        with private_helm(request_timeout) as helm:
-            for entry in _users_repositories(helm):
-                if entry.get("username") and remote.url.startswith(f"{_url_of(entry)}/"):
-                    login = (str(entry["username"]), str(entry.get("password") or ""))
-    if login is None:
-        return remote.url
-    return remote.url.replace("://", f"://{quote(login[0], safe='')}:{quote(login[1], safe='')}@", 1)
+def _repository_above(url: str, request_timeout: float) -> Json:
+    """Return the nearest of the user's repositories that the URL lies in, or an empty entry."""
+    with private_helm(request_timeout) as helm:
+        above = [each for each in _users_repositories(helm) if url.startswith(f"{_url_of(each)}/")]
+    return max(above, key=lambda each: (len(_url_of(each)), bool(_login_of(each))), default={})
+
+
+def _login_of(entry: Json) -> tuple[str, str] | None:
+    return (str(entry["username"]), str(entry.get("password") or "")) if entry.get("username") else None
 
 
 def _users_repositories(helm: Helm) -> list[Json]:
@@ -152,7 +154,7 @@ def _users_repositories(helm: Helm) -> list[Json]:
         raise InputError(f"`helm env` failed: {one_line(str(error))}") from None
     if not os.path.exists(path):
         return []
-    return list(mappings(read_mapping(Source(path, read(path)), lambda _warning: None), "repositories"))
+    return list(mappings(read_mapping(Source(path, read(path))), "repositories"))
 
 
 def _url_of(entry: Json) -> str:
@@ -182,6 +184,6 @@ def _by_cause(said: str, remote: Remote, login: tuple[str, str] | None) -> Excep
     if not _REFUSED.search(said):
         return InputError(text)
     hosts = set(re.findall(r"failed to fetch https?://([^/\s]+)", text)) - {urlsplit(remote.url).netloc}
-    if hosts and login and login[0] and not remote.pass_credentials:
+    if hosts and login and not remote.pass_credentials:
         return InputError(f"{text}; the login is sent to {hosts.pop()} only with `helm.pass_credentials`")
     return InputError(f"{text}; check `helm.username` and `helm.password`")

@@ -12,18 +12,18 @@ from ...common.checksums import checksum_of, verified
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
 from ...common.objects import Json, leaves_of
-from ...manifests.load import Manifest, Source
+from ...manifests.load import Manifest
 from ...options.helm import Origin, exact_version, origin_of
 from ..gather import read_on_host
 from .files import Files, digest, unpack, with_subcharts_unpacked
 from .local import read_local
-from .metadata import info_of, outdated_subcharts
+from .metadata import info_of, mapping_in, outdated_subcharts
 from .program import Helm, private_helm
 from .pull import pull
 from .remote import Remote
 from .rendered import load_rendered, with_clock_moved
 from .template import template
-from .values import merge, read_mapping, without_headings
+from .values import merge, without_headings
 from .view import View
 
 _CRD_FILE = re.compile(r"(charts/[^/]+/)*crds/")
@@ -120,9 +120,7 @@ class ChartSource:
         return any(re.search(pattern, text) for text in (*self._templates().values(), str(self.values)))
 
     def default_values(self) -> Json:
-        return read_mapping(
-            Source(f"{self._name}/values.yaml", self.files().get("values.yaml", b"")), lambda _text: None
-        )
+        return mapping_in(self.files(), "values.yaml", self._name)
 
     def crds(self, release: str, namespace: str) -> list[Manifest]:
         """What is in crds/, of the chart and of the subcharts that the values turn on."""

@@ -34,7 +34,9 @@ _SECRET_KEY = re.compile(r"pass|secret|token|key", re.IGNORECASE)
 _PLACE = re.compile(r"[\w./-]+/templates/[\w./-]+(?::\d+)*|(?<=at <)[$.][\w.]+(?=>)|(?<=- at ')/[\w./-]*(?=':)")
 
 
-def read_mapping(source: Source, warn: Callable[[str], None], split_files: list[str] | None = None) -> Json:
+def read_mapping(
+    source: Source, warn: Callable[[str], None] = lambda _text: None, split_files: list[str] | None = None
+) -> Json:
     """Read a YAML file that holds a mapping.
 
     `split_files` is given for the user's own values files, whose spacing is checked too. A file with several documents
