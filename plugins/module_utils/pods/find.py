@@ -85,8 +85,9 @@ class Wanted(NamedTuple):
             # Another may come.
             raise error if self.selection.name == pods[0]["metadata"]["name"] else TransientError(str(error))
         chosen = containers if self.all_pods else [max(containers, key=lambda each: each.is_running)]
-        for each in (each for each in chosen if not each.is_running):
-            raise each.not_running()
+        for each in chosen:
+            if not each.is_running:
+                raise each.not_running()
         return chosen
 
     def container_of(self, pod: Json) -> Container:

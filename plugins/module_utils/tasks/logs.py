@@ -42,8 +42,9 @@ def _attempt(session: Session, wanted: Wanted, options: Json, results: list[Json
     groups = [containers_of(pod) if options["all_containers"] else [wanted.container_of(pod)] for pod in pods]
     if not wanted.all_pods:
         groups = [max(groups, key=lambda group: any(each.has_run for each in group))]
-    for group in (group for group in groups if not any(each.has_run for each in group)):
-        raise group[0].not_running()
+    for group in groups:
+        if not any(each.has_run for each in group):
+            raise group[0].not_running()
     containers = [each for group in groups for each in group if each.has_run]
     logs: dict[str, str] = {}
     for_each(
@@ -52,7 +53,9 @@ def _attempt(session: Session, wanted: Wanted, options: Json, results: list[Json
     results[:] = [
         {**each.describe(), "log": logs[str(each)], "log_lines": lines_of(logs[str(each)])} for each in containers
     ]
-    for group in groups if options["wait_for"] is not None else ():
+    if options["wait_for"] is None:
+        return
+    for group in groups:
         if not any(re.search(options["wait_for"], logs.get(str(each), ""), re.MULTILINE) for each in group):
             absence = f"{group[0]}: nothing in the log matches `wait_for`"
             is_final = is_finished(group[0].pod) and wanted.selection.name == group[0].pod["metadata"]["name"]
