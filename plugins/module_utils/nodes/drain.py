@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -14,7 +14,6 @@ from ..common.objects import Identity, Json, controller_of, identity_of, is_term
 from ..common.text import one_line
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains
-from ..engine.scheduler import Step
 from ..plan.cordon import Cordon, once_drained, once_failed, while_draining
 from ..plan.desired import Desired
 from ..plan.eviction import DrainRules, tolerates, why_it_stays
@@ -24,7 +23,7 @@ from ..plan.outcome import Action
 from ..readiness.pods import why_not_stopped
 from ..readiness.verdict import holds
 from .cordon import Nodes
-from .kubelet import pods_on
+from .kubelet import pods_on, wait_until
 from .maintenance import refuse_other_nodes_down
 from .moves import Move, Survey, pod_target
 from .workloads import Workloads
@@ -66,7 +65,7 @@ class Drain:
         pods: list[Json] | None = self._pods_to_move()
         if self._nodes.run.holder and self._rules.pod_selector:
             # The pods that stay are restarted with the host, and the role waits for them afterwards.
-            every = self._context.retry("listing pods", partial(pods_on, self._context, self._nodes.names[0]))
+            every = self._context.retry("listing pods", self._pods)
             self._counts = self._survey.ready_counts([pod for pod in every if not why_it_stays(pod)]) | self._counts
         is_first_round = True
         while pods is not None:
@@ -85,15 +84,15 @@ class Drain:
 
     def _pods_to_move(self) -> list[Json]:
         going = []
-        for pod in self._context.retry("listing pods", self._pods):
+        for pod in self._context.retry("listing pods", partial(self._pods, self._rules.pod_selector)):
             if reason := why_it_stays(pod):
                 self._journal.conclude(pod_target(pod), Action.KEPT, reason)
             else:
                 going.append(pod)
         return going
 
-    def _pods(self) -> list[Json]:
-        return [pod for name in self._nodes.names for pod in pods_on(self._context, name, self._rules.pod_selector)]
+    def _pods(self, selector: str = "") -> list[Json]:
+        return [pod for name in self._nodes.names for pod in pods_on(self._context, name, selector)]
 
     def _prepare(self, pods: Sequence[Json]) -> list[Move]:
         self._rounds.update({owner["uid"] for pod in pods if (owner := controller_of(pod))})
@@ -153,32 +152,49 @@ class Drain:
             self._journal.conclude(target, Action.ABSENT)
 
     def _next_round(self, moves: Sequence[Move]) -> list[Json] | None:
-        """The pods that have come since, or None if the drain is over."""
-        self._await_gone({uid_of(each.target.body): each.target for each in moves})
+        """Wait for the moves to end. Return the pods that have come since, or None if the drain is over."""
+        self._await_gone(moves)
         demand = partial(self._workloads.demand_ready, self._awaited, self._can_move)
-        if self._journal.failed or (self._awaited and self._until("successors", demand)):
+        if self._journal.failed or (
+            self._awaited and wait_until(self._context, "successors", demand, self._remaining())
+        ):
             self._note_missing_successors()
             return None
         return self._pods_to_move() or None
 
-    def _await_gone(self, targets: dict[str, Desired]) -> None:
+    def _await_gone(self, moves: Sequence[Move]) -> None:
+        by_uid = {uid_of(each.target.body): each for each in moves}
         left: list[Json] = []
 
         def demand() -> None:
-            left[:] = [pod for pod in self._pods() if uid_of(pod) in targets]
+            # No selector is used, since a pod's labels may change while it stops.
+            left[:] = [pod for pod in self._pods() if uid_of(pod) in by_uid]
             if left:
-                raise TransientError(f"{identity_of(left[0])}: {why_not_stopped(left[0]).text}")
+                raise TransientError(f"{identity_of(left[0])}: {self._why_not_gone(by_uid[uid_of(left[0])], left[0])}")
 
-        if targets and (error := self._until("pods to stop", demand)):
+        if moves and (error := wait_until(self._context, "pods to stop", demand, self._remaining())):
             if not isinstance(error, TransientError):
                 raise error
-            nodes = (self._context.retry("reading nodes", partial(self._nodes.read, each)) for each in self._nodes.live)
-            down = {node["metadata"]["name"] for node in nodes if not holds(node, "Ready")}
+            for node in self._nodes.live:
+                self._context.retry("reading nodes", partial(self._nodes.read, node))
             for pod in left:
-                cause = why_not_stopped(pod).text
-                if is_terminating(pod) and pod["spec"]["nodeName"] in down:
-                    cause += "; that node is not Ready, so no kubelet confirms it (`grace_period: 0` does not wait)"
-                self._journal.fail(targets[uid_of(pod)], SlipwayError(cause), Action.ABSENT)
+                move = by_uid[uid_of(pod)]
+                cause = self._context.retry("reading successors", partial(self._why_not_gone, move, pod))
+                self._journal.fail(move.target, SlipwayError(cause), Action.ABSENT)
+
+    def _why_not_gone(self, move: Move, pod: Json) -> str:
+        if isinstance(move.operation, Patch) and not is_terminating(pod):
+            owner = move.operation.target.identity
+            cause = self._workloads.why_no_ready_successor(owner)
+            return f"`restart_blocked` has rolled {owner}, which keeps this pod until a new one is ready; {cause}"
+        cause = why_not_stopped(pod).text
+        down = [target.identity.name for target, node in self._nodes.live.items() if not holds(node, "Ready")]
+        # No grace period helps against a finalizer.
+        is_up_to_kubelet = is_terminating(pod) and not pod["metadata"].get("finalizers")
+        if is_up_to_kubelet and pod["spec"]["nodeName"] in down:
+            cause += "; that node is not Ready, so no kubelet confirms it"
+            cause += "" if self._rules.grace_period == 0 else " (`grace_period: 0` does not wait)"
+        return cause
 
     @cached_property
     def _open_nodes(self) -> list[Json]:
@@ -208,11 +224,6 @@ class Drain:
             self._journal.problems += [*shortfalls, "`wait_for_replacements: false` goes on without successors."]
         elif not self._journal.failed:
             self._journal.problems.append("`wait_timeout` ran out just before the last successor was ready.")
-
-    def _until(self, what: str, demand: Callable[[], None]) -> SlipwayError | None:
-        step = Step(what, demand, timeout=self._remaining())
-        self._context.run_steps({}, [step])
-        return step.error
 
     def _remaining(self) -> float:
         return max(0, self._deadline - time.monotonic())

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
-from ..common.errors import TransientError
+from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, dig, identity_of, is_terminating
 from ..common.resources import LEASES, PODS
 from ..engine.context import Context
@@ -22,6 +23,13 @@ _RENEWALS = 2
 def pods_on(context: Context, node: str, label_selector: str = "") -> list[Json]:
     query = {"fieldSelector": f"spec.nodeName={node}", "labelSelector": label_selector}
     return list(context.session.client.items(PODS.path(), query))
+
+
+def wait_until(context: Context, what: str, demand: Callable[[], None], timeout: float) -> SlipwayError | None:
+    """Call `demand` until it stops raising a transient error. Return its last error if the wait fails."""
+    step = Step(what, demand, timeout=timeout)
+    context.run_steps({}, [step])
+    return step.error
 
 
 def await_kubelets(context: Context, nodes: Nodes) -> None:

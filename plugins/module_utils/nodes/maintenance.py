@@ -8,10 +8,10 @@ from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, identity_of
 from ..common.text import some
 from ..engine.context import Context
-from ..engine.scheduler import Step
 from ..plan.cordon import Cordon, Standing, standing_of
 from ..readiness.verdict import holds
 from .cordon import Nodes
+from .kubelet import wait_until
 from .workloads import Workloads
 
 # How long a run waits for one that started at the same moment to take its cordon back.
@@ -47,7 +47,8 @@ def refuse_other_nodes_down(context: Context, nodes: Nodes) -> None:
                 if lack:
                     raise SlipwayError(f"Since the maintenance of {name}, {lack}. No pod was moved. {_OPT_OUT}")
 
-    _wait(context, Step("another run to give way", demand, timeout=_GIVE_WAY_SECONDS))
+    if error := wait_until(context, "another run to give way", demand, _GIVE_WAY_SECONDS):
+        context.journal.problems.append(str(error))
 
 
 def await_tied_pods(context: Context, nodes: Nodes, standing: Standing) -> None:
@@ -57,16 +58,9 @@ def await_tied_pods(context: Context, nodes: Nodes, standing: Standing) -> None:
         return lacks_pods or any(pod["spec"].get("nodeName") in (None, *nodes.names) for pod in unready)
 
     demand = partial(Workloads(context).demand_ready, dict(standing.awaited), is_tied)
-    _wait(context, Step("the pods that are tied to the node", demand, timeout=context.policy.wait_timeout))
-    if context.journal.failed:
+    if error := wait_until(context, "the pods that are tied to the node", demand, context.policy.wait_timeout):
+        problems = context.journal.problems
+        problems.append(str(error))
         if standing.cordon is Cordon.FOREIGN:
-            context.journal.problems.append(
-                f"Someone else has cordoned {some(nodes.names)}, so no pod can return to it."
-            )
-        context.journal.problems.append(_OPT_OUT)
-
-
-def _wait(context: Context, step: Step) -> None:
-    context.run_steps({}, [step])
-    if step.error:
-        context.journal.problems.append(str(step.error))
+            problems.append(f"Someone else has cordoned {some(nodes.names)}, so no pod can return to it.")
+        problems.append(_OPT_OUT)

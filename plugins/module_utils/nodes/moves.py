@@ -102,7 +102,13 @@ class Survey:
         self._context.session.feedback.warn_of(target.identity, message, "")
 
     def _budgets(self, pods: Sequence[Json]) -> list[Json]:
-        budgets = self._context.cluster.items(BUDGETS, "", {})
+        try:
+            budgets = self._context.cluster.items(BUDGETS, "", {})
+        except ClusterError as error:
+            if error.cause is not Cause.FORBIDDEN or self._rules.restart_blocked:
+                raise
+            # The server enforces them all the same. Only the early warnings are lost.
+            return []
         if self._rules.restart_blocked:
             # Whether to roll a Deployment is decided only once, from these counts.
             for budget in (each for pod in pods for each in budgets_over(pod, budgets)):

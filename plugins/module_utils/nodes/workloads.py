@@ -54,15 +54,20 @@ class Workloads:
             del awaited[workload]
 
     def shortfalls(self, awaited: Mapping[Identity, int], is_awaited: IsAwaited) -> Iterator[tuple[Identity, str]]:
-        """For each workload, what it lacks of the ready pods that it had. Empty if nothing."""
+        """Yield each workload with what it lacks of the ready pods that it had, which is empty if nothing."""
         for workload, before in awaited.items():
             pods, replicas = self._look(workload)
-            unready = [pod for pod in pods if not holds(pod, "Ready")]
+            unready = _newest_unready(pods)
             ready, wanted = len(pods) - len(unready), before if replicas is None else min(before, replicas)
-            newest = max(unready, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
-            cause = f"{identity_of(newest)}: {obstacle(newest).text}" if newest else "no successor has been created"
-            is_short = ready < wanted and is_awaited(unready, len(pods) < (replicas or 0))
-            yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {cause}" if is_short else ""
+            # The newest stand in for the missing pods. An older one that has no node was waiting for one before.
+            unready = [pod for rank, pod in enumerate(unready) if rank < wanted - ready or pod["spec"].get("nodeName")]
+            if ready < wanted and is_awaited(unready, len(pods) < (replicas or 0)):
+                yield workload, f"{workload} has {ready} of {count(wanted, 'ready pod')}; {_why_not_ready(unready)}"
+            else:
+                yield workload, ""
+
+    def why_no_ready_successor(self, workload: Identity) -> str:
+        return _why_not_ready(_newest_unready(self._look(workload)[0]))
 
     def _look(self, workload: Identity) -> tuple[list[Json], int | None]:
         """Its pods, since its status lags behind an eviction. And how many it wants, if its kind is known."""
@@ -80,6 +85,18 @@ class Workloads:
         replica_set = self.find(owner) if owner.group_kind == ("apps", "ReplicaSet") else None
         above = _owner_of(replica_set) if replica_set else None
         return above if above and above.group_kind == ("apps", "Deployment") else owner
+
+
+def _newest_unready(pods: list[Json]) -> list[Json]:
+    """Return the unready pods, newest first. Of those from the same second, one without a node comes first."""
+    unready = (pod for pod in pods if not holds(pod, "Ready"))
+    return sorted(
+        unready, key=lambda pod: (pod["metadata"]["creationTimestamp"], "nodeName" not in pod["spec"]), reverse=True
+    )
+
+
+def _why_not_ready(unready: list[Json]) -> str:
+    return f"{identity_of(unready[0])}: {obstacle(unready[0]).text}" if unready else "no successor has been created"
 
 
 def _owner_of(body: Json) -> Identity | None:

@@ -14,9 +14,9 @@ _node_maintenance_down: >-
      | reject('in', node_maintenance_ignore_nodes + _node_maintenance_matches) }}
 _node_maintenance_run:
   node: "{{ _node_maintenance_nodes.resources | selectattr('metadata.name', 'eq', _node_maintenance_found) | first }}"
-  take_over: "{{ node_maintenance_take_over | bool }}"
+  take_over: "{{ node_maintenance_take_over }}"
   ignore_nodes: "{{ node_maintenance_ignore_nodes }}"
-  wait_for_pods: "{{ node_maintenance_wait_for_pods | bool }}"
+  wait_for_pods: "{{ node_maintenance_wait_for_pods }}"
   awaited: []
 _node_maintenance_drain_options:
   - pod_selectors

@@ -328,6 +328,46 @@ def test_on_a_dead_node_nothing_is_forced_unasked(site, drain):
     assert not site.pods(site.name)
 
 
+@pytest.mark.parametrize("grace_period", [None, 0])
+def test_no_grace_period_is_advised_for_a_pod_that_a_finalizer_holds(site, drain, edit, request, grace_period):
+    held = pod("held")
+    site.place(held)
+    edit(held, {"metadata": {"finalizers": ["example.com/hold"]}})
+    request.addfinalizer(lambda: edit(held, {"metadata": {"finalizers": None}}))
+    site.node.stop()
+    site.node.set_ready(False)
+
+    message = drain(force=True, grace_period=grace_period, wait_timeout=0, fails=True)["msg"]
+
+    assert "held by the finalizer example.com/hold" in message
+    assert "grace_period" not in message
+
+
+def test_a_pod_that_drops_its_selected_label_while_it_stops_is_still_awaited(site, drain, proxy, edit):
+    site.place(pod("primary"), pod("other"))
+    site.node.stop()
+    relabel = After(lambda _request: edit(pod("primary"), {"metadata": {"labels": {"app": "replica"}}}))
+    proxy.intercept(lambda request: relabel if request in evictions(proxy) else None)
+
+    result = drain(force=True, pod_selectors=["app=primary"], wait_timeout=0, fails=True)
+
+    assert re.search("/primary .* is not gone: it is still stopping", result["msg"])
+    assert "other" not in actions(result)
+
+
+def test_a_rollout_that_finds_no_node_is_explained(site, drain, proxy):
+    site.place(deployment("single"))
+    site.budget("single", minAvailable=1)
+    site.cordon(site.spare.name)
+    until_refused = After(lambda _request: eventually(lambda: "Unschedulable" in str(site.pods())))
+    proxy.intercept(lambda request: until_refused if request.is_write and "/deployments/" in request.path else None)
+
+    message = drain(restart_blocked=True, wait_timeout=0, fails=True)["msg"]
+
+    assert re.search(r"rolled Deployment \S+single, which keeps this pod .* cannot be scheduled", message)
+    assert "not been deleted yet" not in message
+
+
 def test_a_blocked_deployment_is_rolled_only_if_it_keeps_its_pod_meanwhile(site, drain, proxy, edit):
     single = deployment("single", strategy={"type": "Recreate"})
     site.place(single)
@@ -382,10 +422,14 @@ def test_the_rights_in_the_manual_are_enough_and_each_is_missed_before_any_write
     for each in role_with_binding(user, rules):
         site.api.create(each)
     eventually(lambda: cluster.kubectl("get", "node", site.name, f"--as={user}", check=False).returncode == 0)
-    result = drain(impersonate_user=user, fails=bool(lacking))
+    is_about_budgets = lacking == "poddisruptionbudgets"
+    result = drain(impersonate_user=user, restart_blocked=is_about_budgets, fails=bool(lacking))
     if lacking:
         assert f'resource "{lacking}"' in result["msg"]
         assert proxy.writes() == []
+    if is_about_budgets:
+        # Only `restart_blocked` depends on them, and kubectl does not need this right.
+        assert drain(impersonate_user=user)["summary"]["deleted"] == 1
 
 
 @pytest.mark.parametrize(

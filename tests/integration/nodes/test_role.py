@@ -1,17 +1,20 @@
 """The role `node_maintenance`, where it must refuse or stop. The molecule scenario has its whole course."""
 
 import datetime
+import getpass
 import json
 import os
 import re
 import sys
 import threading
+import time
 
 import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.action.drain import _maintenance
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
+from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import timestamp
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks import drain as drain_task
 from sandbox import STATE_ANNOTATION, After, eventually
 from support.engine import in_background
@@ -261,13 +264,54 @@ def test_a_replica_that_is_not_recreated_is_awaited_after_an_uncordon_by_hand(si
     assert stored(site, site.name) == ""
 
 
-def test_pods_that_a_custom_owner_has_dropped_are_not_awaited(site, as_role):
-    body = pod("dropped")
+def pool_pod(*arguments, **options):
+    """Return a pod of a custom owner, for which no controller runs."""
+    body = pod(*arguments, **options)
     owner = {"apiVersion": "example.com/v1", "kind": "Pool", "name": "pool", "uid": "1", "controller": True}
     body["metadata"]["ownerReferences"] = [owner]
-    site.place(body)
+    return body
+
+
+def test_pods_that_a_custom_owner_has_dropped_are_not_awaited(site, as_role):
+    site.place(pool_pod("dropped"))
     assert as_role()["awaited"]
     assert not as_role("restored").get("failed")
+
+
+@pytest.mark.parametrize("has_moved", [True, False])
+def test_a_pod_that_was_unready_before_the_drain_is_not_taken_for_the_successor(site, as_role, has_moved):
+    pending, elsewhere = {"nodeSelector": {"site": "none"}}, {"nodeName": site.spare.name}
+    earlier, successor = (pending, elsewhere) if has_moved else (elsewhere, pending)
+    created = site.api.create(pool_pod("earlier", "unready", namespace=site.namespace, **earlier))
+    site.place(pool_pod("evicted"))
+    as_role()
+    # Creation times are in whole seconds.
+    eventually(lambda: time.time() > timestamp(created["metadata"]["creationTimestamp"]) + 1)
+    site.api.create(pool_pod("successor", "unready", namespace=site.namespace, **successor))
+
+    result = as_role("restored")
+
+    assert bool(result.get("failed")) != has_moved, result["msg"]
+
+
+def test_as_a_module_the_role_marks_the_node_and_can_leave_a_pod_that_cannot_return(site, maintain, proxy):
+    site.place(deployment("tied", pod_spec={"nodeSelector": {"kubernetes.io/hostname": site.name}}))
+    site.cordon(site.name)
+    renew_leases_at_once(site, proxy)
+    variables = {
+        "ansible_become_method": "su",
+        "ansible_become_user": getpass.getuser(),
+        "node_maintenance_become": True,
+        "node_maintenance_node": site.name,
+        "node_maintenance_drain": {"wait_for_replacements": False},
+        "node_maintenance_wait_for_pods": "no",
+    }
+
+    outcome = maintain({site.name: {}}, "-vvv", fails=False, node_maintenance_timeout=60, **variables)
+
+    assert re.search(r"Using module file \S+/drain\.py", outcome.stdout)
+    assert any(b"holder" in each.body for each in proxy.writes() if "/nodes/" in each.path)
+    assert (site.ready(), site.is_cordoned(), stored(site, site.name)) == ([], True, "")
 
 
 def test_a_foreign_cordon_does_not_hide_a_failure_to_restore(site, as_role):
