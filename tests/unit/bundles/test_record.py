@@ -125,3 +125,30 @@ def test_unknown_keys_of_the_config_map_are_kept():
 def test_a_newer_format_is_refused():
     with pytest.raises(SlipwayError, match="has format 2"):
         decode({**METADATA, "data": {"format": "2", "objects": FORMAT_1}})
+
+
+@pytest.mark.parametrize("version", ["", "0", "one"])
+def test_readable_entries_do_not_make_up_for_an_invalid_format(version):
+    with pytest.raises(SlipwayError, match="no valid format version"):
+        decode({**METADATA, "data": {"format": version, "objects": FORMAT_1}})
+
+
+def test_a_record_with_two_lists_of_objects_is_damaged():
+    compressed = packed(gzip.compress(FORMAT_1.encode()))
+    assert decode(compressed) == MEMBERS
+    with pytest.raises(SlipwayError, match="exactly one of"):
+        decode({**compressed, "data": {"format": "1", "objects": FORMAT_1}})
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        (Member("v1", "u1"), True),
+        (Member("v1", "u2"), False),
+        (Member("v1", origin=Origin.CREATING), True),
+        (Member("v1"), False),
+    ],
+    ids=["its uid", "another uid", "being created", "never written"],
+)
+def test_an_entry_says_nothing_of_another_object_of_that_name(entry, expected):
+    assert entry.is_about({"metadata": {"uid": "u1"}}) is expected

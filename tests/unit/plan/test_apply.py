@@ -3,18 +3,23 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.complaints import Complaint, Fault
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import path_of
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.apply import (
     Existing,
+    check_removable,
     decide_create,
     decide_recreate,
     decide_update,
+    reruns_failed_job,
     resolve_conflicts,
     without_allocations,
+    without_loss,
 )
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Verb
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Change, Verb
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS
 from support.managed_fields import applied, config_map, deployment, manifest, policy, stored, updated
+from support.objects import CustomKind
 
 
 def desired(body):
@@ -85,3 +90,61 @@ def test_a_dry_run_leaves_out_only_the_ports_that_will_be_free_by_then():
         return manifest("Service", spec={"ports": [{"nodePort": each} if each else {} for each in node_ports]})
 
     assert without_allocations(service(30001, 30002), [service(30001)]) == service(None, 30002)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "ownership", "adopt", "refusal"),
+    [({}, THEIRS, "never", "someone else's"), ({"helm.sh/resource-policy": "keep"}, CREATED, "auto", "annotated")],
+)
+def test_allow_data_loss_does_not_recreate_what_is_ruled_out(annotations, ownership, adopt, refusal):
+    live, options = config_map("a", annotations=annotations), {"recreate": True, "allow_data_loss": True}
+    with pytest.raises(SlipwayError, match=refusal):
+        decide_recreate(existing(config_map("b"), live, ownership, adopt=adopt, **options), "it is immutable")
+    allowed = existing(config_map("b"), config_map("a"), ownership, **options)
+    assert decide_recreate(allowed, "it is immutable").verb is Verb.RECREATE
+
+
+def checked_update(live, wanted, **options):
+    return without_loss(Change(Verb.UPDATE, wanted, predicted=wanted), existing(wanted, live, **options))
+
+
+def test_an_update_that_would_replace_all_keys_fails():
+    with pytest.raises(SlipwayError, match="has none of its keys"):
+        checked_update(config_map("a"), config_map("b"))
+    assert checked_update(config_map("a"), config_map("ab")).verb is Verb.UPDATE
+
+
+def test_a_crd_that_would_lose_a_field_is_kept():
+    larger, smaller = (
+        CustomKind(
+            spec_schema={"type": "object", "properties": {name: {"type": "string"} for name in names}}
+        ).definition
+        for names in (["size", "colour"], ["size"])
+    )
+    assert checked_update(larger, smaller).verb is Verb.KEEP
+    assert checked_update(smaller, larger).verb is Verb.UPDATE
+
+
+@pytest.mark.parametrize(("on_conflict", "is_pinned"), [("fail", True), ("keep", True), ("force", False)])
+def test_forcing_our_own_field_cannot_take_one_that_someone_has_set_since(on_conflict, is_pinned):
+    found = existing(config_map("ab"), config_map("a"), on_conflict=on_conflict)
+    change = resolve_conflicts(decide_update(found), found, [Complaint(Fault.CONFLICT, ".data.a", "slipway")])
+    assert (change.force, change.is_pinned) == (True, is_pinned)
+
+
+@pytest.mark.parametrize("on_conflict", ["fail", "keep"])
+def test_someone_elses_field_is_removed_only_by_force(on_conflict):
+    live = stored(config_map("ax"), applied("slipway", config_map("a")), updated("someone", config_map("x")))
+    careful = existing(config_map("b"), live, on_conflict=on_conflict)
+    check_removable([path_of("data", "a")], careful)
+    check_removable([path_of("data", "x")], existing(config_map("b"), live, on_conflict="force"))
+    with pytest.raises(SlipwayError, match="is owned by someone"):
+        check_removable([path_of("data", "x")], careful)
+
+
+@pytest.mark.parametrize(
+    ("ending", "recreate", "expected"), [("Failed", True, True), ("Failed", False, False), ("Complete", True, False)]
+)
+def test_a_job_runs_again_only_if_it_failed_and_recreate_is_set(ending, recreate, expected):
+    job = manifest("Job", api_version="batch/v1", status={"conditions": [{"type": ending, "status": "True"}]})
+    assert reruns_failed_job(existing(job, job, recreate=recreate)) is expected

@@ -156,3 +156,17 @@ def test_a_write_that_a_planner_has_missed_is_refused(name):
 
     Context(None, policy(bundle=None, allow_data_loss=True), cluster).write(write)
     assert cluster.sent == [write]
+
+
+@pytest.mark.parametrize(
+    ("replicas", "when_scaled", "is_lost"), [(1, "Delete", True), (3, "Delete", False), (1, "Retain", False)]
+)
+def test_scaling_down_is_a_loss_if_it_deletes_claims(replicas, when_scaled, is_lost):
+    spec = {
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled},
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}}],
+    }
+    old, new = (
+        manifest("StatefulSet", api_version="apps/v1", spec={**spec, "replicas": each}) for each in (2, replicas)
+    )
+    assert bool(data_loss(update(old, new), policy())) is is_lost

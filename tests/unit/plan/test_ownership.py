@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import LAST_APPLIED
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import (
+    ownership_by_making,
     ownership_by_name,
     ownership_by_record,
     ownership_for_apply,
@@ -98,3 +99,81 @@ def test_a_line_with_neither_uid_nor_origin_claims_nothing():
 )
 def test_absent_deletes_what_the_manifest_stands_for(wanted, is_ours):
     assert ownership_by_name(wanted, ADDED_TO, None, policy(state="absent")).is_ours == is_ours
+
+
+OUR_ENTRY = Member("v1", "u1", origin=Origin.CREATED)
+PART_ENTRY = Member("v1", "u1", part=True)
+
+
+@pytest.mark.parametrize(
+    ("applied_keys", "adopt", "is_ours"), [("a", "auto", True), ("a", "never", False), ("abcd", "auto", False)]
+)
+def test_an_object_recorded_as_someone_elses_is_adopted_only_once_the_manifest_has_grown(applied_keys, adopt, is_ours):
+    live = stored(FOUR_KEYS, applied("kubectl", FOUR_KEYS), applied("slipway", config_map(applied_keys)))
+    assert ownership(FOUR_KEYS, live, PART_ENTRY, adopt=adopt).is_ours is is_ours
+
+
+@pytest.mark.parametrize(("adopt", "is_ours"), [("auto", True), ("never", False)])
+def test_never_also_holds_without_a_bundle_and_for_absent(adopt, is_ours):
+    live = MADE_BY["server-side apply"]
+    assert ownership(FOUR_KEYS, live, bundle=None, adopt=adopt).is_ours is is_ours
+    assert ownership_by_name(FOUR_KEYS, live, None, policy(state="absent", adopt=adopt)).is_ours is is_ours
+
+
+def test_an_entry_for_a_part_outweighs_managed_fields():
+    assert not ownership_by_record(PART_ENTRY, MADE_BY["a task"], "slipway").is_ours
+    assert ownership_by_record(PART_ENTRY._replace(part=False), MADE_BY["a task"], "slipway").is_ours
+
+
+def test_an_object_that_a_killed_run_meant_to_create_is_not_ours_if_kubectl_made_it():
+    live = stored(FOUR_KEYS, applied("kubectl", FOUR_KEYS), applied("slipway", FOUR_KEYS))
+    assert not ownership_by_record(Member("v1", origin=Origin.CREATING), live, "slipway").is_ours
+    assert ownership_by_record(Member("v1", "u1"), live, "slipway").is_ours
+
+
+@pytest.mark.parametrize(("manager", "is_ours"), [("slipway", True), ("someone", False)])
+def test_a_namespace_with_no_field_of_ours_is_not_our_creation(manager, is_ours):
+    namespace = manifest("Namespace", metadata={"labels": {"team": "shop"}})
+    assert ownership_by_making(stored(namespace, created(manager, namespace)), "slipway").is_ours is is_ours
+
+
+def test_with_two_appliers_the_server_is_to_say_which_part_can_exist_alone():
+    container = {"name": "app", "image": "app:1"}
+    ours, theirs = deployment(container), deployment(replicas=2)
+    shared = ownership_by_making(
+        stored(deployment(container, replicas=2), applied("slipway", ours), applied("someone", theirs)), "slipway"
+    )
+    assert (shared.if_complete, shared.if_incomplete) == (ours, [theirs])
+    assert ownership_by_making(stored(ours, applied("slipway", ours)), "slipway").if_complete is None
+
+
+@pytest.mark.parametrize(("labels", "is_ours"), [({"team": "shop"}, True), ({"tier": "gold"}, False)])
+def test_absent_deletes_a_namespace_only_for_the_labels_that_it_was_made_with(labels, is_ours):
+    made, wanted = (manifest("Namespace", metadata={"labels": each}) for each in ({"team": "shop"}, labels))
+    live = stored(made, applied("kubectl", made))
+    assert ownership_by_name(wanted, live, None, policy(state="absent")).is_ours is is_ours
+
+
+@pytest.mark.parametrize(
+    ("keys", "other_entry", "is_ours"),
+    [
+        pytest.param("abcd", OUR_ENTRY, True, id="the next version of the other bundle's object"),
+        pytest.param("x", OUR_ENTRY, False, id="an addition to the other bundle's object"),
+        pytest.param("abcd", PART_ENTRY, False, id="the other bundle knows it as someone else's"),
+    ],
+)
+def test_what_a_bundle_inherits_from_another(keys, other_entry, is_ours):
+    assert ownership_for_apply(config_map(keys), MADE_BY["a task"], None, [other_entry], policy()).is_ours is is_ours
+
+
+def test_a_manifest_with_only_labels_does_not_stand_for_an_earlier_tasks_object():
+    labelled = manifest("ConfigMap", metadata={"labels": {"team": "shop"}})
+    assert not ownership(labelled, MADE_BY["a task"], bundle=None).is_ours
+    assert ownership(FOUR_KEYS, MADE_BY["a task"], bundle=None).is_ours
+
+
+def test_a_service_is_not_adopted_by_a_manifest_without_its_selector():
+    whole = manifest("Service", spec={"ports": [{"port": 80}], "selector": {"app": "web"}})
+    live = stored(whole, created("kubectl-expose", whole))
+    assert not ownership(manifest("Service", spec={"ports": [{"port": 80}]}), live).is_ours
+    assert ownership(whole, live).is_ours

@@ -9,6 +9,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import S
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.release import (
     ChartAction,
     check_not_helms,
+    check_same_release,
     decide_chart_action,
     helm_release,
     render_digest,
@@ -69,3 +70,12 @@ def test_an_unreadable_secret_is_named():
 def test_the_digest_that_clusters_have_stored_stays_the_same():
     digest = render_digest("shop-1.0.0", {"b": 1, "a": [True]}, "shop", "default")
     assert digest == "6231a6ba94d9322ef525f7662627a11c6084be457d1563fc513b4a06337456eb"
+
+
+@pytest.mark.parametrize(("name", "namespace"), [("other", "shop"), ("shop", "other")])
+def test_another_release_replaces_the_bundles_only_with_permission(name, namespace):
+    render = SavedRender("digest", Status.DEPLOYED, "shop", "shop", {}, "", [], [])
+    with pytest.raises(SlipwayError, match="would replace, passwords and all"):
+        check_same_release(render, helm_release(name, namespace, []), may_move=False)
+    assert not check_same_release(render, helm_release(name, namespace, []), may_move=True)
+    assert check_same_release(render, helm(), may_move=False)

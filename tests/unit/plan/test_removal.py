@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, group_of
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Purpose
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Verb
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Change, Verb
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
@@ -13,6 +13,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
     OtherUsers,
     Surroundings,
     decide_removals,
+    noted_in_record,
+    objection_to,
 )
 from support.managed_fields import applied, config_map, created, manifest, policy, stored
 
@@ -144,3 +146,89 @@ def test_absent_takes_back_only_what_the_manifest_added():
     named = ours(config_map("x"))._replace(live=live, ownership=THEIRS, member=None, is_named=True)
     change = decide(named, state="absent")
     assert (change.verb, change.body) == (Verb.UPDATE, config_map("y"))
+
+
+KEEP = {"helm.sh/resource-policy": "keep"}
+CLAIM = manifest("PersistentVolumeClaim", metadata={"namespace": "shop"})
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"), [(config_map("a", annotations=KEEP), "annotated"), (CLAIM, "can lose data")]
+)
+def test_a_planned_deletion_is_checked_again(body, reason):
+    def objection(live):
+        return objection_to(ours(live).deletion(Change(Verb.DELETE), Purpose.APPLY), policy())
+
+    assert reason in objection(body).reason
+    assert objection(SETTINGS) is None
+
+
+@pytest.mark.parametrize(
+    ("users", "reason"),
+    [
+        (OtherUsers(released={identity(SETTINGS): "it is a hook now"}), "it is a hook now"),
+        (OtherUsers(addons={identity(SETTINGS): "dns"}), "add-on dns has it too"),
+        (OtherUsers(unknown_addon="dns"), "it may have moved to the chart of dns"),
+    ],
+)
+def test_what_a_chart_or_an_addon_may_still_want_is_kept(users, reason):
+    assert verbs(ours(SETTINGS), users) == [Verb.KEEP] * 3
+    assert decide(ours(SETTINGS), users).reason == reason
+
+
+@pytest.mark.parametrize(("is_part", "verb"), [(False, Verb.DELETE), (True, Verb.KEEP)])
+def test_an_object_that_another_bundle_recreated_is_deleted_only_if_ours_was_whole(is_part, verb):
+    replaced = ours(SETTINGS)._replace(ownership=THEIRS, member=Member("v1", "earlier", part=is_part))
+    assert decide(replaced, other_bundle(identity(SETTINGS), LINE._replace(leaving=True))).verb is verb
+
+
+def test_a_teardown_deletes_a_charts_crd_only_with_allow_data_loss():
+    crd = ours(CRD)._replace(member=LINE._replace(chart_crd=True))
+    assert decide(crd, state="absent").verb is Verb.KEEP
+    assert decide(crd, state="absent", allow_data_loss=True).verb is Verb.DELETE
+
+
+@pytest.mark.parametrize(
+    ("users", "state", "stays_recorded"),
+    [(NOBODY, "present", True), (other_bundle(identity(NAMESPACE)), "absent", True), (NOBODY, "absent", False)],
+)
+def test_a_kept_object_stays_recorded_while_a_bundle_could_delete_its_namespace(users, state, stays_recorded):
+    kept = ours(config_map("a", namespace="shop", annotations=KEEP))
+    assert decide(kept, users, state=state).stays_recorded is stays_recorded
+
+
+@pytest.mark.parametrize(("manager", "stays_recorded"), [("slipway", True), ("helm", False)])
+def test_someone_elses_object_stays_recorded_if_it_looks_like_ours(manager, stays_recorded):
+    live = stored(SETTINGS, applied(manager, SETTINGS))
+    part = ours(SETTINGS)._replace(live=live, ownership=THEIRS, member=Member("v1", "u1", part=True))
+    assert decide(part).stays_recorded is stays_recorded
+
+
+@pytest.mark.parametrize(("namespace", "verb"), [("shop", Verb.KEEP), ("elsewhere", Verb.DELETE)])
+def test_a_namespace_is_kept_for_another_bundles_record_or_an_addons_object(namespace, verb):
+    with_record = OtherUsers(bundles=[Record("other", namespace, {})])
+    with_addon = OtherUsers(addons={BERTH._replace(namespace=namespace): "dns"})
+    assert decide(ours(NAMESPACE), with_record, state="absent").verb is verb
+    assert decide(ours(NAMESPACE), with_addon, state="absent").verb is verb
+
+
+@pytest.mark.parametrize(("body", "is_noted"), [(CLAIM, True), (NAMESPACE, False)], ids=["claim", "Namespace"])
+def test_the_record_notes_that_a_prune_kept_a_claim(body, is_noted):
+    assert noted_in_record(LINE, ours(body), decide(ours(body), prune=True), Purpose.APPLY).kept is is_noted
+
+
+@pytest.mark.parametrize(("retention", "claims"), [("Retain", {"data-web-0"}), ("Delete", set())])
+def test_the_record_notes_the_claims_that_a_secret_is_kept_for(retention, claims):
+    spec = {**STATEFUL, "persistentVolumeClaimRetentionPolicy": {"whenDeleted": retention}}
+    database = ours(manifest("StatefulSet", "web", "apps/v1", {"namespace": "shop"}, spec=spec))
+    secret = ours(manifest("Secret", metadata={"namespace": "shop"}))
+    change = decide_all([secret, database], state="absent")[0]
+    assert change.verb is (Verb.KEEP if claims else Verb.DELETE)
+    assert noted_in_record(LINE, secret, change, Purpose.TEARDOWN).claims == claims
+
+
+def test_a_kept_namespace_stays_recorded_while_its_quota_is_kept_for_it():
+    namespace = ours(manifest("Namespace", "shop", metadata={"annotations": KEEP}))
+    quota = ours(manifest("ResourceQuota", metadata={"namespace": "shop"}))
+    assert decide_all([namespace, quota], prune=True)[0].stays_recorded
+    assert not decide_all([namespace, ours(SETTINGS)], prune=True)[0].stays_recorded

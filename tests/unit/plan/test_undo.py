@@ -133,3 +133,45 @@ def test_the_record_goes_back_apart_from_what_stays():
     restored = restored_members(now, {same: line, pruned: line}, [kept], {pruned: "u3"})
 
     assert restored == {same: line, pruned: line._replace(uid="u3"), kept: line}
+
+
+SOMEONE_ELSES = stored(
+    manifest("ConfigMap", data={"a": "theirs"}),
+    updated("someone", manifest("ConfigMap", data={"a": "theirs"})),
+    uid="u2",
+)
+
+
+def test_an_object_that_someone_created_just_before_our_write_is_not_deleted():
+    journal, target = Journal(), history((None, NEW)).target
+    journal.add(Write(Apply(target, Action.CREATED, NEW), Reply(NEW, is_new=False)))
+    assert undo(journal[target], NEW, "slipway") == Undo(
+        remainder="someone else created it just before this task wrote to it"
+    )
+
+
+def test_after_a_lost_reply_only_an_object_that_looks_like_ours_is_deleted():
+    unanswered = history((None, NEW), is_lost=True)
+    assert undo(unanswered, SOMEONE_ELSES, "slipway") == Undo()
+    assert isinstance(undo(unanswered, NEW, "slipway").operation, Delete)
+
+
+def test_an_update_is_not_taken_back_from_another_object_of_that_name():
+    assert undo(history((OLD, NEW)), state(NEW["data"], uid="u2"), "slipway") == Undo(
+        remainder="it has been deleted since"
+    )
+
+
+def test_a_pruned_job_is_not_run_again():
+    job = {**state({}, kind="Job"), "apiVersion": "batch/v1"}
+    assert undo(history((job, None)), None, "slipway") == Undo(
+        remainder="it was pruned, and a new one would not be the same"
+    )
+
+
+def test_a_pruned_object_counts_as_restored_only_if_the_new_one_is_ours():
+    pruned = history((OLD, None))
+    assert undo(pruned, SOMEONE_ELSES, "slipway") == Undo(
+        remainder="it was pruned, and someone else has made a new one"
+    )
+    assert undo(pruned, state(OLD["data"], uid="u2"), "slipway") == Undo(restores=True)

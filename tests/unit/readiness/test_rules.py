@@ -127,3 +127,35 @@ def test_verdict(body, status, reason):
 def test_a_custom_resource_gets_ten_seconds_for_its_first_status(age, has_subresource, status):
     body = {"apiVersion": CUSTOM, "kind": "Widget", "metadata": {"name": "a"}}
     assert judge(body, Facts(age=age, has_status_subresource=has_subresource)).status.value == status
+
+
+@pytest.mark.parametrize("kind", ["ReplicaSet", "StatefulSet", "DaemonSet"])
+@pytest.mark.parametrize(("observed", "status"), [(None, "pending"), (2, "ready")])
+def test_a_workload_with_no_pods_is_ready_only_once_its_controller_has_seen_it(kind, observed, status):
+    assert judge(state(kind, {"replicas": 0}, observedGeneration=observed), Facts()).status.value == status
+
+
+@pytest.mark.parametrize(
+    "body",
+    [core("Namespace"), core("Service", {"type": "LoadBalancer"}, loadBalancer={"ingress": [{}]})],
+    ids=["Namespace", "Service"],
+)
+def test_a_status_that_is_not_filled_in_yet_is_pending(body):
+    assert judge(body, Facts()).status.value == "pending"
+
+
+@pytest.mark.parametrize(("age", "status"), [(69, "pending"), (70, "ready")])
+def test_a_pod_that_crashed_is_ready_only_ten_seconds_after_its_restart(age, status):
+    container = {
+        "name": "app",
+        "state": {"running": {"startedAt": "2020-01-01T00:01:00Z"}},
+        "lastState": {"terminated": {"exitCode": 1}},
+    }
+    metadata = {"creationTimestamp": "2020-01-01T00:00:00Z"}
+    pod = core("Pod", metadata=metadata, phase="Running", conditions=[when("Ready")], containerStatuses=[container])
+    assert judge(pod, Facts(age=age)).status.value == status
+
+
+@pytest.mark.parametrize(("promises_ready", "status"), [(None, "pending"), (False, "ready")])
+def test_a_custom_resource_that_says_nothing_is_pending_until_its_crd_is_known(promises_ready, status):
+    assert judge(custom(), Facts(promises_ready=promises_ready)).status.value == status
