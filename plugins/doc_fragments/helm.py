@@ -71,7 +71,9 @@ options:
         description: The certificate authority of the repository, registry or URL, as a file that is found as O(src) is.
         type: str
       pass_credentials:
-        description: Also send the repository's login to another host, if its index says that the archives are there.
+        description:
+          - Also send the repository's login to another host, if its index says that the archives are there.
+          - The login of an https repository is never sent over http.
         type: bool
         default: false
         version_added: 2.0.0

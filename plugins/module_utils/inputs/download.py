@@ -1,15 +1,16 @@
-"""Fetch a manifest from a URL. Nothing here knows the cluster's credentials, so none can leak."""
+"""Fetch a manifest or a chart from a URL. Nothing here knows the cluster's credentials, so none can leak."""
 
 from __future__ import annotations
 
 import base64
 import gzip
 import io
+import ssl
 import time
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from ..cluster.errors import from_transport_error
@@ -39,23 +40,38 @@ class ServerDownError(InputError):
     """A server has not answered properly for all of `retry_timeout`."""
 
 
-def download(
-    url: str,
-    checksum: str | None,
-    feedback: Feedback,
-    *,
-    request_timeout: float,
-    retry_timeout: float,
-    ca_cert: bytes | None = None,
-    is_archive: bool = False,
-) -> bytes:
-    """Return what is at the URL, and retry transient failures.
+class RefusedError(InputError):
+    """A server wants a login, or another one."""
 
-    An archive is never decompressed, as in Helm, since some servers label its own compression as that of the transfer.
-    """
+
+class Tls(NamedTuple):
+    ca_cert: bytes | None = None
+    # The paths of a client certificate and its key.
+    key_pair_files: tuple[str, str] | None = None
+    verify: bool = True
+    ca_hint: str = "add its CA to SSL_CERT_FILE"
+
+    def context(self, name: str) -> ssl.SSLContext:
+        context = download_tls_context(self.ca_cert, name)
+        if not self.verify:
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        if self.key_pair_files:
+            try:
+                # Without a password OpenSSL would prompt for one and hang the task.
+                context.load_cert_chain(*self.key_pair_files, password="")
+            except OSError as error:
+                files = " and ".join(self.key_pair_files)
+                raise InputError(f"{name}: cannot use {files} as a client certificate: {error.strerror}") from None
+        return context
+
+
+def download(
+    url: str, checksum: str | None, feedback: Feedback, *, request_timeout: float, retry_timeout: float
+) -> bytes:
+    """Return what is at the URL, and retry transient failures."""
     name = printable_url(url)
-    get = partial(_get, name=name, timeout=request_timeout, ca_cert=ca_cert, is_archive=is_archive)
-    data = fetch_with_retries(partial(_follow, url, name, get), name, feedback, retry_timeout)
+    data = fetch_with_retries(partial(download_once, url, request_timeout, Tls()), name, feedback, retry_timeout)
     return verified(data, checksum, name)
 
 
@@ -69,40 +85,56 @@ def fetch_with_retries(attempt: Callable[[], _T], name: str, feedback: Feedback,
         raise ServerDownError(f"{name}: {error}") from None
 
 
-def _follow(url: str, name: str, get: Callable[[str], tuple[str, bytes]]) -> bytes:
+def download_once(url: str, timeout: float, tls: Tls, *, is_archive: bool = False) -> bytes:
+    """Return what is at the URL, following redirects.
+
+    An archive is never decompressed, as in Helm, since some servers label its own compression as that of the transfer.
+    """
+    name = printable_url(url)
     for _hop in range(_MAX_REDIRECTS):
         try:
-            location, data = get(url)
+            location, data = _get(url, name=name, timeout=timeout, tls=tls, is_archive=is_archive)
             target = urljoin(url, location)
         except ValueError:
             raise InputError(f"{name}: not a valid URL") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            failure = from_transport_error(error, "the server", ca_hint="add its CA to SSL_CERT_FILE")
+            failure = from_transport_error(error, "the server", ca_hint=tls.ca_hint)
             raise TransientError(str(failure)) if failure.transient else InputError(f"{name}: {failure}") from None
         if not location:
             return data
-        if not is_url(target) or (url.lower().startswith("https:") and not target.lower().startswith("https:")):
+        if not is_url(target) or is_downgrade(url, target):
             raise InputError(f"{name}: refusing a redirect to the less secure {printable_url(target)}")
         url = _keeping_login(url, target)
     raise InputError(f"{name}: more than {_MAX_REDIRECTS} redirects")
 
 
-def _keeping_login(url: str, target: str) -> str:
-    """Carry the login over to the same server, or from http to https on the same host."""
+def is_downgrade(url: str, target: str) -> bool:
+    return url.lower().startswith("https:") and not target.lower().startswith("https:")
+
+
+def may_share_login(url: str, target: str) -> bool:
+    """Allow a login to go on to the same server, or from http to https on the same host."""
     old, new = urlsplit(url), urlsplit(target)
-    login, _at, server = old.netloc.rpartition("@")
-    is_same = server.lower() == new.netloc.lower() if old.scheme == new.scheme else old.hostname == new.hostname
-    return new._replace(netloc=f"{login}@{new.netloc}").geturl() if login and is_same and not new.username else target
+    if old.scheme == new.scheme:
+        return old.netloc.rpartition("@")[2].lower() == new.netloc.lower()
+    return new.scheme == "https" and old.hostname == new.hostname
 
 
-def _get(url: str, *, name: str, timeout: float, ca_cert: bytes | None, is_archive: bool) -> tuple[str, bytes]:
+def _keeping_login(url: str, target: str) -> str:
+    login, new = urlsplit(url).netloc.rpartition("@")[0], urlsplit(target)
+    if login and may_share_login(url, target) and not new.username:
+        return new._replace(netloc=f"{login}@{new.netloc}").geturl()
+    return target
+
+
+def _get(url: str, *, name: str, timeout: float, tls: Tls, is_archive: bool) -> tuple[str, bytes]:
     headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s", **(_ARCHIVE_HEADERS if is_archive else {})}
     login = basic_auth_in(url)
     if login:
         # In UTF-8, as curl and Helm send it. urllib3 would choose Latin-1.
         headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-    tls = download_tls_context(ca_cert, name) if url.lower().startswith("https:") else None
-    with open_pool(proxy=proxy_for(url), tls=tls) as pool:
+    context = tls.context(name) if url.lower().startswith("https:") else None
+    with open_pool(proxy=proxy_for(url), tls=context) as pool:
         anonymous = urllib3.util.parse_url(url)._replace(auth=None).url
         response = pool.request_encode_url(
             "GET",
@@ -139,6 +171,8 @@ def _decompressed(data: bytes, name: str) -> bytes:
 
 def _refusal(response: Any, name: str) -> Exception:
     answer = one_line(f"HTTP {response.status} {response.reason}")
+    if response.status in (401, 403):
+        return RefusedError(f"{name}: {answer}")
     if response.status not in TRANSIENT_STATUSES:
         return InputError(f"{name}: {answer}")
     error = TransientError(answer)

@@ -43,6 +43,10 @@ def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SU
 
 
 def _not_found(path: str, places: Sequence[str]) -> InputError:
+    if "://" in path:
+        # The rest may hold a login, in a form that only this scheme knows.
+        advice = "give a path, or as `src` an http or https URL"
+        return InputError(f"{path.partition('://')[0]}://...: this kind of URL is not supported here; {advice}")
     searched = "" if list(places) == [path] else f"; looked for {', '.join(places)}"
     return InputError(f"{path}: no such file or directory{searched}")
 

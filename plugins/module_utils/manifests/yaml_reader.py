@@ -36,6 +36,7 @@ _HINTS = [
         (r"^(<{7}|={7}|>{7})", "a merge conflict is not resolved"),
         (r"^ *//", "neither YAML nor JSON has // comments"),
         (rf"(^ *|[-:]){ODD_SPACE}", "there is a no-break space here or on the line above"),
+        (r"\".*\\'", "between double quotes, write ' without a backslash"),
         (r"\{[{%]", "if this is a Jinja template, give it as `template`"),
     )
 ]

@@ -113,6 +113,8 @@ def _source_faults(helm: Json) -> Iterator[str]:
         yield "`helm.chart` is a URL, so leave out `helm.repo`"
     elif repo and not _is_address(repo):
         yield "`helm.repo` must be a URL, such as https://charts.example.org; names from `helm repo add` are not used"
+    elif repo and not (is_url(repo) or origin_of(helm) is Origin.REGISTRY):
+        yield "`helm.repo` must be an http, https or oci URL"
     elif "://" in chart and (origin_of(helm) is Origin.PATH or not _is_address(chart)):
         yield "`helm.chart` is not a valid http, https or oci URL"
     if version is not None and not (isinstance(version, str) and version.isprintable()):

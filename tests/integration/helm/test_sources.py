@@ -249,7 +249,7 @@ def test_a_repository_with_a_login(helm, engine, package, version, reference, au
         assert version(chart=url, ca_cert=tmp_path / "ca.pem", **LOGIN) == "1.0.0"
         with pytest.raises(InputError, match=r"401 Unauthorized.*helm\.username"):
             version(**trusting)
-        with pytest.raises(InputError, match=r"unknown authority.*helm\.ca_cert"):
+        with pytest.raises(InputError, match=r"not trusted.*helm\.ca_cert"):
             version(chart="shop", repo=repository.url, **LOGIN)
         with pytest.raises(InputError, match=r'"shop" matching 9\.9\.9 not found'):
             version(**trusting, **LOGIN, version="9.9.9")
@@ -391,3 +391,48 @@ def test_bad_local_input_is_named(reference, monkeypatch, tmp_path, helm_option,
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=re.escape(message)):
         reference(**helm_option)
+
+
+def redirect(url):
+    return answer(status=302, headers={"Location": url})
+
+
+@pytest.mark.parametrize("path", ["/index.yaml", "/shop.tgz"])
+@pytest.mark.parametrize("has_tls", [False, True])
+@one_helm
+def test_a_repositorys_login_does_not_follow_a_redirect_elsewhere(package, version, authority, tmp_path, path, has_tls):
+    with Web(authority) as web, Web(authority if has_tls else None) as other:
+        web.serve("/shop.tgz", answer(package("1.0.0").read_bytes()))
+        chart = {**index_pointing_to(web, "shop.tgz"), **LOGIN, "ca_cert": tmp_path / "ca.pem"}
+        web.serve(path, redirect(other.serve(path, web.next_answer(path))))
+        with contextlib.nullcontext() if has_tls else pytest.raises(InputError, match="less secure"):
+            assert version(**chart) == "1.0.0"
+    assert [headers["Authorization"] for _path, headers in other.requests] == ([None] if has_tls else [])
+    assert {headers["Authorization"] for _path, headers in web.requests} == {f"Basic {BASIC_LOGIN}"}
+
+
+@one_helm
+def test_a_login_is_never_passed_from_https_to_http(package, version, authority, tmp_path):
+    with Web(authority) as web, Web() as plain:
+        chart = index_pointing_to(web, plain.serve("/shop.tgz", answer(package("1.0.0").read_bytes())))
+        assert version(**chart, **LOGIN, ca_cert=tmp_path / "ca.pem", pass_credentials=True) == "1.0.0"
+    assert [headers["Authorization"] for _path, headers in plain.requests] == [None]
+
+
+def test_the_version_is_the_one_that_helm_pulls(helm, package, version):
+    with ChartRepository() as repository:
+        for each in ("1.0.0+a", "1.0.0+b", "1.10.0", "1.9.0", "2.0.0-rc.1"):
+            repository.add(package(each))
+        for asked in ("", "1.0.0+a", "1.0.0+b", "~1.9", ">1.0.0-0"):
+            shown = helm.run("show", "chart", "shop", "--repo", repository.url, f"--version={asked}").stdout
+            assert f"version: {version(chart='shop', repo=repository.url, version=asked)}\n" in shown
+
+
+@pytest.mark.parametrize("flags", [("--ca-file", "ca.pem"), ("--insecure-skip-tls-verify",)])
+@one_helm
+def test_the_users_trust_in_a_repository_applies(helm, package, version, authority, tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    with ChartRepository(authority=authority) as repository:
+        repository.add(package("1.0.0"))
+        helm.run("repo", "add", "mine", repository.url, *flags)
+        assert version(chart="shop", repo=repository.url) == "1.0.0"

@@ -74,3 +74,10 @@ def test_a_path_that_gives_nothing_is_an_error(tree, found, path, cause):
     tree("d/README.md")
     with pytest.raises(InputError, match=cause):
         found(path)
+
+
+@pytest.mark.parametrize("url", ["ftp://u:hunter2@host/x", "git::ssh://u:hunter2/#@host/*", "s3://b/x?key=hunter2"])
+def test_a_url_in_place_of_a_path_is_refused_without_its_login(found, url):
+    with pytest.raises(InputError, match="this kind of URL is not supported here") as caught:
+        found(url)
+    assert "hunter2" not in str(caught.value)

@@ -25,6 +25,8 @@ _REQUESTS_PER_RUN = 10
 MAX_PROCESSES = min((os.cpu_count() or 1) + 1, 8)
 _SLOTS = threading.BoundedSemaphore(MAX_PROCESSES)
 _VERSION_LOCK = threading.Lock()
+# A relative path in one of these starts from the task's working directory, not from helm's private one.
+_PATH_VARIABLES = ("HELM_CONFIG_HOME", "HELM_REGISTRY_CONFIG", "DOCKER_CONFIG", "SSL_CERT_FILE")
 
 
 class HelmError(SlipwayError):
@@ -47,10 +49,11 @@ class Helm:
     def run(self, arguments: Sequence[str], environment: Mapping[str, str], stdin: bytes = b"") -> str:
         caches = ("HELM_CACHE_HOME", "HELM_REPOSITORY_CACHE", "HELM_CONTENT_CACHE", "KUBECACHEDIR")
         private = {name: os.path.join(self.directory, name.lower()) for name in caches}
+        paths = {name: os.path.abspath(environment[name]) for name in _PATH_VARIABLES if environment.get(name)}
         with subprocess.Popen(
             [self._program, *arguments],
             cwd=self.directory,
-            env={**environment, **private, "TMPDIR": self.directory, "HELM_DEBUG": "false"},
+            env={**environment, **paths, **private, "TMPDIR": self.directory, "HELM_DEBUG": "false"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
