@@ -16,7 +16,6 @@ with cached_bytecode():
 
 # Before that, a failure's lines appear only inside JSON.
 _PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)
-_FOR_RESCUE = ("addons", "table", "cluster", "reachable")
 
 
 class ActionModule(ActionBase):
@@ -37,17 +36,10 @@ class ActionModule(ActionBase):
             show([*lines, *failure])
         if not has_failed:
             return {"changed": False, "failed": False, "msg": lines}
-        # Ansible prints all of a failure, so the rest goes along only where a `rescue` may read it.
-        rest = {key: result[key] for key in _FOR_RESCUE if key in result} if self._is_in_block_with_rescue() else {}
         return {
-            **rest,
             "changed": False,
             "failed": True,
             "msg": for_no_log(result)["msg"] if self._task.no_log else result["msg"],
+            # Ansible prints all of a failure, and whole rows would bury the cause.
+            "addons": [{"name": row["name"], "status": row["status"]} for row in rows],
         }
-
-    def _is_in_block_with_rescue(self) -> bool:
-        parent = self._task._parent
-        while parent is not None and not getattr(parent, "rescue", None):
-            parent = parent._parent
-        return parent is not None

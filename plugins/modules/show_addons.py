@@ -40,8 +40,8 @@ msg:
   returned: always
   type: raw
 addons:
-  description: As in O(result), whose C(table), C(cluster) and C(reachable) come along, for C(ansible_failed_result).
-  returned: on failure in a block that has a C(rescue)
+  description: The C(name) and C(status) of each add-on, for C(ansible_failed_result).
+  returned: failure
   type: list
   elements: dict
 """

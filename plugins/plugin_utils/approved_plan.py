@@ -38,7 +38,7 @@ def _approval_in(report: Json, host: str) -> Json:
     if entry is None:
         raise InputError(f"it lacks the host {host}, and has {some([each.get('host') for each in entries])}")
     if not dig(entry, "approval", "format"):
-        raise InputError("it has no approval, like those made by slipway.k8s 1.1; make a new plan")
+        raise InputError("it has no approval; make a new plan")
     _check_format(entry["approval"]["format"], APPROVAL_FORMAT)
     if entry.get("checksum") != checksum_of_entry(entry):
         raise InputError(f"it is damaged: the plan for {host} does not match its checksum")

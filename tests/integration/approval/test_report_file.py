@@ -59,7 +59,7 @@ def with_host(change):
     return lambda text: changed(hosts=change(json.loads(text)["hosts"][0]))(text)
 
 
-def as_of_release_1_1(host):
+def without_approval(host):
     return [{key: value for key, value in host.items() if key not in ("approval", "checksum")}]
 
 
@@ -74,7 +74,7 @@ DAMAGE = {
     "of drift": (changed(playbook="drift"), "it is no plan, but the report of a run of drift"),
     "another host": (with_host(lambda host: [{**host, "host": "prod"}]), "it lacks the host localhost, and has prod"),
     "a host is down": (with_host(lambda host: [host, {"host": "edge", "status": "unreachable"}]), "failures, on edge"),
-    "release 1.1": (with_host(as_of_release_1_1), "made by slipway.k8s 1.1"),
+    "no approval": (with_host(without_approval), "it has no approval; make a new plan"),
 }
 
 

@@ -136,7 +136,6 @@ def test_a_rescue_finds_the_rows_in_the_failed_result(playbook, variables):
     for way, name in zip(ways, ("listed", "single")):
         failure = outcome.named(way)["msg"]
         assert [(row["name"], row["status"]) for row in failure["addons"]] == [(name, "failed")]
-        assert failure["table"][1].startswith(name)
         assert failure["msg"].startswith(f"{name}: ")
 
 
