@@ -8,9 +8,4 @@
     - name: Look for drift
       ansible.builtin.import_role:
         name: slipway.k8s.bootstrap
-        # The one task checks its arguments itself.
-        rolespec_validate: false
-      vars:
-        _bootstrap_playbook: drift
-        _bootstrap_reading: drift.yml
-        _bootstrap_tasks: "{{ 'read_from_virtualenv.yml' if bootstrap_virtualenv else _bootstrap_reading }}"
+        tasks_from: drift.yml

@@ -4,11 +4,11 @@
   gather_facts: false
   # With the default strategy, every cluster would wait at each task for the slowest.
   strategy: host_pinned
-  roles:
-    - role: slipway.k8s.bootstrap
-      vars:
-        # Not `bootstrap_state`, which the `present` in a file given with -e would override.
-        _bootstrap_state: absent
+  tasks:
+    - name: Tear down
+      ansible.builtin.import_role:
+        name: slipway.k8s.bootstrap
+        tasks_from: teardown
   post_tasks:
     - name: Say that tags select no add-ons
       ansible.builtin.debug:

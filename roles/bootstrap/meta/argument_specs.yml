@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Waits for the cluster with the role C(slipway.k8s.cluster_ready), whose variables apply too.
       - Then rolls out the add-ons, prints a table, and sets the same data as the fact C(bootstrap_summary).
-    options:
+    options: &options
       # Raw, because a type error would print the value, and an inline definition may be a Secret.
       bootstrap_addons:
         description: The add-ons, as C(addons) of M(slipway.k8s.addons).
@@ -80,3 +80,6 @@ argument_specs:
         type: list
         elements: str
         default: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]
+  teardown:
+    short_description: Remove the add-ons, whatever C(bootstrap_state) says
+    options: *options

@@ -4,7 +4,7 @@
 
 - name: Read from the virtual environment that the bootstrap made
   ansible.builtin.include_tasks:
-    file: "{{ _bootstrap_reading }}"
+    file: read_{{ _bootstrap_playbook }}.yml
     apply:
       vars:
         ansible_python_interpreter: "{{ bootstrap_virtualenv }}/bin/python"

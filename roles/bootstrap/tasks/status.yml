@@ -1,16 +1,6 @@
 ---
-- name: Read the bundles
-  slipway.k8s.addons:
-    status: true
-    cluster: "{{ bootstrap_connection }}"
-    addons: "{{ bootstrap_addons }}"
-    defaults: "{{ bootstrap_addon_defaults }}"
-    lock: "{{ bootstrap_lock }}"
-  register: _bootstrap_result
-  # Every host gets its line in the table, and fails there.
-  ignore_errors: true
-  ignore_unreachable: true
-
-- name: Show the table
-  slipway.k8s.show_status:
-    result: "{{ _bootstrap_result }}"
+- name: Read the cluster
+  ansible.builtin.import_tasks: main.yml
+  vars:
+    _bootstrap_playbook: status
+    _bootstrap_tasks: "{{ 'read_from_virtualenv.yml' if bootstrap_virtualenv else 'read_status.yml' }}"

@@ -4,7 +4,7 @@
     cluster: "{{ cluster_ready_connection }}"
     readyz: true
     wait_timeout: "{{ cluster_ready_timeout }}"
-  register: _cluster_ready_server
+  register: cluster_ready_server_result
 
 - name: Look for kubeadm's configuration
   slipway.k8s.wait:
@@ -16,9 +16,9 @@
     min_count: 0
     return_resources: true
     wait_timeout: "{{ cluster_ready_timeout }}"
-  register: _cluster_ready_kubeadm
+  register: cluster_ready_kubeadm_result
   # Someone who may not read kube-system could not see its pods either.
-  failed_when: _cluster_ready_kubeadm is failed and 'is forbidden' not in _cluster_ready_kubeadm.msg
+  failed_when: cluster_ready_kubeadm_result is failed and 'is forbidden' not in cluster_ready_kubeadm_result.msg
 
 - name: Wait for the control-plane pods
   slipway.k8s.wait:
@@ -27,9 +27,9 @@
     label_selectors: ["component={{ _cluster_ready_component }}"]
     min_ready_seconds: "{{ cluster_ready_min_ready_seconds }}"
     wait_timeout: "{{ cluster_ready_timeout }}"
-  register: _cluster_ready_pods
+  register: cluster_ready_pods_result
   loop: >-
-    {{ _cluster_ready_kubeadm.resources | default([])
+    {{ cluster_ready_kubeadm_result.resources | default([])
        | slipway.k8s.control_plane_components(cluster_ready_control_plane, cluster_ready_components) }}
   loop_control:
     loop_var: _cluster_ready_component
@@ -40,5 +40,5 @@
     kind: Node
     min_count: "{{ cluster_ready_nodes }}"
     wait_timeout: "{{ cluster_ready_timeout }}"
-  register: _cluster_ready_nodes
+  register: cluster_ready_nodes_result
   when: cluster_ready_nodes | int > 0
