@@ -4,6 +4,13 @@
     msg: "{{ _node_maintenance_faults | join(' ') }}"
   when: _node_maintenance_faults | length > 0
 
+- name: See that the maintenance tasks can be parsed
+  ansible.builtin.include_tasks: parse.yml
+  # An import cannot see a host's variables, but it can see a loop's.
+  loop: ["{{ _node_maintenance_file }}"]
+  loop_control:
+    loop_var: _node_maintenance_parsed
+
 - name: Gather the host's names and addresses
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", platform, network]

@@ -1,6 +1,8 @@
 ---
 - name: Maintain the node
   any_errors_fatal: true
+  ignore_errors: false
+  ignore_unreachable: false
   block:
     - name: See that it is safe to begin
       ansible.builtin.import_tasks: check.yml

@@ -27,12 +27,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("nodes")]
 
 @pytest.fixture
 def maintain(site, playbook):
-    def run(hosts, *arguments, tasks=(), serial=1, fails=True, **variables):
+    def run(hosts, *arguments, tasks=(), serial=1, fails=True, keywords=None, **variables):
         playbook.write("maintain.yml", [{"name": "Maintain", "ansible.builtin.debug": None}, *tasks])
         variables = {"ansible_connection": "local", "node_maintenance_tasks": "maintain.yml", **variables}
         variables["ansible_python_interpreter"] = sys.executable
         inventory = playbook.write("hosts.yml", {"all": {"hosts": hosts, "vars": variables}})
-        play = {"hosts": "all", "serial": serial, "roles": ["slipway.k8s.node_maintenance"]}
+        play = {"hosts": "all", "serial": serial, "roles": ["slipway.k8s.node_maintenance"], **(keywords or {})}
         return playbook.run([], "-i", inventory, *arguments, fails=fails, **play)
 
     return run
@@ -92,6 +92,29 @@ def test_failed_tasks_leave_the_node_cordoned_and_hold_back_the_others(site, mai
 
     outcome = maintain({site.spare.name: {}})
     assert f"still cordoned by an earlier drain: {site.name}." in outcome.last["msg"]
+
+
+@pytest.mark.versions
+def test_the_plays_ignore_errors_does_not_reach_into_the_role(site, maintain):
+    site.place(pod("bare"))
+    hosts, keywords = {site.name: {}, site.spare.name: {}}, {"ignore_errors": True}
+    assert "Maintain]" not in maintain(hosts, keywords=keywords).stdout
+
+    tasks = [{"ansible.builtin.fail": None, "ignore_errors": True}, {"name": "Second", "ansible.builtin.fail": None}]
+    outcome = maintain(hosts, tasks=tasks, keywords=keywords, node_maintenance_drain={"force": True})
+    assert "Second]" in outcome.stdout
+    assert (site.is_cordoned(), site.is_cordoned(site.spare.name)) == (True, False)
+
+
+@pytest.mark.versions
+def test_the_tasks_are_parsed_before_the_drain_and_run_once(site, maintain, playbook, proxy):
+    hosts, tasks = {site.name: {}, site.spare.name: {}}, [{"ansible.builtin.import_tasks": "inner.yml"}]
+    playbook.write("inner.yml", [{"misspelt": {}}])
+    assert "misspelt" in maintain(hosts, tasks=tasks).output
+    assert proxy.writes() == []
+
+    playbook.write("inner.yml", [{"name": "Inner", "ansible.builtin.debug": None}])
+    assert maintain({site.name: {}}, "--check", tasks=tasks, fails=False).stdout.count("Inner]") == 1
 
 
 def test_a_node_that_is_not_ready_stops_it_unless_it_is_ignored(site, maintain):
