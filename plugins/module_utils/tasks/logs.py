@@ -16,6 +16,8 @@ from .in_pods import lines_of, patiently, pod_session
 from .modes import Modes
 
 _MAX_MIB = 16
+# The kubelet sends this with status 200 and no line break, if the runtime has removed the container.
+_NO_LOG = re.compile(r"unable to retrieve container logs for \S+://\w+")
 
 
 def run_logs(options: Json, feedback: Feedback, _modes: Modes) -> Json:
@@ -71,6 +73,8 @@ def _read(session: Session, container: Container, options: Json) -> str:
         "limitBytes": _MAX_MIB * 2**20 + 1,
     }
     text = session.client.text(f"{container.path}/log", query)
+    if _NO_LOG.fullmatch(text):
+        raise TransientError(f"{container}: the kubelet does not have the log: {text}")
     if len(text.encode()) > _MAX_MIB * 2**20:
         raise SlipwayError(f"{container}: the log is larger than {_MAX_MIB} MiB; set `tail_lines` or `since_seconds`")
     return text
