@@ -33,7 +33,8 @@ class ActionModule(EngineAction):
         options = check_copy(arguments)
         files.prepare_connection(options, is_local=self.is_local)
         if options["direction"] == "from_pod":
-            options["dest"] = os.path.join(plain(self._loader.get_basedir()), os.path.expanduser(options["dest"]))
+            dest = os.path.expanduser(os.path.expandvars(options["dest"]))
+            options["dest"] = os.path.join(plain(self._loader.get_basedir()), dest)
         elif given := options["src"]:
             # A trailing slash means what is in a directory.
             options["src"] = os.path.normpath(files.find(given)) + "/" * given.endswith(("/", "/."))

@@ -37,7 +37,8 @@ options:
   dest:
     description:
       - It must be given. A file goes into it if it is a directory or ends in a slash. Missing directories are created.
-      - On the controller, a relative path starts at the playbook's directory.
+      - On the controller, a relative path starts at the playbook's directory, and C(~) and C($NAME) are expanded.
+      - In the pod, only a leading C(~/) is expanded, here and in O(src).
     type: str
   direction:
     description: Which side has O(dest).

@@ -64,6 +64,9 @@ class Copy(NamedTuple):
         return Copied(tree, _top(root, placed), bool(due))
 
     def _to_pod(self, tree: Tree, src: str, read: Callable[[str], IO[bytes]]) -> Copied:
+        for name, entry in tree.items():
+            if "\n" in name or "\n" in entry.content:
+                raise InputError(f"{src} has {name!r}, and a name with a line break cannot be uploaded")
         root, placed = self._placed(tree, src, is_into_directory=False)
         present = self._look_in_pod(root, placed)
         if tree["."].kind == FILE and self._is_directory(next(iter(placed)), present):

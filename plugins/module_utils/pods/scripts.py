@@ -8,20 +8,21 @@ from collections.abc import Iterable
 from ..common.errors import SlipwayError
 from .tree import FILE, Entry
 
-# With an explicit ./ no name can pass for an option. $1 is a path that begins with / or ./ too.
+# With an explicit ./ no name can pass for an option. $1 is a path that begins with / or ./ too, or with ~.
 _COMMON = r"""
 set -e
 fail() { printf '%s\n' "$1" >&2; exit 1; }
 need() { for program; do command -v $program >/dev/null || fail "the image has no $program, which copy needs"; done; }
+case $1 in '~'*) path=${HOME:?is not set in the container}${1#?}; shift; set -- "$path" "$@";; esac
 """
-# Describes $1 itself, and each path under it that the input names.
+# Describes $1 itself, and each path under it that the input names. An unreadable file has no digest, and so differs.
 LOOK = rf"""{_COMMON}
 need tar sha256sum stat
 describe() {{
   size='0 0' content=
   if [ -L "$1" ] && [ "$2" != . ]; then kind=l content=$(readlink "$1")
   elif [ -d "$1" ]; then kind=d size=$(stat -L -c '%a 0' "$1")
-  elif [ -f "$1" ]; then kind=f size=$(stat -L -c '%a %s' "$1"); content=$(sha256sum < "$1")
+  elif [ -f "$1" ]; then kind=f size=$(stat -L -c '%a %s' "$1"); content=$(sha256sum < "$1") || content=
   elif [ -e "$1" ]; then kind=s
   else return 0; fi
   printf '%s\000' "$2" "$kind $size" "$content"
@@ -50,16 +51,23 @@ while read -r kind mode && IFS= read -r name && IFS= read -r staged && IFS= read
     {{ chown $owner "$staged" || chgrp ${{owner#*:}} "$staged"; chmod $mode "$staged"; }} 2>/dev/null || true
   fi
   if [ -L "$name" ] && [ -d "$name" ]; then rm "$name"; fi
-  mv -f "$staged" "$name"
+  cause=$(LC_ALL=C mv -f "$staged" "$name" 2>&1) || case $cause in
+    *busy) fail "${{PWD%/}}/${{name#./}} is a mount point, as with subPath, and so cannot be replaced";;
+    *) fail "${{PWD%/}}/${{name#./}} cannot be replaced: ${{cause##*: }}";;
+  esac
 done < "$1/plan"
 """
 # Writes an archive of $1, and then tar's messages. With exit code 1 or 2, tar may only have skipped a file.
+# The numbers are the types of proc, sysfs, cgroup, cgroup2, debugfs and tracefs.
 SEND = rf"""{_COMMON}
 need tar
+sizeless() {{ fail "$1 reports no size that tar can use; read it with slipway.k8s.exec and cat"; }}
+[ ! "$1" -ef / ] || sizeless "$1 includes /proc, which"
+case $(stat -f -c %t "$1" 2>/dev/null) in 9fa0|62656572|27e0eb|63677270|64626720|74726163) sizeless "$1";; esac
 if [ -d "$1" ]; then cd "$1"; ls >/dev/null; set -- -cf - .
 elif [ -f "$1" ]; then
   : < "$1"
-  [ -s "$1" ] || [ -z "$(cat "$1")" ] || [ -s "$1" ] || fail "$1 reports no size, so tar cannot read it"
+  [ -s "$1" ] || [ -z "$(cat "$1")" ] || [ -s "$1" ] || sizeless "$1"
   cd "${{1%/*}}/"; set -- -chf - "./${{1##*/}}"
 elif [ -e "$1" ]; then fail "$1 is no file or directory"
 else fail "$1 does not exist"; fi
@@ -69,7 +77,7 @@ printf %s "$messages"
 
 
 def as_argument(path: str) -> str:
-    return path if path.startswith("/") else f"./{path}"
+    return path if path.partition("/")[0] in ("", "~") else f"./{path}"
 
 
 def parse_listing(chunks: Iterable[bytes]) -> dict[str, Entry]:

@@ -33,8 +33,6 @@ def without_strays(tree: Tree, source: str, warn: Callable[[str], None]) -> dict
         parent = kept.get(posixpath.dirname(name) or ".")
         if name != "." and (leads_out(name) or not parent or parent.kind != DIRECTORY):
             raise InputError(f"{source} lists {name!r}, which is not inside it")
-        if "\n" in name or "\n" in entry.content:
-            raise InputError(f"{source} has {name!r}, and a name with a line break cannot be copied")
         if entry.kind == SPECIAL:
             warn(f"{name!r} in {source} is not copied: it is a device, a socket or a pipe")
         else:

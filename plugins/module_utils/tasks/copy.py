@@ -53,12 +53,14 @@ def run_script(options: Json, feedback: Feedback, _modes: Modes) -> Json:
 
 
 def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check: bool) -> Json:
-    copy = Copy(shell, options["dest"], options["mode"], check, warn)
+    # Without its slash, the home directory would pass for a name.
+    src, dest = ("~/" if options[name] == "~" else options[name] for name in ("src", "dest"))
+    copy = Copy(shell, dest, options["mode"], check, warn)
     with _naming_files():
         if options["direction"] == "from_pod":
-            copied = copy.from_pod(options["src"])
+            copied = copy.from_pod(src)
         elif options["content"] is None:
-            copied = copy.to_pod(options["src"], options.get("decrypted", {}))
+            copied = copy.to_pod(src, options.get("decrypted", {}))
         else:
             copied = copy.content_to_pod(options["content"].encode("utf-8", "surrogateescape"))
     files = [each for each in copied.source.values() if each.kind == FILE]

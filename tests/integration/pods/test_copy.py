@@ -12,7 +12,7 @@ import tarfile
 
 import pytest
 
-from sandbox import eventually
+from sandbox import RealNodeCluster, eventually
 from sandbox.cutter import Cutter
 from sandbox.ssh_host import SshHost
 from support.engine import in_background
@@ -134,8 +134,6 @@ def test_each_failure_has_its_cause(box, sh, tmp_path):
     assert "needs the name of a file" in cause(content="x", dest="/etc")
     assert box.copy(content="x", dest="/etc", fails=True)["pod"] == box.exec(command="true")["pod"]
     assert "reports no size" in cause(direction="from_pod", src="/proc/version", dest=str(tmp_path))
-    sh("mkdir odd; touch 'odd/two\nlines'")
-    assert "line break" in cause(direction="from_pod", src="odd", dest=str(tmp_path))
     sh("rm /bin/sh")
     assert "needs sh and tar" in cause(content="x", dest="/a")
     assert list(contents(tmp_path)) == ["file"]
@@ -283,3 +281,43 @@ def test_a_kubelet_that_stops_is_no_success_and_is_waited_for(box, sh, cluster, 
     assert waiting.result()["stdout"] == "old"
     box.exec(command="rm /hold /usr/local/bin/sh")
     eventually(lambda: sh("ls -A") == "data")
+
+
+def test_the_kernels_files_are_refused_at_once(box, tmp_path):
+    fetch = box.but(direction="from_pod", dest=str(tmp_path))
+    for src in ("/proc/sys/kernel/random", "/sys/class/net/lo/mtu", "/"):
+        assert "reports no size" in fetch.copy(src=src, fails=True)["msg"]
+    assert fetch.copy(src="/proc/self/root/etc/hosts")["size"]
+
+
+def test_a_name_with_a_line_break_is_fetched_but_not_uploaded(box, sh, tmp_path):
+    sh("mkdir odd; touch 'odd/two\nlines'")
+    thrice(box.copy, direction="from_pod", src="odd/", dest=str(tmp_path))
+    assert os.listdir(tmp_path) == ["two\nlines"]
+    assert "line break" in box.copy(src=str(tmp_path), dest="new", fails=True)["msg"]
+
+
+def test_a_path_may_start_at_home_and_names_inside_stay_text(box, sh, playbook, namespace, tmp_path):
+    sh('mkdir -p "$HOME"')
+    playbook.write("site/~/$HOME", "text")
+    thrice(box.copy, content="one", dest="~/one")
+    box.copy(src=f"{tmp_path}/site/~/$HOME", dest="~")
+    box.copy(src=str(tmp_path / "site"), dest="~")
+    assert sh("ls -A; cd; cat one '$HOME' 'site/~/$HOME'") == "onetexttext"
+    playbook.environment["BACKUPS"] = str(tmp_path / "backups")
+    fetch = {"name": "box", "namespace": namespace, "direction": "from_pod", "src": "~/site", "dest": "$BACKUPS/x"}
+    playbook.run([{"slipway.k8s.copy": fetch}])
+    assert (tmp_path / "backups/x/site/~/$HOME").read_text() == "text"
+
+
+def test_a_mounted_file_is_named_and_an_unreadable_one_is_replaced(engine, start):
+    mounts = [{"name": "data", "mountPath": "/data"}]
+    first = {"name": "first", "image": RealNodeCluster.image, "command": ["touch", "/data/f"], "volumeMounts": mounts}
+    mounted = {"name": "data", "mountPath": "/data/mounted", "subPath": "f"}
+    spec = {"securityContext": {"runAsUser": 1000}, "volumes": [{"name": "data", "emptyDir": {}}]}
+    start("app", container={"volumeMounts": [*mounts, mounted]}, initContainers=[first], **spec)
+    app = engine.but(name="app")
+    for content in ("old", "new"):
+        assert app.copy(content=content, dest="/data/drop", mode="0200")["changed"]
+    assert app.exec(command="sh -c 'chmod 600 /data/drop; cat /data/drop'")["stdout"] == "new"
+    assert "/data/mounted is a mount point" in app.copy(content="x", dest="/data/mounted", fails=True)["msg"]
