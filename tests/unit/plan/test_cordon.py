@@ -1,0 +1,65 @@
+"""A drain lifts only its own cordon, and leaves a node to the run that is working on it."""
+
+import json
+
+import pytest
+
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.cordon import (
+    ANNOTATION,
+    FIELD_MANAGER,
+    Cordon,
+    Maintenance,
+    Standing,
+    after,
+    once_drained,
+    once_failed,
+    standing_of,
+)
+from support.managed_fields import manifest, stored, updated
+
+RUN = Maintenance()
+OWN_CORDON = json.dumps({"format": 1, "cordon": "own", "awaited": []})
+
+
+def node(annotation, cordoned_by=None):
+    body = manifest("Node", metadata={"annotations": {ANNOTATION: annotation}})
+    cordoned = {**body, "spec": {"unschedulable": True}}
+    return stored(cordoned, updated(cordoned_by, cordoned)) if cordoned_by else body
+
+
+@pytest.mark.parametrize(("manager", "cordon"), [(FIELD_MANAGER, Cordon.OWN), ("kubectl", Cordon.FOREIGN)])
+def test_an_old_annotation_does_not_make_someone_elses_cordon_ours(manager, cordon):
+    assert standing_of(node(OWN_CORDON, manager)).cordon is cordon
+
+
+def test_a_damaged_annotation_matters_only_on_a_cordoned_node():
+    assert standing_of(node("nonsense")).cordon is Cordon.NONE
+    with pytest.raises(SlipwayError, match="is damaged"):
+        standing_of(node("nonsense", FIELD_MANAGER))
+
+
+@pytest.mark.parametrize(
+    ("step", "ours_becomes"),
+    [
+        pytest.param(lambda now: after("restored", RUN, now), Cordon.NONE, id="restored"),
+        pytest.param(lambda now: after("cordoned", RUN, now), Cordon.OWN, id="cordoned"),
+        pytest.param(once_drained, Cordon.OWN, id="drained"),
+        pytest.param(lambda now: once_failed(RUN, False, now), Cordon.NONE, id="failed"),
+    ],
+)
+def test_someone_elses_cordon_is_neither_lifted_nor_adopted(step, ours_becomes):
+    assert step(Standing(Cordon.FOREIGN)).cordon is Cordon.FOREIGN
+    assert step(Standing(Cordon.PROVISIONAL)).cordon is ours_becomes
+
+
+@pytest.mark.parametrize("now", [Standing(Cordon.OWN), Standing(Cordon.PROVISIONAL, holder="other")])
+def test_a_failed_drain_leaves_the_cordon_of_another_run(now):
+    assert once_failed(RUN, False, now) == now
+
+
+def test_a_node_that_another_run_holds_must_be_taken_over():
+    held = Standing(Cordon.OWN, holder="other")
+    with pytest.raises(SlipwayError, match="another run of node_maintenance"):
+        after("restored", Maintenance("mine"), held)
+    assert after("restored", Maintenance("mine", replaces="other"), held).cordon is Cordon.NONE
