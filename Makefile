@@ -41,12 +41,13 @@ quick: setup  ## Run ruff, mypy, import-linter and the tests that share one clus
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(PYTEST) -m "not slow and not real_node and not exhaustive"
 
+# ansible-lint would prefer a release that is installed in ~/.ansible to this checkout.
 lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/ansible-lint --offline
+	ANSIBLE_HOME=$(CURDIR)/.build/ansible-home $(BIN)/ansible-lint --offline
 
 pytest: setup  ## Run the unit and integration tests
 	$(PYTEST) -m "$(MARKERS)"
