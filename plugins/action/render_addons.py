@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ..plugin_utils.bytecode import cached_bytecode
 
@@ -25,6 +26,7 @@ with cached_bytecode():
     from ..plugin_utils.fleet_action import FleetAction
     from ..plugin_utils.lock_file import pin_addons
     from ..plugin_utils.render_files import file_texts, render_addons, rendered_files, write_files
+    from ..plugin_utils.shared_log import SharedLog
 
 _OWN = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
 
@@ -52,15 +54,28 @@ class ActionModule(FleetAction):
         images = {each for rendered, _shown in renders.values() for each in rendered.images}
         # Ansible before 2.19 cannot return a named tuple.
         rows = [list(each) for each in sorted(images)]
-        return {"changed": changed, "files": [str(directory / name) for name in texts], "images": rows}
+        paths = [str(directory / name) for name in texts]
+        return {"changed": changed, "dest": str(directory.parent), "files": paths, "images": rows}
 
     def for_all(self, results: Mapping[str, Json]) -> Json:
-        # Half a list would pass for a whole one.
-        if any(host not in results or results[host]["failed"] for host in self.all_hosts):
-            return {}
-        directory = absolute(self.arguments["dest"])
-        images = [Image(*image) for each in results.values() for image in each["images"]]
-        files = {path for each in results.values() for path in each["files"]}
+        # With `serial`, each batch adds its hosts.
+        with SharedLog("rendered").entries() as so_far:
+            so_far.update(results)
+            # Half a list would pass for a whole one.
+            if any(host not in so_far or so_far[host]["failed"] for host in self.all_hosts):
+                return {}
+            results = {host: so_far.pop(host) for host in self.all_hosts}
+        written = [
+            self._write_lists(Path(dest), [each for each in results.values() if each["dest"] == dest])
+            for dest in sorted({each["dest"] for each in results.values()})
+        ]
+        is_changed = results[self.host]["changed"] or any(changed for changed, _line in written)
+        return {"changed": is_changed, "table": [line for _changed, line in written]}
+
+    def _write_lists(self, directory: Path, results: Sequence[Json]) -> tuple[bool, str]:
+        """Write the image lists of one directory. Return whether they changed, and a line that sums them up."""
+        images = [Image(*image) for each in results for image in each["images"]]
+        files = {path for each in results for path in each["files"]}
         # The files of add-ons or hosts that this run has left out still need their images.
         if {*map(str, rendered_files(directory, "*/*.yaml"))} - files and (directory / "images.txt").exists():
             images += images_in_file(read(str(directory / "images.txt")).decode("utf-8", "replace"))
@@ -71,4 +86,4 @@ class ActionModule(FleetAction):
             f"{directory}: {count(len(files), 'file')} of manifests, and {count(listed, 'image')} in images.txt, "
             f"of which `registries` moves {copied}"
         )
-        return {"changed": changed or results[self.host]["changed"], "table": [line]}
+        return changed, line

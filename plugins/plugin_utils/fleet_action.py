@@ -46,10 +46,10 @@ class FleetAction(ActionBase):
         try:
             require_libraries()
             files = ControllerFiles(self, task_vars)
-            self.arguments = plain(self._task.args)
-            drop_omitted(self.arguments, files.omit)
+            arguments = plain(self._task.args)
+            drop_omitted(arguments, files.omit)
             with ending_with_playbook(), task_environment(self):
-                result = {"changed": False, "failed": False, **self.for_host(self.arguments, files, feedback)}
+                result = {"changed": False, "failed": False, **self.for_host(arguments, files, feedback)}
         except SlipwayError as error:
             result = {"changed": False, "failed": True, "msg": str(error)}
         self.all_hosts = plain(task_vars["ansible_play_hosts_all"])

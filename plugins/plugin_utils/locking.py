@@ -65,9 +65,13 @@ class Locker:
     def _row(self, addon: Json, requirement: Requirement) -> Json:
         name, cache = addon["name"], Cache(addon["cache"])
         entry = earlier = self._lock.find(name, requirement)
-        is_old = earlier is not None and name not in self._update and "all" not in self._update
+        # Hosts that share an entry must all get it from their own sources, so only the first of them updates it.
+        resolved = self._answers.setdefault("resolved", [])
+        is_to_update = bool({name, "all"} & {*self._update}) and [name, earlier] not in resolved
+        is_old = earlier is not None and not is_to_update
         if entry is None or not is_old:
             entry = self._once("entry", requirement, partial(self._resolve, addon, requirement, cache))
+            resolved.append([name, entry])
         locked = requirement._replace(option=dict(requirement.option))
         locked.pin(entry)
         # What has just been resolved need not be fetched again, for this host or a later one.
