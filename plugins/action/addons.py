@@ -18,9 +18,8 @@ with cached_bytecode():
     from ..module_utils.options.helm import Origin, origin_of
     from ..module_utils.results.diff import unified
     from ..module_utils.results.markdown import MAX_BYTES
-    from ..module_utils.tasks.running import failure
+    from ..module_utils.tasks.addons import ADDONS
     from ..plugin_utils.approved_plan import read_approval
-    from ..plugin_utils.arguments import check_addons
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.engine_action import EngineAction
     from ..plugin_utils.lock_file import pin_addons
@@ -29,15 +28,14 @@ with cached_bytecode():
 
 
 class ActionModule(EngineAction):
-    TASK = "addons"
-    SHOWS_CHANGES = True
+    TASK = ADDONS
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         given = self._templar.template((task_vars or {}).get("bootstrap_report_diffs", False))
         try:
             is_for_report = boolean(given)
         except TypeError:
-            return failure(self.TASK, "bootstrap_report_diffs must be true or false")
+            return self.TASK.failure("bootstrap_report_diffs must be true or false")
         # Ansible prints the key `diff` of a result, so the report's diffs travel under another.
         is_for_screen = self._task.diff
         self._task.diff = is_for_screen or is_for_report
@@ -50,7 +48,7 @@ class ActionModule(EngineAction):
         return result
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_addons(arguments)
+        options = self.TASK.check(arguments)
         pin_addons(options, must_cover=not options["status"])
         if options["status"]:
             return self._for_status(options, files)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from ..module_utils.common.objects import Json
-from ..plugin_utils.arguments import check_apply
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
-from ..plugin_utils.loops import refuse_shared_bundle
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.objects import Json
+    from ..module_utils.tasks.apply import APPLY
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
+    from ..plugin_utils.loops import refuse_shared_bundle
 
 
 class ActionModule(EngineAction):
-    TASK = "apply"
-    SHOWS_CHANGES = True
+    TASK = APPLY
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_apply(arguments)
+        options = self.TASK.check(arguments)
         self.prepare_apply(options, files)
         refuse_shared_bundle(self, self._host, [options])
         return options

@@ -18,20 +18,18 @@ with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.common.text import one_line
     from ..module_utils.pods.local_files import chunks_of, names_under
-    from ..module_utils.tasks.copy import copy_with
-    from ..module_utils.tasks.running import failure
-    from ..plugin_utils.arguments import check_copy, plain
+    from ..module_utils.tasks.copy import COPY, copy_with
+    from ..plugin_utils.arguments import plain
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.engine_action import EngineAction
 
 
 class ActionModule(EngineAction):
-    TASK = "copy"
+    TASK = COPY
     _supports_async = False
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_copy(arguments)
-        files.prepare_connection(options, is_local=self.is_local)
+        options = super().prepare(arguments, files)
         if options["direction"] == "from_pod":
             dest = os.path.expanduser(os.path.expandvars(options["dest"]))
             options["dest"] = os.path.join(plain(self._loader.get_basedir()), dest)
@@ -81,7 +79,7 @@ class ActionModule(EngineAction):
         try:
             result = copy_with(shell, options, self.warnings.append, check=bool(self._task.check_mode))
         except SlipwayError as error:
-            return {**failure(self.TASK, str(error)), **reached, "failed": True, "msg": str(error)}
+            return {**self.TASK.failure(str(error)), **reached, "failed": True, "msg": str(error)}
         return {**reached, **result}
 
     def _send(self, name: str, chunks: Iterable[bytes]) -> str:

@@ -10,24 +10,25 @@ from pathlib import Path
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils.common.objects import Json
-from ..module_utils.plan.cordon import standing_of
-from ..plugin_utils.arguments import check_drain
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.objects import Json
+    from ..module_utils.plan.cordon import standing_of
+    from ..module_utils.tasks.drain import DRAIN
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
 
 _STARTED = ", started at tick "
 
 
 class ActionModule(EngineAction):
-    TASK = "drain"
-    SHOWS_CHANGES = True
+    TASK = DRAIN
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         # Only the role node_maintenance passes this. It is no part of the module's interface.
         role = arguments.pop("_maintenance", None)
-        options = check_drain(arguments)
-        files.prepare_connection(options, is_local=self.is_local)
+        options = super().prepare(arguments, files)
         return {**options, "maintenance": _maintenance(role)} if role else options
 
 

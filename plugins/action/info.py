@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from ..module_utils.common.objects import Json
-from ..plugin_utils.arguments import check_info
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.tasks.info import INFO
+    from ..plugin_utils.engine_action import EngineAction
 
 
 class ActionModule(EngineAction):
-    TASK = "info"
-
-    def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_info(arguments)
-        files.prepare_connection(options, is_local=self.is_local)
-        return options
+    TASK = INFO

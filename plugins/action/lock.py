@@ -12,7 +12,7 @@ with cached_bytecode():
     from ..module_utils.common.files import absolute
     from ..module_utils.common.objects import Json
     from ..module_utils.common.text import some
-    from ..plugin_utils.arguments import check_addons
+    from ..module_utils.options.addons import check_addons
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.fleet_action import FleetAction
     from ..plugin_utils.locking import Locker, lock_table, warn_of_remote_bases

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from ..module_utils.common.objects import Json
-from ..plugin_utils.arguments import check_render
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.objects import Json
+    from ..module_utils.tasks.render import RENDER
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
 
 
 class ActionModule(EngineAction):
-    TASK = "render"
+    TASK = RENDER
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_render(arguments)
+        options = self.TASK.check(arguments)
         self.prepare_apply(options, files)
         return options

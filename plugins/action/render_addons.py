@@ -16,11 +16,11 @@ with cached_bytecode():
     from ..module_utils.common.text import count
     from ..module_utils.inputs.prepared import reads_input
     from ..module_utils.manifests.check import is_path_segment
+    from ..module_utils.options.addons import check_addons
     from ..module_utils.options.render import CAPABILITY_SPEC, capability_faults
     from ..module_utils.results.rendered import copies_file, images_file, images_in_file
     from ..module_utils.tasks.render import describe_lookups
     from ..module_utils.transforms.image_list import Image
-    from ..plugin_utils.arguments import check_addons
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.environment import has_local_connection
     from ..plugin_utils.fleet_action import FleetAction

@@ -10,7 +10,7 @@ from ..plugin_utils.bytecode import cached_bytecode
 with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.results.addons import heading
-    from ..module_utils.tasks.running import for_no_log
+    from ..module_utils.tasks.task import for_no_log
     from ..plugin_utils.arguments import plain
     from ..plugin_utils.fleet_action import show
 

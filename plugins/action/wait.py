@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 
-from ..module_utils.common.objects import Json
-from ..plugin_utils.arguments import check_wait, plain
-from ..plugin_utils.controller_files import ControllerFiles
-from ..plugin_utils.engine_action import EngineAction
+from ..plugin_utils.bytecode import cached_bytecode
+
+with cached_bytecode():
+    from ..module_utils.common.objects import Json
+    from ..module_utils.tasks.wait import WAIT
+    from ..plugin_utils.arguments import plain
+    from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.engine_action import EngineAction
 
 
 class ActionModule(EngineAction):
-    TASK = "wait"
+    TASK = WAIT
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        options = check_wait(arguments)
-        files.prepare_connection(options, is_local=self.is_local)
+        options = super().prepare(arguments, files)
         if options["readyz"] and options["kubeconfig"] and self.is_local:
             options["kubeconfig"] = [place for item in options["kubeconfig"] for place in self._places_of(item)]
         return options

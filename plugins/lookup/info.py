@@ -49,10 +49,9 @@ with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.manifests.omit import drop_omitted
     from ..module_utils.options.connection import names_a_cluster
-    from ..module_utils.tasks.info import run_info
-    from ..module_utils.tasks.modes import Modes
-    from ..module_utils.tasks.running import failure, run_task
-    from ..plugin_utils.arguments import check_info, plain
+    from ..module_utils.tasks.info import INFO
+    from ..module_utils.tasks.task import Modes
+    from ..plugin_utils.arguments import plain
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.environment import task_environment
     from ..plugin_utils.lookup_connection import HostConnection, Inherited
@@ -65,9 +64,9 @@ class LookupModule(LookupBase):
         try:
             options, environment = self._prepare(keywords, variables or {})
             with task_environment(SimpleNamespace(_compute_environment_string=lambda into: into.update(environment))):
-                result = run_task("info", run_info, options, Feedback(), Modes())
+                result = INFO.execute(options, Feedback(), Modes())
         except SlipwayError as error:
-            result = failure("info", str(error))
+            result = INFO.failure(str(error))
         for warning in result.get("warnings", ()):
             Display().warning(warning)
         if result["failed"]:
@@ -85,7 +84,7 @@ class LookupModule(LookupBase):
         inherited = Inherited({})
         if "cluster" not in arguments and not names_a_cluster(arguments):
             inherited = HostConnection(self._templar, variables, files.omit).for_lookup(arguments)
-        options = check_info({"cluster": inherited.options, **arguments})
+        options = INFO.check({"cluster": inherited.options, **arguments})
         files.prepare_connection(options, is_local=inherited.is_local)
         if not inherited.is_local and _needs_a_kubeconfig_file(options):
             raise InputError(

@@ -224,13 +224,12 @@ table:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.addons import ADDONS_SPEC
-from ..module_utils.tasks.addons import run_addons
+from ..module_utils.tasks.addons import ADDONS
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=ADDONS_SPEC, supports_check_mode=True), "addons", run_addons)
+    run_module(AnsibleModule(argument_spec=ADDONS.spec, supports_check_mode=True), ADDONS)
 
 
 if __name__ == "__main__":

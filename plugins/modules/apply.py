@@ -304,13 +304,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.apply import APPLY_SPEC
-from ..module_utils.tasks.apply import run_apply
+from ..module_utils.tasks.apply import APPLY
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=APPLY_SPEC, supports_check_mode=True), "apply", run_apply)
+    run_module(AnsibleModule(argument_spec=APPLY.spec, supports_check_mode=True), APPLY)
 
 
 if __name__ == "__main__":

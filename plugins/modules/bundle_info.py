@@ -73,13 +73,12 @@ bundles:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.bundle_info import BUNDLE_INFO_SPEC
-from ..module_utils.tasks.bundle_info import run_bundle_info
+from ..module_utils.tasks.bundle_info import BUNDLE_INFO
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=BUNDLE_INFO_SPEC, supports_check_mode=True), "bundle_info", run_bundle_info)
+    run_module(AnsibleModule(argument_spec=BUNDLE_INFO.spec, supports_check_mode=True), BUNDLE_INFO)
 
 
 if __name__ == "__main__":

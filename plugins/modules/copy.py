@@ -101,13 +101,12 @@ size:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.pods import COPY_SPEC
-from ..module_utils.tasks.copy import run_script
+from ..module_utils.tasks.copy import COPY, run_script
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=COPY_SPEC, supports_check_mode=True), "copy", run_script)
+    run_module(AnsibleModule(argument_spec=COPY.spec, supports_check_mode=True), COPY._replace(run=run_script))
 
 
 if __name__ == "__main__":

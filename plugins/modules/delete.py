@@ -123,13 +123,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.delete import DELETE_SPEC
-from ..module_utils.tasks.delete import run_delete
+from ..module_utils.tasks.delete import DELETE
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=DELETE_SPEC, supports_check_mode=True), "delete", run_delete)
+    run_module(AnsibleModule(argument_spec=DELETE.spec, supports_check_mode=True), DELETE)
 
 
 if __name__ == "__main__":

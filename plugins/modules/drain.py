@@ -129,13 +129,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.drain import DRAIN_SPEC
-from ..module_utils.tasks.drain import run_drain
+from ..module_utils.tasks.drain import DRAIN
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=DRAIN_SPEC, supports_check_mode=True), "drain", run_drain)
+    run_module(AnsibleModule(argument_spec=DRAIN.spec, supports_check_mode=True), DRAIN)
 
 
 if __name__ == "__main__":

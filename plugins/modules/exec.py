@@ -98,13 +98,12 @@ results:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.pods import EXEC_SPEC
-from ..module_utils.tasks.exec import run_exec
+from ..module_utils.tasks.exec import EXEC
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=EXEC_SPEC, supports_check_mode=False), "exec", run_exec)
+    run_module(AnsibleModule(argument_spec=EXEC.spec, supports_check_mode=False), EXEC)
 
 
 if __name__ == "__main__":

@@ -75,13 +75,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.info import INFO_SPEC
-from ..module_utils.tasks.info import run_info
+from ..module_utils.tasks.info import INFO
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=INFO_SPEC, supports_check_mode=True), "info", run_info)
+    run_module(AnsibleModule(argument_spec=INFO.spec, supports_check_mode=True), INFO)
 
 
 if __name__ == "__main__":

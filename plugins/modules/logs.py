@@ -89,13 +89,12 @@ results:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.pods import LOGS_SPEC
-from ..module_utils.tasks.logs import run_logs
+from ..module_utils.tasks.logs import LOGS
 from ..module_utils.tasks.module_main import run_module
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=LOGS_SPEC, supports_check_mode=True), "logs", run_logs)
+    run_module(AnsibleModule(argument_spec=LOGS.spec, supports_check_mode=True), LOGS)
 
 
 if __name__ == "__main__":

@@ -214,13 +214,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.patch import PATCH_SPEC
 from ..module_utils.tasks.module_main import run_module
-from ..module_utils.tasks.patch import run_patch
+from ..module_utils.tasks.patch import PATCH
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=PATCH_SPEC, supports_check_mode=True), "patch", run_patch)
+    run_module(AnsibleModule(argument_spec=PATCH.spec, supports_check_mode=True), PATCH)
 
 
 if __name__ == "__main__":

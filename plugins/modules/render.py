@@ -88,13 +88,12 @@ lookups:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.render import RENDER_SPEC
 from ..module_utils.tasks.module_main import run_module
-from ..module_utils.tasks.render import run_render
+from ..module_utils.tasks.render import RENDER
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=RENDER_SPEC, supports_check_mode=True), "render", run_render)
+    run_module(AnsibleModule(argument_spec=RENDER.spec, supports_check_mode=True), RENDER)
 
 
 if __name__ == "__main__":

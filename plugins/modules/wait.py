@@ -186,13 +186,12 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.options.wait import WAIT_SPEC
 from ..module_utils.tasks.module_main import run_module
-from ..module_utils.tasks.wait import run_wait
+from ..module_utils.tasks.wait import WAIT
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=WAIT_SPEC, supports_check_mode=True), "wait", run_wait)
+    run_module(AnsibleModule(argument_spec=WAIT.spec, supports_check_mode=True), WAIT)
 
 
 if __name__ == "__main__":

@@ -20,12 +20,10 @@ from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.manifests.omit import drop_omitted
 from ..module_utils.options.connection import names_a_cluster
-from ..module_utils.tasks.dispatch import execute, runner_of
+from ..module_utils.options.validation import connection_in
 from ..module_utils.tasks.envelope import seal
-from ..module_utils.tasks.modes import Modes
-from ..module_utils.tasks.running import failure, for_no_log
-from .arguments import connection_in, plain
-from .bytecode import cached_bytecode
+from ..module_utils.tasks.task import Modes, Task, for_no_log
+from .arguments import plain
 from .controller_files import ControllerFiles
 from .environment import ending_with_playbook, has_local_connection, task_environment
 from .lookup_connection import Inherited, lookups_using
@@ -35,20 +33,16 @@ from .vault_values import occurring_in
 
 
 class EngineAction(ActionBase):
-    TASK = ""
-    # Whether its result shows the values that change.
-    SHOWS_CHANGES = False
+    # Ansible loads an action plugin before it forks, so all hosts and tasks share the import of its task.
+    TASK: Task
     _supports_check_mode = True
     _supports_async = True
 
-    def __init_subclass__(cls) -> None:
-        # Ansible loads the class before it forks, so all hosts and tasks share what is imported now.
-        with cached_bytecode():
-            runner_of(cls.TASK)
-
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        """The checked options, with all that the controller must read for them."""
-        raise NotImplementedError
+        """Return the checked options, with all that the controller must read for them."""
+        options = self.TASK.check(arguments)
+        files.prepare_connection(options, is_local=self.is_local)
+        return options
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         task_vars = task_vars or {}
@@ -71,12 +65,12 @@ class EngineAction(ActionBase):
                     # Before 2.19, Ansible leaves it in lists.
                     drop_omitted(arguments, files.omit)
                     options = self.prepare(with_own_connection_first(self, arguments, files.omit), files)
-                    values = files.vault_values() if self.SHOWS_CHANGES else set()
+                    values = files.vault_values() if self.TASK.shows_changes else set()
                     options["vault_values"] = list(
                         occurring_in(options, values) if values and not self.is_local else values
                     )
                 except SlipwayError as error:
-                    return self._as_shown(failure(self.TASK, error))
+                    return self._as_shown(self.TASK.failure(error))
                 result = self._as_shown(self._run_here(options)) if self._can_run_here() else None
             result = result or self._run_as_module(options, task_vars)
         finally:
@@ -131,11 +125,11 @@ class EngineAction(ActionBase):
 
     def _run_here(self, options: Json) -> Json:
         with self._feedback(options) as feedback:
-            return execute(self.TASK, options, feedback, Modes(bool(self._task.check_mode), bool(self._task.diff)))
+            return self.TASK.execute(options, feedback, Modes(bool(self._task.check_mode), bool(self._task.diff)))
 
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
         result = self._execute_module(
-            module_name=f"slipway.k8s.{self.TASK}",
+            module_name=f"slipway.k8s.{self.TASK.name}",
             module_args={"controller_input": seal({**options, "is_async": bool(self._task.async_val)})},
             task_vars=task_vars,
             wrap_async=self._task.async_val and not self._connection.has_native_async,

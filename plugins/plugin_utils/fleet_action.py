@@ -13,7 +13,7 @@ from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import require_libraries
 from ..module_utils.common.objects import Json
 from ..module_utils.manifests.omit import drop_omitted
-from ..module_utils.tasks.running import for_no_log
+from ..module_utils.tasks.task import for_no_log
 from .arguments import plain
 from .controller_files import ControllerFiles
 from .environment import ending_with_playbook, task_environment

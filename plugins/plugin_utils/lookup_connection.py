@@ -15,7 +15,7 @@ from ansible.errors import AnsibleUndefinedVariable
 
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.objects import Json
-from .arguments import CONNECTION_KEYS
+from ..module_utils.options.validation import CONNECTION_KEYS
 from .environment import LOCAL_CONNECTIONS
 from .module_defaults import connection_over, default_layers, own_layers, templated_options
 

@@ -15,7 +15,8 @@ from ansible.parsing.mod_args import ModuleArgsParser
 from ..module_utils.common.objects import Json
 from ..module_utils.manifests.omit import drop_omitted
 from ..module_utils.options.connection import LOCATION_OPTIONS, over_defaults
-from .arguments import CONNECTION_KEYS, connection_in, plain, without_connection
+from ..module_utils.options.validation import CONNECTION_KEYS, connection_in, without_connection
+from .arguments import plain
 
 # Where the parser puts arguments that are given as one template.
 _TEMPLATED_ARGUMENTS = ("_variable_params", "_raw_params")
@@ -24,7 +25,7 @@ _TEMPLATED_ARGUMENTS = ("_variable_params", "_raw_params")
 def with_own_connection_first(action: Any, arguments: Json, omit: str) -> Json:
     """Return the arguments with one connection, in which the task's own options win over the defaults."""
     task, templar = action._task, action._templar
-    layers = [_as_mapping(templar, each) for each in default_layers(task, f"slipway.k8s.{action.TASK}")]
+    layers = [_as_mapping(templar, each) for each in default_layers(task, f"slipway.k8s.{action.TASK.name}")]
     candidates = {key for each in layers for key in each} & CONNECTION_KEYS & arguments.keys()
     # Without `cluster`, `host` or a null, merging key by key is right.
     if not candidates or not (

@@ -14,26 +14,22 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import S
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.chart import Chart
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.dispatch import execute
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.addons import ADDONS
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.apply import APPLY
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.bundle_info import BUNDLE_INFO
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.copy import COPY
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.delete import DELETE
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.drain import DRAIN
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.exec import EXEC
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.info import INFO
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import load_input
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.modes import Modes
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.running import failure
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.logs import LOGS
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.patch import PATCH
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.render import RENDER
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.task import Modes
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.wait import WAIT
 from ansible_collections.slipway.k8s.plugins.plugin_utils.approved_plan import read_approval
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
-    check_addons,
-    check_apply,
-    check_bundle_info,
-    check_copy,
-    check_delete,
-    check_drain,
-    check_exec,
-    check_info,
-    check_logs,
-    check_patch,
-    check_render,
-    check_wait,
-    plain,
-)
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
 from ansible_collections.slipway.k8s.plugins.plugin_utils.lock_file import pin_addons
 
 from .objects import unique
@@ -54,40 +50,40 @@ class Engine:
 
     def apply(self, *objects, **options):
         definition = {"definition": list(objects)} if objects else {}
-        return self._run("apply", _prepared_apply, {**definition, **options})
+        return self._run(APPLY, {**definition, **options}, _prepared_apply)
 
     def patch(self, **options):
-        return self._run("patch", check_patch, options)
+        return self._run(PATCH, options)
 
     def info(self, **options):
-        return self._run("info", check_info, options)
+        return self._run(INFO, options)
 
     def delete(self, **options):
-        return self._run("delete", check_delete, options)
+        return self._run(DELETE, options)
 
     def drain(self, **options):
-        return self._run("drain", check_drain, options)
+        return self._run(DRAIN, options)
 
     def exec(self, **options):
-        return self._run("exec", check_exec, options)
+        return self._run(EXEC, options)
 
     def copy(self, **options):
-        return self._run("copy", check_copy, options)
+        return self._run(COPY, options)
 
     def logs(self, **options):
-        return self._run("logs", check_logs, options)
+        return self._run(LOGS, options)
 
     def wait(self, **options):
-        return self._run("wait", check_wait, options)
+        return self._run(WAIT, options)
 
     def bundle_info(self, **options):
-        return self._run("bundle_info", check_bundle_info, options)
+        return self._run(BUNDLE_INFO, options)
 
     def render(self, *objects, **options):
-        return self._run("render", _prepared_render, {"definition": list(objects) or None, **options})
+        return self._run(RENDER, {"definition": list(objects) or None, **options}, _prepared_render)
 
     def addons(self, *addons, **options):
-        return self._run("addons", _prepared_addons, {"addons": list(addons), **options})
+        return self._run(ADDONS, {"addons": list(addons), **options}, _prepared_addons)
 
     @contextlib.contextmanager
     def chart(self, helm, **options):
@@ -96,28 +92,28 @@ class Engine:
         with contextlib.closing(Session(options, Feedback(), concurrency=options["concurrency"])) as session:
             yield Chart(options, session)
 
-    def _run(self, task, prepare, options):
+    def _run(self, task, options, prepare=None):
         options = {**self.defaults, **options}
-        if task == "addons" and "namespace" in options:
+        if task is ADDONS and "namespace" in options:
             options["defaults"] = {"namespace": options.pop("namespace"), **options.get("defaults", {})}
         fails, feedback = options.pop("fails", False), options.pop("feedback", None) or Feedback()
         modes = Modes(options.pop("check", False), options.pop("diff", False))
         try:
-            result = execute(task, prepare(plain(options)), feedback, modes)
+            result = task.execute((prepare or task.check)(plain(options)), feedback, modes)
         except SlipwayError as error:
-            result = failure(task, str(error))
+            result = task.failure(str(error))
         assert fails is None or result["failed"] == fails, result["msg"]
         return result
 
 
 def _prepared_apply(given):
-    options = check_apply(given)
+    options = APPLY.check(given)
     _prepare(options)
     return options
 
 
 def _prepared_addons(given):
-    options = check_addons(given)
+    options = ADDONS.check(given)
     pin_addons(options)
     options["approved"] = options["approved"] and read_approval(options["approved"], "localhost")
     for addon in options["addons"]:
@@ -126,7 +122,7 @@ def _prepared_addons(given):
 
 
 def _prepared_render(given):
-    options = check_render(given)
+    options = RENDER.check(given)
     _prepare(options)
     return options
 

@@ -2,8 +2,8 @@
 
 import json
 
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.policy import Policy
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 
 MERGED_BY_NAME = ("containers", "env")
 

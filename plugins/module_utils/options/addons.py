@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from ..common.errors import InputError, raise_faults
 from ..common.graphs import find_cycle, reachable
 from ..common.objects import Json
 from ..common.text import did_you_mean
-from .apply import APPLY_SPEC, INPUT_OPTIONS
-from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY
+from ..transforms.misspelt_rules import RULE_OPTIONS
+from .apply import APPLY_SPEC, INPUT_OPTIONS, apply_faults, concurrency_faults, normalise_apply
+from .connection import CLUSTER_SPEC, COMMON_SPEC, DEFAULT_CONCURRENCY, LOCATION_OPTIONS, common_faults, over_defaults
 from .helm import HELM_SPEC
-from .patch import PATCH_SPEC
-from .wait import WAIT_SPEC
+from .patch import PATCH_SPEC, check_patch
+from .validation import CONNECTION_KEYS, canonical, connection_in, validated, without_connection
+from .wait import WAIT_SPEC, check_wait
 
 ADDONS_SPEC: Json = {
     **COMMON_SPEC,
@@ -47,6 +50,25 @@ _NOT_REVIEWED = {
 _REVIEWED_OF_HELM = ("release", "hooks", "crds", "refresh")
 
 
+def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
+    options = validated({**ADDONS_SPEC, **(own_spec or {})}, arguments)
+    given = options["addons"]
+    if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
+        raise InputError("the add-ons must be a list of mappings")
+    raise_faults([*common_faults(options), *concurrency_faults(options)])
+    faults: list[str] = []
+    cluster = arguments.get("cluster") or {}
+    options["defaults"] = _collecting(faults, "the add-ons' defaults", _check_defaults, options["defaults"], cluster)
+    raise_faults(faults)
+    options["addons"] = [
+        _collecting(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
+        for number, addon in enumerate(given, 1)
+    ]
+    raise_faults(faults)
+    raise_faults(list(_graph_faults(options)))
+    return options
+
+
 def reviewed_options(addon: Json) -> Json:
     """What an approval covers besides the input. Defaults are left out, so that a new option outdates no plan."""
 
@@ -62,7 +84,7 @@ def reviewed_options(addon: Json) -> Json:
     return {**reviewed, **{f"helm.{name}": value for name, value in helm.items()}}
 
 
-def graph_faults(options: Json) -> Iterator[str]:
+def _graph_faults(options: Json) -> Iterator[str]:
     addons: dict[str, Json] = {}
     bundles: dict[tuple[str, str], str] = {}
     for addon in options["addons"]:
@@ -91,3 +113,63 @@ def graph_faults(options: Json) -> Iterator[str]:
 
 def _is_installed(addon: Json, options: Json) -> bool:
     return addon["enabled"] and "absent" not in (addon["state"], options["state"])
+
+
+def _check_defaults(given: Json, cluster: Json) -> Json:
+    """Return the defaults with their connection spread out. They may not lead away from the task's `cluster`."""
+    validated(ADDON_SPEC, given, fallback={"name": "defaults"})
+    defaults = canonical(ADDON_SPEC, given)
+    connection = connection_in(defaults)
+    ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, cluster))
+    if over_defaults(ours, tasks) != over_defaults(tasks, ours):
+        clash = f"their `{'`, `'.join(ours)}` and the connection's `{'`, `'.join(tasks)}` may name different clusters"
+        raise InputError(f"{clash}; name the cluster in the connection alone, or on each add-on that has another")
+    return {**without_connection(defaults), **{key: value for key, value in connection.items() if value != ""}}
+
+
+def _check_addon(given: Json, task: Json) -> Json:
+    inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache")}
+    addon = validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
+    addon["bundle"] = addon["bundle"] or addon["name"]
+    addon["shared_rules"] = [name for name in RULE_OPTIONS if given.get(name) is None]
+    if task["state"] == "absent":
+        addon["state"] = "absent"
+    normalise_apply(addon, task["defaults"])
+    faults = list(apply_faults(addon)) if addon["enabled"] else []
+    for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_gate)):
+        addon[key] = [
+            _collecting(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])
+        ]
+    raise_faults(faults)
+    return addon
+
+
+def _check_gate(given: Json, addon: Json) -> Json:
+    return _with_rules_of(addon, check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout")))
+
+
+def _check_addon_patch(given: Json, addon: Json) -> Json:
+    options = check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
+    if options["restart"]:
+        raise InputError("`restart` would roll the workload on every run; use the add-on's `restart_on_change`")
+    return _with_rules_of(addon, options)
+
+
+def _with_rules_of(addon: Json, options: Json) -> Json:
+    return {**options, "readiness": [*(options["readiness"] or ()), *(addon["readiness"] or ())]}
+
+
+def _within_addon(spec: Json, given: Json, addon: Json, *inherited: str) -> Json:
+    own_connection = sorted(canonical(spec, given).keys() & CONNECTION_KEYS)
+    if own_connection:
+        raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates and patches use")
+    namespace = None if given.get("all_namespaces") else addon["namespace"]
+    return {"namespace": namespace, **{key: addon[key] for key in inherited}, **given}
+
+
+def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Json], given: Json, parent: Json) -> Json:
+    try:
+        return check(given, parent)
+    except InputError as error:
+        faults.extend(f"{place}: {line}" for line in str(error).split("\n"))
+        return {}

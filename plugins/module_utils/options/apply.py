@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
+from ..common.errors import InputError, raise_faults
 from ..common.objects import Json
 from ..common.redaction import printable_url
 from ..common.text import is_url
@@ -14,6 +15,8 @@ from ..transforms.ignored_paths import covers
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
 from .helm import HELM_SPEC, helm_faults, normalise_helm
 from .readiness import READINESS_SPEC, readiness_faults
+from .transforms import normalise_transforms, transform_faults
+from .validation import validated
 
 MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
 INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
@@ -88,8 +91,19 @@ DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
 
 
-def normalise_inputs(options: Json) -> None:
-    """Ansible's own `list` type would split a lone path at its commas."""
+def check_apply(arguments: Json) -> Json:
+    options = validated(APPLY_SPEC, arguments)
+    normalise_apply(options, {})
+    raise_faults(list(apply_faults(options)))
+    # A variable that came out as null must not widen a deletion to the whole bundle.
+    nulls = sorted(arguments.keys() & {*INPUT_OPTIONS, *APPLY_SPEC["definition"]["aliases"]})
+    if nulls and not has_input(options):
+        raise InputError(f"`{nulls[0]}` is null; to delete the whole bundle, leave it out")
+    return options
+
+
+def normalise_apply(options: Json, defaults: Json) -> None:
+    # Ansible's own `list` type would split a lone path at its commas.
     for name in ("src", "template", "kustomize"):
         if options[name] is not None and not isinstance(options[name], list):
             options[name] = [options[name]]
@@ -98,6 +112,7 @@ def normalise_inputs(options: Json) -> None:
         for each in options["src"]
     ]
     normalise_helm(options)
+    normalise_transforms(options, defaults)
 
 
 def has_input(options: Json) -> bool:
@@ -127,6 +142,7 @@ def apply_faults(options: Json) -> Iterator[str]:
                 yield f"`ignore_fields` path {path!r} is not a JSON pointer such as /spec/replicas"
             elif any(covers(path, *field) for field in _IDENTIFYING_FIELDS):
                 yield f"`ignore_fields` path {path!r} would ignore what identifies the object"
+    yield from transform_faults(options)
 
 
 def field_manager_faults(options: Json) -> Iterator[str]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..manifests.check import is_path_segment
 from .connection import COMMON_SPEC, below_minimum, common_faults
+from .validation import validated
 
 BUNDLE_INFO_SPEC: Json = {
     **COMMON_SPEC,
@@ -16,7 +18,13 @@ BUNDLE_INFO_SPEC: Json = {
 }
 
 
-def bundle_info_faults(options: Json) -> Iterator[str]:
+def check_bundle_info(arguments: Json) -> Json:
+    options = validated(BUNDLE_INFO_SPEC, arguments)
+    raise_faults(list(_bundle_info_faults(options)))
+    return options
+
+
+def _bundle_info_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "retry_timeout")
     for name in ("name", "bundle_namespace"):

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..manifests.check import is_path_segment
 from .apply import APPLY_SPEC, concurrency_faults
 from .connection import COMMON_SPEC, below_minimum, common_faults
-from .selection import TARGET_SPEC, target_faults
+from .selection import TARGET_SPEC, normalise_target, null_faults, target_faults
+from .validation import validated
 
 _AS_IN_APPLY = ("bundle_namespace", "wait", "wait_timeout", "retry_timeout", "concurrency")
 
 DELETE_SPEC: Json = {**COMMON_SPEC, **TARGET_SPEC, **{name: APPLY_SPEC[name] for name in _AS_IN_APPLY}}
 
 
-def delete_faults(options: Json) -> Iterator[str]:
+def check_delete(arguments: Json) -> Json:
+    options = validated(DELETE_SPEC, arguments)
+    normalise_target(options)
+    # `all` excuses a missing name or selector, but a missing kind would mean Pods.
+    given = {key: value for key, value in arguments.items() if key == "kind" or not options["all"]}
+    raise_faults(list(null_faults(given)) or list(_delete_faults(options)))
+    return options
+
+
+def _delete_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..manifests.check import is_path_segment
 from .apply import APPLY_SPEC, concurrency_faults
 from .connection import COMMON_SPEC, below_minimum, common_faults
+from .selection import null_faults
 from .selectors import selector_faults
+from .validation import validated
 
 DRAIN_SPEC: Json = {
     **COMMON_SPEC,
@@ -28,7 +31,13 @@ DRAIN_SPEC: Json = {
 }
 
 
-def drain_faults(options: Json) -> Iterator[str]:
+def check_drain(arguments: Json) -> Json:
+    options = validated(DRAIN_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(_drain_faults(options)))
+    return options
+
+
+def _drain_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout", "grace_period")
     yield from concurrency_faults(options)

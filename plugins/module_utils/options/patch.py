@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json, dig
-from ..common.text import did_you_mean
 from ..transforms.misspelt_rules import misspelt_readiness
 from .apply import concurrency_faults, field_manager_faults
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .json_patch import SERVER_METADATA, operation_faults
 from .readiness import READINESS_SPEC, readiness_faults
-from .selection import TARGET_SPEC, target_faults
+from .selection import TARGET_SPEC, normalise_target, target_faults
+from .validation import validated
 
 PATCH_SPEC: Json = {
     **COMMON_SPEC,
@@ -43,21 +44,17 @@ PATCH_SPEC: Json = {
 }
 
 _SHORTHANDS = ("labels", "annotations", "taints")
-PATCH_REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS, "restart")]
-# What each operation takes besides `path`.
-OPERANDS = {
-    "add": ("value",),
-    "remove": (),
-    "replace": ("value",),
-    "move": ("from",),
-    "copy": ("from",),
-    "test": ("value",),
-}
-_POINTER = re.compile(r"(/([^~/]|~[01])*)+")
-_SERVER_METADATA = ("resourceVersion", "uid", "generation", "managedFields")
+_REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS, "restart")]
 
 
-def patch_faults(options: Json) -> Iterator[str]:
+def check_patch(arguments: Json) -> Json:
+    options = validated(PATCH_SPEC, arguments, required_one_of=_REQUIRES_ONE_OF)
+    normalise_target(options)
+    raise_faults(list(_patch_faults(options)))
+    return options
+
+
+def _patch_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
     yield from concurrency_faults(options)
@@ -76,30 +73,12 @@ def patch_faults(options: Json) -> Iterator[str]:
         yield from (f"`json_patch[{index}]` {fault}" for fault in operation_faults(operation))
 
 
-def operation_faults(operation: Json) -> Iterator[str]:
-    op = operation.get("op")
-    if not isinstance(op, str) or op not in OPERANDS:
-        yield f"needs an `op` that is one of {', '.join(OPERANDS)}{did_you_mean(str(op), OPERANDS)}"
-        return
-    for key in ("path", *OPERANDS[op]):
-        if key not in operation:
-            yield f"needs `{key}`"
-        elif key == "value":
-            continue
-        elif not isinstance(operation[key], str) or not _POINTER.fullmatch(operation[key]):
-            yield f"needs a `{key}` that is a JSON pointer such as /spec/replicas, with ~1 for a / in a key"
-        elif op != "test" and operation[key].split("/")[1:3] in (["metadata", name] for name in _SERVER_METADATA):
-            yield f"cannot change {operation[key]}, which the server keeps"
-    if op == "move" and str(operation.get("path")).startswith(f"{operation.get('from')}/"):
-        yield "cannot move a value into itself"
-
-
 def _merge_faults(options: Json) -> Iterator[str]:
     merge = options["merge"] or {}
     for name in ("metadata", *(["spec"] if options["taints"] else ())):
         if not isinstance(merge.get(name, {}), dict):
             yield f"`merge.{name}` must be a mapping"
-    for name in _SERVER_METADATA:
+    for name in SERVER_METADATA:
         if dig(merge, "metadata", name) is not None:
             yield f"`merge` cannot change metadata.{name}, which the server keeps"
     if options["taints"] and isinstance(merge.get("spec"), dict) and "taints" in merge["spec"]:

@@ -6,10 +6,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from ..common.errors import InputError
+from ..common.errors import InputError, raise_faults
 from ..common.objects import Json
 from .connection import COMMON_SPEC, below_minimum, common_faults
-from .selection import SELECTION_SPEC, empty_criteria, selection_faults
+from .selection import SELECTION_SPEC, empty_criteria, null_faults, selection_faults
+from .validation import validated
 
 _POD_SPEC: Json = {
     **COMMON_SPEC,
@@ -45,7 +46,13 @@ LOGS_SPEC: Json = {
 }
 
 
-def exec_faults(options: Json) -> Iterator[str]:
+def check_exec(arguments: Json) -> Json:
+    options = validated(EXEC_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(_exec_faults(options)))
+    return {**options, "command": arguments_of(options["command"])}
+
+
+def _exec_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
     yield from below_minimum(options, 0, "timeout")
     yield from _text_faults(options, "stdin")
@@ -64,7 +71,13 @@ def arguments_of(command: object) -> list[str]:
     return list(map(str, words))
 
 
-def copy_faults(options: Json) -> Iterator[str]:
+def check_copy(arguments: Json) -> Json:
+    options = validated(COPY_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(_copy_faults(options)))
+    return {**options, "mode": mode_of(options["mode"])}
+
+
+def _copy_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
     yield from below_minimum(options, 0, "timeout")
     yield from _text_faults(options, "content")
@@ -96,7 +109,13 @@ def _is_usual(mode: int) -> bool:
     return not (mode & 0o77) & ~(mode >> 3)
 
 
-def logs_faults(options: Json) -> Iterator[str]:
+def check_logs(arguments: Json) -> Json:
+    options = validated(LOGS_SPEC, arguments)
+    raise_faults(list(null_faults(arguments)) or list(_logs_faults(options)))
+    return options
+
+
+def _logs_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
     yield from below_minimum(options, 0, "tail_lines", "wait_timeout")
     yield from below_minimum(options, 1, "since_seconds")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json
-from .apply import APPLY_SPEC, INPUT_OPTIONS
+from .apply import APPLY_SPEC, INPUT_OPTIONS, apply_faults, normalise_apply
+from .validation import canonical, validated
 
 _AS_IN_APPLY = (
     *INPUT_OPTIONS,
@@ -19,6 +21,16 @@ CAPABILITY_SPEC: Json = {
     "api_versions": {"type": "list", "elements": "str", "default": []},
 }
 RENDER_SPEC: Json = {**{name: APPLY_SPEC[name] for name in _AS_IN_APPLY}, **CAPABILITY_SPEC}
+
+
+def check_render(arguments: Json) -> Json:
+    """Return the options, with the defaults of `apply` for those that `render` does not take."""
+    given = canonical(RENDER_SPEC, arguments)
+    defaults = {"namespace": "default", "bundle": "release-name"}
+    options = validated({**APPLY_SPEC, **RENDER_SPEC}, given, fallback=defaults)
+    normalise_apply(options, {})
+    raise_faults([*apply_faults(options), *capability_faults(options)])
+    return options
 
 
 def capability_faults(options: Json) -> Iterator[str]:

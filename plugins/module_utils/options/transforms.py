@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..common.objects import Json
 from ..transforms.patches import SELECTING_KEYS
 from ..transforms.references import DIGEST, NAME, PREFIX, TAG, canonical_prefix, is_under
-from .patch import operation_faults
+from .json_patch import operation_faults
 from .selectors import LABEL_KEY, LABEL_VALUE, selector_faults
 
 _MAPPINGS = ("registries", "labels")

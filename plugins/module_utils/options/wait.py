@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..common.text import did_you_mean
 from ..manifests.check import API_VERSION
@@ -11,6 +12,7 @@ from ..transforms.misspelt_rules import misspelt_readiness
 from .connection import COMMON_SPEC, below_minimum, common_faults
 from .readiness import CONDITION_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
 from .selection import SELECTION_SPEC, name_faults, selection_faults
+from .validation import validated
 
 WAIT_SPEC: Json = {
     **COMMON_SPEC,
@@ -35,7 +37,13 @@ _NAMING_KEYS = ("api_version", "kind", "namespace", "name")
 _RULE = ("condition", "fields", "max_restarts")
 
 
-def wait_faults(options: Json) -> Iterator[str]:
+def check_wait(arguments: Json) -> Json:
+    options = validated(WAIT_SPEC, arguments)
+    raise_faults(list(_wait_faults(options)))
+    return options
+
+
+def _wait_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
     yield from below_minimum(options, 0, "min_count", "min_ready_seconds", "max_restarts", "wait_timeout")
     yield from below_minimum(options, 0.01, "poll_interval")

@@ -7,13 +7,14 @@ import contextlib
 from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
+from ..options.apply import APPLY_SPEC, check_apply
 from ..release.given import Given, Neighbours
 from ..release.install import Install
 from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
 from .loading import chart_task, empty_files, load_input, with_lines_of_fields
-from .modes import Modes
+from .task import NO_OBJECTS, Modes, Task
 
 
 def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -29,3 +30,6 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
             run.warn_of_kept()
     report = with_lines_of_fields(run.report(), options)
     return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+
+
+APPLY = Task("apply", APPLY_SPEC, check_apply, run_apply, empty_result=NO_OBJECTS, shows_changes=True)

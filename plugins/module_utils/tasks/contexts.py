@@ -8,7 +8,7 @@ from ..engine.cluster import Cluster
 from ..engine.context import Context
 from ..engine.dry_run import DryRunCluster, Planned
 from ..plan.policy import Policy
-from .modes import Modes
+from .task import Modes
 
 
 def new_context(

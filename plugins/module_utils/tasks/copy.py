@@ -16,14 +16,14 @@ from ..common.errors import InputError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, one_line
+from ..options.pods import COPY_SPEC, check_copy
 from ..pods.command import Command, CutOffError, NoProgramError
 from ..pods.copy import Copy, Shell
 from ..pods.find import Container
 from ..pods.local_files import chunks_of
 from ..pods.tree import FILE, checksum_of_tree
 from .in_pods import patiently, pod_session
-from .modes import Modes
-from .running import failure
+from .task import Modes, Task
 
 
 def run_copy(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -31,7 +31,7 @@ def run_copy(options: Json, feedback: Feedback, modes: Modes) -> Json:
         try:
             result = copy_with(shell, options, feedback.warn, check=modes.check)
         except SlipwayError as error:
-            result = failure("copy", str(error))
+            result = COPY.failure(str(error))
         return {**result, **container.describe()}
 
 
@@ -117,3 +117,6 @@ def _shell(
             raise CutOffError(f"{container}: the stream ended before the copy was complete")
 
     return patiently(session.feedback, lambda: sink(output()), options["retry_timeout"])
+
+
+COPY = Task("copy", COPY_SPEC, check_copy, run_copy, empty_result={"pod": None})

@@ -9,7 +9,7 @@ from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, uid_of
 from ..common.resources import Resource
 from ..manifests.load import Manifest
-from ..options.delete import as_apply_options
+from ..options.delete import DELETE_SPEC, as_apply_options, check_delete
 from ..plan.outcome import Action, Outcome, Report
 from ..query.select import select_now
 from ..query.targets import Target, names_one
@@ -18,8 +18,8 @@ from ..release.given import Given, Neighbours
 from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
-from .modes import Modes
 from .selections import selection_of
+from .task import NO_OBJECTS, Modes, Task
 
 _SOURCE = "delete"
 
@@ -52,3 +52,6 @@ def _missing(resource: Resource | None, selection: Selection) -> list[Outcome]:
     namespace = selection.namespace if resource.namespaced else ""
     identity = Identity(resource.group, resource.kind, namespace, selection.name)
     return [Outcome(identity, resource.api_version, _SOURCE, Action.ABSENT, attempts=1)]
+
+
+DELETE = Task("delete", DELETE_SPEC, check_delete, run_delete, empty_result=NO_OBJECTS, shows_changes=True)

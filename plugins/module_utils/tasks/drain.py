@@ -15,13 +15,14 @@ from ..nodes.cordon import Nodes
 from ..nodes.drain import Drain
 from ..nodes.kubelet import await_kubelets
 from ..nodes.maintenance import await_tied_pods
+from ..options.drain import DRAIN_SPEC, check_drain
 from ..plan.cordon import FIELD_MANAGER, Maintenance, after, once_back, released, rows_of
 from ..plan.eviction import DrainRules
 from ..query.targets import describe_absence, find_targets
 from ..readiness.selection import Selection
 from ..results.objects import build_result
 from .contexts import new_context
-from .modes import Modes
+from .task import NO_OBJECTS, Modes, Task
 
 
 def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -60,3 +61,6 @@ def _nodes(context: Context, options: Json) -> Nodes:
     if not found:
         raise InputError(describe_absence(NODES, selection))
     return Nodes(context, [each.body for each in found], Maintenance(**options.get("maintenance", {})))
+
+
+DRAIN = Task("drain", DRAIN_SPEC, check_drain, run_drain, empty_result=NO_OBJECTS, shows_changes=True)

@@ -10,10 +10,11 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line
 from ..common.threads import for_each
+from ..options.pods import EXEC_SPEC, check_exec
 from ..pods.command import Command, CutOffError
 from ..pods.find import Container
 from .in_pods import lines_of, patiently, pod_session
-from .modes import Modes
+from .task import Modes, Task
 
 
 def run_exec(options: Json, feedback: Feedback, _modes: Modes) -> Json:
@@ -59,3 +60,12 @@ def _run(session: Session, container: Container, options: Json) -> Json:
         result |= {name: text, f"{name}_lines": lines_of(text)}
     complaint = [one_line(each) for each in result["stderr_lines"][-1:] if command.rc]
     return {**result, "msg": ": ".join([message, *complaint])}
+
+
+EXEC = Task(
+    "exec",
+    EXEC_SPEC,
+    check_exec,
+    run_exec,
+    empty_result={"rc": None, "stdout": "", "stdout_lines": [], "stderr": "", "stderr_lines": [], "pod": None},
+)

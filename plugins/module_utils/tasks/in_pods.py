@@ -13,7 +13,7 @@ from ..common.objects import Json
 from ..common.retry import retrying_with_progress
 from ..options.connection import DEFAULT_CONCURRENCY
 from ..pods.find import Wanted
-from ..readiness.selection import Selection
+from .selections import selection_of
 
 Result = TypeVar("Result")
 
@@ -21,10 +21,7 @@ Result = TypeVar("Result")
 @contextlib.contextmanager
 def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, Wanted]]:
     with contextlib.closing(Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)) as session:
-        namespace, labels = options["namespace"] or session.default_namespace, options["label_selectors"] or ()
-        selection = Selection(
-            options["kind"] or "Pod", options["api_version"], namespace, ",".join(labels), name=options["name"] or ""
-        )
+        selection = selection_of(options, session.default_namespace)
         yield session, Wanted(selection, options["container"], options.get("all_pods", False))
 
 

@@ -9,10 +9,11 @@ from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, some
+from ..options.info import INFO_SPEC, check_info
 from ..query.select import select_now
 from ..query.targets import Target
-from .modes import Modes
 from .selections import selection_of
+from .task import Modes, Task
 
 
 def run_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:
@@ -35,3 +36,6 @@ def _decoded(target: Target, feedback: Feedback) -> Json:
     if binary:
         feedback.warn(f"{target.identity}: values that are not UTF-8 text are only in `data`: {some(binary)}")
     return {**target.body, "stringData": texts}
+
+
+INFO = Task("info", INFO_SPEC, check_info, run_info, empty_result={"resources": []})

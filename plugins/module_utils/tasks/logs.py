@@ -11,9 +11,10 @@ from ..common.feedback import Feedback
 from ..common.objects import Json, is_finished
 from ..common.text import count
 from ..common.threads import for_each
+from ..options.pods import LOGS_SPEC, check_logs
 from ..pods.find import Container, Wanted, containers_of
 from .in_pods import lines_of, patiently, pod_session
-from .modes import Modes
+from .task import Modes, Task
 
 _MAX_MIB = 16
 # The kubelet sends this with status 200 and no line break, if the runtime has removed the container.
@@ -78,3 +79,6 @@ def _read(session: Session, container: Container, options: Json) -> str:
     if len(text.encode()) > _MAX_MIB * 2**20:
         raise SlipwayError(f"{container}: the log is larger than {_MAX_MIB} MiB; set `tail_lines` or `since_seconds`")
     return text
+
+
+LOGS = Task("logs", LOGS_SPEC, check_logs, run_logs, empty_result={"log": "", "log_lines": [], "pod": None})

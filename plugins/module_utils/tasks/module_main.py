@@ -10,20 +10,19 @@ from typing import Any
 from ..common.feedback import Feedback
 from ..common.lifeline import clean_ups, lifeline
 from .envelope import unseal
-from .modes import Modes
-from .running import Runner, failure, for_no_log, run_task
+from .task import Modes, Task, for_no_log
 
 
-def run_module(module: Any, task: str, run: Runner) -> None:
+def run_module(module: Any, task: Task) -> None:
     if module.params["controller_input"] is None:
-        module.fail_json(**failure(task, f"slipway.k8s.{task} must be called through its action plugin"))
+        module.fail_json(**task.failure(f"slipway.k8s.{task.name} must be called through its action plugin"))
     options = unseal(_take_envelope(module))
     is_async = options.pop("is_async")
     if module._tmpdir and not is_async:
         # Without pipelining, the module's file holds the task's input, and a stopped controller cannot remove it.
         clean_ups.add(lambda: shutil.rmtree(module._tmpdir, ignore_errors=True))
     with lifeline(lambda: not is_async and _nobody_reads_the_result()):
-        result = run_task(task, run, options, Feedback(), Modes(module.check_mode, module._diff))
+        result = task.execute(options, Feedback(), Modes(module.check_mode, module._diff))
     if module.no_log:
         result = for_no_log(result)
     for warning in result.pop("warnings", ()):

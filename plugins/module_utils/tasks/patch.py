@@ -9,12 +9,13 @@ from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..engine.patch import PatchTask, patch_selection
+from ..options.patch import PATCH_SPEC, check_patch
 from ..plan.patch import Edits, restart_patch
 from ..plan.policy import Policy
 from ..results.objects import build_result
 from .contexts import new_context
-from .modes import Modes
 from .selections import selection_of
+from .task import NO_OBJECTS, Modes, Task
 
 
 def run_patch(options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -34,3 +35,6 @@ def patch_task(options: Json, default_namespace: str) -> PatchTask:
         is_restart=bool(options["restart"]),
     )
     return PatchTask(selection_of(options, default_namespace), edits, Policy.from_options(options))
+
+
+PATCH = Task("patch", PATCH_SPEC, check_patch, run_patch, empty_result=NO_OBJECTS, shows_changes=True)

@@ -14,10 +14,11 @@ from ..inputs.helm.chart import OfflineChart
 from ..inputs.prepared import load_manifests
 from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest
+from ..options.render import RENDER_SPEC, check_render
 from ..plan.hooks import is_hook
 from ..transforms.image_list import Image, images_of
 from ..transforms.pipeline import transform
-from .modes import Modes
+from .task import Modes, Task
 
 
 class Rendered(NamedTuple):
@@ -111,3 +112,8 @@ class Renderable:
 
 def _is_hook(manifest: Manifest) -> bool:
     return manifest.is_rendered and is_hook(manifest.body)
+
+
+RENDER = Task(
+    "render", RENDER_SPEC, check_render, run_render, empty_result={"resources": [], "hooks": [], "images": []}
+)

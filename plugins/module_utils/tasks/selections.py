@@ -10,8 +10,8 @@ def selection_of(options: Json, default_namespace: str) -> Selection:
     return Selection(
         options["kind"] or "Pod",
         options["api_version"],
-        "" if options["all_namespaces"] else options["namespace"] or default_namespace,
+        "" if options.get("all_namespaces") else options["namespace"] or default_namespace,
         label_selector=",".join(options["label_selectors"] or ()),
-        field_selector=",".join(options["field_selectors"] or ()),
+        field_selector=",".join(options.get("field_selectors") or ()),
         name=options["name"] or "",
     )

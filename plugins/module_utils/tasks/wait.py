@@ -16,6 +16,7 @@ from ..common.objects import Identity, Json
 from ..common.redaction import redact
 from ..common.text import one_line
 from ..options.connection import DEFAULT_CONCURRENCY
+from ..options.wait import WAIT_SPEC, check_wait
 from ..plan.outcome import JobRun
 from ..query.job_outcomes import record_outcomes
 from ..query.wait import WaitTask, wait_for
@@ -23,8 +24,8 @@ from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
 from ..readiness.user_rules import rule_from
-from .modes import Modes
 from .selections import selection_of
+from .task import Modes, Task
 
 _REMOVED = ("pruned", "deleted", "absent")
 
@@ -162,3 +163,6 @@ def _selections(options: Json, default_namespace: str) -> list[Selection]:
             if item.get("action") not in passed_over
         )
     return [replace(selection, min_count=options["min_count"])]
+
+
+WAIT = Task("wait", WAIT_SPEC, check_wait, run_wait, empty_result={"objects": [], "ready": False, "elapsed": 0})

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.common.threads import for_each
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from sandbox import Respond, eventually
 from sandbox.server import hang_up
 from support.addons import addon, column

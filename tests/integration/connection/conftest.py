@@ -8,7 +8,8 @@ import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_wait, plain
+from ansible_collections.slipway.k8s.plugins.module_utils.options.wait import check_wait
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
 from support.objects import manifest
 
 REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.pipeline import transform
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 from sandbox.binaries import install
 from support.objects import config_map, deployment, job, manifest, service
 from support.paths import UPSTREAM_ADDONS, upstream_addon

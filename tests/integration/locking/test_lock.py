@@ -11,7 +11,7 @@ from integration.input.web import Web, answer
 from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons
+from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
 from ansible_collections.slipway.k8s.plugins.plugin_utils.locking import Locker
 from sandbox import ChartRepository, Registry, eventually
 from sandbox.chart_servers import PASSWORD, USERNAME

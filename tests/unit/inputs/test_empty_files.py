@@ -3,9 +3,9 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs import gather
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import seal, unseal
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import empty_files, load_input
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 
 MANIFEST = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
 

@@ -4,8 +4,9 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import I
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.values import mask
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import load_manifests, prepare_input
+from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import seal, unseal
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_apply
 from support.helm import write_chart
 
 REPO = "https://charts.example.org"

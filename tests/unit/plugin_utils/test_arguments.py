@@ -4,14 +4,12 @@ import json
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import (
-    check_addons,
-    check_apply,
-    check_delete,
-    check_logs,
-    check_wait,
-    plain,
-)
+from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
+from ansible_collections.slipway.k8s.plugins.module_utils.options.delete import check_delete
+from ansible_collections.slipway.k8s.plugins.module_utils.options.pods import check_logs
+from ansible_collections.slipway.k8s.plugins.module_utils.options.wait import check_wait
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
 
 
 def test_what_ansibles_yaml_made_of_a_definition_becomes_json():

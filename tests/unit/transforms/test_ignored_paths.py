@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.pipeline import transform
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 from support.objects import config_map, deployment, secret, service
 
 CONTAINERS = "/spec/template/spec/containers"

@@ -2,8 +2,10 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Manifest
+from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
+from ansible_collections.slipway.k8s.plugins.module_utils.options.patch import check_patch
+from ansible_collections.slipway.k8s.plugins.module_utils.options.wait import check_wait
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.pipeline import transform
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_addons, check_patch, check_wait
 from support.objects import config_map, pod, secret
 
 DB = {"apiVersion": "example.org/v1", "kind": "Db", "metadata": {"name": "main"}}

@@ -6,9 +6,9 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
+from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.matching import selects
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.pipeline import transform
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import check_apply
 from support.objects import config_map, container, deployment, encoded, manifest, namespace_object, secret
 
 MIRRORS = {"docker.io": "m.test/hub", "quay.io/": "quay.io/copy", "quay.io/a": "m.test:5000", "gcr.io": "m.test/gcr.io"}

@@ -1,0 +1,68 @@
+"""`Task`, the one value that declares a module. Each module's file in this folder ends with its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..common.errors import SlipwayError
+from ..common.feedback import Feedback
+from ..common.libraries import require_libraries
+from ..common.objects import Json, copy_json
+from ..common.redaction import distinctive, redact
+from ..plan.outcome import Action
+from ..results.causes import summary_of_error, summary_of_message
+
+NO_OBJECTS: Json = {"objects": [], "summary": {action.value: 0 for action in Action}}
+
+
+class Modes(NamedTuple):
+    """Ansible's check and diff modes."""
+
+    check: bool = False
+    diff: bool = False
+
+
+class Task(NamedTuple):
+    name: str
+    spec: Json
+    # Turns the task's arguments into options, on the controller, or raises InputError.
+    check: Callable[[Json], Json]
+    run: Callable[[Json, Feedback, Modes], Json]
+    # The keys that its result has even if it could not start.
+    empty_result: Json
+    # Whether its result shows the values that change, among which those from Ansible Vault must be hidden.
+    shows_changes: bool = False
+
+    def execute(self, options: Json, feedback: Feedback, modes: Modes) -> Json:
+        """Run the task, in the controller's process or in a module, and add what every result has."""
+        feedback.secrets |= options.get("vault_values", ())
+        try:
+            require_libraries()
+            result = self.run(options, feedback, modes)
+        except SlipwayError as error:
+            result = self.failure(error)
+        clusters = feedback.clusters
+        result["cluster"] = clusters[0] if clusters and all(each == clusters[0] for each in clusters) else None
+        if result["failed"] and feedback.is_unreachable:
+            # To Ansible, `unreachable` would mean the managed host.
+            result["reachable"] = False
+        credentials = distinctive(filter(None, (options["api_key"], options["password"])))
+        result["msg"] = redact(result["msg"], credentials)
+        return {**result, "warnings": [redact(warning, credentials) for warning in feedback.warnings]}
+
+    def failure(self, error: SlipwayError | str) -> Json:
+        result = {"changed": False, "failed": True, "msg": str(error), "cluster": None, **copy_json(self.empty_result)}
+        if "report" in result:
+            result["report"]["msg"] = summary_of_message(error) if isinstance(error, str) else summary_of_error(error)
+        return result
+
+
+def for_no_log(result: Json) -> Json:
+    """Leave out what Ansible prints even for a task with `no_log`: warnings, diffs, and the text of a failure."""
+    quiet = {key: value for key, value in result.items() if key not in ("warnings", "diff")}
+    if "report" in result:
+        quiet["msg"] = result["report"]["msg"]
+    elif result.get("failed"):
+        quiet["msg"] = summary_of_message(result["msg"])
+    return quiet
