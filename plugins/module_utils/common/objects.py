@@ -11,6 +11,9 @@ Json = dict[str, Any]
 
 # What every object has, whatever its kind.
 HEADER_KEYS = frozenset(("apiVersion", "kind", "metadata"))
+# The keys of `metadata` that the server updates when an object is written, and all that it sets on any object.
+WRITE_METADATA = ("managedFields", "resourceVersion", "generation")
+SERVER_METADATA = (*WRITE_METADATA, "uid", "creationTimestamp", "selfLink")
 # What results and records say of a chart, with each key's name in Chart.yaml.
 CHART_KEYS = {"name": "name", "version": "version", "app_version": "appVersion"}
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -148,9 +151,8 @@ def is_finished(pod: Json) -> bool:
     return dig(pod, "status", "phase") in ("Succeeded", "Failed")
 
 
-def controller_of(body: Json) -> Json:
-    """Its owner reference, or an empty one."""
-    return next((each for each in mappings(body, "metadata", "ownerReferences") if each.get("controller")), {})
+def without_server_metadata(body: Json) -> Json:
+    return {**body, "metadata": {key: value for key, value in body["metadata"].items() if key not in SERVER_METADATA}}
 
 
 def canonical_json(value: Any) -> str:
@@ -159,6 +161,8 @@ def canonical_json(value: Any) -> str:
 
 def same_json(left: Any, right: Any) -> bool:
     """Equality that, unlike Python's, tells true from 1 at any depth."""
+    if left is right:
+        return True
     return left == right and (isinstance(left, str) or canonical_json(left) == canonical_json(right))
 
 
@@ -175,15 +179,6 @@ def timestamp(text: Any) -> float | None:
         return datetime.fromisoformat(text[:19] + zone).timestamp()
     except ValueError:
         return None
-
-
-def parse_pointer(pointer: str) -> list[str]:
-    """Split a JSON pointer (RFC 6901)."""
-    return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
-
-
-def pointer(*parts: object) -> str:
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
 
 
 def uid_of(body: Json) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 from ..cluster.errors import Cause, ClusterError
@@ -16,9 +16,9 @@ from ..common.objects import (
     group_of,
     identity_of,
     is_terminating,
-    mappings,
     uid_of,
 )
+from ..common.owners import ancestors_among
 from ..common.resources import Resource
 from ..common.retry import retrying
 from ..common.text import some
@@ -34,7 +34,7 @@ _DERIVED_KINDS = ("Event", "Endpoints", "PodMetrics")
 # The first list of a new kind is refused while the server fills its cache.
 _MIN_TIMEOUT = 5
 # An operator's resource may own a StatefulSet, which owns a pod, which owns a claim.
-_MAX_OWNERS_BETWEEN = 4
+_OWNER_LEVELS = 5
 
 
 def list_contents(context: Context, live: Json, own: Own, *, is_decisive: bool) -> Contents:
@@ -78,19 +78,14 @@ def claims_owned_by(context: Context, owners: Sequence[Json]) -> dict[Identity, 
         resource = context.retry(ASKING_FOR_KINDS, find)
         return {uid_of(each): each for each in (resource and _list_if_allowed(context, resource, namespace)) or ()}
 
-    def roots_of(body: Json, depth: int = 0) -> Iterator[Identity]:
-        for owner in mappings(body, "metadata", "ownerReferences"):
-            if owner["uid"] in roots:
-                yield roots[owner["uid"]]
-            elif depth < _MAX_OWNERS_BETWEEN:
-                listed = by_uid(owner["apiVersion"], owner["kind"], identity_of(body).namespace)
-                yield from roots_of(listed.get(owner["uid"], {}), depth + 1)
+    def read_owner(body: Json, owner: Json) -> Json:
+        return by_uid(owner["apiVersion"], owner["kind"], identity_of(body).namespace).get(owner["uid"], {})
 
     namespaces = {each.namespace for each in roots.values()}
     for namespace in [""] if "" in namespaces else sorted(namespaces):
         for claim in list_claims(context, namespace) or ():
-            for root in set(roots_of(claim)):
-                owned[root].append(identity_of(claim))
+            for uid in set(ancestors_among(claim, roots, read_owner, levels=_OWNER_LEVELS, only_controllers=False)):
+                owned[roots[uid]].append(identity_of(claim))
     return dict(owned)
 
 

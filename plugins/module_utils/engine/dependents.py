@@ -9,7 +9,8 @@ from collections.abc import Collection
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import TransientError
-from ..common.objects import Json, group_of, identity_of, is_built_in, is_terminating, mappings, uid_of
+from ..common.objects import Json, identity_of, is_built_in, is_terminating, mappings, uid_of
+from ..common.owners import garbage_after, owner_uids
 from ..common.resources import PODS, Resource
 from ..common.threads import for_each
 from ..readiness.rules import why_still_there
@@ -39,7 +40,7 @@ class Dependents:
     def look_before_deletion(self) -> bool:
         """Return whether there are any dependents. What has lost its owner already is someone else's."""
         self._list_all()
-        self._unrelated = {each["uid"] for body in self._objects.values() for each in _owners(body)}
+        self._unrelated = {uid for body in self._objects.values() for uid in owner_uids(body)}
         self._unrelated -= self._objects.keys()
         return bool(self._find())
 
@@ -61,23 +62,9 @@ class Dependents:
         return live if live and uid_of(live) == uid_of(self._awaited) else None
 
     def _find(self) -> list[Json]:
-        found: dict[str, Json] = {}
-
-        def goes(owner: Json) -> bool:
-            uid = owner["uid"]
-            return uid in self._roots or uid in found or (self._is_gone(owner) and uid not in self._unrelated)
-
-        def goes_along(body: Json) -> bool:
-            owners = _owners(body)
-            return any(map(goes, owners)) and all(goes(each) or self._is_gone(each) for each in owners)
-
-        while more := {uid: body for uid, body in self._objects.items() if uid not in found and goes_along(body)}:
-            found.update(more)
+        found = garbage_after(self._roots, self._objects, self._listed, self._unrelated)
         self._unrelated = self._unrelated.union(self._objects).difference(found)
         return list(found.values())
-
-    def _is_gone(self, owner: Json) -> bool:
-        return (group_of(owner["apiVersion"]), owner["kind"]) in self._listed and owner["uid"] not in self._objects
 
     def _list_all(self) -> None:
         discovery = self._context.session.discovery
@@ -106,7 +93,3 @@ class Dependents:
                 "kind": resource.kind,
                 "metadata": metadata,
             }
-
-
-def _owners(body: Json) -> list[Json]:
-    return mappings(body, "metadata", "ownerReferences")

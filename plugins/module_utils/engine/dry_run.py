@@ -11,14 +11,13 @@ from typing import NamedTuple
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.complaints import Complaint, Fault
-from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json
+from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json, without_server_metadata
 from ..common.resources import SERVICES, Resource
 from ..plan.allocations import NODE_PORT, Allocation, allocations_of, on_current_ports, with_allocations
 from ..plan.apply import Existing, without_allocations
 from ..plan.change import Change, Verb
 from ..plan.desired import Desired, Role
 from ..plan.operations import Apply, Create, Delete, Operation, Patch, Pin, Replace, Reply
-from ..plan.patch import without_bookkeeping
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
 from .webhooks import Backends
@@ -104,7 +103,7 @@ class DryRunCluster(Cluster):
         except ClusterError as error:
             warning = self._why_unvalidated(error)
         patched = self._local_validation.patched(live, patch)
-        if not same_json(without_bookkeeping(live), without_bookkeeping(patched)):
+        if not same_json(without_server_metadata(live), without_server_metadata(patched)):
             self._session.feedback.warn(warning)
         return patched
 

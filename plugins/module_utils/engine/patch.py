@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Json, leaves_of, same_json, version_of
+from ..common.objects import Json, leaves_of, same_json, version_of, without_server_metadata
 from ..common.redaction import secret_values
 from ..common.resources import Resource
 from ..common.text import some
@@ -18,7 +18,7 @@ from ..plan.affected import Purpose
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action, Report
-from ..plan.patch import Edits, PatchBody, check_fit, plan_patch, without_bookkeeping
+from ..plan.patch import Edits, PatchBody, check_fit, plan_patch
 from ..plan.policy import Policy
 from ..query.select import find_resource
 from ..query.targets import Target, describe_absence, find_again, find_targets, names_one
@@ -175,7 +175,7 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
             # What differs may be the other writer's doing.
             raise ClusterError(Cause.STALE, "others keep changing it")
         context.session.secrets |= secret_values(reply)
-        return None if same_json(without_bookkeeping(live), without_bookkeeping(reply)) else reply
+        return None if same_json(without_server_metadata(live), without_server_metadata(reply)) else reply
 
     def changes_nothing(patch: PatchBody) -> bool:
         try:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..common.objects import POD_RUNNERS, Json, built_in_kind_of, copy_json, dig, pointer
-from .fieldsets import Location, value_at
+from ..common.objects import POD_RUNNERS, Json, built_in_kind_of, copy_json, dig
+from ..common.trees import Location, pointer, value_at, walk
 from .nulls import has_null
 
 _SELECTORS = ("matchLabels", "nodeSelector")
@@ -27,7 +27,7 @@ def blanks_in(body: Json) -> list[Blank]:
     kind = built_in_kind_of(body)
     scope = {"metadata": body["metadata"]} if kind == "CustomResourceDefinition" else body
     found = []
-    for at, holder in _nulls(scope, ()) if has_null(scope) else ():
+    for at in _nulls(scope) if has_null(scope) else ():
         is_selector = _is_selector(kind, at)
         if not (kind or is_selector or at[0] == "metadata"):
             # The server drops any other null from a custom resource.
@@ -35,7 +35,9 @@ def blanks_in(body: Json) -> list[Blank]:
         if is_selector or at[-2] in _TEXTS or (len(at) == 2 and at[0] in _TEXTS_AT_THE_TOP):
             found.append(Blank(at, "", is_selector))
         # A limit of zero is none, except that the server refuses it beside a request.
-        elif at[-2] in _QUANTITIES and not (at[-2] == "limits" and dig(holder, "requests", str(at[-1]))):
+        elif at[-2] in _QUANTITIES and not (
+            at[-2] == "limits" and dig(value_at(body, at[:-2]), "requests", str(at[-1]))
+        ):
             found.append(Blank(at, "0", False))
     return found
 
@@ -100,7 +102,7 @@ def with_whole_selectors(bodies: Sequence[Json]) -> tuple[list[Json], list[str]]
 def selector_faults(body: Json) -> Iterator[str]:
     """In a user's own manifest a null means "no key", which must not quietly select more."""
     kind = built_in_kind_of(body)
-    for at, _holder in _nulls(body, ()) if kind != "CustomResourceDefinition" and has_null(body) else ():
+    for at in _nulls(body) if kind != "CustomResourceDefinition" and has_null(body) else ():
         if _is_selector(kind, at):
             yield f'{pointer(*at)} has no value, which would widen the selector; write "" or remove the key'
 
@@ -111,10 +113,8 @@ def _is_selector(kind: str, at: Location) -> bool:
     return at[-2] in (_SELECTORS if kind else ("matchLabels",)) or is_of_a_service
 
 
-def _nulls(value: Any, at: Location, parent: Any = None) -> Iterator[tuple[Location, Any]]:
-    """Each with the mapping around the one that has it. `{name:web}` reads as a null, and is the server's to refuse."""
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        if child is None and at and isinstance(key, str) and ":" not in key:
-            yield (*at, key), parent
-        elif isinstance(child, (dict, list)):
-            yield from _nulls(child, (*at, key), value)
+def _nulls(body: Json) -> Iterator[Location]:
+    """Yield each nested key that is null. `{name:web}` reads as a null too, and is the server's to refuse."""
+    for at, value in walk(body):
+        if value is None and len(at) > 1 and isinstance(at[-1], str) and ":" not in at[-1]:
+            yield at

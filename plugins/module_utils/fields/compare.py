@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from ..common.objects import LAST_APPLIED, Json, same_json
+from ..common.objects import LAST_APPLIED, Json, same_json, without_server_metadata
+from ..common.trees import Location, value_at
 from .defaults import agrees_as_built_in
-from .fieldsets import (
-    Location,
-    all_fields,
-    extract,
-    fields_of,
-    leaves,
-    locate,
-    managers,
-    own_entry,
-    value_at,
-    with_whole_items,
-)
+from .fieldsets import all_fields, extract, fields_of, leaves, locate, managers, own_entry, with_whole_items
 from .nulls import is_only_nulls
-
-_BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink")
 
 
 def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
@@ -70,7 +58,7 @@ def fields_of_others(live: Json, outcome: Json, manager: str) -> frozenset[Locat
 
 def content(body: Json, *, with_status: bool = False) -> Json:
     """The object without what the server and kubectl write into it."""
-    metadata = {key: value for key, value in body["metadata"].items() if key not in _BOOKKEEPING}
+    metadata = without_server_metadata(body)["metadata"]
     annotations = {
         key: value for key, value in (metadata.pop("annotations", None) or {}).items() if key != LAST_APPLIED
     }

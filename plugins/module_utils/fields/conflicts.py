@@ -9,19 +9,8 @@ from typing import NamedTuple
 from ..common.complaints import Complaint
 from ..common.objects import Json, copy_json
 from ..common.text import some
-from .fieldsets import (
-    Path,
-    fields_of,
-    holds,
-    is_applier,
-    leaves,
-    locate,
-    managers,
-    own_entry,
-    remove,
-    spell,
-    value_at,
-)
+from ..common.trees import value_at
+from .fieldsets import Path, fields_of, holds, is_applier, leaves, locate, managers, own_entry, remove, spell
 
 
 class Conflict(NamedTuple):

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.objects import WEBHOOKS, Json, built_in_kind_of, copy_json, dig, mappings
-from .fieldsets import Location, fields_of, holds, managers, path_of, remove
+from ..common.trees import Location
+from .fieldsets import fields_of, holds, managers, path_of, remove
 
 REPLICAS = "/spec/replicas"
 

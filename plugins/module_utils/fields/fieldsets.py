@@ -5,16 +5,14 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Union
+from typing import Any
 
 from ..common.objects import Json, canonical_json, dig, mappings, same_json
+from ..common.trees import MISSING, Location, value_at
 
 Fields = dict[str, Any]
 Path = tuple[str, ...]
-# A way into an object itself, by mapping keys and list indexes.
-Location = tuple[Union[str, int], ...]
 
-MISSING: Any = object()
 # Marks that a node with children is owned itself too.
 SELF = "."
 
@@ -113,14 +111,6 @@ def locate(path: Path, value: Any) -> Location | None:
         location.append(found)
         value = value[found]
     return tuple(location)
-
-
-def value_at(value: Any, location: Location | None) -> Any:
-    if location is None:
-        return MISSING
-    for part in location:
-        value = value[part]
-    return value
 
 
 def remove(body: Json, location: Location | None) -> None:

@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import LAST_APPLIED, Json, annotation, pointer
+from ..common.objects import LAST_APPLIED, Json, annotation
+from ..common.trees import MISSING, pointer
 from .fieldsets import (
-    MISSING,
     SELF,
     Fields,
     Path,

@@ -6,21 +6,9 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, copy_json, dig, parse_pointer, same_json
-from .fieldsets import (
-    MISSING,
-    Fields,
-    Location,
-    children,
-    extract,
-    fields_of,
-    is_applier,
-    managers,
-    position,
-    remove,
-    union,
-    value_at,
-)
+from ..common.objects import Json, copy_json, dig, same_json
+from ..common.trees import MISSING, WILDCARD, Location, parse_pointer, part_matches, value_at
+from .fieldsets import Fields, children, extract, fields_of, is_applier, managers, position, remove, union
 
 
 class _Spot(NamedTuple):
@@ -50,7 +38,7 @@ def leave_alone(body: Json, live: Json, pointers: Sequence[str], manager: str) -
             reaches = (_reach(sets, everyone, live, spot) for sets in (ours, theirs))
             foreign_atoms.update(_leave(result, live, spot, *reaches))
     for atom in foreign_atoms:
-        if same_json(_lookup(result, atom.wanted), _lookup(live, atom.live)):
+        if same_json(value_at(result, atom.wanted), value_at(live, atom.live)):
             remove(result, atom.wanted)
     return result
 
@@ -60,15 +48,15 @@ def with_live_values(body: Json, live: Json, pointers: Sequence[str]) -> Json:
     result = copy_json(body)
     for pointer in pointers:
         for spot in list(_spots(parse_pointer(pointer), result, live, _Spot((), ()))):
-            if _lookup(live, spot.live) is not MISSING:
-                _put(result, spot.wanted, _lookup(live, spot.live))
+            if value_at(live, spot.live) is not MISSING:
+                _put(result, spot.wanted, value_at(live, spot.live))
     return result
 
 
 def _leave(body: Json, live: Json, spot: _Spot, ours: _Reach | None, theirs: _Reach | None) -> Iterator[_Spot]:
     """Yields an atomic value around the field that another manager has taken, to be left out if it agrees."""
-    value, whole = _lookup(live, spot.live), len(spot.live)
-    is_named = _lookup(body, spot.wanted) is not MISSING
+    value, whole = value_at(live, spot.live), len(spot.live)
+    is_named = value_at(body, spot.wanted) is not MISSING
     if value is MISSING or (not ours and theirs and theirs.depth == whole):
         if is_named:
             remove(body, spot.wanted)
@@ -81,7 +69,7 @@ def _leave(body: Json, live: Json, spot: _Spot, ours: _Reach | None, theirs: _Re
 
 
 def _is_inside_named(body: Json, spot: _Spot, atom: _Reach | None) -> bool:
-    return atom is not None and _lookup(body, spot.wanted[: atom.depth]) is not MISSING
+    return atom is not None and value_at(body, spot.wanted[: atom.depth]) is not MISSING
 
 
 def _reach(sets: Sequence[Fields], everyone: Fields, live: Json, spot: _Spot) -> _Reach | None:
@@ -112,10 +100,10 @@ def _spots(parts: Sequence[str], wanted: Any, live: Any, here: _Spot) -> Iterato
         for index, item in enumerate(wanted):
             live_index = _counterpart(item, index, live)
             # An item that is new is being created, with all of its fields.
-            if part in ("*", str(index)) and live_index is not None and (not rest or isinstance(item, (dict, list))):
+            if part_matches(part, index) and live_index is not None and (not rest or isinstance(item, (dict, list))):
                 yield from _spots(rest, item, live[live_index], _Spot((*here.wanted, index), (*here.live, live_index)))
     elif isinstance(wanted, dict) or isinstance(live, dict):
-        for key in _all_keys(wanted, live, is_last=not rest) if part == "*" else [part]:
+        for key in _all_keys(wanted, live, is_last=not rest) if part == WILDCARD else [part]:
             yield from _spots(rest, dig(wanted, key), dig(live, key), _Spot((*here.wanted, key), (*here.live, key)))
 
 
@@ -135,13 +123,6 @@ def _counterpart(item: Any, index: int, live: Any) -> int | None:
     if dig(item, "name") is not None:
         return next((found for found, other in enumerate(live) if dig(other, "name") == item["name"]), None)
     return index if index < len(live) else None
-
-
-def _lookup(value: Any, location: Location) -> Any:
-    try:
-        return value_at(value, location)
-    except (KeyError, IndexError, TypeError):
-        return MISSING
 
 
 def _put(body: Any, location: Location, value: Any) -> None:

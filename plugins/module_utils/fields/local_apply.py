@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..common.objects import HEADER_KEYS, Json, canonical_json, copy_json, dig, pointer, same_json
+from ..common.objects import HEADER_KEYS, Json, canonical_json, copy_json, dig, same_json
+from ..common.trees import MISSING, pointer, value_at
 from .fieldsets import (
-    MISSING,
     Fields,
     Path,
     all_fields,
@@ -21,7 +21,6 @@ from .fieldsets import (
     managers,
     own_entry,
     remove,
-    value_at,
 )
 
 _SETTABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")

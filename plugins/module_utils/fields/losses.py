@@ -5,21 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.objects import Json, dig
-from .fieldsets import (
-    MISSING,
-    Fields,
-    Path,
-    all_fields,
-    fields_of,
-    holds,
-    inside,
-    leaves,
-    locate,
-    managers,
-    own_entry,
-    spell,
-    value_at,
-)
+from ..common.trees import MISSING, value_at
+from .fieldsets import Fields, Path, all_fields, fields_of, holds, inside, leaves, locate, managers, own_entry, spell
 from .makers import content_of, content_of_fields
 
 _KEYED = (("f:data",), ("f:binaryData",), ("f:metadata", "f:labels"), ("f:metadata", "f:annotations"))

@@ -8,19 +8,8 @@ from typing import Any
 
 from ..common.complaints import Complaint, Fault
 from ..common.objects import Json, built_in_kind_of, dig
-from .fieldsets import (
-    MISSING,
-    Fields,
-    Path,
-    all_fields,
-    child_of,
-    children,
-    fields_of,
-    holds,
-    managers,
-    own_entry,
-    path_of,
-)
+from ..common.trees import MISSING
+from .fieldsets import Fields, Path, all_fields, child_of, children, fields_of, holds, managers, own_entry, path_of
 
 _POD_SPECS = (("spec",), ("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec"))
 # The server fills each in from the other.

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..common.objects import Json, copy_json, dig, same_json
-from .fieldsets import MISSING, Fields, Location, child_of, children, fields_of, own_entry, position, value_at
+from ..common.trees import MISSING, Location, value_at
+from .fieldsets import Fields, child_of, children, fields_of, own_entry, position
 
 # From a place in the manifest to the live value, or MISSING.
 Overrides = Mapping[Location, Any]
@@ -30,16 +31,12 @@ def with_values(body: Json, values: Overrides) -> Json:
 
 
 def agrees_at(body: Json | None, location: Location, value: Any) -> bool:
-    try:
-        found = value_at(body, location)
-    except (KeyError, IndexError, TypeError):
-        found = MISSING
-    return _same(found, value)
+    return same_json(value_at(body, location), value)
 
 
 def following(saved: Any, before: Any, after: Any) -> Any:
     """`saved`, changed where a render changed from `before` to `after`. What is random never matches `before`."""
-    if _same(saved, before):
+    if same_json(saved, before):
         return after
     if all(isinstance(each, dict) for each in (saved, before, after)):
         sides = {key: [each.get(key, MISSING) for each in (saved, before, after)] for key in {**saved, **after}}
@@ -50,7 +47,7 @@ def following(saved: Any, before: Any, after: Any) -> Any:
 
 
 def _overrides(wanted: Any, live: Any, owned: Fields, at: Location) -> Iterator[tuple[Location, Any]]:
-    if _same(wanted, live) or (live is MISSING and not wanted):
+    if same_json(wanted, live) or (live is MISSING and not wanted):
         return
     if isinstance(wanted, dict) and (isinstance(live, dict) or (live is MISSING and children(owned))):
         for key, value in wanted.items():
@@ -61,7 +58,9 @@ def _overrides(wanted: Any, live: Any, owned: Fields, at: Location) -> Iterator[
             element = next((each for each in children(owned) if position(each, [item]) == 0), None)
             if element is None:
                 namesakes = (
-                    each for each in live if _same(each, item) or (_name_of(item) and _name_of(each) == _name_of(item))
+                    each
+                    for each in live
+                    if same_json(each, item) or (_name_of(item) and _name_of(each) == _name_of(item))
                 )
                 yield from _overrides(item, next(namesakes, MISSING), {}, (*at, index))
             elif children(owned[element]):
@@ -72,7 +71,3 @@ def _overrides(wanted: Any, live: Any, owned: Fields, at: Location) -> Iterator[
 
 def _name_of(item: Any) -> Any:
     return dig(item, "name")
-
-
-def _same(left: Any, right: Any) -> bool:
-    return left is right or (left is not MISSING and right is not MISSING and same_json(left, right))

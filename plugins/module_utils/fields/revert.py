@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, dig, pointer, same_json
-from .fieldsets import MISSING, fields_of, managers, union
+from ..common.objects import WRITE_METADATA, Json, dig, same_json
+from ..common.trees import MISSING, pointer
+from .fieldsets import fields_of, managers, union
 
-_SERVERS_OWN = {("status",), *(("metadata", key) for key in ("managedFields", "resourceVersion", "generation"))}
+_SERVERS_OWN = {("status",), *(("metadata", key) for key in WRITE_METADATA)}
 
 
 class Reverted(NamedTuple):
@@ -42,15 +43,11 @@ def _key(entry: Json) -> tuple[object, ...]:
     return entry.get("manager"), entry.get("operation"), entry.get("subresource"), version
 
 
-def _same(left: Any, right: Any) -> bool:
-    return left is right or (left is not MISSING and right is not MISSING and same_json(left, right))
-
-
 def _revert(before: Any, after: Any, current: Any, path: tuple[Any, ...], overtaken: list[str]) -> Any:
-    if path in _SERVERS_OWN or _same(before, after) or _same(before, current):
+    if path in _SERVERS_OWN or same_json(before, after) or same_json(before, current):
         return current
     sides = (before, after, current)
-    if len(path) > 1 and _same(after, current):
+    if len(path) > 1 and same_json(after, current):
         return before
     if all(side is MISSING or isinstance(side, dict) for side in sides) and current is not MISSING:
         merged = _revert_keys([{} if side is MISSING else side for side in sides], path, overtaken)
@@ -58,7 +55,7 @@ def _revert(before: Any, after: Any, current: Any, path: tuple[Any, ...], overta
     if all(map(_is_named_list, sides)):
         by_name = [{item["name"]: item for item in side} for side in sides]
         return list(_revert_keys(by_name, path, overtaken).values())
-    if _same(after, current):
+    if same_json(after, current):
         return before
     overtaken.append(pointer(*path))
     return current

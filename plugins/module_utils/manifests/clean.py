@@ -6,18 +6,9 @@ import base64
 import hashlib
 from typing import Any
 
-from ..common.objects import LAST_APPLIED, Json, built_in_kind_of, canonical_json, copy_json, dig
+from ..common.objects import LAST_APPLIED, SERVER_METADATA, Json, built_in_kind_of, canonical_json, copy_json, dig
+from ..common.trees import walk
 
-_SERVER_METADATA = (
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "generation",
-    "managedFields",
-    "resourceVersion",
-    "selfLink",
-    "uid",
-)
 # In an export, these would set back the controller's count on every run.
 _REVISION_ANNOTATIONS = {
     "Deployment": "deployment.kubernetes.io/revision",
@@ -32,7 +23,7 @@ _MAX_GENERATED_NAME = 63
 def clean(body: Json, *, keeps_blanks: bool = False) -> None:
     """With `keeps_blanks`, a Secret's key that has no value is an empty one, as it is to Helm."""
     metadata = body["metadata"]
-    for key in _SERVER_METADATA:
+    for key in (*SERVER_METADATA, "deletionTimestamp", "deletionGracePeriodSeconds"):
         metadata.pop(key, None)
     # An export carries kubectl's copy of the whole object, which for a Secret has its values.
     (metadata.get("annotations") or {}).pop(LAST_APPLIED, None)
@@ -89,15 +80,11 @@ def fold_string_data(body: Json) -> None:
         body["data"] = {key: base64.b64encode(value).decode() for key, value in values.items()}
 
 
-def _drop_null_timestamps(value: Any) -> None:
+def _drop_null_timestamps(spec: Any) -> None:
     """Go's marshaller leaves `creationTimestamp: null` in embedded templates too."""
-    if isinstance(value, dict):
-        if isinstance(dig(value, "metadata"), dict) and value["metadata"].get("creationTimestamp") is None:
-            value["metadata"].pop("creationTimestamp", None)
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            _drop_null_timestamps(item)
+    for at, value in walk(spec):
+        if at[-1:] == ("metadata",) and isinstance(value, dict) and value.get("creationTimestamp") is None:
+            value.pop("creationTimestamp", None)
 
 
 def _generated_name(body: Json) -> str:

@@ -6,6 +6,8 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
+from ..common.trees import walk
+
 
 def drop_omitted(value: Any, placeholder: str) -> None:
     """Remove, in place, each key and list item whose whole value is the placeholder."""
@@ -24,19 +26,9 @@ def omit_faults(value: Any, placeholder: str) -> Iterator[str]:
     """For what `drop_omitted` had to leave. No value is quoted: it may be a Secret's."""
     # Whole groups of three bytes are encoded the same whatever follows them.
     encoded = base64.b64encode(placeholder.encode()[: len(placeholder) // 3 * 3]).decode()
-    for path, text in _texts(value, ""):
-        if placeholder in text.lower() or encoded in text:
+    for at, item in walk(value):
+        texts = [each for each in (*at[-1:], item) if isinstance(each, str)]
+        if any(placeholder in text.lower() or encoded in text for text in texts):
+            path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in at)
             place = path.lstrip(".").replace(placeholder, "(omit)")
             yield f"{place}: `omit` must be the whole value of a key or list item, with no filter after it"
-
-
-def _texts(value: Any, path: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield f"{path}.{key}", str(key)
-            yield from _texts(item, f"{path}.{key}")
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _texts(item, f"{path}[{index}]")

@@ -10,7 +10,8 @@ from functools import cached_property, partial
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Identity, Json, controller_of, identity_of, is_terminating, uid_of
+from ..common.objects import Identity, Json, identity_of, is_terminating, uid_of
+from ..common.owners import controller_of
 from ..common.text import one_line
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains

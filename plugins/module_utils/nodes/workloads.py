@@ -6,7 +6,8 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 
 from ..common.errors import TransientError
-from ..common.objects import Identity, Json, controller_of, dig, group_of, identity_of, is_terminating
+from ..common.objects import Identity, Json, dig, group_of, identity_of, is_terminating
+from ..common.owners import controller_of, owner_identity
 from ..common.resources import PODS, Resource
 from ..common.selectors import pod_selector_of, selects
 from ..common.text import count
@@ -101,4 +102,4 @@ def _why_not_ready(unready: list[Json]) -> str:
 
 def _owner_of(body: Json) -> Identity | None:
     owner, namespace = controller_of(body), body["metadata"]["namespace"]
-    return Identity(group_of(owner["apiVersion"]), owner["kind"], namespace, owner["name"]) if owner else None
+    return owner_identity(owner, namespace) if owner else None

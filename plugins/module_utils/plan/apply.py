@@ -10,11 +10,12 @@ from ..common.complaints import Complaint, Fault
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings, same_json
 from ..common.text import some
+from ..common.trees import value_at
 from ..fields.compare import content
 from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts
 from ..fields.controllers import REPLICAS, without_controller_fields
 from ..fields.defaults import agrees_as_built_in, is_respelling
-from ..fields.fieldsets import Path, is_applier, locate, own_entry, spell, value_at
+from ..fields.fieldsets import Path, is_applier, locate, own_entry, spell
 from ..fields.handover import hand_over
 from ..fields.ignoring import leave_alone, with_live_values
 from ..fields.losses import unintended_losses

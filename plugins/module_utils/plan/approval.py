@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NoReturn
 
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Identity, Json, identity_of, namespace_identity, pointer, uid_of, version_of
+from ..common.objects import Identity, Json, identity_of, namespace_identity, uid_of, version_of
 from ..common.text import some
+from ..common.trees import pointer
 from .claims import claim_identity
 from .desired import Role
 from .journal import Write

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..bundles.record import Record
 from ..bundles.render import LABEL as RENDER_LABEL
-from ..common.objects import Identity, Json, dig, group_of, identity_of, is_terminating, mappings, uid_of
+from ..common.objects import Identity, Json, dig, identity_of, is_terminating, uid_of
+from ..common.owners import garbage_after, owner_references
 from ..fields.makers import entries_of, possible_makers
 from .affected import Contents
 from .claims import is_claim_of
@@ -46,7 +47,7 @@ def contents_of_crd(resources: Sequence[Json], own: Own) -> Contents:
 
 def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> Contents:
     """`kinds` are the groups and kinds that were listed, so an owner of one of them that is not there is gone."""
-    going = _going_with_bundle(objects, kinds, own)
+    going = {*own.uids, *garbage_after(own.uids, {uid_of(each): each for each in objects}, kinds)}
     stateful_sets = [each for each in objects if each["kind"] == "StatefulSet" and uid_of(each) in going]
     rest = [each for each in objects if not is_terminating(each) and not _is_accounted_for(each, own)]
     own_claims, foreign = set(), []
@@ -54,7 +55,7 @@ def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, 
         identity = identity_of(body)
         is_own = uid_of(body) in going or (is_hook(body) and bool(entries_of(body, own.field_manager)))
         if identity.built_in_kind != "PersistentVolumeClaim":
-            is_resource = identity.group_kind in own.custom_kinds and not mappings(body, "metadata", "ownerReferences")
+            is_resource = identity.group_kind in own.custom_kinds and not owner_references(body)
             if not is_own and (is_resource or _is_from_a_tool(body)):
                 foreign.append(identity)
         elif is_own or identity.name in own.claims or any(_has_made(each, body) for each in stateful_sets):
@@ -71,20 +72,6 @@ def _is_accounted_for(body: Json, own: Own) -> bool:
         if is_saved_render or identity == own.record.identity:
             return True
     return identity in own.identities or (identity.built_in_kind, identity.name) in _AUTOMATIC
-
-
-def _going_with_bundle(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> set[str]:
-    """Return the uids of the bundle's objects, and of all that the garbage collector deletes after them."""
-    present, going = set(map(uid_of, objects)), set(own.uids)
-
-    def goes(owner: Json) -> bool:
-        is_gone = owner["uid"] not in present and (group_of(owner["apiVersion"]), owner["kind"]) in kinds
-        return is_gone or owner["uid"] in going
-
-    owned = {uid_of(each): owners for each in objects if (owners := mappings(each, "metadata", "ownerReferences"))}
-    while more := {uid for uid, owners in owned.items() if uid not in going and all(map(goes, owners))}:
-        going |= more
-    return going
 
 
 def _has_made(stateful_set: Json, claim: Json) -> bool:
@@ -106,5 +93,5 @@ def _is_from_a_tool(body: Json) -> bool:
 
 
 def _unowned(objects: Sequence[Json]) -> list[Identity]:
-    is_unowned = (each for each in objects if not mappings(each, "metadata", "ownerReferences"))
+    is_unowned = (each for each in objects if not owner_references(each))
     return sorted(identity_of(each) for each in is_unowned if not is_terminating(each))

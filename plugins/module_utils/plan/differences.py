@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.objects import canonical_json, dig, same_json
-from ..fields.fieldsets import MISSING, Location
+from ..common.trees import MISSING, Location
 from ..transforms.restarts import ROLLING_KINDS
 from .outcome import Action, Outcome
 

@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..common.objects import Json, annotation, controller_of, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.objects import Json, annotation, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.owners import controller_of
 from ..common.selectors import selects
 from ..common.text import count, some
 

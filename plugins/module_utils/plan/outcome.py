@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
-from ..fields.fieldsets import Location
+from ..common.trees import Location
 
 if TYPE_CHECKING:
     # Every task needs `Action`, and few need the rules of ownership.

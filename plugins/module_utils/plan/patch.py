@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind, canonical_json, copy_json, dig, is_built_in, mappings, same_json
 from ..common.resources import Resource
+from ..common.trees import Location, pointer, value_at_pointer, walk
 from ..transforms.restarts import ROLLING_KINDS
 from .operations import JSON_PATCH
-from .repeatable_patch import apply_operations, value_at
+from .repeatable_patch import apply_operations
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
 
 _RESIZABLE = re.compile(r"/spec/(resources|(containers|initContainers)/\d+/(name|resources|resizePolicy))(/|$)")
-_BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 
 
 class Edits(NamedTuple):
@@ -91,20 +91,10 @@ def check_fit(resource: Resource, edits: Edits) -> None:
 def _check_resize(resource: Resource, edits: Edits) -> None:
     if built_in_kind(resource.group, resource.kind) != "Pod":
         raise InputError(f"{resource.kind} has no subresource resize")
-    for path in (*_paths_in(edits.merge), *(each["path"] for each in edits.json_patch if each["op"] != "test")):
+    merged = (pointer(*at) for at, value in walk(edits.merge) if not isinstance(value, (dict, list)))
+    for path in (*merged, *(each["path"] for each in edits.json_patch if each["op"] != "test")):
         if not _RESIZABLE.match(path):
             raise InputError(f"`subresource: resize` changes only resources and resizePolicy, not {path}")
-
-
-def _paths_in(value: object, path: str = "") -> list[str]:
-    if not isinstance(value, (dict, list)):
-        return [path]
-    children = value.items() if isinstance(value, dict) else enumerate(value)
-    return [each for key, child in children for each in _paths_in(child, f"{path}/{key}")]
-
-
-def without_bookkeeping(body: Json) -> Json:
-    return {**body, "metadata": {key: value for key, value in body["metadata"].items() if key not in _BOOKKEEPING}}
 
 
 def _json_patch(live: Json, edits: Edits, changes_nothing: Callable[[PatchBody], bool]) -> PatchBody | None:
@@ -127,24 +117,20 @@ class _DryRuns(NamedTuple):
     live: Json
     changes_nothing: Callable[[PatchBody], bool]
 
-    def stores_as(self, pointer: str, item: Any, value: Any) -> bool:
+    def stores_as(self, path: str, item: Any, value: Any) -> bool:
         """The server adds defaults to an item. It is ours if putting the value in its place would change nothing."""
-        items = value_at(self.live, pointer)
-        if not isinstance(value, dict) or not isinstance(items, list) or set(_leaves(item)).isdisjoint(_leaves(value)):
+        items = value_at_pointer(self.live, path)
+        if not isinstance(value, dict) or not isinstance(items, list) or _leaves(item).isdisjoint(_leaves(value)):
             return False
         index = next((index for index, each in enumerate(items) if same_json(each, item)), None)
-        return index is not None and self.ignores([{"op": "replace", "path": f"{pointer}/{index}", "value": value}])
+        return index is not None and self.ignores([{"op": "replace", "path": f"{path}/{index}", "value": value}])
 
     def ignores(self, operations: list[Json]) -> bool:
         return self.changes_nothing(PatchBody(JSON_PATCH, operations))
 
 
-def _leaves(value: Any, path: tuple[object, ...] = ()) -> Iterator[tuple[object, ...]]:
-    if isinstance(value, (dict, list)) and value:
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(child, (*path, key))
-    else:
-        yield (*path, canonical_json(value))
+def _leaves(tree: Any) -> set[tuple[Location, str]]:
+    return {(at, canonical_json(value)) for at, value in walk(tree) if not (value and isinstance(value, (dict, list)))}
 
 
 def _new_taints(node: Json, wanted: Sequence[Json]) -> list[Json] | None:

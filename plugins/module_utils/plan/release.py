@@ -9,14 +9,14 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import CHART_KEYS, Json, annotation, canonical_json, dig, mappings, uid_of
-from ..fields.fieldsets import MISSING
+from ..common.trees import are_mappings, zip_trees
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 _YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
@@ -147,8 +147,8 @@ def differences_from_helms(
     # Helm merges the values of subcharts into those that it stores.
     has_subcharts = any(name.startswith("charts/") for name in files)
     changed = () if has_subcharts else _differences(dig(stored, "chart", "values") or {}, defaults)
-    found += [f"{'.'.join(path)} in values.yaml" for path in changed]
-    return found + [f"the value {'.'.join(path)}" for path in _differences(*values)]
+    found += [f"{path} in values.yaml" for path in changed]
+    return found + [f"the value {path}" for path in _differences(*values)]
 
 
 def differs_for_certain(stored: Any, first: Any, second: Any, *, reads_clock: bool) -> bool:
@@ -163,13 +163,10 @@ def differs_for_certain(stored: Any, first: Any, second: Any, *, reads_clock: bo
     return bool(first == second != stored)
 
 
-def _differences(left: Any, right: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """Paths only, since a value may be a password."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        for key in sorted(left.keys() | right.keys()):
-            yield from _differences(left.get(key, MISSING), right.get(key, MISSING), (*at, key))
-    elif left != right:
-        yield at
+def _differences(left: Any, right: Any) -> list[str]:
+    """Return only the paths, since a value may be a password."""
+    places = sorted(at for at, old, new in zip_trees(left, right, are_mappings) if old != new)
+    return [".".join(map(str, at)) for at in places]
 
 
 def _revision(secret: Json) -> int:

@@ -5,22 +5,19 @@ Messages name paths and never values, which may be a Secret's.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ..common.errors import SlipwayError
-from ..common.objects import Json, copy_json, parse_pointer, same_json
-
-_MISSING = object()
-_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+from ..common.objects import Json, copy_json, same_json
+from ..common.trees import LIST_INDEX, MISSING, parse_pointer, value_at_pointer
 
 
 class Server(Protocol):
     """Answers what depends on the API server's defaults."""
 
-    def stores_as(self, pointer: str, item: Any, value: Any) -> bool:
-        """Whether the value would become this item of the list at the pointer."""
+    def stores_as(self, path: str, item: Any, value: Any) -> bool:
+        """Whether the value would become this item of the list at the path."""
 
     def ignores(self, operations: list[Json]) -> bool:
         """Whether they would leave the stored object as it is."""
@@ -49,17 +46,6 @@ def apply_operations(document: Json, operations: Sequence[Json], server: Server 
     return patched
 
 
-def value_at(document: Any, pointer: str) -> Any:
-    for part in parse_pointer(pointer):
-        if isinstance(document, list) and _INDEX.fullmatch(part) and int(part) < len(document):
-            document = document[int(part)]
-        elif isinstance(document, dict) and part in document:
-            document = document[part]
-        else:
-            return _MISSING
-    return document
-
-
 class _Refusal(SlipwayError):
     pass
 
@@ -84,7 +70,7 @@ class _Pass:
             except _Refusal as refusal:
                 raise _Refusal(f"{place}: {refusal}") from None
             if unmet:
-                state = "does not exist" if self._get(unmet) is _MISSING else "has another value"
+                state = "does not exist" if self._get(unmet) is MISSING else "has another value"
                 outdated.append(_Refusal(f"{place} failed: {unmet} {state}"))
                 if not any(self._alters(later, unmet) for later in operations[index + 1 :]):
                     raise outdated[-1]
@@ -110,7 +96,7 @@ class _Pass:
             self._remove(path)
         elif op == "move":
             self._move(operation["from"], path)
-        elif self._get(operation["from"]) is _MISSING:
+        elif self._get(operation["from"]) is MISSING:
             return operation["from"]
         else:
             self._add(path, self._get(operation["from"]))
@@ -118,12 +104,12 @@ class _Pass:
 
     def _add(self, path: str, value: Any) -> None:
         holder = self._get(_parent(path))
-        is_position = path.endswith("/-") or _INDEX.fullmatch(_key(path))
+        is_position = path.endswith("/-") or LIST_INDEX.fullmatch(_key(path))
         if isinstance(holder, list) and is_position:
             claimed = self._claimed.setdefault(_parent(path), [])
             there = self._find(_parent(path), _without(holder, claimed), value)
-            claimed.append(value if there is _MISSING else there)
-            if there is not _MISSING:
+            claimed.append(value if there is MISSING else there)
+            if there is not MISSING:
                 return
         self._put(path, value)
 
@@ -134,12 +120,12 @@ class _Pass:
         for item in items:
             if self._server and self._server.stores_as(pointer, item, value):
                 return item
-        return _MISSING
+        return MISSING
 
     def _replace(self, path: str, value: Any) -> None:
         # The server leaves out most empty values, so the second run finds no path.
         may_be_left_out = not value and isinstance(self._get(_parent(path)), dict)
-        if self._get(path) is _MISSING and not may_be_left_out:
+        if self._get(path) is MISSING and not may_be_left_out:
             raise _Refusal("the path does not exist; `add` would set it")
         if not same_json(self._get(path), value):
             if isinstance(self._get(_parent(path)), list):
@@ -150,17 +136,17 @@ class _Pass:
         holder, is_meant = self._get(_parent(path)), self._guard(path)
         # Another item has moved up to the index of the one that went.
         is_gone = isinstance(holder, list) and not any(map(is_meant, holder))
-        if not is_gone and self._get(path) is not _MISSING:
+        if not is_gone and self._get(path) is not MISSING:
             self._take(path)
 
     def _move(self, source: str, path: str) -> None:
         value, is_meant = self._get(source), self._guard(source)
-        if value is _MISSING or not is_meant(value):
+        if value is MISSING or not is_meant(value):
             holder = self._get(_parent(path))
             arrived = holder if isinstance(holder, list) and path.endswith("/-") else [self._get(path)]
-            if any(item is not _MISSING and is_meant(item) for item in arrived):
+            if any(item is not MISSING and is_meant(item) for item in arrived):
                 return
-        if value is _MISSING:
+        if value is MISSING:
             raise _Refusal(f"{source} does not exist")
         self._take(source)
         self._put(path, value)
@@ -169,7 +155,9 @@ class _Pass:
         """Whether a value passes the tests so far of what is at this path, which are then used up."""
         tests = [test for test in self._tests if _is_within(test["path"], path)]
         self._tests = [test for test in self._tests if not _is_within(test["path"], path)]
-        return lambda item: all(same_json(value_at(item, test["path"][len(path) :]), test["value"]) for test in tests)
+        return lambda item: all(
+            same_json(value_at_pointer(item, test["path"][len(path) :]), test["value"]) for test in tests
+        )
 
     def _alters(self, operation: Json, pointer: str) -> bool:
         op = operation["op"]
@@ -179,7 +167,7 @@ class _Pass:
         return any(_is_within(pointer, path) or _is_within(path, pointer) for path in paths)
 
     def _get(self, pointer: str) -> Any:
-        return value_at(self._document, pointer)
+        return value_at_pointer(self._document, pointer)
 
     def _put(self, path: str, value: Any) -> None:
         holder, key = self._get(_parent(path)), _key(path)
@@ -187,7 +175,7 @@ class _Pass:
             holder[key] = copy_json(value)
         elif not isinstance(holder, list):
             raise _Refusal(f"there is no mapping or list at {_parent(path)}")
-        elif key == "-" or (_INDEX.fullmatch(key) and int(key) <= len(holder)):
+        elif key == "-" or (LIST_INDEX.fullmatch(key) and int(key) <= len(holder)):
             holder.insert(len(holder) if key == "-" else int(key), copy_json(value))
         else:
             raise _Refusal(f"the list at {_parent(path)} takes an index up to {len(holder)}, or -")

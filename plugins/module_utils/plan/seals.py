@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.objects import Identity, Json, canonical_json, same_json
-from ..fields.fieldsets import Location
+from ..common.trees import Location, have_same_keys, zip_trees
 
 NAME = ["metadata", "name"]
 
@@ -46,20 +46,13 @@ def sealed_render(first: Sequence[Rendered], second: Sequence[Rendered], seal: S
     renamed = (each.body for each in second if each[:2] not in names)
     for each in first:
         other = bodies.get(each[:2]) or next(renamed, each.body)
-        generated = list(generated_places(each.body, other)) if other["kind"] == each.identity.kind else []
+        generated = generated_places(each.body, other) if other["kind"] == each.identity.kind else []
         yield {"generated": [list(at) for at in generated], "digest": each.digest(generated, seal)}
 
 
-def generated_places(first: Any, second: Any, at: Location = ()) -> Iterator[Location]:
-    """Where two renders of the same input differ."""
-    if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():
-        for key in first:
-            yield from generated_places(first[key], second[key], (*at, key))
-    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
-        for index, pair in enumerate(zip(first, second)):
-            yield from generated_places(*pair, (*at, index))
-    elif not same_json(first, second):
-        yield at
+def generated_places(first: Json, second: Json) -> list[Location]:
+    """Return where two renders of the same input differ."""
+    return [at for at, one, other in zip_trees(first, second, have_same_keys) if not same_json(one, other)]
 
 
 def without(value: Any, places: Sequence[Sequence[str | int]]) -> Any:

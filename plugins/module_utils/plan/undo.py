@@ -9,7 +9,8 @@ from ..bundles.record import Members, Origin
 from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
 from ..common.redaction import secret_values
 from ..common.text import some
-from ..fields.fieldsets import Path, all_fields, fields_of, leaves, locate, managers, own_entry, spell, value_at
+from ..common.trees import value_at
+from ..fields.fieldsets import Path, all_fields, fields_of, leaves, locate, managers, own_entry, spell
 from ..fields.local_apply import content_patch
 from ..fields.makers import KEY_STORES, entries_of
 from ..fields.revert import earlier_managers, reverted

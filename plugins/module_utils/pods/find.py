@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..cluster.errors import OUTAGES, ClusterError
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, TransientError
-from ..common.objects import Json, annotation, controller_of, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.objects import Json, annotation, dig, identity_of, is_finished, is_terminating, mappings
+from ..common.owners import ancestors_among, controller_of, deployment_name
 from ..common.resources import PODS
 from ..common.selectors import pod_selector_of, selects
 from ..query.select import find_resource
@@ -119,25 +120,26 @@ def _pods_of(session: Session, workload: Json) -> list[Json]:
 
 
 def _names_as_owner(pod: Json, workload: Json) -> bool:
-    """Decide without a request. A Deployment names each ReplicaSet after itself and the hash in its pods' label."""
+    """Decide without a request."""
     owner, metadata = controller_of(pod), workload["metadata"]
-    replica_set = f"{metadata['name']}-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
-    is_in_replica_set = workload["kind"] == "Deployment" and owner.get("name") == replica_set
+    is_in_replica_set = (
+        workload["kind"] == "Deployment" and deployment_name(pod, owner.get("name", "")) == metadata["name"]
+    )
     return is_in_replica_set or owner.get("uid") == metadata["uid"]
 
 
-def _descends_from(session: Session, body: Json, workload: Json, depth: int = 4) -> bool:
+def _descends_from(session: Session, pod: Json, workload: Json) -> bool:
     """Follow the controllers upward, as for a custom workload. One that may not be read proves nothing."""
-    owner = controller_of(body)
-    if not owner or not depth or owner["uid"] == workload["metadata"]["uid"]:
-        return bool(owner and depth)
-    selection = Selection(
-        owner["kind"], owner["apiVersion"], workload["metadata"].get("namespace", ""), name=owner["name"]
-    )
-    try:
-        found = find_targets(session, find_resource(session, selection, may_guess=False), selection)
-    except ClusterError as error:
-        if error.cause in OUTAGES:
-            raise
-        return False
-    return any(_descends_from(session, each.body, workload, depth - 1) for each in found)
+    metadata = workload["metadata"]
+
+    def read_owner(_body: Json, owner: Json) -> Json:
+        selection = Selection(owner["kind"], owner["apiVersion"], metadata.get("namespace", ""), name=owner["name"])
+        try:
+            found = find_targets(session, find_resource(session, selection, may_guess=False), selection)
+        except ClusterError as error:
+            if error.cause in OUTAGES:
+                raise
+            return {}
+        return found[0].body if found else {}
+
+    return any(ancestors_among(pod, [metadata["uid"]], read_owner, levels=4, only_controllers=True))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, built_in_kind_of, controller_of, dig, is_terminating, parse_pointer, same_json
+from ..common.objects import Json, built_in_kind_of, dig, is_terminating, same_json
+from ..common.owners import controller_of
+from ..common.trees import MISSING, value_at_pointer
 from . import rules
 from .rules import Rule, is_leaving, why_still_there
 from .verdict import (
@@ -22,8 +24,6 @@ from .verdict import (
     ready,
     status_of,
 )
-
-_MISSING = object()
 
 
 class Goal(NamedTuple):
@@ -76,7 +76,7 @@ class Goal(NamedTuple):
             if status_of(found) != status_of(self.condition) or reason not in (None, found.get("reason")):
                 return pending(explain(found))
         for pointer, expected in (self.fields or {}).items():
-            actual = _at_pointer(body, pointer)
+            actual = value_at_pointer(body, pointer, allows_leading_zeros=True)
             if not _agrees(actual, expected):
                 return pending(_mismatch(body, pointer, actual, expected))
         return None
@@ -87,20 +87,9 @@ def _has_ended(body: Json) -> bool:
     return kind == "Pod" or (kind == "Job" and holds(body, "Failed"))
 
 
-def _at_pointer(value: Any, pointer: str) -> Any:
-    for part in parse_pointer(pointer):
-        if isinstance(value, list) and part.isdecimal() and int(part) < len(value):
-            value = value[int(part)]
-        elif isinstance(value, dict) and part in value:
-            value = value[part]
-        else:
-            return _MISSING
-    return value
-
-
 def _agrees(actual: Any, expected: Any) -> bool:
     """Templating turns 3 into "3", and YAML turns "True" into true; neither should decide a wait."""
-    if actual is _MISSING:
+    if actual is MISSING:
         return expected is None
     if isinstance(actual, (bool, int, float)) and isinstance(expected, str):
         return json.dumps(actual) == expected.lower()
@@ -110,7 +99,7 @@ def _agrees(actual: Any, expected: Any) -> bool:
 
 
 def _mismatch(body: Json, pointer: str, actual: Any, expected: Any) -> str:
-    if actual is _MISSING:
+    if actual is MISSING:
         return f"{pointer} is not set"
     if built_in_kind_of(body) == "Secret":
         return f"{pointer} has another value"

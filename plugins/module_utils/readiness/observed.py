@@ -14,7 +14,6 @@ from ..common.objects import (
     Json,
     built_in_kind,
     built_in_kind_of,
-    controller_of,
     dig,
     group_of,
     identity_of,
@@ -23,6 +22,7 @@ from ..common.objects import (
     timestamp,
     version_of,
 )
+from ..common.owners import controller_of, deployment_name, owner_identity, owner_references, owner_uids
 from .goal import Goal
 from .pods import RESTART_SECONDS, restart_counts, seconds_since_restart
 from .selection import by_labels
@@ -76,10 +76,6 @@ class ObservedObject:
         return max(((now - before.get(name, 0), name) for name, now in (self.restarts or {}).items()), default=(0, ""))
 
 
-def owners_of(body: Json) -> tuple[str, ...]:
-    return tuple(owner["uid"] for owner in mappings(body, "metadata", "ownerReferences"))
-
-
 def observe(
     body: Json,
     goal: Goal,
@@ -103,7 +99,7 @@ def observe(
         has_succeeded=kind == "Job" and holds(body, "Complete"),
         version=version_of(body),
         awaits_dependents="foregroundDeletion" in (body["metadata"].get("finalizers") or ()),
-        owners=owners_of(body),
+        owners=owner_uids(body),
         body=body if keep or verdict.provisional else None,
         min_ready_seconds=goal.min_ready_seconds,
     )
@@ -134,14 +130,11 @@ def _unchanged_for(body: Json, facts: Facts) -> float:
 def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
     observed.has_succeeded = dig(pod, "status", "phase") == "Succeeded"
     if (owner := controller_of(pod)) and built_in_kind(group_of(owner["apiVersion"]), owner["kind"]) in POD_OWNERS:
-        identity = Identity(group_of(owner["apiVersion"]), owner["kind"], observed.identity.namespace, owner["name"])
+        identity = owner_identity(owner, observed.identity.namespace)
         observed.controller = Controller(owner["apiVersion"], identity, owner["uid"])
     observed.restarted_at = time.monotonic() - seconds if (seconds := seconds_since_restart(pod, facts)) else math.inf
-    # A ReplicaSet is named after its Deployment, which saves a list of them.
-    suffix = f"-{dig(pod, 'metadata', 'labels', 'pod-template-hash')}"
-    for owner in mappings(pod, "metadata", "ownerReferences"):
-        if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
-            name = owner["name"].removesuffix(suffix)
+    for owner in owner_references(pod):
+        if owner["kind"] == "ReplicaSet" and (name := deployment_name(pod, owner["name"])):
             observed.deployment = Identity("apps", "Deployment", observed.identity.namespace, name)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..common.objects import Json, controller_of, dig, is_terminating, mappings, timestamp
+from ..common.objects import Json, dig, is_terminating, mappings, timestamp
+from ..common.owners import controller_of
 from ..common.text import count, some
 from .verdict import Facts, Status, Verdict, condition, failed, holds, pending, ready, status_of
 

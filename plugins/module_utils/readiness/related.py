@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.objects import POD_RUNNERS, Json, controller_of, dig, is_terminating
+from ..common.objects import POD_RUNNERS, Json, dig, is_terminating
+from ..common.owners import controller_of, owner_uids
 from ..common.redaction import redact
 from ..common.resources import NAMESPACES, PODS, SERVICES, WORKLOADS, Resource
 from ..common.text import one_line
 from ..common.time_limit import TimeLimit
 from .facts import local_facts, pvcs_of
 from .goal import Goal
-from .observed import ObservedObject, owners_of
+from .observed import ObservedObject
 from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
 from .selection import Selection, by_labels
 from .ttl_jobs import JOBS
@@ -108,7 +109,7 @@ class RelatedObjects:
         queries = [query for query in self._pod_queries(namespace) if not query.get("fieldSelector")]
         for resource in (_REPLICA_SETS, *(_WORKLOADS if of_any_kind else ())):
             lineages = self._list(
-                resource.path(namespace), lambda body: (body["metadata"]["uid"], owners_of(body)), queries
+                resource.path(namespace), lambda body: (body["metadata"]["uid"], owner_uids(body)), queries
             )
             for uid, owners in lineages:
                 for owner in owners:
@@ -148,7 +149,7 @@ class RelatedObjects:
         metadata = pod["metadata"]
         labels = metadata.get("labels") or {}
         return BlockedPod(
-            metadata["namespace"], metadata["name"], metadata["uid"], owners_of(pod), labels, pvcs_of(pod), found
+            metadata["namespace"], metadata["name"], metadata["uid"], owner_uids(pod), labels, pvcs_of(pod), found
         )
 
     def _keeper(self, pod: Json) -> Json:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.objects import Json, dig
+from ..common.trees import pointer
 from .vocabulary import is_good, is_trouble, is_under_way, words
 
 _PHASES = ("phase", "state", "status", "health")
@@ -28,8 +29,8 @@ _MAX_PHASE_WORDS = 8
 _SHARE = re.compile(r"(\d{1,9})/(\d{1,9})")
 
 
-def quote(pointer: str, value: Any) -> str:
-    return f"{pointer} is {json.dumps(value, ensure_ascii=False)}"
+def quote(path: str, value: Any) -> str:
+    return f"{path} is {json.dumps(value, ensure_ascii=False)}"
 
 
 def affirmation(status: Json) -> str:
@@ -71,15 +72,15 @@ def _is_bad_phase(said: list[str]) -> bool:
     return len(said) <= _MAX_PHASE_WORDS and (is_trouble(said) or is_under_way(said))
 
 
-def _phases(fields: Json, pointer: str, depth: int) -> Iterator[str]:
+def _phases(fields: Json, path: str, depth: int) -> Iterator[str]:
     for key, value in fields.items():
         name = words(key)
         if not name or key == "conditions" or not _ASIDES.isdisjoint(name):
             continue
         if isinstance(value, dict) and depth < _MAX_DEPTH and name[0] != "last":
-            yield from _phases(value, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", depth + 1)
+            yield from _phases(value, path + pointer(key), depth + 1)
         elif (name[-1] in _PHASES or key in ("compliant", "result")) and _is_bad_phase(words(value)):
-            yield quote(f"{pointer}/{key}", value)
+            yield quote(f"{path}/{key}", value)
 
 
 def _shortfalls(body: Json, status: Json) -> Iterator[str]:

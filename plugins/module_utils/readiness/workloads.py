@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..common.objects import Json, annotation, built_in_kind_of, controller_of, dig, is_terminating, mappings
+from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings
+from ..common.owners import controller_of
 from ..common.text import count
 from .pods import RESTART_SECONDS
 from .verdict import NOT_OBSERVED, Facts, Status, Verdict, changed_at, condition, explain, failed, holds, pending, ready

@@ -10,9 +10,9 @@ from ..bundles.render import SavedRender
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, identity_of
 from ..common.text import some
+from ..common.trees import MISSING, Location, value_at
 from ..engine.apply import Overridden
 from ..fields.blanks import as_helm_stores
-from ..fields.fieldsets import MISSING, Location, value_at
 from ..fields.local_apply import merged
 from ..fields.overrides import agrees_at, following, with_values
 from ..manifests.load import Manifest

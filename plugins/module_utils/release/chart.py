@@ -14,11 +14,11 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, dig
 from ..common.redaction import redact, secret_values
 from ..common.text import some
+from ..common.trees import MISSING
 from ..engine.apply import Overridden
 from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable, with_whole_selectors
-from ..fields.fieldsets import MISSING
 from ..fields.overrides import agrees_at, with_values
 from ..inputs.helm.chart import Render
 from ..inputs.helm.template import api_names

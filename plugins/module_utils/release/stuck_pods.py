@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..cluster.errors import Cause, ClusterError
-from ..common.objects import Json, dig, identity_of, is_terminating, mappings, uid_of
+from ..common.objects import Json, dig, identity_of, is_terminating, uid_of
+from ..common.owners import owner_uids
 from ..common.resources import PODS
 from ..engine.context import Context
 from ..engine.delete import delete
@@ -32,7 +33,6 @@ def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) ->
     if dig(live, "status", "updateRevision") == revision:
         return
     for pod in context.cluster.items(PODS, stateful_set.identity.namespace, {"controller-revision-hash": revision}):
-        owners = [owner.get("uid") for owner in mappings(pod, "metadata", "ownerReferences")]
-        if uid_of(live) in owners and not (holds(pod, "Ready") or is_terminating(pod)):
+        if uid_of(live) in owner_uids(pod) and not (holds(pod, "Ready") or is_terminating(pod)):
             target = Desired(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
             delete(context, Delete(target, Action.DELETED, before=pod, pin=Pin.UID))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from ..common.objects import Json, pointer
-from ..fields.fieldsets import Location, value_at
+from ..common.objects import Json
+from ..common.trees import Location, pointer, value_at
 from ..plan.differences import changed_fields, restarts
 from ..plan.outcome import Action, Outcome
 from ..transforms.restarts import MARK

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..common.objects import Json, dig, leaves_of
 from ..common.redaction import MASK, distinctive, redact, secret_values
+from ..common.trees import map_leaves
 from ..plan.outcome import Report
 
 _NAMES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -39,19 +40,14 @@ class Masker:
         # One search of all its text is much quicker than one of each string.
         text = "\0".join(str(leaf) for leaf in leaves_of(body)) if self._whole else ""
         own = Masker(value for value in self._whole if value in text)
-        return own._masked(body, ()) if own._whole else body
+        if not own._whole:
+            return body
+        return map_leaves(body, lambda at, value: value if at in _NAMES else own.leaf(value))
 
     def sides(self, before: Json | None, after: Json | None) -> tuple[Json | None, Json | None]:
         """What a secret replaces was most likely one too, though nothing in the run has it any more."""
         old, new = (body and self.body(body) for body in (before, after))
         return (_replaced_hidden(before, old, after, new) if before and after and new != after else old), new
-
-    def _masked(self, value: Any, at: tuple[str, ...]) -> Any:
-        if isinstance(value, dict):
-            return {key: self._masked(item, (*at, key)) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._masked(item, at) for item in value]
-        return value if at in _NAMES else self.leaf(value)
 
 
 def with_values_hidden(secret: Json) -> Json:
@@ -60,9 +56,7 @@ def with_values_hidden(secret: Json) -> Json:
 
 def _hidden(value: Any, mask: str) -> Any:
     """Keeps the shape, so that a change can be looked up in it."""
-    if isinstance(value, dict):
-        return {key: _hidden(item, mask) for key, item in value.items()}
-    return [_hidden(item, mask) for item in value] if isinstance(value, list) else mask
+    return map_leaves(value, lambda _at, _leaf: mask)
 
 
 def _replaced_hidden(before: Any, old: Any, after: Any, new: Any) -> Any:

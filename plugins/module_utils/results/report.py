@@ -9,6 +9,7 @@ from typing import Any
 from ..common.checksums import checksum_of
 from ..common.objects import Json, canonical_json
 from ..common.text import one_line
+from ..common.trees import Location, map_leaves
 from .causes import summary_of_message
 
 FORMAT = 1
@@ -78,10 +79,10 @@ def _message(result: Json, status: str) -> str:
     return ": ".join(filter(None, (result["step"], server, summary_of_message(message))))
 
 
-def _masked(value: Any, mask: Callable[[str], str], *, is_content: bool = False) -> Any:
+def _masked(report: Json, mask: Callable[[str], str]) -> Json:
     """Mask only what comes from the content of objects. A short secret must not spoil a status or a name."""
-    if isinstance(value, dict):
-        return {key: _masked(item, mask, is_content=is_content or key in _CONTENT) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, mask, is_content=is_content) for item in value]
-    return mask(value) if is_content and isinstance(value, str) else value
+
+    def masked(at: Location, value: Any) -> Any:
+        return mask(value) if isinstance(value, str) and any(key in _CONTENT for key in at) else value
+
+    return map_leaves(report, masked)

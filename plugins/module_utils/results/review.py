@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, leaves_of, pointer
+from ..common.objects import Json, leaves_of
 from ..common.text import count, one_line, some
+from ..common.trees import pointer
 from ..plan.rights import BINDINGS, ROLES
 from .changes import MARK_LOCATION
 from .objects import name_of, versions_of

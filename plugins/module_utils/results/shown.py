@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..common.objects import Identity, pointer
-from ..fields.fieldsets import Location
+from ..common.objects import Identity
+from ..common.trees import Location, map_leaves, pointer
 from ..plan.rights import BINDINGS, ROLES
 from ..transforms.images import Text
 from .masking import Masker
@@ -39,10 +39,10 @@ _DATA = frozenset(("data", "stringData", "binaryData"))
 
 def shown_value(identity: Identity, at: Location, value: Any, masker: Masker) -> Any:
     """Return the value at this place of an object, with HIDDEN in place of whatever may not be shown."""
-    if isinstance(value, dict):
-        return {key: shown_value(identity, (*at, key), item, masker) for key, item in value.items()}
-    if isinstance(value, list):
-        return [shown_value(identity, (*at, index), item, masker) for index, item in enumerate(value)]
+    return map_leaves(value, lambda place, leaf: _shown_leaf(identity, place, leaf, masker), at)
+
+
+def _shown_leaf(identity: Identity, at: Location, value: Any, masker: Masker) -> Any:
     if value is None:
         return None
     if identity.built_in_kind in (*ROLES, *BINDINGS) and at[0] in _RBAC:

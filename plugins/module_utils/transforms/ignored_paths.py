@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..common.objects import Json, built_in_kind_of, parse_pointer, pointer
+from ..common.objects import Json, built_in_kind_of
 from ..common.text import is_near_miss
+from ..common.trees import WILDCARD, parse_pointer, part_matches, pointer
 from .matching import Matcher, names_kind
 
 # A Service has both fields.
@@ -20,7 +21,7 @@ _LOOK_ALIKES = {"clusterIP", "clusterIPs"}
 def covers(path: str, *field: str) -> bool:
     """Return whether the path names this field, or a mapping that holds it."""
     parts = parse_pointer(path)
-    return len(parts) <= len(field) and all(part in ("*", key) for part, key in zip(parts, field))
+    return len(parts) <= len(field) and all(map(part_matches, parts, field))
 
 
 def misspelt_paths(rules: Sequence[Json], bodies: Sequence[Json], default_namespace: str) -> Iterator[str]:
@@ -61,18 +62,18 @@ def _steps(parts: Sequence[str], value: Any) -> Iterator[tuple[str, Any, Sequenc
     part, rest = parts[0], parts[1:]
     if isinstance(value, list):
         for index, item in enumerate(value):
-            if part in ("*", str(index)):
+            if part_matches(part, index):
                 yield part, item, rest
             elif isinstance(item, dict) and item.get("name") == part:
                 yield str(index), item, rest
             elif not part.isdecimal():
                 # The index was left out.
-                yield "*", item, parts
+                yield WILDCARD, item, parts
     elif isinstance(value, dict) and part in value:
         yield part, value[part], rest
     elif isinstance(value, dict):
         for key, child in value.items():
-            if part == "*":
+            if part == WILDCARD:
                 yield part, child, rest
             elif rest and key == f"{part}/{rest[0]}":
                 # The slash in a key was not escaped.

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..common.objects import Json, built_in_kind_of, pointer
+from ..common.objects import Json, built_in_kind_of
+from ..common.trees import pointer
 from .images import Text, images_in, texts_in
 from .references import Reference, parse_reference
 from .registries import Mirrors

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.objects import Json, built_in_kind_of
+from ..common.trees import value_at, walk
 from .references import Reference, parse_reference
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
@@ -29,12 +30,8 @@ class Text(NamedTuple):
         self.holder[self.path[-1]] = str(reference)
 
 
-def texts_in(holder: Any, path: tuple[Any, ...] = ()) -> Iterator[Text]:
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-        if isinstance(value, str):
-            yield Text((*path, key), holder, value)
-        elif isinstance(value, (dict, list)):
-            yield from texts_in(value, (*path, key))
+def texts_in(body: Json) -> Iterator[Text]:
+    return (Text(at, value_at(body, at[:-1]), value) for at, value in walk(body) if isinstance(value, str))
 
 
 def images_in(body: Json) -> Iterator[tuple[Text, Reference | None]]:

@@ -6,14 +6,12 @@ bends the rules for a live object that may be patched already; input never is.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from ..common.errors import InputError
-from ..common.objects import Json, copy_json, parse_pointer, same_json
-
-_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+from ..common.objects import Json, copy_json, same_json
+from ..common.trees import LIST_INDEX, parse_pointer
 
 
 def json_patch(body: Json, operations: Sequence[Json]) -> Json:
@@ -65,6 +63,6 @@ def _locate(document: Json, path: str, *, is_new: bool = False) -> tuple[Any, An
         return holder, key
     if isinstance(holder, list) and is_new and key == "-":
         return holder, len(holder)
-    if isinstance(holder, list) and _INDEX.fullmatch(key) and int(key) < len(holder) + is_new:
+    if isinstance(holder, list) and LIST_INDEX.fullmatch(key) and int(key) < len(holder) + is_new:
         return holder, int(key)
     raise InputError(f"{path} does not exist")

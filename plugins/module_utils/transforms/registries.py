@@ -6,7 +6,8 @@ import base64
 import re
 from collections.abc import Iterator, Mapping
 
-from ..common.objects import Json, built_in_kind_of, pointer
+from ..common.objects import Json, built_in_kind_of
+from ..common.trees import pointer
 from .images import images_in, texts_in
 from .references import canonical_prefix, is_under
 

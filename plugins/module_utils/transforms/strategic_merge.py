@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.errors import InputError
-from ..common.objects import Json, built_in_kind_of, pointer
+from ..common.objects import Json, built_in_kind_of
+from ..common.trees import pointer
 
 _Path = tuple[str, ...]
 _DIRECTIVE = "$patch"

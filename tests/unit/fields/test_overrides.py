@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import MISSING
+from ansible_collections.slipway.k8s.plugins.module_utils.common.trees import MISSING
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.overrides import following, overrides_of, with_values
 from support.managed_fields import applied, deployment, manifest, stored
 
