@@ -14,8 +14,9 @@ from ansible.release import __version__ as ansible_version
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.libraries import yaml
-from ..module_utils.common.objects import HEADER_KEYS, Json, dig, leaves_of
+from ..module_utils.common.objects import HEADER_KEYS, Json, dig
 from ..module_utils.common.redaction import spellings_of
+from ..module_utils.common.trees import leaves_of
 from .arguments import plain
 
 # The variables of all hosts, and these very ones again.

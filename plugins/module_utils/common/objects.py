@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -125,14 +124,6 @@ def mappings(value: Any, *keys: str) -> list[Json]:
     """The mappings in the list under nested keys. Custom kinds may hold anything there."""
     found = dig(value, *keys)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def leaves_of(value: Any) -> Iterator[Any]:
-    if isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves_of(item)
-    else:
-        yield value
 
 
 def annotation(body: Json, key: str) -> Any:

@@ -59,6 +59,14 @@ def walk(tree: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
             yield from walk(child, (*at, key))
 
 
+def leaves_of(value: Any) -> Iterator[Any]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves_of(item)
+    else:
+        yield value
+
+
 def map_leaves(tree: Any, convert: Callable[[Location, Any], Any], at: Location = ()) -> Any:
     """Return a copy of the same shape, in which each value that is not a mapping or a list has been converted."""
     if isinstance(tree, dict):

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Json, leaves_of, same_json, version_of, without_server_metadata
+from ..common.objects import Json, same_json, version_of, without_server_metadata
 from ..common.redaction import secret_values
 from ..common.resources import Resource
 from ..common.text import some
+from ..common.trees import leaves_of
 from ..plan.affected import Purpose
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..common.objects import POD_OWNERS, Identity, Json, dig, leaves_of, mappings
+from ..common.objects import POD_OWNERS, Identity, Json, dig, mappings
+from ..common.trees import leaves_of
 from ..transforms.restarts import used_by
 from .desired import Desired
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..common.objects import Json, dig, leaves_of
+from ..common.objects import Json, dig
+from ..common.trees import leaves_of
 from .conditions import objections, objections_of_parts, own_conditions
 from .status_fields import affirmation, main_objections, other_objections, quote
 from .verdict import (

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..common.objects import Json, dig, leaves_of
+from ..common.objects import Json, dig
 from ..common.redaction import MASK, distinctive, redact, secret_values
-from ..common.trees import map_leaves
+from ..common.trees import leaves_of, map_leaves
 from ..plan.outcome import Report
 
 _NAMES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.objects import Json, leaves_of
+from ..common.objects import Json
 from ..common.text import count, one_line, some
-from ..common.trees import pointer
+from ..common.trees import leaves_of, pointer
 from ..plan.rights import BINDINGS, ROLES
 from .changes import MARK_LOCATION
 from .objects import name_of, versions_of

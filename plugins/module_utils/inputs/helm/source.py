@@ -11,7 +11,8 @@ from ...cluster.session import Session
 from ...common.checksums import checksum_of, verified
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
-from ...common.objects import Json, leaves_of
+from ...common.objects import Json
+from ...common.trees import leaves_of
 from ...manifests.load import Manifest
 from ...options.helm import Origin, exact_version, origin_of
 from ..gather import read_on_host

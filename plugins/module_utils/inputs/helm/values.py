@@ -11,8 +11,9 @@ from urllib.parse import quote, quote_plus
 
 from ...common.errors import raise_faults
 from ...common.limits import Budget
-from ...common.objects import Json, leaves_of
+from ...common.objects import Json
 from ...common.redaction import MASK, distinctive, redact
+from ...common.trees import leaves_of
 from ...manifests.check import type_name
 from ...manifests.decode import decode
 from ...manifests.load import Source
