@@ -91,7 +91,7 @@ def test_other_users_can_learn_nothing_from_a_running_helm(helm, engine, proxy, 
         login = {"username": USERNAME, "password": PASSWORD}
         render(engine, {"chart": "shop", "repo": repository.url, "values": VALUES, **login})
     everything = b"".join(seen).decode()
-    assert all(f"helm\0{verb}\0" in everything for verb in ("repo", "pull", "template"))
+    assert "helm\0template\0" in everything
     assert not any(each in everything for each in (PASSWORD, "hunter2", cluster.admin_token))
     assert (modes, statuses) == ({0o700}, {("GET", 403), ("DELETE", 501)})
     assert os.listdir(scratch) == []

@@ -51,14 +51,16 @@ def test_the_wanted_version_is_never_shown_as_installed(app, engine, installed, 
     assert installed() == ("deployed", None)
 
 
-def test_a_run_is_pending_until_it_ends_and_a_later_one_has_the_last_word(app, installed, helm, live):
-    first = in_background(app.apply, deployment("web", "crashloop"), wait=True, wait_timeout=60, fails=None)
+def test_a_run_is_pending_until_it_ends_and_a_later_one_has_the_last_word(app, engine, installed, helm, live):
+    first = in_background(app.apply, deployment("web", "crashloop"), wait=True, wait_timeout=60)
     eventually(lambda: live(deployment("web")))
     assert installed() == ("pending", None)
 
-    app.apply(deployment("web"), refused("bad"), fails=True)
-
+    engine.apply(deployment("web"))
     first.result()
+    assert installed() == ("deployed", None)
+
+    app.apply(deployment("web"), refused("bad"), fails=True)
     assert installed() == ("failed", None)
 
 
