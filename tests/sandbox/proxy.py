@@ -63,9 +63,6 @@ class FaultProxy:
     def listen(self) -> None:
         self._server.listen()
 
-    def open_connections(self) -> list[socket.socket]:
-        return self._server.connections()
-
     def silence_open_connections(self) -> None:
         """Deliver nothing more on them, as a NAT that has forgotten them does. New connections work."""
         silence, self._silence = self._silence, threading.Event()

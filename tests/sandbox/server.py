@@ -27,10 +27,6 @@ class Server:
             self._socket.listen(BACKLOG)
             self._acceptor.start()
 
-    def connections(self) -> list[socket.socket]:
-        with self._lock:
-            return list(self._connections)
-
     def close(self) -> None:
         """Close every connection, then raise the first error of a handler, which would otherwise go unseen."""
         hang_up(self._socket)

@@ -29,7 +29,6 @@ from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_
 from .outage import Outage
 from .pools import open_pool
 from .prefetched import Prefetched
-from .spares import opening_spares
 from .throttle import Throttle
 from .tls import KeyPair, proxy_tls_context, tls_context
 
@@ -60,8 +59,6 @@ class Client:
         self._credentials = Credentials(connection.fetch_credential)
         self._pools: dict[KeyPair | None, Any] = {}
         self._pools_lock = threading.Lock()
-        # To be opened beside the first request. None once that is sent.
-        self._spare_connections: int | None = 0
         self._last_date: tuple[str, float] | None = None
         self._warming_up_until = 0.0
         self._has_found_api = False
@@ -75,12 +72,6 @@ class Client:
         """Drop the idle connections. A later request opens a new one."""
         for pool in list(self._pools.values()):
             pool.clear()
-
-    def expect(self, *, first: int, then: int) -> None:
-        """How many requests will go at once. A new connection takes two round trips, so those for later open early."""
-        with self._pools_lock:
-            if self._spare_connections == 0 and not self.connection.proxy:
-                self._spare_connections = max(0, min(then, self.throttle.ceiling) - first)
 
     def now(self) -> float:
         """The time on the server's clock, up to a second behind. This machine's may be off by any amount."""
@@ -258,14 +249,11 @@ class Client:
             all_headers.add(header, value)
         pool = self._pool(credential.key_pair or self.connection.key_pair)
         stop_if_ending()
-        with self._pools_lock:
-            spare, self._spare_connections = self._spare_connections, None
-        spares = opening_spares(pool, url, spare, options["timeout"]) if spare else contextlib.nullcontext()
         # A redirect is never followed: the credential is for this server alone.
         request = partial(
             pool.request_encode_url, method, url, headers=all_headers, retries=False, redirect=False, **options
         )
-        with self.transport_errors(), spares:
+        with self.transport_errors():
             # A socket's own timeout starts anew with every byte. It goes first, as it knows whether it connected.
             return within(options["timeout"] * 1.02 + 0.05, request)
 

@@ -51,8 +51,6 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
                 raise
 
     versions = dict.fromkeys(each.api_version for each in objects)
-    lists = {(each.identity.group_kind, each.identity.namespace) for each in objects}
-    context.session.client.expect(first=len(versions), then=len(lists))
     for_each(
         versions,
         lambda version: context.retry(ASKING_FOR_KINDS, partial(read, version)),

@@ -43,7 +43,6 @@ def prefetch(addons: Sequence[tuple[Context, Sequence[Desired]]]) -> None:
         # A run must not see its objects as they were before its record was.
         reads: list[Callable[[], object]] = [partial(_read_records, client, *item) for item in bundles.items()]
         reads += [partial(discovery.served, each) for each in _api_versions(addons)]
-        client.expect(first=len(reads), then=workers)
         call_all(reads, workers=workers)
         records = [_record(context) for context, _objects in addons]
         addons = [(context, objects or _recorded(record)) for (context, objects), record in zip(addons, records)]

@@ -1,17 +1,10 @@
 """What a run costs the API server. Unlike times, these counts are exact."""
 
-import threading
 from collections import Counter
-from contextlib import closing
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
-from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from ansible_collections.slipway.k8s.plugins.module_utils.common.threads import for_each
-from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from sandbox import Respond, eventually
-from sandbox.server import hang_up
 from support.addons import addon, column
 from support.engine import Engine
 from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
@@ -50,41 +43,6 @@ def test_a_first_run_writes_each_object_once_and_an_unchanged_one_only_lists(eng
     assert tally(proxy) == {"discovery": 2, "list": 5}
     engine.apply(config_map("n0", {"key": "new"}), *bodies[1:])
     assert tally(proxy) == {"discovery": 2, "list": 5, "dry run": 1, "write": 1}
-
-
-@pytest.mark.versions
-def test_the_connections_for_the_lists_open_during_discovery_and_are_used(engine, proxy, cluster):
-    bodies, lists = five_kinds(3), threading.Barrier(5)
-    engine.apply(*bodies, kubeconfig=cluster.kubeconfig)
-
-    def hold(request):
-        if "limit" in request.query:
-            lists.wait(60)
-        else:
-            eventually(lambda: proxy.connections >= 5)
-
-    proxy.intercept(hold)
-    engine.apply(*bodies)
-    assert proxy.connections == 5
-
-
-@pytest.mark.versions
-def test_a_connection_that_was_opened_ahead_and_then_dropped_fails_no_request(proxy):
-    options = check_apply({"kubeconfig": str(proxy.kubeconfig), "definition": config_map("a")})
-    together = threading.Barrier(3)
-
-    def hold(_request):
-        together.wait(60)
-
-    with closing(Session(options, Feedback(), concurrency=3)) as session:
-        session.client.expect(first=1, then=3)
-        session.client.get("/version")
-        eventually(lambda: len(proxy.open_connections()) == 3)
-        for connection in proxy.open_connections():
-            hang_up(connection)
-        proxy.intercept(hold)
-        for_each(["/version"] * 3, session.client.get, workers=3)
-    assert proxy.connections == 6
 
 
 def test_a_default_that_the_record_has_seen_costs_no_dry_run(app, engine, proxy):
