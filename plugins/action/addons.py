@@ -11,10 +11,10 @@ from ..plugin_utils.bytecode import cached_bytecode
 with cached_bytecode():
     from ..module_utils.common.errors import InputError
     from ..module_utils.common.objects import Json
-    from ..module_utils.fleet.rollout import select
     from ..module_utils.inputs.helm.files import read_chart
     from ..module_utils.inputs.helm.metadata import info_of
     from ..module_utils.inputs.helm.remote import Remote
+    from ..module_utils.options.addons import selected_addons
     from ..module_utils.options.helm import Origin, origin_of
     from ..module_utils.results.diff import unified
     from ..module_utils.results.markdown import MAX_BYTES
@@ -59,7 +59,7 @@ class ActionModule(EngineAction):
         for addon in options["addons"]:
             self.prepare_apply(addon, files)
         if not options["drift"]:
-            refuse_shared_bundle(self, self._host, _selected(options))
+            refuse_shared_bundle(self, self._host, list(selected_addons(options).values()))
         return options
 
     def _for_status(self, options: Json, files: ControllerFiles) -> Json:
@@ -69,12 +69,6 @@ class ActionModule(EngineAction):
         for addon in options["addons"]:
             addon["wanted"] = _wanted_version(addon, files)
         return own
-
-
-def _selected(options: Json) -> list[Json]:
-    needs = {each["name"]: each["needs"] for each in options["addons"]}
-    names = select(needs, options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"])
-    return [each for each in options["addons"] if each["enabled"] and each["name"] in names]
 
 
 def _wanted_version(addon: Json, files: ControllerFiles) -> str | None:

@@ -13,8 +13,8 @@ from ..module_utils.common.graphs import reachable
 from ..module_utils.common.objects import Json
 from ..module_utils.common.redaction import secret_values
 from ..module_utils.common.threads import for_each
-from ..module_utils.fleet.rollout import select
 from ..module_utils.inputs.helm.program import MAX_PROCESSES
+from ..module_utils.options.addons import selected_addons
 from ..module_utils.results.masking import Masker
 from ..module_utils.results.rendered import HEADER, manifest_file, without_generated
 from ..module_utils.tasks.render import Renderable, Rendered, describe_lookups
@@ -24,7 +24,7 @@ def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered
     """Each one's render, and all its objects without what is generated. A chart sees the CRDs of those it needs."""
     addons = {each["name"]: each for each in options["addons"] if each["prepared"]}
     needs = {each["name"]: each["needs"] for each in options["addons"]}
-    selected = select(needs, options["only"], tearing_down=False, with_needs=options["with_needs"])
+    selected = selected_addons(options)
     done: dict[str, tuple[Rendered, list[Json]]] = {}
     faults: list[str] = []
 

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
+from ..cluster.session import Session
 from ..common.objects import Json
 from ..common.resources import Resource
+from ..common.selectors import Selector
 from ..plan.desired import Desired
 from ..plan.operations import Operation, Reply
 
 Result = TypeVar("Result")
 
 
-class Reader(Protocol):
-    def find(self, target: Desired, *, may_be_prefetched: bool = False) -> Json | None: ...
+class ClusterView(Protocol):
+    def find(self, target: Desired, *, may_be_cached: bool = False) -> Json | None: ...
 
-    def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]: ...
-
-    def forget_prefetched(self) -> None: ...
+    def items(self, resource: Resource, namespace: str, selector: Selector) -> list[Json]: ...
 
 
 class Access(Protocol):
     @property
-    def cluster(self) -> Reader: ...
+    def session(self) -> Session: ...
+
+    @property
+    def cluster(self) -> ClusterView: ...
 
     def now(self) -> float: ...
 

@@ -71,7 +71,7 @@ class RecordStore:
         self._renewed_at = (0.0, 0.0)
         self._released = threading.Event()
         self._writes_in_flight: set[object] = set()
-        self._retrying("read", lambda: self._read(may_be_prefetched=True))
+        self._retrying("read", lambda: self._read(may_be_cached=True))
         self._members_at_start = self.record.members
 
     def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
@@ -91,7 +91,7 @@ class RecordStore:
             polls += 1
             with self._access.activity(f"waiting for another run on the bundle {self.record.name}: {lease}"):
                 time.sleep(max(0, min(backoff(polls, cap=_MAX_POLL_SECONDS), deadline - time.monotonic())))
-                self._access.cluster.forget_prefetched()
+                self._access.session.reader.clear_cache()
                 self._retrying("read", self._read)
         self._members_at_start = self.record.members
         self._lease = Lease(secrets.token_hex(8), _user(), socket.gethostname(), self._access.timestamp(), 0)
@@ -181,8 +181,8 @@ class RecordStore:
         metadata = {"name": identity.name, "namespace": identity.namespace, "labels": {LABEL: record.name}}
         return Create(self._target, Action.CREATED, {**self._target.body, "metadata": metadata, **content})
 
-    def _read(self, *, may_be_prefetched: bool = False) -> None:
-        stored = self._access.cluster.find(self._target, may_be_prefetched=may_be_prefetched)
+    def _read(self, *, may_be_cached: bool = False) -> None:
+        stored = self._access.cluster.find(self._target, may_be_cached=may_be_cached)
         self.record = record_of(stored) if stored else Record(self.record.name, self.record.namespace, {})
         self._stored, self._is_current = stored, True
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import SlipwayError
 from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
+from ..common.selectors import by_labels
 from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Create, Delete, Operation, Replace, Reply
 from ..plan.outcome import Action
@@ -62,7 +62,7 @@ class RenderStore:
 
         def step() -> None:
             for name, data in parts.items():
-                with _ignoring(Cause.ALREADY_EXISTS):
+                with ignoring(Cause.ALREADY_EXISTS):
                     write(self._creation(name, data))
             self._write_head(head, write)
             for name in outdated:
@@ -80,9 +80,9 @@ class RenderStore:
         def step() -> None:
             names = set(self._part_names())
             self._delete(self.identity.name)
-            with _ignoring(Cause.FORBIDDEN):
+            with ignoring(Cause.FORBIDDEN):
                 # A killed run may have left parts that nothing names.
-                found = self._access.cluster.items(SECRETS, self.identity.namespace, {LABEL: self._bundle})
+                found = self._access.cluster.items(SECRETS, self.identity.namespace, by_labels({LABEL: self._bundle}))
                 names.update(each["metadata"]["name"] for each in found)
             for name in sorted(names - {self.identity.name}):
                 self._delete(name)
@@ -122,17 +122,8 @@ class RenderStore:
         return bookkeeping(SECRETS, self.identity._replace(name=name))
 
     def _find(self, name: str) -> Json | None:
-        return self._access.cluster.find(self._target(name), may_be_prefetched=True)
+        return self._access.cluster.find(self._target(name), may_be_cached=True)
 
     def _delete(self, name: str, write: _Write | None = None) -> None:
-        with _ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
+        with ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
             (write or self._access.write)(Delete(self._target(name), Action.DELETED))
-
-
-@contextlib.contextmanager
-def _ignoring(*causes: Cause) -> Iterator[None]:
-    try:
-        yield
-    except ClusterError as error:
-        if error.cause not in causes:
-            raise

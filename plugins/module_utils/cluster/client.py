@@ -1,4 +1,7 @@
-"""Raw JSON requests to the API server. One attempt each: callers decide what to retry."""
+"""Raw JSON requests to the API server. One attempt each: callers decide what to retry.
+
+Code outside this folder reads through reader.py.
+"""
 
 from __future__ import annotations
 
@@ -28,12 +31,10 @@ from .credentials import Credential, Credentials
 from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error, refused_eviction
 from .outage import Outage
 from .pools import open_pool
-from .prefetched import Prefetched
 from .throttle import Throttle
 from .tls import KeyPair, proxy_tls_context, tls_context
 
 JSON = "application/json"
-PAGE_SIZE = 500
 MAX_WATCHES = 48
 
 Query = Mapping[str, Any]
@@ -54,7 +55,6 @@ class Client:
         self.throttle = Throttle(concurrency)
         # The last request got no answer at all.
         self.is_unreachable = False
-        self.prefetched = Prefetched()
         self._warn = warn
         self._credentials = Credentials(connection.fetch_credential)
         self._pools: dict[KeyPair | None, Any] = {}
@@ -82,47 +82,16 @@ class Client:
                 return email.utils.mktime_tz(parsed) + time.monotonic() - received
         return time.time()
 
-    def get(self, path: str, query: Query | None = None, *, accept: str = JSON, timeout: float | None = None) -> Json:
-        return self._decode("GET", path, self._exchange("GET", path, query, {"Accept": accept}, timeout=timeout).data)
+    def get(self, path: str, query: Query | None = None, *, accept: str = JSON) -> Json:
+        return self._decode("GET", path, self._exchange("GET", path, query, {"Accept": accept}).data)
 
-    def find(self, path: str) -> Json | None:
-        try:
-            return self.get(path)
-        except ClusterError as error:
-            if error.cause in (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
-                return None
-            raise
-
-    def text(self, path: str, query: Query | None = None, *, timeout: float | None = None) -> str:
-        return self._exchange("GET", path, query, {"Accept": "*/*"}, timeout=timeout).data.decode("utf-8", "replace")
+    def text(self, path: str, query: Query | None = None) -> str:
+        return self._exchange("GET", path, query, {"Accept": "*/*"}).data.decode("utf-8", "replace")
 
     def forward(self, target: str, accept: str) -> tuple[int, str, bytes]:
         """A read for another program: the status, content type and body. `target` has the query in it."""
         response = self._exchange("GET", target, None, {"Accept": accept})
         return response.status, response.headers.get("Content-Type", JSON), response.data
-
-    def pages(
-        self, path: str, query: Query, *, timeout: float | None = None, first_size: int = PAGE_SIZE
-    ) -> Iterator[Json]:
-        """Each page of a list, with the kind that the server leaves out of built-in items put back."""
-        token = None
-        while True:
-            size = PAGE_SIZE if token else min(first_size, PAGE_SIZE)
-            page = self.get(path, {"limit": size, **query, "continue": token}, timeout=timeout)
-            page["items"] = page.get("items") or []
-            for item in page["items"]:
-                item.setdefault("apiVersion", page["apiVersion"])
-                item.setdefault("kind", page["kind"].removesuffix("List"))
-            yield page
-            previous, token = token, page["metadata"].get("continue")
-            if not token:
-                return
-            if token == previous:
-                raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} repeats one page of the list {path}")
-
-    def items(self, path: str, query: Query, *, timeout: float | None = None) -> Iterator[Json]:
-        for page in self.pages(path, query, timeout=timeout):
-            yield from page["items"]
 
     def send(
         self,
@@ -141,8 +110,6 @@ class Client:
         if len(data) > _MAX_BODY_MIB * 2**20:
             sizes = f"{len(data) / 2**20:.1f} MiB, and the API server takes {_MAX_BODY_MIB} MiB at most"
             raise ClusterError(Cause.INVALID, f"the request is too large: {sizes}")
-        if not (query or {}).get("dryRun"):
-            self.prefetched.discard()
         headers = {"Accept": JSON, "Content-Type": content_type}
         response = self._exchange(method, path, query, headers, body=data, warn=warn)
         return response.status, self._decode(method, path, response.data)
@@ -156,7 +123,6 @@ class Client:
         return self._left_open(path, query, headers, self.connection.request_timeout, 101)
 
     def _left_open(self, path: str, query: Query, headers: Json, timeout: float, status: int) -> Any:
-        self.prefetched.discard()
         response = self._authenticated("GET", path, query, headers, timeout=timeout, preload_content=False)
         if response.status != status:
             with self.transport_errors():
@@ -186,7 +152,6 @@ class Client:
         headers: dict[str, str],
         *,
         body: bytes | None = None,
-        timeout: float | None = None,
         warn: Callable[[str], None] | None = None,
     ) -> Any:
         if self.connection.compression:
@@ -196,7 +161,7 @@ class Client:
             if limit.silence:
                 raise ClusterError(Cause.NO_REPLY, str(limit.silence))
             limit.outage_began, has_timed_out = outage.state()
-            allowed = min(timeout or math.inf, self._time_for(method, limit, has_timed_out=has_timed_out))
+            allowed = self._time_for(method, limit, has_timed_out=has_timed_out)
             sent_at = time.monotonic()
             try:
                 response = self._authenticated(method, path, query, headers, body=body, timeout=allowed)

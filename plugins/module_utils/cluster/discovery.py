@@ -5,16 +5,17 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from urllib.parse import quote
 
+from ..common.errors import InputError
 from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
 from ..common.resources import Resource, api_root
 from ..common.text import closest, is_near_miss
 from ..common.threads import call_all, for_each
 from .client import Client
-from .errors import Cause, ClusterError
+from .errors import Cause, ClusterError, ignoring
 
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
@@ -24,8 +25,9 @@ _FRESH_SECONDS = 0.2
 
 
 class Discovery:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, warn: Callable[[str], None]) -> None:
         self._client = client
+        self._warn = warn
         self._served: dict[str, tuple[float, list[Resource]]] = {}
         self._catalogue: tuple[float, list[Resource]] | None = None
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -72,12 +74,65 @@ class Discovery:
         reads = (partial(self.served, "v1"), partial(self._everything, float("inf")))
         call_all(reads, workers=len(reads))
 
-    def all_served(self) -> list[Resource]:
+    def all_served(self, *, max_age: float = _FRESH_SECONDS) -> list[Resource]:
         self.served("v1")
-        return self._everything(_FRESH_SECONDS)
+        return self._everything(max_age)
 
-    def search(self, word: str, api_version: str | None) -> Resource:
-        """By kind, plural or short name in any letter case, optionally followed by `.group`."""
+    def search(self, word: str, api_version: str | None, *, taken_for_gone: Collection[Cause] = ()) -> Resource:
+        """Find the kind that a user names: by kind, plural or short name in any case, optionally with `.group`.
+
+        A caller that takes some errors to mean that the objects are gone names their causes. Such an error is raised
+        only if no other version has the kind, and the word is no near miss of a built-in kind.
+        """
+        try:
+            return self._search(word, api_version)
+        except ClusterError as error:
+            if error.cause not in taken_for_gone:
+                raise
+            name, _dot, suffix = word.partition(".")
+            group = group_of(api_version) if api_version else suffix.lower() or None
+            if api_version and group:
+                # An object outlives the version in which it was written.
+                return self.search(f"{name}.{group}", None, taken_for_gone=taken_for_gone)
+            if fault := self.misspelling(name, group):
+                advice = " For a custom kind, give its `api_version`." if group is None else ""
+                raise InputError(fault + advice) from None
+            raise
+
+    def check_namesakes(self, word: str, api_version: str | None, found: Resource, *, may_guess: bool = True) -> None:
+        """Warn if a search could have found a kind of another API group. What writes must not guess at a custom one."""
+        if api_version or "." in word:
+            return
+        served = reversed([found, *self._everything(float("inf"))])
+        versions = sorted({each.group: each.api_version for each in served if each.answers_to(word)}.values())
+        if len(versions) > 1:
+            problem = f"`kind` {word} is in several API groups ({', '.join(versions)})"
+            if not (may_guess or is_built_in(found.group)):
+                raise InputError(f"{problem}; set `api_version` to say which is meant")
+            self._warn(f"{problem}; {found.api_version} is used. Set `api_version` to choose.")
+
+    def misspelling(self, kind: str, group: str | None) -> str:
+        """Return a fault if a kind that the server lacks is a near miss of a built-in one, or is one of another group.
+
+        `group` is None if the user has named none. A kind in a custom group may just not be installed.
+        """
+        if group is not None and can_be_defined(group):
+            return ""
+        built_in = [each for each in self.all_served(max_age=float("inf")) if is_built_in(each.group)]
+        exact = [each for each in built_in if each.answers_to(kind)]
+        near = [each for each in built_in if is_near_miss(kind, each.kind) or is_near_miss(kind, each.plural)]
+        if not (exact or near) or any(each.group == group and each.kind == kind for each in exact):
+            return ""
+        meant = min(exact or near, key=lambda each: abs(len(each.kind) - len(kind)))
+        place = "" if group is None else f" in the group {group}" if group else " in v1"
+        return f"the cluster serves no kind called {kind}{place}; did you mean {meant.kind} in {meant.api_version}?"
+
+    def namespaced_kinds(self) -> list[Resource]:
+        """Return the namespaced kinds that the server stores, each in its preferred version."""
+        kinds = {(each.group, each.kind): each for each in reversed(self.all_served())}
+        return [each for each in kinds.values() if each.namespaced and each.is_stored]
+
+    def _search(self, word: str, api_version: str | None) -> Resource:
         name, _dot, group = word.partition(".")
         for fresh in (False, True):
             for resource in self._candidates(api_version, _FRESH_SECONDS if fresh else float("inf")):
@@ -88,34 +143,6 @@ class Discovery:
         similar = closest(name, (resource.kind for resource in self._everything(float("inf"))))
         hint = f" (did you mean {similar}?)" if similar else ""
         raise ClusterError(Cause.KIND_NOT_SERVED, f"the cluster serves no kind called {word}{hint}")
-
-    def misspelling(self, kind: str, group: str | None) -> str:
-        """Return a fault if a kind that the server lacks is a near miss of a built-in one, or is one of another group.
-
-        `group` is None if the user has named none. A kind in a custom group may just not be installed.
-        """
-        if group is not None and can_be_defined(group):
-            return ""
-        self.served("v1")
-        built_in = [each for each in self._everything(float("inf")) if is_built_in(each.group)]
-        exact = [each for each in built_in if each.answers_to(kind)]
-        near = [each for each in built_in if is_near_miss(kind, each.kind) or is_near_miss(kind, each.plural)]
-        if not (exact or near) or any(each.group == group and each.kind == kind for each in exact):
-            return ""
-        meant = min(exact or near, key=lambda each: abs(len(each.kind) - len(kind)))
-        place = "" if group is None else f" in the group {group}" if group else " in v1"
-        return f"the cluster serves no kind called {kind}{place}; did you mean {meant.kind} in {meant.api_version}?"
-
-    def namesakes(self, resource: Resource, word: str) -> list[str]:
-        """The preferred API version of each group in which `word`, which led to `resource`, names a kind."""
-        served = reversed([resource, *self._everything(float("inf"))])
-        return sorted({each.group: each.api_version for each in served if each.answers_to(word)}.values())
-
-    def namespaced_kinds(self) -> list[Resource]:
-        """Return the namespaced kinds that the server stores, each in its preferred version."""
-        self.served("v1")
-        kinds = {(each.group, each.kind): each for each in reversed(self._everything(_FRESH_SECONDS))}
-        return [each for each in kinds.values() if each.namespaced and each.is_stored]
 
     def _candidates(self, api_version: str | None, max_age: float) -> Iterator[Resource]:
         yield from self.served(api_version or "v1", max_age=max_age if api_version else float("inf"))
@@ -132,12 +159,9 @@ class Discovery:
             yield version["groupVersion"]
 
     def _get_if_served(self, path: str) -> Json:
-        try:
+        with ignoring(Cause.KIND_NOT_SERVED, Cause.NOT_FOUND):
             return self._client.get(path)
-        except ClusterError as error:
-            if error.cause not in (Cause.KIND_NOT_SERVED, Cause.NOT_FOUND):
-                raise
-            return {}
+        return {}
 
     def _read(self, api_version: str) -> list[Resource]:
         entries = mappings(self._get_if_served(api_root(api_version)), "resources")
@@ -192,8 +216,7 @@ class Discovery:
             # The CRDs of a group arrive one by one, so a similar name is no sign of a typo.
             hint = f" Its group has {similar}." if similar else ""
             return ClusterError(Cause.KIND_NOT_SERVED, f"{problem}; is its CustomResourceDefinition installed?{hint}")
-        self.served("v1")
-        everything = self._everything(float("inf"))
+        everything = self.all_served(max_age=float("inf"))
         similar = closest(kind, (resource.kind for resource in everything))
         for resource in everything:
             if resource.kind == similar:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import json
 import re
@@ -183,6 +184,16 @@ class ClusterError(RetryableError):
     def failing_checks(self) -> list[str]:
         """The health checks that a reply from /readyz names as failed."""
         return _FAILING_CHECK.findall(str(self))
+
+
+@contextlib.contextmanager
+def ignoring(*causes: Cause) -> Iterator[None]:
+    """Go on after the block if a request in it fails with one of these causes."""
+    try:
+        yield
+    except ClusterError as error:
+        if error.cause not in causes:
+            raise
 
 
 def from_response(status: int, data: bytes, retry_after: str | None = None) -> ClusterError:

@@ -7,6 +7,7 @@ from ..common.objects import Identity, Json
 from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery
+from .reader import Reader
 
 
 class Session:
@@ -16,7 +17,8 @@ class Session:
         self.cluster: Json = {"server": connection.server, "context": connection.context}
         feedback.clusters.append(self.cluster)
         self.client = Client(connection, concurrency=concurrency, warn=feedback.warn)
-        self.discovery = Discovery(self.client)
+        self.reader = Reader(self.client)
+        self.discovery = Discovery(self.client, feedback.warn)
         self.default_namespace = self.client.connection.namespace
         self.concurrency = concurrency
         self.secrets = feedback.secrets

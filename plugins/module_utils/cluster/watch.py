@@ -1,4 +1,4 @@
-"""One watch on a list."""
+"""The events of one watch, which `Reader.watch` has opened."""
 
 from __future__ import annotations
 
@@ -10,22 +10,16 @@ from typing import Any
 
 from ..common.libraries import urllib3
 from ..common.objects import Json, dig
-from .client import Client, Query
-
-# A connection can die without a sign. Ending each watch this soon bounds how long that can go unnoticed.
-_LIFETIME = 60
+from .client import Client
 
 
 class Watch:
-    def __init__(
-        self, client: Client, path: str, query: Query, resource_version: str, *, lifetime: int = _LIFETIME
-    ) -> None:
-        # The server no longer has the events since `resource_version`.
+    def __init__(self, client: Client, response: Any) -> None:
+        # The server no longer has the events since the resourceVersion that was asked for.
         self.has_expired = False
         self._client = client
         self._is_interrupted = False
-        parameters = {**query, "watch": "true", "resourceVersion": resource_version, "timeoutSeconds": lifetime}
-        self._response: Any = client.stream(path, parameters, timeout=lifetime + 5)
+        self._response = response
 
     def events(self) -> Iterator[tuple[str, Json]]:
         """Ends when the watch does, also on an error event such as a 410. The caller then lists again."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -26,3 +26,7 @@ def reachable(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> s
         found |= fresh
         frontier.extend(fresh)
     return found
+
+
+def reversed_edges(edges: Mapping[Node, Collection[Node]]) -> dict[Node, list[Node]]:
+    return {node: [other for other in edges if node in edges[other]] for node in edges}

@@ -33,18 +33,24 @@ class Resource(NamedTuple):
         return word.lower() in (self.kind.lower(), self.plural, *self.short_names)
 
 
+def workload_resource(api_version: str, kind: str) -> Resource:
+    """Return the resource of a built-in kind that owns pods. No discovery is needed for those."""
+    return Resource(api_version, kind, f"{kind.lower()}s", namespaced=True, has_status=True)
+
+
 BUDGETS = Resource("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", namespaced=True, has_status=True)
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", namespaced=True)
+DEPLOYMENTS = workload_resource("apps/v1", "Deployment")
+JOBS = workload_resource("batch/v1", "Job")
 LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", namespaced=True)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False, has_status=True)
 NODES = Resource("v1", "Node", "nodes", namespaced=False, has_status=True)
 PODS = Resource("v1", "Pod", "pods", namespaced=True, has_status=True)
+REPLICA_SETS = workload_resource("apps/v1", "ReplicaSet")
 SECRETS = Resource("v1", "Secret", "secrets", namespaced=True)
 SERVICES = Resource("v1", "Service", "services", namespaced=True)
-WORKLOADS = tuple(
-    Resource("apps/v1", kind, f"{kind.lower()}s", namespaced=True, has_status=True)
-    for kind in ("Deployment", "StatefulSet", "DaemonSet")
-)
+STATEFUL_SETS = workload_resource("apps/v1", "StatefulSet")
+WORKLOADS = (DEPLOYMENTS, STATEFUL_SETS, workload_resource("apps/v1", "DaemonSet"))
 
 
 def api_root(api_version: str) -> str:

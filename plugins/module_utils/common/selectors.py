@@ -1,8 +1,26 @@
-"""Label selectors as objects hold them."""
+"""Selectors: the one that narrows a list request, and the label selectors that objects hold."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from .objects import Json, dig, mappings
+
+
+class Selector(NamedTuple):
+    """Which objects a list or a watch returns. `labels` and `fields` are written as for kubectl."""
+
+    labels: str = ""
+    fields: str = ""
+    name: str = ""
+
+
+EVERYTHING = Selector()
+
+
+def by_labels(labels: Mapping[str, str]) -> Selector:
+    return Selector(",".join(f"{key}={value}" for key, value in sorted(labels.items())))
 
 
 def pod_selector_of(body: Json) -> Json | None:

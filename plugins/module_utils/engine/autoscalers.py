@@ -19,7 +19,7 @@ _AUTOSCALERS = Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontal
 
 class Autoscalers:
     def __init__(self, context: Context, objects: Iterable[Desired]) -> None:
-        self._client = context.session.client
+        self._reader = context.session.reader
         self._policy = context.policy
         self._in_input = {_target(each.body) for each in objects if dig(each.body, "spec", "scaleTargetRef")}
         self._in_cluster: dict[str, set[tuple[str, ...]]] = {}
@@ -34,7 +34,7 @@ class Autoscalers:
             return True
         try:
             if namespace not in self._in_cluster:
-                self._in_cluster[namespace] = set(map(_target, self._client.items(_AUTOSCALERS.path(namespace), {})))
+                self._in_cluster[namespace] = set(map(_target, self._reader.list(_AUTOSCALERS, namespace)))
         except ClusterError as error:
             if error.transient:
                 raise

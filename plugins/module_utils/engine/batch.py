@@ -10,7 +10,6 @@ from ..bundles.bundle import Bundle
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import is_terminating, uid_of
-from ..common.threads import for_each
 from ..plan.allocations import refuse_duplicates
 from ..plan.desired import Desired
 from ..plan.order import Dependencies
@@ -19,7 +18,7 @@ from .apply import Applier
 from .context import Context
 from .refusals import Refusals
 from .scheduler import Step
-from .snapshot import Snapshot
+from .snapshot import read_all
 from .step_graph import StepGraph
 
 _MAX_RESTORATIONS = 5
@@ -70,15 +69,11 @@ class Batch:
 
     def find_lost_namespaces(self) -> bool:
         applied = [each for each in self._namespaces.values() if self._journal[each].uid]
-        snapshot = Snapshot(self._context)
-        snapshot.read(applied)
-
-        def check(target: Desired) -> None:
-            live = self._context.retry("checking the namespaces", lambda: snapshot.take(target))
+        found = read_all(self._context, applied)
+        for target in applied:
+            live = found[target.identity]
             if live is None or is_terminating(live) or uid_of(live) != self._journal[target].uid:
                 self._lost.add(target.identity.name)
-
-        for_each(applied, check, workers=self._context.policy.concurrency)
         return bool(self._lost)
 
     def restore_lost_namespaces(self) -> None:

@@ -10,6 +10,7 @@ from ..cluster.session import Session
 from ..common.objects import Identity, Json, dig
 from ..common.redaction import redact
 from ..common.resources import Resource
+from ..common.selectors import EVERYTHING, Selector
 from ..plan.apply import Existing
 from ..plan.change import Change
 from ..plan.desired import Desired
@@ -54,18 +55,15 @@ class Cluster:
         """Wait for the effect of what was carried out. None if there is no effect to wait for."""
         return until()
 
-    def find(self, target: Desired, *, may_be_prefetched: bool = False) -> Json | None:
-        client = self._session.client
-        is_known, live = client.prefetched.lookup(target.path) if may_be_prefetched else (False, None)
-        return self.by_now(target, live if is_known else client.find(target.path))
+    def find(self, target: Desired, *, may_be_cached: bool = False) -> Json | None:
+        """Do as `Reader.get` does, but show the object as it is after this cluster's writes."""
+        identity, reader = target.identity, self._session.reader
+        live = reader.get(target.served, identity.namespace, identity.name, may_be_cached=may_be_cached)
+        return self.by_now(target, live)
 
-    def forget_prefetched(self) -> None:
-        self._session.client.prefetched.discard()
-
-    def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]:
-        """A label without a value only has to be there."""
-        selector = ",".join(key if value is None else f"{key}={value}" for key, value in labels.items())
-        return list(self._session.client.items(resource.path(namespace), {"labelSelector": selector}))
+    def items(self, resource: Resource, namespace: str = "", selector: Selector = EVERYTHING) -> list[Json]:
+        """Do as `Reader.list` does, but show the objects as they are after this cluster's writes."""
+        return list(self._session.reader.list(resource, namespace, selector))
 
     def by_now(self, target: Desired, live: Json | None) -> Json | None:
         """An object as it was read, in the light of what has been carried out."""
@@ -98,6 +96,8 @@ class Cluster:
             query = {**query, "dryRun": "All"}
             # When a DELETE has a body, the server reads its options from there alone.
             body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
+        else:
+            self._session.reader.clear_cache()
 
         def masked(text: str) -> str:
             name = str(operation.target.identity)

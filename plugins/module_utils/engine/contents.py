@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import RetryableError
 from ..common.objects import (
     Identity,
@@ -58,7 +58,7 @@ def list_resources(context: Context, crd: Json) -> list[Json]:
         raise ClusterError(Cause.KIND_NOT_SERVED, "it serves no version")
     resource = Resource(f"{spec['group']}/{served[0]['name']}", spec["names"]["kind"], spec["names"]["plural"], False)
     return context.retry(
-        f"listing {resource.plural}", partial(context.cluster.items, resource, "", {}), min_timeout=_MIN_TIMEOUT
+        f"listing {resource.plural}", partial(context.cluster.items, resource), min_timeout=_MIN_TIMEOUT
     )
 
 
@@ -90,12 +90,9 @@ def claims_owned_by(context: Context, owners: Sequence[Json]) -> dict[Identity, 
 
 
 def _list_if_allowed(context: Context, resource: Resource, namespace: str) -> list[Json] | None:
-    try:
-        return context.retry(f"listing {resource.plural}", partial(context.cluster.items, resource, namespace, {}))
-    except ClusterError as error:
-        if error.cause is not Cause.FORBIDDEN:
-            raise
-        return None
+    with ignoring(Cause.FORBIDDEN):
+        return context.retry(f"listing {resource.plural}", partial(context.cluster.items, resource, namespace))
+    return None
 
 
 def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) -> Contents:
@@ -109,7 +106,7 @@ def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) 
 
     def read(resource: Resource) -> None:
         try:
-            request = partial(context.cluster.items, resource, namespace, {})
+            request = partial(context.cluster.items, resource, namespace)
             objects.extend(retrying(request, timeout=timeout, on_retry=stop_if_unserved))
             listed.add((resource.group, resource.kind))
         except ClusterError as error:

@@ -6,10 +6,11 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from ..bundles.bundle import Bundle
-from ..bundles.others import OtherBundles, other_bundles
+from ..bundles.listing import Records, other_bundles
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
@@ -79,7 +80,7 @@ class Context:
             self.approved.check_write(operation, self.policy.field_manager, self.journal.writes)
 
     def now(self) -> float:
-        return self.session.client.now()
+        return self.session.reader.now()
 
     def timestamp(self) -> str:
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.now()))
@@ -90,8 +91,9 @@ class Context:
     def open_bundle(self) -> Bundle | None:
         return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None
 
-    def other_bundles(self) -> OtherBundles:
-        return other_bundles(self, self.policy.bundle, self.policy.bundle_namespace)
+    def other_bundles(self) -> Records:
+        read = partial(other_bundles, self.cluster.items, self.policy.bundle, self.policy.bundle_namespace)
+        return self.retry("reading the records of other bundles", read)
 
     def warn(self, message: str) -> None:
         self.session.feedback.warn(message)
@@ -118,7 +120,7 @@ class Context:
         scheduler = Scheduler([*steps.values(), *waits], workers=policy.concurrency, retry_timeout=policy.retry_timeout)
         with self.session.feedback.activity(self.label, lambda: doing + scheduler.summary()):
             scheduler.run()
-        backends = Backends(self.session.client)
+        backends = Backends(self.session.reader)
         for target, step in steps.items():
             if step.blocker:
                 trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"

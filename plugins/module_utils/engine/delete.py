@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import TransientError
 from ..common.objects import POD_RUNNERS, Json, namespace_identity, uid_of
 from ..common.text import some
@@ -44,12 +44,9 @@ def delete(context: Context, operation: Delete) -> None:
 
 def find_remains(context: Context, target: Desired) -> Json | None:
     """Its kind may have gone with its CRD."""
-    try:
+    with ignoring(*_GONE):
         return context.cluster.find(target)
-    except ClusterError as error:
-        if error.cause in _GONE:
-            return None
-        raise
+    return None
 
 
 def in_waves(

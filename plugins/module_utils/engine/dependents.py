@@ -9,14 +9,13 @@ from collections.abc import Collection
 
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import TransientError
-from ..common.objects import Json, identity_of, is_built_in, is_terminating, mappings, uid_of
+from ..common.objects import Json, identity_of, is_built_in, is_terminating, uid_of
 from ..common.owners import garbage_after, owner_uids
 from ..common.resources import PODS, Resource
 from ..common.threads import for_each
 from ..readiness.rules import why_still_there
 from .context import Context
 
-_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 # These mirror other objects, and listing them is slow or brings a deprecation warning.
 _IGNORED_KINDS = ("Event", "Endpoints", "ComponentStatus", "PodMetrics", "NodeMetrics")
 
@@ -58,7 +57,7 @@ class Dependents:
         if self._awaited is None or not is_terminating(self._awaited):
             return None
         identity = identity_of(self._awaited)
-        live = self._context.session.client.find(self._listed[identity.group_kind].path_of(identity))
+        live = self._context.session.reader.get(self._listed[identity.group_kind], identity.namespace, identity.name)
         return live if live and uid_of(live) == uid_of(self._awaited) else None
 
     def _find(self) -> list[Json]:
@@ -77,7 +76,9 @@ class Dependents:
 
     def _list(self, resource: Resource) -> None:
         try:
-            listing = self._context.session.client.get(resource.path(self._namespace), accept=_METADATA_ONLY)
+            found = {
+                uid_of(each): each for each in self._context.session.reader.list_metadata(resource, self._namespace)
+            }
         except ClusterError as error:
             # A kind that cannot be listed, or someone else's broken API, must not hold up the removal.
             if error.transient and error.cause is not Cause.KIND_NOT_SERVED and is_built_in(resource.group):
@@ -86,10 +87,4 @@ class Dependents:
                 self._context.warn(f"The pods that the deleted objects own are not waited for: {error}")
             return
         self._listed[resource.group, resource.kind] = resource
-        for item in mappings(listing, "items"):
-            metadata = {key: value for key, value in item["metadata"].items() if key != "managedFields"}
-            self._objects[uid_of(item)] = {
-                "apiVersion": resource.api_version,
-                "kind": resource.kind,
-                "metadata": metadata,
-            }
+        self._objects.update(found)

@@ -13,11 +13,13 @@ from ..cluster.session import Session
 from ..common.complaints import Complaint, Fault
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json, without_server_metadata
 from ..common.resources import SERVICES, Resource
+from ..common.selectors import EVERYTHING, Selector
 from ..plan.allocations import NODE_PORT, Allocation, allocations_of, on_current_ports, with_allocations
 from ..plan.apply import Existing, without_allocations
 from ..plan.change import Change, Verb
 from ..plan.desired import Desired, Role
 from ..plan.operations import Apply, Create, Delete, Operation, Patch, Pin, Replace, Reply
+from ..transforms.matching import selects
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
 from .webhooks import Backends
@@ -51,9 +53,9 @@ class DryRunCluster(Cluster):
 
     def __init__(self, session: Session, manager: str, label: str, planned: Planned) -> None:
         super().__init__(session, manager, label)
-        self._backends = Backends(session.client)
+        self._backends = Backends(session.reader)
         self._planned = planned
-        self._local_validation = LocalValidation(session.client)
+        self._local_validation = LocalValidation(session.reader)
 
     def writing_as(self, manager: str) -> Cluster:
         return DryRunCluster(self._session, manager, self._label, self._planned)
@@ -122,13 +124,12 @@ class DryRunCluster(Cluster):
     def wait(self, until: Callable[[], Result]) -> None:
         return None
 
-    def items(self, resource: Resource, namespace: str, labels: Mapping[str, str | None]) -> list[Json]:
+    def items(self, resource: Resource, namespace: str = "", selector: Selector = EVERYTHING) -> list[Json]:
         found: dict[Identity, Json | None] = {
-            identity_of(each): each for each in super().items(resource, namespace, labels)
+            identity_of(each): each for each in super().items(resource, namespace, selector)
         }
-        for identity, body in self._planned.objects.copy().items() if labels else ():
-            given = dig(body, "metadata", "labels") or {}
-            has_labels = all(key in given and value in (None, given[key]) for key, value in labels.items())
+        for identity, body in self._planned.objects.copy().items() if selector.labels else ():
+            has_labels = selects(selector.labels, dig(body, "metadata", "labels") or {})
             is_listed = identity.group_kind == (resource.group, resource.kind) and namespace in ("", identity.namespace)
             if has_labels and is_listed:
                 found[identity] = body
@@ -191,7 +192,7 @@ class DryRunCluster(Cluster):
         if isinstance(address, str) and address not in ("", "None"):
             # It takes the right to list Services in all namespaces.
             with contextlib.suppress(ClusterError):
-                found = list(self._session.client.items(SERVICES.path(), {}))
+                found = list(self._session.reader.list(SERVICES))
         holders = (each for each in found if dig(each, "spec", "clusterIP") == address)
         return {identity_of(each): PlannedService(each, allocations_of(each)) for each in holders}
 

@@ -8,7 +8,6 @@ from functools import partial
 from ..cluster.discovery import concerns_one_api
 from ..cluster.errors import ClusterError
 from ..common.errors import raise_faults
-from ..common.resources import Resource
 from ..common.threads import for_each
 from ..manifests.load import Manifest
 from ..plan.desired import Desired, from_manifests, resolve_scopes
@@ -20,11 +19,11 @@ ASKING_FOR_KINDS = "asking the API server for its kinds"
 def resolve(
     context: Context, manifests: Sequence[Manifest], warn: Callable[[str], None] = lambda _text: None
 ) -> list[Desired]:
-    given = from_manifests(manifests)
-    resources = discover(context, given)
+    given, known = from_manifests(manifests), context.session.discovery.known
+    discover(context, given)
     if context.policy.state == "absent":
-        _refuse_misspelt_kinds(context, [each for each in given if not resources[each.api_version, each.identity.kind]])
-    return resolve_scopes(given, resources, context.default_namespace, warn, context.cluster.definitions())
+        _refuse_misspelt_kinds(context, [each for each in given if not known(each.api_version, each.identity.kind)])
+    return resolve_scopes(given, known, context.default_namespace, warn, context.cluster.definitions())
 
 
 def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> None:
@@ -38,13 +37,12 @@ def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> Non
     raise_faults(faults)
 
 
-def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, str], Resource | None]:
-    """By API version and kind."""
-    discovery = context.session.discovery
+def discover(context: Context, objects: Sequence[Desired]) -> None:
+    """Read the API versions of these objects, so that `Discovery.known` can answer for them."""
 
     def read(api_version: str) -> None:
         try:
-            discovery.served(api_version)
+            context.session.discovery.served(api_version)
         except ClusterError as error:
             # This very input may revive a dead API.
             if not concerns_one_api(api_version, error):
@@ -56,4 +54,3 @@ def discover(context: Context, objects: Sequence[Desired]) -> dict[tuple[str, st
         lambda version: context.retry(ASKING_FOR_KINDS, partial(read, version)),
         workers=context.policy.concurrency,
     )
-    return {kind: discovery.known(*kind) for kind in {(each.api_version, each.identity.kind) for each in objects}}

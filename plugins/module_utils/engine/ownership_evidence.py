@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 from ..bundles.bundle import Bundle
-from ..bundles.others import OtherBundles
+from ..bundles.listing import Records
 from ..bundles.record import Member, Origin
 from ..cluster.errors import Cause, ClusterError
 from ..common.complaints import Fault
@@ -46,7 +46,7 @@ class Owners:
         self._context = context
         self._policy = context.policy
         self._bundle = bundle
-        self._others: OtherBundles | None = None
+        self._others: Records | None = None
         self._lock = threading.Lock()
 
     def line_of(self, target: Desired) -> Member | None:
@@ -87,7 +87,7 @@ class Owners:
         with self._lock:
             others = self._others = self._others or self._context.other_bundles()
         lines = [each.members[target.identity] for each in others.readable if target.identity in each.members]
-        if others.damage and own_entry(live, self._policy.field_manager):
+        if others.damaged and own_entry(live, self._policy.field_manager):
             # Some bundle may have written this, and the record that cannot be read may say that it is someone else's.
             lines.append(Member("", uid_of(live), part=True))
         return lines

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, same_json, version_of, without_server_metadata
 from ..common.redaction import secret_values
@@ -21,8 +21,7 @@ from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action, Report
 from ..plan.patch import Edits, PatchBody, check_fit, plan_patch
 from ..plan.policy import Policy
-from ..query.select import find_resource
-from ..query.targets import Target, describe_absence, find_again, find_targets, names_one
+from ..query.select import Target, describe_absence, find_again, find_resource, find_targets, names_one
 from ..readiness.goal import Goal
 from ..readiness.selection import Selection
 from .context import Context, Result, step_for
@@ -137,11 +136,10 @@ def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) 
 def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Json:
     if edits.subresource != "scale":
         return live
-    try:
-        return context.session.client.get(f"{target.path}/scale")
-    except ClusterError as error:
-        if error.cause not in (Cause.NOT_FOUND, Cause.KIND_NOT_SERVED):
-            raise
+    namespace, name = target.identity.namespace, target.identity.name
+    with ignoring(Cause.KIND_NOT_SERVED):
+        if scale := context.session.reader.get(target.served, namespace, name, subresource="scale"):
+            return scale
     if context.cluster.find(target):
         raise SlipwayError(f"{target.identity.kind} has no subresource scale")
     raise TransientError("it does not exist")

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..cluster.client import Client
 from ..cluster.errors import ClusterError
-from ..cluster.openapi import published_schemas
+from ..cluster.reader import Reader
 from ..common.objects import Json, built_in_kind_of, copy_json
 from ..fields.conflicts import local_conflicts, without_conflicts
 from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells, is_respelling
@@ -25,8 +24,8 @@ READ_ONLY_WARNING = "This user may not write, so the server validated nothing, a
 
 
 class LocalValidation:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self._schemas: dict[str, Json] = {}
 
     def run(self, existing: Existing, change: Change) -> Change:
@@ -64,7 +63,7 @@ class LocalValidation:
         version = live["apiVersion"]
         if version not in self._schemas:
             try:
-                self._schemas[version] = published_schemas(self._client, version)
+                self._schemas[version] = self._reader.schemas(version)
             except ClusterError as error:
                 if error.transient:
                     raise

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ignoring
 from ..common.objects import Identity, Json
 from ..common.resources import CONFIG_MAPS, SECRETS
 from ..common.threads import for_each
@@ -25,7 +25,7 @@ from ..transforms.restarts import (
     with_published_digest,
 )
 from .context import Context
-from .snapshot import Snapshot
+from .snapshot import read_all
 
 
 class Restarts:
@@ -55,17 +55,11 @@ class Restarts:
             self._digests[identity] = published_digest(written[identity])
 
     def _digest_own(self, used: Collection[Identity], followed: Collection[Identity]) -> None:
-        context, snapshot = self._context, Snapshot(self._context)
+        context = self._context
         to_read = [
             each for key, each in self._given.items() if key in followed or (key in used and key.kind == "Secret")
         ]
-        snapshot.read(to_read)
-        lives: dict[Identity, Json | None] = {}
-
-        def read(target: Desired) -> None:
-            lives[target.identity] = context.retry(f"reading {target.identity}", partial(snapshot.take, target))
-
-        for_each(to_read, read, workers=context.policy.concurrency)
+        lives = read_all(context, to_read)
         for identity in {*used, *followed}:
             target, live = self._given[identity], lives.get(identity)
             ignored = [
@@ -84,14 +78,11 @@ class Restarts:
 
     def _read_foreign(self, identity: Identity) -> None:
         context, target = self._context, bookkeeping(SECRETS if identity.kind == "Secret" else CONFIG_MAPS, identity)
-        try:
+        with ignoring(Cause.FORBIDDEN):
             live = context.retry(f"reading {identity}", partial(context.cluster.find, target))
-        except ClusterError as error:
-            if error.cause is not Cause.FORBIDDEN:
-                raise
-            context.warn(f"`restart_on_change` cannot follow {identity}, which this user may not read")
+            self._digests[identity] = published_digest(live)
             return
-        self._digests[identity] = published_digest(live)
+        context.warn(f"`restart_on_change` cannot follow {identity}, which this user may not read")
 
     def _marked(self, target: Desired) -> Desired:
         if target.identity in self._bodies:

@@ -8,10 +8,10 @@ from ..cluster.errors import ClusterError
 from ..common.errors import TransientError
 from ..common.objects import Identity, Json, dig, mappings
 from ..common.resources import PODS, SERVICES
+from ..common.selectors import by_labels
 from ..fields.proof import proves_unchanged
 from ..plan.admission import Admission, service_of
 from ..plan.desired import Desired
-from ..readiness.selection import by_labels
 from .context import Context
 from .scheduler import Step
 from .webhooks import Backends
@@ -58,7 +58,7 @@ class WebhookWait:
         return live is None or (has_new_rules and not proves_unchanged(resource.without_nulls, live, manager))
 
     def _trouble(self) -> str:
-        backends = Backends(self._context.session.client)
+        backends = Backends(self._context.session.reader)
         for service in dict.fromkeys(filter(None, map(service_of, self._webhooks))):
             if trouble := backends.trouble(service):
                 return trouble
@@ -78,15 +78,15 @@ def find_back_end(context: Context, admission: Admission, service: Identity) -> 
 
     The list is empty if something else serves it, and None is returned if nothing does yet.
     """
-    client = context.session.client
+    reader = context.session.reader
 
     def find() -> list[Desired] | None:
-        body = admission.service_in_input(service) or client.find(SERVICES.path_of(service))
+        body = admission.service_in_input(service) or reader.get(SERVICES, service.namespace, service.name)
         selector = dig(body, "spec", "selector")
         workloads = admission.workloads_of(service, body)
         if body and (workloads or not (isinstance(selector, dict) and selector)):
             return workloads
-        return [] if body and any(client.items(PODS.path(service.namespace), by_labels(selector))) else None
+        return [] if body and any(reader.list(PODS, service.namespace, by_labels(selector))) else None
 
     try:
         return context.retry(f"looking for the pods of {service}", find)

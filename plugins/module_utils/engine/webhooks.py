@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..bundles.record import LABEL, NAME_PREFIX, decode
-from ..cluster.client import Client
+from ..bundles.listing import list_records
 from ..cluster.errors import ClusterError
+from ..cluster.reader import Reader
 from ..common.errors import SlipwayError
 from ..common.objects import WEBHOOKS, Identity, Json, dig, identity_of, is_terminating, mappings
-from ..common.resources import CONFIG_MAPS, PODS, SERVICES, WORKLOADS
+from ..common.resources import PODS, SERVICES, WORKLOADS
+from ..common.selectors import by_labels
 from ..common.text import some
 from ..common.time_limit import TimeLimit
 from ..plan.admission import is_selected, service_of
 from ..plan.desired import Desired
 from ..readiness.rules import judge
-from ..readiness.selection import by_labels
 from ..readiness.verdict import Facts, holds
 
 _DIALLED = re.compile(r'Post "https://([-a-z0-9]+)\.([-a-z0-9]+)\.svc[:/]')
@@ -25,8 +25,8 @@ _DIALLED = re.compile(r'Post "https://([-a-z0-9]+)\.([-a-z0-9]+)\.svc[:/]')
 class Backends:
     """Remembers its answers. One that cannot be found is left out, since the error stands without it."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self._answers: dict[Identity, str] = {}
 
     def explained(self, error: ClusterError) -> ClusterError:
@@ -56,11 +56,11 @@ class Backends:
         return self._answers[service]
 
     def _examine(self, service: Identity, only_if_scaled_down: bool) -> str:
-        live = self._client.find(SERVICES.path_of(service))
+        live = self._reader.get(SERVICES, service.namespace, service.name)
         if live is None:
             return "" if only_if_scaled_down else f"the webhook's {service}{self._home_of(service)} does not exist"
         selector = dig(live, "spec", "selector")
-        pods = self._client.items(PODS.path(service.namespace), by_labels(selector)) if selector else None
+        pods = self._reader.list(PODS, service.namespace, by_labels(selector)) if selector else None
         if pods is None or any(holds(pod, "Ready") and not is_terminating(pod) for pod in pods):
             return ""
         workloads = list(self._workloads(service.namespace, selector))
@@ -72,14 +72,13 @@ class Backends:
 
     def _workloads(self, namespace: str, selector: Json) -> Iterator[Json]:
         for resource in WORKLOADS:
-            for body in self._client.items(resource.path(namespace), {}):
+            for body in self._reader.list(resource, namespace):
                 if is_selected(body, selector):
                     yield body
 
     def _home_of(self, identity: Identity) -> str:
         try:
-            records = self._client.items(CONFIG_MAPS.path(), {"labelSelector": LABEL})
-            names = [each["metadata"]["name"].removeprefix(NAME_PREFIX) for each in records if identity in decode(each)]
+            names = [each.name for each in list_records(self._reader.list).readable if identity in each.members]
         except SlipwayError:
             return ""
         return f" of the add-on or bundle {some(names)}" if names else ""

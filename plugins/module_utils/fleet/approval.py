@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ignoring
 from ..common.errors import SlipwayError
 from ..common.graphs import reachable
 from ..common.objects import Identity, Json, identity_of, namespace_identity, uid_of
@@ -40,14 +40,12 @@ class Witnesses:
 
     def uid(self, addon: Addon, witness: Identity) -> str:
         """Empty if it is not there, or may not be read."""
-        context, path = addon.context, (CONFIG_MAPS if witness.namespace else NAMESPACES).path_of(witness)
+        context, resource = addon.context, CONFIG_MAPS if witness.namespace else NAMESPACES
         if (key := (context.session, witness)) not in self._uids:
-            try:
-                live = context.retry(f"reading {witness}", partial(context.session.client.find, path))
-            except ClusterError as error:
-                if error.cause is not Cause.FORBIDDEN:
-                    raise
-                live = None
+            live = None
+            with ignoring(Cause.FORBIDDEN):
+                read = partial(context.session.reader.get, resource, witness.namespace, witness.name)
+                live = context.retry(f"reading {witness}", read)
             self._uids[key] = uid_of(live) if live else ""
         return self._uids[key]
 

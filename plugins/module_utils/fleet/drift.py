@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
@@ -55,7 +54,7 @@ def find_drift(addons: Sequence[Addon]) -> tuple[list[AddonReport], list[str]]:
 
 def _trouble_with(session: Session) -> str:
     try:
-        retrying(partial(session.client.get, "/version"), timeout=_FIRST_CONTACT_SECONDS)
+        retrying(session.reader.version, timeout=_FIRST_CONTACT_SECONDS)
     except SlipwayError as error:
         # A refusal is an answer too.
         return "" if isinstance(error, ClusterError) and error.cause is Cause.FORBIDDEN else str(error)
@@ -95,7 +94,7 @@ def _why_unready(addon: Addon, install: Install) -> str:
     context = addon.context
     covered = [context.journal[each] for each in install.input() if Wait(context).covers(each)]
     # A workload's own status may hide a container that has only just started again.
-    lately = (context.session.client.now() or 0) - RESTART_SECONDS
+    lately = context.now() - RESTART_SECONDS
     awaited = [
         each.outcome()
         for each in covered
@@ -120,5 +119,5 @@ def _why_unready(addon: Addon, install: Install) -> str:
                 break
         if not waited.is_met:
             return waited.message
-    backends = Backends(context.session.client)
+    backends = Backends(context.session.reader)
     return next(filter(None, (backends.why_switched_off(each.target) for each in covered)), "")

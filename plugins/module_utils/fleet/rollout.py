@@ -6,21 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ..common.errors import SlipwayError, raise_faults
-from ..common.graphs import reachable
+from ..common.graphs import reversed_edges
 from ..common.threads import for_each
-from ..engine.prefetch import prefetch
 from ..engine.scheduler import Scheduler, Step
 from ..release.install import Install
 from .addon import Addon
-
-
-def select(
-    needs: Mapping[str, Sequence[str]], only: Sequence[str], *, tearing_down: bool, with_needs: bool
-) -> set[str]:
-    """A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need."""
-    if only and not with_needs:
-        return set(only)
-    return reachable(only, _reversed(needs) if tearing_down else needs) if only else set(needs)
+from .prefetch import prefetch
 
 
 def prefetch_charts(addons: Sequence[Addon]) -> None:
@@ -59,10 +50,10 @@ def roll_out(addons: Sequence[Addon]) -> None:
             addon.remove()
         return not addon.went_wrong
 
-    _prefetch([addon for addon in addons if addon.status == "selected"], addons)
+    prefetch(addons)
     _in_order(addons, needs, install)
     # Backwards, for pruning too: a custom resource must go while its operator still runs.
-    _in_order(addons, _reversed(needs), remove)
+    _in_order(addons, reversed_edges(needs), remove)
     removed = [addon for addon in addons if addon.status == "removed"]
     # A namespace that was kept for the sake of an add-on that went later can go now.
     for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
@@ -87,23 +78,6 @@ def _fail_what_is_undone(done: Sequence[Addon]) -> None:
 
     if len(done) > 1 and any(each.context.cluster.has_effect and each.context.journal.has_changed for each in done):
         for_each(done, check, workers=len(done))
-
-
-def _prefetch(due: Sequence[Addon], addons: Sequence[Addon]) -> None:
-    for server in {addon.server for addon in due}:
-        # One session would not learn of the writes of another.
-        if len({addon.context.session for addon in addons if addon.server == server}) == 1:
-            prefetch(
-                [
-                    (each.context, each.run.input())
-                    for each in due
-                    if each.server == server and isinstance(each.run, Install)
-                ]
-            )
-
-
-def _reversed(needs: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-    return {name: [other for other in needs if name in needs[other]] for name in needs}
 
 
 def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work: Callable[[Addon, str], bool]) -> None:

@@ -42,7 +42,7 @@ class Nodes:
         return live
 
     def others(self) -> list[Json]:
-        return [each for each in self._context.cluster.items(NODES, "", {}) if identity_of(each).name not in self.names]
+        return [each for each in self._context.cluster.items(NODES) if identity_of(each).name not in self.names]
 
     def note_foreign_cordons(self) -> None:
         for target, standing in self.standings().items():

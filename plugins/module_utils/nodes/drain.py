@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, Json, identity_of, is_terminating, uid_of
 from ..common.owners import controller_of
@@ -199,14 +199,11 @@ class Drain:
 
     @cached_property
     def _open_nodes(self) -> list[Json]:
-        try:
+        with ignoring(Cause.FORBIDDEN):
             others = self._nodes.others()
-        except ClusterError as error:
-            if error.cause is not Cause.FORBIDDEN:
-                raise
-            # A user who may not list nodes is assumed to have one that takes any pod.
-            return [{}]
-        return [each for each in others if holds(each, "Ready") and not each["spec"].get("unschedulable")]
+            return [each for each in others if holds(each, "Ready") and not each["spec"].get("unschedulable")]
+        # A user who may not list nodes is assumed to have one that takes any pod.
+        return [{}]
 
     def _can_move(self, successors: list[Json], _lacks_pods: bool) -> bool:
         """Return whether the successors have nodes already, or may get one. If not, warn that none is awaited."""

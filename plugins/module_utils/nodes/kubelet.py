@@ -8,6 +8,7 @@ from functools import partial
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, dig, identity_of, is_terminating
 from ..common.resources import LEASES, PODS
+from ..common.selectors import Selector
 from ..engine.context import Context
 from ..engine.scheduler import Step
 from ..plan.desired import Desired
@@ -21,8 +22,7 @@ _RENEWALS = 2
 
 
 def pods_on(context: Context, node: str, label_selector: str = "") -> list[Json]:
-    query = {"fieldSelector": f"spec.nodeName={node}", "labelSelector": label_selector}
-    return list(context.session.client.items(PODS.path(), query))
+    return list(context.session.reader.list(PODS, "", Selector(label_selector, fields=f"spec.nodeName={node}")))
 
 
 def wait_until(context: Context, what: str, demand: Callable[[], None], timeout: float) -> SlipwayError | None:
@@ -43,7 +43,7 @@ def await_kubelets(context: Context, nodes: Nodes) -> None:
 
 def _demand_at_work(context: Context, nodes: Nodes, target: Desired, renewals: set[str | None]) -> None:
     name = target.identity.name
-    renewals.add(dig(context.session.client.find(LEASES.path("kube-node-lease", name)), "spec", "renewTime"))
+    renewals.add(dig(context.session.reader.get(LEASES, "kube-node-lease", name), "spec", "renewTime"))
     # The first that was seen is from before.
     if len(renewals) <= _RENEWALS:
         raise TransientError("its kubelet has not renewed its lease twice since the wait began")

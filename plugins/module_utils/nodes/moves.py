@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, Json, identity_of, is_terminating
-from ..common.resources import BUDGETS, PODS
+from ..common.resources import BUDGETS, DEPLOYMENTS, PODS
 from ..common.threads import for_each
 from ..engine.context import Context, step_for
 from ..plan.desired import Desired, by_name
@@ -27,7 +27,7 @@ from ..plan.operations import Delete, Evict, Operation, Patch, Pin
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH, restart_patch
 from ..readiness.verdict import holds
-from .workloads import DEPLOYMENTS, Workloads
+from .workloads import Workloads
 
 # The eviction itself will meet these, and knows what to do.
 _NO_OBSTACLE = (
@@ -103,7 +103,7 @@ class Survey:
 
     def _budgets(self, pods: Sequence[Json]) -> list[Json]:
         try:
-            budgets = self._context.cluster.items(BUDGETS, "", {})
+            budgets = self._context.cluster.items(BUDGETS)
         except ClusterError as error:
             if error.cause is not Cause.FORBIDDEN or self._rules.restart_blocked:
                 raise

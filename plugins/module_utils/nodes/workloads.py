@@ -6,25 +6,19 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 
 from ..common.errors import TransientError
-from ..common.objects import Identity, Json, dig, group_of, identity_of, is_terminating
+from ..common.objects import Identity, Json, dig, identity_of, is_terminating
 from ..common.owners import controller_of, owner_identity
-from ..common.resources import PODS, Resource
-from ..common.selectors import pod_selector_of, selects
+from ..common.resources import DEPLOYMENTS, PODS, REPLICA_SETS, STATEFUL_SETS, workload_resource
+from ..common.selectors import by_labels, pod_selector_of, selects
 from ..common.text import count
 from ..engine.context import Context
 from ..readiness.pods import obstacle
 from ..readiness.verdict import holds
 
 _SCALED = {
-    (group_of(api_version), kind): Resource(api_version, kind, f"{kind.lower()}s", namespaced=True, has_status=True)
-    for api_version, kind in (
-        ("apps/v1", "Deployment"),
-        ("apps/v1", "ReplicaSet"),
-        ("apps/v1", "StatefulSet"),
-        ("v1", "ReplicationController"),
-    )
+    (each.group, each.kind): each
+    for each in (DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, workload_resource("v1", "ReplicationController"))
 }
-DEPLOYMENTS = _SCALED["apps", "Deployment"]
 # Says whether a workload is worth waiting for, from its unready pods and whether it is known to want more pods.
 IsAwaited = Callable[[list[Json], bool], bool]
 
@@ -42,7 +36,7 @@ class Workloads:
         return self._above(owner) if owner and dig(pod, "spec", "restartPolicy") == "Always" else None
 
     def find(self, workload: Identity) -> Json | None:
-        return self._context.session.client.find(_SCALED[workload.group_kind].path_of(workload))
+        return self._context.session.reader.get(_SCALED[workload.group_kind], workload.namespace, workload.name)
 
     def ready_pods(self, workload: Identity) -> int:
         return sum(holds(pod, "Ready") for pod in self._look(workload)[0])
@@ -74,12 +68,12 @@ class Workloads:
         """Its pods, since its status lags behind an eviction. And how many it wants, if its kind is known."""
         items = functools.partial(self._context.cluster.items, PODS, workload.namespace)
         if workload.group_kind not in _SCALED:
-            return [pod for pod in items({}) if _owner_of(pod) == workload and not is_terminating(pod)], None
+            return [pod for pod in items() if _owner_of(pod) == workload and not is_terminating(pod)], None
         live = self.find(workload)
         if live is None or is_terminating(live):
             return [], 0
         selector = pod_selector_of(live) or {}
-        pods = (pod for pod in items(selector.get("matchLabels") or {}) if selects(selector, pod))
+        pods = (pod for pod in items(by_labels(selector.get("matchLabels") or {})) if selects(selector, pod))
         return [pod for pod in pods if not is_terminating(pod) and self.of(pod) == workload], live["spec"]["replicas"]
 
     def _deployment_or_itself(self, owner: Identity) -> Identity:

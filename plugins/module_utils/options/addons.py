@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ..common.errors import InputError, raise_faults
-from ..common.graphs import find_cycle, reachable
+from ..common.graphs import find_cycle, reachable, reversed_edges
 from ..common.objects import Json
 from ..common.text import did_you_mean
 from ..transforms.misspelt_rules import RULE_OPTIONS
@@ -67,6 +67,18 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
     raise_faults(faults)
     raise_faults(list(_graph_faults(options)))
     return options
+
+
+def selected_addons(options: Json) -> dict[str, Json]:
+    """Return the enabled add-ons that `only` and `with_needs` select, by name.
+
+    A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need.
+    """
+    needs = {each["name"]: each["needs"] for each in options["addons"]}
+    names = set(options["only"] or needs)
+    if options["with_needs"]:
+        names = reachable(names, reversed_edges(needs) if options["state"] == "absent" else needs)
+    return {each["name"]: each for each in options["addons"] if each["enabled"] and each["name"] in names}
 
 
 def reviewed_options(addon: Json) -> Json:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from ..common.checksums import CHECKSUM_FORM, is_checksum, normal_checksum
 from ..common.objects import Json
 from ..common.text import is_url
+from ..common.trees import walk
 from ..manifests.document import ODD_SPACE, ODD_SPACE_FAULT
 
 HELM_SPEC: Json = {
@@ -96,13 +97,10 @@ def helm_faults(options: Json) -> Iterator[str]:
     yield from _source_faults(helm)
 
 
-def _oddly_indented_keys(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from (key for key in value if re.match(ODD_SPACE, key))
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from _oddly_indented_keys(item)
+def _oddly_indented_keys(values: Json | None) -> Iterator[str]:
+    for _location, value in walk(values):
+        if isinstance(value, dict):
+            yield from (key for key in value if re.match(ODD_SPACE, key))
 
 
 def _source_faults(helm: Json) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..common.objects import Json
+from ..common.objects import WRITE_METADATA, Json
 from ..common.text import did_you_mean
 
 # What each operation takes besides `path`.
@@ -18,7 +18,7 @@ _OPERANDS = {
     "test": ("value",),
 }
 _POINTER = re.compile(r"(/([^~/]|~[01])*)+")
-SERVER_METADATA = ("resourceVersion", "uid", "generation", "managedFields")
+READ_ONLY_METADATA = (*WRITE_METADATA, "uid")
 
 
 def operation_faults(operation: Json) -> Iterator[str]:
@@ -33,7 +33,7 @@ def operation_faults(operation: Json) -> Iterator[str]:
             continue
         elif not isinstance(operation[key], str) or not _POINTER.fullmatch(operation[key]):
             yield f"needs a `{key}` that is a JSON pointer such as /spec/replicas, with ~1 for a / in a key"
-        elif op != "test" and operation[key].split("/")[1:3] in (["metadata", name] for name in SERVER_METADATA):
+        elif op != "test" and operation[key].split("/")[1:3] in (["metadata", name] for name in READ_ONLY_METADATA):
             yield f"cannot change {operation[key]}, which the server keeps"
     if op == "move" and str(operation.get("path")).startswith(f"{operation.get('from')}/"):
         yield "cannot move a value into itself"

@@ -9,7 +9,7 @@ from ..common.objects import Json, dig
 from ..transforms.misspelt_rules import misspelt_readiness
 from .apply import concurrency_faults, field_manager_faults
 from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
-from .json_patch import SERVER_METADATA, operation_faults
+from .json_patch import READ_ONLY_METADATA, operation_faults
 from .readiness import READINESS_SPEC, readiness_faults
 from .selection import TARGET_SPEC, normalise_target, target_faults
 from .validation import validated
@@ -78,7 +78,7 @@ def _merge_faults(options: Json) -> Iterator[str]:
     for name in ("metadata", *(["spec"] if options["taints"] else ())):
         if not isinstance(merge.get(name, {}), dict):
             yield f"`merge.{name}` must be a mapping"
-    for name in SERVER_METADATA:
+    for name in READ_ONLY_METADATA:
         if dig(merge, "metadata", name) is not None:
             yield f"`merge` cannot change metadata.{name}, which the server keeps"
     if options["taints"] and isinstance(merge.get("spec"), dict) and "taints" in merge["spec"]:

@@ -134,7 +134,7 @@ def bookkeeping(resource: Resource, identity: Identity) -> Desired:
 
 def resolve_scopes(
     objects: Sequence[Desired],
-    resources: Mapping[tuple[str, str], Resource | None],
+    resource_of: Callable[[str, str], Resource | None],
     default_namespace: str,
     warn: Callable[[str], None],
     definitions: Iterable[Desired] = (),
@@ -143,7 +143,7 @@ def resolve_scopes(
     scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in (*definitions, *objects)}
     unique: dict[Identity, Desired] = {}
     for each in objects:
-        resource, scope = resources[each.api_version, each.identity.kind], scopes.get(each.identity.group_kind)
+        resource, scope = resource_of(each.api_version, each.identity.kind), scopes.get(each.identity.group_kind)
         # The input's own CRD may be about to change the scope.
         if resource and scope != ("Cluster" if resource.namespaced else "Namespaced"):
             placed = each.served_as(resource, default_namespace)

@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..cluster.channels import STATUS, STDERR, STDOUT, exchange
-from ..cluster.client import Client
 from ..cluster.errors import ClusterError
+from ..cluster.session import Session
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import mappings
+from ..common.objects import identity_of, mappings
+from ..common.resources import PODS
 from ..common.text import one_line
 from .find import Container
 
@@ -31,8 +32,8 @@ class NoProgramError(SlipwayError):
 
 
 class Command:
-    def __init__(self, client: Client, container: Container, argv: Sequence[str], timeout: float | None) -> None:
-        self._client = client
+    def __init__(self, session: Session, container: Container, argv: Sequence[str], timeout: float | None) -> None:
+        self._client = session.client
         self._container = container
         self._argv = list(argv)
         self._timeout = timeout
@@ -46,9 +47,10 @@ class Command:
         container, deadline = self._container, time.monotonic() + (self._timeout or math.inf)
         streams = dict.fromkeys(("stdout", "stderr", *(() if stdin is None else ("stdin",))), "true")
         query, status = {"container": container.name, "command": self._argv, **streams}, b""
+        path = f"{PODS.path_of(identity_of(container.pod))}/exec"
         self.may_have_run = True
         try:
-            for channel, data in exchange(self._client, f"{container.path}/exec", query, stdin, deadline):
+            for channel, data in exchange(self._client, path, query, stdin, deadline):
                 if channel == STDOUT:
                     yield data
                 elif channel == STDERR:

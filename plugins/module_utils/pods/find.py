@@ -10,11 +10,10 @@ from ..common.errors import InputError, SlipwayError, TransientError
 from ..common.objects import Json, annotation, dig, identity_of, is_finished, is_terminating, mappings
 from ..common.owners import ancestors_among, controller_of, deployment_name
 from ..common.resources import PODS
-from ..common.selectors import pod_selector_of, selects
-from ..query.select import find_resource
-from ..query.targets import describe_absence, find_targets
+from ..common.selectors import by_labels, pod_selector_of, selects
+from ..query.select import describe_absence, find_resource, find_targets
 from ..readiness.pods import obstacle
-from ..readiness.selection import Selection, by_labels
+from ..readiness.selection import Selection
 from ..readiness.verdict import holds
 
 _LISTS = {
@@ -30,10 +29,6 @@ class Container(NamedTuple):
 
     def __str__(self) -> str:
         return f'{identity_of(self.pod)}, container "{self.name}"'
-
-    @property
-    def path(self) -> str:
-        return PODS.path_of(identity_of(self.pod))
 
     @property
     def status(self) -> Json:
@@ -107,8 +102,8 @@ def _pods_of(session: Session, workload: Json) -> list[Json]:
     selector = pod_selector_of(workload)
     if selector is None:
         raise InputError(f"{identity_of(workload)} selects no pods; name one, or give `label_selectors`")
-    path, labels = PODS.path(workload["metadata"].get("namespace", "")), selector.get("matchLabels") or {}
-    pods = [pod for pod in session.client.items(path, by_labels(labels)) if selects(selector, pod)]
+    namespace, labels = identity_of(workload).namespace, selector.get("matchLabels") or {}
+    pods = [pod for pod in session.reader.list(PODS, namespace, by_labels(labels)) if selects(selector, pod)]
     if dig(workload, "spec", "template") is None:
         # It makes no pods, as with a Service.
         return pods

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from ..bundles.record import Record, decode, encode
-from ..cluster.client import Client
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
@@ -35,7 +34,7 @@ def record_outcomes(session: Session, runs: Mapping[Identity, JobRun], objects: 
             by_record[record][job.identity] = run._replace(succeeded=job.has_succeeded)
     for record, ended in by_record.items():
         try:
-            retrying(partial(_update, session.client, record, ended), timeout=_RETRY_SECONDS)
+            retrying(partial(_update, session, record, ended), timeout=_RETRY_SECONDS)
         except SlipwayError as error:
             session.feedback.warn(
                 f"The outcome of {some(sorted(ended))} could not be noted in the bundle's record, so this wait will "
@@ -43,10 +42,9 @@ def record_outcomes(session: Session, runs: Mapping[Identity, JobRun], objects: 
             )
 
 
-def _update(client: Client, record: Identity, ended: Mapping[Identity, JobRun]) -> None:
+def _update(session: Session, record: Identity, ended: Mapping[Identity, JobRun]) -> None:
     """Update the record on condition that it is as it was read, and only where it still lists these very Jobs."""
-    path = CONFIG_MAPS.path_of(record)
-    stored = client.find(path)
+    stored = session.reader.get(CONFIG_MAPS, record.namespace, record.name)
     if stored is None:
         return
     members = decode(stored)
@@ -56,4 +54,5 @@ def _update(client: Client, record: Identity, ended: Mapping[Identity, JobRun]) 
         if job in members and members[job].uid == run.uid
     }
     if {**members, **entries} != members:
-        client.send("PUT", path, {**stored, **encode({**members, **entries}, str(record), stored)})
+        body = {**stored, **encode({**members, **entries}, str(record), stored)}
+        session.client.send("PUT", CONFIG_MAPS.path_of(record), body)

@@ -1,19 +1,30 @@
-"""What a selection has right now, for `info` and `delete`. Only transient errors are waited out."""
+"""Find the kind and the live objects of a selection. Only `select_now` retries; the rest make one attempt."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
-from ..common.errors import InputError
-from ..common.objects import group_of, is_built_in
+from ..common.objects import Identity, Json
 from ..common.resources import Resource
 from ..common.retry import retrying_with_progress
-from ..readiness.list_watch import refuse_misspelt_kind
 from ..readiness.selection import Selection
-from .targets import Target, describe_absence, find_targets
+
+_NOT_SERVED = (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND)
+
+
+class Target(NamedTuple):
+    resource: Resource
+    # As it was when it was selected.
+    body: Json
+
+    @property
+    def identity(self) -> Identity:
+        metadata = self.body["metadata"]
+        return Identity(self.resource.group, self.resource.kind, metadata.get("namespace", ""), metadata["name"])
 
 
 class Selected(NamedTuple):
@@ -25,15 +36,17 @@ class Selected(NamedTuple):
 
 
 def select_now(session: Session, selection: Selection, timeout: float, *, to_delete: bool = False) -> Selected:
+    """Return what a selection has right now, for `info` and `delete`. Only transient errors are waited out."""
+
     def look() -> Selected:
         try:
-            resource = _resource_to_delete(session, selection) if to_delete else find_resource(session, selection)
+            resource = find_resource(
+                session, selection, may_guess=not to_delete, taken_for_gone=_NOT_SERVED if to_delete else ()
+            )
             targets = find_targets(session, resource, selection)
         except ClusterError as error:
-            if error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
+            if error.cause not in _NOT_SERVED:
                 raise
-            if to_delete:
-                refuse_misspelt_kind(session.discovery, selection)
             # A custom kind with its `api_version` may well be missing. Any other is more likely misspelt.
             if error.cause is Cause.UNKNOWN_KIND or not selection.api_version:
                 session.feedback.warn(f"Nothing is selected: {error}")
@@ -43,29 +56,43 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
     return retrying_with_progress(session.feedback, f"reading {selection.kind}", look, timeout=timeout)
 
 
-def find_resource(session: Session, selection: Selection, *, may_guess: bool = True) -> Resource:
-    """A kind may be in several API groups. What writes must not guess."""
+def find_resource(
+    session: Session, selection: Selection, *, may_guess: bool, taken_for_gone: Collection[Cause] = ()
+) -> Resource:
+    """Search for the selection's kind, and check at once that no other API group has one of that name."""
+    discovery = session.discovery
     if not selection.api_version:
-        session.discovery.read_all()
-    resource = session.discovery.search(selection.kind, selection.api_version)
-    if selection.api_version or "." in selection.kind:
-        return resource
-    versions = session.discovery.namesakes(resource, selection.kind)
-    if len(versions) > 1:
-        problem = f"`kind` {selection.kind} is in several API groups ({', '.join(versions)})"
-        if not (may_guess or is_built_in(resource.group)):
-            raise InputError(f"{problem}; set `api_version` to say which is meant")
-        session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")
+        discovery.read_all()
+    resource = discovery.search(selection.kind, selection.api_version, taken_for_gone=taken_for_gone)
+    discovery.check_namesakes(selection.kind, selection.api_version, resource, may_guess=may_guess)
     return resource
 
 
-def _resource_to_delete(session: Session, selection: Selection) -> Resource:
-    try:
-        return find_resource(session, selection, may_guess=False)
-    except ClusterError as error:
-        group = group_of(selection.api_version or "v1")
-        if not group or error.cause not in (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND):
-            raise
-        # An object outlives the version in which it was written.
-        in_group = replace(selection, kind=f"{selection.kind.partition('.')[0]}.{group}", api_version=None)
-        return find_resource(session, in_group)
+def find_targets(session: Session, resource: Resource, selection: Selection) -> list[Target]:
+    """Terminating objects too. A name alone takes no right to list."""
+    if names_one(resource, selection):
+        body = session.reader.get(resource, selection.namespace, selection.name)
+        return [Target(resource, body)] if body else []
+    bodies = session.reader.list(resource, selection.namespace, selection.selector())
+    return [Target(resource, body) for body in bodies]
+
+
+def find_again(session: Session, target: Target, selection: Selection) -> Json | None:
+    """The object as it is now, or None if it is gone or the selection no longer has it."""
+    identity = target.identity
+    found = find_targets(session, target.resource, replace(selection, namespace=identity.namespace, name=identity.name))
+    return found[0].body if found else None
+
+
+def names_one(resource: Resource, selection: Selection) -> bool:
+    return bool(selection.name and not selection.criteria() and (selection.namespace or not resource.namespaced))
+
+
+def describe_absence(resource: Resource, selection: Selection) -> str:
+    namespace = selection.namespace if resource.namespaced else ""
+    if names_one(resource, selection):
+        return f"{Identity(resource.group, resource.kind, namespace, selection.name)} does not exist"
+    name = f" named {selection.name}" if selection.name else ""
+    place = f" in the namespace {namespace}" if namespace else ""
+    criteria = f" that matches {selection.criteria()}" if selection.criteria() else ""
+    return f"there is no {resource.kind}{name}{place}{criteria}"

@@ -53,7 +53,7 @@ def wait_for(session: Session, task: WaitTask, *, label: str = "", is_one_look: 
         message = f"The API server is not ready{after}: {trouble}" if trouble else "The API server is ready."
         return Waited(not trouble, message, elapsed, [])
     for identity, run in task.job_runs.items():
-        known_jobs(session.client).setdefault(identity, KnownJob(run, {}))
+        known_jobs(session.reader).setdefault(identity, KnownJob(run, {}))
     status = readiness.wait(
         task.selections,
         goal,

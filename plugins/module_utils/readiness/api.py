@@ -33,29 +33,29 @@ class Readiness:
         """For an object at hand. Makes no request."""
         kind = built_in_kind_of(body)
         if kind == "CustomResourceDefinition":
-            note_crd(self._session.client, body)
-        note_job(self._session.client, body)
-        facts = local_facts(self._session.client, resource, body)
+            note_crd(self._session.reader, body)
+        note_job(self._session.reader, body)
+        facts = local_facts(self._session.reader, resource, body)
         is_in_doubt = kind == "Deployment" and has_just_recovered(body, facts)
         return not is_in_doubt and self._rule(body, facts).status is Status.READY
 
     def check(self, resource: Resource, expected: Expected) -> Verdict | None:
         """Look at one object once, which needs only `get` rights. Return None if it is missing and may yet come."""
-        client = self._session.client
-        if Identity(resource.group, resource.kind, expected.namespace, expected.name) in known_jobs(client):
+        reader = self._session.reader
+        if Identity(resource.group, resource.kind, expected.namespace, expected.name) in known_jobs(reader):
             [selection] = select_each([expected])
             jobs = ListWatch(self._session, selection, Goal(rule=self._rule), changed=threading.Event())
-            jobs.refresh(FactFinder(client))
+            jobs.refresh(FactFinder(reader))
             if not jobs.error:
                 [job] = assess(jobs).objects
                 return job.verdict if job.exists or job.verdict.status is not Status.PENDING else None
             if jobs.error.cause is not Cause.FORBIDDEN:
                 raise jobs.error
-        body = client.find(resource.path(expected.namespace, expected.name))
+        body = reader.get(resource, expected.namespace, expected.name)
         if not body:
             return None
-        note_job(client, body)
-        return self._rule(body, FactFinder(client).facts(resource, body))
+        note_job(reader, body)
+        return self._rule(body, FactFinder(reader).facts(resource, body))
 
     def wait(
         self,

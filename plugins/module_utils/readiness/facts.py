@@ -8,19 +8,16 @@ import threading
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..cluster.client import JSON, Client
-from ..cluster.errors import Cause, ClusterError
-from ..cluster.openapi import published_schemas
+from ..cluster.errors import Cause, ClusterError, ignoring
+from ..cluster.reader import Reader
 from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings, timestamp
 from ..common.resources import PODS, Resource
 from .conventions import has_no_status, is_inconclusive, may_get_a_status
-from .selection import Selection
 from .verdict import Facts
 
 _STORAGE_CLASSES = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 _CRDS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
 _READY_COLUMN = re.compile(r"""\.status\.conditions\[\?\(\s*@\.type\s*==\s*["']Ready["']\s*\)\]""")
-_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 _reading_crd = threading.Lock()
 
 
@@ -33,29 +30,29 @@ class _Promises(NamedTuple):
     has_ready_column: bool = False
 
 
-# For each task's client, by the API version and the plural.
-_promises: WeakKeyDictionary[Client, dict[tuple[str, str], _Promises]] = WeakKeyDictionary()
+# For each task's reader, by the API version and the plural.
+_promises: WeakKeyDictionary[Reader, dict[tuple[str, str], _Promises]] = WeakKeyDictionary()
 
 
-def note_crd(client: Client, crd: Json) -> None:
+def note_crd(reader: Reader, crd: Json) -> None:
     """A CRD that has been seen need not be read."""
     for version in mappings(crd, "spec", "versions"):
         columns = [str(each.get("jsonPath")) for each in mappings(version, "additionalPrinterColumns")]
         in_schema = dig(version, "schema", "openAPIV3Schema", "properties", "status")
         status = in_schema is not None or any(each.startswith(".status") for each in columns)
         key = (f"{crd['spec']['group']}/{version['name']}", dig(crd, "spec", "names", "plural"))
-        _promises.setdefault(client, {})[key] = _Promises(any(map(_READY_COLUMN.match, columns)), status)
+        _promises.setdefault(reader, {})[key] = _Promises(any(map(_READY_COLUMN.match, columns)), status)
 
 
-def local_facts(client: Client, resource: Resource, body: Json) -> Facts:
+def local_facts(reader: Reader, resource: Resource, body: Json) -> Facts:
     """Those that cost no request."""
-    age = client.now() - (timestamp(dig(body, "metadata", "creationTimestamp")) or 0)
+    age = reader.now() - (timestamp(dig(body, "metadata", "creationTimestamp")) or 0)
     facts = Facts(age, resource.has_status, other_names=(resource.plural, *resource.short_names))
     if built_in_kind_of(body) or is_terminating(body):
         return facts
     if not (is_inconclusive(body) if resource.has_status else may_get_a_status(body, age)):
         return facts
-    promises = _promises.get(client, {}).get((resource.api_version, resource.plural))
+    promises = _promises.get(reader, {}).get((resource.api_version, resource.plural))
     if promises is None:
         return facts._replace(promises_ready=None)
     promises_ready = promises.ready or (promises.has_ready_column and has_no_status(body))
@@ -65,18 +62,17 @@ def local_facts(client: Client, resource: Resource, body: Json) -> Facts:
 class FactFinder:
     """Good for one round of a wait: it remembers its answers."""
 
-    def __init__(self, client: Client, timeout: float | None = None) -> None:
-        self._client = client
-        self._timeout = timeout
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
         self._crds_tried: set[tuple[str, str]] = set()
         self._binds_late: dict[str, bool] = {}
         self._pvcs_in_use: dict[str, set[str]] = {}
 
     def facts(self, resource: Resource, body: Json) -> Facts:
-        facts = local_facts(self._client, resource, body)
+        facts = local_facts(self._reader, resource, body)
         if facts.promises_ready is None:
             self._learn_promises(resource, body)
-            return local_facts(self._client, resource, body)
+            return local_facts(self._reader, resource, body)
         if built_in_kind_of(body) != "PersistentVolumeClaim" or dig(body, "status", "phase") == "Bound":
             return facts
         try:
@@ -87,14 +83,12 @@ class FactFinder:
 
     def _learn_promises(self, resource: Resource, body: Json) -> None:
         with _reading_crd:
-            known, key = _promises.setdefault(self._client, {}), (resource.api_version, resource.plural)
+            known, key = _promises.setdefault(self._reader, {}), (resource.api_version, resource.plural)
             if key in known or key in self._crds_tried:
                 return
             self._crds_tried.add(key)
             try:
-                if crd := self._get_unless_forbidden(_CRDS.path(name=f"{resource.plural}.{resource.group}")):
-                    note_crd(self._client, crd)
-                else:
+                if not self._read_crd(resource):
                     known[key] = self._published_promises(resource, body)
             except ClusterError as error:
                 if error.transient:
@@ -102,13 +96,18 @@ class FactFinder:
             # An aggregated API has no CRD, and promises nothing.
             known.setdefault(key, _Promises())
 
+    def _read_crd(self, resource: Resource) -> bool:
+        """Note the resource's CRD, if it has one. Return False if the user may not read CRDs."""
+        with ignoring(Cause.FORBIDDEN):
+            if crd := self._reader.get(_CRDS, "", f"{resource.plural}.{resource.group}"):
+                note_crd(self._reader, crd)
+            return True
+        return False
+
     def _published_promises(self, resource: Resource, body: Json) -> _Promises:
         """Read what the server shows of a CRD to anyone who may read its resources: the columns and the schema."""
         namespace, name = body["metadata"].get("namespace", ""), body["metadata"]["name"]
-        table = self._get_unless_forbidden(resource.path(namespace, name), _TABLE) or self._client.get(
-            resource.path(namespace), Selection(resource.kind, name=name).query(), accept=_TABLE, timeout=self._timeout
-        )
-        columns = mappings(table, "columnDefinitions")
+        columns = self._reader.printer_columns(resource, namespace, name)
         # The server describes a column by its JSONPath, unless the CRD has a description for it.
         descriptions = [str(each.get("description")) for each in columns]
         described = [each for each in columns if "JSONPath" not in str(each.get("description"))]
@@ -121,17 +120,9 @@ class FactFinder:
     def _may_have_status(self, resource: Resource) -> bool:
         """Return False only if the published schema shows that the kind has none. That of a new CRD comes late."""
         with contextlib.suppress(ClusterError):
-            schema = published_schemas(self._client, resource.api_version, self._timeout).get(resource.kind)
+            schema = self._reader.schemas(resource.api_version).get(resource.kind)
             return schema is None or dig(schema, "properties", "status") is not None
         return True
-
-    def _get_unless_forbidden(self, path: str, accept: str = JSON) -> Json | None:
-        try:
-            return self._client.get(path, accept=accept, timeout=self._timeout)
-        except ClusterError as error:
-            if error.cause is not Cause.FORBIDDEN:
-                raise
-            return None
 
     def _awaits_first_consumer(self, pvc: Json) -> bool:
         name = dig(pvc, "spec", "storageClassName")
@@ -139,13 +130,13 @@ class FactFinder:
             return False
         if name not in self._binds_late:
             self._binds_late[name] = False
-            storage_class = self._client.get(_STORAGE_CLASSES.path(name=name), timeout=self._timeout)
-            self._binds_late[name] = storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
+            storage_class = self._reader.get(_STORAGE_CLASSES, "", name)
+            self._binds_late[name] = dig(storage_class, "volumeBindingMode") == "WaitForFirstConsumer"
         if not self._binds_late[name]:
             return False
         namespace = pvc["metadata"]["namespace"]
         if namespace not in self._pvcs_in_use:
-            pods = self._client.items(PODS.path(namespace), {}, timeout=self._timeout)
+            pods = self._reader.list(PODS, namespace)
             self._pvcs_in_use[namespace] = {used for pod in pods for used in pvcs_of(pod)}
         return pvc["metadata"]["name"] not in self._pvcs_in_use[namespace]
 

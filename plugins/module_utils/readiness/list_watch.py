@@ -9,29 +9,24 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..cluster.client import PAGE_SIZE
-from ..cluster.discovery import Discovery
 from ..cluster.errors import Cause, ClusterError
+from ..cluster.list_or_get import ListBudget
+from ..cluster.reader import Page
 from ..cluster.session import Session
 from ..cluster.watch import Watch
-from ..common.errors import InputError
-from ..common.objects import Identity, Json, dig, group_of, has_ttl, identity_of
-from ..common.resources import Resource
+from ..common.objects import Identity, Json, dig, has_ttl, identity_of
+from ..common.resources import JOBS, Resource
 from ..common.threads import for_each, start_thread
 from ..plan.outcome import JobRun
 from .facts import FactFinder, local_facts
 from .goal import Goal
 from .observed import ObservedObject, observe
 from .selection import Selection
-from .ttl_jobs import JOBS, KnownJob, judge_removed_job, known_jobs, last_state, note_job
+from .ttl_jobs import KnownJob, judge_removed_job, known_jobs, last_state, note_job
 from .verdict import Facts
 from .workloads import with_earlier_failure
 
 Key = tuple[str, str]
-
-# A list for named objects may hold this many times as many, and a few more, before a list for each is cheaper.
-_WASTE_FACTOR = 5
-_WASTE_ALLOWANCE = 20
 
 
 class ListWatch:
@@ -116,41 +111,40 @@ class ListWatch:
         resource = self.resource = self.selection.resource or self._resolve()
         found: dict[Key, ObservedObject] = {}
         version = None
-        for page in self._pages(resource.path(self.namespace)):
+        for page in self._pages(resource):
             # A watch from the oldest version misses nothing.
-            version = version or page["metadata"].get("resourceVersion")
-            for body in filter(self._is_selected, page["items"]):
+            version = version or page.resource_version
+            for body in filter(self._is_selected, page.items):
                 facts, earlier = finder.facts(resource, body), self.objects.get(_key(body))
                 found[_key(body)] = self._observe(body, facts, earlier, self.heard_at)
-                note_job(self._session.client, body, version or "")
-        removed_jobs = (
-            self._find_removed_jobs(found) if resource.path() == JOBS.path() and self.goal.state != "absent" else {}
-        )
+                note_job(self._session.reader, body, version or "")
+        is_of_jobs = (resource.group, resource.kind) == (JOBS.group, JOBS.kind)
+        removed_jobs = self._find_removed_jobs(found) if is_of_jobs and self.goal.state != "absent" else {}
         with self._lock:
             self.objects, self._removed_jobs = found, removed_jobs
         # As in kubectl a core kind wins, and that takes a second look only if it would pass for gone.
         if self._first_look and (resource.group or (self.goal.state == "absent" and not found)):
-            self._warn_of_namesakes(resource)
+            with contextlib.suppress(ClusterError):
+                self._session.discovery.check_namesakes(self.selection.kind, self.selection.api_version, resource)
         self._first_look = False
         self._version = version
 
-    def _pages(self, path: str) -> Iterator[Json]:
-        client, selection = self._session.client, self.selection
+    def _pages(self, resource: Resource) -> Iterator[Page]:
+        """List the selection. If a few named objects are in a crowd of others, make a list for each from then on."""
+        reader, selection = self._session.reader, self.selection
         unseen = set(selection.expected)
         if not self._is_crowded:
-            size = len(unseen) * _WASTE_FACTOR + _WASTE_ALLOWANCE if len(unseen) > 1 else PAGE_SIZE
-            for page in client.pages(path, selection.query(), first_size=size):
+            budget = ListBudget(len(unseen), is_repeated=True) if len(unseen) > 1 else None
+            for page in reader.pages(resource, self.namespace, selection.selector(), budget):
                 yield page
-                unseen -= {item["metadata"]["name"] for item in page["items"]}
-                if selection.expected and page["metadata"].get("remainingItemCount", 0) > size:
-                    self._is_crowded = True
-                    break
-            else:
-                return
-        pages: list[Json] = []
+                if page.is_last:
+                    return
+                unseen -= {item["metadata"]["name"] for item in page.items}
+            self._is_crowded = True
+        pages: list[Page] = []
 
         def read(name: str) -> None:
-            pages.extend(client.pages(path, selection.query(name)))
+            pages.extend(reader.pages(resource, self.namespace, selection.selector(name)))
 
         names = sorted(unseen)
         # The first goes alone, so that its version is the oldest.
@@ -158,32 +152,13 @@ class ListWatch:
             for_each(batch, read, workers=self._session.concurrency)
         yield from pages
 
-    def _warn_of_namesakes(self, resource: Resource) -> None:
-        word = self.selection.kind
-        if self.selection.api_version or "." in word:
-            return
-        with contextlib.suppress(ClusterError):
-            versions = self._session.discovery.namesakes(resource, word)
-            if len(versions) > 1:
-                problem = f"`kind` {word} is in several API groups ({', '.join(versions)})"
-                self._session.feedback.warn(f"{problem}; {resource.api_version} is used. Set `api_version` to choose.")
-
     def _resolve(self) -> Resource:
         discovery = self._session.discovery
         if self.resource and self.error and self.error.cause is Cause.KIND_NOT_SERVED:
             # The version may have been dropped while the kind lives on in another.
             discovery.served(self.resource.api_version, max_age=0)
-        kind, api_version = self.selection.kind, self.selection.api_version
-        try:
-            return discovery.search(kind, api_version)
-        except ClusterError as error:
-            if self.goal.state != "absent" or error.cause is not Cause.KIND_NOT_SERVED:
-                raise
-            if not api_version:
-                refuse_misspelt_kind(discovery, self.selection)
-                raise
-            # That one version is not served does not mean that the objects are gone.
-            return discovery.search(f"{kind.partition('.')[0]}.{group_of(api_version)}", None)
+        taken_for_gone = [Cause.KIND_NOT_SERVED] if self.goal.state == "absent" else []
+        return discovery.search(self.selection.kind, self.selection.api_version, taken_for_gone=taken_for_gone)
 
     def _is_selected(self, body: Json) -> bool:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
@@ -203,12 +178,12 @@ class ListWatch:
 
     def _find_removed_jobs(self, found: dict[Key, ObservedObject]) -> dict[Key, ObservedObject | None]:
         """Find out how the selection's Jobs with a TTL ended, where the list no longer has them."""
-        client, selection = self._session.client, self.selection
+        reader, selection = self._session.reader, self.selection
         removed = {key: job for key, job in self._removed_jobs.items() if key not in found}
-        for identity, known in list(known_jobs(client).items()):
+        for identity, known in list(known_jobs(reader).items()):
             key = (identity.namespace, identity.name)
             if key not in found and key not in removed and (key in self.objects or self._would_list(identity, known)):
-                last = last_state(client, identity, selection.query(identity.name))
+                last = last_state(reader, identity, selection.selector(identity.name))
                 removed[key] = judge_removed_job(identity, known.run, last, selection, self.goal)
         return removed
 
@@ -233,7 +208,7 @@ class ListWatch:
 
     def _open_watch(self, resource: Resource, version: str, listed_at: float) -> Watch:
         try:
-            watch = Watch(self._session.client, resource.path(self.namespace), self.selection.query(), version)
+            watch = self._session.reader.watch(resource, self.namespace, self.selection.selector(), version)
         except ClusterError as error:
             self.watch_wanted = error.transient
             raise
@@ -254,9 +229,9 @@ class ListWatch:
                 if self.listed_at != listed_at:
                     return
                 self.heard_at = time.monotonic()
-                note_job(self._session.client, body)
+                note_job(self._session.reader, body)
                 if event != "DELETED":
-                    facts = local_facts(self._session.client, resource, body)
+                    facts = local_facts(self._session.reader, resource, body)
                     self.objects[key] = self._observe(body, facts, self.objects.get(key))
                     self._removed_jobs.pop(key, None)
                 else:
@@ -290,16 +265,8 @@ class ExtraLists:
 
 
 def refresh_all(session: Session, list_watches: Sequence[ListWatch]) -> None:
-    finder = FactFinder(session.client)
+    finder = FactFinder(session.reader)
     for_each(list_watches, lambda list_watch: list_watch.refresh(finder), workers=session.concurrency)
-
-
-def refuse_misspelt_kind(discovery: Discovery, selection: Selection) -> None:
-    """Raise for a near miss of a built-in kind, whose objects would otherwise pass for gone."""
-    kind, _dot, suffix = selection.kind.partition(".")
-    group = group_of(selection.api_version) if selection.api_version else suffix.lower() or None
-    if fault := discovery.misspelling(kind, group):
-        raise InputError(fault + (" For a custom kind, give its `api_version`." if group is None else ""))
 
 
 def _key(body: Json) -> Key:

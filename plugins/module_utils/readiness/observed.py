@@ -23,9 +23,9 @@ from ..common.objects import (
     version_of,
 )
 from ..common.owners import controller_of, deployment_name, owner_identity, owner_references, owner_uids
+from ..common.selectors import by_labels
 from .goal import Goal
 from .pods import RESTART_SECONDS, restart_counts, seconds_since_restart
-from .selection import by_labels
 from .verdict import Facts, Status, Verdict, condition, holds
 
 
@@ -141,7 +141,7 @@ def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
 def _note_workload(observed: ObservedObject, body: Json, goal: Goal, facts: Facts) -> None:
     kind, selector = body["kind"], dig(body, "spec", "selector") or {}
     labels = selector if kind == "ReplicationController" else selector.get("matchLabels") or {}
-    observed.pod_selector = by_labels(labels)["labelSelector"]
+    observed.pod_selector = by_labels(labels).labels
     is_by_rule = goal.state == "ready" and not goal.condition and not goal.fields
     observed.may_hide_restarts = is_by_rule and kind in POD_KEEPERS and not dig(body, "spec", "paused")
     # A pod that goes down and comes back changes its workload's status.

@@ -9,19 +9,19 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 
+from ..cluster.list_or_get import prefers_narrow_lists
 from ..common.objects import Json, dig, is_terminating
-from ..common.resources import Resource
+from ..common.resources import workload_resource
+from ..common.selectors import by_labels
 from ..common.text import count
 from .list_watch import ExtraLists, ListWatch
 from .observed import Controller, ObservedObject
-from .selection import Selection, by_labels
+from .selection import Selection
 from .wait_status import ListProblem, assess
 from .workloads import pods_to_roll_out, pods_wanted, with_replica_failure
 
 # These leave out no pod that is ready. Any other field may pick some of a controller's pods on purpose.
 _WIDE_FIELD_SELECTORS = {"", "status.phase=Running", "status.phase!=Failed", "status.phase!=Succeeded"}
-# For more controllers than this, one list of each kind takes the place of a list for each.
-_MAX_NARROW_LISTS = 12
 # Where the controller cannot be read: the time that it gets to create the next pod after the last change to one.
 _NEXT_POD_SECONDS = 5
 
@@ -38,9 +38,9 @@ def missing_pods(pods: ListWatch, extra: ExtraLists) -> list[ListProblem]:
             by_controller[controller].append(pod)
 
     def list_with(controller: Controller) -> Selection:
-        name = controller.identity.name if len(by_controller) <= _MAX_NARROW_LISTS else ""
+        name = controller.identity.name if prefers_narrow_lists(len(by_controller)) else ""
         kind, api_version = controller.identity.kind, controller.api_version
-        resource = Resource(api_version, kind, f"{kind.lower()}s", namespaced=True, has_status=True)
+        resource = workload_resource(api_version, kind)
         return Selection(kind, api_version, selection.namespace, name=name, min_count=0, resource=resource)
 
     problems = []
@@ -81,7 +81,7 @@ def _shortage(controller: Json, own: list[ObservedObject], selection: Selection,
 
 def _count_left_out(controller: Json, member: ObservedObject, selection: Selection, extra: ExtraLists) -> int:
     """Count the controller's pods that the selector leaves out, such as one that has been labelled as the leader."""
-    labels = by_labels(dig(controller, "spec", "selector", "matchLabels") or {})["labelSelector"]
+    labels = by_labels(dig(controller, "spec", "selector", "matchLabels") or {}).labels
     [siblings] = extra.read([Selection("Pod", "v1", controller["metadata"]["namespace"], labels)], keep_bodies=True)
     return sum(
         not selection.matches_labels(dig(pod.body, "metadata", "labels") or {})

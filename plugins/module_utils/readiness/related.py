@@ -9,28 +9,25 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..cluster.errors import Cause, ClusterError
+from ..cluster.list_or_get import prefers_narrow_lists
 from ..cluster.session import Session
-from ..common.objects import POD_RUNNERS, Json, dig, is_terminating
+from ..common.objects import POD_RUNNERS, Identity, Json, dig, is_terminating
 from ..common.owners import controller_of, owner_uids
 from ..common.redaction import redact
-from ..common.resources import NAMESPACES, PODS, SERVICES, WORKLOADS, Resource
+from ..common.resources import JOBS, NAMESPACES, PODS, REPLICA_SETS, SERVICES, WORKLOADS, Resource
+from ..common.selectors import EVERYTHING, Selector, by_labels
 from ..common.text import one_line
 from ..common.time_limit import TimeLimit
 from .facts import local_facts, pvcs_of
 from .goal import Goal
 from .observed import ObservedObject
 from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
-from .selection import Selection, by_labels
-from .ttl_jobs import JOBS
 from .verdict import Facts, Status, holds
 from .workloads import is_of_earlier_revision
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
-_REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", namespaced=True)
 _WORKLOADS = (*WORKLOADS, JOBS)
 _TOTAL_SECONDS = 10
-# For more objects than this, one list of the namespace takes the place of a list for each.
-_MAX_NARROW_LISTS = 12
 _LOG_LINES = 3
 EARLIER_REVISION = Obstacle(
     "the pod is of an earlier revision and must be deleted, since Kubernetes does not replace it",
@@ -60,56 +57,47 @@ class RelatedObjects:
     def __init__(self, session: Session, unready: Sequence[ObservedObject], goal: Goal) -> None:
         self._session = session
         self._goal = goal
-        self._controllers: dict[str, Json] = {}
         self._unready = unready
-        self._queries: dict[str, list[Json]] = {}
+        self._selectors: dict[str, list[Selector]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
-        self._lists: dict[tuple[str, str], list[Any]] = {}
+        self._objects: dict[tuple[Resource, str, str], Json | None] = {}
+        self._lists: dict[tuple[Resource, str, Selector], list[Any]] = {}
         self._pods_by_uid: dict[str, dict[str, list[BlockedPod]]] = {}
-        self._namespaces: dict[str, str] = {}
 
     def namespace_trouble(self, name: str) -> str:
-        if name and name not in self._namespaces:
-            try:
-                with self._in_time():
-                    namespace = self._session.client.get(NAMESPACES.path(name=name))
-                trouble = f"the namespace {name} is being deleted" if is_terminating(namespace) else ""
-            except ClusterError as error:
-                trouble = f"the namespace {name} does not exist" if error.cause is Cause.NAMESPACE_MISSING else ""
-            self._namespaces[name] = trouble
-        return self._namespaces.get(name, "")
+        namespace = self._get(NAMESPACES, "", name) if name else {}
+        if namespace is None:
+            return f"the namespace {name} does not exist"
+        return f"the namespace {name} is being deleted" if is_terminating(namespace) else ""
 
     def body(self, observed: ObservedObject) -> Json:
         identity = observed.identity
-        resource = self._session.discovery.known(observed.api_version, identity.kind)
-        try:
-            with self._in_time():
-                resource = resource or self._session.discovery.resource(observed.api_version, identity.kind)
-        except ClusterError:
-            return {}
-        return self._get(resource.path(identity.namespace, identity.name))
+        with contextlib.suppress(ClusterError), self._in_time():
+            resource = self._session.discovery.resource(observed.api_version, identity.kind)
+            return self._get(resource, identity.namespace, identity.name) or {}
+        return {}
 
     def blocked_pods_by_uid(self, namespace: str) -> dict[str, list[BlockedPod]]:
         """Each is found under its own uid and under those of its owners."""
         if namespace not in self._pods_by_uid:
             by_uid = self._pods_by_uid[namespace] = defaultdict(list)
-            for pod in self._list(PODS.path(namespace), self._blocked_pod, self._pod_queries(namespace)):
+            for pod in self._list(PODS, namespace, self._blocked_pod, self._pod_selectors(namespace)):
                 for uid in (pod.uid, *pod.owners):
                     by_uid[uid].append(pod)
         return self._pods_by_uid[namespace]
 
     def pods_behind(self, namespace: str, service: str) -> list[BlockedPod]:
-        selector = dig(self._get(SERVICES.path(namespace, service)), "spec", "selector")
-        return self._list(PODS.path(namespace), self._blocked_pod, [by_labels(selector)]) if selector else []
+        selector = dig(self._get(SERVICES, namespace, service), "spec", "selector")
+        return self._list(PODS, namespace, self._blocked_pod, [by_labels(selector)]) if selector else []
 
     def children(self, namespace: str, *, of_any_kind: bool) -> dict[str, list[str]]:
         """From each owner's uid to the uids of the workloads that it owns."""
         children = defaultdict(list)
         # A Deployment's ReplicaSets have the labels of its pods.
-        queries = [query for query in self._pod_queries(namespace) if not query.get("fieldSelector")]
-        for resource in (_REPLICA_SETS, *(_WORKLOADS if of_any_kind else ())):
+        selectors = [each for each in self._pod_selectors(namespace) if not each.name]
+        for resource in (REPLICA_SETS, *(_WORKLOADS if of_any_kind else ())):
             lineages = self._list(
-                resource.path(namespace), lambda body: (body["metadata"]["uid"], owner_uids(body)), queries
+                resource, namespace, lambda body: (body["metadata"]["uid"], owner_uids(body)), selectors
             )
             for uid, owners in lineages:
                 for owner in owners:
@@ -118,21 +106,21 @@ class RelatedObjects:
 
     def events(self, namespace: str, field: str, values: Collection[str]) -> list[Event]:
         """Those that tell of trouble, newest first: at least all whose object has one of `values` as its `field`."""
-        queries = [{"fieldSelector": f"involvedObject.{field}={value}"} for value in sorted(values)]
-        path = _EVENTS.path(namespace or "default")
-        dated = self._list(path, _dated_event, queries if len(queries) <= _MAX_NARROW_LISTS else [{}])
+        narrow = [Selector(fields=f"involvedObject.{field}={value}") for value in sorted(values)]
+        selectors = narrow if prefers_narrow_lists(len(narrow)) else [EVERYTHING]
+        dated = self._list(_EVENTS, namespace or "default", _dated_event, selectors)
         return [event for _time, event in sorted(dated, reverse=True)]
 
     def log(self, pod: BlockedPod) -> list[str]:
         """The run that failed, or the current one if the kubelet has dropped the other."""
-        lines: list[str] = []
+        identity, container = Identity("", "Pod", pod.namespace, pod.name), pod.obstacle.container
         for previous in dict.fromkeys((pod.obstacle.restarted, False)):
-            query = {"container": pod.obstacle.container, "tailLines": _LOG_LINES, "limitBytes": 65536}
             try:
-                path = f"{PODS.path(pod.namespace, pod.name)}/log"
                 # A log comes from a node, whose silence says nothing about the API server.
                 with self._in_time(silence_is_final=False):
-                    text = self._session.client.text(path, {**query, "previous": str(previous)})
+                    text = self._session.reader.log(
+                        identity, container, previous=previous, tail_lines=_LOG_LINES, limit_bytes=65536
+                    )
             except ClusterError:
                 continue
             lines = [one_line(line, 200) for line in redact(text, self._session.secrets).splitlines() if line.strip()]
@@ -141,7 +129,7 @@ class RelatedObjects:
         return []
 
     def _blocked_pod(self, pod: Json) -> BlockedPod | None:
-        found = _obstacle_to(self._goal, pod, local_facts(self._session.client, PODS, pod))
+        found = _obstacle_to(self._goal, pod, local_facts(self._session.reader, PODS, pod))
         if not found:
             return None
         if self._goal.state == "ready" and not holds(pod, "Ready") and is_of_earlier_revision(pod, self._keeper(pod)):
@@ -156,14 +144,13 @@ class RelatedObjects:
         """Return the pod's StatefulSet or DaemonSet. These two may keep a pod after their template has changed."""
         owner = controller_of(pod)
         for resource in WORKLOADS:
-            is_owner = (resource.api_version, resource.kind) == (owner.get("apiVersion"), owner.get("kind"))
-            if is_owner and owner["uid"] not in self._controllers:
-                self._controllers[owner["uid"]] = self._get(resource.path(pod["metadata"]["namespace"], owner["name"]))
-        return self._controllers.get(owner.get("uid", ""), {})
+            if (resource.api_version, resource.kind) == (owner.get("apiVersion"), owner.get("kind")):
+                return self._get(resource, pod["metadata"]["namespace"], owner["name"]) or {}
+        return {}
 
-    def _pod_queries(self, namespace: str) -> list[Json]:
-        """Lists that hold the pods of every unready object, and as few others as can be told."""
-        if namespace not in self._queries:
+    def _pod_selectors(self, namespace: str) -> list[Selector]:
+        """Return selectors that cover the pods of every unready object, and as few others as can be told."""
+        if namespace not in self._selectors:
             objects = [
                 each
                 for each in self._unready
@@ -171,16 +158,16 @@ class RelatedObjects:
                 and each.identity.namespace == namespace
                 and each.identity.built_in_kind in ("", *POD_RUNNERS)
             ]
-            queries = [self._pod_query(each) for each in objects] if len(objects) <= _MAX_NARROW_LISTS else []
-            self._queries[namespace] = queries if queries and all(queries) else [{}]
-        return self._queries[namespace]
+            narrow = [self._pod_selector(each) for each in objects] if prefers_narrow_lists(len(objects)) else []
+            self._selectors[namespace] = narrow if narrow and EVERYTHING not in narrow else [EVERYTHING]
+        return self._selectors[namespace]
 
-    def _pod_query(self, observed: ObservedObject) -> Json:
+    def _pod_selector(self, observed: ObservedObject) -> Selector:
         kind = observed.identity.built_in_kind
         if kind == "Pod":
-            return Selection(kind, name=observed.identity.name).query()
+            return Selector(name=observed.identity.name)
         labels = dig(self.body(observed), "spec", "selector", "matchLabels") if kind else None
-        return by_labels(labels) if labels else {}
+        return by_labels(labels or {})
 
     @contextlib.contextmanager
     def _in_time(self, *, silence_is_final: bool = True) -> Iterator[None]:
@@ -193,21 +180,25 @@ class RelatedObjects:
                 if limit.silence and silence_is_final:
                     self._deadline = 0
 
-    def _get(self, path: str) -> Json:
-        try:
-            with self._in_time():
-                return self._session.client.get(path)
-        except ClusterError:
-            return {}
+    def _get(self, resource: Resource, namespace: str, name: str) -> Json | None:
+        """Return an object. It is None if it does not exist, and empty if it cannot be read."""
+        if (key := (resource, namespace, name)) not in self._objects:
+            self._objects[key] = {}
+            with contextlib.suppress(ClusterError), self._in_time():
+                self._objects[key] = self._session.reader.get(*key)
+        return self._objects[key]
 
-    def _list(self, path: str, reduce: Callable[[Json], Any], queries: Sequence[Json]) -> list[Any]:
+    def _list(
+        self, resource: Resource, namespace: str, reduce: Callable[[Json], Any], selectors: Sequence[Selector]
+    ) -> list[Any]:
         found = []
-        for key, query in {(path, str(query)): query for query in queries}.items():
+        for selector in dict.fromkeys(selectors):
+            key = (resource, namespace, selector)
             if key not in self._lists:
                 self._lists[key] = []
                 with contextlib.suppress(ClusterError), self._in_time():
-                    for page in self._session.client.pages(path, query):
-                        self._lists[key] += filter(None, map(reduce, page["items"]))
+                    for page in self._session.reader.pages(resource, namespace, selector):
+                        self._lists[key] += filter(None, map(reduce, page.items))
                         if time.monotonic() >= self._deadline:
                             break
             found += self._lists[key]

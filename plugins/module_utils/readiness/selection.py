@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..common.objects import Identity, Json
 from ..common.resources import Resource
+from ..common.selectors import Selector
 from ..transforms.matching import selects
 
 
@@ -49,22 +50,16 @@ class Selection:
     # Where it is known without discovery.
     resource: Resource | None = None
 
-    def query(self, name: str = "") -> Json:
-        """For all of the selection, or for one name in it."""
+    def selector(self, name: str = "") -> Selector:
+        """Return the selector for all of the selection, or for one name in it."""
         name = name or (next(iter(self.expected)) if len(self.expected) == 1 else self.name)
-        escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
-        fields = filter(None, (self.field_selector, f"metadata.name={escaped}" if name else ""))
-        return {"labelSelector": self.label_selector, "fieldSelector": ",".join(fields)}
+        return Selector(self.label_selector, self.field_selector, name)
 
     def criteria(self) -> str:
         return ",".join(filter(None, (self.label_selector, self.field_selector)))
 
     def matches_labels(self, labels: Json) -> bool:
         return selects(self.label_selector, labels)
-
-
-def by_labels(labels: Mapping[str, str]) -> Json:
-    return {"labelSelector": ",".join(f"{key}={value}" for key, value in sorted(labels.items()))}
 
 
 def select_each(objects: Iterable[Expected]) -> list[Selection]:

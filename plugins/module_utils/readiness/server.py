@@ -18,7 +18,7 @@ def wait_for_server(session: Session, *, timeout: float, poll_interval: float, s
     with limit.applied(), session.feedback.activity("", lambda: f"waiting for the API server: {trouble}"):
         while True:
             try:
-                session.client.text("/readyz")
+                session.reader.check_readyz()
             except ClusterError as error:
                 failing = error.failing_checks
                 ready_since, trouble = None, f"failing checks: {some(failing)}" if failing else one_line(str(error))

@@ -11,11 +11,11 @@ from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..cluster.client import Client
 from ..cluster.errors import OUTAGES, Cause, ClusterError
-from ..cluster.watch import Watch
+from ..cluster.reader import Reader
 from ..common.objects import Identity, Json, built_in_kind_of, has_ttl, identity_of, uid_of, version_of
-from ..common.resources import Resource
+from ..common.resources import JOBS
+from ..common.selectors import Selector
 from ..plan.outcome import JobRun
 from .goal import Goal
 from .observed import ObservedObject, observe
@@ -23,7 +23,6 @@ from .selection import Selection
 from .verdict import Facts, failed, pending, ready
 from .workloads import has_job_ended
 
-JOBS = Resource("batch/v1", "Job", "jobs", namespaced=True, has_status=True)
 # The server sends past events at once.
 _REPLAY_SECONDS = 2
 _SUCCEEDED = {
@@ -41,31 +40,31 @@ class KnownJob(NamedTuple):
     body: Json
 
 
-_known_jobs: WeakKeyDictionary[Client, dict[Identity, KnownJob]] = WeakKeyDictionary()
+_known_jobs: WeakKeyDictionary[Reader, dict[Identity, KnownJob]] = WeakKeyDictionary()
 
 
-def known_jobs(client: Client) -> dict[Identity, KnownJob]:
+def known_jobs(reader: Reader) -> dict[Identity, KnownJob]:
     """Return the Jobs with a TTL that this task knows of. All its waits and add-ons share them."""
-    return _known_jobs.setdefault(client, {})
+    return _known_jobs.setdefault(reader, {})
 
 
-def note_job(client: Client, body: Json, list_version: str = "") -> None:
+def note_job(reader: Reader, body: Json, list_version: str = "") -> None:
     """Remember `body` if it is a Job with a TTL. A list's version is later than the Job's own, so it expires later."""
     if has_ttl(body) and version_of(body):
-        known_jobs(client)[identity_of(body)] = KnownJob(JobRun(uid_of(body), list_version or version_of(body)), body)
+        known_jobs(reader)[identity_of(body)] = KnownJob(JobRun(uid_of(body), list_version or version_of(body)), body)
     elif built_in_kind_of(body) == "Job":
-        known_jobs(client).pop(identity_of(body), None)
+        known_jobs(reader).pop(identity_of(body), None)
 
 
-def last_state(client: Client, identity: Identity, query: Json) -> Json | None:
-    """Return a missing Job as it was when it ended or left the list `query`, or None if the server will not tell."""
-    run, body = known_jobs(client)[identity]
+def last_state(reader: Reader, identity: Identity, selector: Selector) -> Json | None:
+    """Return a missing Job as it was when it ended or left the `selector`, or None if the server will not tell."""
+    run, body = known_jobs(reader)[identity]
     if has_job_ended(body):
         return body
     if not run.resource_version:
         return None
     try:
-        watch = Watch(client, JOBS.path(identity.namespace), query, run.resource_version, lifetime=_REPLAY_SECONDS)
+        watch = reader.watch(JOBS, identity.namespace, selector, run.resource_version, seconds=_REPLAY_SECONDS)
     except ClusterError as error:
         if error.cause in OUTAGES and not run.succeeded:
             raise

@@ -122,8 +122,7 @@ def too_many_restarts(pod: ObservedObject, limit: int | None) -> str:
 def _subject(list_watch: ListWatch) -> str:
     selection = list_watch.selection
     kind = list_watch.resource.kind if list_watch.resource else selection.kind
-    name = selection.name or (next(iter(selection.expected)) if len(selection.expected) == 1 else "")
-    if name:
+    if name := selection.selector().name:
         return str(Identity("", kind, list_watch.namespace, name))
     return f"{kind} objects in {list_watch.namespace}" if list_watch.namespace else f"{kind} objects"
 

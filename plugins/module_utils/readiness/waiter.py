@@ -103,7 +103,7 @@ class Waiter:
         refresh_all(self._session, due)
         self._judged_at = now = time.monotonic()
         if now - self._reconsidered_at >= self._poll_interval:
-            self._reconsidered_at, finder = now, FactFinder(self._session.client)
+            self._reconsidered_at, finder = now, FactFinder(self._session.reader)
             for list_watch in self._list_watches:
                 list_watch.reconsider(finder)
         status = WaitStatus()

@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 
+from ..cluster.list_or_get import prefers_narrow_lists
 from .goal import Goal
 from .list_watch import ExtraLists
 from .observed import ObservedObject
@@ -14,9 +15,6 @@ from .selection import Selection
 from .verdict import Status, Verdict, failed, pending
 from .wait_status import WaitStatus, assess, too_many_restarts
 
-# For more workloads than this in a namespace, one list of it takes the place of a list for each.
-_MAX_NARROW_LISTS = 12
-
 
 def check_workload_pods(status: WaitStatus, goal: Goal, extra: ExtraLists) -> None:
     """Correct the verdicts in `status` of the workloads whose pods have restarted."""
@@ -24,7 +22,7 @@ def check_workload_pods(status: WaitStatus, goal: Goal, extra: ExtraLists) -> No
     selections = {}
     for index, each in enumerate(status.objects):
         if each.pod_selector is not None and _needs_pods(each, goal):
-            selector = each.pod_selector if crowd[each.identity.namespace] <= _MAX_NARROW_LISTS else ""
+            selector = each.pod_selector if prefers_narrow_lists(crowd[each.identity.namespace]) else ""
             selections[index] = Selection("Pod", "v1", each.identity.namespace, selector, min_count=0)
     lists = dict(zip(selections, extra.read(list(selections.values()))))
     must_see_pods = goal.max_restarts is not None or goal.must_see_pods

@@ -121,7 +121,7 @@ class Objects:
         holders: Members = {}
         for identity, line in self.dropped().items() if is_only_cause and not self._journal.problems else ():
             if identity.built_in_kind == "Service":
-                find = partial(self._context.session.client.find, SERVICES.path_of(identity))
+                find = partial(self._context.session.reader.get, SERVICES, identity.namespace, identity.name)
                 live = self._context.retry(f"reading {identity}", find)
                 if live and any(without_allocations(body, [live]) != body for body in bodies):
                     holders[identity] = line

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..bundles.others import OtherBundles
+from ..bundles.listing import Records
 from ..bundles.record import Members
 from ..bundles.record_store import MAX_RACES
 from ..cluster.errors import Cause, ClusterError
@@ -45,10 +45,11 @@ class Removal:
         """Of the `recorded` members and the objects `named` in the input."""
         source = f"bundle {context.policy.bundle}"
         unnamed = [by_name(key, line.api_version, source) for key, line in recorded.items()]
-        resources = discover(context, unnamed)
+        discover(context, unnamed)
+        known = context.session.discovery.known
         self._targets = [
             *named,
-            *(replace(each, resource=resources[each.api_version, each.identity.kind]) for each in unnamed),
+            *(replace(each, resource=known(each.api_version, each.identity.kind)) for each in unnamed),
         ]
         self._context = context
         self._policy = context.policy
@@ -161,7 +162,7 @@ class Removal:
             # Before the first deletion, which destroys the evidence for the notes.
             bundle.update(self._with_notes)
 
-    def _other_bundles(self) -> OtherBundles:
+    def _other_bundles(self) -> Records:
         """Two bundles that drop a shared object at once must not each leave it to the other.
 
         So each first marks it as leaving and then looks again: at least one of them sees the other's mark.

@@ -37,7 +37,7 @@ class Recording:
 
     def finished_jobs(self, must_succeed: Collection[Identity]) -> list[Desired]:
         self._snapshot.complete(self._jobs)
-        lines, now = self._bundle.at_start, self._context.session.client.now()
+        lines, now = self._bundle.at_start, self._context.now()
         for job in self._jobs:
             self._note_recorded_run(job)
         return [

@@ -41,7 +41,7 @@ class Run:
 
     def is_undone(self) -> bool:
         """Return whether another run has since removed the bundle that this one applied, or added to one it removed."""
-        self.context.cluster.forget_prefetched()
+        self.context.session.reader.clear_cache()
         if not (self._bundle and (now := self.context.open_bundle())):
             return False
         if self.context.policy.state == "absent":
@@ -84,7 +84,7 @@ class Run:
                 self._journal.problems.append("Other runs kept changing the bundle for all of `wait_timeout`")
                 return True
             self._earlier.append(self._journal.report(self.context.policy.field_manager))
-            self.context.cluster.forget_prefetched()
+            self.context.session.reader.clear_cache()
             self._begin(self.context.section())
             return False
         return True

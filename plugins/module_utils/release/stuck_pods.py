@@ -6,6 +6,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, dig, identity_of, is_terminating, uid_of
 from ..common.owners import owner_uids
 from ..common.resources import PODS
+from ..common.selectors import by_labels
 from ..engine.context import Context
 from ..engine.delete import delete
 from ..plan.desired import Desired, Role
@@ -32,7 +33,8 @@ def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) ->
         raise ClusterError(Cause.STALE, "its controller has not seen the restored template yet")
     if dig(live, "status", "updateRevision") == revision:
         return
-    for pod in context.cluster.items(PODS, stateful_set.identity.namespace, {"controller-revision-hash": revision}):
+    selector = by_labels({"controller-revision-hash": revision})
+    for pod in context.cluster.items(PODS, stateful_set.identity.namespace, selector):
         if uid_of(live) in owner_uids(pod) and not (holds(pod, "Ready") or is_terminating(pod)):
             target = Desired(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
             delete(context, Delete(target, Action.DELETED, before=pod, pin=Pin.UID))

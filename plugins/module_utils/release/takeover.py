@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from ..bundles.listing import list_helm_releases
 from ..bundles.record import Member, Members, Origin, Record
 from ..bundles.render import SavedRender
 from ..bundles.render_store import RenderStore
-from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, dig, identity_of, mappings, uid_of
 from ..common.resources import SECRETS
@@ -24,19 +24,16 @@ from ..manifests.load import Manifest
 from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Delete, Pin
 from ..plan.outcome import Action
-from ..plan.release import HelmRelease, differences_from_helms, differs_for_certain, has_helms_marks, helm_release
+from ..plan.release import HelmRelease, differences_from_helms, differs_for_certain, has_helms_marks
 from .renderer import Renderer
 
 
 def find_helm_release(context: Context, name: str, namespace: str) -> HelmRelease:
-    read = partial(context.cluster.items, SECRETS, namespace, {"owner": "helm", "name": name})
-    try:
-        return helm_release(name, namespace, context.retry("looking for a release of Helm's", read))
-    except ClusterError as error:
-        if error.cause is not Cause.FORBIDDEN:
-            raise
+    read = partial(list_helm_releases, context.cluster.items, namespace, name)
+    found = context.retry("looking for a release of Helm's", read)
+    if found is None:
         context.warn(f"Secrets in {namespace} cannot be listed, so it is not known whether Helm has the release {name}")
-        return HelmRelease(name, namespace, [])
+    return found[0] if found else HelmRelease(name, namespace, [])
 
 
 def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterator[tuple[Record, SavedRender]]:

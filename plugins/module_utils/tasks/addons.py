@@ -18,16 +18,16 @@ from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
 from ..fleet.approval import approval_of, report_refusals, seals_for
 from ..fleet.drift import find_drift
-from ..fleet.rollout import prefetch_charts, roll_out, select
+from ..fleet.rollout import prefetch_charts, roll_out
 from ..manifests.load import Manifest
-from ..options.addons import ADDONS_SPEC, check_addons, reviewed_options
+from ..options.addons import ADDONS_SPEC, check_addons, reviewed_options, selected_addons
 from ..options.connection import CONNECTION_SPEC
 from ..plan.approval import Approved
 from ..plan.desired import from_manifests
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
 from ..plan.seals import Seal
-from ..query.inventory import list_bundles, list_helm_releases
+from ..query.inventory import bundle_rows, helm_release_rows
 from ..release.given import Given
 from ..release.install import Install
 from ..results.addons import summarise
@@ -63,10 +63,7 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
         feedback.warn(complaint)
     share_one_heap()
     manifests = _load_all(options["addons"], feedback.warn)
-    needs = {each["name"]: each["needs"] for each in options["addons"]}
-    selected = select(
-        needs, options["only"], tearing_down=options["state"] == "absent", with_needs=options["with_needs"]
-    )
+    selected = selected_addons(options)
     if options["drift"]:
         modes, options = modes._replace(check=True), {**options, "addons": list(map(_for_drift, options["addons"]))}
     with contextlib.ExitStack() as stack:
@@ -125,7 +122,7 @@ def _rehearse(entries: Sequence[_Entry], options: Json, feedback: Feedback, mode
         cause = _summary(addons, options, feedback, modes)["msg"]
         raise SlipwayError(f"The run cannot be compared with the approved plan, so nothing was written: {cause}")
     for each in entries:
-        each.session.client.prefetched.discard()
+        each.session.reader.clear_cache()
     return seals
 
 
@@ -220,9 +217,9 @@ def _run_status(options: Json, feedback: Feedback) -> Json:
         with contextlib.closing(Session(addons[0], feedback, concurrency=1)) as session:
             server = session.cluster["server"]
             if server not in releases:
-                bundles = list_bundles(session, _STATUS_RETRY_SECONDS, fallback=addons[0]["bundle_namespace"])
+                bundles = bundle_rows(session, _STATUS_RETRY_SECONDS, fallback=addons[0]["bundle_namespace"])
                 found |= {(server, each["name"], each["namespace"]): {**each, "wanted": None} for each in bundles}
-                releases[server] = list_helm_releases(session, _STATUS_RETRY_SECONDS)
+                releases[server] = helm_release_rows(session, _STATUS_RETRY_SECONDS)
         for addon in (each for each in addons if each is not options and each["enabled"]):
             place = (server, addon["bundle"], addon["bundle_namespace"])
             found[place] = {**found.get(place, _not_installed(addon)), "wanted": addon["wanted"]}

@@ -9,14 +9,14 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count
 from ..options.bundle_info import BUNDLE_INFO_SPEC, check_bundle_info
-from ..query.inventory import list_bundles
+from ..query.inventory import bundle_rows
 from .task import Modes, Task
 
 
 def run_bundle_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     with contextlib.closing(Session(options, feedback, concurrency=1)) as session:
         namespace = options["bundle_namespace"] or ""
-        bundles = list_bundles(session, options["retry_timeout"], namespace=namespace, fallback="kube-system")
+        bundles = bundle_rows(session, options["retry_timeout"], namespace=namespace, fallback="kube-system")
     bundles = [each for each in bundles if options["name"] in (None, each["name"])]
     return {"changed": False, "failed": False, "msg": f"Found {count(len(bundles), 'bundle')}.", "bundles": bundles}
 

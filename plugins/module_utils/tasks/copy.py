@@ -102,7 +102,7 @@ def _shell(
         # The API server reports success when the kubelet hangs up, so only this mark shows that the script has ended.
         mark, tail = secrets.token_hex(16), b""
         script = f"{argv[0]}\nprintf {mark}"
-        command = Command(session.client, container, ["sh", "-c", script, "copy", *argv[1:]], options["timeout"])
+        command = Command(session, container, ["sh", "-c", script, "copy", *argv[1:]], options["timeout"])
         try:
             for chunk in command.output(source and source()):
                 data = tail + chunk

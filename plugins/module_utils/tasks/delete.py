@@ -11,8 +11,7 @@ from ..common.resources import Resource
 from ..manifests.load import Manifest
 from ..options.delete import DELETE_SPEC, as_apply_options, check_delete
 from ..plan.outcome import Action, Outcome, Report
-from ..query.select import select_now
-from ..query.targets import Target, names_one
+from ..query.select import Target, names_one, select_now
 from ..readiness.selection import Selection
 from ..release.given import Given, Neighbours
 from ..release.teardown import Teardown

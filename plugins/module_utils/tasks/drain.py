@@ -18,7 +18,7 @@ from ..nodes.maintenance import await_tied_pods
 from ..options.drain import DRAIN_SPEC, check_drain
 from ..plan.cordon import FIELD_MANAGER, Maintenance, after, once_back, released, rows_of
 from ..plan.eviction import DrainRules
-from ..query.targets import describe_absence, find_targets
+from ..query.select import describe_absence, find_targets
 from ..readiness.selection import Selection
 from ..results.objects import build_result
 from .contexts import new_context

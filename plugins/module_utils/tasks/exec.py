@@ -39,7 +39,7 @@ def run_exec(options: Json, feedback: Feedback, _modes: Modes) -> Json:
 
 
 def _run(session: Session, container: Container, options: Json) -> Json:
-    command, stdout = Command(session.client, container, options["command"], options["timeout"]), bytearray()
+    command, stdout = Command(session, container, options["command"], options["timeout"]), bytearray()
     stdin = None if options["stdin"] is None else [options["stdin"].encode("utf-8", "surrogateescape")]
 
     def attempt() -> None:

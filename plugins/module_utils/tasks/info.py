@@ -10,8 +10,7 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, some
 from ..options.info import INFO_SPEC, check_info
-from ..query.select import select_now
-from ..query.targets import Target
+from ..query.select import Target, select_now
 from .selections import selection_of
 from .task import Modes, Task
 

@@ -8,7 +8,7 @@ from functools import partial
 from ..cluster.session import Session
 from ..common.errors import SlipwayError, TransientError
 from ..common.feedback import Feedback
-from ..common.objects import Json, is_finished
+from ..common.objects import Json, identity_of, is_finished
 from ..common.text import count
 from ..common.threads import for_each
 from ..options.pods import LOGS_SPEC, check_logs
@@ -66,14 +66,14 @@ def _attempt(session: Session, wanted: Wanted, options: Json, results: list[Json
 
 
 def _read(session: Session, container: Container, options: Json) -> str:
-    query = {
-        "container": container.name,
-        "previous": "true" if options["previous"] else None,
-        "tailLines": options["tail_lines"],
-        "sinceSeconds": options["since_seconds"],
-        "limitBytes": _MAX_MIB * 2**20 + 1,
-    }
-    text = session.client.text(f"{container.path}/log", query)
+    text = session.reader.log(
+        identity_of(container.pod),
+        container.name,
+        previous=options["previous"],
+        tail_lines=options["tail_lines"],
+        since_seconds=options["since_seconds"],
+        limit_bytes=_MAX_MIB * 2**20 + 1,
+    )
     if _NO_LOG.fullmatch(text):
         raise TransientError(f"{container}: the kubelet does not have the log: {text}")
     if len(text.encode()) > _MAX_MIB * 2**20:

@@ -23,7 +23,7 @@ APPROVAL = {"salt": "salt", "addons": {"dns": PLANNED}}
 
 def addon(name="dns", uid="cluster-uid", error=None, options=None):
     context = Mock(approved=Approved(PLANNED, (), SEAL), retry=lambda _doing, step: step())
-    context.session.client.find = Mock(return_value={"metadata": {"uid": uid}}, side_effect=error)
+    context.session.reader.get = Mock(return_value={"metadata": {"uid": uid}}, side_effect=error)
     given = SimpleNamespace(options={"prune": False} if options is None else options, manifests=None, chart=None)
     run = SimpleNamespace(given=given, report=lambda: SimpleNamespace(chart=None))
     return SimpleNamespace(

@@ -7,10 +7,9 @@ import functools
 from urllib.parse import unquote
 
 from ...cluster.absence import Target, is_api_path
-from ...cluster.client import JSON, PAGE_SIZE, Client
+from ...cluster.client import Client
 from ...cluster.errors import ClusterError
-
-_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+from ...cluster.reader import METADATA_ONLY, PAGE_SIZE
 
 
 class Absences:
@@ -34,7 +33,7 @@ class Absences:
 def _names_in(client: Client, collection: str) -> set[str] | None:
     """None unless one page has them all."""
     with contextlib.suppress(ClusterError):
-        page = client.get(collection, {"limit": PAGE_SIZE}, accept=_METADATA_ONLY)
+        page = client.get(collection, {"limit": PAGE_SIZE}, accept=METADATA_ONLY)
         if not page["metadata"].get("continue"):
             return {each["metadata"]["name"] for each in page.get("items") or ()}
     return None

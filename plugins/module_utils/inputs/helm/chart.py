@@ -31,7 +31,7 @@ class Chart(ChartSource):
         self._session = session
 
     def kube_version(self) -> str:
-        return self._session.client.get("/version")["gitVersion"]
+        return self._session.reader.version()["gitVersion"]
 
     def render(
         self,

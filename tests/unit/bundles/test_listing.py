@@ -1,10 +1,14 @@
 """A deletion must know the records of all other bundles, or know that it does not."""
 
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.others import other_bundles
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles.listing import (
+    list_helm_releases,
+    list_records,
+    other_bundles,
+)
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import DamagedRecordError
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
 
@@ -17,13 +21,12 @@ def record(name, namespace="home", objects='{"apiVersion":"v1","kind":"Namespace
 def others_of_shop(*records, errors=None):
     """`errors` has the cause with which a list fails, by namespace."""
 
-    def items(_resource, namespace, _labels):
+    def items(_resource, namespace, _selector):
         if namespace in (errors or {}):
             raise ClusterError(errors[namespace], "the list failed")
         return [each for each in records if namespace in ("", each["metadata"]["namespace"])]
 
-    access = SimpleNamespace(cluster=SimpleNamespace(items=items), retry=lambda _doing, step: step())
-    return other_bundles(access, "shop", "home")
+    return other_bundles(items, "shop", "home")
 
 
 def places(records):
@@ -55,3 +58,27 @@ def test_a_user_who_may_list_no_records_is_not_told_that_there_are_none(forbidde
 def test_an_outage_is_not_taken_for_a_missing_right():
     with pytest.raises(ClusterError, match="the list failed"):
         others_of_shop(record("dns"), errors={"": Cause.UNAVAILABLE})
+
+
+def test_the_bundles_own_damage_is_not_that_of_another():
+    assert others_of_shop(record("shop", objects="nonsense")).all() == []
+
+
+def test_a_listing_says_why_it_covers_one_namespace_only():
+    lister = Mock(side_effect=[ClusterError(Cause.FORBIDDEN, "not everywhere"), [record("dns")]])
+    found = list_records(lister, fallback="home")
+    assert (places(found.readable), found.refusal) == ([("dns", "home")], "not everywhere")
+
+
+def test_a_config_map_that_only_has_the_label_is_no_record():
+    found = list_records(Mock(return_value=[{"metadata": {"name": "copy", "namespace": "home"}}]))
+    assert (found.readable, found.damaged) == ([], {})
+
+
+def test_helms_secrets_are_grouped_into_releases_and_a_refusal_is_no_empty_list():
+    def revision(name, version):
+        return {"metadata": {"namespace": "home", "labels": {"name": name, "version": str(version)}}}
+
+    releases = list_helm_releases(Mock(return_value=[revision("web", 10), revision("db", 1), revision("web", 9)]))
+    assert [(each.name, each.revision) for each in releases] == [("db", 1), ("web", 10)]
+    assert list_helm_releases(Mock(side_effect=ClusterError(Cause.FORBIDDEN, "forbidden"))) is None

@@ -1,0 +1,92 @@
+"""Decide between one list and a request for each object. Every such decision is made here, without a request.
+
+A list saves round trips, but also downloads objects that nobody wants. So the wanted objects are put into groups. A
+group of one is read with a get. A larger group is read with a list, for as long as that keeps to its `ListBudget`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..common.objects import Identity
+from ..common.resources import Resource
+
+# For fewer objects than this in a namespace, a list is not worth trying.
+_FEWEST_TO_LIST = 3
+# How many add-ons must want a kind before it is listed for all of them. Other people's Secrets are large.
+_FEWEST_TO_SHARE = 2
+_FEWEST_TO_SHARE_SECRETS = 4
+# A list may hold this many times the wanted objects, and a few more, before single reads are cheaper.
+_WASTE_FACTOR = 5
+_WASTE_ALLOWANCE = 20
+_MAX_NARROW_LISTS = 12
+
+
+class Group(NamedTuple):
+    """Objects of one resource that are read together."""
+
+    resource: Resource
+    identities: Sequence[Identity]
+
+    @property
+    def namespace(self) -> str:
+        """The namespace to list. It is empty if the objects are in several."""
+        namespaces = {each.namespace for each in self.identities}
+        return namespaces.pop() if len(namespaces) == 1 else ""
+
+
+class ListBudget:
+    """How much one list may download, for the sake of a number of wanted objects."""
+
+    def __init__(self, wanted: int, *, is_repeated: bool = False) -> None:
+        self.first_page_size = wanted * _WASTE_FACTOR + _WASTE_ALLOWANCE
+        # A wait that gives up on its list pays for the single reads at every look, so it puts up with more.
+        self._left = self.first_page_size * (2 if is_repeated else 1)
+
+    def allows_rest(self, received: int, remaining: int) -> bool:
+        """Count a page's objects, and return whether those that remain are worth reading."""
+        self._left -= received
+        return remaining <= self._left
+
+
+def one_by_one(wanted: Mapping[Identity, Resource]) -> list[Group]:
+    return [Group(resource, [identity]) for identity, resource in wanted.items()]
+
+
+def by_namespace(wanted: Mapping[Identity, Resource]) -> list[Group]:
+    """Group the objects of one run by resource and namespace, where there are enough of them."""
+    alike: defaultdict[tuple[Resource, str], list[Identity]] = defaultdict(list)
+    for identity, resource in wanted.items():
+        alike[resource, identity.namespace].append(identity)
+    groups = []
+    for (resource, _namespace), identities in alike.items():
+        if len(identities) >= _FEWEST_TO_LIST:
+            groups.append(Group(resource, identities))
+        else:
+            groups += one_by_one(dict.fromkeys(identities, resource))
+    return groups
+
+
+def shared_between(addons: Iterable[Mapping[Identity, Resource]]) -> list[Group]:
+    """Group what several add-ons want by resource, across namespaces. Leave out what too few of them want."""
+    alike: defaultdict[Resource, set[Identity]] = defaultdict(set)
+    users: Counter[Resource] = Counter()
+    for wanted in addons:
+        for identity, resource in wanted.items():
+            alike[resource].add(identity)
+        for resource, count in Counter(wanted.values()).items():
+            # Other people's CRDs are large too. An add-on counts only if it would list them for itself.
+            if resource.kind != "CustomResourceDefinition" or count >= _FEWEST_TO_LIST:
+                users[resource] += 1
+    return [
+        Group(resource, sorted(alike[resource]))
+        for resource, count in users.items()
+        if count >= (_FEWEST_TO_SHARE_SECRETS if resource.kind == "Secret" else _FEWEST_TO_SHARE)
+    ]
+
+
+def prefers_narrow_lists(count: int) -> bool:
+    """Return whether this many lists with a selector each are cheaper than one list of the whole namespace."""
+    return count <= _MAX_NARROW_LISTS

@@ -1,0 +1,85 @@
+"""Fill the reader's cache for all add-ons of a cluster at once, before the first of them starts.
+
+Nothing is retried here. What cannot be read is left to each add-on, which retries and reports.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..bundles.listing import list_records
+from ..bundles.record import Record
+from ..cluster.errors import ClusterError
+from ..cluster.list_or_get import one_by_one, shared_between
+from ..cluster.session import Session
+from ..common.errors import SlipwayError
+from ..common.objects import Identity
+from ..common.resources import SECRETS, Resource
+from ..common.threads import call_all
+from ..common.time_limit import TimeLimit
+from ..engine.context import Context
+from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
+from ..release.install import Install
+from .addon import Addon
+
+_FEWEST_ADDONS = 4
+
+_Inputs = Sequence[tuple[Context, Sequence[Desired]]]
+
+
+def prefetch(addons: Sequence[Addon]) -> None:
+    for server in {each.server for each in addons}:
+        on_server = [each for each in addons if each.server == server]
+        due = [each.run for each in on_server if each.status == "selected" and isinstance(each.run, Install)]
+        sessions = {each.context.session for each in on_server}
+        # The cache of one session would not be cleared by the writes of another.
+        if len(due) >= _FEWEST_ADDONS and len(sessions) == 1:
+            with contextlib.suppress(SlipwayError), TimeLimit(0, for_retries=True).applied():
+                _prefetch(sessions.pop(), [(run.context, run.input()) for run in due])
+
+
+def _prefetch(session: Session, inputs: _Inputs) -> None:
+    """Read the records first, since a run must not see its objects as they were before its record was."""
+    reader, policies = session.reader, [context.policy for context, _objects in inputs]
+    records: list[Record] = []
+
+    def read_records(namespace: str) -> None:
+        names = [each.bundle or "" for each in policies if each.bundle_namespace == namespace]
+        with contextlib.suppress(ClusterError):
+            records.extend(list_records(reader.prefetch_list, namespace, names=names).readable)
+
+    namespaces = {each.bundle_namespace for each in policies}
+    _beside_discovery(session, inputs, [partial(read_records, each) for each in namespaces])
+    inputs = [(context, objects or _recorded(context, records)) for context, objects in inputs]
+    renders = {each.render_identity: SECRETS for each in records if each.render_identity in each.members}
+    _beside_discovery(session, inputs, [partial(reader.prefetch, one_by_one(renders))])
+    reader.prefetch(shared_between(_wanted(context, objects) for context, objects in inputs))
+
+
+def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callable[[], None]]) -> None:
+    """Make some reads, and use the same round trip to discover the kinds of the inputs."""
+    api_versions = {"v1", *(each.api_version for _context, objects in inputs for each in objects)}
+    call_all([*reads, *(partial(session.discovery.served, each) for each in api_versions)], workers=session.concurrency)
+
+
+def _recorded(context: Context, records: Sequence[Record]) -> list[Desired]:
+    """Return the objects of a chart's last run. Until it is rendered, they are the best guess at its input."""
+    return [
+        by_name(identity, entry.api_version, "")
+        for record in records
+        if (record.name, record.namespace) == (context.policy.bundle, context.policy.bundle_namespace)
+        for identity, entry in record.members.items()
+        if identity != record.render_identity
+    ]
+
+
+def _wanted(context: Context, objects: Sequence[Desired]) -> dict[Identity, Resource]:
+    known = context.session.discovery.known
+    placed = resolve_scopes(objects, known, context.default_namespace, lambda _warning: None)
+    return {
+        each.identity: resource
+        for each in (*placed, *implicit_namespaces(placed, context.policy))
+        if each.resource and (resource := known(each.api_version, each.identity.kind))
+    }
