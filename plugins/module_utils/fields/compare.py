@@ -1,18 +1,30 @@
-"""Whether the server's dry run differs from the live object."""
+"""Compare the result of a server-side dry run with the live object, to decide whether a write is needed."""
 
 from __future__ import annotations
 
 from ..common.objects import LAST_APPLIED, Json, same_json, without_server_metadata
-from ..common.trees import Location, value_at
+from ..common.trees import Location
 from .defaults import agrees_as_built_in
-from .fieldsets import all_fields, extract, fields_of, leaves, locate, managers, own_entry, with_whole_items
+from .fieldsets import (
+    applied_fields,
+    extract,
+    fields_by,
+    fields_not_by,
+    fields_of,
+    leaves,
+    locate,
+    own_entry,
+    value_at_path,
+    with_whole_items,
+)
 from .nulls import is_only_nulls
 
 
 def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
-    """Only the manager's own fields count, so what controllers write in the meantime is no change.
+    """Return whether the apply would change the manager's own fields, or which fields it owns.
 
-    Owning more or fewer fields is one: it decides what a later manifest can remove.
+    What controllers write in the meantime is no change. Owning more or fewer fields is one, because that decides what a
+    later manifest can remove.
     """
     before, after = own_entry(live, manager), own_entry(outcome, manager)
     if not before and not after:
@@ -24,19 +36,20 @@ def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
     if old != new:
         # Release 1.0 sent a manifest's nulls, and so owns fields that hold nothing.
         moved = set(leaves(old)) ^ set(leaves(new))
-        if not moved or not all(is_only_nulls(value_at(manifest, locate(path, manifest))) for path in moved):
+        if not moved or not all(is_only_nulls(value_at_path(manifest, path)) for path in moved):
             return True
     return not same_json(extract(live, old), extract(outcome, old))
 
 
 def differs_by_admission(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
-    """A mutating webhook may move one of our values to a field that nobody owns.
+    """Return whether a mutating webhook has moved one of our values to a field that nobody owns, and changed that.
 
-    Only then is the rest compared, since a webhook may as well stamp every write with the time.
+    The whole object is compared only if one of our values was altered, since a webhook may also stamp every write with
+    the time.
     """
-    sent = {path: value_at(manifest, locate(path, manifest)) for path in leaves(fields_of(own_entry(outcome, manager)))}
+    sent = {path: value_at_path(manifest, path) for path in leaves(applied_fields(outcome, manager))}
     texts = {path: value for path, value in sent.items() if value and isinstance(value, str)}
-    kept = {path: value_at(outcome, locate(path, outcome)) for path in texts}
+    kept = {path: value_at_path(outcome, path) for path in texts}
     is_moved = any(
         not agrees_as_built_in(value, kept[path], tuple(each[2:] for each in path if each.startswith("f:")))
         for path, value in texts.items()
@@ -45,19 +58,20 @@ def differs_by_admission(manifest: Json, live: Json, outcome: Json, manager: str
 
 
 def fields_of_others(live: Json, outcome: Json, manager: str) -> frozenset[Location]:
-    """A write takes over each field that it changes, so one that others still own was not changed by it."""
+    """Return the fields that only other managers own after a write, if the object has changed.
+
+    A write takes over each field that it changes, so it has changed none of these.
+    """
     if live["metadata"].get("resourceVersion") == outcome["metadata"].get("resourceVersion"):
         return frozenset()
-    theirs = all_fields(entry for entry in managers(outcome) if entry.get("manager") != manager)
-    ours = all_fields(entry for entry in managers(outcome) if entry.get("manager") == manager)
+    theirs, ours = fields_not_by(outcome, manager), fields_by(outcome, manager)
     paths = set(leaves(with_whole_items(theirs))) - set(leaves(with_whole_items(ours)))
-    return frozenset(
-        filter(None, (locate(path, outcome) for path in paths | (set(leaves(theirs)) - set(leaves(ours)))))
-    )
+    paths |= set(leaves(theirs)) - set(leaves(ours))
+    return frozenset(filter(None, (locate(path, outcome) for path in paths)))
 
 
 def content(body: Json, *, with_status: bool = False) -> Json:
-    """The object without what the server and kubectl write into it."""
+    """Return the object without what the server and kubectl write into it."""
     metadata = without_server_metadata(body)["metadata"]
     annotations = {
         key: value for key, value in (metadata.pop("annotations", None) or {}).items() if key != LAST_APPLIED

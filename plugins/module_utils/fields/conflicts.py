@@ -1,4 +1,4 @@
-"""Fields that other managers own too."""
+"""Find and describe server-side apply conflicts: fields of a manifest that other managers own too."""
 
 from __future__ import annotations
 
@@ -9,8 +9,19 @@ from typing import NamedTuple
 from ..common.complaints import Complaint
 from ..common.objects import Json, copy_json
 from ..common.text import some
-from ..common.trees import value_at
-from .fieldsets import Path, fields_of, holds, is_applier, leaves, locate, managers, own_entry, remove, spell
+from .fieldsets import (
+    Path,
+    fields_of,
+    holds,
+    leaves,
+    locate,
+    managers,
+    other_entries,
+    own_entry,
+    remove,
+    spell,
+    value_at_path,
+)
 
 
 class Conflict(NamedTuple):
@@ -18,20 +29,23 @@ class Conflict(NamedTuple):
     owner: str
 
 
-def foreign_conflicts(complaints: Sequence[Complaint], predecessors: Collection[str]) -> list[Conflict]:
-    """The conflicts in a server's refusal, without those with the tool that made the object."""
+def foreign_conflicts(causes: Sequence[Complaint], predecessors: Collection[str]) -> list[Conflict]:
+    """Return the conflicts in a server's refusal, except those with the tool that created the object."""
     return [
         Conflict(each.field, each.manager or "another manager")
-        for each in complaints
+        for each in causes
         if each.is_subresource or each.manager not in predecessors
     ]
 
 
 def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> Json | None:
-    """None if the live object does not show every one of these fields, as when it has changed since."""
-    contested = {conflict.field for conflict in conflicts}
-    paths = {path for entry in managers(live) for path in leaves(fields_of(entry)) if spell(path) in contested}
-    if contested - set(map(spell, paths)):
+    """Return the manifest without the conflicting fields.
+
+    Return None if nobody owns one of them in the live object, as when it has changed since the refusal.
+    """
+    conflicting = {conflict.field for conflict in conflicts}
+    paths = {path for entry in managers(live) for path in leaves(fields_of(entry)) if spell(path) in conflicting}
+    if conflicting - set(map(spell, paths)):
         return None
     body = copy_json(body)
     for path in paths:
@@ -40,18 +54,17 @@ def without_conflicts(body: Json, live: Json, conflicts: Sequence[Conflict]) -> 
 
 
 def local_conflicts(body: Json, live: Json, manager: str) -> list[Conflict]:
-    """Those that the server would report, found without it."""
+    """Return the conflicts that the server would report, without asking it."""
     return [
         Conflict(spell(path), entry.get("manager", ""))
-        for entry in managers(live)
-        if not is_applier(entry, manager)
+        for entry in other_entries(live, manager)
         for path in leaves(fields_of(entry))
-        if locate(path, body) and value_at(body, locate(path, body)) != value_at(live, locate(path, live))
+        if locate(path, body) and value_at_path(body, path) != value_at_path(live, path)
     ]
 
 
 def owners_of(paths: Sequence[Path], live: Json) -> list[Conflict]:
-    """Who owns these fields, or something inside them."""
+    """Return the managers that own these fields, or something inside them."""
     return [
         Conflict(spell(path), entry.get("manager", ""))
         for entry in managers(live)
@@ -61,13 +74,12 @@ def owners_of(paths: Sequence[Path], live: Json) -> list[Conflict]:
 
 
 def leftovers(wanted: Json, live: Json, outcome: Json, manager: str, adopted: Sequence[Json]) -> list[Conflict]:
-    """Fields that the manifest has dropped, and that stay because another manager has set them too."""
+    """Return the fields that the manifest has dropped, but that are kept because another manager owns them too."""
     earlier = [own_entry(live, manager), *(entry for entry in adopted if entry.get("operation") == "Apply")]
     dropped = {path for entry in earlier for path in leaves(fields_of(entry)) if locate(path, wanted) is None}
     return [
         Conflict(spell(path), entry.get("manager", ""))
-        for entry in managers(outcome)
-        if not is_applier(entry, manager)
+        for entry in other_entries(outcome, manager)
         for path in sorted(dropped)
         if holds(fields_of(entry), path) and locate(path, outcome)
     ]

@@ -1,4 +1,4 @@
-"""Fields that controllers hold, whatever a manifest says."""
+"""Leave out of a manifest the fields that controllers manage: autoscaled replicas, aggregated rules, injected CAs."""
 
 from __future__ import annotations
 
@@ -8,28 +8,32 @@ from typing import Any
 
 from ..common.objects import WEBHOOKS, Json, built_in_kind_of, copy_json, dig, mappings
 from ..common.trees import Location
-from .fieldsets import fields_of, holds, managers, path_of, remove
+from .fieldsets import entries_owning, path_of, remove
 
 REPLICAS = "/spec/replicas"
 
 
 def is_scaled_by_autoscaler(wanted: Json, live: Json) -> bool | None:
-    """Whether the replicas are an autoscaler's to set. None if that depends on whether one targets the object."""
+    """Return whether an autoscaler sets the replicas, or None if that depends on whether one targets the object."""
     if not isinstance(dig(live, "spec", "replicas"), int):
         return False
-    owners = [entry for entry in managers(live) if holds(fields_of(entry), path_of("spec", "replicas"))]
+    owners = entries_owning(live, path_of("spec", "replicas"))
     scalers = [entry.get("manager", "") for entry in owners if entry.get("subresource") == "scale"]
     if dig(wanted, "spec", "replicas") is None:
         return None if owners and not scalers else False
     if "kube-controller-manager" in scalers:
         return True
-    # Scaling to zero leaves the field with no owner. `kubectl scale` is a person's edit, which is mended.
-    is_open = any(not name.startswith("kubectl") for name in scalers) if owners else live["spec"]["replicas"] == 0
-    return None if is_open else False
+    # Scaling to zero leaves the field with no owner. `kubectl scale` is a person's edit, which is undone.
+    may_be_autoscaled = (
+        any(not name.startswith("kubectl") for name in scalers) if owners else live["spec"]["replicas"] == 0
+    )
+    return None if may_be_autoscaled else False
 
 
 def without_controller_fields(body: Json, *, autoscaled: bool = False) -> Json:
-    held = [*_held_by_controllers(body), *([("spec", "replicas")] if autoscaled else ())]
+    held = list(_held_by_controllers(body))
+    if autoscaled:
+        held.append(("spec", "replicas"))
     if held:
         body = copy_json(body)
         for location in held:
@@ -41,12 +45,12 @@ def _held_by_controllers(body: Json) -> Iterator[Location]:
     kind = built_in_kind_of(body)
     if kind == "ClusterRole" and body.get("aggregationRule") and "rules" in body:
         yield ("rules",)
-    for location, holder in _certificate_holders(body, kind):
-        if isinstance(holder, dict) and "caBundle" in holder and not _is_certificate(holder["caBundle"]):
+    for location, parent in _ca_bundle_parents(body, kind):
+        if isinstance(parent, dict) and "caBundle" in parent and not _is_certificate(parent["caBundle"]):
             yield (*location, "caBundle")
 
 
-def _certificate_holders(body: Json, kind: str) -> Iterator[tuple[Location, Any]]:
+def _ca_bundle_parents(body: Json, kind: str) -> Iterator[tuple[Location, Any]]:
     if kind in WEBHOOKS:
         for webhook in mappings(body, "webhooks"):
             yield ("webhooks", body["webhooks"].index(webhook), "clientConfig"), webhook.get("clientConfig")

@@ -1,6 +1,7 @@
-"""Whether a live value is what the server makes of a manifest's. Only what is known counts as a default.
+"""Recognise the API server's defaults and canonical forms without a dry run. Only known defaults count.
 
-Alone, this is only for a user who may not ask by a dry run. With a bundle's evidence too, it saves anyone that request.
+This is relied on alone only for a user who may not make a dry run. Where a bundle's record confirms it, it saves any
+user that request.
 """
 
 from __future__ import annotations
@@ -48,8 +49,8 @@ _OMITTED_WHEN_ZERO = {
     *("limits", "requests"),
 }
 _STRING_MAPS = {"annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "parameters", "selector"}
-_HOLD_QUANTITIES = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
-_ARE_QUANTITIES = {"averageValue", "divisor", "sizeLimit"}
+_QUANTITY_MAPS = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
+_QUANTITY_FIELDS = {"averageValue", "divisor", "sizeLimit"}
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
 _FACTORS = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", "k", *"MGTPE"), -3)},
@@ -57,16 +58,17 @@ _FACTORS = {
 }
 
 
-def is_respelling(doubt: Doubt, agrees: Comparison) -> bool:
-    if doubt.is_about_value:
-        return agrees(doubt.wanted, doubt.live, doubt.keys)
+def is_respelling(mismatch: Doubt, agrees: Comparison) -> bool:
+    """Return whether a mismatch is only the server's default or canonical form of the manifest's value."""
+    if mismatch.is_about_value:
+        return agrees(mismatch.wanted, mismatch.live, mismatch.keys)
     # Nobody can own an empty list whose items merge.
-    return doubt.wanted == [] and doubt.live is None
+    return mismatch.wanted == [] and mismatch.live is None
 
 
 def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
-    """`keys` lead to the value, with list indexes left out."""
-    if same_json(wanted, live) or (live is None and _is_left_out(wanted, keys)):
+    """Return whether the server would store `wanted` as `live`. `keys` lead to the value, without list indexes."""
+    if same_json(wanted, live) or (live is None and _is_omitted_by_server(wanted, keys)):
         return True
     if isinstance(wanted, dict) and isinstance(live, dict):
         is_defaulted = all(live[key] in _DEFAULTS.get(key, ()) for key in live.keys() - wanted.keys())
@@ -75,19 +77,19 @@ def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
         return len(wanted) == len(live) and all(
             agrees_as_built_in(item, other, keys) for item, other in zip(wanted, live)
         )
-    is_quantity = keys[0] != "data" and (keys[-1] in _ARE_QUANTITIES or not _HOLD_QUANTITIES.isdisjoint(keys[-2:-1]))
+    is_quantity = keys[0] != "data" and (keys[-1] in _QUANTITY_FIELDS or not _QUANTITY_MAPS.isdisjoint(keys[-2:-1]))
     return is_quantity and _amount(wanted) is not None and _amount(wanted) == _amount(live)
 
 
 def agrees_by_schema(schema: Json, wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
-    """For a custom kind, whose OpenAPI schema has its defaults."""
+    """Return whether `live` is `wanted` with the defaults of a custom kind's OpenAPI schema."""
     for key in keys:
         schema = _schema_of(schema.get("items", schema), key)
-    return same_json(_defaulted(wanted, schema), live)
+    return same_json(_with_defaults(wanted, schema), live)
 
 
 def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple[str, ...] = ()) -> Any:
-    """With the live value wherever the two agree, so that a diff shows only what would change."""
+    """Return `merged` with the live value wherever the two agree, so that a diff shows only what would change."""
     if keys and live is not None and agrees(merged, live, keys):
         return live
     if isinstance(merged, dict) and isinstance(live, dict):
@@ -98,7 +100,7 @@ def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple
     return merged
 
 
-def _is_left_out(wanted: Any, keys: tuple[str, ...]) -> bool:
+def _is_omitted_by_server(wanted: Any, keys: tuple[str, ...]) -> bool:
     if wanted == "":
         return _STRING_MAPS.isdisjoint(keys[-2:-1]) and keys[-1] != "storageClassName"
     return wanted in (None, []) or (not wanted and keys[-1] in _OMITTED_WHEN_ZERO | _STRING_MAPS)
@@ -114,10 +116,10 @@ def _schema_of(schema: Json, key: str) -> Json:
     return found if isinstance(found, dict) else {}
 
 
-def _defaulted(value: Any, schema: Json) -> Any:
+def _with_defaults(value: Any, schema: Json) -> Any:
     if isinstance(value, list):
-        return [_defaulted(item, schema.get("items") or {}) for item in value]
+        return [_with_defaults(item, schema.get("items") or {}) for item in value]
     if not isinstance(value, dict):
         return value
     defaults = {key: each["default"] for key, each in (schema.get("properties") or {}).items() if "default" in each}
-    return {key: _defaulted(child, _schema_of(schema, key)) for key, child in {**defaults, **value}.items()}
+    return {key: _with_defaults(child, _schema_of(schema, key)) for key, child in {**defaults, **value}.items()}

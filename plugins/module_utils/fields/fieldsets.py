@@ -1,4 +1,8 @@
-"""Read `managedFields`: trees whose keys name a field (f:), a list item by key (k:), value (v:) or index (i:)."""
+"""Read the field sets in `managedFields`, which say who owns what. The rest of this package builds on them.
+
+A field set is a tree whose keys are path elements. An element names a field (f:), or a list item by its merge keys
+(k:), its value (v:) or its index (i:).
+"""
 
 from __future__ import annotations
 
@@ -46,7 +50,7 @@ def leaves(fields: Fields, prefix: Path = ()) -> Iterator[Path]:
 
 
 def holds(fields: Fields, path: Path) -> bool:
-    """Whether a set has this very field, and not just something inside it."""
+    """Return whether a set has this very field, and not just something inside it."""
     for element in path:
         if element not in fields:
             return False
@@ -55,6 +59,7 @@ def holds(fields: Fields, path: Path) -> bool:
 
 
 def inside(fields: Fields, path: Path) -> Fields:
+    """Return the part of a set that lies below a path."""
     for element in path:
         fields = fields.get(element, {})
     return children(fields)
@@ -70,21 +75,46 @@ def all_fields(entries: Iterable[Json]) -> Fields:
     return functools.reduce(union, map(fields_of, entries), {})
 
 
+def fields_by(body: Json, manager: str) -> Fields:
+    """Return all that a manager owns, through applies, updates and subresources."""
+    return all_fields(entry for entry in managers(body) if entry.get("manager") == manager)
+
+
+def fields_not_by(body: Json, manager: str) -> Fields:
+    """Return all that managers of other names own."""
+    return all_fields(entry for entry in managers(body) if entry.get("manager") != manager)
+
+
+def applied_fields(body: Json, manager: str) -> Fields:
+    """Return what a manager owns through server-side apply."""
+    return fields_of(own_entry(body, manager))
+
+
+def other_entries(body: Json, manager: str) -> list[Json]:
+    """Return the entries that this manager's apply can conflict with, which include its own updates."""
+    return [entry for entry in managers(body) if not is_applier(entry, manager)]
+
+
+def entries_owning(body: Json, path: Path) -> list[Json]:
+    return [entry for entry in managers(body) if holds(fields_of(entry), path)]
+
+
 def path_of(*keys: str) -> Path:
     return tuple(f"f:{key}" for key in keys)
 
 
 def key_names(fields: Fields) -> tuple[str, ...]:
-    """The fields by which a list's items merge, if they do."""
+    """Return the merge keys of a list, or nothing if its items do not merge by key."""
     return next((tuple(_decoded(element[2:])) for element in fields if element.startswith("k:")), ())
 
 
 def key_of(item: Any, names: Sequence[str]) -> str:
+    """Return a text that is the same for list items with the same merge keys."""
     return canonical_json([dig(item, name) or ("TCP" if name == "protocol" else None) for name in names])
 
 
 def position(element: str, container: Any) -> str | int | None:
-    """The key or index in a mapping or list that an element names."""
+    """Return the key or index that a path element names in a mapping or list, or None."""
     prefix, rest = element[:2], element[2:]
     if prefix == "f:":
         return rest if isinstance(container, dict) and rest in container else None
@@ -98,11 +128,13 @@ def position(element: str, container: Any) -> str | int | None:
 
 
 def child_of(container: Any, element: str) -> Any:
+    """Return the value that a path element names in a mapping or list, or MISSING."""
     found = position(element, container)
     return MISSING if found is None else container[found]
 
 
 def locate(path: Path, value: Any) -> Location | None:
+    """Return the keys and indexes that lead to a field, or None if the value lacks it."""
     location = []
     for element in path:
         found = position(element, value)
@@ -113,16 +145,23 @@ def locate(path: Path, value: Any) -> Location | None:
     return tuple(location)
 
 
+def value_at_path(body: Json, path: Path) -> Any:
+    """Return the value of a field, or MISSING."""
+    return value_at(body, locate(path, body))
+
+
 def remove(body: Json, location: Location | None) -> None:
-    """Also drops the parents that this empties, or the applier would come to own them."""
+    """Remove a value in place, and each parent that this empties, which the applier would otherwise come to own."""
     while location:
         parent = value_at(body, location[:-1])
         del parent[location[-1]]
-        location = () if parent else location[:-1]
+        if parent:
+            return
+        location = location[:-1]
 
 
 def extract(value: Any, fields: Fields) -> Any:
-    """The part of a value that a set covers."""
+    """Return the part of a value that a set covers."""
     if not children(fields):
         return value
     found = ((position(element, value), child) for element, child in children(fields).items())
@@ -131,28 +170,29 @@ def extract(value: Any, fields: Fields) -> Any:
 
 
 def with_whole_items(fields: Fields) -> Fields:
+    """Return the set with each keyed list item as a leaf, which covers all of that item."""
     return {element: {} if element.startswith("k:") else with_whole_items(child) for element, child in fields.items()}
 
 
 def not_named(fields: Fields, body: Any) -> Fields:
-    """The part of a set that a manifest lacks. A list item keeps its keys for as long as anything else is in it."""
+    """Return the part of a set that a manifest lacks. A list item keeps its merge keys while it has other fields."""
     rest: Fields = {}
     for element, child in children(fields).items():
         named = child_of(body, element)
         keys: Fields = {f"f:{name}": {} for name in key_names({element: child})}
         if named is MISSING:
             rest[element] = child
-        elif inside := not_named({key: child[key] for key in child.keys() - keys.keys()}, named):
-            rest[element] = {**keys, **inside}
+        elif unnamed := not_named({key: child[key] for key in child.keys() - keys.keys()}, named):
+            rest[element] = {**keys, **unnamed}
     return rest
 
 
 def spell(path: Path) -> str:
-    """A path as the server writes it in a conflict, such as `.spec.containers[name="app"].image`."""
-    return "".join(map(_spell_element, path))
+    """Return a path as the server writes it in a conflict, such as `.spec.containers[name="app"].image`."""
+    return "".join(map(_format_element, path))
 
 
-def _spell_element(element: str) -> str:
+def _format_element(element: str) -> str:
     prefix, rest = element[:2], element[2:]
     if prefix == "f:":
         return f".{rest}"
@@ -168,7 +208,7 @@ def _decoded(text: str) -> Any:
 
 
 def _has_keys(item: Any, keys: Json) -> bool:
-    """A manifest may leave out a key that has a default, as with a port's protocol."""
+    """Return whether a list item has these merge keys. It may leave out one with a default, such as `protocol`."""
     if not isinstance(item, dict) or keys.keys().isdisjoint(item):
         return False
     if "name" in keys and item.get("name", keys["name"]) != keys["name"]:

@@ -1,8 +1,8 @@
-"""Take fields over from the tool that made an object, so that dropping one from the manifest removes it.
+"""Take fields over from the tool that created an object, so that dropping one from the manifest removes it.
 
-The predecessor goes on owning its fields, which keeps them alive. So just before an apply, those that were
-once applied and are no longer wanted are moved to our manager, and the apply removes them. The rest, such as
-defaults and what a partial manifest never named, stays untouched.
+That tool, the predecessor, still owns its fields, so the server keeps them. Just before an apply, the fields that were
+once applied and are no longer wanted are therefore moved to our manager, and the apply removes them. The rest, such as
+defaults and what a partial manifest never named, is left as it is.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from .fieldsets import (
     Fields,
     Path,
     all_fields,
+    applied_fields,
     child_of,
     children,
     fields_of,
@@ -32,41 +33,45 @@ from .makers import last_applied
 
 
 class Handover(NamedTuple):
-    """A JSON patch to send before the apply, and the fields that go as a result of both."""
+    """A JSON patch to send before the apply, and the fields that the two together remove."""
 
     patch: Sequence[Json] = ()
     removed: Sequence[Path] = ()
 
 
 def hand_over(wanted: Json, live: Json, manager: str, predecessors: Sequence[Json], *, whole: bool) -> Handover:
-    """With `whole` they give up all of their fields, and not only those that came from a manifest."""
+    """Plan the handover. With `whole`, the predecessors give up all their fields, not only those from a manifest."""
     if not predecessors:
         return Handover()
-    ours = fields_of(own_entry(live, manager))
+    ours = applied_fields(live, manager)
     is_foreign = any(entry["manager"] != manager for entry in predecessors)
-    applied = (is_foreign and last_applied(live)) or MISSING
-    staying = [entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in predecessors]
+    applied = last_applied(live) if is_foreign else None
+    kept_entries = [
+        entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in predecessors
+    ]
     handed: Fields = {}
     removed: list[Path] = []
     for entry in predecessors:
-        # Beside an apply of ours, an update of ours is a repair, which would otherwise be adopted in its turn.
+        # Beside an apply of ours, an update of ours is a repair, which would otherwise be adopted as well.
         gives_all = whole and not (ours and entry["manager"] == manager)
-        kept, given = _divide(fields_of(entry), ours, live if gives_all else applied, wanted, (), removed)
+        kept, given = _split_fields(
+            fields_of(entry), ours, live if gives_all else applied or MISSING, wanted, (), removed
+        )
         handed = union(handed, fields_of(entry) if gives_all else given)
         if kept and not gives_all:
-            staying.append({**entry, "fieldsV1": kept})
-    others = all_fields(staying)
-    patch = [_with_managers(live, manager, staying, _without_shared_maps(handed, others))] if handed else []
-    copy = path_of("metadata", "annotations", LAST_APPLIED)
+            kept_entries.append({**entry, "fieldsV1": kept})
+    others = all_fields(kept_entries)
+    patch = [_with_managers(live, manager, kept_entries, _without_shared_maps(handed, others))] if handed else []
+    kubectl_copy = path_of("metadata", "annotations", LAST_APPLIED)
     if is_foreign and annotation(live, LAST_APPLIED) and manager != "kubectl":
         # It goes stale with our first change, and for a Secret it holds the values.
         patch.append({"op": "remove", "path": pointer("metadata", "annotations", LAST_APPLIED)})
-    going = (each for path in removed for each in _unshared(path, handed, others))
-    return Handover(patch, list(dict.fromkeys(path for path in going if path != copy and locate(path, live))))
+    unshared = dict.fromkeys(each for path in removed for each in _unshared(path, handed, others))
+    return Handover(patch, [path for path in unshared if path != kubectl_copy and locate(path, live)])
 
 
 def own_updates_as_applied(live: Json, manager: str) -> list[Json]:
-    """Count what we wrote without server-side apply as applied, so that a later manifest can remove it."""
+    """Return a patch that marks our own updates as applied, so that a later manifest can remove their fields."""
     own = [entry for entry in managers(live) if entry.get("manager") == manager and not entry.get("subresource")]
     if all(entry.get("operation") == "Apply" for entry in own):
         return []
@@ -74,7 +79,10 @@ def own_updates_as_applied(live: Json, manager: str) -> list[Json]:
 
 
 def in_current_version(live: Json) -> list[Json]:
-    """The server cannot apply while fields are owned in a version that is gone, or that lacks a newer field."""
+    """Return a patch that moves every `managedFields` entry to the object's API version.
+
+    The server cannot apply while fields are owned in a version that is no longer served, or that lacks a newer field.
+    """
     entries = [{**entry, "apiVersion": live["apiVersion"]} for entry in managers(live)]
     return [] if entries == managers(live) else [_replacing_managers(entries)]
 
@@ -89,10 +97,10 @@ def _replacing_managers(entries: Sequence[Json]) -> Json:
     return {"op": "replace", "path": "/metadata/managedFields", "value": list(entries)}
 
 
-def _divide(
+def _split_fields(
     theirs: Fields, ours: Fields, applied: Any, wanted: Any, path: Path, dropped: list[Path]
 ) -> tuple[Fields, Fields]:
-    """Split a predecessor's set into what it keeps and what it hands over."""
+    """Split a predecessor's set into what it keeps and what it hands over. Add what will be removed to `dropped`."""
     kept: Fields = {}
     given: Fields = {}
     for element, child in children(theirs).items():
@@ -100,11 +108,11 @@ def _divide(
         was, wants = child_of(applied, element), child_of(wanted, element)
         if (was is MISSING and element not in ours) or (wants is not MISSING and not children(child)):
             kept[element] = child
-        elif wants is MISSING and _goes_whole(here, child):
+        elif wants is MISSING and _is_removed_whole(here, child):
             given[element] = child
             dropped.append(here)
         else:
-            remainder, part = _divide(child, ours.get(element, {}), was, wants, here, dropped)
+            remainder, part = _split_fields(child, ours.get(element, {}), was, wants, here, dropped)
             itself: Fields = {SELF: {}} if SELF in child else {}
             if remainder or (itself and wants is not MISSING):
                 kept[element] = {**itself, **remainder}
@@ -114,7 +122,7 @@ def _divide(
 
 
 def _without_shared_maps(fields: Fields, others: Fields) -> Fields:
-    """Whoever owns a map of no schema would remove it with all that others have put into it."""
+    """Return the set without maps that others have keys in. The owner of a schemaless map would remove them all."""
     result: Fields = {}
     for element, child in fields.items():
         theirs, is_field = children(others.get(element, {})), element.startswith("f:")
@@ -126,7 +134,7 @@ def _without_shared_maps(fields: Fields, others: Fields) -> Fields:
 
 
 def _unshared(path: Path, handed: Fields, others: Fields) -> Iterator[Path]:
-    """What goes of a dropped field. A map keeps what others have put into it, and an item of a list does not."""
+    """Yield what is removed with a dropped field. A map keeps what others have put into it; a list item does not."""
     if holds(others, path) or (path[-1].startswith("f:") and inside(others, path)):
         for element in inside(handed, path):
             yield from _unshared((*path, element), handed, others)
@@ -134,8 +142,8 @@ def _unshared(path: Path, handed: Fields, others: Fields) -> Iterator[Path]:
         yield path
 
 
-def _goes_whole(path: Path, fields: Fields) -> bool:
-    """A container or its probe takes its defaults with it. Labels or data go key by key."""
+def _is_removed_whole(path: Path, fields: Fields) -> bool:
+    """Return whether a field is removed with its defaults, like a container, and not key by key, like labels."""
     if not children(fields):
         return True
     is_list = not next(iter(children(fields))).startswith("f:")

@@ -1,4 +1,4 @@
-"""Merge a manifest into an object here, for the changes that no single server-side apply can make or show."""
+"""Merge a manifest into an object locally, for changes that no single server-side apply can make or predict."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from .fieldsets import (
     Fields,
     Path,
     all_fields,
+    applied_fields,
     child_of,
     children,
-    fields_of,
-    is_applier,
     key_names,
     key_of,
     locate,
     managers,
-    own_entry,
+    other_entries,
     remove,
 )
 
@@ -27,23 +26,24 @@ _SETTABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
 def applied_locally(wanted: Json, live: Json, manager: str) -> Json:
-    """What an apply would leave, before defaults and validation."""
-    others = all_fields(entry for entry in managers(live) if not is_applier(entry, manager))
-    dropped = list(_dropped(fields_of(own_entry(live, manager)), others, wanted, ()))
+    """Return the object that an apply would produce, before defaults and validation."""
+    others = all_fields(other_entries(live, manager))
+    dropped = list(_dropped(applied_fields(live, manager), others, wanted, ()))
     return merged(without(live, dropped, wanted), wanted)
 
 
 def merged(live: Json, wanted: Json) -> Json:
-    """`managedFields` tells which lists merge by key, and which values are atomic."""
+    """Merge a manifest into the live object, whose `managedFields` tell which lists merge and what is atomic."""
     return _merge(live, wanted, all_fields(managers(live)) or None)
 
 
 def without(body: Json, dropped: Iterable[Path], wanted: Json) -> Json:
+    """Return a copy of the object without the dropped fields."""
     body = copy_json(body)
     for path in dropped:
         location = locate(path, body)
         if location and locate(path[:-1], wanted) is not None:
-            # The parent stays even if this empties it: `podSelector: {}` has a meaning.
+            # The parent is kept even if this empties it: `podSelector: {}` has a meaning.
             del value_at(body, location[:-1])[location[-1]]
         else:
             remove(body, location)
@@ -51,7 +51,7 @@ def without(body: Json, dropped: Iterable[Path], wanted: Json) -> Json:
 
 
 def content_patch(live: Json, target: Json) -> list[Json]:
-    """A JSON patch from one to the other, apart from status and what the server writes into metadata."""
+    """Return a JSON patch from `live` to `target` that leaves out status and the server's own metadata."""
     keys = sorted((live.keys() | target.keys()) - {*HEADER_KEYS, "status"})
     return [
         *_differences(live, target, keys, ()),
@@ -60,7 +60,7 @@ def content_patch(live: Json, target: Json) -> list[Json]:
 
 
 def without_duplicates(value: Any, keys: Mapping[str, tuple[str, ...]], field: str = "") -> Any:
-    """Of the list items that share a merge key, the last. `keys` has that key for each name of a list."""
+    """Keep only the last of the list items that share a merge key. `keys` has the merge keys by list name."""
     if isinstance(value, dict):
         return {key: without_duplicates(child, keys, key) for key, child in value.items()}
     if not isinstance(value, list):
@@ -78,6 +78,7 @@ def _differences(live: Json, target: Json, keys: Iterable[str], parent: tuple[st
 
 
 def _dropped(ours: Fields, others: Fields, wanted: Any, path: Path) -> Iterator[Path]:
+    """Yield the fields that only we own and that the manifest no longer has."""
     for element, child in children(ours).items():
         wants = child_of(wanted, element)
         if wants is MISSING and element not in others and (path or element != "f:metadata"):
@@ -87,7 +88,7 @@ def _dropped(ours: Fields, others: Fields, wanted: Any, path: Path) -> Iterator[
 
 
 def _merge(live: Any, wanted: Any, fields: Fields | None) -> Any:
-    """`fields` is None for a value that nobody owns, and empty for an atomic one."""
+    """Merge one value. `fields` is None for a value that nobody owns, and empty for an atomic one."""
     if isinstance(wanted, dict) and isinstance(live, dict) and fields != {}:
         parts = {key: _merge(live.get(key), child, (fields or {}).get(f"f:{key}")) for key, child in wanted.items()}
         return {**live, **parts}
@@ -113,12 +114,14 @@ def _merge_list(live: list[Any], wanted: list[Any], fields: Fields) -> list[Any]
     if [key for key in live_keys if key in wanted_keys] != wanted_keys:
         return [*ours, *(item for key, item in zip(live_keys, live) if key not in wanted_keys)]
     # Others' items keep their places: a new order would roll a workload.
-    in_turn = iter(ours)
-    return [next(in_turn) if key in wanted_keys else item for key, item in zip(live_keys, live)]
+    remaining = iter(ours)
+    return [next(remaining) if key in wanted_keys else item for key, item in zip(live_keys, live)]
 
 
 def _with_default_keys(item: Any, live: list[Any], names: Sequence[str]) -> Any:
-    """A manifest may leave part of a key to the CRD's default, which the one live item that agrees shows."""
+    """Return the one live item that agrees with an item whose merge key is partly left to defaults, or the item."""
     given = [name for name in names if name == "protocol" or dig(item, name) is not None]
-    alike = [other for other in live if key_of(other, given) == key_of(item, given)] if len(given) < len(names) else []
+    if len(given) == len(names):
+        return item
+    alike = [other for other in live if key_of(other, given) == key_of(item, given)]
     return alike[0] if len(alike) == 1 else item

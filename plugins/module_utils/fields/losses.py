@@ -1,44 +1,53 @@
-"""What an apply would remove although its manifest seems only meant to add."""
+"""Find what an apply would remove although its manifest seems meant only to add, so that planning can refuse it."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..common.objects import Json, dig
-from ..common.trees import MISSING, value_at
-from .fieldsets import Fields, Path, all_fields, fields_of, holds, inside, leaves, locate, managers, own_entry, spell
+from ..common.trees import MISSING
+from .fieldsets import (
+    Fields,
+    Path,
+    all_fields,
+    applied_fields,
+    fields_by,
+    fields_not_by,
+    holds,
+    inside,
+    leaves,
+    locate,
+    managers,
+    spell,
+    value_at_path,
+)
 from .makers import content_of, content_of_fields
 
-_KEYED = (("f:data",), ("f:binaryData",), ("f:metadata", "f:labels"), ("f:metadata", "f:annotations"))
+_STRING_MAPS = (("f:data",), ("f:binaryData",), ("f:metadata", "f:labels"), ("f:metadata", "f:annotations"))
 
 
 def unintended_losses(wanted: Json, live: Json, outcome: Json, manager: str) -> list[str]:
-    """Return the fields that go because the manifest shares nothing with the one that was last applied."""
-    before = fields_of(own_entry(live, manager))
-    if not before or not _shares_nothing(wanted, live, manager):
+    """Return the fields that are removed because the manifest shares nothing with the one last applied."""
+    before = applied_fields(live, manager)
+    if not before or not _shares_nothing(wanted, live, before):
         return []
     return [spell(path) for path in leaves(before) if _is_lost(path, wanted, live, outcome)]
 
 
 def dropped_items(live: Json, outcome: Json, manager: str) -> list[str]:
-    """Return the items that go from someone else's atomic lists and mappings, which an apply replaces as a whole."""
-    ours, everyones = _fields_by(live, manager), all_fields(managers(live))
-    theirs = all_fields(each for each in managers(live) if each.get("manager") != manager)
+    """Return the items that are lost from others' atomic lists and mappings, which an apply replaces as a whole."""
+    ours, everyone = fields_by(live, manager), all_fields(managers(live))
+    theirs = fields_not_by(live, manager)
     lost = []
-    for path in leaves(_fields_by(outcome, manager)):
-        is_atomic = not inside(everyones, path)
+    for path in leaves(fields_by(outcome, manager)):
+        is_atomic = not inside(everyone, path)
         if is_atomic and (holds(theirs, path) or not holds(ours, path)):
-            old, new = (value_at(body, locate(path, body)) for body in (live, outcome))
+            old, new = value_at_path(live, path), value_at_path(outcome, path)
             lost += [f"{item} of {spell(path)}" for item in _lost_items(old, new)]
     return lost
 
 
-def _fields_by(body: Json, manager: str) -> Fields:
-    return all_fields(each for each in managers(body) if each.get("manager") == manager)
-
-
-def _shares_nothing(wanted: Json, live: Json, manager: str) -> bool:
-    before = fields_of(own_entry(live, manager))
+def _shares_nothing(wanted: Json, live: Json, before: Fields) -> bool:
     content = content_of_fields(before, live)
     if content:
         return content.isdisjoint(content_of(wanted))
@@ -47,7 +56,7 @@ def _shares_nothing(wanted: Json, live: Json, manager: str) -> bool:
 
 def _is_lost(path: Path, wanted: Json, live: Json, outcome: Json) -> bool:
     is_gone = locate(path, live) is not None and locate(path, outcome) is None
-    return is_gone and locate(path, wanted) is None and (path[:-1] in _KEYED or path[0] != "f:metadata")
+    return is_gone and locate(path, wanted) is None and (path[:-1] in _STRING_MAPS or path[0] != "f:metadata")
 
 
 def _lost_items(old: Any, new: Any) -> list[str]:
@@ -60,11 +69,11 @@ def _lost_items(old: Any, new: Any) -> list[str]:
 
 
 def _identity_of(item: Any) -> Any:
-    """An item with a name or a key is still there when its other fields change."""
+    """Return what identifies a list item. One with a name or a key is the same item when its other fields change."""
     is_named = dig(item, "name") or dig(item, "key")
     return {key: item.get(key) for key in ("name", "key", "effect", "kind", "namespace")} if is_named else item
 
 
 def _name_of(item: Any, index: int) -> str:
-    """Never by a plain value: an argument may be a password."""
+    """Name a list item for a message. Never show a plain value, since an argument may be a password."""
     return str(dig(item, "name") or dig(item, "key") or f"item {index}")

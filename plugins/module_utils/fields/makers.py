@@ -1,4 +1,7 @@
-"""What `managedFields` can tell of who made an object. It has no history, so often it cannot tell."""
+"""Infer from `managedFields` who created an object, as evidence for plan/ownership.py.
+
+`managedFields` has no history, so the answer is often unknown.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +33,7 @@ _EDITORS = (
 )
 KEY_STORES = ("ConfigMap", "Secret")
 NAME_LABEL = path_of("metadata", "labels", "kubernetes.io/metadata.name")
-_NO_CONTENT = (*HEADER_KEYS, "status")
+_NON_CONTENT_KEYS = (*HEADER_KEYS, "status")
 
 
 def possible_makers(live: Json) -> list[Json]:
@@ -38,32 +41,37 @@ def possible_makers(live: Json) -> list[Json]:
 
 
 def entries_of(live: Json, *names: str) -> list[Json]:
+    """Return the entries of these managers that may have created the object."""
     return [entry for entry in possible_makers(live) if entry.get("manager") in names]
 
 
 def came_first(candidates: Sequence[Json], live: Json) -> bool:
-    """Whether all other managers can be seen to have added to what the candidates made."""
+    """Return whether all other managers evidently only added to what the candidates created."""
     fields = all_fields(candidates)
     return all(_came_later(entry, fields, live) for entry in possible_makers(live) if entry not in candidates)
 
 
 def overlaps(theirs: Fields, ours: Fields) -> bool:
-    """An update takes only what it changes, and a mapping or list itself only by bringing it into being."""
+    """Return whether their set owns one of our fields, or a mapping or list that holds one.
+
+    An update owns only what it changes, so it owns a mapping or list itself only if it created that.
+    """
     return any(_overlaps(child, ours[element]) for element, child in _content_fields(theirs).items() if element in ours)
 
 
 def is_free_form(body: Json) -> bool:
-    """For such a kind, that a manifest is valid by itself does not show that it is whole."""
+    """Return whether a partial manifest of this kind may be valid, so that validity does not show it is complete."""
     return built_in_kind_of(body) in ("", *KEY_STORES)
 
 
 def content_of(body: Json) -> Content:
     found: set[tuple[str, ...]] = set()
-    for key in body.keys() - _NO_CONTENT:
+    for key in body.keys() - _NON_CONTENT_KEYS:
         if body[key] not in (None, {}):
             found.add((key,))
-            found.update((key, child) for child in (body[key] if isinstance(body[key], dict) else ()))
-    return _telling(found, body)
+            if isinstance(body[key], dict):
+                found.update((key, child) for child in body[key])
+    return _significant(found, body)
 
 
 def content_of_fields(fields: Fields, live: Json) -> Content:
@@ -71,11 +79,11 @@ def content_of_fields(fields: Fields, live: Json) -> Content:
     for element, child in _content_fields(fields).items():
         named: list[tuple[str, ...]] = [(element[2:], name[2:]) for name in child if name.startswith("f:")]
         found.update(named or [(element[2:],)])
-    return _telling(found, live)
+    return _significant(found, live)
 
 
 def last_applied(live: Json) -> Json | None:
-    """The manifest that client-side `kubectl apply` last sent."""
+    """Return the manifest that client-side `kubectl apply` last sent, or None."""
     try:
         applied = json.loads(annotation(live, LAST_APPLIED) or "")
     except ValueError:
@@ -87,15 +95,17 @@ def last_applied(live: Json) -> Json | None:
     return {**applied, "apiVersion": live["apiVersion"], "kind": live["kind"]}
 
 
-def _telling(content: set[tuple[str, ...]], body: Json) -> Content:
-    """A Secret's type says nothing beside its keys, and a Namespace is nothing but metadata."""
+def _significant(content: set[tuple[str, ...]], body: Json) -> Content:
+    """Return the content that tells manifests apart. A Secret's type does not, and a Namespace has only metadata."""
     kind = built_in_kind_of(body)
-    keys = {field for field in content if field[0] in ("data", "binaryData")} if kind in KEY_STORES else None
-    return frozenset(() if kind == "Namespace" else keys or content)
+    if kind == "Namespace":
+        return frozenset()
+    keys = {field for field in content if field[0] in ("data", "binaryData")}
+    return frozenset(keys if keys and kind in KEY_STORES else content)
 
 
 def _content_fields(fields: Fields) -> Fields:
-    return {element: child for element, child in children(fields).items() if element[2:] not in _NO_CONTENT}
+    return {element: child for element, child in children(fields).items() if element[2:] not in _NON_CONTENT_KEYS}
 
 
 def _overlaps(theirs: Fields, ours: Fields) -> bool:

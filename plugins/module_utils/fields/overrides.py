@@ -1,4 +1,4 @@
-"""Values of a manifest that someone else has set otherwise, and how to make them the manifest's own."""
+"""Find the values of a manifest that someone else has overridden, and write values into a manifest or saved render."""
 
 from __future__ import annotations
 
@@ -7,26 +7,30 @@ from typing import Any
 
 from ..common.objects import Json, copy_json, dig, same_json
 from ..common.trees import MISSING, Location, value_at
-from .fieldsets import Fields, child_of, children, fields_of, own_entry, position
+from .fieldsets import Fields, applied_fields, child_of, children, position
 
-# From a place in the manifest to the live value, or MISSING.
+# From a location in the manifest to the live value, or MISSING.
 Overrides = Mapping[Location, Any]
 
 
 def overrides_of(wanted: Json, live: Json, manager: str) -> Overrides:
-    """A write takes a field from its owner, so what is still ours differs only by the server's defaults."""
-    return dict(_overrides(wanted, live, fields_of(own_entry(live, manager)), ()))
+    """Return the live values that others have set in place of the manifest's.
+
+    A write takes a field from its owner, so a field that is still ours differs only by the server's defaults.
+    """
+    return dict(_overrides(wanted, live, applied_fields(live, manager), ()))
 
 
 def with_values(body: Json, values: Overrides) -> Json:
+    """Return the manifest with these values set. MISSING removes a value, and `body` is not changed."""
     body = copy_json(body) if values else body
-    # From the end, so that removing a list item does not move the places still to come.
+    # From the end, so that removing a list item does not move the locations still to come.
     for location, value in reversed(list(values.items())):
-        holder = value_at(body, location[:-1])
+        parent = value_at(body, location[:-1])
         if value is MISSING:
-            del holder[location[-1]]
+            del parent[location[-1]]
         else:
-            holder[location[-1]] = value
+            parent[location[-1]] = value
     return body
 
 
@@ -35,12 +39,18 @@ def agrees_at(body: Json | None, location: Location, value: Any) -> bool:
 
 
 def following(saved: Any, before: Any, after: Any) -> Any:
-    """`saved`, changed where a render changed from `before` to `after`. What is random never matches `before`."""
+    """Return `saved` with the changes that a render made from `before` to `after`.
+
+    A random value never matches `before`, so it is kept.
+    """
     if same_json(saved, before):
         return after
     if all(isinstance(each, dict) for each in (saved, before, after)):
-        sides = {key: [each.get(key, MISSING) for each in (saved, before, after)] for key in {**saved, **after}}
-        return {key: value for key, each in sides.items() if (value := following(*each)) is not MISSING}
+        merged = {
+            key: following(saved.get(key, MISSING), before.get(key, MISSING), after.get(key, MISSING))
+            for key in {**saved, **after}
+        }
+        return {key: value for key, value in merged.items() if value is not MISSING}
     if all(isinstance(each, list) for each in (saved, before, after)) and len(saved) == len(before) == len(after):
         return list(map(following, saved, before, after))
     return saved
@@ -51,23 +61,26 @@ def _overrides(wanted: Any, live: Any, owned: Fields, at: Location) -> Iterator[
         return
     if isinstance(wanted, dict) and (isinstance(live, dict) or (live is MISSING and children(owned))):
         for key, value in wanted.items():
-            if children(owned.get(f"f:{key}", {"f:": {}})):
-                yield from _overrides(value, child_of(live, f"f:{key}"), owned.get(f"f:{key}", {}), (*at, key))
-    elif isinstance(wanted, list) and isinstance(live, list) and (children(owned) or all(map(_name_of, wanted))):
+            field = f"f:{key}"
+            is_wholly_ours = field in owned and not children(owned[field])
+            if not is_wholly_ours:
+                yield from _overrides(value, child_of(live, field), owned.get(field, {}), (*at, key))
+    elif (
+        isinstance(wanted, list)
+        and isinstance(live, list)
+        and (children(owned) or all(dig(each, "name") for each in wanted))
+    ):
         for index, item in enumerate(wanted):
             element = next((each for each in children(owned) if position(each, [item]) == 0), None)
             if element is None:
-                namesakes = (
-                    each
-                    for each in live
-                    if same_json(each, item) or (_name_of(item) and _name_of(each) == _name_of(item))
-                )
-                yield from _overrides(item, next(namesakes, MISSING), {}, (*at, index))
+                yield from _overrides(item, _live_item(item, live), {}, (*at, index))
             elif children(owned[element]):
                 yield from _overrides(item, child_of(live, element), owned[element], (*at, index))
     else:
         yield at, live
 
 
-def _name_of(item: Any) -> Any:
-    return dig(item, "name")
+def _live_item(item: Any, live: list[Any]) -> Any:
+    """Return the first live item that is equal to this one or has its name, or MISSING."""
+    name = dig(item, "name")
+    return next((each for each in live if same_json(each, item) or (name and dig(each, "name") == name)), MISSING)

@@ -1,8 +1,8 @@
-"""Prove without the server that an apply would do nothing.
+"""Prove without the server that an apply would do nothing, so that an unchanged object needs no dry run.
 
-That holds when the manager's entry in `managedFields` names exactly the manifest's fields and each has the
-manifest's value. A false "unchanged" is the worst fault this collection can have, so whatever is in doubt is
-unproven and goes to the server as a dry run.
+That is so when the manager's entry in `managedFields` names exactly the manifest's fields, and each has the manifest's
+value. A false "unchanged" is the worst fault this collection can have, so any unexpected mismatch goes to the server as
+a dry run.
 """
 
 from __future__ import annotations
@@ -18,39 +18,42 @@ _UNTRACKED_METADATA = ("name", "namespace")
 
 
 class Doubt(NamedTuple):
-    """A place where the live object is not to the letter what the manifest says."""
+    """A place where the live object is not exactly what the manifest says."""
 
-    # They lead to the value, with list indexes left out.
+    # The keys that lead to the value, with list indexes left out.
     keys: tuple[str, ...]
     wanted: Any
     live: Any
-    # Otherwise it is about which fields the manager owns there.
+    # If False, the mismatch is in which fields the manager owns there.
     is_about_value: bool = True
 
     @property
     def digest(self) -> str:
-        """Bundle records keep these."""
+        """Return the short digest by which bundle records store this mismatch."""
         return hashlib.sha256(canonical_json(self).encode()).hexdigest()[:12]
 
 
-Excuse = Callable[[Doubt], bool]
+MismatchCheck = Callable[[Doubt], bool]
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
+    """Where the comparison stands in the object."""
+
     keys: tuple[str, ...]
     # What each other manager owns here.
     others: list[Fields]
-    excuses: Excuse | None
+    is_expected: MismatchCheck | None
 
-    def below(self, element: str) -> _Place:
+    def below(self, element: str) -> _Position:
         keys = (*self.keys, element[2:]) if element.startswith("f:") else self.keys
-        return _Place(keys, [each[element] for each in self.others if element in each], self.excuses)
+        return _Position(keys, [each[element] for each in self.others if element in each], self.is_expected)
 
-    def is_excused(self, wanted: Any, live: Any, *, is_about_value: bool = False) -> bool:
-        return self.excuses is not None and self.excuses(Doubt(self.keys, wanted, live, is_about_value))
+    def accepts(self, wanted: Any, live: Any, *, is_about_value: bool = False) -> bool:
+        return self.is_expected is not None and self.is_expected(Doubt(self.keys, wanted, live, is_about_value))
 
 
-def proves_unchanged(body: Json, live: Json, manager: str, excuses: Excuse | None = None) -> bool:
+def proves_unchanged(body: Json, live: Json, manager: str, is_expected: MismatchCheck | None = None) -> bool:
+    """Return whether an apply would certainly do nothing. `is_expected` may accept single mismatches."""
     wanted = {key: value for key, value in body.items() if key not in HEADER_KEYS}
     metadata = {key: value for key, value in body["metadata"].items() if key not in _UNTRACKED_METADATA}
     if metadata:
@@ -61,15 +64,15 @@ def proves_unchanged(body: Json, live: Json, manager: str, excuses: Excuse | Non
     if entry.get("apiVersion") != body["apiVersion"] or live["apiVersion"] != body["apiVersion"]:
         return False
     others = [fields_of(each) for each in managers(live) if each is not entry]
-    return _mapping_holds(wanted, live, children(fields_of(entry)), _Place((), others, excuses))
+    return _is_mapping_unchanged(wanted, live, children(fields_of(entry)), _Position((), others, is_expected))
 
 
 def respellings(body: Json, stored: Json, manager: str) -> frozenset[str]:
-    """The digests of the doubts about an object that is known to be what the server makes of this manifest."""
+    """Return the digests of the mismatches between a manifest and what the server has just stored for it."""
     found = set()
 
-    def note(doubt: Doubt) -> bool:
-        found.add(doubt.digest)
+    def note(mismatch: Doubt) -> bool:
+        found.add(mismatch.digest)
         return True
 
     # A digest would let a Secret's value be guessed.
@@ -78,38 +81,41 @@ def respellings(body: Json, stored: Json, manager: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def _holds(wanted: Any, live: Any, owned: Fields, parent: _Place, element: str) -> bool:
+def _is_unchanged(wanted: Any, live: Any, owned: Fields, parent: _Position, element: str) -> bool:
     owned = children(owned)
     if not owned and isinstance(wanted, str) and wanted == live:
         return True
-    place = parent.below(element)
+    here = parent.below(element)
     if not owned:
         # What we once applied empty looks atomic in our entry, but not in that of whoever has filled it.
-        if wanted and any(map(children, place.others)):
-            return place.is_excused(wanted, live)
-        return same_json(wanted, live) or place.is_excused(wanted, live, is_about_value=True)
+        if wanted and any(map(children, here.others)):
+            return here.accepts(wanted, live)
+        return same_json(wanted, live) or here.accepts(wanted, live, is_about_value=True)
     if isinstance(wanted, dict) and isinstance(live, dict):
-        return _mapping_holds(wanted, live, owned, place)
-    pairs = _paired_items(wanted, live, owned) if isinstance(wanted, list) and isinstance(live, list) else None
+        return _is_mapping_unchanged(wanted, live, owned, here)
+    pairs = _pair_items(wanted, live, owned) if isinstance(wanted, list) and isinstance(live, list) else None
     if pairs is None:
-        return place.is_excused(wanted, live)
-    return all(_holds(item, other, owned[element], place, element) for element, item, other in pairs)
+        return here.accepts(wanted, live)
+    return all(_is_unchanged(item, other, owned[element], here, element) for element, item, other in pairs)
 
 
-def _mapping_holds(wanted: Json, live: Json, owned: Fields, place: _Place) -> bool:
+def _is_mapping_unchanged(wanted: Json, live: Json, owned: Fields, here: _Position) -> bool:
     for key, value in wanted.items():
         element = f"f:{key}"
         if element not in owned:
-            if not place.below(element).is_excused(value, live.get(key)):
+            if not here.below(element).accepts(value, live.get(key)):
                 return False
-        elif not _holds(value, live.get(key), owned[element], place, element):
+        elif not _is_unchanged(value, live.get(key), owned[element], here, element):
             return False
     dropped = (element for element in owned if not (element.startswith("f:") and element[2:] in wanted))
-    return all(place.below(element).is_excused(None, live.get(element[2:], element)) for element in dropped)
+    return all(here.below(element).accepts(None, live.get(element[2:], element)) for element in dropped)
 
 
-def _paired_items(wanted: list[Any], live: list[Any], owned: Fields) -> list[tuple[str, Any, Any]] | None:
-    """None unless the manifest's items are the owned ones, and are there once each and in its order."""
+def _pair_items(wanted: list[Any], live: list[Any], owned: Fields) -> list[tuple[str, Any, Any]] | None:
+    """Pair the manifest's list items with the live ones.
+
+    Return None unless they are exactly the owned items, and the live list has each of them once, in the same order.
+    """
     if len(wanted) != len(owned):
         return None
     live_indexes: dict[int, int] = {}

@@ -1,4 +1,4 @@
-"""Faults in one object that can be found without a cluster."""
+"""Find the faults in one object that need no cluster. load.py checks each object before it cleans it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 from ..common.objects import Json, built_in_kind_of
 from ..common.text import closest
+from ..common.trees import Location
 
 API_VERSION = re.compile(r"([a-zA-Z0-9][-a-zA-Z0-9.]*/)?[a-zA-Z0-9][-a-zA-Z0-9]*")
 _KIND = re.compile(r"[a-zA-Z][-a-zA-Z0-9]*")
@@ -19,18 +20,23 @@ def type_name(value: Any) -> str:
     return _TYPE_NAMES.get(type(value), "empty")
 
 
+def field_path(location: Location) -> str:
+    """Return a location as the API server writes it, such as `spec.ports[0].name`."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in location).removeprefix(".")
+
+
 def is_path_segment(name: str) -> bool:
-    """Whether a name can stand in a URL without pointing at something else."""
+    """Return whether a name can be put into a URL without pointing at something else."""
     return name not in ("", ".", "..") and "/" not in name and name.isprintable()
 
 
 def find_faults(body: Json) -> list[str]:
-    faults = [*_required_text(body, "apiVersion", API_VERSION), *_required_text(body, "kind", _KIND)]
     if _is_kustomization(body):
         return ["this is a kustomization, not an object; give its directory as `kustomize`"]
+    if body.get("kind") is None and body.get("apiVersion") is None:
+        return ["not a Kubernetes object: it has neither `apiVersion` nor `kind`"]
+    faults = [*_required_text_faults(body, "apiVersion", API_VERSION), *_required_text_faults(body, "kind", _KIND)]
     if faults:
-        if body.get("kind") is None and body.get("apiVersion") is None:
-            return ["not a Kubernetes object: it has neither `apiVersion` nor `kind`"]
         return faults
     faults.extend(_metadata_faults(body))
     if built_in_kind_of(body) == "Secret":
@@ -39,20 +45,20 @@ def find_faults(body: Json) -> list[str]:
 
 
 def _is_kustomization(body: Json) -> bool:
-    """Its header is optional. A Helm values file may have `resources` too, but as a mapping."""
+    """Recognise a kustomization, whose header is optional. Helm values may have `resources` too, as a mapping."""
     if body.get("apiVersion") is None:
         return body.get("kind") in (None, "Kustomization") and isinstance(body.get("resources"), list)
     return str(body["apiVersion"]).startswith("kustomize.config.k8s.io/")
 
 
-def _required_text(body: Json, key: str, form: re.Pattern[str]) -> Iterator[str]:
+def _required_text_faults(body: Json, key: str, pattern: re.Pattern[str]) -> Iterator[str]:
     value = body.get(key)
     if value is None or value == "":
         similar = closest(key, body.keys() - {key})
         yield f"`{key}` is missing" + (f" (found {similar!r})" if similar else "")
     elif not isinstance(value, str):
         yield f"`{key}` must be text, not {type_name(value)}"
-    elif not form.fullmatch(value):
+    elif not pattern.fullmatch(value):
         yield f"{value!r} is not a valid `{key}`"
 
 
@@ -88,11 +94,13 @@ def _text_map_faults(mapping: Any, path: str) -> Iterator[str]:
 
 
 def _secret_faults(body: Json) -> Iterator[str]:
-    """Checked here because the server's own complaints would quote the value."""
+    """Yield the faults in a Secret's values. The server would find them too, but would quote the value."""
     for section in ("data", "stringData"):
         yield from _text_map_faults(body.get(section), section)
     data = body.get("data")
-    for key, value in data.items() if isinstance(data, dict) else ():
+    if not isinstance(data, dict):
+        return
+    for key, value in data.items():
         if isinstance(value, str) and not _is_base64(value):
             yield f"`data` key {key!r} is not base64; plain text belongs under `stringData`"
 

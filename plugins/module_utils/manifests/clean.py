@@ -21,14 +21,17 @@ _MAX_GENERATED_NAME = 63
 
 
 def clean(body: Json, *, keeps_blanks: bool = False) -> None:
-    """With `keeps_blanks`, a Secret's key that has no value is an empty one, as it is to Helm."""
+    """Remove in place what the server and kubectl wrote, fold `stringData`, and resolve `generateName`.
+
+    With `keeps_blanks`, a Secret's key that has no value is kept as an empty one, as Helm does.
+    """
     metadata = body["metadata"]
     for key in (*SERVER_METADATA, "deletionTimestamp", "deletionGracePeriodSeconds"):
         metadata.pop(key, None)
+    kind, annotations = built_in_kind_of(body), metadata.get("annotations") or {}
     # An export carries kubectl's copy of the whole object, which for a Secret has its values.
-    (metadata.get("annotations") or {}).pop(LAST_APPLIED, None)
-    kind = built_in_kind_of(body)
-    (metadata.get("annotations") or {}).pop(_REVISION_ANNOTATIONS.get(kind), None)
+    annotations.pop(LAST_APPLIED, None)
+    annotations.pop(_REVISION_ANNOTATIONS.get(kind), None)
     if kind == "Job" and not dig(body, "spec", "manualSelector"):
         _drop_generated_selector(body)
     for section in ("labels", "annotations"):
@@ -46,30 +49,34 @@ def clean(body: Json, *, keeps_blanks: bool = False) -> None:
 
 
 def exported(live: Json) -> Json:
-    """A live object as a manifest that would create it again."""
+    """Return a live object as a manifest that would create it again."""
     body = copy_json({key: value for key, value in live.items() if key != "status"})
     clean(body)
     return body
 
 
 def _drop_generated_selector(job: Json) -> None:
-    """It names the uid of the Job that was exported, and the server refuses it for any other."""
+    """Remove the selector and labels that hold an exported Job's uid. The server refuses them for another Job."""
     selected = dig(job, "spec", "selector", "matchLabels")
     if isinstance(selected, dict) and not selected.keys().isdisjoint(_JOB_UID_LABELS):
         del job["spec"]["selector"]
     for labels in (dig(job, "metadata", "labels"), dig(job, "spec", "template", "metadata", "labels")):
-        for label in _JOB_UID_LABELS if isinstance(labels, dict) else ():
-            labels.pop(label, None)
+        if isinstance(labels, dict):
+            for label in _JOB_UID_LABELS:
+                labels.pop(label, None)
 
 
 def _fill_nulls(secret: Json) -> None:
-    """A generated name depends on the content, in which a null has always counted as an empty value."""
+    """Make a Secret's null values empty. Generated names depend on this, because they are a digest of the content."""
     for section in ("data", "stringData"):
         secret[section] = {key: value or "" for key, value in (secret.get(section) or {}).items()}
 
 
 def fold_string_data(body: Json) -> None:
-    """The server does not track `stringData`, so a key removed from it would stay in the Secret."""
+    """Move a Secret's `stringData` into `data`, in place.
+
+    The server does not track `stringData`, so a key removed from it would be left in the Secret.
+    """
     values = {
         key: base64.b64decode(value) for key, value in (body.pop("data", None) or {}).items() if value is not None
     }
@@ -81,7 +88,7 @@ def fold_string_data(body: Json) -> None:
 
 
 def _drop_null_timestamps(spec: Any) -> None:
-    """Go's marshaller leaves `creationTimestamp: null` in embedded templates too."""
+    """Remove the `creationTimestamp: null` that Go's marshaller leaves in embedded templates."""
     for at, value in walk(spec):
         if at[-1:] == ("metadata",) and isinstance(value, dict) and value.get("creationTimestamp") is None:
             value.pop("creationTimestamp", None)

@@ -1,4 +1,4 @@
-"""Bytes, as editors and Windows save them, to text."""
+"""Decode a file's bytes to text before it is parsed, whichever editor or operating system saved it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ def is_blank(data: bytes) -> bool:
 
 
 def decode(data: bytes, name: str) -> str:
+    """Return UTF-8, UTF-16 or UTF-32 data as text, with Unix line ends and without byte order marks."""
     encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)

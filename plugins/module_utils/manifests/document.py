@@ -1,4 +1,4 @@
-"""One parsed YAML or JSON document."""
+"""The parsed document that the YAML and JSON readers both return."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ ODD_SPACE_FAULT = "YAML reads a no-break space or another special space as text;
 class Document:
     value: Any = None
     line: int = 1
-    # First lines of the mappings near the top, by `id`, so that each item of a List has its own place.
+    # First lines of the mappings near the top, by `id`, so that each item of a List has its own line number.
     lines: dict[int, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # The first line on which a no-break space or the like stands where YAML needs a plain one, or 0.
     odd_space_line: int = 0
 
     def spacing_faults(self, name: str) -> list[str]:
-        """Such a document is valid YAML, but has not the structure that its author sees."""
+        """Return a fault if a special space gives the document another structure than the one its author sees."""
         return [f"{name}:{self.odd_space_line}: {ODD_SPACE_FAULT}"] if self.odd_space_line else []
 
     def warn(self, message: str) -> None:

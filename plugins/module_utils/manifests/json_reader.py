@@ -1,4 +1,4 @@
-"""Read one JSON value, or several in a row."""
+"""Read one JSON value, or several in a row. parse.py tries this before the YAML reader on text that looks like JSON."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _STRING = re.compile(r'"[^"]*"')
 
 
 class NotJsonError(InputError):
-    """The text may still be YAML in flow style."""
+    """The text is not JSON, but may still be YAML in flow style."""
 
 
 def read_json(text: str, *, name: str, first_line: int, budget: Budget) -> list[Document]:
@@ -76,7 +76,7 @@ def _skip_gap(text: str, position: int) -> int:
 
 
 def _count_values(text: str, *, limit: int) -> int:
-    """Count before parsing, because the parser cannot be stopped while it fills memory."""
+    """Estimate the number of values before parsing, because the parser cannot be stopped while it fills memory."""
     # With the escapes gone, a string is found without backtracking, which would need memory for each escape.
     text = text.replace("\\\\", "").replace('\\"', "")
 

@@ -1,4 +1,4 @@
-"""The line of a field in a manifest. It is looked up only after a refusal, so that reading keeps no lines."""
+"""Find the line of a field in a manifest's text. This runs only after a refusal, so loading need not keep lines."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _KEY = re.compile(r'(\w+)="?((?<=")(?:[^"\\]|\\.)*|[^,"]*)')
 
 
 def line_of_field(data: bytes, object_line: int, field: str) -> int:
-    """That of the nearest field around it that the text has, and at worst that of the object."""
+    """Return the line of a field, or else of the nearest field around it, or else of the object."""
     first_line, text = [each for each in split_documents(decode(data, "")) if each[0] <= object_line][-1]
     try:
         root = yaml.compose(text.encode(), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
@@ -33,7 +33,7 @@ def line_of_field(data: bytes, object_line: int, field: str) -> int:
 
 
 def _step(node: Any, field: str) -> tuple[Any, Any, str]:
-    """The node that marks the line, the one to go on in, and the rest of the field."""
+    """Follow the first part of a field. Return the node that has its line, its value, and the rest of the field."""
     bracket = _STEP.match(field)
     if bracket:
         inside, rest = bracket[1] or "", field[bracket.end() :]
@@ -55,11 +55,12 @@ def _items(node: Any) -> list[Any]:
 
 
 def _entry(node: Any, name: str) -> tuple[Any, Any]:
+    """Return the key node and the value node of a mapping's entry. Of repeated keys, the last one counts."""
     pairs = node.value if isinstance(node, yaml.MappingNode) else ()
     return next(((key, value) for key, value in reversed(pairs) if key.value == name), (None, None))
 
 
 def _has_keys(item: Any, keys: str) -> bool:
-    """A manifest may leave out a key that has a default."""
+    """Return whether a list item has merge keys such as `name="app"`. It may leave out one that has a default."""
     found = [(_entry(item, name)[1], text) for name, text in _KEY.findall(keys)]
     return any(node for node, _text in found) and all(node is None or node.value == text for node, text in found)

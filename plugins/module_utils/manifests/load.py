@@ -1,4 +1,4 @@
-"""Sources to checked, clean objects."""
+"""Load manifests: decode, parse, check and clean each source. inputs/ finds the sources, and transforms/ runs next."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from ..common.redaction import secret_lines
 from .check import find_faults, type_name
 from .clean import clean
 from .decode import decode
-from .hooks import inherit_helms_annotations, never_runs
+from .hooks import inherit_helm_annotations, never_runs
 from .omit import drop_omitted, omit_faults
 from .parse import parse
 
 
 class Source(NamedTuple):
+    """The bytes of a file, URL, template or inline definition, and its name for messages."""
+
     name: str
     data: bytes
     # False for data that the user gave as a structure, where line numbers would mean nothing.
@@ -27,18 +29,20 @@ class Source(NamedTuple):
 
 
 class Manifest(NamedTuple):
+    """One checked and cleaned object, and where it came from."""
+
     body: Json
     source: str
-    # It comes from a chart's crds/.
+    # Whether it comes from a chart's crds/.
     is_chart_crd: bool = False
-    # It comes from a chart's templates, so it may be a hook.
+    # Whether it comes from a chart's templates, and so may be a hook.
     is_rendered: bool = False
 
 
 def load(
     sources: Sequence[Source], warn: Callable[[str], None], *, faults: Sequence[str] = (), is_chart: bool = False
 ) -> list[Manifest]:
-    """All objects in input order, or an error that lists every fault, after those already known."""
+    """Return all objects in input order, or raise an error that lists `faults` and then every fault found here."""
     all_faults = list(faults)
     manifests: list[Manifest] = []
     budget = Budget()
@@ -48,7 +52,7 @@ def load(
         if size > MAX_INPUT_BYTES:
             raise too_large(source.name)
     for source in sources:
-        for value, place in _values(source, budget, all_faults, warn, is_chart=is_chart):
+        for value, place in _objects_in(source, budget, all_faults, warn, is_chart=is_chart):
             found = find_faults(value) if isinstance(value, dict) else [f"expected an object, found {type_name(value)}"]
             if not (is_chart and never_runs(value)):
                 all_faults.extend(f"{place}: {fault}" for fault in found)
@@ -64,9 +68,10 @@ def load(
     return manifests
 
 
-def _values(
+def _objects_in(
     source: Source, budget: Budget, faults: list[str], warn: Callable[[str], None], *, is_chart: bool
 ) -> Iterator[tuple[Any, str]]:
+    """Yield each value that should be an object, with its place for messages. Add what cannot be read to `faults`."""
     try:
         text = decode(source.data, source.name)
     except InputError as error:
@@ -91,6 +96,7 @@ def _values(
 
 
 def _flatten(value: Any) -> Iterator[Any]:
+    """Yield the items of lists and of List objects, at any depth."""
     if isinstance(value, list):
         for item in value:
             yield from _flatten(item)
@@ -101,14 +107,14 @@ def _flatten(value: Any) -> Iterator[Any]:
             if item_kind and isinstance(item, dict) and not item.get("kind"):
                 item["kind"] = item_kind
                 item.setdefault("apiVersion", value.get("apiVersion"))
-            inherit_helms_annotations(item, value)
+            inherit_helm_annotations(item, value)
             yield from _flatten(item)
     elif value is not None:
         yield value
 
 
 def _is_list_object(value: Any) -> bool:
-    """A custom kind may well be called AllowList, so the name alone does not decide."""
+    """Return whether a value is a Kubernetes List. The kind alone does not decide: a CRD may define AllowList."""
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or not value["kind"].endswith("List"):
         return False
     if value.get("items") is None:

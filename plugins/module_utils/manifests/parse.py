@@ -1,4 +1,4 @@
-"""Text to documents. Each document is parsed alone, so that one run finds the faults in all of them."""
+"""Split text into documents and read each as JSON or YAML. Each is read alone, so one run finds the faults of all."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ def parse(text: str, *, name: str, budget: Budget, faults: list[str]) -> Iterato
 
 
 def split_documents(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the first line number and the text of each document."""
     line, start = 1, 0
     for separator in _SEPARATOR.finditer(text):
         yield line, text[start : separator.start()]
@@ -49,6 +50,7 @@ def split_documents(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _read(chunk: str, name: str, first_line: int, budget: Budget) -> list[Document]:
+    """Read one document as JSON if it looks like JSON, and otherwise, or if that fails, as YAML."""
     if chunk.strip() in ("", "---"):
         return []
     json_fault = None

@@ -1,4 +1,4 @@
-"""What a YAML scalar means to kubectl, which differs from both YAML 1.1 and 1.2."""
+"""Resolve YAML scalars for the YAML reader as kubectl does, which differs from both YAML 1.1 and 1.2."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _TAGGED_TYPES: dict[str, tuple[type, ...]] = {
 
 
 class ScalarError(Exception):
-    """Its text never quotes the scalar, which may be a secret."""
+    """A scalar cannot be read. The message never quotes it, since it may be a secret."""
 
 
 def resolve_plain(text: str) -> Any:
@@ -56,7 +56,7 @@ def resolve_tagged(text: str, tag: str) -> Any:
 
 
 def as_json_number(number: float) -> float:
-    """JSON has one type of number: a whole one is an integer if it fits 64 bits, else a float."""
+    """Return a whole number that fits 64 bits as an integer and any other as a float, as JSON has only one type."""
     if isinstance(number, float):
         if not math.isfinite(number):
             raise ScalarError("infinity and NaN cannot be sent as JSON; quote the value")
@@ -65,6 +65,7 @@ def as_json_number(number: float) -> float:
 
 
 def as_key(value: Any) -> str:
+    """Return the text that kubectl makes of a mapping's key."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -95,7 +96,7 @@ def _number_or_text(text: str) -> Any:
 
 
 def _single_precision_text(number: float) -> str:
-    """The shortest text that gives the same 32-bit float, which is how kubectl spells such a key."""
+    """Return the shortest text that gives the same 32-bit float, which is how kubectl writes such a key."""
     single = _to_single(number)
     if math.isinf(single):
         return ".inf" if number > 0 else "-.inf"

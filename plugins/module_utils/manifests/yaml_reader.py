@@ -25,9 +25,9 @@ _MERGE_KEY = object()
 _LIST_ITEM_DEPTH = 3
 _MAX_LINES_KEPT = 4 * MAX_OBJECTS
 # A key that has its indentation, or the dash of its list item, in its name.
-_SPOILT_KEY = re.compile(rf"-?{ODD_SPACE}")
+_KEY_WITH_ODD_SPACE = re.compile(rf"-?{ODD_SPACE}")
 # Text that would be a list or a mapping, if it had plain spaces.
-_SPOILT_STRUCTURE = re.compile(rf"(-|[\w./-]+:){ODD_SPACE}\s*\S|{ODD_SPACE}+-\s")
+_STRUCTURE_WITH_ODD_SPACE = re.compile(rf"(-|[\w./-]+:){ODD_SPACE}\s*\S|{ODD_SPACE}+-\s")
 _HINTS = [
     (re.compile(symptom, re.MULTILINE), hint)
     for symptom, hint in (
@@ -54,13 +54,13 @@ def read_yaml(text: str, *, name: str, first_line: int, budget: Budget) -> Itera
         # Newer parsers have a limit of their own, which their look-ahead can reach before we see an event.
         if "nesting depth" in (error.problem or ""):
             raise too_deep(f"{name}:{first_line}") from None
-        raise InputError(_syntax_fault(error, data, name, first_line)) from None
+        raise InputError(_describe_syntax_error(error, data, name, first_line)) from None
     except yaml.reader.ReaderError as error:
         line = first_line + data.count(b"\n", 0, error.position)
         raise InputError(f"{name}:{line}: a control character is not allowed in YAML") from None
 
 
-def _syntax_fault(error: Any, data: bytes, name: str, first_line: int) -> str:
+def _describe_syntax_error(error: Any, data: bytes, name: str, first_line: int) -> str:
     """Word the error without PyYAML's snippet of the source, which may show a secret."""
     mark = error.problem_mark
     message = f"{name}:{first_line + mark.line}: invalid YAML at column {mark.column + 1}: {error.problem}"
@@ -72,7 +72,7 @@ def _syntax_fault(error: Any, data: bytes, name: str, first_line: int) -> str:
     return f"{message} ({hint})" if hint else message
 
 
-class _Open:
+class _OpenCollection:
     """A mapping or list whose end has not been read yet."""
 
     __slots__ = ("anchor", "key", "key_event", "merged", "value", "values_before")
@@ -87,12 +87,14 @@ class _Open:
 
 
 class _Builder:
+    """Builds one document from the parser's events."""
+
     def __init__(self, name: str, first_line: int, budget: Budget) -> None:
         self._name = name
         self._first_line = first_line
         self._budget = budget
         self._document = Document()
-        self._open = [_Open([], None, 0)]
+        self._open = [_OpenCollection([], None, 0)]
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def build(self, parser: Any) -> Document:
@@ -137,10 +139,14 @@ class _Builder:
             self._anchors[event.anchor] = (value, 0)
         self._add(value, event)
 
-    def _note_odd_space(self, parent: _Open, event: Any) -> None:
-        """A value on the line of its key is plain text, in which any space may be meant."""
+    def _note_odd_space(self, parent: _OpenCollection, event: Any) -> None:
+        """Record a special space that changes the structure. In a value on its key's line, any space may be meant."""
         is_text = isinstance(parent.key, str) and parent.key_event.start_mark.line == event.start_mark.line
-        pattern = _SPOILT_KEY if parent.key is _NO_KEY and isinstance(parent.value, dict) else _SPOILT_STRUCTURE
+        pattern = (
+            _KEY_WITH_ODD_SPACE
+            if parent.key is _NO_KEY and isinstance(parent.value, dict)
+            else _STRUCTURE_WITH_ODD_SPACE
+        )
         if not (is_text or self._document.odd_space_line) and pattern.match(event.value):
             self._document.odd_space_line = self._line(event)
 
@@ -150,7 +156,7 @@ class _Builder:
         value: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
         if len(self._open) <= _LIST_ITEM_DEPTH and len(self._document.lines) < _MAX_LINES_KEPT:
             self._document.lines[id(value)] = self._line(event)
-        self._open.append(_Open(value, event.anchor, self._budget.values))
+        self._open.append(_OpenCollection(value, event.anchor, self._budget.values))
 
     def _end(self, event: Any) -> None:
         closed = self._open.pop()
@@ -182,7 +188,7 @@ class _Builder:
             parent.key = key = as_key(value)
             parent.key_event = event
             if key in parent.value and key not in parent.merged:
-                self._repeated(key, event)
+                self._report_repeated_key(key, event)
             return
         if isinstance(value, (int, float)):
             value = as_json_number(value)
@@ -194,12 +200,12 @@ class _Builder:
             parent.value[parent.key] = value
         parent.key = _NO_KEY
 
-    def _repeated(self, key: str, event: Any) -> None:
+    def _report_repeated_key(self, key: str, event: Any) -> None:
         if key == "kind" and len(self._open) == 2:
             raise ScalarError("a second `kind` in one document; a `---` is missing between two objects")
         self._document.warn(f"{self._place(event)}: the key {key!r} is repeated; the last one wins")
 
-    def _merge(self, parent: _Open, value: Any, event: Any) -> None:
+    def _merge(self, parent: _OpenCollection, value: Any, event: Any) -> None:
         merged: Json = {}
         for mapping in reversed(value if isinstance(value, list) else [value]):
             if not isinstance(mapping, dict):

@@ -1,6 +1,6 @@
-"""The paths of `ignore_fields`, compared with the input before any request.
+"""Find misspelt paths in `ignore_fields`, by comparing them with the input before any request.
 
-A path may rightly name a field that the input lacks, such as /spec/replicas. But one that is a near miss of a field in
+A path may well name a field that the input lacks, such as /spec/replicas. But one that is a near miss of a field in
 the input is a typing mistake, and the field that it was meant to protect would be overwritten.
 """
 
@@ -28,33 +28,35 @@ def misspelt_paths(rules: Sequence[Json], bodies: Sequence[Json], default_namesp
     """Yield a fault for each path that matches nothing, but nearly matches a field that its rule does not ignore."""
     matcher = Matcher(bodies, default_namespace)
     for index, rule in enumerate(rules):
-        selected = [_as_written(body) for body in bodies if _is_for(rule, body, matcher)]
+        selected = [_with_string_data(body) for body in bodies if _rule_selects(rule, body, matcher)]
         for path in rule["paths"]:
-            found = {pointer(*parts): body for body in selected for parts in _readings(parse_pointer(path), body)}
+            found = {
+                pointer(*parts): body for body in selected for parts in _candidate_paths(parse_pointer(path), body)
+            }
             if any(found) and found.keys().isdisjoint(rule["paths"]):
-                (meant, body), *_others = found.items()
+                meant, body = next(iter(found.items()))
                 owner = f"{body['kind']} {body['metadata']['name']}"
                 yield f"`ignore_fields[{index}]`: {path} matches nothing in the input; did you mean {meant} of {owner}?"
 
 
-def _is_for(rule: Json, body: Json, matcher: Matcher) -> bool:
+def _rule_selects(rule: Json, body: Json, matcher: Matcher) -> bool:
     is_kind = names_kind(rule["kind"] or body["kind"], body["kind"])
     return is_kind and matcher.matches({**rule, "kind": None, "label_selectors": None}, body)
 
 
-def _as_written(body: Json) -> Json:
-    """A Secret's values are under `data` by now, and a path may name them under `stringData` too."""
+def _with_string_data(body: Json) -> Json:
+    """Return a Secret with its keys under `stringData` too, since a path may name them there."""
     return {**body, "stringData": body.get("data")} if built_in_kind_of(body) == "Secret" else body
 
 
-def _readings(parts: Sequence[str], value: Any) -> Iterator[list[str]]:
+def _candidate_paths(parts: Sequence[str], value: Any) -> Iterator[list[str]]:
     """Yield the paths in `value` that `parts` names, exactly or with mistakes."""
     # A slash at the end is a mistake too.
     if not any(parts):
         yield []
         return
     for step, child, rest in _steps(parts, value):
-        yield from ([step, *tail] for tail in _readings(rest, child))
+        yield from ([step, *tail] for tail in _candidate_paths(rest, child))
 
 
 def _steps(parts: Sequence[str], value: Any) -> Iterator[tuple[str, Any, Sequence[str]]]:

@@ -1,7 +1,7 @@
-"""Plain RFC 6902, in one pass. Messages name paths and never values, which may be a Secret's.
+"""Apply a JSON patch (RFC 6902) locally. Messages name paths and never values, which may be a Secret's.
 
-A managed host is promised no library for it, and `jsonpatch` quotes values in its errors. plan/repeatable_patch.py
-bends the rules for a live object that may be patched already; input never is.
+A managed host may have no library for this, and `jsonpatch` quotes values in its errors. plan/repeatable_patch.py
+relaxes the rules for a live object that may have been patched already; this module follows them strictly.
 """
 
 from __future__ import annotations
@@ -32,37 +32,38 @@ def _perform(document: Json, operation: Json) -> None:
         return
     value = copy_json(_get(document, operation["from"]) if op in ("move", "copy") else operation.get("value"))
     if op in ("remove", "replace", "move"):
-        holder, key = _locate(document, operation["from"] if op == "move" else path)
-        del holder[key]
+        parent, key = _locate(document, operation["from"] if op == "move" else path)
+        del parent[key]
     if op != "remove":
         _replace_null(document, *path.rpartition("/")[::2])
-        holder, key = _locate(document, path, is_new=True)
-        if isinstance(holder, list):
-            holder.insert(key, value)
+        parent, key = _locate(document, path, is_new=True)
+        if isinstance(parent, list):
+            parent.insert(key, value)
         else:
-            holder[key] = value
+            parent[key] = value
 
 
 def _replace_null(document: Json, path: str, new_key: str) -> None:
-    """A template leaves `annotations:` with nothing below it."""
+    """Make a null parent an empty mapping or list. A template may leave `annotations:` with nothing below it."""
     if path and _get(document, path) is None:
-        holder, key = _locate(document, path)
-        holder[key] = [] if new_key in ("-", "0") else {}
+        parent, key = _locate(document, path)
+        parent[key] = [] if new_key in ("-", "0") else {}
 
 
 def _get(document: Json, path: str) -> Any:
     if not path:
         return document
-    holder, key = _locate(document, path)
-    return holder[key]
+    parent, key = _locate(document, path)
+    return parent[key]
 
 
 def _locate(document: Json, path: str, *, is_new: bool = False) -> tuple[Any, Any]:
-    holder, key = _get(document, path.rpartition("/")[0]), parse_pointer(path)[-1]
-    if isinstance(holder, dict) and (is_new or key in holder):
-        return holder, key
-    if isinstance(holder, list) and is_new and key == "-":
-        return holder, len(holder)
-    if isinstance(holder, list) and LIST_INDEX.fullmatch(key) and int(key) < len(holder) + is_new:
-        return holder, int(key)
+    """Return the parent and the key or index that a pointer names. With `is_new`, only the parent must exist."""
+    parent, key = _get(document, path.rpartition("/")[0]), parse_pointer(path)[-1]
+    if isinstance(parent, dict) and (is_new or key in parent):
+        return parent, key
+    if isinstance(parent, list) and is_new and key == "-":
+        return parent, len(parent)
+    if isinstance(parent, list) and LIST_INDEX.fullmatch(key) and int(key) < len(parent) + is_new:
+        return parent, int(key)
     raise InputError(f"{path} does not exist")

@@ -1,4 +1,4 @@
-"""Which objects of the input a patch is for. No cluster is asked, so that a mistake shows before any request."""
+"""Select objects of the input for a patch or a rule. No cluster is asked, so a mistake shows before any request."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ _REQUIREMENT = re.compile(r"\s*(!?)\s*([^\s,=!<>]+)\s*(==?|!=|<|>|in\b|notin\b)?
 
 
 class Matcher:
+    """Matches objects by kind, name, namespace and labels. The input's CRDs tell which kinds are cluster-scoped."""
+
     def __init__(self, bodies: Iterable[Json], default_namespace: str) -> None:
         self._default_namespace = default_namespace
         self._cluster_scoped = {
@@ -39,12 +41,12 @@ class Matcher:
             if built_in_kind_of(body) == "CustomResourceDefinition" and dig(body, "spec", "scope") == "Cluster"
         }
 
-    def matches(self, patch: Json, body: Json) -> bool:
+    def matches(self, rule: Json, body: Json) -> bool:
         return (
-            (patch["kind"] or body["kind"]).lower() == body["kind"].lower()
-            and patch["name"] in (None, body["metadata"]["name"])
-            and patch["namespace"] in (None, self.namespace_of(body))
-            and selects(",".join(patch["label_selectors"] or ()), body["metadata"].get("labels") or {})
+            (rule["kind"] or body["kind"]).lower() == body["kind"].lower()
+            and rule["name"] in (None, body["metadata"]["name"])
+            and rule["namespace"] in (None, self.namespace_of(body))
+            and selects(",".join(rule["label_selectors"] or ()), body["metadata"].get("labels") or {})
         )
 
     def namespace_of(self, body: Json) -> str:
@@ -61,18 +63,19 @@ def spellings(kind: str) -> tuple[str, ...]:
 
 
 def names_kind(word: str, kind: str) -> bool:
+    """Return whether a word is this kind, its plural or its short name."""
     return spellings(word)[0] in spellings(kind)
 
 
 def selects(selector: str, labels: Json) -> bool:
-    """The selector is known to be well formed."""
+    """Return whether labels match a selector such as `app=web,tier in (a,b)`, which must be well formed."""
     return all(
-        _holds(labels.get(key), operator, operand) != bool(negated)
+        _meets_requirement(labels.get(key), operator, operand) != bool(negated)
         for negated, key, operator, operand in _REQUIREMENT.findall(selector)
     )
 
 
-def _holds(value: str | None, operator: str, operand: str) -> bool:
+def _meets_requirement(value: str | None, operator: str, operand: str) -> bool:
     if not operator:
         return value is not None
     if operator in ("<", ">"):

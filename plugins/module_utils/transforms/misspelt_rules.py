@@ -1,6 +1,6 @@
-"""The objects that `ignore_fields`, `readiness` and `wait_exclude` name, compared with those that the task has.
+"""Find misspelt kinds, names and namespaces in `ignore_fields`, `readiness` and `wait_exclude`, before any request.
 
-A rule may rightly match nothing. But one that nearly matches an object has a typing mistake, and would have no effect.
+A rule may well match nothing. But one that nearly matches an object has a typing mistake, and would have no effect.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ def misspelt_rules(options: Json, bodies: Sequence[Json], default_namespace: str
         }
         for body in bodies
     ]
-    # An add-on's gates and patches use its `readiness` too.
+    # An add-on's `wait_for` and `patch_existing` use its `readiness` too.
     steps = [*options.get("wait_for", ()), *options.get("patch_existing", ())]
     awaited = [each for step in steps for each in _selected_kinds(step)]
     for name in RULE_OPTIONS:
@@ -52,7 +52,9 @@ def _selected_kinds(options: Json) -> list[Json]:
 def _kind_and_group(selection: Json) -> Json:
     kind, _dot, suffix = str(selection["kind"]).partition(".")
     api_version = selection.get("api_version")
-    return {"kind": kind, "group": group_of(str(api_version)) if api_version else suffix.lower() or None}
+    if api_version:
+        return {"kind": kind, "group": group_of(str(api_version))}
+    return {"kind": kind, "group": suffix.lower() or None}
 
 
 def _faults(option: str, rules: Sequence[Json] | None, objects: Sequence[Json], *, is_shared: bool) -> Iterator[str]:
@@ -78,7 +80,10 @@ def _differs(key: str, word: str | None, actual: str | None) -> bool:
 
 
 def _is_mistyped(key: str, word: str, found: Json, *, is_shared: bool) -> bool:
-    """A rule that add-ons share may be meant for a similar name in another add-on, so fewer differences count."""
+    """Return whether a word in a rule is a typing mistake for this object's kind, name or namespace.
+
+    A rule that add-ons share may be meant for a similar name in another add-on, so fewer differences count.
+    """
     if key != "kind":
         return word.strip().lower() == found[key].lower() or (not is_shared and is_near_miss(word, found[key]))
     kind = found["kind"]

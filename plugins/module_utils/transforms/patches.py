@@ -1,4 +1,4 @@
-"""The option `patches`."""
+"""Apply the option `patches` to the input. This is the first step of pipeline.py."""
 
 from __future__ import annotations
 
@@ -22,30 +22,32 @@ SELECTING_KEYS = ("kind", "name", "namespace", "label_selectors")
 def apply_patches(
     manifests: Sequence[Manifest], patches: Sequence[Json], default_namespace: str, *, must_match: bool
 ) -> list[Manifest]:
-    """Each patch sees the objects as the earlier ones left them."""
+    """Return the patched manifests. Each patch sees the objects as the earlier ones left them."""
     current = list(manifests)
     matcher = Matcher((each.body for each in manifests), default_namespace)
     faults = []
     for index, patch in enumerate(patches):
         entry = f"`patches[{index}]`"
         if must_match and not any(matcher.matches(patch, each.body) for each in current):
-            faults.append(f"{entry} {_no_match(patch, current)}")
+            faults.append(f"{entry} {_describe_no_match(patch, current)}")
         result = []
         for each in current:
             body: Json | None = each.body
             try:
-                body = _patched(each.body, patch) if matcher.matches(patch, each.body) else body
+                if matcher.matches(patch, each.body):
+                    body = _patched(each.body, patch)
             except InputError as error:
                 faults.append(
                     f"{entry} on {each.body['kind']} {each.body['metadata']['name']} ({each.source}): {error}"
                 )
-            result += [] if body is None else [each._replace(body=body)]
+            if body is not None:
+                result.append(each._replace(body=body))
         current = result
     raise_faults(faults)
     return current
 
 
-def _no_match(patch: Json, manifests: Sequence[Manifest]) -> str:
+def _describe_no_match(patch: Json, manifests: Sequence[Manifest]) -> str:
     wanted = ", ".join(f"{key} {patch[key]!r}" for key in SELECTING_KEYS if patch[key])
     of_kind = [each.body for each in manifests if (patch["kind"] or "").lower() in ("", each.body["kind"].lower())]
     names = {body["metadata"]["name"] for body in of_kind}
@@ -58,15 +60,19 @@ def _no_match(patch: Json, manifests: Sequence[Manifest]) -> str:
 
 
 def _patched(body: Json, patch: Json) -> Json | None:
+    """Return the patched object, checked and cleaned again, or None if the patch drops it."""
     if patch["drop"]:
         return None
     operations = patch["json_patch"] or ()
-    texts = _texts(body) if built_in_kind_of(body) == "Secret" else None
+    texts = _string_data_of(body) if built_in_kind_of(body) == "Secret" else None
     given = body if texts is None else {"data": {}, **body, "stringData": texts}
-    # Loading has dropped these where they were empty.
-    given = {**given, "metadata": {"labels": {}, "annotations": {}, **given["metadata"]}} if operations else given
-    # A copy, since `clean` works in place and one patch serves many objects.
-    result = json_patch(given, operations) if operations else copy_json(merge(given, patch["merge"]))
+    if operations:
+        # Loading has dropped these where they were empty.
+        metadata = {"labels": {}, "annotations": {}, **given["metadata"]}
+        result = json_patch({**given, "metadata": metadata}, operations)
+    else:
+        # A copy, since `clean` works in place and one patch serves many objects.
+        result = copy_json(merge(given, patch["merge"]))
     if result is None:
         return None
     if texts is not None:
@@ -79,8 +85,8 @@ def _patched(body: Json, patch: Json) -> Json | None:
     return result
 
 
-def _texts(secret: Json) -> dict[str, str]:
-    """Loading has folded `stringData` into `data`. A patch may name a key under either."""
+def _string_data_of(secret: Json) -> dict[str, str]:
+    """Return a Secret's values as text. Loading has folded `stringData` into `data`, but a patch may name either."""
     texts = {}
     for key, value in (secret.get("data") or {}).items():
         with contextlib.suppress(UnicodeDecodeError):
@@ -89,6 +95,7 @@ def _texts(secret: Json) -> dict[str, str]:
 
 
 def _keep_edits_only(secret: Json, before: dict[str, str], *, may_remove: bool) -> None:
+    """Reduce `stringData` to what the patch changed, and remove from `data` the keys that it removed there."""
     data, after = secret.get("data") or {}, secret.get("stringData") or {}
     if isinstance(data, dict) and isinstance(after, dict):
         removed = before.keys() - after.keys() if may_remove else set()

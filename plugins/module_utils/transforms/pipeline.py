@@ -1,4 +1,4 @@
-"""Change the input as the task's options say: `patches`, then `images`, `registries` and `labels`."""
+"""Transform loaded manifests before they are planned: `patches`, then `images`, `registries` and `labels`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from ..common.errors import raise_faults
 from ..common.objects import Json, copy_json
 from ..manifests.load import Manifest
 from .ignored_paths import misspelt_paths
-from .images import set_images
+from .images import Mirrors, set_images
 from .misspelt_rules import misspelt_rules
 from .patches import apply_patches
-from .registries import Mirrors
 
 
 def transform(
@@ -22,10 +21,14 @@ def transform(
     *,
     is_whole: bool = True,
 ) -> list[Manifest]:
-    """The given manifests stay as they are. Only in the whole input must each entry match, and are warnings given."""
+    """Return the transformed manifests, without changing the given ones.
+
+    `is_whole` says that these are all of the task's input. Only then is an entry that matches nothing reported.
+    """
     result = apply_patches(manifests, options["patches"] or (), default_namespace, must_match=is_whole)
     is_removal = options["state"] == "absent"
-    if is_whole and not is_removal:
+    is_checked = is_whole and not is_removal
+    if is_checked:
         patched = [each.body for each in result]
         paths = misspelt_paths(options["ignore_fields"] or (), patched, default_namespace)
         raise_faults([*misspelt_rules(options, patched, default_namespace), *paths])
@@ -35,20 +38,29 @@ def transform(
         return result
     result = [each._replace(body=copy_json(each.body)) for each in result]
     bodies = [each.body for each in result]
-    warnings = [
-        f"`images[{index}]` changes nothing: the input has no image {options['images'][index]['name']}"
-        for index in (set_images(bodies, options["images"]) if options["images"] else ())
-    ]
-    mirrors = Mirrors(options["registries"]) if options["registries"] else None
-    for body in bodies:
-        places = mirrors.rewrite(body) if mirrors else ()
-        if places:
-            warnings.append(
-                f"{body['kind']} {body['metadata']['name']} may still point to a mirrored registry, which only "
-                f"`patches` can change there: {', '.join(places)}"
-            )
-        if labels:
+    warnings = _rewrite_images(bodies, options)
+    if is_checked:
+        for warning in warnings:
+            warn(warning)
+    if labels:
+        for body in bodies:
             body["metadata"]["labels"] = {**body["metadata"].get("labels", {}), **labels}
-    for warning in warnings if is_whole and not is_removal else ():
-        warn(warning)
     return result
+
+
+def _rewrite_images(bodies: Sequence[Json], options: Json) -> list[str]:
+    """Apply `images` and `registries` in place, and return warnings about what they could not change."""
+    warnings = []
+    if options["images"]:
+        for index in set_images(bodies, options["images"]):
+            name = options["images"][index]["name"]
+            warnings.append(f"`images[{index}]` changes nothing: the input has no image {name}")
+    if options["registries"]:
+        mirrors = Mirrors(options["registries"])
+        for body in bodies:
+            if places := mirrors.rewrite(body):
+                warnings.append(
+                    f"{body['kind']} {body['metadata']['name']} may still point to a mirrored registry, which only "
+                    f"`patches` can change there: {', '.join(places)}"
+                )
+    return warnings

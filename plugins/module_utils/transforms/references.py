@@ -1,4 +1,4 @@
-"""Image references, read as container runtimes read them."""
+"""Parse image references as container runtimes do, for the options that rewrite and list images."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ class Reference(NamedTuple):
     digest: str = ""
 
     def __str__(self) -> str:
-        return self.name + (self.tag and f":{self.tag}") + (self.digest and f"@{self.digest}")
+        tagged = f"{self.name}:{self.tag}" if self.tag else self.name
+        return f"{tagged}@{self.digest}" if self.digest else tagged
 
     @property
     def names_registry(self) -> bool:
@@ -32,6 +33,7 @@ class Reference(NamedTuple):
 
     @property
     def full_name(self) -> str:
+        """Return the name with its registry, such as `docker.io/library/nginx` for `nginx`."""
         name = canonical_prefix(self.name) if self.names_registry else f"{_DOCKER_HUB}/{self.name}"
         host, _slash, path = name.partition("/")
         return f"{host}/library/{path}" if host == _DOCKER_HUB and "/" not in path else name
@@ -43,6 +45,7 @@ def parse_reference(text: str) -> Reference | None:
 
 
 def canonical_prefix(prefix: str) -> str:
+    """Return a registry prefix with its host in lower case, and with one name for Docker Hub."""
     host, slash, path = prefix.rstrip("/").partition("/")
     return (_DOCKER_HUB if host.lower() in _DOCKER_HUB_ALIASES else host.lower()) + slash + path
 

@@ -1,12 +1,12 @@
-"""The option `restart_on_change`. Clusters keep its annotations, and every later release must read them.
+"""Compute the annotations of `restart_on_change`. Clusters keep them, so every later release must read them.
 
-A pod template's mark is a digest of the ConfigMaps and Secrets that it uses. A Secret enters it as an HMAC, under a
-random key that is kept on that Secret, so only who can read the Secret can test a guess against the mark. The key
-is in the cluster, so every controller gets the same digest, check mode predicts the roll, and the next run finishes
-one that was killed. Each annotation is `v1:` and its digest or key.
+A pod template is annotated with a digest of the ConfigMaps and Secrets that it uses. A Secret enters that digest as an
+HMAC, under a random key that is kept on the Secret, so only someone who can read the Secret can test a guess against
+it. Because the key is in the cluster, every controller gets the same digest, check mode predicts the rollout, and the
+next run finishes one that was killed. Each annotation is `v1:` and its digest or key.
 
-An add-on publishes such a digest on what another add-on uses. The user of it goes by the cluster, so it rolls after the
-content has changed there, whichever of the two are selected.
+An add-on also publishes a digest on each ConfigMap or Secret that another add-on uses. The other add-on reads it from
+the cluster, so it rolls after the content has changed there, whichever of the two add-ons are selected.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 def used_by(identity: Identity, body: Json) -> set[Identity]:
-    """The ConfigMaps and Secrets of a workload that can roll."""
+    """Return the ConfigMaps and Secrets that a workload uses, if it is of a kind that can roll."""
     spec = dig(body, "spec", "template", "spec") if identity.built_in_kind in ROLLING_KINDS else None
     return used_by_pod(spec, identity.namespace)
 
@@ -36,15 +36,15 @@ def used_by_pod(spec: Json | None, namespace: str) -> set[Identity]:
     """Return the ConfigMaps and Secrets that a pod's spec uses in `env`, `envFrom` or a volume."""
     containers = [*mappings(spec, "containers"), *mappings(spec, "initContainers")]
     volumes = mappings(spec, "volumes")
-    holders = [
+    references = [
         *(variable.get("valueFrom") for each in containers for variable in mappings(each, "env")),
         *(source for each in containers for source in mappings(each, "envFrom")),
         *volumes,
         *(source for each in volumes for source in mappings(each, "projected", "sources")),
     ]
     names = (
-        (kind, dig(holder, field + suffix, "name") or dig(holder, field + suffix, "secretName"))
-        for holder in holders
+        (kind, dig(reference, field + suffix, "name") or dig(reference, field + suffix, "secretName"))
+        for reference in references
         for kind, field in (("ConfigMap", "configMap"), ("Secret", "secret"))
         for suffix in ("", "Ref", "KeyRef")
     )
@@ -52,6 +52,7 @@ def used_by_pod(spec: Json | None, namespace: str) -> set[Identity]:
 
 
 def key_for(live: Json | None, random: bytes) -> str:
+    """Return the HMAC key that the live Secret has, or else a new one made from `random`."""
     stored = annotation(live or {}, RESTART_KEY) or ""
     return stored if _KEY.fullmatch(stored) else f"{_FORMAT}:{random.hex()}"
 
@@ -61,13 +62,16 @@ def with_key(secret: Json, key: str) -> Json:
 
 
 def content_digest(body: Json, key: str, ignored: list[str]) -> str:
-    """`ignored` are the paths of `ignore_fields`, whose values do not reach the cluster."""
+    """Return the HMAC of an object's data, without the `ignored` paths, whose values do not reach the cluster."""
     content = {name: value for (_section, name), value in _content(body, ignored).items()}
     return hmac.new(key.encode(), canonical_json(content).encode(), hashlib.sha256).hexdigest()
 
 
 def must_publish(body: Json, live: Json | None, is_own: Callable[[str, str], bool], ignored: list[str]) -> bool:
-    """From the first change on. To publish for content that pods have already would roll them for nothing."""
+    """Return whether to annotate the object with its digest, which starts with its first change.
+
+    Publishing a digest for content that pods already have would roll them for nothing.
+    """
     if live is None or published_digest(live):
         return True
     wanted = _content(body, ignored)
@@ -84,8 +88,9 @@ def published_digest(live: Json | None) -> str:
 
 
 def with_mark(workload: Json, digests: Mapping[Identity, str]) -> Json:
-    lines = sorted((each.kind, each.name, digest) for each, digest in digests.items())
-    mark = f"{_FORMAT}:{hashlib.sha256(canonical_json(lines).encode()).hexdigest()[:32]}"
+    """Return the workload with one digest of all these digests in its pod template's annotations."""
+    sources = sorted((each.kind, each.name, digest) for each, digest in digests.items())
+    mark = f"{_FORMAT}:{hashlib.sha256(canonical_json(sources).encode()).hexdigest()[:32]}"
     return {**workload, "spec": {**workload["spec"], "template": _annotated(workload["spec"]["template"], MARK, mark)}}
 
 
@@ -104,9 +109,9 @@ def _content(body: Json, ignored: list[str]) -> dict[tuple[str, str], object]:
     }
 
 
-def _annotated(holder: Json, name: str, value: str) -> Json:
-    metadata = holder.get("metadata") or {}
+def _annotated(parent: Json, name: str, value: str) -> Json:
+    metadata = parent.get("metadata") or {}
     if not isinstance(metadata, dict) or not isinstance(metadata.get("annotations") or {}, dict):
         # The server will say what is wrong with it.
-        return holder
-    return {**holder, "metadata": {**metadata, "annotations": {**(metadata.get("annotations") or {}), name: value}}}
+        return parent
+    return {**parent, "metadata": {**metadata, "annotations": {**(metadata.get("annotations") or {}), name: value}}}

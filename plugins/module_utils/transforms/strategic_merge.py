@@ -1,4 +1,4 @@
-"""A strategic merge patch, with kustomize's result: the items that a patch names come first in their list."""
+"""Apply a strategic merge patch locally. As with kustomize, the items that a patch names come first in their list."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Any
 from ..common.errors import InputError
 from ..common.objects import Json, built_in_kind_of
 from ..common.trees import pointer
+from .images import CONTAINER_LISTS
 
 _Path = tuple[str, ...]
 _DIRECTIVE = "$patch"
 _UNSUPPORTED = ("$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/")
-_CONTAINERS = ("containers", "initContainers", "ephemeralContainers")
-# By the end of the path from the kind down. No keys: a set of plain values.
+# The merge keys of each list, by the end of its path from the kind down. A list with none is a set of plain values.
 _MERGE_KEYS: dict[_Path, _Path] = {
     ("Service", "spec", "ports"): ("port", "protocol"),
     ("Node", "spec", "podCIDRs"): (),
@@ -23,9 +23,9 @@ _MERGE_KEYS: dict[_Path, _Path] = {
     ("spec", "topologySpreadConstraints"): ("topologyKey", "whenUnsatisfiable"),
     **{
         ("spec", name): ("name",)
-        for name in (*_CONTAINERS, "volumes", "imagePullSecrets", "schedulingGates", "resourceClaims", "variables")
+        for name in (*CONTAINER_LISTS, "volumes", "imagePullSecrets", "schedulingGates", "resourceClaims", "variables")
     },
-    **{(name, "ports"): ("containerPort", "protocol") for name in _CONTAINERS},
+    **{(name, "ports"): ("containerPort", "protocol") for name in CONTAINER_LISTS},
     ("env",): ("name",),
     ("volumeMounts",): ("mountPath",),
     ("volumeDevices",): ("devicePath",),
@@ -35,9 +35,9 @@ _MERGE_KEYS: dict[_Path, _Path] = {
 
 
 def merge(body: Json, patch: Json, *, in_place: bool = False) -> Json | None:
-    """None if the patch deletes the object. A custom kind has no known keys, so its lists are replaced.
+    """Return the patched object, or None if the patch deletes it.
 
-    With `in_place`, items that are there already do not move.
+    A custom kind has no known merge keys, so its lists are replaced. With `in_place`, existing items keep their order.
     """
     return _merged(body, patch, (built_in_kind_of(body),), in_place)
 
@@ -73,6 +73,10 @@ def _merged_list(old: list[Any], patch: list[Any], path: _Path, in_place: bool) 
         return [*(item for item in items if item not in old), *old]
     if not keys:
         return [*items, *(item for item in old if item not in items)]
+    return _merged_by_keys(old, items, keys, path, in_place)
+
+
+def _merged_by_keys(old: list[Any], items: list[Any], keys: _Path, path: _Path, in_place: bool) -> list[Any]:
     named: list[Json] = []
     for item in items:
         if not isinstance(item, dict) or item.get(keys[0]) is None:
@@ -85,7 +89,8 @@ def _merged_list(old: list[Any], patch: list[Any], path: _Path, in_place: bool) 
             old = [merged if each is same[-1] else each for each in old]
             continue
         old, named = [each for each in old if each not in same], [each for each in named if each not in same]
-        named += [] if merged is None else [merged]
+        if merged is not None:
+            named.append(merged)
     return [*named, *old]
 
 

@@ -1,15 +1,22 @@
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.trees import MISSING
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import (
     all_fields,
+    applied_fields,
+    entries_owning,
     extract,
+    fields_by,
+    fields_not_by,
     holds,
     leaves,
     locate,
+    other_entries,
     own_entry,
     path_of,
     remove,
     spell,
+    value_at_path,
 )
 from support.managed_fields import applied, config_map, created, stored, updated
 
@@ -84,6 +91,21 @@ def test_remove_takes_emptied_parents_along():
     assert body == {"spec": {"selector": {}}}
 
 
-def test_a_path_is_spelt_as_in_the_servers_conflicts():
+def test_a_path_is_written_as_in_the_servers_conflicts():
     assert spell((*PORTS, TCP, "f:name")) == '.spec.ports[port=53,protocol="TCP"].name'
     assert spell(FINALIZER) == '.metadata.finalizers[="ours"]'
+
+
+def test_our_update_is_ours_by_name_but_is_not_our_apply():
+    entries = [applied("us", config_map("a")), updated("us", config_map("b")), applied("them", config_map("bc"))]
+    live = stored(config_map("abc"), *entries)
+    assert applied_fields(live, "us") == {"f:data": {"f:a": {}}}
+    assert fields_by(live, "us") == {"f:data": {"f:a": {}, "f:b": {}}}
+    assert fields_not_by(live, "us") == {"f:data": {"f:b": {}, "f:c": {}}}
+    assert other_entries(live, "us") == entries[1:]
+    assert entries_owning(live, path_of("data", "b")) == entries[1:]
+
+
+def test_a_path_gives_its_value_or_missing():
+    assert value_at_path(SERVICE, ("f:spec", "f:ports", TCP, "f:name")) == "tcp"
+    assert value_at_path(SERVICE, ("f:spec", "f:ports", UDP, "f:name")) is MISSING

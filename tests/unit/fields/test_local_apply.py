@@ -13,7 +13,7 @@ from support.managed_fields import applied, config_map, deployment, manifest, st
 APP, PROXY = {"name": "app", "image": "app:1"}, {"name": "proxy", "image": "proxy:1"}
 
 
-def test_a_dropped_field_goes_unless_another_manager_has_it_too():
+def test_a_dropped_field_is_removed_unless_another_manager_has_it_too():
     live = stored(config_map("abcx"), applied("slipway", config_map("abc")), applied("other", config_map("cx")))
     before = copy.deepcopy(live)
     assert applied_locally(config_map("an"), live, "slipway")["data"] == config_map("acnx")["data"]
@@ -44,7 +44,7 @@ def test_a_set_keeps_others_values():
     assert sorted(result["metadata"]["finalizers"]) == ["both", "ours", "theirs"]
 
 
-def test_an_emptied_mapping_stays_only_if_the_manifest_names_it():
+def test_an_emptied_mapping_is_kept_only_if_the_manifest_names_it():
     body, dropped = {"spec": {"podSelector": {"a": "1"}, "b": 1}}, [path_of("spec", "podSelector", "a")]
     assert without(body, dropped, {"spec": {"podSelector": {}}}) == {"spec": {"podSelector": {}, "b": 1}}
     assert without(body, dropped, {}) == {"spec": {"b": 1}}
@@ -56,7 +56,7 @@ def test_a_content_patch_leaves_status_and_the_servers_metadata():
     assert sorted((each["op"], each["path"]) for each in patch) == [("add", "/metadata/labels"), ("remove", "/data")]
 
 
-def test_of_items_with_one_key_the_last_stays():
+def test_of_items_with_one_key_the_last_is_kept():
     first, last = {"name": "A", "value": "1"}, {"name": "A", "value": "2"}
     body = deployment({**APP, "env": [first, last], "args": ["-v", "-v"]})
     assert without_duplicates(body, {"env": ("name",)}) == deployment({**APP, "env": [last], "args": ["-v", "-v"]})

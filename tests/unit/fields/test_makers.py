@@ -1,4 +1,4 @@
-"""Whether `managedFields` show that we made an object, and that the other manager only added to it."""
+"""Whether `managedFields` show that we created an object, and that the other manager only added to it."""
 
 import pytest
 

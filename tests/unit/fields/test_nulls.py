@@ -20,7 +20,7 @@ def test_a_custom_resource_keeps_its_nulls_outside_metadata():
     assert without_nulls(body) == {**body, "metadata": {"name": "web"}}
 
 
-def test_only_the_nulls_that_the_server_refuses_go():
+def test_only_the_nulls_that_the_server_refuses_are_dropped():
     body = {"spec": {"size": 0, "pools": [{"size": None}, {"size": None}]}}
     result = without_refused_nulls(body, ["spec.size", "spec.pools[1].size"])
     assert result == {"spec": {"size": 0, "pools": [{"size": None}, {}]}}

@@ -23,7 +23,7 @@ def test_taking_in_the_overrides_gives_the_live_values_of_the_manifests_keys(see
     assert amended["data"] == {key: value for key, value in data.items() if key in wanted}
 
 
-def test_what_the_server_respells_or_others_add_is_no_override():
+def test_what_the_server_defaults_or_others_add_is_no_override():
     wanted = deployment({"name": "app", "cpu": "0.5"})
     live = stored(deployment({"name": "sidecar"}, {"name": "app", "cpu": "500m"}), applied("slipway", wanted))
     assert overrides_of(wanted, live, "slipway") == {}
@@ -36,7 +36,7 @@ def test_list_items_are_found_by_their_keys():
     assert overrides_of(wanted, live, "slipway") == {(*CONTAINERS, 0, "image"): "theirs", (*CONTAINERS, 1): MISSING}
 
 
-def test_only_what_depends_on_the_changed_answer_follows_it():
+def test_only_what_depends_on_the_changed_lookup_is_updated():
     saved = {"url": "old", "random": "a", "on install": "true", "dropped": "1", "items": ["old", "a"]}
     before = {"url": "old", "random": "b", "on install": "false", "dropped": "1", "items": ["old", "b"]}
     after = {"url": "new", "random": "c", "on install": "false", "added": "1", "items": ["new", "c"]}

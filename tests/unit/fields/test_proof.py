@@ -1,4 +1,4 @@
-"""An object counts as unchanged without a request only if nothing is in doubt."""
+"""An object counts as unchanged without a request only if there is no mismatch."""
 
 import pytest
 

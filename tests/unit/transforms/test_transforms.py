@@ -35,7 +35,7 @@ def changed(*bodies, warn=pytest.fail, **options):
         ("localhost/a", "localhost/a"),
     ],
 )
-def test_the_longest_prefix_moves_an_image_once(image, expected):
+def test_the_longest_prefix_rewrites_an_image_once(image, expected):
     [once] = changed(deployment("web", container={"image": image}), registries=MIRRORS)
     assert container(once)["image"] == expected
     assert changed(once, registries=MIRRORS) == [once]
