@@ -1,4 +1,7 @@
-"""Which admission webhooks of an input must see which of its custom resources."""
+"""Find which admission webhooks of an input must be ready before which of its custom resources are applied.
+
+engine/step_graph.py orders the writes by this, and engine/webhook_wait.py waits for the webhooks.
+"""
 
 from __future__ import annotations
 

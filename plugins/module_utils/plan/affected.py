@@ -1,4 +1,4 @@
-"""What a write would affect besides its own object. Planners look it up, and plan/data_loss.py judges by it."""
+"""Describe what a write would affect besides its own object. The engine looks that up, and data_loss.py judges it."""
 
 from __future__ import annotations
 
@@ -34,13 +34,13 @@ class Contents(NamedTuple):
 
 
 class Affected(NamedTuple):
-    # For the deletion of a Namespace or a CRD. None if nobody has looked.
+    # For the deletion of a Namespace or a CRD. None if they have not been listed.
     contents: Contents | None = None
     # For the update of a CRD: its resources, as the run will leave them. None if they were not listed.
     resources: Sequence[Json] | None = None
     # For the deletion of a custom resource: the claims that it owns, and that the garbage collector would delete.
     owned_claims: Sequence[Identity] = ()
-    # For the deletion of a Secret or a volume: the claims that stay, and whose data would be lost without it.
+    # For the deletion of a Secret or a volume: the claims that are kept, and whose data would be lost without it.
     claims: Sequence[Identity] = ()
     # For a prune: the same prune keeps the object's Namespace.
     is_namespace_kept: bool = False

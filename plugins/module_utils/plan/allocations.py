@@ -1,4 +1,8 @@
-"""Node ports and cluster IPs, each of which only one Service can have at a time."""
+"""Track node ports and cluster IPs, each of which only one Service can have at a time.
+
+engine/step_graph.py makes a Service wait for the one that releases its port. engine/dry_run.py validates it without
+what is still taken.
+"""
 
 from __future__ import annotations
 
@@ -38,15 +42,18 @@ def services_among(objects: Collection[Desired]) -> list[Desired]:
 
 
 def refuse_duplicates(objects: Sequence[Desired]) -> None:
+    """Raise if two Services of the input ask for the same port or address."""
     first: dict[Allocation, Desired] = {}
-    raise_faults(
-        [
-            f"{each.source}: {each.identity} asks for {allocation}, and so does {other.identity} ({other.source})"
-            for each in services_among(objects)
-            for allocation in sorted(allocations_of(each.body))
-            if (other := first.setdefault(allocation, each)) is not each
-        ]
-    )
+    faults = []
+    for each in services_among(objects):
+        for allocation in sorted(allocations_of(each.body)):
+            other = first.setdefault(allocation, each)
+            if other is not each:
+                faults.append(
+                    f"{each.source}: {each.identity} asks for {allocation}, "
+                    f"and so does {other.identity} ({other.source})"
+                )
+    raise_faults(faults)
 
 
 def movable_ports(service: Json | None) -> set[Allocation]:
@@ -65,10 +72,10 @@ def on_spare_ports(service: Json, ports: Collection[Allocation], taken: Collecti
             yield variant
 
 
-def on_current_ports(service: Json, live: Json, givers: Sequence[Json]) -> Json:
-    """Return a manifest for a dry run, with its current node ports in place of those that `givers` still have."""
+def on_current_ports(service: Json, live: Json, holders: Sequence[Json]) -> Json:
+    """Return a manifest for a dry run, with its current node ports in place of those that `holders` still have."""
     service = copy_json(service)
-    held = [each.value for giver in givers for each in allocations_of(giver)]
+    held = [each.value for holder in holders for each in allocations_of(holder)]
     asked = [each.value for each in allocations_of(service)]
     current = {_key(each): each.get("nodePort") for each in mappings(live, "spec", "ports")}
     for port in mappings(service, "spec", "ports"):

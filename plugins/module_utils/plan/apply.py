@@ -1,7 +1,12 @@
-"""Decide what to do about an object of the input. What the server says to a dry run may then amend the change."""
+"""Decide what to do about one object of the input: create it, update it, recreate it or leave it.
+
+engine/apply.py asks for a first decision and sends it as a dry run. It then comes back here with the server's answer,
+to resolve conflicts and to describe the change.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,37 +41,47 @@ from .prune_filters import protection
 
 
 class Existing(NamedTuple):
-    """All that is known of an object that exists."""
+    """An object of the input that exists in the cluster, with all that a decision about it depends on."""
 
     desired: Desired
     live: Json
     ownership: Ownership
     policy: Policy
     is_autoscaled: bool = False
-    # From its line in the record.
+    # The digests of the server defaults that its inventory entry lists.
     respellings: frozenset[str] = frozenset()
 
     @property
     def ignored(self) -> list[str]:
+        """Return the JSON pointers that `ignore_fields` gives for this object."""
         rules = self.policy.ignore_fields or ()
         pointers = [path for rule in rules if self.desired.matches(rule) for path in rule["paths"]]
         if self.desired.identity.built_in_kind == "Secret":
             # By now the manifest has these values under `data`, as the cluster does.
-            return [f"/data{each[11:]}" if f"{each}/".startswith("/stringData/") else each for each in pointers]
+            return [re.sub(r"^/stringData(?=/|$)", "/data", each) for each in pointers]
         return pointers
 
     @property
     def wanted(self) -> Json:
-        """The manifest as if it also named the fields that are left alone."""
-        body, left = self.desired.without_nulls, [*self.ignored, *[REPLICAS] * self.is_autoscaled]
-        return with_live_values(body, self.live, left) if left else body
+        """Return the manifest, with the live values of the fields that are ignored or autoscaled."""
+        body = self.desired.without_nulls
+        ignored = [*self.ignored, REPLICAS] if self.is_autoscaled else self.ignored
+        return with_live_values(body, self.live, ignored) if ignored else body
 
     @property
     def predecessors(self) -> list[Json]:
-        """Our own name is one too: `state: created` and repairs write under it without applying."""
+        """Return the managedFields entries whose fields we take over.
+
+        One may have our own name, since `state: created` and repairs write under it without applying.
+        """
         manager = self.policy.field_manager
         found = [*entries_of(self.live, manager), *self.ownership.predecessors]
         return [each for index, each in enumerate(found) if not is_applier(each, manager) and each not in found[:index]]
+
+    @property
+    def own_managers(self) -> list[str]:
+        """Return the names of the field managers with which we have no conflict."""
+        return [self.policy.field_manager, *(each["manager"] for each in self.predecessors)]
 
     def update(self, change: Change, pin: Pin = Pin.NOTHING) -> Apply:
         return Apply(
@@ -82,7 +97,7 @@ class Existing(NamedTuple):
         )
 
     def deletion(self, change: Change, pin: Pin = Pin.NOTHING) -> Delete:
-        """The first half of a recreation."""
+        """Return the deletion that is the first half of a recreation."""
         return Delete(
             self.desired,
             Action.RECREATED,
@@ -93,15 +108,18 @@ class Existing(NamedTuple):
             successor=change.body,
         )
 
-    def excuses(self, doubt: Doubt) -> bool:
-        """The record's word alone would not do: a webhook may have made the difference, and have changed since."""
-        is_recorded = (
-            bool(self.respellings and self.desired.identity.built_in_kind) and doubt.digest in self.respellings
-        )
-        return is_recorded and is_respelling(doubt, agrees_as_built_in)
+    def excuses(self, mismatch: Doubt) -> bool:
+        """Return whether a mismatch is a server default that the record knows of.
+
+        The record alone is not enough: a webhook may have made the difference, and may have changed since.
+        """
+        if not self.respellings or not self.desired.identity.built_in_kind:
+            return False
+        return mismatch.digest in self.respellings and is_respelling(mismatch, agrees_as_built_in)
 
 
 def stays_theirs(policy: Policy) -> str:
+    """Return the note for a write to an object that is someone else's."""
     consequence = ", which the bundle will not delete" if policy.bundle else ""
     return f"it stays someone else's object{consequence}; `adopt: always` would take it over"
 
@@ -118,6 +136,7 @@ def decide_create(desired: Desired, policy: Policy) -> Change:
 
 
 def decide_update(existing: Existing) -> Change:
+    """Decide what to apply to an existing object, or that it provably needs no write."""
     desired, live, ownership, policy, is_autoscaled, *_rest = existing
     body, ignored, notes = desired.without_nulls, existing.ignored, []
     replicas = dig(body, "spec", "replicas")
@@ -130,27 +149,27 @@ def decide_update(existing: Existing) -> Change:
     if ignored:
         body = leave_alone(body, live, ignored, policy.field_manager)
     predecessors = existing.predecessors
-    patch, removed = (
-        hand_over(existing.wanted, live, policy.field_manager, predecessors, whole=ownership.takes_all)
-        if predecessors
-        else ((), ())
-    )
+    patch: Sequence[Json] = ()
+    removed: Sequence[Path] = ()
+    if predecessors:
+        patch, removed = hand_over(existing.wanted, live, policy.field_manager, predecessors, whole=ownership.takes_all)
     is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.excuses)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
-    # A rollback takes back all that differs after a write, so nobody else's may come in between.
+    # A rollback reverts every difference that a write made, so no other write may come between the read and ours.
     return Change(verb, body, notes, is_pinned=bool(ignored) or policy.rollback, patch=patch, removed=removed)
 
 
-def decide_recreate(existing: Existing, complaint: str, note: str = "an immutable field changed") -> Change:
+def decide_recreate(existing: Existing, problem: str, note: str = "an immutable field changed") -> Change:
+    """Return the recreation of an object that cannot be updated, or raise `problem` if that is not allowed."""
     desired, live, ownership, policy, *_rest = existing
     if not policy.recreate:
-        raise SlipwayError(f"{complaint}; set `recreate: true` to delete it and create it anew")
+        raise SlipwayError(f"{problem}; set `recreate: true` to delete it and create it again")
     if not ownership.is_ours and (not policy.allow_data_loss or policy.adopt == "never"):
         cause = "it is someone else's, or the manifest is only a part of it; `adopt: always` would take it over"
-        raise SlipwayError(f"{complaint}; it is not recreated because {cause}")
+        raise SlipwayError(f"{problem}; it is not recreated because {cause}")
     change = Change(Verb.RECREATE, successor_of(existing), [note], affected=Affected(is_ours=ownership.is_ours))
     if objection := protection(desired.identity, live) or data_loss(existing.deletion(change), policy):
-        raise SlipwayError(f"{complaint}; it is not recreated because {objection}")
+        raise SlipwayError(f"{problem}; it is not recreated because {objection}")
     return change
 
 
@@ -163,20 +182,21 @@ def without_loss(change: Change, existing: Existing) -> Change:
 
 
 def reruns_failed_job(existing: Existing) -> bool:
-    """Whether `recreate` applies to a Job that has failed. Kubernetes never runs one again."""
+    """Return whether `recreate` applies to a Job that has failed. Kubernetes never runs one again."""
     conditions = mappings(existing.live, "status", "conditions")
     has_failed = any((each.get("type"), each.get("status")) == ("Failed", "True") for each in conditions)
     return existing.policy.recreate and existing.desired.identity.built_in_kind == "Job" and has_failed
 
 
 def successor_of(existing: Existing) -> Json:
+    """Return the body with which the object is recreated."""
     successor = copy_json(without_controller_fields(existing.wanted))
     clean(successor)
     return successor
 
 
 def without_allocations(service: Json, holders: Sequence[Json]) -> Json:
-    """For a dry run: the addresses and ports that these Services hold will be free by the time this one is made."""
+    """Return a Service for a dry run, without the addresses and ports that `holders` are going to release."""
     if built_in_kind_of(service) != "Service" or not isinstance(service.get("spec"), dict):
         return service
     service = copy_json(service)
@@ -195,21 +215,20 @@ def without_allocations(service: Json, holders: Sequence[Json]) -> Json:
     return service
 
 
-def amend_input(change: Change, complaints: Sequence[Complaint]) -> Change | None:
-    """Get round what server-side apply refuses in a valid manifest. None if the complaints are about something else."""
-    keys = {each.field.rpartition(".")[2]: each.keys for each in complaints if each.fault is Fault.DUPLICATE_KEY}
+def amend_input(change: Change, causes: Sequence[Complaint]) -> Change | None:
+    """Work around what server-side apply refuses in a valid manifest. Return None if it refused something else."""
+    keys = {each.field.rpartition(".")[2]: each.keys for each in causes if each.fault is Fault.DUPLICATE_KEY}
     if keys.keys() - change.duplicate_keys.keys():
         return replace(change, duplicate_keys={**change.duplicate_keys, **keys})
-    nulls = {each.field for each in complaints if each.fault is Fault.NULL}
+    nulls = {each.field for each in causes if each.fault is Fault.NULL}
     body = without_refused_nulls(change.body, nulls) if nulls else change.body
     return None if body == change.body else replace(change, body=body)
 
 
-def resolve_conflicts(change: Change, existing: Existing, complaints: Sequence[Complaint]) -> Change:
+def resolve_conflicts(change: Change, existing: Existing, causes: Sequence[Complaint]) -> Change:
+    """Amend a change as `on_conflict` says, after the server has reported conflicts with other field managers."""
     policy = existing.policy
-    conflicts = foreign_conflicts(
-        complaints, [policy.field_manager, *(each["manager"] for each in existing.predecessors)]
-    )
+    conflicts = foreign_conflicts(causes, existing.own_managers)
     if conflicts and policy.on_conflict == "fail":
         raise SlipwayError(f"{describe_conflicts(conflicts, 'is owned by')}, and `on_conflict` is `fail`")
     if conflicts and policy.on_conflict == "keep":
@@ -222,17 +241,16 @@ def resolve_conflicts(change: Change, existing: Existing, complaints: Sequence[C
 
 
 def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
-    """Removing a field that stands in the way is a conflict with whoever set it."""
+    """Raise if a field that must be removed is another manager's, unless `on_conflict` is `force`."""
     policy = existing.policy
-    ours = [policy.field_manager, *(each["manager"] for each in existing.predecessors)]
-    conflicts = [each for each in owners_of(obstacles, existing.live) if each.owner not in ours]
+    conflicts = [each for each in owners_of(obstacles, existing.live) if each.owner not in existing.own_managers]
     if conflicts and policy.on_conflict != "force":
         owners = describe_conflicts(conflicts, "is owned by")
         raise SlipwayError(f"the manifest excludes other fields: {owners}, and `on_conflict` is `{policy.on_conflict}`")
 
 
 def explain(change: Change, existing: Existing, predicted: Json) -> Change:
-    """The update, once validated, with its notes and warnings."""
+    """Add the result of the dry run to an update, with the notes and warnings that follow from it."""
     desired, live, ownership, policy, *_rest = existing
     manager, wanted = policy.field_manager, existing.wanted
     change = replace(change, predicted=predicted)
@@ -242,8 +260,8 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
         adopted = [entry for entry in adopted if entry["manager"] != manager]
     if adopted:
         change = change.noting(f"adopted from {some([entry['manager'] for entry in adopted])}")
-    # A default that the predecessor owned comes straight back.
-    removed = [spell(path) for path in change.removed if _is_affected(path, live, predicted)]
+    # The server sets a default again at once, so such a field does not count as removed.
+    removed = [spell(path) for path in change.removed if _differs_at(path, live, predicted)]
     if removed:
         change = change.noting(f"removed {some(removed)}")
         if adopted and annotation(live, LAST_APPLIED):
@@ -262,19 +280,22 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
 
 
 def is_only_a_claim(change: Change, existing: Existing) -> bool:
-    """Outside an upgrade, a chart has no reason to take fields back that have the right values."""
+    """Return whether the update of a chart's object would only take back fields that have the right values.
+
+    Outside an install or upgrade, there is no reason to do so.
+    """
     desired, live = existing.desired, existing.live
     is_plain = change.verb is Verb.UPDATE and not change.patch and existing.ownership.is_ours
     is_same = desired.is_settled and is_plain and same_json(content(change.predicted or change.body), content(live))
-    # One that the server spells otherwise would look changed on every run, unless it is ours again.
+    # A value that the server normalizes would look changed on every run, unless we own it again.
     return is_same and not overrides_of(change.body, live, existing.policy.field_manager)
 
 
-def _is_affected(path: Path, live: Json, predicted: Json) -> bool:
+def _differs_at(path: Path, live: Json, predicted: Json) -> bool:
     before, after = (value_at(body, locate(path, body)) for body in (live, predicted))
     return before != after
 
 
 def _describes_a_machine(node: Json) -> bool:
-    """As against a manifest that only labels, taints or cordons one."""
+    """Return whether a Node's manifest does more than label, taint or cordon it."""
     return bool((node.get("spec") or {}).keys() - {"taints", "unschedulable"})

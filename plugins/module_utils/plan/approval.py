@@ -10,20 +10,35 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NoReturn
 
 from ..common.errors import SlipwayError, TransientError
-from ..common.objects import Identity, Json, identity_of, namespace_identity, uid_of, version_of
+from ..common.objects import (
+    Identity,
+    Json,
+    canonical_json,
+    dig,
+    identity_of,
+    mappings,
+    namespace_identity,
+    same_json,
+    uid_of,
+    version_of,
+)
 from ..common.text import some
 from ..common.trees import pointer
+from ..fields.compare import content
+from ..fields.fieldsets import all_fields, extract, managers
+from ..fields.local_apply import applied_locally
+from ..transforms.restarts import MARK
 from .claims import claim_identity
 from .desired import Role
 from .journal import Write
-from .operations import Delete, Operation, Patch
+from .operations import Apply, Delete, Operation, Patch
 from .outcome import Action
-from .overwrites import copies_values, differing, overwritten, touched
 from .seals import NAME, Rendered, Seal
 
 FORMAT = 2
 _HELM_SECRET_PREFIX = "sh.helm.release.v1."
 
+_Path = tuple[str, ...]
 # Renders the chart once more. It is told which objects to hide, and whether Helm is to check the kinds.
 Replay = Callable[[Callable[[Json], bool], bool], Sequence[Rendered]]
 
@@ -46,7 +61,7 @@ def facts_of(operation: Operation, manager: str, shared: Collection[Identity]) -
             # A kind that is not served yet may turn out to have no namespace.
             yield "create", identity._replace(namespace="")
         if operation.before or identity in shared:
-            yield from (("value", identity, path, value) for path, value in touched(operation, manager))
+            yield from (("value", identity, path, value) for path, value in _planned_values(operation, manager))
 
 
 class Approved:
@@ -71,22 +86,23 @@ class Approved:
         if replay and self.stored["is_open"] and (self._not_in_plan(rendered) or len(rendered) != len(planned)):
             # Whatever else has changed since the plan still shows in this render.
             as_planned = replay(self._is_new, self.stored["is_checked"])
-            self._settle(as_planned, rendered)
-        otherwise = self._not_in_plan(as_planned)
-        if is_due and (otherwise or (replay and len(as_planned) != len(planned))):
-            self._refuse(f"{some(otherwise) or 'the chart'} is rendered otherwise than in the plan")
-        for each in otherwise:
-            self._note("otherwise", each.identity)
+            self._allow_differences(as_planned, rendered)
+        unplanned = self._not_in_plan(as_planned)
+        if is_due and (unplanned or (replay and len(as_planned) != len(planned))):
+            self._refuse(f"{some(unplanned) or 'the chart'} is rendered differently than in the plan")
+        for each in unplanned:
+            self._note("unplanned", each.identity)
 
     def check_write(self, operation: Operation, manager: str, earlier: Sequence[Write]) -> None:
+        """Raise unless the plan allows the write. `earlier` has the run's earlier writes to the same object."""
         identity = operation.target.identity
         # `check_render` has seen every hook that runs, and a hook may replace its predecessor.
         if _is_bookkeeping(operation) or operation.target.role is Role.HOOK:
             return
         if isinstance(operation, Delete):
             self._check_deletion(operation, earlier)
-        elif self._has("otherwise", identity):
-            self._refuse(f"{identity} is rendered otherwise than in the plan")
+        elif self._has("unplanned", identity):
+            self._refuse(f"{identity} is rendered differently than in the plan")
         elif operation.before:
             self._check_update(operation, operation.before, manager)
         elif not self._has("create", identity):
@@ -106,7 +122,10 @@ class Approved:
         return found
 
     def _check_update(self, operation: Operation, live: Json, manager: str) -> None:
-        """The new values follow from the manifest, which is the planned one. So the old ones are what may surprise."""
+        """Raise if an update overwrites values that the plan did not see.
+
+        The new ones follow from the planned manifest.
+        """
         identity = operation.target.identity
         is_new = self._has("create", identity)
         if is_new and isinstance(operation, Patch) and operation.is_named:
@@ -114,9 +133,9 @@ class Approved:
             return
         paths = [
             pointer(*path)
-            for path, readings, new in overwritten(operation, manager)
-            if not any(self._has("value", identity, path, old) or (is_new and old is None) for old in readings)
-            or (copies_values(operation) and not self._has("value", identity, path, new))
+            for path, old_values, new in _overwritten_values(operation, manager)
+            if not any(self._has("value", identity, path, old) or (is_new and old is None) for old in old_values)
+            or (_copies_values(operation) and not self._has("value", identity, path, new))
         ]
         detail = f" ({some(paths)})" if paths else ""
         fault = f"{identity} would be updated{detail}, which the plan does not have"
@@ -131,19 +150,21 @@ class Approved:
         verb = "deleted and created again" if operation.successor else (operation.action or Action.DELETED).value
         created = (uid_of(each.reply.body) for each in earlier if each.reply and each.reply.is_new)
         if not self._has(*_deletion(operation)) and uid_of(operation.before or {"metadata": {}}) not in created:
-            is_another = self._has("gone", identity) and not self._has("create", identity)
-            why = "and is another object than the plan's of that name" if is_another else "which the plan does not have"
+            is_replaced = self._has("gone", identity) and not self._has("create", identity)
+            why = (
+                "and is another object than the plan's of that name" if is_replaced else "which the plan does not have"
+            )
             self._refuse(f"{identity} would be {verb}, {why}")
         if along := [each for each in _contents(operation, only_at_risk=True) if not self._has("gone", each)]:
             self._refuse(f"{identity} would be {verb} with {some(along)}, which the plan does not have")
 
-    def _settle(self, as_planned: Sequence[Rendered], rendered: Sequence[Rendered]) -> None:
-        """Allow what the chart makes of the objects that the plan could not show it, and nothing else."""
+    def _allow_differences(self, as_planned: Sequence[Rendered], rendered: Sequence[Rendered]) -> None:
+        """Allow what the chart renders differently now that it can look up objects which the plan only created."""
         earlier = {each.identity: each.body for each in as_planned}
         for _event, identity, body in rendered:
             if identity not in earlier:
                 self._note("create", identity)
-            for path, value in differing(earlier.get(identity, body), body):
+            for path, value in _differing_values(earlier.get(identity, body), body):
                 self._note("write", identity)
                 self._note("value", identity, path, value)
 
@@ -164,7 +185,7 @@ class Approved:
 
 
 def _is_bookkeeping(operation: Operation) -> bool:
-    """A bundle's record and its saved render come and go with the bundle. Helm's record is not ours."""
+    """Return whether it writes a bundle's record or saved render, which needs no approval. Helm's own Secrets do."""
     target = operation.target
     return target.role is Role.BOOKKEEPING and not target.identity.name.startswith(_HELM_SECRET_PREFIX)
 
@@ -174,10 +195,88 @@ def _deletion(operation: Delete) -> tuple[Any, ...]:
 
 
 def _contents(operation: Delete, *, only_at_risk: bool) -> list[Identity | str]:
-    """Return what a Namespace or a CRD takes along. What controllers make comes and goes, and is not at risk."""
-    identity, contents = operation.target.identity, operation.affected and operation.affected.contents
+    """Return what is deleted with a Namespace or a CRD. Objects that controllers create are not at risk."""
+    identity = operation.target.identity
+    contents = operation.affected.contents if operation.affected else None
     if not contents:
         return []
     claims = [claim_identity(identity.name, each) for each in sorted(contents.own_claims)]
-    unlisted = [f"contents of {identity.name} that cannot be listed"] if contents.unlisted else []
-    return [*contents.foreign, *claims, *unlisted, *(() if only_at_risk else contents.objects)]
+    found: list[Identity | str] = [*contents.foreign, *claims]
+    if contents.unlisted:
+        found.append(f"contents of {identity.name} that cannot be listed")
+    if not only_at_risk:
+        found += contents.objects
+    return found
+
+
+# The values that a write adds, overwrites or removes
+
+
+def _differing_values(first: Json | None, second: Json) -> Iterator[tuple[_Path, Any]]:
+    """Yield both values of each path at which two objects differ."""
+    old, new = _values(first), _values(second)
+    for path in _changed(old, new):
+        for values in (old, new):
+            yield path, None if path[-1] == MARK else values.get(path)
+
+
+def _planned_values(operation: Operation, manager: str) -> Iterator[tuple[_Path, Any]]:
+    """Yield the old and new values of a planned write. Some have no dry run, so a local merge counts too."""
+    for after in filter(None, (operation.expected, _intended(operation, manager))):
+        yield from _differing_values(operation.before, after)
+
+
+def _overwritten_values(operation: Operation, manager: str) -> Iterator[tuple[_Path, list[Any], Any]]:
+    """Yield each path that an update changes, with what the plan may have seen as its old value, and its new value.
+
+    What the server or a webhook sets by itself is left out: a default, a node port, a counter or a time stamp.
+    """
+    live, intended = operation.before or {}, _intended(operation, manager)
+    is_patch = isinstance(operation, Patch)
+    old, new = _values(live), _values(operation.expected or (live if is_patch else intended))
+    asked = set(_changed(old, _values(intended))) if intended else set()
+    text = "" if intended else canonical_json(operation.body).replace("~1", "/").replace("~0", "~")
+    # A default that nobody owns may have come with a CRD that this very plan has updated.
+    owned = old if operation.target.identity.built_in_kind else _values(extract(live, all_fields(managers(live))))
+    for path in _changed(old, new):
+        if path in asked or path[-1] in text or (is_patch and path not in new) or _copies_values(operation):
+            # The mark of `restart_on_change` has a random key, and one run may set it twice.
+            yield path, [None] if path[-1] == MARK else [old.get(path), owned.get(path)], new.get(path)
+
+
+def _copies_values(operation: Operation) -> bool:
+    """Return whether it is a JSON patch whose new values come from the object, and not from the input."""
+    return any("from" in each for each in mappings(operation.body))
+
+
+def _intended(operation: Operation, manager: str) -> Json | None:
+    """Return the object with the manifest merged into it, without the server's help. A user's patch has no manifest."""
+    if isinstance(operation, Patch) and operation.is_named:
+        return None
+    body = operation.body if isinstance(operation, Apply) and operation.body else operation.target.without_nulls
+    return applied_locally(body, operation.before, manager) if operation.before else body
+
+
+def _changed(old: dict[_Path, Any], new: dict[_Path, Any]) -> list[_Path]:
+    return [path for path in {**old, **new} if not same_json(old.get(path), new.get(path))]
+
+
+def _values(body: Json | None) -> dict[_Path, Any]:
+    """Return an object's values by their paths. To the callers, None stands for an absent value."""
+    return dict(_leaves(content({"metadata": {}, **body}, with_status=True), ())) if body else {}
+
+
+def _leaves(value: Any, path: _Path) -> Iterator[tuple[_Path, Any]]:
+    """Yield each value with its path.
+
+    Finalizers and list items with a name are keyed by it; other lists are one value.
+    """
+    if isinstance(value, list):
+        names = value if path == ("metadata", "finalizers") else [dig(each, "name") for each in value]
+        if value and all(isinstance(each, str) for each in names) and len(set(names)) == len(names):
+            value = dict(zip(names, value))
+    if isinstance(value, dict) and value:
+        for key, child in value.items():
+            yield from _leaves(child, (*path, key))
+    else:
+        yield path, value

@@ -1,4 +1,4 @@
-"""What is to be done about one object."""
+"""Define `Change`, the decision about one object. apply.py and removal.py make it, and the engine carries it out."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ class Change:
 
     # Take the fields that others own.
     force: bool = False
-    # `body` holds only for the version of the object that it was made from.
+    # `body` was made from the live object, so it needs that resourceVersion as a precondition.
     is_pinned: bool = False
-    # A JSON patch to send first, for what an apply cannot do, and the fields that go because of it.
+    # A JSON patch to send first, for what an apply cannot do, and the fields that it removes.
     patch: Sequence[Json] = ()
     removed: Sequence[Path] = ()
-    # After `patch`, the change is decided anew.
+    # After `patch`, the change is decided again.
     is_preliminary: bool = False
     # The merge key of each list in which the manifest repeats one. Such an object cannot be applied at all.
     duplicate_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

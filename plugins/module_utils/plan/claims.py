@@ -1,4 +1,4 @@
-"""Which PersistentVolumeClaims and Secrets belong to a workload."""
+"""Find the PersistentVolumeClaims and Secrets of a workload, so that removal.py keeps what its data needs."""
 
 from __future__ import annotations
 
@@ -24,24 +24,25 @@ def claim_identity(namespace: str, name: str) -> Identity:
 
 
 def takes_claims_along(body: Json) -> bool:
+    """Return whether the object is a StatefulSet whose claims are deleted with it."""
     retention = dig(body, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-    return bool(_prefixes(body)) and retention == "Delete"
+    return bool(_claim_prefixes(body)) and retention == "Delete"
 
 
 def fate_of_claims(body: Json) -> str:
     """Say whether a StatefulSet's claims are deleted with it. They are in no bundle, so nothing else mentions them."""
-    if not _prefixes(body):
+    if not _claim_prefixes(body):
         return ""
-    return f"its PersistentVolumeClaims {'go' if takes_claims_along(body) else 'do not go'} with it"
+    return f"its PersistentVolumeClaims {'are' if takes_claims_along(body) else 'are not'} deleted with it"
 
 
 def is_claim_of(name: str, stateful_set: Json) -> bool:
-    """Whether a claim has the name that one of the StatefulSet's `volumeClaimTemplates` gives it."""
-    return any(re.fullmatch(rf"{re.escape(prefix)}\d+", name) for prefix in _prefixes(stateful_set))
+    """Return whether a claim has a name that one of the StatefulSet's `volumeClaimTemplates` would give it."""
+    return any(re.fullmatch(rf"{re.escape(prefix)}\d+", name) for prefix in _claim_prefixes(stateful_set))
 
 
 def uses_claims(body: Json) -> bool:
-    return bool(_prefixes(body) or _mounted_claims(body))
+    return bool(_claim_prefixes(body) or _mounted_claims(body))
 
 
 def claims_of(workload: Json, existing: Collection[str] | None) -> set[str]:
@@ -51,9 +52,9 @@ def claims_of(workload: Json, existing: Collection[str] | None) -> set[str]:
     """
     first, replicas = dig(workload, "spec", "ordinals", "start") or 0, dig(workload, "spec", "replicas")
     numbers = range(first, first + (1 if replicas is None else replicas))
-    names = {f"{prefix}{number}" for prefix in _prefixes(workload) for number in numbers}
+    names = {f"{prefix}{number}" for prefix in _claim_prefixes(workload) for number in numbers}
     if existing is None:
-        return names | _mounted_claims(workload) | {f"{prefix}{first}" for prefix in _prefixes(workload)}
+        return names | _mounted_claims(workload) | {f"{prefix}{first}" for prefix in _claim_prefixes(workload)}
     return names | {name for name in existing if is_claim_of(name, workload) or name in _mounted_claims(workload)}
 
 
@@ -63,7 +64,7 @@ def secrets_of(workload: Json) -> set[Identity]:
 
 
 class Leaving(NamedTuple):
-    """A workload or a custom resource with claims, which the run deletes, or keeps only for the sake of its data."""
+    """A workload or a custom resource with claims, which the run deletes, or keeps only to protect its data."""
 
     workload: Json
     is_deleted: bool = True
@@ -80,49 +81,49 @@ class Leaving(NamedTuple):
         # Pods that name no Secret may read one through the API, and so may a custom resource's operator.
         return secret in named or (not self.is_elsewhere and (self.is_of_chart or not named))
 
-    def takes_along(self, claim: Identity) -> bool:
-        is_neighbour = identity_of(self.workload).namespace == claim.namespace
-        is_own = is_neighbour and takes_claims_along(self.workload) and is_claim_of(claim.name, self.workload)
+    def deletes(self, claim: Identity) -> bool:
+        is_same_namespace = identity_of(self.workload).namespace == claim.namespace
+        is_own = is_same_namespace and takes_claims_along(self.workload) and is_claim_of(claim.name, self.workload)
         return is_own or claim in self.owned_claims
 
 
 class StayingClaims:
-    """Tells which claims outlive a set of deletions, and would be of no use without a Secret or a volume among them."""
+    """Finds the claims that outlive a set of deletions, and that need a Secret or a volume among them."""
 
     def __init__(
         self,
-        going: Mapping[Identity, Json],
+        deleted: Mapping[Identity, Json],
         existing: Mapping[str, Collection[str] | None],
-        leaving: Sequence[Leaving],
+        workloads: Sequence[Leaving],
     ) -> None:
-        """`going` are the objects to be deleted, and `existing` has the names of the claims in each namespace."""
-        self._going = going
+        """`deleted` has the objects to be deleted, and `existing` the names of the claims in each namespace."""
+        self._deleted = deleted
         self._existing = existing
-        self._leaving = leaving
+        self._workloads = workloads
 
-    def of(self, live: Json, noted: Collection[str]) -> list[Identity]:
-        """`noted` are the names of the claims for which an earlier run kept this Secret."""
+    def of(self, live: Json, recorded: Collection[str]) -> list[Identity]:
+        """Return the kept claims that need a Secret or a volume. `recorded` names those that an earlier run found."""
         identity = identity_of(live)
         if identity.built_in_kind == "PersistentVolume" and dig(live, "status", "phase") == "Bound":
             claims = [claim_identity(*(dig(live, "spec", "claimRef", key) for key in ("namespace", "name")))]
         elif identity.built_in_kind == "Secret":
             existing = self._existing.get(identity.namespace)
-            names = {name for name in noted if existing is None or name in existing}
-            for each in self._leaving:
+            names = {name for name in recorded if existing is None or name in existing}
+            for each in self._workloads:
                 if each.needs(identity):
                     names |= claims_of(each.workload, existing) | {claim.name for claim in each.owned_claims}
             claims = [claim_identity(identity.namespace, name) for name in sorted(names)]
         else:
             claims = []
-        return [each for each in claims if not self._goes(each)]
+        return [each for each in claims if not self._is_deleted(each)]
 
-    def _goes(self, claim: Identity) -> bool:
-        if claim in self._going or namespace_identity(claim.namespace) in self._going:
+    def _is_deleted(self, claim: Identity) -> bool:
+        if claim in self._deleted or namespace_identity(claim.namespace) in self._deleted:
             return True
-        return any(each.takes_along(claim) for each in self._leaving if each.is_deleted)
+        return any(each.deletes(claim) for each in self._workloads if each.is_deleted)
 
 
-def _prefixes(body: Json) -> list[str]:
+def _claim_prefixes(body: Json) -> list[str]:
     templates = mappings(body, "spec", "volumeClaimTemplates") if built_in_kind_of(body) == "StatefulSet" else []
     return [f"{dig(each, 'metadata', 'name')}-{body['metadata']['name']}-" for each in templates]
 

@@ -1,4 +1,7 @@
-"""Sort what a Namespace or a CRD holds into the bundle's own and someone else's."""
+"""Sort the objects in a Namespace, or the resources of a CRD, into the bundle's own and someone else's.
+
+engine/contents.py lists them, and data_loss.py refuses a deletion that would include someone else's.
+"""
 
 from __future__ import annotations
 
@@ -46,19 +49,19 @@ def contents_of_crd(resources: Sequence[Json], own: Own) -> Contents:
 
 
 def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> Contents:
-    """`kinds` are the groups and kinds that were listed, so an owner of one of them that is not there is gone."""
-    going = {*own.uids, *garbage_after(own.uids, {uid_of(each): each for each in objects}, kinds)}
-    stateful_sets = [each for each in objects if each["kind"] == "StatefulSet" and uid_of(each) in going]
+    """Sort a Namespace's objects. `kinds` were listed, so an owner of such a kind that is missing has been deleted."""
+    deleted = {*own.uids, *garbage_after(own.uids, {uid_of(each): each for each in objects}, kinds)}
+    stateful_sets = [each for each in objects if each["kind"] == "StatefulSet" and uid_of(each) in deleted]
     rest = [each for each in objects if not is_terminating(each) and not _is_accounted_for(each, own)]
     own_claims, foreign = set(), []
     for body in rest:
         identity = identity_of(body)
-        is_own = uid_of(body) in going or (is_hook(body) and bool(entries_of(body, own.field_manager)))
+        is_own = uid_of(body) in deleted or (is_hook(body) and bool(entries_of(body, own.field_manager)))
         if identity.built_in_kind != "PersistentVolumeClaim":
             is_resource = identity.group_kind in own.custom_kinds and not owner_references(body)
             if not is_own and (is_resource or _is_from_a_tool(body)):
                 foreign.append(identity)
-        elif is_own or identity.name in own.claims or any(_has_made(each, body) for each in stateful_sets):
+        elif is_own or identity.name in own.claims or any(_has_created(each, body) for each in stateful_sets):
             own_claims.add(identity.name)
         else:
             foreign.append(identity)
@@ -74,15 +77,21 @@ def _is_accounted_for(body: Json, own: Own) -> bool:
     return identity in own.identities or (identity.built_in_kind, identity.name) in _AUTOMATIC
 
 
-def _has_made(stateful_set: Json, claim: Json) -> bool:
-    """Its controller gives each claim the labels of the selector. A claim that someone restored is theirs."""
+def _has_created(stateful_set: Json, claim: Json) -> bool:
+    """Return whether the StatefulSet's controller created a claim, and not someone who restored it.
+
+    The controller gives each claim the labels of the selector.
+    """
     labels, selector = dig(claim, "metadata", "labels") or {}, dig(stateful_set, "spec", "selector", "matchLabels")
     is_labelled = (selector or {}).items() <= labels.items()
     return is_claim_of(claim["metadata"]["name"], stateful_set) and is_labelled and not _is_from_a_tool(claim)
 
 
 def _is_from_a_tool(body: Json) -> bool:
-    """An object that names no creator counts too: `kubectl create` leaves no trace on one without content."""
+    """Return whether a person's tool created the object, and not a controller.
+
+    An object that names no creator counts too: `kubectl create` leaves no trace on one without content.
+    """
     creators = [(each.get("manager", "").lower(), each.get("operation")) for each in possible_makers(body)]
     return not creators or any(
         name == "oc"
@@ -93,5 +102,4 @@ def _is_from_a_tool(body: Json) -> bool:
 
 
 def _unowned(objects: Sequence[Json]) -> list[Identity]:
-    is_unowned = (each for each in objects if not owner_references(each))
-    return sorted(identity_of(each) for each in is_unowned if not is_terminating(each))
+    return sorted(identity_of(each) for each in objects if not owner_references(each) and not is_terminating(each))

@@ -1,4 +1,4 @@
-"""The one rule for data loss. The manual has it as a table, in docs/data-loss.md.
+"""Decide whether a write would lose data. docs/data-loss.md has the same rule as a table.
 
 Planners ask `data_loss`, so that they can report an object as kept. `Context.write` asks it again about every write,
 and refuses what a planner has missed.
@@ -73,7 +73,7 @@ def holds_data(identity: Identity, live: Json) -> bool:
 
 
 def holds_claims(identity: Identity, live: Json) -> bool:
-    """Whether deleting the object deletes a claim: it is one, or is a StatefulSet that takes its claims along."""
+    """Return whether deleting the object deletes a claim: it is one, or a StatefulSet that deletes its claims."""
     return identity.built_in_kind == "PersistentVolumeClaim" or takes_claims_along(live)
 
 
@@ -82,10 +82,10 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
     kind = identity.built_in_kind
     if holds_data(identity, live) and write.purpose is not Purpose.TEARDOWN:
         if kind == "StatefulSet":
-            return "its PersistentVolumeClaims would go with it (whenDeleted: Delete)"
+            return "its PersistentVolumeClaims would be deleted with it (whenDeleted: Delete)"
         return f"deleting a {kind} can lose data"
     if affected and affected.owned_claims and (write.purpose is not Purpose.TEARDOWN or affected.was_kept):
-        return f"it owns {some(affected.owned_claims)}, which would go with it"
+        return f"it owns {some(affected.owned_claims)}, which would be deleted with it"
     is_at_risk = holds_data(identity, live) or (kind in ("Secret", *GUARDS) and write.target.role is Role.OBJECT)
     if not is_at_risk:
         return ""
@@ -96,7 +96,7 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
     if affected.contents and affected.contents.unlisted:
         return f"it is not known what would be lost with it: {affected.contents.unlisted}"
     if affected.was_kept and holds_claims(identity, live):
-        return "an earlier prune kept it for the sake of its data"
+        return "an earlier prune kept it to protect its data"
     if affected.claims:
         what = "may have the password for" if kind == "Secret" else "holds"
         return f"it {what} the data that stays in {some(affected.claims)}"
@@ -106,6 +106,7 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
 
 
 def _lost_from_resources(live: Json, crd: Json, affected: Affected) -> str:
+    """Find an update of a CRD that drops a stored version, or fields that its resources have."""
     if not drops_from_schema(live, crd):
         return ""
     if affected.resources is None:
@@ -134,16 +135,16 @@ def _lost_content(write: Operation, live: Json, after: Json, policy: Policy) -> 
         return ""
     if not kind and not policy.bundle:
         removed = sorted({path[0] for path in content_of(live)} - {path[0] for path in content_of(after)})
-        has_only_metadata = target.without_nulls.keys() <= HEADER_KEYS
-        is_lost = removed and has_only_metadata
-        return f"the manifest has only metadata, and would remove {some(removed)}" if is_lost else ""
+        if removed and target.without_nulls.keys() <= HEADER_KEYS:
+            return f"the manifest has only metadata, and would remove {some(removed)}"
+        return ""
     if kind not in KEY_STORES:
         return ""
     old, new = _keys(live), _keys(after)
     # A bundle, or a field manager of the task's own, may replace the keys that it has added to someone else's object.
     has_own_keys = policy.bundle or policy.field_manager != DEFAULT_FIELD_MANAGER
-    is_member = policy.bundle and write.affected and write.affected.is_ours
-    is_replaced = not is_member and old.isdisjoint(new if has_own_keys else _keys(target.without_nulls))
+    is_own_object = policy.bundle and write.affected and write.affected.is_ours
+    is_replaced = not is_own_object and old.isdisjoint(new if has_own_keys else _keys(target.without_nulls))
     if old - new and (is_replaced or (kind == "Secret" and not new)):
         return f"the manifest has none of its keys, and would remove {some(sorted(old - new), 10)}"
     return ""

@@ -1,4 +1,7 @@
-"""The objects that a task wants, each with its scope and namespace settled."""
+"""Define `Desired`, an object that a task wants, and resolve its scope and namespace.
+
+The engine turns loaded manifests into these before it decides anything.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ class Role(enum.Enum):
     # A namespace that `create_namespace` adds: never changed, recorded or deleted.
     IMPLICIT = enum.auto()
     HOOK = enum.auto()
-    # One that a rollback deletes, for its StatefulSet to make anew.
+    # A pod that a rollback deletes, so that its StatefulSet recreates it.
     STUCK_POD = enum.auto()
     # The record, the saved render, and Helm's own Secrets.
     BOOKKEEPING = enum.auto()
@@ -41,7 +44,7 @@ class Desired:
     is_chart_crd: bool = False
     # It comes from a chart's templates.
     is_rendered: bool = False
-    # Its chart is neither installed nor upgraded by this run, which only mends.
+    # Its chart is neither installed nor upgraded by this run, which only fixes drift.
     is_settled: bool = False
     # If it exists, it is left as it is.
     only_creates: bool = False
@@ -50,12 +53,12 @@ class Desired:
 
     @property
     def key(self) -> Identity:
-        """The same throughout a run."""
+        """Return the identity under which the run tracks the object. It never changes during a run."""
         return self.planned_as or self.identity
 
     @cached_property
     def without_nulls(self) -> Json:
-        """Looking through a large CRD takes long, and many decisions need this."""
+        """Return the body without nulls. It is cached, since walking a large CRD is slow."""
         return without_nulls(self.body)
 
     @property
@@ -78,13 +81,13 @@ class Desired:
 
     @property
     def defined_kind(self) -> tuple[str, str] | None:
-        """The group and kind that a CRD brings."""
+        """Return the group and kind that a CRD defines, or None for any other object."""
         if self.identity.built_in_kind != "CustomResourceDefinition":
             return None
         return str(dig(self.body, "spec", "group")), str(dig(self.body, "spec", "names", "kind"))
 
     def matches(self, matcher: Json) -> bool:
-        """For `ignore_fields` and `wait_exclude`. A key that is left out matches everything."""
+        """Return whether a rule of `ignore_fields` or `wait_exclude` matches. A missing key matches everything."""
         kind = matcher.get("kind") or self.identity.kind
         return (
             (self.resource.answers_to(kind) if self.resource else kind.lower() == self.identity.kind.lower())
@@ -97,9 +100,11 @@ class Desired:
         return replace(self, body=body, resource=resource).placed(resource.namespaced, default_namespace)
 
     def found_as(self, resource: Resource, default_namespace: str) -> Desired:
+        """Return the object as it is served now that its kind has appeared during the run."""
         return replace(self.served_as(resource, default_namespace), planned_as=self.key)
 
     def placed(self, is_namespaced: bool, default_namespace: str) -> Desired:
+        """Return the object with a namespace if it is namespaced, and otherwise without one."""
         namespace = (self.identity.namespace or default_namespace) if is_namespaced else ""
         metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
         body = {**self.body, "metadata": {**metadata, "namespace": namespace} if namespace else metadata}
@@ -139,7 +144,10 @@ def resolve_scopes(
     warn: Callable[[str], None],
     definitions: Iterable[Desired] = (),
 ) -> list[Desired]:
-    """Without repeats. A kind that is not served, nor defined here or in `definitions`, passes for namespaced."""
+    """Give each object its resource and namespace, and drop duplicates.
+
+    A kind that is neither served, nor defined in `objects` or `definitions`, is taken to be namespaced.
+    """
     scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in (*definitions, *objects)}
     unique: dict[Identity, Desired] = {}
     for each in objects:
@@ -159,7 +167,7 @@ def resolve_scopes(
 
 
 def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterable[str] = ()) -> list[Desired]:
-    """What `create_namespace` may have to create."""
+    """Return the Namespaces that `create_namespace` may have to create."""
     if not policy.create_namespace:
         return []
     names = dict.fromkeys([*(each.identity.namespace for each in objects), *also])
@@ -174,6 +182,8 @@ def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterab
 
 
 def _implicit_namespace(name: str, labels: Json | None) -> Desired:
-    metadata = {"name": name, **({"labels": dict(labels)} if labels else {})}
+    metadata: Json = {"name": name}
+    if labels:
+        metadata["labels"] = dict(labels)
     body = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
     return Desired(body, "create_namespace", namespace_identity(name), NAMESPACES, Role.IMPLICIT)

@@ -1,4 +1,4 @@
-"""The fields that an update changes, and whether it replaces pods."""
+"""Find the fields that an update changes, and whether it replaces pods, for results and plans."""
 
 from __future__ import annotations
 
@@ -18,12 +18,14 @@ _SHARED_MAPPINGS = ("annotations", "labels", "data")
 
 
 def changed_fields(outcome: Outcome) -> list[tuple[Location | None, Location | None]]:
-    """Where each is before and after, or None on the side that lacks it."""
-    found = _differences(outcome.before, outcome.after, (), ()) if outcome.before and outcome.after else ()
-    return [each for each in found if _is_our_doing(outcome, *each)]
+    """Return the location of each changed field before and after, with None on the side that lacks it."""
+    if not outcome.before or not outcome.after:
+        return []
+    return [each for each in _differences(outcome.before, outcome.after, (), ()) if _is_our_change(outcome, *each)]
 
 
 def restarts(outcome: Outcome) -> bool:
+    """Return whether the change replaces the pods of a workload."""
     before, after = outcome.before, outcome.after
     if outcome.identity.built_in_kind not in ROLLING_KINDS or not before or not after:
         return False
@@ -34,10 +36,10 @@ def restarts(outcome: Outcome) -> bool:
     if dig(after, "spec", "paused") or dig(after, "spec", "updateStrategy", "type") == "OnDelete":
         return False
     at = ("spec", "template")
-    return any(_is_our_doing(outcome, *each) for each in _differences(dig(before, *at), dig(after, *at), at, at))
+    return any(_is_our_change(outcome, *each) for each in _differences(dig(before, *at), dig(after, *at), at, at))
 
 
-def _is_our_doing(outcome: Outcome, old: Location | None, new: Location | None) -> bool:
+def _is_our_change(outcome: Outcome, old: Location | None, new: Location | None) -> bool:
     if new is None:
         return not outcome.is_unvalidated and old != _TEMPLATE_GENERATION
     return new != _TEMPLATE_GENERATION and new not in outcome.fields_of_others
@@ -65,7 +67,7 @@ def _differences(
 
 
 def _paired(before: list[Any], after: list[Any]) -> Iterator[tuple[int | None, int | None]]:
-    """So that an item put in at the front is one change, and not one for every item behind it."""
+    """Pair the indexes of two lists, so that an inserted item is one change and not one for every item after it."""
     old, new = ([canonical_json(dig(item, "name") or item) for item in items] for items in (before, after))
     for _tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if end - start == new_end - new_start:

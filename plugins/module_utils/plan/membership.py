@@ -1,4 +1,7 @@
-"""The edits that a run makes to its bundle's record. At no moment does an entry claim more than is known."""
+"""Compute the edits that a run makes to its bundle's inventory, before and after it writes each object.
+
+release/recording.py stores them. A run may be killed at any moment, so an entry never claims more than is known.
+"""
 
 from __future__ import annotations
 
@@ -20,56 +23,61 @@ class Finding(NamedTuple):
     ownership: Ownership | None = None
 
 
-def with_input(members: Members, findings: Mapping[Identity, Finding], manager: str) -> Members:
-    members = dict(members)
+def with_input(inventory: Members, findings: Mapping[Identity, Finding], manager: str) -> Members:
+    """Return the inventory with an entry for each object of the input, before any is written."""
+    inventory = dict(inventory)
     for identity, found in findings.items():
-        line = members.get(identity, Member(""))._replace(
+        entry = inventory.get(identity, Member(""))._replace(
             api_version=found.api_version, leaving=False, kept=False, claims=frozenset()
         )
         if found.is_absent:
-            line = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=line.unknown_keys)
+            entry = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=entry.unknown_keys)
         elif found.ownership and not (found.ownership.predecessors or found.ownership.takes_all):
             # An adoption counts only once it has been written.
-            line = _owned(line, found.uid, found.ownership, manager)
-        members[identity] = line
-    return members
+            entry = _with_ownership(entry, found.uid, found.ownership, manager)
+        inventory[identity] = entry
+    return inventory
 
 
-def with_outcome(line: Member, outcome: Outcome, manager: str, *, was_creating: bool) -> Member:
-    """With `was_creating`, an earlier run that was cut off may have created the object."""
+def with_outcome(entry: Member, outcome: Outcome, manager: str, *, was_creating: bool) -> Member:
+    """Return an entry after its object's apply. With `was_creating`, a killed run may have created the object."""
     if outcome.succeeded and outcome.uid and outcome.ownership:
-        return _owned(line._replace(api_version=outcome.api_version), outcome.uid, outcome.ownership, manager)
-    if line.origin is Origin.CREATING and not (outcome.succeeded or outcome.changed or was_creating):
+        return _with_ownership(entry._replace(api_version=outcome.api_version), outcome.uid, outcome.ownership, manager)
+    if entry.origin is Origin.CREATING and not (outcome.succeeded or outcome.changed or was_creating):
         # We did not create it, so one that appears later is not ours.
-        return line._replace(origin=None, manager="")
-    return line
+        return entry._replace(origin=None, manager="")
+    return entry
 
 
-def with_true_scopes(members: Members, wanted: Iterable[Identity]) -> Members:
-    """A cluster-scoped object is recorded with a namespace if its kind was not served yet, or had another scope."""
-    members, unscoped = dict(members), {identity for identity in wanted if not identity.namespace}
-    for identity in [each for each in members if each.namespace and each._replace(namespace="") in unscoped]:
-        members.setdefault(identity._replace(namespace=""), members.pop(identity))
-    return members
+def with_true_scopes(inventory: Members, wanted: Iterable[Identity]) -> Members:
+    """Remove the namespace from the entries of cluster-scoped objects.
+
+    They were recorded with one if their kind was not served yet, or had another scope.
+    """
+    inventory, unscoped = dict(inventory), {identity for identity in wanted if not identity.namespace}
+    for identity in [each for each in inventory if each.namespace and each._replace(namespace="") in unscoped]:
+        inventory.setdefault(identity._replace(namespace=""), inventory.pop(identity))
+    return inventory
 
 
-def as_leaving(members: Members, leaving: Collection[Identity]) -> Members:
+def as_leaving(inventory: Members, leaving: Collection[Identity]) -> Members:
     return {
-        identity: line._replace(leaving=True) if identity in leaving else line for identity, line in members.items()
+        identity: entry._replace(leaving=True) if identity in leaving else entry
+        for identity, entry in inventory.items()
     }
 
 
 def is_same_to_user(left: Members, right: Members) -> bool:
-    """What has been learnt of a Job, a claim or the server is no change to the cluster."""
+    """Return whether two inventories differ only in notes on Jobs, claims and server defaults, which are no change."""
 
-    def plain(line: Member) -> Member:
-        return line._replace(unverified=False, expires=0, respellings=frozenset(), kept=False, claims=frozenset())
+    def visible(entry: Member) -> Member:
+        return entry._replace(unverified=False, expires=0, respellings=frozenset(), kept=False, claims=frozenset())
 
-    return left.keys() == right.keys() and all(plain(line) == plain(right[key]) for key, line in left.items())
+    return left.keys() == right.keys() and all(visible(entry) == visible(right[key]) for key, entry in left.items())
 
 
-def _owned(line: Member, uid: str, ownership: Ownership, manager: str) -> Member:
+def _with_ownership(entry: Member, uid: str, ownership: Ownership, manager: str) -> Member:
     if ownership.is_ours:
-        origin = line.origin if line.is_known_ours and line.uid == uid else ownership.origin
-        return line._replace(uid=uid, part=False, origin=origin, manager="")
-    return line._replace(uid=uid, part=True, origin=None, manager=line.manager if line.part else manager)
+        origin = entry.origin if entry.is_known_ours and entry.uid == uid else ownership.origin
+        return entry._replace(uid=uid, part=False, origin=origin, manager="")
+    return entry._replace(uid=uid, part=True, origin=None, manager=entry.manager if entry.part else manager)

@@ -1,4 +1,4 @@
-"""The writes that a run can make. Each is a value, and one request."""
+"""Define the writes that a run can make. Each is a value that stands for one request, which `Context.write` sends."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ JSON_PATCH = "application/json-patch+json"
 
 
 class Pin(enum.Enum):
-    """What must still hold for the server to accept the write."""
+    """The precondition of a write: what must still hold for the server to accept it."""
 
     NOTHING = enum.auto()
     ABSENCE = enum.auto()
@@ -41,7 +41,7 @@ class Reply(NamedTuple):
 @dataclass(frozen=True)
 class Operation(abc.ABC):
     target: Desired
-    # What it amounts to. None if it changes nothing that a user would call a change.
+    # What the result reports. None if it changes nothing that a user would call a change.
     action: Action | None = None
     body: Any = None
     # The object as it was read, and as the server's dry run says that it will be.
@@ -49,7 +49,7 @@ class Operation(abc.ABC):
     expected: Json | None = None
     pin: Pin = Pin.NOTHING
     reason: str = ""
-    # What plan/data_loss.py judges by. `affected` is None if nobody has looked.
+    # The input of data_loss.py. `affected` is None if it has not been looked up.
     purpose: Purpose = Purpose.APPLY
     affected: Affected | None = None
 
@@ -57,7 +57,7 @@ class Operation(abc.ABC):
     def request(self, manager: str) -> Request: ...
 
     def secrets(self) -> set[str]:
-        """What must not be repeated from the server's answer."""
+        """Return the values that must be masked in the server's answer."""
         return secret_values(self.target.body) | secret_values(self.before)
 
     def _preconditions(self) -> Json:
@@ -92,7 +92,7 @@ class Create(Operation):
 
 @dataclass(frozen=True)
 class Replace(Operation):
-    """The body has the resourceVersion that it succeeds."""
+    """A PUT. Its body has the resourceVersion that it replaces."""
 
     def request(self, manager: str) -> Request:
         return Request("PUT", self.target.path, self.body, {"fieldManager": manager})
@@ -107,18 +107,21 @@ class Patch(Operation):
 
     @property
     def is_named(self) -> bool:
-        """Whether it is a user's own patch, and not a step in applying a manifest."""
+        """Return whether it is a user's own patch, and not a step in applying a manifest."""
         return self.purpose is Purpose.NAMED
 
     def request(self, manager: str) -> Request:
-        pins = self._preconditions()
+        preconditions = self._preconditions()
         if self.pin is Pin.VERSION:
             # With another uid, the server would refuse the patch as invalid, and not as outdated.
-            pins.pop("uid", None)
+            preconditions.pop("uid", None)
         if self.content_type == JSON_PATCH:
-            body: Any = [*self.body, *({"op": "add", "path": f"/metadata/{key}", "value": pins[key]} for key in pins)]
+            body: Any = [
+                *self.body,
+                *({"op": "add", "path": f"/metadata/{key}", "value": preconditions[key]} for key in preconditions),
+            ]
         else:
-            body = _with_metadata(self.body, pins)
+            body = _with_metadata(self.body, preconditions)
         path = self.target.path + (f"/{self.subresource}" if self.subresource else "")
         return Request("PATCH", path, body, _query(manager), self.content_type)
 

@@ -1,4 +1,7 @@
-"""What goes before what."""
+"""Define the order in which objects are applied and deleted: by tiers of kinds, and by their own dependencies.
+
+engine/step_graph.py builds the graph of a run from this.
+"""
 
 from __future__ import annotations
 
@@ -35,12 +38,12 @@ _FOUNDATIONS = (
 # A binding needs its role, a token Secret its ServiceAccount and a PVC its class. Pods learn of Services at start.
 _USERS_OF_FOUNDATIONS = ("RoleBinding", "ClusterRoleBinding", "Secret", "PersistentVolumeClaim", "Service")
 # These make the API server call out or refuse, and must not get in the way of their own back end.
-_GATEKEEPERS = (*WEBHOOKS, "MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding", "APIService")
+_INTERCEPTORS = (*WEBHOOKS, "MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding", "APIService")
 _WORKLOAD_TIER, _LAST_TIER = 2, 3
 _TIERS = {
     **dict.fromkeys(_FOUNDATIONS, 0),
     **dict.fromkeys(_USERS_OF_FOUNDATIONS, 1),
-    **dict.fromkeys(_GATEKEEPERS, _LAST_TIER),
+    **dict.fromkeys(_INTERCEPTORS, _LAST_TIER),
 }
 
 CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, WORKLOAD_REMOVAL = 0, 2, 3
@@ -51,7 +54,7 @@ def apply_tier(identity: Identity) -> int:
 
 
 def removal_tier(identity: Identity) -> int:
-    """The reverse, except that custom resources and their CRDs go while their operator still runs."""
+    """Return the reverse of the apply order, but delete custom resources and CRDs while their operator still runs."""
     if not is_built_in(identity.group):
         return CUSTOM_RESOURCE_REMOVAL
     if identity.kind == "CustomResourceDefinition":
@@ -63,7 +66,7 @@ def removal_tier(identity: Identity) -> int:
 
 
 def intercepts(configuration: Desired, workload: Desired) -> bool:
-    """Whether its webhooks, while they are down, may keep a workload or its pods from being made."""
+    """Return whether a configuration's webhooks, while they are down, may block a workload or its pods."""
     plural = workload.resource.plural if workload.resource else ""
     return any(
         resource in ("*", "*/*", "pods", "replicasets", plural)
@@ -76,12 +79,12 @@ def intercepts(configuration: Desired, workload: Desired) -> bool:
 
 
 class Dependencies:
-    """What each object cannot do without. `default_namespace` is for objects whose scope is not settled yet."""
+    """The objects that each object needs. `default_namespace` is for objects whose scope is not known yet."""
 
     def __init__(self, objects: Sequence[Desired], default_namespace: str = "") -> None:
         self.by_identity = {each.identity: each for each in objects}
-        for each in objects if default_namespace else ():
-            if not each.identity.namespace:
+        for each in objects:
+            if default_namespace and not each.identity.namespace:
                 self.by_identity.setdefault(each.identity._replace(namespace=default_namespace), each)
         self._crds = {each.defined_kind: each for each in objects}
         self.declared: dict[Desired, list[Identity]] = {}
@@ -114,18 +117,23 @@ class Dependencies:
         return [holder] if holder else []
 
     def config_of(self, desired: Desired) -> list[Desired]:
-        """What a workload rolls for. If it rolled although one of them was refused, no later run would roll it again.
+        """Return the ConfigMaps and Secrets whose change restarts a workload.
 
-        One with a `depends-on` of its own is left out, since it may be waiting for this very workload.
+        If it restarted although the update of one was refused, no later run would restart it again. One with a
+        `depends-on` of its own is left out, since it may be waiting for this very workload.
         """
-        used = sorted(used_by(desired.identity, desired.body)) if is_marked(desired.body) else ()
+        if not is_marked(desired.body):
+            return []
+        used = sorted(used_by(desired.identity, desired.body))
         return [each for each in map(self.by_identity.get, used) if each and not self.declared[each]]
 
     def within_input(self, desired: Desired) -> list[Desired]:
+        """Return the object's Namespace, its CRD and what its `depends-on` names, where the input has them."""
         declared = map(self.by_identity.get, self.declared[desired])
         return [need for need in (self.namespace_of(desired), self.crd_of(desired), *declared) if need]
 
     def needed_by(self) -> dict[Identity, Identity]:
+        """Map each object that a `depends-on` names to the object that names it."""
         return {need: each.identity for each, needs in self.declared.items() for need in needs}
 
     def _refuse_cycles(self, objects: Sequence[Desired]) -> None:

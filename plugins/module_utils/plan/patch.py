@@ -1,4 +1,4 @@
-"""From a live object and the edits of a `patch` to the one request that they call for."""
+"""Turn the options of the `patch` module and a live object into one patch request, which engine/patch.py sends."""
 
 from __future__ import annotations
 
@@ -36,14 +36,17 @@ class Edits(NamedTuple):
 class PatchBody(NamedTuple):
     content_type: str
     body: Any
-    # It was worked out from the live object, and would undo a write that came in between.
+    # It was computed from the live object, so it needs that resourceVersion as a precondition.
     needs_lock: bool = True
 
 
 def plan_patch(
     resource: Resource, live: Json, edits: Edits, changes_nothing: Callable[[PatchBody], bool]
 ) -> PatchBody | None:
-    """None if there is plainly nothing to do. `changes_nothing` answers what only the server's defaults can."""
+    """Return the patch to send, or None if there is plainly nothing to do.
+
+    `changes_nothing` makes a dry run, for questions that depend on the server's defaults.
+    """
     if edits.is_restart and dig(live, "spec", "paused"):
         raise InputError("its rollout is paused, so a restart would replace no pod")
     if edits.is_restart and dig(live, "spec", "updateStrategy", "type") == "OnDelete":
@@ -65,13 +68,13 @@ def plan_patch(
 
 
 def restart_patch(now: float) -> Json:
-    """As by `kubectl rollout restart`. With the fraction, two restarts within a second are two."""
+    """Return the patch of `kubectl rollout restart`, with fractions of a second so that each restart counts."""
     annotations = {"kubectl.kubernetes.io/restartedAt": datetime.fromtimestamp(now, timezone.utc).isoformat()}
     return {"spec": {"template": {"metadata": {"annotations": annotations}}}}
 
 
 def check_fit(resource: Resource, edits: Edits) -> None:
-    """The server drops such parts of a patch without a word, which would pass for "unchanged"."""
+    """Raise if the edits do not fit the kind. The server would ignore them, which would look like "unchanged"."""
     if edits.taints and built_in_kind(resource.group, resource.kind) != "Node":
         raise InputError(f"`taints` are for a Node, not a {resource.kind}")
     if edits.is_restart and built_in_kind(resource.group, resource.kind) not in ROLLING_KINDS:
@@ -114,11 +117,13 @@ def _json_patch(live: Json, edits: Edits, changes_nothing: Callable[[PatchBody],
 
 
 class _DryRuns(NamedTuple):
+    """Answers the questions of repeatable_patch.py with dry runs."""
+
     live: Json
     changes_nothing: Callable[[PatchBody], bool]
 
     def stores_as(self, path: str, item: Any, value: Any) -> bool:
-        """The server adds defaults to an item. It is ours if putting the value in its place would change nothing."""
+        """Return whether a live item is the value plus defaults: replacing it with the value changes nothing."""
         items = value_at_pointer(self.live, path)
         if not isinstance(value, dict) or not isinstance(items, list) or _leaves(item).isdisjoint(_leaves(value)):
             return False
@@ -134,7 +139,7 @@ def _leaves(tree: Any) -> set[tuple[Location, str]]:
 
 
 def _new_taints(node: Json, wanted: Sequence[Json]) -> list[Json] | None:
-    """The whole list, or None if it stays as it is. As for kubectl, key and effect identify a taint."""
+    """Return the Node's new list of taints, or None if it is unchanged. Key and effect identify a taint."""
     present = mappings(node, "spec", "taints")
     taints = list(present)
     for each in wanted:

@@ -35,5 +35,5 @@ class Policy:
 
     @classmethod
     def from_options(cls, options: Json) -> Policy:
-        """A task that lacks one of them goes by the default of `apply`."""
+        """Build the policy from a task's options. One that the task lacks gets the default of `apply`."""
         return cls(**{each.name: options.get(each.name, APPLY_SPEC[each.name].get("default")) for each in fields(cls)})

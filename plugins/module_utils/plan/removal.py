@@ -1,13 +1,16 @@
-"""Decide what `prune` and `state: absent` delete."""
+"""Decide which objects `prune` and `state: absent` delete, and which they keep and why.
+
+engine/removals.py looks up what the decisions depend on.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..bundles.record import Member, Record
-from ..common.objects import Identity, Json, is_terminating, namespace_identity
+from ..common.objects import Identity, Json, dig, is_terminating, namespace_identity
 from ..fields.fieldsets import extract, fields_of, leaves, not_named, own_entry
 from ..fields.makers import entries_of
 from .affected import Affected, Contents, Purpose
@@ -19,19 +22,25 @@ from .operations import Delete
 from .outcome import Action
 from .ownership import Ownership, ownership_by_making, ownership_by_record
 from .policy import Policy
-from .prune_filters import Tenants, protection
+from .prune_filters import protection
 
 # Whether deleting one of these loses data depends on what else is deleted.
 _DEPENDENT_KINDS = ("Secret", "PersistentVolume", *GUARDS)
 
 
 class Candidate(NamedTuple):
+    """An existing object that the run may delete."""
+
     desired: Desired
     live: Json
     ownership: Ownership
     member: Member | None
     # It is in the input, and not only in the record.
     is_named: bool
+
+    @property
+    def identity(self) -> Identity:
+        return self.desired.identity
 
     def deletion(self, change: Change, purpose: Purpose) -> Delete:
         action = Action.PRUNED if purpose is Purpose.APPLY else Action.DELETED
@@ -43,18 +52,18 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class OtherUsers:
-    """Who else has a use for what is about to go."""
+    """Who else uses the objects that are about to be deleted."""
 
     bundles: Sequence[Record] = ()
     # Objects of other add-ons, which may not have recorded them yet.
     addons: Mapping[Identity, str] = field(default_factory=dict)
     # From what `depends-on` names to the object that names it.
     dependents: Mapping[Identity, Identity] = field(default_factory=dict)
-    # What stays in this bundle, with its record.
+    # The objects that remain in this bundle, and its record.
     staying: Sequence[Identity] = ()
     # The user may not list the records of other bundles.
     are_bundles_unknown: bool = False
-    # What the chart still has, but not as a member, and why.
+    # What the chart still has, but not as an object of the bundle, and why.
     released: Mapping[Identity, str] = field(default_factory=dict)
     # An add-on whose objects are not known, so that any of them may have moved there.
     unknown_addon: str = ""
@@ -77,46 +86,35 @@ class Surroundings(NamedTuple):
 def decide_removals(
     candidates: Sequence[Candidate], users: OtherUsers, policy: Policy, purpose: Purpose, around: Surroundings
 ) -> list[Change]:
-    """Decide for each candidate whether it is deleted or kept. Each step needs to know what the ones before keep."""
-    changes = {each.desired.identity: _decide(each, users, policy) for each in candidates}
+    """Decide for each candidate whether it is deleted or kept. Each step needs to know what the earlier ones keep."""
+    changes = {each.identity: _decide(each, users, policy) for each in candidates}
 
-    def check_for_loss(kinds: Collection[str], affected: Callable[[Candidate], Affected]) -> None:
+    def keep_if_data_is_lost(kinds: Collection[str], find_affected: Callable[[Candidate], Affected]) -> None:
         for each in candidates:
-            identity = each.desired.identity
-            is_due = changes[identity].verb is Verb.DELETE and not is_terminating(each.live)
-            if is_due and identity.built_in_kind in kinds:
-                change = replace(changes[identity], affected=affected(each))
-                loss = data_loss(each.deletion(change, purpose), policy)
-                kept = loss and replace(
-                    keep(str(loss), stays_recorded=True, prevents_loss=True), affected=change.affected
-                )
-                changes[identity] = kept or change
+            change = changes[each.identity]
+            if change.verb is not Verb.DELETE or is_terminating(each.live) or each.identity.built_in_kind not in kinds:
+                continue
+            affected = find_affected(each)
+            if loss := data_loss(each.deletion(replace(change, affected=affected), purpose), policy):
+                change = keep(str(loss), stays_recorded=True, prevents_loss=True)
+            changes[each.identity] = replace(change, affected=affected)
 
-    def claims_along(each: Candidate) -> Affected:
-        owned = around.owned_claims.get(each.desired.identity, ())
+    def own_claims(each: Candidate) -> Affected:
+        owned = around.owned_claims.get(each.identity, ())
         return Affected(owned_claims=owned, was_kept=bool(each.member and each.member.kept))
 
     # A custom resource has no built-in kind.
-    check_for_loss(("PersistentVolumeClaim", "StatefulSet", ""), claims_along)
-    check_for_loss(CONTAINERS, lambda each: Affected(around.contents.get(each.desired.identity, Contents())))
-    changes |= _held_by_tenants(candidates, changes, users)
-    going = {
-        each.desired.identity: each.live for each in candidates if changes[each.desired.identity].verb is Verb.DELETE
-    }
-    leaving = [Leaving(each, is_elsewhere=True) for each in around.other_workloads]
-    for each in candidates:
-        identity, owned = each.desired.identity, around.owned_claims.get(each.desired.identity, ())
-        if (identity in going or changes[identity].prevents_loss) and (uses_claims(each.live) or owned):
-            leaving.append(Leaving(each.live, identity in going, owned, around.has_chart))
-    needs = StayingClaims(going, around.claims, leaving)
-    kept = changes.keys() - going.keys()
+    keep_if_data_is_lost(("PersistentVolumeClaim", "StatefulSet", ""), own_claims)
+    keep_if_data_is_lost(CONTAINERS, lambda each: Affected(around.contents.get(each.identity, Contents())))
+    changes |= _kept_for_contents(candidates, changes, users)
+    kept_claims = _kept_claims(candidates, changes, around)
+    kept = {identity for identity, change in changes.items() if change.verb is not Verb.DELETE}
 
     def dependents(each: Candidate) -> Affected:
-        is_namespace_kept = namespace_identity(each.desired.identity.namespace) in kept
-        claims = needs.of(each.live, each.member.claims if each.member else ())
-        return Affected(claims=claims, is_namespace_kept=is_namespace_kept)
+        claims = kept_claims.of(each.live, each.member.claims if each.member else ())
+        return Affected(claims=claims, is_namespace_kept=namespace_identity(each.identity.namespace) in kept)
 
-    check_for_loss(_DEPENDENT_KINDS, dependents)
+    keep_if_data_is_lost(_DEPENDENT_KINDS, dependents)
     for identity, change in list(changes.items()):
         if change.prevents_loss and identity.built_in_kind in GUARDS:
             # Otherwise the next prune would no longer see that the Namespace is kept.
@@ -133,79 +131,112 @@ def objection_to(deletion: Delete, policy: Policy) -> Change | None:
     return keep(str(loss), stays_recorded=True, prevents_loss=True) if loss else None
 
 
-def noted_in_record(line: Member, candidate: Candidate, change: Change, purpose: Purpose) -> Member:
-    """Add to the candidate's line what a later run could no longer find out from the cluster."""
-    identity, affected = candidate.desired.identity, change.affected or Affected()
+def noted_in_record(entry: Member, candidate: Candidate, change: Change, purpose: Purpose) -> Member:
+    """Add to the candidate's inventory entry what a later run could no longer find out from the cluster."""
+    identity, affected = candidate.identity, change.affected or Affected()
     has_claims = holds_claims(identity, candidate.live) or affected.owned_claims
     if purpose is Purpose.APPLY and change.stays_recorded and has_claims:
-        return line._replace(kept=True)
+        return entry._replace(kept=True)
     if identity.built_in_kind == "Secret" and change.prevents_loss:
-        return line._replace(claims=frozenset(each.name for each in affected.claims))
+        return entry._replace(claims=frozenset(each.name for each in affected.claims))
     if affected.contents and purpose is Purpose.TEARDOWN:
-        return line._replace(claims=line.claims | affected.contents.own_claims)
-    return line
+        return entry._replace(claims=entry.claims | affected.contents.own_claims)
+    return entry
 
 
-def _held_by_tenants(
+def _kept_claims(
+    candidates: Sequence[Candidate], changes: Mapping[Identity, Change], around: Surroundings
+) -> StayingClaims:
+    deleted = {each.identity: each.live for each in candidates if changes[each.identity].verb is Verb.DELETE}
+    workloads = [Leaving(each, is_elsewhere=True) for each in around.other_workloads]
+    for each in candidates:
+        is_deleted, owned = each.identity in deleted, around.owned_claims.get(each.identity, ())
+        if (is_deleted or changes[each.identity].prevents_loss) and (uses_claims(each.live) or owned):
+            workloads.append(Leaving(each.live, is_deleted, owned, around.has_chart))
+    return StayingClaims(deleted, around.claims, workloads)
+
+
+def _kept_for_contents(
     candidates: Sequence[Candidate], changes: Mapping[Identity, Change], users: OtherUsers
 ) -> dict[Identity, Change]:
-    """Keep each Namespace and CRD that would take a kept object, or another bundle's, with it."""
-    tenants = _tenants(users)
+    """Keep each Namespace and CRD whose deletion would also delete a kept object, or one of another bundle."""
+    # The first such object in each namespace, and of each group and kind.
+    by_container: dict[str | tuple[str, str], tuple[Identity, str, bool]] = {}
+    for identity, why, stays_recorded in _objects_to_keep(changes, users):
+        for container in (identity.namespace, identity.group_kind):
+            by_container.setdefault(container, (identity, why, stays_recorded))
+    kept = {}
+    for each in candidates:
+        if each.identity.built_in_kind == "Namespace":
+            found = by_container.get(each.identity.name)
+        elif each.identity.built_in_kind == "CustomResourceDefinition":
+            found = by_container.get((dig(each.live, "spec", "group"), dig(each.live, "spec", "names", "kind")))
+        else:
+            continue
+        change = changes[each.identity]
+        may_be_deleted = change.verb is Verb.DELETE or (change.stays_recorded and each.ownership.is_ours)
+        if found and may_be_deleted and not is_terminating(each.live):
+            identity, why, stays_recorded = found
+            reason = f"{identity} would be deleted with it, and {why}"
+            decision = keep(reason, stays_recorded=stays_recorded, prevents_loss=change.prevents_loss)
+            kept[each.identity] = replace(decision, affected=change.affected)
+    return kept
+
+
+def _objects_to_keep(changes: Mapping[Identity, Change], users: OtherUsers) -> Iterator[tuple[Identity, str, bool]]:
+    """Yield each object that must outlive the deletions, why, and whether its container stays in the record."""
+    for other in users.bundles:
+        identities = [identity for identity, entry in other.members.items() if not (entry.part and entry.leaving)]
+        for identity in (*identities, other.identity):
+            yield identity, f"belongs to bundle {other.name}", True
+    for identity, name in users.addons.items():
+        yield identity, f"belongs to add-on {name}", True
+    for identity in users.staying:
+        yield identity, "is still in this bundle", True
     for identity, change in changes.items():
         if change.verb is not Verb.DELETE:
-            tenants.add([identity], "is kept", stays_recorded=change.stays_recorded)
-    held = {}
-    for each in candidates:
-        identity = each.desired.identity
-        change = changes[identity]
-        may_go = change.verb is Verb.DELETE or (change.stays_recorded and each.ownership.is_ours)
-        if may_go and not is_terminating(each.live) and (kept := tenants.protection(identity, each.live)):
-            held[identity] = replace(kept, affected=change.affected, prevents_loss=change.prevents_loss)
-    return held
+            yield identity, "is kept", change.stays_recorded
 
 
 def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
+    """Decide about a candidate by itself, without regard to the other deletions."""
     if is_terminating(candidate.live):
         return Change(Verb.DELETE)
-    filters = (_released, _someone_elses, _in_use, _protected, _perhaps_moved)
-    found = (prune_filter(candidate, users, policy) for prune_filter in filters)
-    return next(filter(None, found), Change(Verb.DELETE))
-
-
-def _released(candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
-    reason = users.released.get(candidate.desired.identity)
-    return keep(reason) if reason else None
-
-
-def _perhaps_moved(_candidate: Candidate, users: OtherUsers, _policy: Policy) -> Change | None:
-    reason = f"it may have moved to the chart of {users.unknown_addon}"
-    return keep(reason, stays_recorded=True) if users.unknown_addon else None
+    if reason := users.released.get(candidate.identity):
+        return keep(reason)
+    for prune_filter in (_someone_elses, _in_use, _protected):
+        if change := prune_filter(candidate, users, policy):
+            return change
+    if users.unknown_addon:
+        return keep(f"it may have moved to the chart of {users.unknown_addon}", stays_recorded=True)
+    return Change(Verb.DELETE)
 
 
 def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
-    desired, live, ownership, member, is_named = candidate
+    desired, live, ownership, recorded, is_named = candidate
     if ownership.is_ours:
         return None
     if is_named:
-        return _retraction(desired, live, policy)
+        return _without_our_fields(desired, live, policy)
     advice = "applying it with `adopt: always` would take it over"
-    if member is None or not member.uid:
+    if recorded is None or not recorded.uid:
         return keep(f"this bundle is not known to have made it; {advice}")
-    if not member.is_about(live):
-        lines = (other.members.get(desired.identity) for other in users.bundles)
+    if not recorded.is_about(live):
+        entries = (other.members.get(desired.identity) for other in users.bundles)
         # Another bundle that lists it has recreated it.
-        is_ours = any(line and ownership_by_record(line, live, policy.field_manager).is_ours for line in lines)
-        return None if is_ours and not member.part else keep("someone else has replaced it since it was applied")
-    if not member.part:
+        is_ours = any(entry and ownership_by_record(entry, live, policy.field_manager).is_ours for entry in entries)
+        return None if is_ours and not recorded.part else keep("someone else has replaced it since it was applied")
+    if not recorded.part:
         return keep(f"it shows signs that someone else made it; {advice}")
     # Where the object itself no longer shows whose it is, only the record can tell the next install.
-    manager = member.manager or policy.field_manager
-    is_disguised = bool(entries_of(live, manager)) and ownership_by_making(live, manager).is_ours
+    manager = recorded.manager or policy.field_manager
+    looks_like_ours = bool(entries_of(live, manager)) and ownership_by_making(live, manager).is_ours
     reason = "it is someone else's (`adopt: always` on an apply takes it over), and this bundle applied only a part"
-    return keep(reason, stays_recorded=is_disguised)
+    return keep(reason, stays_recorded=looks_like_ours)
 
 
-def _retraction(desired: Desired, live: Json, policy: Policy) -> Change:
+def _without_our_fields(desired: Desired, live: Json, policy: Policy) -> Change:
+    """Return the update that removes the manifest's fields from someone else's object, or keep it if it has none."""
     ours = fields_of(own_entry(live, policy.field_manager))
     remaining = not_named(ours, desired.body)
     advice = "to delete it, give only its kind and name"
@@ -219,15 +250,15 @@ def _retraction(desired: Desired, live: Json, policy: Policy) -> Change:
 
 
 def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
-    identity = candidate.desired.identity
+    identity = candidate.identity
     holders = {other.name: other.members[identity] for other in users.bundles if identity in other.members}
-    holders = {name: line for name, line in holders.items() if not line.leaving}
+    holders = {name: entry for name, entry in holders.items() if not entry.leaving}
     if holders:
         # A bundle that could not delete the object must not be the last to know of it.
-        is_handed_on = any(
-            not line.part and (not line.uid or line.is_about(candidate.live)) for line in holders.values()
+        has_new_owner = any(
+            not entry.part and (not entry.uid or entry.is_about(candidate.live)) for entry in holders.values()
         )
-        return keep(f"bundle {next(iter(holders))} has it too", stays_recorded=not is_handed_on)
+        return keep(f"bundle {next(iter(holders))} has it too", stays_recorded=not has_new_owner)
     if identity in users.addons:
         return keep(f"add-on {users.addons[identity]} has it too", stays_recorded=True)
     if identity in users.dependents:
@@ -239,12 +270,14 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
 
 
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
-    identity, resource = candidate.desired.identity, candidate.desired.resource
+    identity, resource = candidate.identity, candidate.desired.resource
     reason = protection(identity, candidate.live)
     if not reason and candidate.member and candidate.member.chart_crd and not policy.allow_data_loss:
         return keep("it comes from a chart's crds/, and `allow_data_loss` is not set", stays_recorded=True)
-    if not reason or identity.built_in_kind == "Namespace":
-        return keep(reason) if reason else None
+    if not reason:
+        return None
+    if identity.built_in_kind == "Namespace":
+        return keep(reason)
     # A kept object must be remembered while this bundle or another could delete what holds it.
     crd = Identity(
         "apiextensions.k8s.io", "CustomResourceDefinition", "", f"{resource and resource.plural}.{identity.group}"
@@ -252,14 +285,3 @@ def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Chang
     holders = (namespace_identity(identity.namespace), crd)
     is_at_risk = policy.state != "absent" or any(each in other.members for other in users.bundles for each in holders)
     return keep(reason, stays_recorded=is_at_risk)
-
-
-def _tenants(users: OtherUsers) -> Tenants:
-    tenants = Tenants()
-    for other in users.bundles:
-        members = [identity for identity, line in other.members.items() if not (line.part and line.leaving)]
-        tenants.add([*members, other.identity], f"belongs to bundle {other.name}")
-    for identity, name in users.addons.items():
-        tenants.add([identity], f"belongs to add-on {name}")
-    tenants.add(users.staying, "is still in this bundle")
-    return tenants

@@ -1,4 +1,4 @@
-"""RFC 6902 for a task that runs again and again: find the operations that are still to do.
+"""Make a JSON patch (RFC 6902) idempotent, by finding the operations that are still to do. patch.py sends those.
 
 Messages name paths and never values, which may be a Secret's.
 """
@@ -13,14 +13,14 @@ from ..common.objects import Json, copy_json, same_json
 from ..common.trees import LIST_INDEX, MISSING, parse_pointer, value_at_pointer
 
 
-class Server(Protocol):
+class ServerDefaults(Protocol):
     """Answers what depends on the API server's defaults."""
 
     def stores_as(self, path: str, item: Any, value: Any) -> bool:
-        """Whether the value would become this item of the list at the path."""
+        """Return whether the server would store the value as this item of the list at the path."""
 
     def ignores(self, operations: list[Json]) -> bool:
-        """Whether they would leave the stored object as it is."""
+        """Return whether the operations would leave the stored object as it is."""
 
 
 class Patched(NamedTuple):
@@ -29,14 +29,14 @@ class Patched(NamedTuple):
     operations: list[Json]
 
 
-def apply_operations(document: Json, operations: Sequence[Json], server: Server | None = None) -> Patched:
-    """Leave out what is already done, and refuse a patch that a second run would carry further."""
+def apply_operations(document: Json, operations: Sequence[Json], server: ServerDefaults | None = None) -> Patched:
+    """Apply the operations that are not done yet. Raise if a second run would change the document again."""
     patched = _Pass(document, server).run(operations)
     if patched.operations:
         try:
             again = _Pass(patched.document, server).run(operations, is_live=False).operations
-        except _Refusal as refusal:
-            raise SlipwayError(f"`json_patch` would fail on a second run, so nothing is changed: {refusal}") from None
+        except _PatchError as error:
+            raise SlipwayError(f"`json_patch` would fail on a second run, so nothing is changed: {error}") from None
         if again:
             first = next((each for each in again if each["op"] in ("remove", "move")), again[0])
             raise SlipwayError(
@@ -46,12 +46,14 @@ def apply_operations(document: Json, operations: Sequence[Json], server: Server 
     return patched
 
 
-class _Refusal(SlipwayError):
+class _PatchError(SlipwayError):
     pass
 
 
 class _Pass:
-    def __init__(self, document: Json, server: Server | None) -> None:
+    """One application of a patch to a copy of a document."""
+
+    def __init__(self, document: Json, server: ServerDefaults | None) -> None:
         self._original = document
         self._document = copy_json(document)
         self._server = server
@@ -62,16 +64,16 @@ class _Pass:
 
     def run(self, operations: Sequence[Json], *, is_live: bool = True) -> Patched:
         # Conditions that the patch itself makes false. They are no fault where nothing is left to do.
-        outdated: list[_Refusal] = []
+        outdated: list[_PatchError] = []
         for index, operation in enumerate(operations):
             place = f"json_patch[{index}] ({operation['op']} {operation['path']})"
             try:
                 unmet = self._perform(operation)
-            except _Refusal as refusal:
-                raise _Refusal(f"{place}: {refusal}") from None
+            except _PatchError as error:
+                raise _PatchError(f"{place}: {error}") from None
             if unmet:
                 state = "does not exist" if self._get(unmet) is MISSING else "has another value"
-                outdated.append(_Refusal(f"{place} failed: {unmet} {state}"))
+                outdated.append(_PatchError(f"{place} failed: {unmet} {state}"))
                 if not any(self._alters(later, unmet) for later in operations[index + 1 :]):
                     raise outdated[-1]
         if same_json(self._document, self._original):
@@ -83,7 +85,7 @@ class _Pass:
         return Patched(self._document, self._done)
 
     def _perform(self, operation: Json) -> str:
-        """Returns the pointer to a value that is not as the operation needs it, if there is one."""
+        """Perform one operation. Return the pointer to a value that is not as it needs it, or an empty string."""
         op, path = operation["op"], operation["path"]
         if op == "test":
             self._tests.append(operation)
@@ -103,11 +105,11 @@ class _Pass:
         return ""
 
     def _add(self, path: str, value: Any) -> None:
-        holder = self._get(_parent(path))
+        parent = self._get(_parent(path))
         is_position = path.endswith("/-") or LIST_INDEX.fullmatch(_key(path))
-        if isinstance(holder, list) and is_position:
+        if isinstance(parent, list) and is_position:
             claimed = self._claimed.setdefault(_parent(path), [])
-            there = self._find(_parent(path), _without(holder, claimed), value)
+            there = self._find(_parent(path), _without(parent, claimed), value)
             claimed.append(value if there is MISSING else there)
             if there is not MISSING:
                 return
@@ -126,33 +128,33 @@ class _Pass:
         # The server leaves out most empty values, so the second run finds no path.
         may_be_left_out = not value and isinstance(self._get(_parent(path)), dict)
         if self._get(path) is MISSING and not may_be_left_out:
-            raise _Refusal("the path does not exist; `add` would set it")
+            raise _PatchError("the path does not exist; `add` would set it")
         if not same_json(self._get(path), value):
             if isinstance(self._get(_parent(path)), list):
-                self._take(path)
+                self._delete(path)
             self._put(path, value)
 
     def _remove(self, path: str) -> None:
-        holder, is_meant = self._get(_parent(path)), self._guard(path)
-        # Another item has moved up to the index of the one that went.
-        is_gone = isinstance(holder, list) and not any(map(is_meant, holder))
+        parent, passes_tests = self._get(_parent(path)), self._take_tests(path)
+        # Another item has moved up to the index of the one that was removed.
+        is_gone = isinstance(parent, list) and not any(map(passes_tests, parent))
         if not is_gone and self._get(path) is not MISSING:
-            self._take(path)
+            self._delete(path)
 
     def _move(self, source: str, path: str) -> None:
-        value, is_meant = self._get(source), self._guard(source)
-        if value is MISSING or not is_meant(value):
-            holder = self._get(_parent(path))
-            arrived = holder if isinstance(holder, list) and path.endswith("/-") else [self._get(path)]
-            if any(item is not MISSING and is_meant(item) for item in arrived):
+        value, passes_tests = self._get(source), self._take_tests(source)
+        if value is MISSING or not passes_tests(value):
+            parent = self._get(_parent(path))
+            arrived = parent if isinstance(parent, list) and path.endswith("/-") else [self._get(path)]
+            if any(item is not MISSING and passes_tests(item) for item in arrived):
                 return
         if value is MISSING:
-            raise _Refusal(f"{source} does not exist")
-        self._take(source)
+            raise _PatchError(f"{source} does not exist")
+        self._delete(source)
         self._put(path, value)
 
-    def _guard(self, path: str) -> Callable[[Any], bool]:
-        """Whether a value passes the tests so far of what is at this path, which are then used up."""
+    def _take_tests(self, path: str) -> Callable[[Any], bool]:
+        """Use up the `test` operations so far for this path, and return a function that checks a value against them."""
         tests = [test for test in self._tests if _is_within(test["path"], path)]
         self._tests = [test for test in self._tests if not _is_within(test["path"], path)]
         return lambda item: all(
@@ -160,8 +162,11 @@ class _Pass:
         )
 
     def _alters(self, operation: Json, pointer: str) -> bool:
+        """Return whether an operation may change the value at the pointer."""
         op = operation["op"]
-        paths = [] if op == "test" else [operation["path"], *([operation["from"]] if op == "move" else ())]
+        if op == "test":
+            return False
+        paths = [operation["path"], operation["from"]] if op == "move" else [operation["path"]]
         # To add or remove an item shifts its neighbours.
         paths = [_parent(at) if op != "replace" and isinstance(self._get(_parent(at)), list) else at for at in paths]
         return any(_is_within(pointer, path) or _is_within(path, pointer) for path in paths)
@@ -170,20 +175,20 @@ class _Pass:
         return value_at_pointer(self._document, pointer)
 
     def _put(self, path: str, value: Any) -> None:
-        holder, key = self._get(_parent(path)), _key(path)
-        if isinstance(holder, dict):
-            holder[key] = copy_json(value)
-        elif not isinstance(holder, list):
-            raise _Refusal(f"there is no mapping or list at {_parent(path)}")
-        elif key == "-" or (LIST_INDEX.fullmatch(key) and int(key) <= len(holder)):
-            holder.insert(len(holder) if key == "-" else int(key), copy_json(value))
+        parent, key = self._get(_parent(path)), _key(path)
+        if isinstance(parent, dict):
+            parent[key] = copy_json(value)
+        elif not isinstance(parent, list):
+            raise _PatchError(f"there is no mapping or list at {_parent(path)}")
+        elif key == "-" or (LIST_INDEX.fullmatch(key) and int(key) <= len(parent)):
+            parent.insert(len(parent) if key == "-" else int(key), copy_json(value))
         else:
-            raise _Refusal(f"the list at {_parent(path)} takes an index up to {len(holder)}, or -")
+            raise _PatchError(f"the list at {_parent(path)} takes an index up to {len(parent)}, or -")
         self._done.append({"op": "add", "path": path, "value": copy_json(value)})
 
-    def _take(self, path: str) -> None:
-        holder = self._get(_parent(path))
-        del holder[int(_key(path)) if isinstance(holder, list) else _key(path)]
+    def _delete(self, path: str) -> None:
+        parent = self._get(_parent(path))
+        del parent[int(_key(path)) if isinstance(parent, list) else _key(path)]
         self._done.append({"op": "remove", "path": path})
 
 

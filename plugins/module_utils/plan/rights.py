@@ -1,4 +1,4 @@
-"""The rights that an object gives beyond those that it gave before, in words."""
+"""Describe the new rights that a role, a binding or a webhook configuration gives, for the risks in a plan."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ ROLES = ("Role", "ClusterRole")
 BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 _AGGREGATED_TO = "rbac.authorization.k8s.io/aggregate-to-"
 _URL = "the URL "
-# What decides which requests a webhook sees. An unset one is as the server fills it in.
-_REACH = ("namespaceSelector", "objectSelector", "matchConditions")
+# These decide which requests a webhook sees. An unset one equals the server's default, which is empty.
+_FILTERS = ("namespaceSelector", "objectSelector", "matchConditions")
 
 
 class _Right(NamedTuple):
-    """Each part may be "*"."""
+    """One verb on one resource. Each part may be "*"."""
 
     verb: str
     group: str
@@ -32,15 +32,16 @@ class _Right(NamedTuple):
 
 
 def wider_rights(before: Json | None, after: Json) -> list[str]:
+    """Return a sentence for each right that `after` gives and `before` did not."""
     kind, before = built_in_kind_of(after), before or {}
     if kind in BINDINGS:
-        return _bound(before, after)
+        return _new_subjects(before, after)
     if kind in ROLES:
-        return [*_aggregated(before, after), *_in_words(_wider(before, after, "verbs"))]
-    return _webhooks(before, after) if kind in WEBHOOKS else []
+        return [*_new_aggregations(before, after), *_describe(_new_rights(before, after, "verbs"))]
+    return _new_webhook_rules(before, after) if kind in WEBHOOKS else []
 
 
-def _bound(before: Json, after: Json) -> list[str]:
+def _new_subjects(before: Json, after: Json) -> list[str]:
     role = _role(after)
     known = _subjects(before) if _role(before) == role else []
     added = [each for each in _subjects(after) if each not in known]
@@ -58,8 +59,8 @@ def _subjects(binding: Json) -> list[str]:
     ]
 
 
-def _aggregated(before: Json, after: Json) -> list[str]:
-    def ties(role: Json) -> list[str]:
+def _new_aggregations(before: Json, after: Json) -> list[str]:
+    def aggregations(role: Json) -> list[str]:
         labels = dig(role, "metadata", "labels") or {}
         targets = (key for key, value in labels.items() if key.startswith(_AGGREGATED_TO) and value == "true")
         selectors = mappings(role, "aggregationRule", "clusterRoleSelectors")
@@ -68,20 +69,20 @@ def _aggregated(before: Json, after: Json) -> list[str]:
             *(f"gets the rules of each ClusterRole with {canonical_json(each)}" for each in selectors),
         ]
 
-    return [each for each in ties(after) if each not in ties(before)]
+    return [each for each in aggregations(after) if each not in aggregations(before)]
 
 
-def _webhooks(before: Json, after: Json) -> list[str]:
+def _new_webhook_rules(before: Json, after: Json) -> list[str]:
     earlier = {each.get("name"): each for each in mappings(before, "webhooks")}
-    power = "may change" if after["kind"] == "MutatingWebhookConfiguration" else "may refuse"
+    effect = "may change" if after["kind"] == "MutatingWebhookConfiguration" else "may refuse"
     found = []
     for hook in mappings(after, "webhooks"):
         old = earlier.get(hook.get("name"), {})
         is_same = _address(old) == _address(hook) and all(
-            (old.get(key) or {}) == (hook.get(key) or {}) for key in _REACH
+            (old.get(key) or {}) == (hook.get(key) or {}) for key in _FILTERS
         )
-        if rules := _in_words(_wider(old if is_same else {}, hook, "operations")):
-            found.append(f"{_address(hook)} {power} {'; '.join(rules)}")
+        if rules := _describe(_new_rights(old if is_same else {}, hook, "operations")):
+            found.append(f"{_address(hook)} {effect} {'; '.join(rules)}")
     return found
 
 
@@ -92,7 +93,7 @@ def _address(webhook: Json) -> str:
     return printable_url(str(dig(webhook, "clientConfig", "url")))
 
 
-def _wider(before: Json, after: Json, verbs: str) -> list[_Right]:
+def _new_rights(before: Json, after: Json, verbs: str) -> list[_Right]:
     known = set(_rights(before, verbs))
     wide = [each for each in known if "*" in each]
     return [each for each in _rights(after, verbs) if each not in known and not any(old.covers(each) for old in wide)]
@@ -112,8 +113,8 @@ def _texts(rule: Json, key: str) -> list[str]:
     return list(map(str, rule[key])) if isinstance(rule.get(key), list) else []
 
 
-def _in_words(rights: Sequence[_Right]) -> list[str]:
-    """Resources with the same verbs share a line."""
+def _describe(rights: Sequence[_Right]) -> list[str]:
+    """Return a line for each set of verbs, with the resources that have those verbs."""
     verbs: dict[str, set[str]] = {}
     for each in rights:
         plural, slash, subresource = each.resource.partition("/")

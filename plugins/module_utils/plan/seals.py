@@ -1,4 +1,8 @@
-"""How a plan names what it must not show: by digests that are of no use without access to its cluster."""
+"""Compute the keyed digests in which an approved plan is stored. See approval.py.
+
+A plan must not show values. Its digests are keyed with a uid from the cluster, so nobody can test a guess against them
+without access to that cluster.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +18,8 @@ NAME = ["metadata", "name"]
 
 
 class Seal(NamedTuple):
+    """The key of one plan's digests."""
+
     # New for each plan, and written in it.
     salt: str
     # The uid of an object that is as old as the cluster. It is in no report.
@@ -34,37 +40,38 @@ class Rendered(NamedTuple):
     def __str__(self) -> str:
         return f"the {self.event} hook {self.identity}" if self.event else str(self.identity)
 
-    def digest(self, generated: Sequence[Sequence[str | int]], seal: Seal) -> str:
+    def digest(self, generated: Sequence[Sequence[str | int]], key: Seal) -> str:
+        """Return the manifest's digest, without the values at the `generated` locations."""
         identity = self.identity._replace(name="") if any(list(at) == NAME for at in generated) else self.identity
-        return seal.of(self.event, identity, generated, without(self.body, generated))
+        return key.of(self.event, identity, generated, _masked(self.body, generated))
 
 
-def sealed_render(first: Sequence[Rendered], second: Sequence[Rendered], seal: Seal) -> Iterator[Json]:
+def sealed_render(first: Sequence[Rendered], second: Sequence[Rendered], key: Seal) -> Iterator[Json]:
     """Yield a digest of each manifest, without the places where a second render of the same input differs."""
     names, bodies = {each[:2] for each in first}, {each[:2]: each.body for each in second}
     # Helm keeps the order of its manifests, so that pairs those whose very names are generated.
     renamed = (each.body for each in second if each[:2] not in names)
     for each in first:
         other = bodies.get(each[:2]) or next(renamed, each.body)
-        generated = generated_places(each.body, other) if other["kind"] == each.identity.kind else []
-        yield {"generated": [list(at) for at in generated], "digest": each.digest(generated, seal)}
+        generated = _generated_locations(each.body, other) if other["kind"] == each.identity.kind else []
+        yield {"generated": [list(at) for at in generated], "digest": each.digest(generated, key)}
 
 
-def generated_places(first: Json, second: Json) -> list[Location]:
+def _generated_locations(first: Json, second: Json) -> list[Location]:
     """Return where two renders of the same input differ."""
     return [at for at, one, other in zip_trees(first, second, have_same_keys) if not same_json(one, other)]
 
 
-def without(value: Any, places: Sequence[Sequence[str | int]]) -> Any:
-    """With null at each of them."""
+def _masked(value: Any, locations: Sequence[Sequence[str | int]]) -> Any:
+    """Return a copy of the value with null at each of the locations."""
 
     def inside(step: str | int, child: Any) -> Any:
-        return without(child, [place[1:] for place in places if place[0] == step])
+        return _masked(child, [location[1:] for location in locations if location[0] == step])
 
-    if not all(places):
+    if not all(locations):
         return None
-    if places and isinstance(value, dict):
+    if locations and isinstance(value, dict):
         return {key: inside(key, child) for key, child in value.items()}
-    if places and isinstance(value, list):
+    if locations and isinstance(value, list):
         return [inside(index, child) for index, child in enumerate(value)]
     return value

@@ -1,4 +1,7 @@
-"""Undo one object's history: only what the run is known to have done, and only where nobody has come since."""
+"""Decide how a rollback undoes the run's writes to one object. release/rollback.py carries that out.
+
+Only what the run is known to have done is undone, and only where nobody else has written since.
+"""
 
 from __future__ import annotations
 
@@ -26,14 +29,14 @@ from .prune_filters import protection
 
 class Undo(NamedTuple):
     operation: Operation | None = None
-    # What stays as the run left it, and why.
+    # What is not undone, and why.
     remainder: str = ""
     # The object will be there as it was before, once `restore_owners` has followed.
     restores: bool = False
 
 
 def undo(history: History, current: Json | None, manager: str) -> Undo:
-    """The operation demands that the object is still `current`."""
+    """Return what undoes an object's history. Its operation has the precondition that the object is still `current`."""
     if history.before is None:
         return _undo_creation(history, current, manager)
     is_same = current is not None and uid_of(current) == uid_of(history.before) and not is_terminating(current)
@@ -45,37 +48,42 @@ def undo(history: History, current: Json | None, manager: str) -> Undo:
 
 
 def restore_owners(history: History, current: Json, manager: str) -> Patch:
-    """The server gives us what a write changes, so the owners can be put right only after it."""
-    return Patch(history.target, None, [_owners(history, current, manager)], current, pin=Pin.VERSION)
+    """Return the patch that restores managedFields.
+
+    It must follow the undo, since the server makes us the owner of every field that a write changes.
+    """
+    return Patch(history.target, None, [_managed_fields_step(history, current, manager)], current, pin=Pin.VERSION)
 
 
 def is_applied_since(history: History, current: Json | None, manager: str) -> bool:
-    """Whether our own field manager holds values that this run neither found nor wrote. Another run has, then."""
+    """Return whether another run has applied the object: our field manager has values that this run never saw."""
     fields = fields_of(own_entry(current, manager)) if current else {}
     last = history.writes[-1]
     if not fields or history.after is None or (history.before is None and last.reply is None):
         return False
-    ours = [history.after, *([] if last.reply else [last.operation.before])]
-    # What we applied as an empty mapping is not ours in what others have filled it with.
+    # A write with no reply may not have been stored.
+    ours = [history.after] if last.reply else [history.after, last.operation.before]
+    # If we applied an empty mapping, the keys that others have put into it are not ours.
     theirs = all_fields(each for each in managers(current or {}) if each.get("manager") != manager)
     filled = {path[:depth] for path in leaves(theirs) for depth in range(len(path))}
     paths = [path for path in leaves(fields) if path not in filled]
 
     def values(body: Json | None) -> list[object]:
-        return [value_at(body, at) if (at := locate(path, body)) else None for path in paths]
+        locations = [locate(path, body) for path in paths]
+        return [value_at(body, at) if at else None for at in locations]
 
     return not any(same_json(values(current), values(each)) for each in ours)
 
 
 def restored_members(
-    members: Members, at_start: Members, staying: Collection[Identity], new_uids: Mapping[Identity, str]
+    members: Members, at_start: Members, not_restored: Collection[Identity], new_uids: Mapping[Identity, str]
 ) -> Members:
-    """Return the record as the run found it, apart from the objects that are `staying` as the run left them.
+    """Return the inventory as the run found it, except for the objects that were `not_restored`.
 
-    `new_uids` are of what was pruned and has been created again.
+    `new_uids` has the uids of the objects that were pruned and have been recreated.
     """
-    restored = {key: line for key, line in at_start.items() if key not in staying}
-    restored |= {key: line for key, line in members.items() if key in staying}
+    restored = {key: entry for key, entry in at_start.items() if key not in not_restored}
+    restored |= {key: entry for key, entry in members.items() if key in not_restored}
     for key in new_uids.keys() & restored.keys():
         restored[key] = restored[key]._replace(uid=new_uids[key], origin=Origin.CREATED)
     return restored
@@ -88,20 +96,22 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
     if current is None or is_terminating(current):
         return Undo()
     last = [each for each in history.writes if each.action is Action.CREATED][-1]
-    if not (
-        uid_of(last.reply.body) == uid_of(current) if last.reply else ownership_by_making(current, manager).is_ours
-    ):
-        # Ours is gone, or never came to be.
+    if last.reply:
+        is_ours = uid_of(last.reply.body) == uid_of(current)
+    else:
+        is_ours = ownership_by_making(current, manager).is_ours
+    if not is_ours:
+        # The run's own object has been deleted, or was never created.
         return Undo()
     if reason := protection(history.target.identity, current):
         return Undo(remainder=reason)
-    if theirs := _work_of_others(created, current, manager):
+    if theirs := _fields_of_others(created, current, manager):
         return Undo(remainder=f"someone else has since written {some([spell(path) for path in theirs])}")
     return Undo(Delete(history.target, Action.DELETED, before=current, pin=Pin.VERSION, purpose=Purpose.ROLLBACK))
 
 
-def _work_of_others(created: Json, current: Json, manager: str) -> list[Path]:
-    """What would be lost with the object. A controller's status, labels and defaults would not be missed."""
+def _fields_of_others(created: Json, current: Json, manager: str) -> list[Path]:
+    """Return the fields of others that would be lost with the object. Status, labels and defaults do not count."""
 
     def paths(entries: Sequence[Json]) -> set[Path]:
         return set(leaves(all_fields(each for each in entries if not each.get("subresource"))))
@@ -115,20 +125,21 @@ def _work_of_others(created: Json, current: Json, manager: str) -> list[Path]:
 
 
 def _undo_updates(history: History, current: Json, manager: str) -> Undo:
-    """One by one, backwards, so that what others wrote between two of them stays."""
-    body, overtaken = current, []
+    """Revert the writes one by one, last first, so that what others wrote between two of them is kept."""
+    body, changed_since = current, []
     for write in reversed(history.writes):
         if write.operation.before and write.after and not isinstance(write.operation, Delete):
             body, changed = reverted(write.operation.before, write.after, body)
-            overtaken += changed if write.reply or write is history.writes[-1] else []
+            if write.reply or write is history.writes[-1]:
+                changed_since += changed
     patch = content_patch(current, body)
-    steps = [*patch, _owners(history, current, manager)]
+    steps = [*patch, _managed_fields_step(history, current, manager)]
     hidden = frozenset(secret_values(history.before))
     operation = Patch(
         history.target, Action.UPDATED, steps, current, body, Pin.VERSION, purpose=Purpose.ROLLBACK, hidden=hidden
     )
-    remainder = f"someone else has since changed {some(sorted(set(overtaken)))}; the rest is restored"
-    return Undo(operation if patch else None, remainder if overtaken else "", restores=True)
+    remainder = f"someone else has since changed {some(sorted(set(changed_since)))}; the rest is restored"
+    return Undo(operation if patch else None, remainder if changed_since else "", restores=True)
 
 
 def _undo_deletion(history: History, before: Json, current: Json | None, manager: str) -> Undo:
@@ -144,6 +155,6 @@ def _undo_deletion(history: History, before: Json, current: Json | None, manager
     return Undo(restores=True)
 
 
-def _owners(history: History, current: Json, manager: str) -> Json:
+def _managed_fields_step(history: History, current: Json, manager: str) -> Json:
     entries = earlier_managers(history.before or {}, history.after or current, current, manager)
     return {"op": "add", "path": "/metadata/managedFields", "value": entries}

@@ -238,7 +238,7 @@ def test_another_chart_value_or_lookup_is_refused(plan, refusal, helm, tmp_path,
     plan({"name": "app", "helm": chart({"tag": 2})})
     assert "the chart's value `tag` differs" in refusal({"name": "app", "helm": chart({"tag": 3})})
     engine.apply(config_map("other", {"a": "b"}))
-    assert "/peek is rendered otherwise than in the plan" in refusal({"name": "app", "helm": chart({"tag": 2})})
+    assert "/peek is rendered differently than in the plan" in refusal({"name": "app", "helm": chart({"tag": 2})})
     chart.write("templates/more.yaml", config_map("more"))
     assert "the chart differs from the plan's\n" in refusal({"name": "app", "helm": chart({"tag": 2})})
     chart.describe(version="1.1.0")

@@ -91,7 +91,7 @@ def test_an_api_that_came_after_the_plan_stops_the_chart(plan, approved, helm, t
         serve(api, kind)
     else:
         at_write_of(proxy, "base", lambda: serve(api, kind))
-    assert "/r is rendered otherwise than in the plan" in approved.addons(*addons, fails=True)["msg"]
+    assert "/r is rendered differently than in the plan" in approved.addons(*addons, fails=True)["msg"]
     assert live(config_map("first-hook")) is None
     assert bool(live(config_map("base"))) == (moment == "during")
 
@@ -103,7 +103,7 @@ def test_an_api_of_a_later_addon_does_not_pass_for_a_generated_value(plan, refus
     addons = [{"name": "app", "helm": chart()}, addon("later", kind.definition, needs=["app"])]
     plan(*addons)
     serve(api, kind)
-    assert "/r is rendered otherwise than in the plan" in refusal(*addons)
+    assert "/r is rendered differently than in the plan" in refusal(*addons)
 
 
 @one_helm

@@ -55,8 +55,8 @@ def test_a_long_plan_names_every_deletion_that_can_lose_data(engine, namespace, 
     plan = engine.addons(app, state="absent", check=True)["plan"]
 
     assert f"  - Namespace {other_namespace} (app)" in plan
-    assert f"  - StatefulSet {namespace}/goes: its PersistentVolumeClaims go with it (app)" in plan
-    assert f"  - StatefulSet {namespace}/stays: its PersistentVolumeClaims do not go with it (app)" in plan
+    assert f"  - StatefulSet {namespace}/goes: its PersistentVolumeClaims are deleted with it (app)" in plan
+    assert f"  - StatefulSet {namespace}/stays: its PersistentVolumeClaims are not deleted with it (app)" in plan
     assert sum(line.startswith("  - PersistentVolumeClaim ") for line in plan) == len(claims)
     assert plan[0] == "Would be DELETED, and can LOSE DATA:"
     assert "  - and 2 more: 2 ConfigMap" in plan[plan.index("Would be DELETED:") :]

@@ -84,7 +84,7 @@ def test_the_bundles_own_record_needs_no_approval():
 def test_an_upgrade_stops_if_the_chart_renders_differently(other):
     plan = approved(render=rendered(settings("new")))
     plan.check_render(rendered(settings("new")), is_due=True, replay=lambda *_arguments: [])
-    with pytest.raises(SlipwayError, match="is rendered otherwise"):
+    with pytest.raises(SlipwayError, match="is rendered differently"):
         plan.check_render(other, is_due=True, replay=lambda *_arguments: other)
 
 
@@ -92,7 +92,7 @@ def test_without_an_upgrade_a_different_render_stops_the_write_to_that_object():
     plan = approved(UPDATE, render=rendered(settings("new")))
     plan.check_write(UPDATE, "slipway", [])
     plan.check_render(rendered(settings("other")), is_due=False)
-    with pytest.raises(SlipwayError, match="is rendered otherwise"):
+    with pytest.raises(SlipwayError, match="is rendered differently"):
         plan.check_write(write(settings("old"), settings("other")), "slipway", [])
 
 
