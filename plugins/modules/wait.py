@@ -169,6 +169,10 @@ ready:
   description: Whether all was as required. It differs from the task's success only in check mode.
   returned: always
   type: bool
+reason:
+  description: V(Forbidden), so that a playbook need not search RV(msg) for this cause.
+  returned: when the user may not read what the wait needs
+  type: str
 elapsed:
   description: Seconds waited.
   returned: always

@@ -10,7 +10,13 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.options.pods import mode_of
 from ansible_collections.slipway.k8s.plugins.module_utils.pods.copy import Copy
-from ansible_collections.slipway.k8s.plugins.module_utils.pods.tree import DIRECTORY, FILE, LINK, Entry, without_strays
+from ansible_collections.slipway.k8s.plugins.module_utils.pods.tree import (
+    DIRECTORY,
+    FILE,
+    LINK,
+    Entry,
+    copyable_entries,
+)
 
 
 def copy_to(dest, path=os.defpath):
@@ -46,7 +52,7 @@ def test_a_missing_tar_is_named(tmp_path):
 def test_a_listing_names_nothing_outside(name):
     tree = {".": Entry(DIRECTORY), "a": Entry(DIRECTORY), "link": Entry(LINK, content="a"), name: Entry(FILE)}
     with pytest.raises(SlipwayError, match="not inside"):
-        without_strays(tree, "src", pytest.fail)
+        copyable_entries(tree, "src", pytest.fail)
 
 
 @pytest.mark.parametrize(

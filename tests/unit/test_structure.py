@@ -37,7 +37,7 @@ CLIENT_USERS = {
     "inputs/helm/absences.py": "it answers Helm's requests, which are paths",
     "inputs/helm/template.py": "it starts the relay",
     "pods/command.py": "exec is a stream in both directions",
-    "readiness/waiter.py": "it closes connections that may be dead, and reads nothing through them",
+    "readiness/wait.py": "it closes connections that may be dead, and reads nothing through them",
 }
 
 

@@ -297,7 +297,7 @@ class Applier:
     ) -> None:
         self._journal.conclude(target, verdict, reason)
         self._journal.identify(target, live, ownership)
-        is_ready = self._context.readiness.is_ready(target.served, live)
+        is_ready = self._context.is_ready(target.served, live)
         self._journal.sight(target, is_settled=is_ready and not seconds_to_stay_up(self._journal[target], self._policy))
 
     def _recover(self, target: Desired, live: Json | None, error: ClusterError, crd: History | None) -> None:

@@ -14,7 +14,8 @@ from ..bundles.listing import Records, other_bundles
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
-from ..common.objects import Identity
+from ..common.objects import Identity, Json, built_in_kind_of
+from ..common.resources import Resource
 from ..common.retry import retrying_with_progress
 from ..plan.approval import Approved
 from ..plan.data_loss import refuse_data_loss
@@ -24,12 +25,21 @@ from ..plan.operations import Operation, Reply
 from ..plan.outcome import Action
 from ..plan.policy import Policy
 from ..readiness.api import Readiness
+from ..readiness.facts import local_facts, note_crd
+from ..readiness.rules import Rule
+from ..readiness.ttl_jobs import note_job
 from ..readiness.user_rules import rule_from
+from ..readiness.verdict import Status
+from ..readiness.workloads import has_just_recovered
 from .cluster import Cluster
 from .scheduler import Scheduler, Step
 from .webhooks import Backends
 
 Result = TypeVar("Result")
+
+
+class _DescribedOutageError(ClusterError):
+    """An outage whose message already says what the run was doing."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,25 @@ class Context:
 
     @property
     def readiness(self) -> Readiness:
-        return Readiness(self.session, rule_from(self.policy.readiness))
+        return Readiness(self.session, is_ready=self.is_ready)
+
+    @property
+    def readiness_rule(self) -> Rule:
+        return rule_from(self.policy.readiness)
+
+    def is_ready(self, resource: Resource, body: Json) -> bool:
+        """Judge an object that has been read already, without a request, and note what a later wait needs of it."""
+        reader, kind = self.session.reader, built_in_kind_of(body)
+        if kind == "CustomResourceDefinition":
+            note_crd(reader, body)
+        note_job(reader, body)
+        facts = local_facts(reader, resource, body)
+        if kind == "Deployment" and has_just_recovered(body, facts):
+            return False
+        return self.readiness_rule(body, facts).status is Status.READY
 
     def but(self, **policy: Any) -> Context:
+        """Return a copy with some fields of the policy replaced."""
         return replace(self, policy=replace(self.policy, **policy))
 
     def section(self) -> Context:
@@ -110,12 +136,18 @@ class Context:
             return retrying_with_progress(self.session.feedback, doing, step, timeout=timeout, label=self.label)
         except ClusterError as error:
             # The server's own words for an outage do not say what it was asked.
-            if error.cause in OUTAGES and "(while " not in str(error):
-                raise ClusterError(error.cause, f"{error} (while {doing})") from None
+            if error.cause in OUTAGES and not isinstance(error, _DescribedOutageError):
+                raise _DescribedOutageError(error.cause, f"{error} (while {doing})") from None
             raise
 
+    def poll(self, what: str, check: Callable[[], None], timeout: float) -> SlipwayError | None:
+        """Call `check` until it stops raising a transient error. Return its last error if it never passes."""
+        step = Step(what, check, timeout=timeout)
+        self.run_steps({}, [step])
+        return step.error
+
     def run_steps(self, steps: Mapping[Desired, Step], waits: Sequence[Step] = (), *, doing: str = "") -> None:
-        """Each object has a retry loop of its own. Those that never get through are written down here."""
+        """Run one step for each object, each with its own retries. Write those that never succeed into the journal."""
         policy = self.policy
         scheduler = Scheduler([*steps.values(), *waits], workers=policy.concurrency, retry_timeout=policy.retry_timeout)
         with self.session.feedback.activity(self.label, lambda: doing + scheduler.summary()):
@@ -132,6 +164,7 @@ class Context:
 
     @contextlib.contextmanager
     def noting_failure(self) -> Iterator[None]:
+        """Write an error into the journal instead of raising it."""
         try:
             yield
         except SlipwayError as error:

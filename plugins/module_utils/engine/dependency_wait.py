@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from ..cluster.errors import Cause
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, can_be_defined
 from ..common.redaction import redact
+from ..common.resources import Resource
+from ..common.time_limit import TimeLimit
 from ..plan.desired import Desired
 from ..plan.staying_up import seconds_to_stay_up
+from ..readiness.facts import FactFinder
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
+from ..readiness.ttl_jobs import known_jobs, note_job
 from ..readiness.verdict import Status, Verdict, pending, ready
+from ..readiness.wait import WaitResult, WaitTask, wait_for
 from .context import Context
 from .scheduler import Step
 
@@ -19,9 +25,8 @@ _MIN_CRD_TIMEOUT = 30
 
 class DependencyWait:
     def __init__(self, context: Context, identity: Identity, target: Desired | None) -> None:
-        """`target` is the awaited object, if it is one of the run's."""
+        """Create the step. `target` is the awaited object, if it is one of the run's."""
         self._context = context
-        self._readiness = context.readiness
         self._identity = identity
         self._target = target
         self._api_version = target.api_version if target else ""
@@ -30,6 +35,7 @@ class DependencyWait:
         self.step = Step(str(identity), self._attempt, holds_back_higher_tiers=False, timeout=timeout)
 
     def conclude(self) -> None:
+        """Write into the journal why the wait failed, if it did."""
         if self.step.error:
             self._context.journal.problems.append(self._problem())
         if self.step.error and self._target:
@@ -54,18 +60,40 @@ class DependencyWait:
         self._api_version = resource.api_version
         if resource.namespaced and not identity.namespace:
             raise SlipwayError(f"its kind is namespaced; name it as {identity.group}/namespaces/NAMESPACE/KIND/NAME")
-        verdict = self._readiness.check(resource, self._expected()) or self._judge_missing()
-        if verdict.status is not Status.READY:
-            raise (SlipwayError if verdict.status is Status.FAILED else TransientError)(verdict.reason)
+        verdict = self._judge(resource)
+        if verdict.status is Status.FAILED:
+            raise SlipwayError(verdict.reason)
+        if verdict.status is Status.PENDING:
+            raise TransientError(verdict.reason)
         # Whether it stays up is for the run's own wait to see.
         if self._target and not seconds_to_stay_up(self._context.journal[self._target], self._context.policy):
             self._context.journal.sight(self._target, is_settled=True)
 
-    def _expected(self) -> Expected:
-        if not self._target:
-            return Expected.of(self._api_version, self._identity)
-        history = self._context.journal[self._target]
-        return Expected.of(self._api_version, self._identity, history.uid, is_new=history.is_new)
+    def _judge(self, resource: Resource) -> Verdict:
+        """Look at the object once. This needs only the right to `get` it."""
+        reader, identity = self._context.session.reader, self._identity
+        if identity in known_jobs(reader):
+            # Its TTL may have removed it, and only a list finds out how it ended.
+            result = self._list_once(TimeLimit.current().remaining())
+            error = result.list_problems[0].error if result.list_problems else None
+            if error is None:
+                [job] = result.objects
+                return job.verdict if job.exists or job.verdict.status is not Status.PENDING else self._judge_missing()
+            if error.cause is not Cause.FORBIDDEN:
+                raise error
+        body = reader.get(resource, identity.namespace, identity.name)
+        if not body:
+            return self._judge_missing()
+        note_job(reader, body)
+        return self._context.readiness_rule(body, FactFinder(reader).facts(resource, body))
+
+    def _list_once(self, timeout: float) -> WaitResult:
+        context, expected = self._context, Expected.of(self._api_version, self._identity)
+        if self._target:
+            history = context.journal[self._target]
+            expected = expected._replace(uid=history.uid, is_new=history.is_new)
+        task = WaitTask(select_each([expected]), Goal(rule=context.readiness_rule), timeout, once=True)
+        return wait_for(context.session, task, label=context.label)
 
     def _judge_missing(self) -> Verdict:
         return ready("it has run") if self._has_run_in_another_bundle() else pending("it does not exist")
@@ -73,13 +101,13 @@ class DependencyWait:
     def _has_run_in_another_bundle(self) -> bool:
         if self._target or self._identity.built_in_kind != "Job":
             return False
-        members = (other.members.get(self._identity) for other in self._context.other_bundles().readable)
-        return any(member and member.ran_for and not member.unverified for member in members)
+        entries = (other.members.get(self._identity) for other in self._context.other_bundles().readable)
+        return any(entry and entry.ran_for and not entry.unverified for entry in entries)
 
     def _problem(self) -> str:
-        """Why it is not ready, followed down to the cause where the object can be read."""
+        """Return why the object is not ready, followed down to the cause where it can be read."""
         if self._target or (self._api_version and isinstance(self.step.error, TransientError)):
-            status = self._readiness.wait(select_each([self._expected()]), Goal(), 0)
-            if not status.is_met:
-                return self._readiness.diagnose(status, Goal(), self.step.timeout or 0)
+            result = self._list_once(0)
+            if not result.is_met:
+                return result.diagnose(self.step.timeout or 0)
         return f"{self._identity}, which other objects depend on, is not ready: {self._reason()}"

@@ -1,8 +1,7 @@
-"""`wait: true`: wait until the objects of a run are ready, or gone, within one time limit."""
+"""`wait: true`: pass the objects of a run to `wait_for`, and write its verdicts into the journal."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 
 from ..common.objects import POD_RUNNERS
@@ -14,11 +13,13 @@ from ..plan.staying_up import seconds_to_stay_up
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
-from ..readiness.wait_status import WaitStatus
+from ..readiness.wait import WaitResult, WaitTask, wait_for
 from .context import Context
 
 
 class Wait:
+    """All waits of one run, which share one `wait_timeout`."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._policy = context.policy
@@ -26,6 +27,7 @@ class Wait:
         self._waited = 0.0
 
     def covers(self, target: Desired) -> bool:
+        """Return whether the task's options ask to wait for this object."""
         return (
             self._policy.wait and not target.implicit and not any(map(target.matches, self._policy.wait_exclude or ()))
         )
@@ -34,6 +36,7 @@ class Wait:
         return self.covers(target) and target.identity.built_in_kind in POD_RUNNERS
 
     def due(self, targets: Iterable[Desired]) -> list[History]:
+        """Return the histories of the covered objects that have not been seen ready or gone yet."""
         histories = (self._journal[each] for each in targets)
         return [each for each in histories if not each.is_settled and self.covers(each.target)]
 
@@ -43,35 +46,35 @@ class Wait:
             self.conclude(awaited, status, goal)
 
     def announce(self, state: str) -> None:
-        """Have the result say that all objects were awaited to be so."""
+        """Have the task's result say that all objects are in this state, if the task waits."""
         self._journal.awaited = state if self._policy.wait else ""
 
-    def watch(self, awaited: Sequence[History], goal: Goal, on_missing: Callable[[], bool] | None = None) -> WaitStatus:
+    def watch(
+        self, awaited: Sequence[History], goal: Goal, should_stop: Callable[[], bool] | None = None
+    ) -> WaitResult:
+        context = self._context
         expected = [self._expected(each) for each in awaited if each.target.resource]
         timeout = self._policy.wait_timeout + max((each.min_ready_seconds for each in expected), default=0)
-        started, remaining = time.monotonic(), max(0, timeout - self._waited)
-        goal = goal._replace(must_see_pods=bool(self._policy.min_ready_seconds))
-        status = self._context.readiness.wait(
-            select_each(expected), goal, remaining, label=self._context.label, on_missing=on_missing
-        )
-        self._waited += time.monotonic() - started
-        return status
+        goal = goal._replace(rule=context.readiness_rule, must_see_pods=bool(self._policy.min_ready_seconds))
+        task = WaitTask(select_each(expected), goal, max(0, timeout - self._waited))
+        result = wait_for(context.session, task, label=context.label, should_stop=should_stop)
+        self._waited += result.elapsed
+        return result
 
-    def conclude(self, awaited: Sequence[History], status: WaitStatus, goal: Goal) -> None:
-        """Write down how each object was left, and the diagnosis if the wait failed."""
-        readiness, secrets = self._context.readiness, self._context.session.secrets
-        if not status.is_met:
-            fine = sum(
+    def conclude(self, awaited: Sequence[History], result: WaitResult, goal: Goal) -> None:
+        """Write each object's verdict into the journal, and the diagnosis if the wait failed."""
+        if not result.is_met:
+            also_ready = sum(
                 each.is_settled and not each.target.implicit and each.action is not Action.KEPT
                 for each in self._journal
             )
-            self._journal.problems.append(readiness.diagnose(status, goal, self._waited, also_fine=fine))
-        settled = {each.identity for each in status.having(Status.READY)}
-        word = "gone" if goal.state == "absent" else "ready"
-        reasons = {each.identity: f"not {word}: {redact(each.verdict.reason, secrets)}" for each in status.unready}
+            self._journal.problems.append(result.diagnose(self._waited, also_ready=also_ready))
+        ready = {each.identity for each in result.having(Status.READY)}
+        secrets = self._context.session.secrets
+        reasons = {each.identity: f"not {goal.word}: {redact(each.verdict.reason, secrets)}" for each in result.unready}
         for each in awaited:
             identity = each.target.identity
-            self._journal.sight(each.target, is_settled=identity in settled, unsettled=reasons.get(identity, ""))
+            self._journal.sight(each.target, is_settled=identity in ready, unsettled=reasons.get(identity, ""))
 
     def _expected(self, history: History) -> Expected:
         target, seconds = history.target, seconds_to_stay_up(history, self._policy)

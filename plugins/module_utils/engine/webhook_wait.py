@@ -25,7 +25,7 @@ class WebhookWait:
     """A step that ends once some webhooks of one configuration are in effect and have a ready pod."""
 
     def __init__(self, context: Context, configuration: Desired, webhooks: list[Json]) -> None:
-        # Those that wait, each as the cluster had it when the run began.
+        # The custom resources that are held back, each as the cluster had it when the run began.
         self.resources: dict[Desired, Json | None] = {}
         self._context = context
         self._configuration = configuration
@@ -46,18 +46,18 @@ class WebhookWait:
         writes = self._context.journal[self._configuration].writes
         if not any(self._may_be_written(*each, has_new_rules=bool(writes)) for each in self.resources.items()):
             return
-        if trouble := self._trouble():
+        if trouble := self._why_not_serving():
             self._not_before = time.monotonic() + _LAG_SECONDS
             raise TransientError(trouble)
         if time.monotonic() < max([self._not_before, *(each.at + _LAG_SECONDS for each in writes)]):
             raise TransientError("the API server may not be calling it yet")
 
     def _may_be_written(self, resource: Desired, live: Json | None, *, has_new_rules: bool) -> bool:
-        """Judge by what has been read, so that an unchanged run makes no request here."""
+        """Return whether the run may write the resource. No request is made, so an unchanged run costs none."""
         manager = self._context.policy.field_manager
         return live is None or (has_new_rules and not proves_unchanged(resource.without_nulls, live, manager))
 
-    def _trouble(self) -> str:
+    def _why_not_serving(self) -> str:
         backends = Backends(self._context.session.reader)
         for service in dict.fromkeys(filter(None, map(service_of, self._webhooks))):
             if trouble := backends.trouble(service):

@@ -10,13 +10,13 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, identity_of
 from ..common.resources import NODES
 from ..engine.context import Context, step_for
-from ..plan.cordon import Cordon, Maintenance, Standing, patch_to, standing_of
+from ..plan.cordon import Cordon, CordonState, Maintenance, patch_to, standing_of
 from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Pin
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH
 
-Change = Callable[[Standing], Standing]
+Change = Callable[[CordonState], CordonState]
 
 
 class Nodes:
@@ -31,7 +31,7 @@ class Nodes:
     def names(self) -> list[str]:
         return [each.identity.name for each in self.live]
 
-    def standings(self) -> dict[Desired, Standing]:
+    def cordon_states(self) -> dict[Desired, CordonState]:
         return {target: standing_of(live) for target, live in self.live.items()}
 
     def read(self, target: Desired) -> Json:
@@ -45,11 +45,12 @@ class Nodes:
         return [each for each in self._context.cluster.items(NODES) if identity_of(each).name not in self.names]
 
     def note_foreign_cordons(self) -> None:
-        for target, standing in self.standings().items():
-            if standing.cordon is Cordon.FOREIGN and not self._context.journal[target].error:
+        for target, cordon_state in self.cordon_states().items():
+            if cordon_state.cordon is Cordon.FOREIGN and not self._context.journal[target].error:
                 self._context.journal.conclude(target, Action.KEPT, "someone else has cordoned it")
 
     def change(self, change: Change) -> None:
+        """Patch each node to the state that `change` returns for its current one."""
         self._context.run_steps({each: step_for(each, partial(self._attempt, change)) for each in self.live})
 
     def clean_up(self, change: Change) -> None:
@@ -57,9 +58,9 @@ class Nodes:
         journal = self._context.journal
         errors = {each: journal[each].error for each in self.live}
         self.change(change)
-        for target, standing in self.standings().items():
+        for target, cordon_state in self.cordon_states().items():
             history = journal[target]
-            if history.error and (standing.is_ours or any(not each.reply for each in history.writes)):
+            if history.error and (cordon_state.is_ours or any(not each.reply for each in history.writes)):
                 advice = "Run the task again, or undo the cordon with `state: restored`."
                 journal.problems.insert(0, f"{target.identity} is still cordoned, as far as is known. {advice}")
             if error := errors[target]:

@@ -1,11 +1,10 @@
-"""Wait until nodes are back at work, going only by what they report from now on."""
+"""`wait_for_kubelet`: wait until nodes and their DaemonSet pods are ready, by what they report from now on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
-from ..common.errors import SlipwayError, TransientError
+from ..common.errors import TransientError
 from ..common.objects import Json, dig, identity_of, is_terminating
 from ..common.resources import LEASES, PODS
 from ..common.selectors import Selector
@@ -25,26 +24,19 @@ def pods_on(context: Context, node: str, label_selector: str = "") -> list[Json]
     return list(context.session.reader.list(PODS, "", Selector(label_selector, fields=f"spec.nodeName={node}")))
 
 
-def wait_until(context: Context, what: str, demand: Callable[[], None], timeout: float) -> SlipwayError | None:
-    """Call `demand` until it stops raising a transient error. Return its last error if the wait fails."""
-    step = Step(what, demand, timeout=timeout)
-    context.run_steps({}, [step])
-    return step.error
-
-
 def await_kubelets(context: Context, nodes: Nodes) -> None:
     timeout = context.policy.wait_timeout
     steps = {
-        each: Step(str(each.identity), partial(_demand_at_work, context, nodes, each, set()), timeout=timeout)
+        each: Step(str(each.identity), partial(_check_kubelet, context, nodes, each, set()), timeout=timeout)
         for each in nodes.live
     }
     context.run_steps(steps)
 
 
-def _demand_at_work(context: Context, nodes: Nodes, target: Desired, renewals: set[str | None]) -> None:
+def _check_kubelet(context: Context, nodes: Nodes, target: Desired, renewals: set[str | None]) -> None:
     name = target.identity.name
     renewals.add(dig(context.session.reader.get(LEASES, "kube-node-lease", name), "spec", "renewTime"))
-    # The first that was seen is from before.
+    # The first renewal that was seen happened before the wait.
     if len(renewals) <= _RENEWALS:
         raise TransientError("its kubelet has not renewed its lease twice since the wait began")
     node = nodes.read(target)

@@ -1,4 +1,4 @@
-"""Decide how each pod leaves its node, and find what would be lost with it, without a write."""
+"""Plan how each pod leaves its node, and find what would be lost with it, before a drain writes anything."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from ..engine.context import Context, step_for
 from ..plan.desired import Desired, by_name
 from ..plan.eviction import (
     DrainRules,
-    budgets_over,
+    budgets_covering,
     expected_refusal,
-    is_counted,
+    is_observed,
     losses,
     sync_failure,
     why_no_safe_rollout,
@@ -30,7 +30,7 @@ from ..readiness.verdict import holds
 from .workloads import Workloads
 
 # The eviction itself will meet these, and knows what to do.
-_NO_OBSTACLE = (
+_HANDLED_BY_EVICTION = (
     Cause.EVICTION_REFUSED,
     Cause.NOT_FOUND,
     Cause.STALE,
@@ -52,14 +52,14 @@ def pod_target(pod: Json) -> Desired:
     return Desired(pod, pod["spec"]["nodeName"], identity_of(pod), PODS)
 
 
-class Survey:
+class MovePlanner:
     def __init__(self, context: Context, rules: DrainRules, workloads: Workloads) -> None:
         self._context = context
         self._rules = rules
         self._workloads = workloads
 
     def moves(self, pods: Sequence[Json]) -> list[Move]:
-        """A pod that is blocked has failed in the journal."""
+        """Return a move for each pod that can leave. One that is blocked is failed in the journal."""
         context, targets = self._context, list(map(pod_target, pods))
         budgets = [] if self._rules.disable_eviction else context.retry("reading budgets", partial(self._budgets, pods))
         moves: dict[Desired, Move] = {}
@@ -67,7 +67,7 @@ class Survey:
         samples = {each.identity.namespace: each for each in targets}.values()
 
         def attempt(target: Desired) -> None:
-            moves[target] = move = self._move(target, budgets_over(target.body, budgets))
+            moves[target] = move = self._move(target, budgets_covering(target.body, budgets))
             is_eviction = isinstance(move.operation, Evict)
             if move.refusal:
                 self.warn(target, move.refusal)
@@ -76,14 +76,17 @@ class Survey:
                     context.cluster.rehearse(move.operation)
             except ClusterError as error:
                 # The cordon may change the mind of whoever denies an eviction.
-                if error.cause not in _NO_OBSTACLE and not (is_eviction and error.cause is Cause.DENIED):
+                if error.cause not in _HANDLED_BY_EVICTION and not (is_eviction and error.cause is Cause.DENIED):
                     raise
 
         context.run_steps({each: step_for(each, attempt) for each in targets})
         return [moves[each] for each in targets if each in moves]
 
     def ready_counts(self, pods: Sequence[Json]) -> dict[Identity, int]:
-        """For the workloads of those that are ready. A pod that does not work now is not expected to elsewhere."""
+        """Count the ready pods of each workload that has a ready pod among these.
+
+        A pod that does not work now is not expected to work elsewhere.
+        """
         context, owners, counts = self._context, set(), {}
 
         def find(pod: Json) -> None:
@@ -111,8 +114,8 @@ class Survey:
             return []
         if self._rules.restart_blocked:
             # Whether to roll a Deployment is decided only once, from these counts.
-            for budget in (each for pod in pods for each in budgets_over(pod, budgets)):
-                if not (is_counted(budget) or sync_failure(budget)):
+            for budget in (each for pod in pods for each in budgets_covering(pod, budgets)):
+                if not (is_observed(budget) or sync_failure(budget)):
                     raise TransientError(f"{identity_of(budget)} has not been seen by its controller")
         return budgets
 

@@ -24,24 +24,24 @@ IsAwaited = Callable[[list[Json], bool], bool]
 
 
 class Workloads:
-    """One attempt each: callers decide what to retry."""
+    """Reads workloads and their pods. Each method makes one attempt, and callers decide what to retry."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._above = functools.cache(self._deployment_or_itself)
+        self._top_owner = functools.cache(self._deployment_or_itself)
 
     def of(self, pod: Json) -> Identity | None:
-        """None unless it has a controller and is meant to run for good."""
+        """Return the pod's workload, or None unless it has a controller and is meant to keep running."""
         owner = _owner_of(pod)
-        return self._above(owner) if owner and dig(pod, "spec", "restartPolicy") == "Always" else None
+        return self._top_owner(owner) if owner and dig(pod, "spec", "restartPolicy") == "Always" else None
 
     def find(self, workload: Identity) -> Json | None:
         return self._context.session.reader.get(_SCALED[workload.group_kind], workload.namespace, workload.name)
 
     def ready_pods(self, workload: Identity) -> int:
-        return sum(holds(pod, "Ready") for pod in self._look(workload)[0])
+        return sum(holds(pod, "Ready") for pod in self._pods_and_replicas(workload)[0])
 
-    def demand_ready(self, awaited: dict[Identity, int], is_awaited: IsAwaited) -> None:
+    def check_ready(self, awaited: dict[Identity, int], is_awaited: IsAwaited) -> None:
         """Raise for the first workload that lacks pods. Those before it are removed from `awaited`."""
         for workload, shortfall in self.shortfalls(dict(awaited), is_awaited):
             if shortfall:
@@ -51,7 +51,7 @@ class Workloads:
     def shortfalls(self, awaited: Mapping[Identity, int], is_awaited: IsAwaited) -> Iterator[tuple[Identity, str]]:
         """Yield each workload with what it lacks of the ready pods that it had, which is empty if nothing."""
         for workload, before in awaited.items():
-            pods, replicas = self._look(workload)
+            pods, replicas = self._pods_and_replicas(workload)
             unready = _newest_unready(pods)
             ready, wanted = len(pods) - len(unready), before if replicas is None else min(before, replicas)
             # The newest stand in for the missing pods. An older one that has no node was waiting for one before.
@@ -61,11 +61,14 @@ class Workloads:
             else:
                 yield workload, ""
 
-    def why_no_ready_successor(self, workload: Identity) -> str:
-        return _why_not_ready(_newest_unready(self._look(workload)[0]))
+    def why_no_ready_replacement(self, workload: Identity) -> str:
+        return _why_not_ready(_newest_unready(self._pods_and_replicas(workload)[0]))
 
-    def _look(self, workload: Identity) -> tuple[list[Json], int | None]:
-        """Its pods, since its status lags behind an eviction. And how many it wants, if its kind is known."""
+    def _pods_and_replicas(self, workload: Identity) -> tuple[list[Json], int | None]:
+        """Return the workload's pods, and its replicas if its kind is known.
+
+        The pods are listed because the workload's status lags behind an eviction.
+        """
         items = functools.partial(self._context.cluster.items, PODS, workload.namespace)
         if workload.group_kind not in _SCALED:
             return [pod for pod in items() if _owner_of(pod) == workload and not is_terminating(pod)], None

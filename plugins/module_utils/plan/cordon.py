@@ -23,7 +23,7 @@ _FORMAT = 1
 class Cordon(enum.Enum):
     NONE = "none"
     FOREIGN = "foreign"
-    # Ours, from a drain that has not ended. It goes if that fails.
+    # Ours, from a drain that has not ended. It is lifted if that drain fails.
     PROVISIONAL = "provisional"
     OWN = "own"
 
@@ -40,7 +40,9 @@ class Maintenance(NamedTuple):
     awaited: Sequence[Sequence[Any]] = ()
 
 
-class Standing(NamedTuple):
+class CordonState(NamedTuple):
+    """Who has cordoned a node, and what a drain has stored on it."""
+
     cordon: Cordon
     # How many ready pods each workload had before the drain, which a rerun could no longer see.
     awaited: Mapping[Identity, int] = {}
@@ -51,7 +53,7 @@ class Standing(NamedTuple):
         return self.cordon in (Cordon.PROVISIONAL, Cordon.OWN)
 
 
-def standing_of(node: Json) -> Standing:
+def standing_of(node: Json) -> CordonState:
     stored = _stored(node)
     cordon = Cordon.FOREIGN if dig(node, "spec", "unschedulable") else Cordon.NONE
     if not stored.is_ours:
@@ -59,46 +61,52 @@ def standing_of(node: Json) -> Standing:
     # The annotation outlives an uncordon by hand, and the next cordon may be someone else's.
     writes = mappings(node, "metadata", "managedFields")
     setters = {each["manager"] for each in writes if dig(each, "fieldsV1", "f:spec", "f:unschedulable") is not None}
-    return stored if cordon is Cordon.FOREIGN and setters <= {FIELD_MANAGER} else Standing(cordon)
+    return stored if cordon is Cordon.FOREIGN and setters <= {FIELD_MANAGER} else CordonState(cordon)
 
 
-def after(state: str, run: Maintenance, now: Standing) -> Standing:
-    """Return the standing that a state which moves no pod leads to. The role still has its pods to wait for."""
-    _refuse_other_holder(run, now)
-    awaited = {**now.awaited, **_counts_from(run.awaited)}
+def after_request(state: str, run: Maintenance, current: CordonState) -> CordonState:
+    """Return what `state` leads to, for a state that moves no pod. The role still has its pods to wait for."""
+    _refuse_other_holder(run, current)
+    awaited = {**current.awaited, **_counts_from(run.awaited)}
     if state == "cordoned":
-        return released(run, Standing(now.cordon if now.cordon is Cordon.FOREIGN else Cordon.OWN, awaited, now.holder))
-    cordon = now.cordon if state == "restored" and not now.is_ours else Cordon.NONE
-    return Standing(cordon, awaited, run.holder) if awaited and run.wait_for_pods else Standing(cordon)
+        return without_holder(
+            run,
+            CordonState(current.cordon if current.cordon is Cordon.FOREIGN else Cordon.OWN, awaited, current.holder),
+        )
+    cordon = current.cordon if state == "restored" and not current.is_ours else Cordon.NONE
+    return CordonState(cordon, awaited, run.holder) if awaited and run.wait_for_pods else CordonState(cordon)
 
 
-def while_draining(awaited: Mapping[Identity, int], run: Maintenance, now: Standing) -> Standing:
-    _refuse_other_holder(run, now)
-    cordon = Cordon.PROVISIONAL if now.cordon is Cordon.NONE else now.cordon
+def while_draining(awaited: Mapping[Identity, int], run: Maintenance, current: CordonState) -> CordonState:
+    _refuse_other_holder(run, current)
+    cordon = Cordon.PROVISIONAL if current.cordon is Cordon.NONE else current.cordon
     # Nothing shows whether someone else's cordon has stood without a break, so only the role keeps counts under it.
     is_kept = run.holder or cordon is not Cordon.FOREIGN
-    return Standing(cordon, awaited if is_kept else now.awaited, run.holder or now.holder)
+    return CordonState(cordon, awaited if is_kept else current.awaited, run.holder or current.holder)
 
 
-def once_drained(now: Standing) -> Standing:
-    """The role keeps the counts, to wait for the pods that can only come back to this node."""
-    return Standing(Cordon.OWN if now.is_ours else now.cordon, now.awaited if now.holder else {}, now.holder)
+def after_drain(current: CordonState) -> CordonState:
+    """Make our cordon final. The role keeps the counts, to wait for pods that can only return to this node."""
+    return CordonState(
+        Cordon.OWN if current.is_ours else current.cordon, current.awaited if current.holder else {}, current.holder
+    )
 
 
-def once_failed(run: Maintenance, has_disturbed: bool, now: Standing) -> Standing:
-    now = released(run, now)
-    if now.holder or now.cordon is Cordon.OWN:
-        return now
-    is_kept = has_disturbed and run.wait_for_pods if run.holder else not now.is_ours
-    return Standing(Cordon.NONE if now.is_ours else now.cordon, now.awaited if is_kept else {})
+def after_failure(run: Maintenance, has_moved_pods: bool, current: CordonState) -> CordonState:
+    """Lift the cordon that this drain has set, and keep the counts only where a later run needs them."""
+    current = without_holder(run, current)
+    if current.holder or current.cordon is Cordon.OWN:
+        return current
+    is_kept = (has_moved_pods and run.wait_for_pods) if run.holder else not current.is_ours
+    return CordonState(Cordon.NONE if current.is_ours else current.cordon, current.awaited if is_kept else {})
 
 
-def once_back(run: Maintenance, now: Standing) -> Standing:
-    return Standing(now.cordon) if now.holder == run.holder else now
+def after_maintenance(run: Maintenance, current: CordonState) -> CordonState:
+    return CordonState(current.cordon) if current.holder == run.holder else current
 
 
-def released(run: Maintenance, now: Standing) -> Standing:
-    return now._replace(holder="") if now.holder == run.holder else now
+def without_holder(run: Maintenance, current: CordonState) -> CordonState:
+    return current._replace(holder="") if current.holder == run.holder else current
 
 
 def rows_of(counts: Mapping[Identity, int]) -> list[list[Any]]:
@@ -109,33 +117,33 @@ def _counts_from(rows: Sequence[Sequence[Any]]) -> dict[Identity, int]:
     return {Identity(*key): int(ready) for *key, ready in rows}
 
 
-def patch_to(wanted: Standing) -> Json:
+def patch_to(wanted: CordonState) -> Json:
     awaited = rows_of(wanted.awaited)
     holder = {"holder": wanted.holder} if wanted.holder else {}
     stored = canonical_json({"format": _FORMAT, "cordon": wanted.cordon.value, "awaited": awaited, **holder})
     return {
         "metadata": {"annotations": {ANNOTATION: stored if wanted.is_ours or holder or awaited else None}},
-        "spec": {"unschedulable": wanted.cordon is not Cordon.NONE or None},
+        "spec": {"unschedulable": None if wanted.cordon is Cordon.NONE else True},
     }
 
 
-def _refuse_other_holder(run: Maintenance, now: Standing) -> None:
-    if run.holder and now.holder not in ("", run.holder, run.replaces):
+def _refuse_other_holder(run: Maintenance, current: CordonState) -> None:
+    if run.holder and current.holder not in ("", run.holder, run.replaces):
         advice = "If that run has ended, set `node_maintenance_take_over: true`"
-        raise SlipwayError(f"another run of node_maintenance is working on it ({now.holder}). {advice}")
+        raise SlipwayError(f"another run of node_maintenance is working on it ({current.holder}). {advice}")
 
 
-def _stored(node: Json) -> Standing:
+def _stored(node: Json) -> CordonState:
     text = annotation(node, ANNOTATION)
     if text is None:
-        return Standing(Cordon.FOREIGN)
+        return CordonState(Cordon.FOREIGN)
     try:
         stored = json.loads(text)
         if stored["format"] == _FORMAT:
-            return Standing(Cordon(stored["cordon"]), _counts_from(stored["awaited"]), str(stored.get("holder", "")))
+            return CordonState(Cordon(stored["cordon"]), _counts_from(stored["awaited"]), str(stored.get("holder", "")))
         cause = f"has format {stored['format']}, and this release reads {_FORMAT}"
     except (ValueError, TypeError, KeyError):
         cause = "is damaged"
     if not dig(node, "spec", "unschedulable"):
-        return Standing(Cordon.NONE)
+        return CordonState(Cordon.NONE)
     raise SlipwayError(f"The annotation {ANNOTATION} of Node {node['metadata']['name']} {cause}; remove it to go on")

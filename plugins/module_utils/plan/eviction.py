@@ -22,7 +22,7 @@ class DrainRules(NamedTuple):
     wait_for_replacements: bool
 
 
-def why_it_stays(pod: Json) -> str:
+def why_not_evicted(pod: Json) -> str:
     if annotation(pod, "kubernetes.io/config.mirror") is not None:
         return "it is a static pod"
     return "it belongs to a DaemonSet" if is_daemon(pod) and not is_finished(pod) else ""
@@ -33,7 +33,7 @@ def is_daemon(pod: Json) -> bool:
 
 
 def losses(pod: Json, rules: DrainRules) -> list[str]:
-    """What would be lost with it, that the user has not given up."""
+    """Return what would be lost with the pod, unless the user has allowed that."""
     if is_finished(pod) or is_terminating(pod):
         return []
     found = []
@@ -44,15 +44,15 @@ def losses(pod: Json, rules: DrainRules) -> list[str]:
     return found
 
 
-def budgets_over(pod: Json, budgets: Sequence[Json]) -> list[Json]:
-    """Those that the server consults for its eviction."""
+def budgets_covering(pod: Json, budgets: Sequence[Json]) -> list[Json]:
+    """Return the disruption budgets that the server consults for the pod's eviction."""
     if is_finished(pod) or is_terminating(pod) or dig(pod, "status", "phase") == "Pending":
         return []
     own = (each for each in budgets if each["metadata"]["namespace"] == pod["metadata"]["namespace"])
     return [each for each in own if selects(dig(each, "spec", "selector"), pod)]
 
 
-def is_counted(budget: Json) -> bool:
+def is_observed(budget: Json) -> bool:
     return dig(budget, "status", "observedGeneration") == budget["metadata"]["generation"]
 
 
@@ -73,7 +73,7 @@ def expected_refusal(budgets: Sequence[Json], *, is_ready: bool) -> str:
         return ""
     if failure := sync_failure(budget):
         return f"the disruption budget {names[0]} has the condition {failure}"
-    if is_counted(budget) and 0 < status["expectedPods"] <= status["desiredHealthy"]:
+    if is_observed(budget) and 0 < status["expectedPods"] <= status["desiredHealthy"]:
         needs = f"it needs {count(status['desiredHealthy'], 'healthy pod')} of {status['expectedPods']}"
         return f"the disruption budget {names[0]} allows no eviction, as {needs}"
     return ""
@@ -92,7 +92,10 @@ def tolerates(pod: Json, node: Json) -> bool:
 
 
 def why_no_safe_rollout(deployment: Json) -> str:
-    """A rollout asks no budget, so its own strategy must keep every pod until the next is ready."""
+    """Return why a restart could take a pod away before the next is ready, or an empty string.
+
+    A rollout consults no disruption budget, so only its own strategy protects the pods.
+    """
     spec = deployment["spec"]
     if spec.get("paused"):
         return "its rollout is paused"

@@ -23,7 +23,7 @@ def seconds_to_stay_up(history: History, policy: Policy) -> float:
 
 
 def _new_pods(history: History) -> Json | None:
-    """Their spec, if the run has brought about any that are meant to run for good."""
+    """Return the pod spec, if the run has caused new pods that are meant to keep running."""
     kind, after = history.target.identity.built_in_kind, dig(history.after, "spec")
     if not after or history.target.role is not Role.OBJECT:
         return None

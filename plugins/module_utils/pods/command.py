@@ -1,4 +1,4 @@
-"""Run one command in a container."""
+"""Run one command in a container, for `exec` and for the scripts of `copy`."""
 
 from __future__ import annotations
 
@@ -43,10 +43,15 @@ class Command:
         self.may_have_run = False
 
     def output(self, stdin: Iterable[bytes] | None) -> Iterator[bytes]:
-        """Standard output as it comes. It ends without an error only once `rc` is known."""
+        """Run the command, and yield its standard output as it comes.
+
+        This ends without an error only once `rc` is known.
+        """
         container, deadline = self._container, time.monotonic() + (self._timeout or math.inf)
-        streams = dict.fromkeys(("stdout", "stderr", *(() if stdin is None else ("stdin",))), "true")
-        query, status = {"container": container.name, "command": self._argv, **streams}, b""
+        query = {"container": container.name, "command": self._argv, "stdout": "true", "stderr": "true"}
+        if stdin is not None:
+            query["stdin"] = "true"
+        status = b""
         path = f"{PODS.path_of(identity_of(container.pod))}/exec"
         self.may_have_run = True
         try:
@@ -67,6 +72,7 @@ class Command:
         self.rc = self._exit_code(status)
 
     def keep(self, kept: bytearray, data: bytes) -> None:
+        """Append `data` to `kept`, and fail if that grows too large."""
         kept += data
         if len(kept) > MAX_OUTPUT_MIB * 2**20:
             kept.clear()

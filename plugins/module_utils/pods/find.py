@@ -47,19 +47,20 @@ class Container(NamedTuple):
         return {"pod": self.pod["metadata"]["name"], "container": self.name}
 
     def not_running(self) -> SlipwayError:
+        """Return the error to raise. It is transient unless the pod has ended."""
         if is_finished(self.pod):
             return SlipwayError(f"{self} is not running: the pod has ended as {self.pod['status']['phase']}")
         cause = "it has completed" if dig(self.status, "state", "terminated", "exitCode") == 0 else ""
         return TransientError(f"{self} is not running: {cause or obstacle(self.pod).text}")
 
 
-class Wanted(NamedTuple):
+class ContainerSelection(NamedTuple):
     selection: Selection
     container: str | None
     all_pods: bool = False
 
     def pods(self, session: Session) -> list[Json]:
-        """Those that are ready come first, and among equals the newest."""
+        """Return the selected pods. Those that are ready come first, and among equals the newest."""
         selection = self.selection
         resource = PODS if selection.kind == "Pod" else find_resource(session, selection, may_guess=False)
         found = [each.body for each in find_targets(session, resource, selection)]
@@ -68,17 +69,19 @@ class Wanted(NamedTuple):
             found, absence = _pods_of(session, found[0]), f"{identity_of(found[0])} has no pod"
         elif found and selection.name:
             return found
-        if not (pods := [each for each in found if not is_terminating(each)]):
+        pods = [each for each in found if not is_terminating(each)]
+        if not pods:
             raise TransientError(absence)
         pods.sort(key=lambda pod: (pod["metadata"]["creationTimestamp"], pod["metadata"]["name"]), reverse=True)
         return sorted(pods, key=lambda pod: not holds(pod, "Ready"))
 
     def running(self, session: Session) -> list[Container]:
+        """Return the running container to use, or one in each pod with `all_pods`."""
         pods = self.pods(session)
         containers = [self.container_of(pod) for pod in pods if not is_finished(pod)]
         if not containers:
             error = self.container_of(pods[0]).not_running()
-            # Another may come.
+            # Unless the pod was named, a new one may be created.
             raise error if self.selection.name == pods[0]["metadata"]["name"] else TransientError(str(error))
         chosen = containers if self.all_pods else [max(containers, key=lambda each: each.is_running)]
         for each in chosen:
@@ -105,7 +108,7 @@ def _pods_of(session: Session, workload: Json) -> list[Json]:
     namespace, labels = identity_of(workload).namespace, selector.get("matchLabels") or {}
     pods = [pod for pod in session.reader.list(PODS, namespace, by_labels(labels)) if selects(selector, pod)]
     if dig(workload, "spec", "template") is None:
-        # It makes no pods, as with a Service.
+        # It creates no pods, as with a Service.
         return pods
     if owned := [pod for pod in pods if _names_as_owner(pod, workload)]:
         return owned
@@ -115,7 +118,7 @@ def _pods_of(session: Session, workload: Json) -> list[Json]:
 
 
 def _names_as_owner(pod: Json, workload: Json) -> bool:
-    """Decide without a request."""
+    """Return whether the pod itself shows that it belongs to the workload. This makes no request."""
     owner, metadata = controller_of(pod), workload["metadata"]
     is_in_replica_set = (
         workload["kind"] == "Deployment" and deployment_name(pod, owner.get("name", "")) == metadata["name"]
@@ -124,7 +127,10 @@ def _names_as_owner(pod: Json, workload: Json) -> bool:
 
 
 def _descends_from(session: Session, pod: Json, workload: Json) -> bool:
-    """Follow the controllers upward, as for a custom workload. One that may not be read proves nothing."""
+    """Follow the pod's controllers up to the workload, as for a custom kind.
+
+    One that may not be read proves nothing.
+    """
     metadata = workload["metadata"]
 
     def read_owner(_body: Json, owner: Json) -> Json:

@@ -1,4 +1,4 @@
-"""The controller's side of `copy`: look at files, pack them, and put fetched ones in place."""
+"""The controller's side of `copy`: describe files, pack them, and put fetched ones in place."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from typing import IO, Any, cast
 
 from ..common.errors import SlipwayError, TransientError
 from ..common.text import one_line
-from .tree import DIRECTORY, FILE, LINK, SPECIAL, Entry, Tree, leads_out
+from .tree import DIRECTORY, FILE, LINK, SPECIAL, Entry, Tree, points_outside
 
 STAGE_PREFIX = ".slipway-copy-"
 _CHUNK = 256 * 1024
@@ -32,8 +32,8 @@ def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream.read, _CHUNK), b"")
 
 
-def look(root: Path, names: Iterable[str], read: Open | None = None) -> dict[str, Entry]:
-    """Those of them that exist. Only the root is followed if it is a link."""
+def read_entries(root: Path, names: Iterable[str], read: Open | None = None) -> dict[str, Entry]:
+    """Describe those of `names` that exist. Only the root is followed if it is a link."""
     tree = {}
     for name in names:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -80,15 +80,15 @@ def pack(due: Tree, read: Open) -> Iterator[bytes]:
         if entry.kind == FILE:
             sums[stages[name]] += f"{entry.content}  {number}\n"
             with read(name) as stream:
-                yield from _member(staged, entry.size, stream, name)
+                yield from _tar_entry(staged, entry.size, stream, name)
     first, *_others = sums
     texts = {**{f"{stage}/sums": text for stage, text in sums.items()}, f"{first}/plan": plan, f"{first}/end": ""}
     for name, text in texts.items():
-        yield from _member(name, len(os.fsencode(text)), io.BytesIO(os.fsencode(text)), name)
+        yield from _tar_entry(name, len(os.fsencode(text)), io.BytesIO(os.fsencode(text)), name)
     yield bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _member(name: str, size: int, stream: IO[bytes], source: str) -> Iterator[bytes]:
+def _tar_entry(name: str, size: int, stream: IO[bytes], source: str) -> Iterator[bytes]:
     header = tarfile.TarInfo(name)
     header.size = size
     yield header.tobuf(tarfile.GNU_FORMAT)
@@ -110,9 +110,9 @@ def unpack(stage: str | None, chunks: Iterable[bytes]) -> tuple[Tree, list[str]]
     """Return the tree in the output of `SEND`, and tar's messages. Files are saved in `stage` under their digests."""
     tree: dict[str, Entry] = {}
     try:
-        with tarfile.open(fileobj=io.BufferedReader(_Reader(chunks)), mode="r|", bufsize=_CHUNK) as archive:
+        with tarfile.open(fileobj=io.BufferedReader(_ChunkStream(chunks)), mode="r|", bufsize=_CHUNK) as archive:
             for member in archive:
-                if leads_out(member.name):
+                if points_outside(member.name):
                     raise SlipwayError(f"the pod's archive has {member.name!r}, which is not inside `src`")
                 name = posixpath.normpath(member.name) if tree else "."
                 if member.isfile():
@@ -168,7 +168,7 @@ def put_in_place(root: Path, due: Tree, stage: str) -> None:
             new.replace(place)
 
 
-class _Reader(io.RawIOBase):
+class _ChunkStream(io.RawIOBase):
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks, self._rest = filter(None, chunks), b""
 

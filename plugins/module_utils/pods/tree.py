@@ -26,12 +26,12 @@ class Entry(NamedTuple):
 Tree = Mapping[str, Entry]
 
 
-def without_strays(tree: Tree, source: str, warn: Callable[[str], None]) -> dict[str, Entry]:
-    """A pod is not trusted to name only what is inside the directory."""
+def copyable_entries(tree: Tree, source: str, warn: Callable[[str], None]) -> dict[str, Entry]:
+    """Leave out special files, and refuse names outside the directory, since a pod is not trusted."""
     kept: dict[str, Entry] = {}
     for name, entry in tree.items():
         parent = kept.get(posixpath.dirname(name) or ".")
-        if name != "." and (leads_out(name) or not parent or parent.kind != DIRECTORY):
+        if name != "." and (points_outside(name) or not parent or parent.kind != DIRECTORY):
             raise InputError(f"{source} lists {name!r}, which is not inside it")
         if entry.kind == SPECIAL:
             warn(f"{name!r} in {source} is not copied: it is a device, a socket or a pipe")
@@ -40,15 +40,18 @@ def without_strays(tree: Tree, source: str, warn: Callable[[str], None]) -> dict
     return kept
 
 
-def leads_out(path: str, start: str = "") -> bool:
-    """After any other step, `..` might go back through a link, so it is only followed at the beginning."""
+def points_outside(path: str, start: str = "") -> bool:
+    """Return whether a path, followed from the subdirectory `start`, may leave the tree.
+
+    After any other step, `..` might go back through a link, so it is only followed at the beginning.
+    """
     steps = [each for each in path.split("/") if each not in ("", ".")]
     ups = steps.count("..")
     return path.startswith("/") or steps[:ups] != [".."] * ups or ups > len([*filter(None, start.split("/"))])
 
 
 def changes(source: Tree, present: Tree, mode: int | None, root: str) -> dict[str, Entry]:
-    """Each with the mode that it is to have. A file that is replaced keeps its own, unless one is given."""
+    """Return the entries to write, each with its mode. A file that is replaced keeps its own, unless one is given."""
     due = {}
     for name, entry in source.items():
         old = present.get(name)

@@ -1,4 +1,4 @@
-"""What is installed in a cluster, from a few lists and with no write."""
+"""List the bundles and Helm releases in a cluster, for `bundle_info` and the add-ons' report. Nothing is written."""
 
 from __future__ import annotations
 
@@ -51,8 +51,8 @@ def helm_release_rows(session: Session, timeout: float) -> list[Json]:
 
 
 def _render_secrets(session: Session, records: Sequence[record.Record], timeout: float) -> dict[Identity, Json]:
-    homes = {each.namespace for each in records}
-    namespace = homes.pop() if len(homes) == 1 else ""
+    namespaces = {each.namespace for each in records}
+    namespace = namespaces.pop() if len(namespaces) == 1 else ""
     selector = Selector(f"{render.LABEL} in ({','.join(each.name for each in records)})")
     with ignoring(Cause.FORBIDDEN):
         found = retrying(lambda: list(session.reader.list(SECRETS, namespace, selector)), timeout=timeout)
@@ -63,7 +63,7 @@ def _render_secrets(session: Session, records: Sequence[record.Record], timeout:
 
 
 def _with_render(bundle: record.Record, secrets: Mapping[Identity, Json]) -> record.Record:
-    """A record of release 1.1 has no summary."""
+    """Fill in the summary from the saved render, for a record of release 1.1, which has none."""
     identity = bundle.render_identity
     head = secrets.get(identity, {})
     try:

@@ -28,8 +28,8 @@ def record_outcomes(session: Session, runs: Mapping[Identity, JobRun], objects: 
     by_record: defaultdict[Identity, dict[Identity, JobRun]] = defaultdict(dict)
     for job in objects:
         run = runs.get(job.identity)
-        is_news = job.has_succeeded or job.verdict.status is not Status.READY
-        if run and run.bundle and not run.succeeded and run.uid == job.uid and is_news:
+        has_outcome = job.has_succeeded or job.verdict.status is not Status.READY
+        if run and run.bundle and not run.succeeded and run.uid == job.uid and has_outcome:
             record = Record(run.bundle, run.bundle_namespace, {}).identity
             by_record[record][job.identity] = run._replace(succeeded=job.has_succeeded)
     for record, ended in by_record.items():

@@ -1,4 +1,4 @@
-"""Find the kind and the live objects of a selection. Only `select_now` retries; the rest make one attempt."""
+"""Find the objects that a selection has right now, for the tasks that read, patch or delete them."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Selected(NamedTuple):
 
 
 def select_now(session: Session, selection: Selection, timeout: float, *, to_delete: bool = False) -> Selected:
-    """Return what a selection has right now, for `info` and `delete`. Only transient errors are waited out."""
+    """Return what the selection has, retrying only transient errors. A kind that is not served has nothing."""
 
     def look() -> Selected:
         try:
@@ -69,7 +69,7 @@ def find_resource(
 
 
 def find_targets(session: Session, resource: Resource, selection: Selection) -> list[Target]:
-    """Terminating objects too. A name alone takes no right to list."""
+    """Return the selected objects, terminating ones too. A name alone needs no right to list."""
     if names_one(resource, selection):
         body = session.reader.get(resource, selection.namespace, selection.name)
         return [Target(resource, body)] if body else []
@@ -78,7 +78,7 @@ def find_targets(session: Session, resource: Resource, selection: Selection) -> 
 
 
 def find_again(session: Session, target: Target, selection: Selection) -> Json | None:
-    """The object as it is now, or None if it is gone or the selection no longer has it."""
+    """Return the object as it is now, or None if it is gone or the selection no longer has it."""
     identity = target.identity
     found = find_targets(session, target.resource, replace(selection, namespace=identity.namespace, name=identity.name))
     return found[0].body if found else None

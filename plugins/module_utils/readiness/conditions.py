@@ -1,4 +1,4 @@
-"""What the conditions of a custom resource say, by the polarity of their types."""
+"""Find the conditions of a custom resource that say it is not ready, by whether their types name good or bad things."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _PARTS = ("parents", "ancestors", "listeners", "ingress", "components")
 
 
 def own_conditions(body: Json) -> dict[str, Json]:
-    """By type in lower case. Some kinds wrap the list, or keep a mapping in its place."""
+    """Return the conditions by type in lower case. Some kinds wrap the list, or keep a mapping in its place."""
     status = body.get("status")
     listed = mappings(status, "conditions") or mappings(status, "conditionedStatus", "conditions")
     keyed = dig(status, "conditions")
@@ -37,22 +37,24 @@ def own_conditions(body: Json) -> dict[str, Json]:
 
 
 def objections(body: Json, conditions: dict[str, Json]) -> Iterator[str]:
+    """Yield each reason that the conditions give against the object being ready."""
     summary = conditions.get("ready")
     if summary and status_of(summary) == "True":
-        yield from (explain(found) for found in conditions.values() if _overrules(found, summary, body))
+        yield from (explain(found) for found in conditions.values() if _overrules_ready(found, summary, body))
         return
     if _are_outdated(body, conditions):
         yield NOT_OBSERVED.reason
     is_paused = any(_is_pause(found) for found in conditions.values())
-    against = [found for found in conditions.values() if _objects(found, is_paused=is_paused)]
-    if against and not _is_history(against, conditions):
-        yield from map(explain, against)
+    bad = [found for found in conditions.values() if _is_objection(found, is_paused=is_paused)]
+    if bad and not _are_superseded(bad, conditions):
+        yield from map(explain, bad)
     if not any(status_of(found) == "True" for found in conditions.values()):
         # With no good news at all, even a word that we do not know reads as a step that has not been taken.
-        yield from (explain(found) for found in conditions.values() if _is_a_step(found) and not is_paused)
+        yield from (explain(found) for found in conditions.values() if _names_a_step(found) and not is_paused)
 
 
 def objections_of_parts(body: Json) -> Iterator[str]:
+    """Yield the objections in lists such as `status.parents`, whose entries have their own conditions."""
     for key in _PARTS:
         parts = [newest_by_type(mappings(part, "conditions")) for part in mappings(body, "status", key)]
         # A parent that the spec no longer names may keep its entry for good.
@@ -64,7 +66,7 @@ def objections_of_parts(body: Json) -> Iterator[str]:
 
 
 def _are_outdated(body: Json, conditions: dict[str, Json]) -> bool:
-    """Controllers renew only the conditions that they touch, so one current condition is enough."""
+    """Return whether no condition is current. One is enough, as controllers renew only those that they touch."""
     dated = [found for found in conditions.values() if found.get("observedGeneration")]
     return bool(dated) and all(is_outdated(body, found) for found in dated)
 
@@ -73,7 +75,7 @@ def _is_pause(found: Json) -> bool:
     return status_of(found) == "True" and words(found.get("type"))[-1:] in (["paused"], ["suspended"])
 
 
-def _objects(found: Json, *, is_paused: bool) -> bool:
+def _is_objection(found: Json, *, is_paused: bool) -> bool:
     name, status, reason = words(found.get("type")), status_of(found), words(found.get("reason"))
     if not name or found.get("severity") == "Info":
         return False
@@ -95,37 +97,42 @@ def _objects(found: Json, *, is_paused: bool) -> bool:
         return ended_badly or (is_unmet and not NOT_WANTED.search(str(found.get("reason"))))
     if name == ["running"] and status == "True":
         # What runs may be the reconciliation, as with operators that are written in Ansible.
-        said = words(found.get("message"))
-        return reason == ["running"] and (is_under_way(said[:1]) or said == ["running", "reconciliation"])
+        message_words = words(found.get("message"))
+        return reason == ["running"] and (
+            is_under_way(message_words[:1]) or message_words == ["running", "reconciliation"]
+        )
     return status != "True" and name[-1] not in STATES_OF_REST and is_trouble(reason)
 
 
-def _is_a_step(found: Json) -> bool:
+def _names_a_step(found: Json) -> bool:
     name = words(found.get("type"))
     is_neutral = not name or name[-1] in STATES_OF_REST or is_trouble(name) or found.get("severity") == "Info"
     return not is_neutral and name[-1].endswith(("ed", "able")) and not NOT_WANTED.search(str(found.get("reason")))
 
 
-def _overrules(found: Json, summary: Json, body: Json) -> bool:
-    """Whether a condition holds the object up although Ready is True."""
+def _overrules_ready(found: Json, summary: Json, body: Json) -> bool:
+    """Return whether a condition holds the object up although Ready is True."""
     name = words(found.get("type"))
-    if not _objects(found, is_paused=True) or is_outdated(body, found):
+    if not _is_objection(found, is_paused=True) or is_outdated(body, found):
         return False
     if "".join(name) in _BESIDE_READY or name in (["degraded"], ["fallback"]):
         return True
     if name == ["progressing"]:
-        is_news = is_under_way(words(found.get("reason"))) or is_trouble(words(found.get("reason")))
+        is_relevant = is_under_way(words(found.get("reason"))) or is_trouble(words(found.get("reason")))
     else:
-        is_news = name[-1] in (*_FAULTS, "updating", "upgrading")
-    return is_news and not _is_older(found, summary)
+        is_relevant = name[-1] in (*_FAULTS, "updating", "upgrading")
+    return is_relevant and not _is_older(found, summary)
 
 
-def _is_history(against: list[Json], conditions: dict[str, Json]) -> bool:
-    """Some controllers add a True condition for each step, and never take one back."""
+def _are_superseded(bad: list[Json], conditions: dict[str, Json]) -> bool:
+    """Return whether the `bad` conditions are all older than one that reports success.
+
+    Some controllers add a True condition for each step, and never take one back.
+    """
     if any(status_of(found) != "True" for found in conditions.values()):
         return False
     ends = [conditions[name] for name in ("running", "succeeded", "complete", "completed") if name in conditions]
-    return any(all(_is_older(found, end) for found in against) for end in ends)
+    return any(all(_is_older(found, end) for found in bad) for end in ends)
 
 
 def _is_older(found: Json, other: Json) -> bool:

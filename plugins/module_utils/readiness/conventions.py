@@ -1,4 +1,4 @@
-"""Judge a kind that we have never seen. Only a clear sign holds it up, since a false "pending" hangs a playbook."""
+"""Judge a kind that has no rule of its own. Only a clear sign holds it up, since a false "pending" hangs a playbook."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from ..common.objects import Json, dig
 from ..common.trees import leaves_of
 from .conditions import objections, objections_of_parts, own_conditions
-from .status_fields import affirmation, main_objections, other_objections, quote
+from .status_fields import main_objections, other_objections, quote, ready_field
 from .verdict import (
     NOT_OBSERVED,
     Facts,
     Status,
     Verdict,
     explain,
-    failed,
     is_outdated,
     pending,
     ready,
@@ -30,31 +29,32 @@ _OBSERVED_GENERATIONS = ("lastEvaluatedGeneration", "lastObservedGeneration", "r
 
 
 def standard_rule(body: Json, _facts: Facts) -> Verdict:
-    """The four conditions that mean the same everywhere. Enough for built-in kinds without a rule of their own."""
+    """Judge by Ready, Available, Stalled and Reconciling, which mean the same for every kind."""
     found = own_conditions(body)
     summary = found.get("ready") or found.get("available")
-    alarms = [found[name] for name in ("stalled", "reconciling") if status_of(found.get(name, {})) == "True"]
+    alarms = _alarms(found)
     if any(is_outdated(body, part) for part in (summary, *alarms)):
         return NOT_OBSERVED
     if alarms:
-        return (failed if alarms[0] is found.get("stalled") else pending)(explain(alarms[0]))
+        return Verdict(Status.FAILED if alarms[0] is found.get("stalled") else Status.PENDING, explain(alarms[0]))
     if summary:
         return ready(f"{summary['type']} is True") if status_of(summary) == "True" else pending(explain(summary))
     return ready("it exists")
 
 
 def custom_rule(body: Json, facts: Facts) -> Verdict:
-    standard = standard_rule(body, facts)
-    if _is_scaled_to_zero(body, standard):
+    """Judge a custom resource by all of its status, and by what its CRD announces."""
+    if _is_scaled_to_zero(body):
         return ready("it is scaled to zero")
+    standard = standard_rule(body, facts)
     if standard.status is not Status.READY:
         return standard
     objection = next(_objections(body), "")
     if objection:
         return pending(objection)
-    good_news = says_ready(body)
-    if good_news:
-        return ready(good_news)
+    ready_reason = why_ready(body)
+    if ready_reason:
+        return ready(ready_reason)
     if facts.promises_ready:
         return pending("it has no Ready condition yet, which its CRD promises; is its controller running?")
     if (facts.has_status_subresource or facts.promises_status) and may_get_a_status(body, facts.age):
@@ -73,19 +73,19 @@ def has_no_status(body: Json) -> bool:
     return all(leaf in (None, "") for leaf in leaves_of(body.get("status")))
 
 
-def says_ready(body: Json) -> str:
-    """What in the status says so, whatever else it may hold."""
+def why_ready(body: Json) -> str:
+    """Return what in the status says that the object is ready, whatever else the status holds."""
     found = own_conditions(body)
     summaries = (found[name] for name in _SUMMARIES if name in found and status_of(found[name]) == "True")
-    return next((f"{summary['type']} is True" for summary in summaries), "") or affirmation(_status(body))
+    return next((f"{summary['type']} is True" for summary in summaries), "") or ready_field(_status(body))
 
 
 def is_inconclusive(body: Json) -> bool:
-    """Whether only the CRD can tell."""
-    return not says_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
+    """Return whether the status says nothing either way, so that only the CRD can tell."""
+    return not why_ready(body) and "ready" not in own_conditions(body) and not any(_objections(body))
 
 
-def _defaults(conditions: dict[str, Json]) -> Iterator[str]:
+def _default_conditions(conditions: dict[str, Json]) -> Iterator[str]:
     """Yield the conditions if all are the CRD's defaults, as in Gateway API, which no controller has replaced yet."""
     if all(
         found.get("lastTransitionTime") == _EPOCH and status_of(found) == "Unknown" for found in conditions.values()
@@ -93,10 +93,17 @@ def _defaults(conditions: dict[str, Json]) -> Iterator[str]:
         yield from map(explain, conditions.values())
 
 
-def _is_scaled_to_zero(body: Json, standard: Verdict) -> bool:
-    """Nothing is Available then, and nothing will be."""
-    is_unavailable = standard == pending(explain(own_conditions(body).get("available", {})))
-    return is_unavailable and dig(body, "spec", "replicas") == 0 and not dig(body, "status", "replicas")
+def _is_scaled_to_zero(body: Json) -> bool:
+    """Return whether the only bad sign is that Available is not True, on an object that wants no replicas."""
+    found = own_conditions(body)
+    available = found.get("available")
+    if not available or "ready" in found or _alarms(found) or is_outdated(body, available):
+        return False
+    return status_of(available) != "True" and dig(body, "spec", "replicas") == 0 and not dig(body, "status", "replicas")
+
+
+def _alarms(conditions: dict[str, Json]) -> list[Json]:
+    return [conditions[name] for name in ("stalled", "reconciling") if status_of(conditions.get(name, {})) == "True"]
 
 
 def _status(body: Json) -> Json:
@@ -108,9 +115,9 @@ def _objections(body: Json) -> Iterator[str]:
     status, conditions = _status(body), own_conditions(body)
     if any(is_outdated(body, {"observedGeneration": status.get(key)}) for key in _OBSERVED_GENERATIONS):
         yield NOT_OBSERVED.reason
-    yield from _defaults(conditions)
+    yield from _default_conditions(conditions)
     yield from objections(body, conditions)
-    # A Ready condition that is known to be about this very spec is the later word.
+    # A Ready condition that is known to be about this very spec overrules the phase.
     if not conditions.get("ready", {}).get("observedGeneration"):
         yield from main_objections(status)
     # A controller that sums up in Ready has weighed the rest itself.
@@ -121,15 +128,15 @@ def _objections(body: Json) -> Iterator[str]:
 
 
 def _first_steps(status: Json, conditions: dict[str, Json]) -> Iterator[str]:
-    """A status that tells of nothing but a beginning."""
+    """Yield an objection if the status only says that the controller has begun its work."""
     if "atProvider" in status:
         yield "it has no Ready condition yet, which Crossplane gives each managed resource"
     steps = {key: words(value)[-1:] for key, value in status.items() if words(key)[-1:] in (["phase"], ["status"])}
-    news = [*steps.values(), *(words(found.get("type"))[-1:] for found in conditions.values())]
+    last_words = [*steps.values(), *(words(found.get("type"))[-1:] for found in conditions.values())]
     if (
-        news
-        and all(said and said[0] in FIRST_STEPS for said in news)
-        and not affirmation({**status, **dict.fromkeys(steps)})
+        last_words
+        and all(last and last[0] in FIRST_STEPS for last in last_words)
+        and not ready_field({**status, **dict.fromkeys(steps)})
     ):
         first = [*(quote(f"/status/{key}", status[key]) for key in steps), *map(explain, conditions.values())]
         yield f"{first[-1]}, which is only a first step"

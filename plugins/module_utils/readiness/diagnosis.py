@@ -1,9 +1,9 @@
-"""Say why a wait failed: follow each object down to what blocks it, and say each cause once."""
+"""The message for a wait that has failed. It follows each object down to what blocks it, and names each cause once."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..cluster.session import Session
@@ -27,54 +27,58 @@ _MAX_EVENTS = 2
 class _Finding(NamedTuple):
     observed: ObservedObject
     reason: str
-    details: list[str]
+    details: Sequence[str] = ()
+    is_namespace_lost: bool = False
+    # A pod cannot start, or the details quote its log.
+    has_root_cause: bool = False
+
+    def rank(self) -> tuple[bool, ...]:
+        """Return a sort key that puts root causes first: a lost namespace, then nodes, then pods that show why."""
+        is_node = self.observed.identity.built_in_kind == "Node"
+        return not self.is_namespace_lost, not is_node, not self.has_root_cause, not self.details
 
 
-def diagnose(session: Session, status: WaitStatus, goal: Goal, elapsed: float, *, also_fine: int = 0) -> str:
-    """`also_fine` counts objects that were seen as they should be before the wait began."""
-    diagnosis = _Diagnosis(session, status, goal, elapsed)
-    lines = bounded([*diagnosis.list_problems(status), *diagnosis.objects(status)])
-    fine = also_fine + len(status.having(Status.READY))
-    if fine and not status.has_failed_read:
-        others = "other object" if status.unready else "object"
-        lines.append(f"{count(fine, others)} {'is' if fine == 1 else 'are'} {diagnosis.state_word}.")
-    return "\n".join([*lines, *_advice(status, goal)])
-
-
-def _advice(status: WaitStatus, goal: Goal) -> list[str]:
-    """Our reading of a custom kind may be wrong, and the user can replace it."""
-    if goal.state != "ready" or goal.condition or goal.fields or status.is_hopeless:
-        return []
-    kinds = sorted({each.identity.kind for each in status.unready if each.exists and not each.identity.built_in_kind})
-    return [f"The `readiness` option sets what counts as ready for {some(kinds)}."] if kinds else []
-
-
-def pod_trouble(session: Session, observed: ObservedObject, goal: Goal) -> str:
-    """What holds up a workload's pods, for a line of progress."""
-    return _Diagnosis(session, WaitStatus([observed]), goal, 0).pod_trouble(observed)
-
-
-class _Diagnosis:
-    def __init__(self, session: Session, status: WaitStatus, goal: Goal, elapsed: float) -> None:
-        self.state_word = "gone" if goal.state == "absent" else goal.state
+class Diagnosis:
+    def __init__(self, session: Session, status: WaitStatus, goal: Goal, after: str = "") -> None:
+        """`after` says how long the wait took, as in " after 5s"."""
         self._session = session
+        self._status = status
         self._related = RelatedObjects(session, status.unready, goal)
         self._goal = goal
-        self._after = f" after {elapsed:.0f}s" if elapsed else ""
+        self._after = after
 
-    def list_problems(self, status: WaitStatus) -> list[list[str]]:
+    def message(self, also_ready: int) -> str:
+        status = self._status
+        lines = bounded([*self._describe_list_problems(), *self._describe_objects()])
+        ready = also_ready + len(status.having(Status.READY))
+        if ready and not status.has_failed_read:
+            others = "other object" if status.unready else "object"
+            lines.append(f"{count(ready, others)} {'is' if ready == 1 else 'are'} {self._goal.word}.")
+        # Our reading of a custom kind may be wrong, and the user can replace it.
+        custom = {each.identity.kind for each in status.unready if each.exists and not each.identity.built_in_kind}
+        if custom and self._goal.is_by_rule and not status.is_hopeless:
+            lines.append(f"The `readiness` option sets what counts as ready for {some(sorted(custom))}.")
+        return "\n".join(lines)
+
+    def pod_trouble(self, observed: ObservedObject) -> str:
+        """Return the main thing that holds up a workload's pods."""
+        causes = [] if observed.identity.built_in_kind == "Pod" else _by_cause(self._pods_of(observed))
+        return self._tidy(causes[0][0].obstacle.text) if causes else ""
+
+    def _describe_list_problems(self) -> list[list[str]]:
         by_reason: defaultdict[str, list[ListProblem]] = defaultdict(list)
-        for problem in sorted(status.list_problems, key=lambda problem: not problem.final):
+        for problem in sorted(self._status.list_problems, key=lambda problem: not problem.is_final):
             trouble = self._related.namespace_trouble(problem.namespace)
             by_reason[f"{trouble}; {problem.reason}" if trouble else problem.reason].append(problem)
         paragraphs = []
         for reason, list_problems in by_reason.items():
             subjects = some([problem.subject for problem in list_problems])
-            head = f"Cannot wait for {subjects}" if list_problems[0].final else f"Gave up on {subjects}{self._after}"
+            head = f"Cannot wait for {subjects}" if list_problems[0].is_final else f"Gave up on {subjects}{self._after}"
             paragraphs.append([f"{head}: {self._tidy(reason)}"])
         return paragraphs
 
-    def objects(self, status: WaitStatus) -> list[list[str]]:
+    def _describe_objects(self) -> list[list[str]]:
+        status = self._status
         unready = status.having(Status.FAILED) if status.is_hopeless else status.unready
         if status.has_failed_read:
             unready = [observed for observed in unready if observed.exists]
@@ -83,20 +87,18 @@ class _Diagnosis:
         groups: defaultdict[tuple[object, ...], list[ObservedObject]] = defaultdict(list)
         findings: dict[tuple[object, ...], _Finding] = {}
         for observed in unready:
-            is_in_reach = observed.identity.namespace in namespaces
-            key = self._likeness(observed, follow=is_in_reach)
+            is_followed = observed.identity.namespace in namespaces
+            key = self._group_key(observed, follow=is_followed)
             groups[key].append(observed)
             if key not in findings:
-                findings[key] = self._examine(observed, follow=is_in_reach and len(findings) < _MAX_FOLLOWED)
-        order = sorted(groups, key=lambda key: _rank(findings[key]))
-        return [[self._headline(groups[key], findings[key].reason), *findings[key].details] for key in order]
+                findings[key] = self._examine(observed, follow=is_followed and len(findings) < _MAX_FOLLOWED)
+        return [
+            [self._headline(groups[key], finding.reason), *(f"  {line}" for line in finding.details)]
+            for key, finding in sorted(findings.items(), key=lambda item: item[1].rank())
+        ]
 
-    def pod_trouble(self, observed: ObservedObject) -> str:
-        causes = [] if observed.identity.built_in_kind == "Pod" else _by_cause(self._pods_of(observed))
-        return self._tidy(causes[0][0].obstacle.text) if causes else ""
-
-    def _likeness(self, observed: ObservedObject, *, follow: bool) -> tuple[object, ...]:
-        """Equal for objects that are held up by the same thing."""
+    def _group_key(self, observed: ObservedObject, *, follow: bool) -> tuple[object, ...]:
+        """Return a key that is equal for objects that are held up by the same thing."""
         trouble = self._namespace_trouble(observed) if follow else ""
         if trouble:
             return (trouble,)
@@ -110,7 +112,7 @@ class _Diagnosis:
         if first.verdict.status is Status.FAILED:
             predicate = "have failed" if many else "has failed"
         else:
-            predicate = f"{'are' if many else 'is'} not {self.state_word}{self._after}"
+            predicate = f"{'are' if many else 'is'} not {self._goal.word}{self._after}"
         if not many:
             return f"{first.identity} {predicate}: {self._tidy(reason)}"
         same_kind = all(observed.identity.kind == first.identity.kind for observed in group)
@@ -124,28 +126,36 @@ class _Diagnosis:
         return self._related.namespace_trouble(observed.identity.namespace)
 
     def _examine(self, observed: ObservedObject, *, follow: bool) -> _Finding:
+        """Find out what holds up one object. Without `follow`, no request is made."""
         reason = observed.verdict.reason
-        if follow and self._awaits_its_pods(observed):
-            return _Finding(observed, reason, [f"  {line}" for line in self._pod_causes(self._pods_of(observed))])
-        if not follow or self._goal.state != "ready" or not observed.exists:
-            return _Finding(observed, (follow and self._namespace_trouble(observed)) or reason, [])
+        if not follow:
+            return _Finding(observed, reason)
+        if trouble := self._namespace_trouble(observed):
+            return _Finding(observed, trouble, is_namespace_lost=True)
         pods = self._pods_of(observed)
+        if self._awaits_its_pods(observed):
+            return _Finding(observed, reason, list(self._pod_causes(pods)))
+        if self._goal.state != "ready" or not observed.exists:
+            return _Finding(observed, reason)
+        shown = [alike[0] for alike in _by_cause(pods)[:_MAX_POD_CAUSES]]
+        cannot_start = False
         if observed.identity.built_in_kind == "Pod":
             # The verdict says neither why `max_restarts` was passed, nor that the pod is of an earlier revision.
             is_restarting = too_many_restarts(observed, self._goal.max_restarts)
             causes = [pod.obstacle.text for pod in pods if is_restarting or pod.obstacle is EARLIER_REVISION]
             details = [*map(self._tidy, causes), *(line for pod in pods for line in self._evidence(pod, reason))]
         else:
+            cannot_start = any(pod.obstacle.start_failure for pod in shown)
             details = [*self._conditions(observed), *self._pod_causes(pods)]
             if not pods:
-                details += self._events(observed.identity.namespace, self._family(observed), reason)
+                details += self._events(observed.identity.namespace, self._own_and_descendant_uids(observed), reason)
         reason = "; ".join(filter(None, (reason, self.pod_trouble(observed))))
-        return _Finding(observed, reason, [f"  {line}" for line in details])
+        return _Finding(observed, reason, details, has_root_cause=cannot_start or any(map(self._related.log, shown)))
 
     def _awaits_its_pods(self, observed: ObservedObject) -> bool:
         return self._goal.state == "absent" and observed.awaits_dependents
 
-    def _family(self, observed: ObservedObject) -> set[str]:
+    def _own_and_descendant_uids(self, observed: ObservedObject) -> set[str]:
         identity = observed.identity
         owns_workloads = not is_built_in(identity.group) or identity.kind == "CronJob"
         if not identity.namespace or not (owns_workloads or identity.kind == "Deployment"):
@@ -162,7 +172,7 @@ class _Diagnosis:
         if not identity.namespace or kind not in ("", *POD_RUNNERS):
             return []
         by_uid = self._related.blocked_pods_by_uid(identity.namespace)
-        family = [observed.uid] if kind == "Pod" else sorted(self._family(observed))
+        family = [observed.uid] if kind == "Pod" else sorted(self._own_and_descendant_uids(observed))
         return list({pod.uid: pod for uid in family for pod in by_uid.get(uid, ())}.values())
 
     def _pod_causes(self, pods: list[BlockedPod]) -> Iterator[str]:
@@ -175,26 +185,28 @@ class _Diagnosis:
         if others:
             yield f"{count(others, 'more pod')} with other causes"
 
-    def _evidence(self, pod: BlockedPod, said: str) -> Iterator[str]:
+    def _evidence(self, pod: BlockedPod, shown_text: str) -> Iterator[str]:
+        """Yield the events and log lines that add to `shown_text`."""
         # A pull that backs off may name its reason only in an event.
-        if not pod.obstacle.conclusive or "ImagePullBackOff" in said:
-            yield from self._events(pod.namespace, {pod.uid}, said)
+        if not pod.obstacle.conclusive or pod.obstacle.start_failure == "ImagePullBackOff":
+            yield from self._events(pod.namespace, {pod.uid}, shown_text)
         if not pod.obstacle.container and pod.pvcs and self._goal.state == "ready":
             events = self._related.events(pod.namespace, "name", pod.pvcs)
             about_pvcs = (each for each in events if each.kind == "PersistentVolumeClaim" and each.name in pod.pvcs)
             event = next(about_pvcs, None)
             if event:
                 yield f"PersistentVolumeClaim {event.name}: {self._tidy(event.text)}"
-        if pod.obstacle.container:
-            yield from (f"log: {line}" for line in self._related.log(pod))
+        yield from (f"log: {line}" for line in self._related.log(pod))
 
-    def _events(self, namespace: str, uids: set[str], said: str) -> list[str]:
+    def _events(self, namespace: str, uids: set[str], shown_text: str) -> list[str]:
         texts = (event.text for event in self._related.events(namespace, "uid", uids) if event.uid in uids)
-        news = [text for text in _unsaid(texts, said) if not text.startswith(("BackOff:", "Failed: Error: "))]
+        news = [
+            text for text in _distinct_events(texts, shown_text) if not text.startswith(("BackOff:", "Failed: Error: "))
+        ]
         return [f"event: {self._tidy(text)}" for text in news[:_MAX_EVENTS]]
 
     def _conditions(self, observed: ObservedObject) -> list[str]:
-        """For a custom kind. Those that were summed up from another repeat its message."""
+        """Describe the conditions of a custom resource that are not True, leaving out those that repeat a message."""
         if observed.identity.built_in_kind:
             return []
         by_message: dict[str, Json] = {}
@@ -211,27 +223,20 @@ class _Diagnosis:
 
 
 def _by_cause(pods: list[BlockedPod]) -> list[list[BlockedPod]]:
+    """Group pods by their obstacle. Those whose status explains it come first, and then the largest groups."""
     by_signature = defaultdict(list)
     for pod in pods:
         by_signature[pod.obstacle.signature].append(pod)
     return sorted(by_signature.values(), key=lambda alike: (not alike[0].obstacle.conclusive, -len(alike)))
 
 
-def _unsaid(texts: Iterable[str], said: str) -> list[str]:
-    """One for each reason and kind of message: an event repeats with every pod that could not be made."""
+def _distinct_events(texts: Iterable[str], shown_text: str) -> list[str]:
+    """Return one event for each reason and kind of message, unless `shown_text` has it.
+
+    An event repeats with every pod that could not be created.
+    """
     by_opening: dict[str, str] = {}
     for text in texts:
-        if text.partition(": ")[2][-60:] not in said:
+        if text.partition(": ")[2][-60:] not in shown_text:
             by_opening.setdefault(text[:25], text)
     return list(by_opening.values())
-
-
-def _rank(finding: _Finding) -> tuple[bool, ...]:
-    """Root causes first: a lost namespace, then nodes, then whatever has a cause to show."""
-    observed = finding.observed
-    return (
-        not finding.reason.startswith("the namespace "),
-        observed.identity.built_in_kind != "Node",
-        not any("log: " in line or " cannot " in line for line in finding.details),
-        not finding.details,
-    )

@@ -21,8 +21,8 @@ _READY_COLUMN = re.compile(r"""\.status\.conditions\[\?\(\s*@\.type\s*==\s*["']R
 _reading_crd = threading.Lock()
 
 
-class _Promises(NamedTuple):
-    """What one version of a CRD promises: a Ready condition, and any status at all."""
+class _CrdHints(NamedTuple):
+    """Whether one version of a CRD announces a Ready condition, and any status at all."""
 
     ready: bool = False
     status: bool = False
@@ -31,36 +31,36 @@ class _Promises(NamedTuple):
 
 
 # For each task's reader, by the API version and the plural.
-_promises: WeakKeyDictionary[Reader, dict[tuple[str, str], _Promises]] = WeakKeyDictionary()
+_hints: WeakKeyDictionary[Reader, dict[tuple[str, str], _CrdHints]] = WeakKeyDictionary()
 
 
 def note_crd(reader: Reader, crd: Json) -> None:
-    """A CRD that has been seen need not be read."""
+    """Remember the hints of a CRD, so that no wait has to read it."""
     for version in mappings(crd, "spec", "versions"):
         columns = [str(each.get("jsonPath")) for each in mappings(version, "additionalPrinterColumns")]
         in_schema = dig(version, "schema", "openAPIV3Schema", "properties", "status")
         status = in_schema is not None or any(each.startswith(".status") for each in columns)
         key = (f"{crd['spec']['group']}/{version['name']}", dig(crd, "spec", "names", "plural"))
-        _promises.setdefault(reader, {})[key] = _Promises(any(map(_READY_COLUMN.match, columns)), status)
+        _hints.setdefault(reader, {})[key] = _CrdHints(any(map(_READY_COLUMN.match, columns)), status)
 
 
 def local_facts(reader: Reader, resource: Resource, body: Json) -> Facts:
-    """Those that cost no request."""
+    """Return the facts that cost no request."""
     age = reader.now() - (timestamp(dig(body, "metadata", "creationTimestamp")) or 0)
     facts = Facts(age, resource.has_status, other_names=(resource.plural, *resource.short_names))
     if built_in_kind_of(body) or is_terminating(body):
         return facts
     if not (is_inconclusive(body) if resource.has_status else may_get_a_status(body, age)):
         return facts
-    promises = _promises.get(reader, {}).get((resource.api_version, resource.plural))
-    if promises is None:
+    hints = _hints.get(reader, {}).get((resource.api_version, resource.plural))
+    if hints is None:
         return facts._replace(promises_ready=None)
-    promises_ready = promises.ready or (promises.has_ready_column and has_no_status(body))
-    return facts._replace(promises_ready=resource.has_status and promises_ready, promises_status=promises.status)
+    promises_ready = hints.ready or (hints.has_ready_column and has_no_status(body))
+    return facts._replace(promises_ready=resource.has_status and promises_ready, promises_status=hints.status)
 
 
 class FactFinder:
-    """Good for one round of a wait: it remembers its answers."""
+    """Finds the facts that cost requests. It caches its answers, so it serves for one round of a wait."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -71,7 +71,7 @@ class FactFinder:
     def facts(self, resource: Resource, body: Json) -> Facts:
         facts = local_facts(self._reader, resource, body)
         if facts.promises_ready is None:
-            self._learn_promises(resource, body)
+            self._learn_hints(resource, body)
             return local_facts(self._reader, resource, body)
         if built_in_kind_of(body) != "PersistentVolumeClaim" or dig(body, "status", "phase") == "Bound":
             return facts
@@ -81,20 +81,20 @@ class FactFinder:
             # The PVC then counts as pending, which is what its own status says.
             return facts
 
-    def _learn_promises(self, resource: Resource, body: Json) -> None:
+    def _learn_hints(self, resource: Resource, body: Json) -> None:
         with _reading_crd:
-            known, key = _promises.setdefault(self._reader, {}), (resource.api_version, resource.plural)
+            known, key = _hints.setdefault(self._reader, {}), (resource.api_version, resource.plural)
             if key in known or key in self._crds_tried:
                 return
             self._crds_tried.add(key)
             try:
                 if not self._read_crd(resource):
-                    known[key] = self._published_promises(resource, body)
+                    known[key] = self._published_hints(resource, body)
             except ClusterError as error:
                 if error.transient:
                     return
-            # An aggregated API has no CRD, and promises nothing.
-            known.setdefault(key, _Promises())
+            # An aggregated API has no CRD, and so no hints.
+            known.setdefault(key, _CrdHints())
 
     def _read_crd(self, resource: Resource) -> bool:
         """Note the resource's CRD, if it has one. Return False if the user may not read CRDs."""
@@ -104,14 +104,14 @@ class FactFinder:
             return True
         return False
 
-    def _published_promises(self, resource: Resource, body: Json) -> _Promises:
+    def _published_hints(self, resource: Resource, body: Json) -> _CrdHints:
         """Read what the server shows of a CRD to anyone who may read its resources: the columns and the schema."""
         namespace, name = body["metadata"].get("namespace", ""), body["metadata"]["name"]
         columns = self._reader.printer_columns(resource, namespace, name)
         # The server describes a column by its JSONPath, unless the CRD has a description for it.
         descriptions = [str(each.get("description")) for each in columns]
         described = [each for each in columns if "JSONPath" not in str(each.get("description"))]
-        return _Promises(
+        return _CrdHints(
             any(map(_READY_COLUMN.search, descriptions)),
             resource.has_status or any(" .status" in each for each in descriptions) or self._may_have_status(resource),
             any(str(each.get("name")).lower() == "ready" for each in described),

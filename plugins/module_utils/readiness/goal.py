@@ -9,7 +9,7 @@ from ..common.objects import Json, built_in_kind_of, dig, is_terminating, same_j
 from ..common.owners import controller_of
 from ..common.trees import MISSING, value_at_pointer
 from . import rules
-from .rules import Rule, is_leaving, why_still_there
+from .rules import Rule, is_being_deleted, why_still_there
 from .verdict import (
     NOT_OBSERVED,
     Facts,
@@ -32,17 +32,26 @@ class Goal(NamedTuple):
     fields: Json | None = None
     min_ready_seconds: float = 0
     max_restarts: int | None = None
-    # Set by `Readiness`, so that all its methods judge alike.
+    # Judges an object if neither `condition` nor `fields` is given.
     rule: Rule = rules.judge
     # The user has asked for `min_ready_seconds`, which takes a workload's pods to prove.
     must_see_pods: bool = False
 
+    @property
+    def word(self) -> str:
+        """Return the state as messages name it."""
+        return "gone" if self.state == "absent" else self.state
+
+    @property
+    def is_by_rule(self) -> bool:
+        return self.state == "ready" and not self.condition and not self.fields
+
     def judge(self, body: Json, facts: Facts) -> Verdict:
-        if self.state == "absent" or is_leaving(body):
+        if self.state == "absent" or is_being_deleted(body):
             return pending(why_still_there(body))
         if self.state == "present":
             return ready("it exists")
-        if not self.condition and not self.fields:
+        if self.is_by_rule:
             return self.rule(body, facts)
         unmet = self.unmet(body)
         if unmet is None:
@@ -52,18 +61,19 @@ class Goal(NamedTuple):
         own = self.rule(body, facts)
         return own if own.status is Status.FAILED and _has_ended(body) else unmet
 
-    def disregards(self, body: Json, verdict: Verdict) -> bool:
-        """Pods that are on their way out, or that their controller will replace, neither block nor count."""
+    def ignores(self, body: Json, verdict: Verdict) -> bool:
+        """Return whether a pod is terminating, or will be replaced by its controller, so that it does not count."""
         if self.state == "absent" or built_in_kind_of(body) != "Pod" or verdict.status is Status.READY:
             return False
         return is_terminating(body) or (dig(body, "status", "phase") == "Failed" and bool(controller_of(body)))
 
     def _misses_in_status(self, body: Json) -> bool:
-        """The metadata of an object that has ended can still change."""
+        """Return whether the status misses the goal. The metadata of an object that has ended can still change."""
         fields = {pointer: value for pointer, value in (self.fields or {}).items() if pointer.startswith("/status/")}
         return self._replace(fields=fields).unmet(body) is not None
 
     def unmet(self, body: Json) -> Verdict | None:
+        """Return why the object lacks the goal's condition or fields, or None if it has them."""
         if is_outdated(body, body.get("status")):
             return NOT_OBSERVED
         if self.condition:
@@ -88,7 +98,7 @@ def _has_ended(body: Json) -> bool:
 
 
 def _agrees(actual: Any, expected: Any) -> bool:
-    """Templating turns 3 into "3", and YAML turns "True" into true; neither should decide a wait."""
+    """Compare a field leniently, since templating turns 3 into "3", and YAML turns "True" into true."""
     if actual is MISSING:
         return expected is None
     if isinstance(actual, (bool, int, float)) and isinstance(expected, str):

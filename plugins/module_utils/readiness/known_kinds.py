@@ -1,4 +1,4 @@
-"""Widely used custom kinds for which the conventions are wrong."""
+"""Readiness rules for the widely used custom kinds that the conventions would misjudge."""
 
 from __future__ import annotations
 
@@ -72,18 +72,18 @@ def known_kind_rule(body: Json, facts: Facts) -> Verdict:
         return custom_rule(body, facts)
     if known.optional:
         facts = facts._replace(promises_ready=False)
-    value, goal = (dig(body, *pointer[1:].split("/")) for pointer in (known.field, known.at_least))
-    said = quote(known.field, value)
+    value, minimum = (dig(body, *pointer[1:].split("/")) for pointer in (known.field, known.at_least))
+    reason = quote(known.field, value)
     if value in known.ready:
-        return ready(said)
+        return ready(reason)
     if value in known.failed:
-        return failed(said)
+        return failed(reason)
     if value and known.exhaustive:
-        return pending(said)
+        return pending(reason)
     if not value and known.required:
         return pending(f"{known.field} is not set")
-    if isinstance(value, int) and isinstance(goal, int) and value < goal:
-        return pending(f"{said}, of {goal}")
+    if isinstance(value, int) and isinstance(minimum, int) and value < minimum:
+        return pending(f"{reason}, of {minimum}")
     return custom_rule(_without(body, known.ignored), facts)
 
 

@@ -1,4 +1,4 @@
-"""The current state of one selection: listed, then kept up to date by a watch where that works."""
+"""The current state of one selection in a wait: it is listed, and then kept up to date by a watch where that works."""
 
 from __future__ import annotations
 
@@ -40,18 +40,18 @@ class ListWatch:
         self.error: ClusterError | None = None
         self.listed_at = float("-inf")
         # When the last list or event came. A watch that has been quiet since may be a dead one.
-        self.heard_at = float("-inf")
+        self.last_update_at = float("-inf")
         self.watching = False
         self.watch_wanted = True
         self.objects: dict[Key, ObservedObject] = {}
-        # The Jobs with a TTL that are gone. None for one that the selection has no more to do with.
+        # The Jobs with a TTL that are gone. None for one that counts as any other missing object.
         self._removed_jobs: dict[Key, ObservedObject | None] = {}
         self._session = session
         self._keep_bodies = keep_bodies
         self._changed = changed
         self._lock = threading.Lock()
         self._first_look = True
-        self._is_crowded = False
+        self._lists_by_name = False
         self._version: str | None = None
         self._watch: Watch | None = None
         self._watcher: threading.Thread | None = None
@@ -73,10 +73,11 @@ class ListWatch:
             return {**{key: job for key, job in self._removed_jobs.items() if job}, **self.objects}
 
     def refresh(self, finder: FactFinder) -> None:
+        """List the selection again. An error is kept in `error`, not raised."""
         self.stop_watch()
         try:
             self._list(finder)
-            self.error, self.heard_at = None, time.monotonic()
+            self.error, self.last_update_at = None, time.monotonic()
         except ClusterError as error:
             self.error = error
             if error.cause is Cause.KIND_NOT_SERVED:
@@ -86,7 +87,7 @@ class ListWatch:
         self.listed_at = time.monotonic()
 
     def reconsider(self, finder: FactFinder) -> None:
-        """Judge again what depends on the time or on other objects."""
+        """Judge again the objects whose verdict depends on the time or on other objects."""
         for key, earlier in self.snapshot().items():
             if earlier.verdict.provisional and earlier.body and self.resource:
                 fresh = self._observe(earlier.body, finder.facts(self.resource, earlier.body), earlier)
@@ -116,13 +117,13 @@ class ListWatch:
             version = version or page.resource_version
             for body in filter(self._is_selected, page.items):
                 facts, earlier = finder.facts(resource, body), self.objects.get(_key(body))
-                found[_key(body)] = self._observe(body, facts, earlier, self.heard_at)
+                found[_key(body)] = self._observe(body, facts, earlier, self.last_update_at)
                 note_job(self._session.reader, body, version or "")
         is_of_jobs = (resource.group, resource.kind) == (JOBS.group, JOBS.kind)
         removed_jobs = self._find_removed_jobs(found) if is_of_jobs and self.goal.state != "absent" else {}
         with self._lock:
             self.objects, self._removed_jobs = found, removed_jobs
-        # As in kubectl a core kind wins, and that takes a second look only if it would pass for gone.
+        # As in kubectl, a core kind wins over others of its name. That is checked only if it could be taken for gone.
         if self._first_look and (resource.group or (self.goal.state == "absent" and not found)):
             with contextlib.suppress(ClusterError):
                 self._session.discovery.check_namesakes(self.selection.kind, self.selection.api_version, resource)
@@ -130,24 +131,24 @@ class ListWatch:
         self._version = version
 
     def _pages(self, resource: Resource) -> Iterator[Page]:
-        """List the selection. If a few named objects are in a crowd of others, make a list for each from then on."""
+        """List the selection. If a few named objects are among many others, list each by name from then on."""
         reader, selection = self._session.reader, self.selection
         unseen = set(selection.expected)
-        if not self._is_crowded:
+        if not self._lists_by_name:
             budget = ListBudget(len(unseen), is_repeated=True) if len(unseen) > 1 else None
             for page in reader.pages(resource, self.namespace, selection.selector(), budget):
                 yield page
                 if page.is_last:
                     return
                 unseen -= {item["metadata"]["name"] for item in page.items}
-            self._is_crowded = True
+            self._lists_by_name = True
         pages: list[Page] = []
 
         def read(name: str) -> None:
             pages.extend(reader.pages(resource, self.namespace, selection.selector(name)))
 
         names = sorted(unseen)
-        # The first goes alone, so that its version is the oldest.
+        # The first is read alone, so that its version is the oldest.
         for batch in (names[:1], names[1:]):
             for_each(batch, read, workers=self._session.concurrency)
         yield from pages
@@ -164,13 +165,19 @@ class ListWatch:
         return not self.selection.expected or body["metadata"]["name"] in self.selection.expected
 
     def _observe(
-        self, body: Json, facts: Facts, earlier: ObservedObject | None, heard_at: float = math.inf
+        self, body: Json, facts: Facts, earlier: ObservedObject | None, last_update_at: float = math.inf
     ) -> ObservedObject:
         goal, expected = self.goal, self.selection.expected.get(body["metadata"]["name"])
         if expected and expected.min_ready_seconds:
             goal = goal._replace(min_ready_seconds=expected.min_ready_seconds)
         observed = observe(
-            body, goal, facts, earlier, first_look=self._first_look, keep=self._keep_bodies, heard_at=heard_at
+            body,
+            goal,
+            facts,
+            earlier,
+            first_look=self._first_look,
+            keep=self._keep_bodies,
+            last_update_at=last_update_at,
         )
         if self._first_look and not (expected and expected.is_new):
             observed.verdict = with_earlier_failure(observed.verdict, body)
@@ -188,6 +195,7 @@ class ListWatch:
         return removed
 
     def _would_list(self, job: Identity, known: KnownJob) -> bool:
+        """Return whether the selection would have the Job if it still existed."""
         selection = self.selection
         names = selection.expected or [selection.name or job.name]
         has_labels = selection.matches_labels(dig(known.body, "metadata", "labels") or {})
@@ -196,7 +204,7 @@ class ListWatch:
         )
 
     def _follow(self, resource: Resource, version: str, listed_at: float) -> None:
-        """Whatever ends the watch, the next list finds out what is wrong and reports it."""
+        """Run a watch, in its own thread. Whatever ends it, the next list finds out what is wrong and reports it."""
         try:
             with contextlib.suppress(ClusterError):
                 self._read_events(resource, self._open_watch(resource, version, listed_at), listed_at)
@@ -213,7 +221,7 @@ class ListWatch:
             self.watch_wanted = error.transient
             raise
         with self._lock:
-            # After a newer list, its events would turn the clock back.
+            # After a newer list, its events would be out of date.
             self.watching = self.listed_at == listed_at
             self._watch = watch
             if not self.watching:
@@ -228,7 +236,7 @@ class ListWatch:
             with self._lock:
                 if self.listed_at != listed_at:
                     return
-                self.heard_at = time.monotonic()
+                self.last_update_at = time.monotonic()
                 note_job(self._session.reader, body)
                 if event != "DELETED":
                     facts = local_facts(self._session.reader, resource, body)

@@ -1,4 +1,4 @@
-"""The little that a wait keeps of each object, so that thousands of pods fit in memory."""
+"""What a wait keeps of each object that it sees. It is little, so that thousands of pods fit in memory."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class ObservedObject:
     verdict: Verdict
     uid: str = ""
     exists: bool = False
-    disregarded: bool = False
+    is_ignored: bool = False
     # A Job or a pod that has completed.
     has_succeeded: bool = False
     version: str = ""
@@ -71,7 +71,7 @@ class ObservedObject:
     has_new_status: bool = False
 
     def most_restarts(self) -> tuple[int, str]:
-        """The container that restarted most often during the wait."""
+        """Return the count and the name of the container that restarted most often during the wait."""
         before = self.restarts_before or {}
         return max(((now - before.get(name, 0), name) for name, now in (self.restarts or {}).items()), default=(0, ""))
 
@@ -84,9 +84,12 @@ def observe(
     *,
     first_look: bool,
     keep: bool,
-    heard_at: float = math.inf,
+    last_update_at: float = math.inf,
 ) -> ObservedObject:
-    """`heard_at` is when the server was last heard from, if `body` may have been written at any time since."""
+    """Judge an object, and carry over what only its `earlier` state tells.
+
+    `last_update_at` is when the server was last heard from, if `body` may have been written at any time since.
+    """
     verdict = goal.judge(body, facts)
     kind = built_in_kind_of(body)
     observed = ObservedObject(
@@ -95,7 +98,7 @@ def observe(
         verdict,
         uid=body["metadata"].get("uid", ""),
         exists=True,
-        disregarded=goal.disregards(body, verdict),
+        is_ignored=goal.ignores(body, verdict),
         has_succeeded=kind == "Job" and holds(body, "Complete"),
         version=version_of(body),
         awaits_dependents="foregroundDeletion" in (body["metadata"].get("finalizers") or ()),
@@ -112,12 +115,15 @@ def observe(
     if earlier and earlier.version == observed.version:
         observed.changed_at = earlier.changed_at
     else:
-        observed.changed_at = min(time.monotonic(), max(heard_at, time.monotonic() - _unchanged_for(body, facts)))
+        observed.changed_at = min(time.monotonic(), max(last_update_at, time.monotonic() - _unchanged_for(body, facts)))
     if kind == "Pod" and goal.max_restarts is not None:
         observed.restarts = restart_counts(body)
-        observed.restarts_before = earlier.restarts_before if earlier else observed.restarts if first_look else {}
+        if earlier:
+            observed.restarts_before = earlier.restarts_before
+        elif first_look:
+            observed.restarts_before = observed.restarts
     if goal.min_ready_seconds and verdict.status is Status.READY:
-        _date_readiness(observed, body, goal, facts, earlier, first_look=first_look)
+        _set_ready_since(observed, body, goal, facts, earlier, first_look=first_look)
     return observed
 
 
@@ -132,7 +138,8 @@ def _note_pod(observed: ObservedObject, pod: Json, facts: Facts) -> None:
     if (owner := controller_of(pod)) and built_in_kind(group_of(owner["apiVersion"]), owner["kind"]) in POD_OWNERS:
         identity = owner_identity(owner, observed.identity.namespace)
         observed.controller = Controller(owner["apiVersion"], identity, owner["uid"])
-    observed.restarted_at = time.monotonic() - seconds if (seconds := seconds_since_restart(pod, facts)) else math.inf
+    seconds = seconds_since_restart(pod, facts)
+    observed.restarted_at = time.monotonic() - seconds if seconds else math.inf
     for owner in owner_references(pod):
         if owner["kind"] == "ReplicaSet" and (name := deployment_name(pod, owner["name"])):
             observed.deployment = Identity("apps", "Deployment", observed.identity.namespace, name)
@@ -142,13 +149,12 @@ def _note_workload(observed: ObservedObject, body: Json, goal: Goal, facts: Fact
     kind, selector = body["kind"], dig(body, "spec", "selector") or {}
     labels = selector if kind == "ReplicationController" else selector.get("matchLabels") or {}
     observed.pod_selector = by_labels(labels).labels
-    is_by_rule = goal.state == "ready" and not goal.condition and not goal.fields
-    observed.may_hide_restarts = is_by_rule and kind in POD_KEEPERS and not dig(body, "spec", "paused")
+    observed.may_hide_restarts = goal.is_by_rule and kind in POD_KEEPERS and not dig(body, "spec", "paused")
     # A pod that goes down and comes back changes its workload's status.
     observed.has_new_status = facts.now(body) - status_written_at(body) <= RESTART_SECONDS
 
 
-def _date_readiness(
+def _set_ready_since(
     observed: ObservedObject, body: Json, goal: Goal, facts: Facts, earlier: ObservedObject | None, *, first_look: bool
 ) -> None:
     changed_at = condition(body, goal.condition["type"] if goal.condition else "Ready").get("lastTransitionTime")

@@ -60,32 +60,33 @@ def missing_pods(pods: ListWatch, extra: ExtraLists) -> list[ListProblem]:
 
 
 def _controller_of(pod: ObservedObject, selection: Selection) -> Controller | None:
-    """A Deployment stands for all of its ReplicaSets, unless the selector picks among those."""
+    """Return the pod's controller. A Deployment stands for its ReplicaSets, unless the selector picks one."""
     if pod.deployment and "pod-template-hash" not in selection.label_selector:
         return Controller("apps/v1", pod.deployment)
     return pod.controller
 
 
 def _shortage(controller: Json, own: list[ObservedObject], selection: Selection, extra: ExtraLists) -> str:
+    """Return how many more pods the controller wants, in words, or an empty string if it has them all."""
     labels = dig(controller, "spec", "template", "metadata", "labels") or {}
     if is_terminating(controller) or not selection.matches_labels(labels):
         return ""
     if outdated := pods_to_roll_out(controller):
         return with_replica_failure(controller, f"it wants {count(outdated, 'more pod')} of its latest template")
     succeeded = sum(pod.has_succeeded for pod in own)
-    missing = pods_wanted(controller, succeeded) - sum(not (pod.disregarded or pod.has_succeeded) for pod in own)
+    missing = pods_wanted(controller, succeeded) - sum(not (pod.is_ignored or pod.has_succeeded) for pod in own)
     if missing > 0 and selection.label_selector:
         missing -= _count_left_out(controller, own[0], selection, extra)
     return f"it wants {count(missing, 'more pod')}" if missing > 0 else ""
 
 
-def _count_left_out(controller: Json, member: ObservedObject, selection: Selection, extra: ExtraLists) -> int:
+def _count_left_out(controller: Json, example: ObservedObject, selection: Selection, extra: ExtraLists) -> int:
     """Count the controller's pods that the selector leaves out, such as one that has been labelled as the leader."""
     labels = by_labels(dig(controller, "spec", "selector", "matchLabels") or {}).labels
     [siblings] = extra.read([Selection("Pod", "v1", controller["metadata"]["namespace"], labels)], keep_bodies=True)
     return sum(
         not selection.matches_labels(dig(pod.body, "metadata", "labels") or {})
         for pod in siblings.snapshot().values()
-        if _controller_of(pod, selection) == _controller_of(member, selection)
-        and not (pod.disregarded or pod.has_succeeded)
+        if _controller_of(pod, selection) == _controller_of(example, selection)
+        and not (pod.is_ignored or pod.has_succeeded)
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..common.objects import Json, dig, is_terminating, mappings, timestamp
 from ..common.owners import controller_of
 from ..common.text import count, some
-from .verdict import Facts, Status, Verdict, condition, failed, holds, pending, ready, status_of
+from .verdict import Facts, Status, Verdict, condition, holds, pending, ready, status_of
 
 # A container that has crashed counts as ready only once it has run for this long again.
 RESTART_SECONDS = 10
@@ -16,6 +16,8 @@ _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 
 
 class Obstacle(NamedTuple):
+    """What keeps a pod from being ready."""
+
     text: str
     # Equal for pods with the same trouble, whatever their restart counts.
     signature: str
@@ -25,6 +27,8 @@ class Obstacle(NamedTuple):
     restarted: bool = False
     # The status says all there is, so events would only repeat it.
     conclusive: bool = False
+    # Kubernetes' reason, such as ErrImagePull, if the pod cannot be scheduled or a container cannot be started.
+    start_failure: str = ""
 
 
 def pod_rule(pod: Json, facts: Facts) -> Verdict:
@@ -32,7 +36,8 @@ def pod_rule(pod: Json, facts: Facts) -> Verdict:
     if phase == "Succeeded":
         return ready("it has completed")
     if phase == "Failed":
-        return (pending if controller_of(pod) else failed)(obstacle(pod).text)
+        # A controller will replace it.
+        return Verdict(Status.PENDING if controller_of(pod) else Status.FAILED, obstacle(pod).text)
     if not holds(pod, "Ready"):
         return pending(obstacle(pod).text)
     if seconds_since_restart(pod, facts) < RESTART_SECONDS and (crash := last_crash(pod)):
@@ -41,7 +46,7 @@ def pod_rule(pod: Json, facts: Facts) -> Verdict:
 
 
 def seconds_since_restart(pod: Json, facts: Facts) -> float:
-    """Infinite if no container has ever ended, and zero while one is down."""
+    """Return the time since a container last restarted: infinite if none has, and 0 while one is down."""
     times = [float("inf")]
     for label, status in _container_statuses(pod):
         started = timestamp(dig(status, "state", "running", "startedAt"))
@@ -57,12 +62,14 @@ def restart_counts(pod: Json) -> dict[str, int]:
 
 
 def obstacle(pod: Json) -> Obstacle:
+    """Return the main reason why a pod is not ready."""
     status = pod.get("status") or {}
     if status.get("phase") == "Failed" and status.get("reason"):
         return _plain(f"it failed ({status['reason']}): {status.get('message', '')}".rstrip(": "), conclusive=True)
     scheduled = condition(pod, "PodScheduled")
     if status_of(scheduled) == "False":
-        return _plain(f"cannot be scheduled: {scheduled.get('message') or scheduled.get('reason')}", conclusive=True)
+        text = f"cannot be scheduled: {scheduled.get('message') or scheduled.get('reason')}"
+        return Obstacle(text, text, conclusive=True, start_failure="Unschedulable")
     found = [_container_obstacle(label, container) for label, container in _container_statuses(pod)]
     troubles = [trouble for trouble in found if trouble]
     if troubles:
@@ -77,7 +84,7 @@ def obstacle(pod: Json) -> Obstacle:
 
 
 def last_crash(pod: Json) -> Obstacle | None:
-    """Of the container that restarted most often, even if it runs again."""
+    """Describe the last crash of the container that restarted most often, even if it runs again."""
     crashed = [each for each in _container_statuses(pod) if dig(each[1], "lastState", "terminated")]
     if not crashed:
         return None
@@ -116,9 +123,12 @@ def _container_obstacle(label: str, status: Json) -> Obstacle | None:
         return None
     if reason in _PULL_FAILURES:
         text = f'{subject} cannot pull the image "{status.get("image")}" ({reason}): {waiting.get("message", "")}'
-        return Obstacle(text.rstrip(": "), f"{subject} pull {status.get('image')}", conclusive=True)
+        return Obstacle(
+            text.rstrip(": "), f"{subject} pull {status.get('image')}", conclusive=True, start_failure=reason
+        )
     if reason and reason not in (*_STARTING, "CrashLoopBackOff"):
-        return _plain(f"{subject} cannot start ({reason}): {waiting.get('message', '')}".rstrip(": "), conclusive=True)
+        text = f"{subject} cannot start ({reason}): {waiting.get('message', '')}".rstrip(": ")
+        return Obstacle(text, text, conclusive=True, start_failure=reason)
     if ended or earlier:
         return _crash(subject, status, ended or earlier)
     if waiting is not None:
@@ -128,7 +138,7 @@ def _container_obstacle(label: str, status: Json) -> Obstacle | None:
 
 
 def _crash(subject: str, status: Json, ended: Json) -> Obstacle:
-    """A crash loop passes through waiting, running and terminated; all three are the same trouble."""
+    """Describe a crash. A crash loop passes through waiting, running and terminated, and all get one signature."""
     state = status.get("state") or {}
     details = [f"exit code {ended.get('exitCode')}"]
     if ended.get("reason") not in (None, "Error", "Completed"):

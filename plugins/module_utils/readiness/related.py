@@ -58,6 +58,7 @@ class RelatedObjects:
         self._session = session
         self._goal = goal
         self._unready = unready
+        self._logs: dict[str, list[str]] = {}
         self._selectors: dict[str, list[Selector]] = {}
         self._deadline = time.monotonic() + _TOTAL_SECONDS
         self._objects: dict[tuple[Resource, str, str], Json | None] = {}
@@ -65,6 +66,7 @@ class RelatedObjects:
         self._pods_by_uid: dict[str, dict[str, list[BlockedPod]]] = {}
 
     def namespace_trouble(self, name: str) -> str:
+        """Say so if the namespace is missing or being deleted, or else return an empty string."""
         namespace = self._get(NAMESPACES, "", name) if name else {}
         if namespace is None:
             return f"the namespace {name} does not exist"
@@ -72,13 +74,13 @@ class RelatedObjects:
 
     def body(self, observed: ObservedObject) -> Json:
         identity = observed.identity
-        with contextlib.suppress(ClusterError), self._in_time():
+        with contextlib.suppress(ClusterError), self._time_limited():
             resource = self._session.discovery.resource(observed.api_version, identity.kind)
             return self._get(resource, identity.namespace, identity.name) or {}
         return {}
 
     def blocked_pods_by_uid(self, namespace: str) -> dict[str, list[BlockedPod]]:
-        """Each is found under its own uid and under those of its owners."""
+        """Return the blocked pods of a namespace, each under its own uid and under those of its owners."""
         if namespace not in self._pods_by_uid:
             by_uid = self._pods_by_uid[namespace] = defaultdict(list)
             for pod in self._list(PODS, namespace, self._blocked_pod, self._pod_selectors(namespace)):
@@ -91,7 +93,7 @@ class RelatedObjects:
         return self._list(PODS, namespace, self._blocked_pod, [by_labels(selector)]) if selector else []
 
     def children(self, namespace: str, *, of_any_kind: bool) -> dict[str, list[str]]:
-        """From each owner's uid to the uids of the workloads that it owns."""
+        """Map each owner's uid to the uids of the workloads that it owns."""
         children = defaultdict(list)
         # A Deployment's ReplicaSets have the labels of its pods.
         selectors = [each for each in self._pod_selectors(namespace) if not each.name]
@@ -105,19 +107,28 @@ class RelatedObjects:
         return children
 
     def events(self, namespace: str, field: str, values: Collection[str]) -> list[Event]:
-        """Those that tell of trouble, newest first: at least all whose object has one of `values` as its `field`."""
+        """Return events that report trouble, newest first.
+
+        They include at least all those whose object has one of `values` as its `field`.
+        """
         narrow = [Selector(fields=f"involvedObject.{field}={value}") for value in sorted(values)]
         selectors = narrow if prefers_narrow_lists(len(narrow)) else [EVERYTHING]
         dated = self._list(_EVENTS, namespace or "default", _dated_event, selectors)
         return [event for _time, event in sorted(dated, reverse=True)]
 
     def log(self, pod: BlockedPod) -> list[str]:
-        """The run that failed, or the current one if the kubelet has dropped the other."""
+        """Return the last lines of the container that holds the pod up, if one does."""
+        if pod.uid not in self._logs:
+            self._logs[pod.uid] = self._read_log(pod) if pod.obstacle.container else []
+        return self._logs[pod.uid]
+
+    def _read_log(self, pod: BlockedPod) -> list[str]:
+        """Read the log of the run that failed, or of the current one if the kubelet has dropped the other."""
         identity, container = Identity("", "Pod", pod.namespace, pod.name), pod.obstacle.container
         for previous in dict.fromkeys((pod.obstacle.restarted, False)):
             try:
                 # A log comes from a node, whose silence says nothing about the API server.
-                with self._in_time(silence_is_final=False):
+                with self._time_limited(silence_is_final=False):
                     text = self._session.reader.log(
                         identity, container, previous=previous, tail_lines=_LOG_LINES, limit_bytes=65536
                     )
@@ -132,7 +143,11 @@ class RelatedObjects:
         found = _obstacle_to(self._goal, pod, local_facts(self._session.reader, PODS, pod))
         if not found:
             return None
-        if self._goal.state == "ready" and not holds(pod, "Ready") and is_of_earlier_revision(pod, self._keeper(pod)):
+        if (
+            self._goal.state == "ready"
+            and not holds(pod, "Ready")
+            and is_of_earlier_revision(pod, self._workload_of(pod))
+        ):
             found = EARLIER_REVISION
         metadata = pod["metadata"]
         labels = metadata.get("labels") or {}
@@ -140,7 +155,7 @@ class RelatedObjects:
             metadata["namespace"], metadata["name"], metadata["uid"], owner_uids(pod), labels, pvcs_of(pod), found
         )
 
-    def _keeper(self, pod: Json) -> Json:
+    def _workload_of(self, pod: Json) -> Json:
         """Return the pod's StatefulSet or DaemonSet. These two may keep a pod after their template has changed."""
         owner = controller_of(pod)
         for resource in WORKLOADS:
@@ -170,7 +185,7 @@ class RelatedObjects:
         return by_labels(labels or {})
 
     @contextlib.contextmanager
-    def _in_time(self, *, silence_is_final: bool = True) -> Iterator[None]:
+    def _time_limited(self, *, silence_is_final: bool = True) -> Iterator[None]:
         if time.monotonic() >= self._deadline:
             raise ClusterError(Cause.NO_REPLY, "no time is left for the diagnosis")
         with TimeLimit(0).applied() as limit:
@@ -184,7 +199,7 @@ class RelatedObjects:
         """Return an object. It is None if it does not exist, and empty if it cannot be read."""
         if (key := (resource, namespace, name)) not in self._objects:
             self._objects[key] = {}
-            with contextlib.suppress(ClusterError), self._in_time():
+            with contextlib.suppress(ClusterError), self._time_limited():
                 self._objects[key] = self._session.reader.get(*key)
         return self._objects[key]
 
@@ -196,7 +211,7 @@ class RelatedObjects:
             key = (resource, namespace, selector)
             if key not in self._lists:
                 self._lists[key] = []
-                with contextlib.suppress(ClusterError), self._in_time():
+                with contextlib.suppress(ClusterError), self._time_limited():
                     for page in self._session.reader.pages(resource, namespace, selector):
                         self._lists[key] += filter(None, map(reduce, page.items))
                         if time.monotonic() >= self._deadline:

@@ -1,4 +1,4 @@
-"""Object in, verdict out. Built-in kinds are in the table at the end, custom ones in `known_kinds`."""
+"""Judge whether an object is ready. Built-in kinds are in the table at the end, and custom ones in `known_kinds`."""
 
 from __future__ import annotations
 
@@ -37,8 +37,8 @@ Rule = Callable[[Json, Facts], Verdict]
 
 
 def judge(body: Json, facts: Facts, *, use_known_kinds: bool = True) -> Verdict:
-    """Without `use_known_kinds`, the conventions can be measured alone."""
-    if is_leaving(body):
+    """Return the verdict on an object. Turn `use_known_kinds` off to measure the conventions alone."""
+    if is_being_deleted(body):
         return pending(why_still_there(body))
     if is_outdated(body, body.get("status")):
         return NOT_OBSERVED
@@ -49,13 +49,13 @@ def judge(body: Json, facts: Facts, *, use_known_kinds: bool = True) -> Verdict:
 
 
 def judge_hook(body: Json, facts: Facts) -> Verdict:
-    """What follows a hook needs it to have run."""
+    """Judge a hook. A suspended Job is not ready here, since what follows a hook needs it to have run."""
     verdict = judge(body, facts)
     return pending(verdict.reason) if verdict is SUSPENDED else verdict
 
 
-def is_leaving(body: Json) -> bool:
-    """For a Job with a TTL, deletion follows its end and takes nothing from its outcome."""
+def is_being_deleted(body: Json) -> bool:
+    """Return whether the object is terminating, unless it is a Job that its TTL removes after its end."""
     return is_terminating(body) and not (has_ttl(body) and has_job_ended(body))
 
 

@@ -1,4 +1,4 @@
-"""Which objects a wait is about."""
+"""Which objects a task is about: by name, by selectors, or as a list of the objects that a run has applied."""
 
 from __future__ import annotations
 
@@ -63,8 +63,8 @@ class Selection:
 
 
 def select_each(objects: Iterable[Expected]) -> list[Selection]:
-    """One list for each kind and namespace, however many objects there are."""
+    """Group objects into one selection for each kind and namespace, so that each group takes one list."""
     groups: defaultdict[tuple[str, str | None, str], dict[str, Expected]] = defaultdict(dict)
     for expected in objects:
         groups[expected.kind, expected.api_version, expected.namespace][expected.name] = expected
-    return [Selection(*group, expected=members) for group, members in groups.items()]
+    return [Selection(*group, expected=by_name) for group, by_name in groups.items()]

@@ -96,9 +96,8 @@ def judge_removed_job(
     if goal.state == "present":
         verdict = ready("it has existed, and its TTL has removed it")
     elif run.succeeded:
-        verdict = Goal(condition=goal.condition).unmet(_SUCCEEDED) or ready(
-            "it has completed, and its TTL has removed it"
-        )
+        unmet = Goal(condition=goal.condition).unmet(_SUCCEEDED)
+        verdict = unmet or ready("it has completed, and its TTL has removed it")
     else:
         verdict = failed(_NOT_SEEN) if is_final else pending(_NOT_SEEN)
     return ObservedObject(identity, JOBS.api_version, verdict, run.uid)

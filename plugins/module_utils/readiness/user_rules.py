@@ -1,4 +1,4 @@
-"""The `readiness` option as a rule."""
+"""Turn the `readiness` option into a rule, which falls back on the built-in rules."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..common.objects import Json, group_of
 from .goal import Goal
-from .rules import Rule, is_leaving, judge
+from .rules import Rule, is_being_deleted, judge
 from .status_fields import quote
 from .verdict import Facts, Status, Verdict, condition, explain, failed, pending, ready
 
@@ -14,7 +14,7 @@ from .verdict import Facts, Status, Verdict, condition, explain, failed, pending
 def rule_from(entries: Sequence[Json] | None) -> Rule:
     def rule(body: Json, facts: Facts) -> Verdict:
         matching = [entry for entry in entries or () if _matches(entry, body, facts)]
-        if not matching or is_leaving(body):
+        if not matching or is_being_deleted(body):
             return judge(body, facts)
         # The first one wins, unless it is written for another version and a later one is not.
         entry = min(matching, key=lambda each: each["api_version"] not in (None, body["apiVersion"]))
@@ -29,7 +29,7 @@ def rule_from(entries: Sequence[Json] | None) -> Rule:
 
 
 def _matches(entry: Json, body: Json, facts: Facts) -> bool:
-    """In any version of the group, since `depends-on` names none."""
+    """Return whether an entry is for this kind, in any version of its group, since `depends-on` names none."""
     group = group_of(body["apiVersion"])
     name, _dot, suffix = entry["kind"].lower().partition(".")
     groups = [group_of(entry["api_version"]) if entry["api_version"] else group, suffix or group]
@@ -41,7 +41,7 @@ def _unmet(test: Json, body: Json) -> Verdict | None:
 
 
 def _describe(test: Json, body: Json) -> str:
-    """Without the values of a Secret's fields."""
+    """Say how the object passes a test, without the values of a Secret's fields."""
     parts = [explain(condition(body, test["condition"]["type"]))] if test["condition"] else []
     for pointer, value in (test["fields"] or {}).items():
         parts.append(f"{pointer} matches" if body["kind"] == "Secret" else quote(pointer, value))

@@ -36,7 +36,7 @@ class Facts(NamedTuple):
     other_names: tuple[str, ...] = ()
 
     def now(self, body: Json) -> float:
-        """By the API server's clock."""
+        """Return the current time by the API server's clock."""
         return (timestamp(dig(body, "metadata", "creationTimestamp")) or 0) + self.age
 
 
@@ -57,7 +57,7 @@ def condition(body: Json, name: str) -> Json:
 
 
 def newest_by_type(conditions: list[Json]) -> dict[str, Json]:
-    """By type in lower case. Of two entries of a type, the later in time decides, or else the later in the list."""
+    """Map each type, in lower case, to its condition. Of two, the later in time wins, or else in the list."""
     newest: dict[str, Json] = {}
     for found in conditions:
         name = str(found.get("type")).lower()
@@ -75,18 +75,19 @@ def status_of(found: Json) -> str:
 
 
 def holds(body: Json, name: str) -> bool:
+    """Return whether the object's condition of this type is True."""
     return status_of(condition(body, name)) == "True"
 
 
 def explain(found: Json) -> str:
-    """`Ready is False (Reason): message`, without the parts that are missing."""
+    """Describe a condition as `Ready is False (Reason): message`, without the parts that are missing."""
     reason = f" ({found['reason']})" if found.get("reason") else ""
     message = f": {found['message']}" if found.get("message") else ""
     return f"{found.get('type')} is {status_of(found)}{reason}{message}"
 
 
 def is_outdated(body: Json, part: Any) -> bool:
-    """Whether a status or a condition describes an earlier version of the object."""
+    """Return whether a status or a condition describes an earlier generation of the object."""
     observed, generation = dig(part, "observedGeneration"), dig(body, "metadata", "generation")
     if isinstance(observed, str) and observed.isdecimal():
         observed = int(observed)

@@ -1,4 +1,7 @@
-"""The words in which operators report status. A word that is not here says nothing."""
+"""The words in which operators report status.
+
+A word that is not here says nothing. These lists are frozen: add none.
+"""
 
 from __future__ import annotations
 
@@ -52,26 +55,28 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def words(text: Any) -> list[str]:
-    """`OSDsNotReady`, `not_ready` and `NOT READY` all end in "not", "ready"."""
+    """Split text into lower-case words. `OSDsNotReady`, `not_ready` and `NOT READY` all end in "not", "ready"."""
     return [word.lower() for word in _WORD.findall(text)] if isinstance(text, str) else []
 
 
-def is_negated(said: list[str]) -> bool:
-    return any(first in _NEGATIONS and second in _NEGATED for first, second in zip(said, said[1:]))
+def is_negated(phrase: list[str]) -> bool:
+    return any(first in _NEGATIONS and second in _NEGATED for first, second in zip(phrase, phrase[1:]))
 
 
-def is_trouble(said: list[str]) -> bool:
-    if {"no", "not", "without"}.intersection(said[:-1]) or is_negated(said):
-        return is_negated(said)
+def is_trouble(phrase: list[str]) -> bool:
+    if {"no", "not", "without"}.intersection(phrase[:-1]) or is_negated(phrase):
+        return is_negated(phrase)
     # "ScaledDown" and "ShutDown" are what the user asked for.
-    return said == ["down"] or said[-3:] == ["out", "of", "sync"] or not (BROKEN - {"down"}).isdisjoint(said)
+    return phrase == ["down"] or phrase[-3:] == ["out", "of", "sync"] or not (BROKEN - {"down"}).isdisjoint(phrase)
 
 
-def is_under_way(said: list[str]) -> bool:
-    """`Creating` and `UpgradePending` are. `ProvisioningSucceeded` is not."""
-    is_over = bool(said) and said[-1] in ACHIEVED | {"done", "finished"} and said[0] not in ("waiting", "awaiting")
-    return not is_over and not UNDER_WAY.isdisjoint(said) and "no" not in said and "not" not in said
+def is_under_way(phrase: list[str]) -> bool:
+    """Return whether work is going on, as for `Creating` and `UpgradePending` but not `ProvisioningSucceeded`."""
+    is_over = (
+        bool(phrase) and phrase[-1] in ACHIEVED | {"done", "finished"} and phrase[0] not in ("waiting", "awaiting")
+    )
+    return not is_over and not UNDER_WAY.isdisjoint(phrase) and "no" not in phrase and "not" not in phrase
 
 
-def is_good(said: list[str]) -> bool:
-    return not (ACHIEVED | STEADY).isdisjoint(said) and not is_trouble(said) and not is_under_way(said)
+def is_good(phrase: list[str]) -> bool:
+    return not (ACHIEVED | STEADY).isdisjoint(phrase) and not is_trouble(phrase) and not is_under_way(phrase)

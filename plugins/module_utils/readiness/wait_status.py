@@ -1,12 +1,12 @@
-"""Where a wait stands: a verdict for each object, and what keeps a list as a whole from being ready."""
+"""The status of a wait: a verdict for each object, and the problems of whole lists."""
 
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..cluster.errors import Cause
+from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, group_of
 from ..common.text import count
 from .goal import Goal
@@ -22,15 +22,18 @@ class ListProblem(NamedTuple):
     subject: str
     reason: str
     namespace: str = ""
-    final: bool = False
-    # A failed list, as against a short one.
-    unreadable: bool = False
+    # Set if the list failed.
+    error: ClusterError | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.error is not None and not self.error.transient
 
 
 @dataclass
 class WaitStatus:
-    objects: list[ObservedObject] = field(default_factory=list)
-    list_problems: list[ListProblem] = field(default_factory=list)
+    objects: list[ObservedObject]
+    list_problems: list[ListProblem]
 
     def having(self, status: Status) -> list[ObservedObject]:
         return [observed for observed in self.objects if observed.verdict.status is status]
@@ -45,11 +48,11 @@ class WaitStatus:
 
     @property
     def has_failed_read(self) -> bool:
-        return any(problem.unreadable for problem in self.list_problems)
+        return any(problem.error for problem in self.list_problems)
 
     @property
     def is_hopeless(self) -> bool:
-        return any(problem.final for problem in self.list_problems) or bool(self.having(Status.FAILED))
+        return any(problem.is_final for problem in self.list_problems) or bool(self.having(Status.FAILED))
 
     def summary(self, goal: Goal) -> str:
         head = f"{len(self.having(Status.READY))} of {len(self.objects)} {goal.state}"
@@ -63,22 +66,23 @@ class WaitStatus:
 
 
 def assess(list_watch: ListWatch) -> WaitStatus:
+    """Return the status of one selection, from what has been listed and watched so far."""
     selection, goal, error = list_watch.selection, list_watch.goal, list_watch.error
     if error and goal.state == "absent" and error.cause is Cause.KIND_NOT_SERVED:
         error = None
     seen = list_watch.snapshot_with_removed_jobs()
     if selection.expected:
-        objects = [_find(list_watch, seen, expected, goal, error is None) for expected in selection.expected.values()]
+        objects = [
+            _find(list_watch, seen, expected, is_listed=error is None) for expected in selection.expected.values()
+        ]
     elif goal.state == "present" and not selection.min_count:
-        # This only reads, and what is on its way out is still there.
+        # Such a wait only reads, so it counts terminating objects too.
         objects = [replace(each, verdict=ready(each.verdict.reason)) for each in seen.values()]
     else:
-        objects = [observed for observed in seen.values() if not observed.disregarded]
-    status = WaitStatus([_with_steadiness(observed, goal) for observed in objects])
+        objects = [observed for observed in seen.values() if not observed.is_ignored]
+    status = WaitStatus([_with_stability_checks(observed, goal) for observed in objects], [])
     if error:
-        status.list_problems.append(
-            ListProblem(_subject(list_watch), str(error), final=not error.transient, unreadable=True)
-        )
+        status.list_problems.append(ListProblem(_subject(list_watch), str(error), error=error))
     elif not selection.expected and goal.state != "absent" and len(objects) < selection.min_count:
         status.list_problems.append(
             ListProblem(_subject(list_watch), _shortage(list_watch, len(objects), len(seen)), list_watch.namespace)
@@ -87,21 +91,25 @@ def assess(list_watch: ListWatch) -> WaitStatus:
 
 
 def _find(
-    list_watch: ListWatch, seen: dict[Key, ObservedObject], expected: Expected, goal: Goal, listed: bool
+    list_watch: ListWatch, seen: dict[Key, ObservedObject], expected: Expected, *, is_listed: bool
 ) -> ObservedObject:
-    key = (list_watch.namespace, expected.name)
+    """Return the expected object as it was seen, or else a placeholder for a missing one."""
+    goal, key = list_watch.goal, (list_watch.namespace, expected.name)
     found = seen.get(key)
     if found and not (goal.state == "absent" and expected.uid and found.uid != expected.uid):
         return found
     api_version = list_watch.resource.api_version if list_watch.resource else expected.api_version or ""
     identity = Identity(group_of(api_version), list_watch.resource.kind if list_watch.resource else expected.kind, *key)
-    missing = ObservedObject(identity, api_version, pending("it does not exist" if listed else "it could not be read"))
-    if listed and goal.state == "absent":
+    missing = ObservedObject(
+        identity, api_version, pending("it does not exist" if is_listed else "it could not be read")
+    )
+    if is_listed and goal.state == "absent":
         return replace(missing, verdict=ready("it is gone"))
     return missing
 
 
-def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
+def _with_stability_checks(observed: ObservedObject, goal: Goal) -> ObservedObject:
+    """Correct a verdict for `max_restarts` and `min_ready_seconds`."""
     if reason := too_many_restarts(observed, goal.max_restarts):
         return replace(observed, verdict=failed(reason))
     seconds = observed.min_ready_seconds
@@ -111,6 +119,7 @@ def _with_steadiness(observed: ObservedObject, goal: Goal) -> ObservedObject:
 
 
 def too_many_restarts(pod: ObservedObject, limit: int | None) -> str:
+    """Return why the pod exceeds `max_restarts`, or an empty string."""
     if limit is None:
         return ""
     restarts, container = pod.most_restarts()
@@ -127,7 +136,7 @@ def _subject(list_watch: ListWatch) -> str:
     return f"{kind} objects in {list_watch.namespace}" if list_watch.namespace else f"{kind} objects"
 
 
-def _shortage(list_watch: ListWatch, matching: int, including_disregarded: int) -> str:
+def _shortage(list_watch: ListWatch, matching: int, including_ignored: int) -> str:
     selection = list_watch.selection
     criteria = f" the selector {selection.criteria()!r}" if selection.criteria() else ""
     if matching:
@@ -136,5 +145,5 @@ def _shortage(list_watch: ListWatch, matching: int, including_disregarded: int) 
         reason = f"nothing matches{criteria}"
     else:
         reason = "it does not exist" if selection.name else "there are none"
-    disregarded = including_disregarded - matching
-    return f"{reason}, apart from {disregarded} terminating or failed" if disregarded > 0 else reason
+    ignored = including_ignored - matching
+    return f"{reason}, apart from {ignored} terminating or failed" if ignored > 0 else reason

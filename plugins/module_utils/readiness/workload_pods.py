@@ -1,4 +1,7 @@
-"""What only a workload's pods tell: its own status counts a container as ready the moment that it starts again."""
+"""Check a workload's pods before a wait passes.
+
+Its own status counts a container as ready the moment that it starts again.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +21,11 @@ from .wait_status import WaitStatus, assess, too_many_restarts
 
 def check_workload_pods(status: WaitStatus, goal: Goal, extra: ExtraLists) -> None:
     """Correct the verdicts in `status` of the workloads whose pods have restarted."""
-    crowd = Counter(each.identity.namespace for each in status.objects if each.pod_selector is not None)
+    per_namespace = Counter(each.identity.namespace for each in status.objects if each.pod_selector is not None)
     selections = {}
     for index, each in enumerate(status.objects):
         if each.pod_selector is not None and _needs_pods(each, goal):
-            selector = each.pod_selector if prefers_narrow_lists(crowd[each.identity.namespace]) else ""
+            selector = each.pod_selector if prefers_narrow_lists(per_namespace[each.identity.namespace]) else ""
             selections[index] = Selection("Pod", "v1", each.identity.namespace, selector, min_count=0)
     lists = dict(zip(selections, extra.read(list(selections.values()))))
     must_see_pods = goal.max_restarts is not None or goal.must_see_pods
@@ -43,7 +46,8 @@ def check_workload_pods(status: WaitStatus, goal: Goal, extra: ExtraLists) -> No
         if list_watch.error and time.monotonic() - workload.changed_at < workload.min_ready_seconds:
             # A pod that goes down and comes back changes its workload's status.
             verdicts.append(pending(f"its status has been steady for less than {workload.min_ready_seconds:g}s"))
-        if workload.verdict.status is not Status.FAILED and (verdict := next(filter(None, verdicts), None)):
+        verdict = next(filter(None, verdicts), None)
+        if verdict and workload.verdict.status is not Status.FAILED:
             status.objects[index] = replace(workload, verdict=verdict)
 
 
@@ -56,6 +60,6 @@ def _objection(workload: ObservedObject, pod: ObservedObject, goal: Goal) -> Ver
     if reason := too_many_restarts(pod, goal.max_restarts):
         return failed(f"in pod {pod.identity.name}, {reason}")
     is_fresh = time.monotonic() - pod.restarted_at < max(RESTART_SECONDS, workload.min_ready_seconds)
-    if is_fresh and workload.may_hide_restarts and workload.verdict.status is Status.READY and not pod.disregarded:
+    if is_fresh and workload.may_hide_restarts and workload.verdict.status is Status.READY and not pod.is_ignored:
         return pending(f"pod {pod.identity.name} has only just restarted")
     return None

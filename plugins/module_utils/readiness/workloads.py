@@ -1,4 +1,4 @@
-"""When the kinds that run pods are ready."""
+"""Readiness rules for the built-in kinds that run pods."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ SUSPENDED = ready("it is suspended")
 def deployment_rule(body: Json, _facts: Facts) -> Verdict:
     if not dig(body, "status", "observedGeneration"):
         return NOT_OBSERVED
-    wanted = _wanted(body)
+    wanted = _desired_replicas(body)
     total, updated, available = _counts(body, "replicas", "updatedReplicas", "availableReplicas")
     if dig(body, "spec", "paused"):
         # Nothing rolls out until someone resumes it, so the replicas that it has are all there is to wait for.
         if total and available < wanted:
-            return pending(f"paused, with {_share(available, wanted)} available")
+            return pending(f"paused, with {_n_of(available, wanted)} available")
         return ready("its rollout is paused")
     if updated < wanted and total > updated:
-        shortfall = f"{_share(updated, wanted)} updated"
+        shortfall = f"{_n_of(updated, wanted)} updated"
     elif total > updated:
         shortfall = f"{count(total - updated, 'old replica')} still running"
         if 0 < available < total:
@@ -33,7 +33,7 @@ def deployment_rule(body: Json, _facts: Facts) -> Verdict:
     if total > updated and wanted and not available:
         shortfall = f"no replica available, and {shortfall}"
     if not shortfall:
-        return ready(f"{_share(available, wanted)} available")
+        return ready(f"{_n_of(available, wanted)} available")
     if _has_passed_its_deadline(body):
         return failed(f"its progress deadline passed (ProgressDeadlineExceeded), with {shortfall}")
     return pending(with_replica_failure(body, shortfall))
@@ -42,16 +42,16 @@ def deployment_rule(body: Json, _facts: Facts) -> Verdict:
 def replica_set_rule(body: Json, _facts: Facts) -> Verdict:
     if not dig(body, "status", "observedGeneration"):
         return NOT_OBSERVED
-    wanted = _wanted(body)
+    wanted = _desired_replicas(body)
     total, available = _counts(body, "replicas", "availableReplicas")
     shortfall = _shortfall(total, available, wanted)
-    return pending(with_replica_failure(body, shortfall)) if shortfall else ready(f"{_share(wanted, wanted)} available")
+    return pending(with_replica_failure(body, shortfall)) if shortfall else ready(f"{_n_of(wanted, wanted)} available")
 
 
 def stateful_set_rule(body: Json, _facts: Facts) -> Verdict:
     if not dig(body, "status", "observedGeneration"):
         return NOT_OBSERVED
-    wanted = _wanted(body)
+    wanted = _desired_replicas(body)
     total, updated, available = _counts(body, "replicas", "updatedReplicas", "availableReplicas")
     shortfall = _shortfall(total, available, wanted)
     if shortfall:
@@ -59,8 +59,8 @@ def stateful_set_rule(body: Json, _facts: Facts) -> Verdict:
     if dig(body, "spec", "updateStrategy", "type") != "OnDelete":
         to_update = wanted - (dig(body, "spec", "updateStrategy", "rollingUpdate", "partition") or 0)
         if updated < to_update:
-            return pending(f"{_share(updated, to_update)} updated")
-    return ready(f"{_share(available, wanted)} available")
+            return pending(f"{_n_of(updated, to_update)} updated")
+    return ready(f"{_n_of(available, wanted)} available")
 
 
 def daemon_set_rule(body: Json, _facts: Facts) -> Verdict:
@@ -70,10 +70,10 @@ def daemon_set_rule(body: Json, _facts: Facts) -> Verdict:
     if not wanted:
         return ready("no node is meant to run it")
     if available < wanted:
-        return pending(f"{_share(available, wanted, 'pod')} available")
+        return pending(f"{_n_of(available, wanted, 'pod')} available")
     if updated < wanted and dig(body, "spec", "updateStrategy", "type") != "OnDelete":
-        return pending(f"{_share(updated, wanted, 'pod')} updated")
-    return ready(f"{_share(available, wanted, 'pod')} available")
+        return pending(f"{_n_of(updated, wanted, 'pod')} updated")
+    return ready(f"{_n_of(available, wanted, 'pod')} available")
 
 
 def job_rule(body: Json, _facts: Facts) -> Verdict:
@@ -87,12 +87,12 @@ def job_rule(body: Json, _facts: Facts) -> Verdict:
     if dig(body, "spec", "suspend"):
         return SUSPENDED
     succeeded, active, failures = _counts(body, "succeeded", "active", "failed")
-    completions = _share(succeeded, dig(body, "spec", "completions") or 1, "completion")
+    completions = _n_of(succeeded, dig(body, "spec", "completions") or 1, "completion")
     return pending(f"{completions}, {active} active, {failures} failed")
 
 
 def with_earlier_failure(verdict: Verdict, body: Json) -> Verdict:
-    """For an object that this run has not created: add when a Job failed, and how to run it again."""
+    """Add to the verdict on a Job that failed before this run when it did, and how to run it again."""
     is_failed_job = built_in_kind_of(body) == "Job" and verdict.status is Status.FAILED and holds(body, "Failed")
     if not is_failed_job or controller_of(body) or is_terminating(body):
         return verdict
@@ -111,9 +111,9 @@ def pods_wanted(controller: Json, succeeded: int) -> int:
         return dig(controller, "status", "desiredNumberScheduled") or 0
     if controller["kind"] == "Deployment":
         # During a rollout it has more than its replicas.
-        return max(_wanted(controller), *_counts(controller, "replicas"))
+        return max(_desired_replicas(controller), *_counts(controller, "replicas"))
     if controller["kind"] != "Job":
-        return _wanted(controller)
+        return _desired_replicas(controller)
     if job_rule(controller, Facts()).status is not Status.PENDING:
         return 0
     parallelism, completions = (dig(controller, "spec", key) for key in ("parallelism", "completions"))
@@ -128,7 +128,7 @@ def pods_to_roll_out(controller: Json) -> int:
     if controller["kind"] != "Deployment" or dig(controller, "spec", "paused"):
         return 0
     observed, updated = _counts(controller, "observedGeneration", "updatedReplicas")
-    return max(0, _wanted(controller) - (updated if observed >= controller["metadata"]["generation"] else 0))
+    return max(0, _desired_replicas(controller) - (updated if observed >= controller["metadata"]["generation"] else 0))
 
 
 def is_of_earlier_revision(pod: Json, controller: Json) -> bool:
@@ -145,13 +145,16 @@ def is_of_earlier_revision(pod: Json, controller: Json) -> bool:
 
 
 def has_just_recovered(body: Json, facts: Facts) -> bool:
-    """Whether a Deployment lost its pods after its rollout was over, and has only just got them back."""
+    """Return whether a Deployment lost its pods after its rollout, and has only just got them back."""
     recovered, rolled_out = (changed_at(condition(body, name)) for name in ("Available", "Progressing"))
     return rolled_out < recovered and facts.now(body) - recovered <= RESTART_SECONDS
 
 
 def _has_passed_its_deadline(body: Json) -> bool:
-    """After a rollback, the controller leaves the failed rollout's condition in place for a moment."""
+    """Return whether the current rollout has timed out.
+
+    After a rollback, the controller leaves the failed rollout's condition in place for a moment.
+    """
     progress = condition(body, "Progressing")
     writes = (entry for entry in mappings(body, "metadata", "managedFields") if not entry.get("subresource"))
     edits = [entry["time"] for entry in writes if entry.get("time") and dig(entry, "fieldsV1", "f:spec")]
@@ -159,7 +162,7 @@ def _has_passed_its_deadline(body: Json) -> bool:
     return progress.get("reason") == "ProgressDeadlineExceeded" and is_current
 
 
-def _wanted(body: Json) -> int:
+def _desired_replicas(body: Json) -> int:
     replicas = dig(body, "spec", "replicas")
     return 1 if replicas is None else replicas
 
@@ -168,13 +171,13 @@ def _counts(body: Json, *names: str) -> list[int]:
     return [dig(body, "status", name) or 0 for name in names]
 
 
-def _share(part: int, whole: int, noun: str = "replica") -> str:
+def _n_of(part: int, whole: int, noun: str = "replica") -> str:
     return f"{part} of {count(whole, noun)}"
 
 
 def _shortfall(total: int, available: int, wanted: int) -> str:
     if available < wanted:
-        return f"{_share(available, wanted)} available"
+        return f"{_n_of(available, wanted)} available"
     return f"{count(total - wanted, 'surplus replica')} still running" if total > wanted else ""
 
 

@@ -1,4 +1,4 @@
-"""The `bundle_info` task."""
+"""The `bundle_info` task: list the bundles in a cluster."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `copy` task. Its course is always run on the controller, which has the files.
+"""The `copy` task. Its logic always runs on the controller, which has the files.
 
 Where the cluster is reached from another host, each of its scripts is one run of the module there.
 """
@@ -22,7 +22,7 @@ from ..pods.copy import Copy, Shell
 from ..pods.find import Container
 from ..pods.local_files import chunks_of
 from ..pods.tree import FILE, checksum_of_tree
-from .in_pods import patiently, pod_session
+from .in_pods import pod_session, retry_in_pod
 from .task import Modes, Task
 
 
@@ -36,7 +36,7 @@ def run_copy(options: Json, feedback: Feedback, modes: Modes) -> Json:
 
 
 def run_script(options: Json, feedback: Feedback, _modes: Modes) -> Json:
-    """As the module. The script's input and output are files that the action plugin carries."""
+    """Run one script as the module. Its input and output are files that the action plugin transfers."""
     script = options["script"]
 
     def source() -> Iterator[bytes]:
@@ -47,7 +47,7 @@ def run_script(options: Json, feedback: Feedback, _modes: Modes) -> Json:
         with open(script["output"], "wb") as stream:
             stream.writelines(chunks)
 
-    with _connected(options, feedback) as (shell, container), _naming_files():
+    with _connected(options, feedback) as (shell, container), _reporting_file_errors():
         shell(script["argv"], source if script["input"] else None, sink)
     return {"changed": False, "failed": False, "msg": "", **container.describe()}
 
@@ -56,7 +56,7 @@ def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check
     # Without its slash, the home directory would pass for a name.
     src, dest = ("~/" if options[name] == "~" else options[name] for name in ("src", "dest"))
     copy = Copy(shell, dest, options["mode"], check, warn)
-    with _naming_files():
+    with _reporting_file_errors():
         if options["direction"] == "from_pod":
             copied = copy.from_pod(src)
         elif options["content"] is None:
@@ -64,7 +64,9 @@ def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check
         else:
             copied = copy.content_to_pod(options["content"].encode("utf-8", "surrogateescape"))
     files = [each for each in copied.source.values() if each.kind == FILE]
-    outcome = "up to date" if not copied.changed else "would be copied" if check else "copied"
+    outcome = "up to date"
+    if copied.changed:
+        outcome = "would be copied" if check else "copied"
     return {
         "changed": copied.changed,
         "failed": False,
@@ -76,7 +78,7 @@ def copy_with(shell: Shell, options: Json, warn: Callable[[str], None], *, check
 
 
 @contextlib.contextmanager
-def _naming_files() -> Iterator[None]:
+def _reporting_file_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -86,7 +88,7 @@ def _naming_files() -> Iterator[None]:
 @contextlib.contextmanager
 def _connected(options: Json, feedback: Feedback) -> Iterator[tuple[Shell, Container]]:
     with pod_session(options, feedback) as (session, wanted):
-        [container] = patiently(feedback, partial(wanted.running, session), options["retry_timeout"])
+        [container] = retry_in_pod(feedback, partial(wanted.running, session), options["retry_timeout"])
         yield partial(_shell, session, container, options), container
 
 
@@ -104,7 +106,7 @@ def _shell(
         script = f"{argv[0]}\nprintf {mark}"
         command = Command(session, container, ["sh", "-c", script, "copy", *argv[1:]], options["timeout"])
         try:
-            for chunk in command.output(source and source()):
+            for chunk in command.output(source() if source else None):
                 data = tail + chunk
                 tail = data[-len(mark) :]
                 yield data[: -len(mark)]
@@ -116,7 +118,7 @@ def _shell(
         if tail != mark.encode():
             raise CutOffError(f"{container}: the stream ended before the copy was complete")
 
-    return patiently(session.feedback, lambda: sink(output()), options["retry_timeout"])
+    return retry_in_pod(session.feedback, lambda: sink(output()), options["retry_timeout"])
 
 
 COPY = Task("copy", COPY_SPEC, check_copy, run_copy, empty_result={"pod": None})

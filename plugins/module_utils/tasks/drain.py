@@ -1,4 +1,4 @@
-"""The `drain` task."""
+"""The `drain` task: find the nodes, and then drain them or only change their cordon."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from ..engine.context import Context
 from ..nodes.cordon import Nodes
 from ..nodes.drain import Drain
 from ..nodes.kubelet import await_kubelets
-from ..nodes.maintenance import await_tied_pods
+from ..nodes.maintenance import await_returning_pods
 from ..options.drain import DRAIN_SPEC, check_drain
-from ..plan.cordon import FIELD_MANAGER, Maintenance, after, once_back, released, rows_of
+from ..plan.cordon import FIELD_MANAGER, Maintenance, after_maintenance, after_request, rows_of, without_holder
 from ..plan.eviction import DrainRules
 from ..query.select import describe_absence, find_targets
 from ..readiness.selection import Selection
@@ -39,18 +39,18 @@ def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
     report = context.journal.report(FIELD_MANAGER)
     result = build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
     if nodes.run.holder:
-        result["awaited"] = [row for each in nodes.standings().values() for row in rows_of(each.awaited)]
+        result["awaited"] = [row for each in nodes.cordon_states().values() for row in rows_of(each.awaited)]
     return result
 
 
 def _change_cordon(context: Context, nodes: Nodes, state: str) -> None:
     if not context.journal.failed:
-        nodes.change(partial(after, state, nodes.run))
-    for standing in nodes.standings().values():
-        if nodes.run.holder and standing.holder and not context.journal.failed:
-            context.cluster.wait(partial(await_tied_pods, context, nodes, standing))
-    if nodes.run.holder and any(each.holder for each in nodes.standings().values()):
-        nodes.clean_up(partial(released if context.journal.failed else once_back, nodes.run))
+        nodes.change(partial(after_request, state, nodes.run))
+    for cordon_state in nodes.cordon_states().values():
+        if nodes.run.holder and cordon_state.holder and not context.journal.failed:
+            context.cluster.wait(partial(await_returning_pods, context, nodes, cordon_state))
+    if nodes.run.holder and any(each.holder for each in nodes.cordon_states().values()):
+        nodes.clean_up(partial(without_holder if context.journal.failed else after_maintenance, nodes.run))
     if state == "restored":
         nodes.note_foreign_cordons()
 

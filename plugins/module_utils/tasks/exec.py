@@ -1,4 +1,4 @@
-"""The `exec` task."""
+"""The `exec` task: run a command in one container, or in one container of each selected pod."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from ..common.threads import for_each
 from ..options.pods import EXEC_SPEC, check_exec
 from ..pods.command import Command, CutOffError
 from ..pods.find import Container
-from .in_pods import lines_of, patiently, pod_session
+from .in_pods import lines_of, pod_session, retry_in_pod
 from .task import Modes, Task
 
 
 def run_exec(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     with pod_session(options, feedback) as (session, wanted):
-        containers = patiently(feedback, partial(wanted.running, session), options["retry_timeout"])
+        containers = retry_in_pod(feedback, partial(wanted.running, session), options["retry_timeout"])
         results: list[Json] = [{} for _each in containers]
 
         def run(index: int) -> None:
@@ -50,7 +50,7 @@ def _run(session: Session, container: Container, options: Json) -> Json:
             raise SlipwayError(str(error)) from None
 
     try:
-        patiently(session.feedback, attempt, options["retry_timeout"])
+        retry_in_pod(session.feedback, attempt, options["retry_timeout"])
         message = f"{container}: exit code {command.rc}"
     except SlipwayError as error:
         message = str(error)
@@ -58,8 +58,9 @@ def _run(session: Session, container: Container, options: Json) -> Json:
     for name, data in (("stdout", stdout), ("stderr", command.stderr)):
         text = data.decode("utf-8", "replace").rstrip("\r\n")
         result |= {name: text, f"{name}_lines": lines_of(text)}
-    complaint = [one_line(each) for each in result["stderr_lines"][-1:] if command.rc]
-    return {**result, "msg": ": ".join([message, *complaint])}
+    if command.rc and result["stderr_lines"]:
+        message += f": {one_line(result['stderr_lines'][-1])}"
+    return {**result, "msg": message}
 
 
 EXEC = Task(

@@ -1,4 +1,4 @@
-"""What `exec`, `copy` and `logs` share."""
+"""The session and the retries that the tasks `exec`, `copy` and `logs` share."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.retry import retrying_with_progress
 from ..options.connection import DEFAULT_CONCURRENCY
-from ..pods.find import Wanted
+from ..pods.find import ContainerSelection
 from .selections import selection_of
 
 Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
-def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, Wanted]]:
+def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, ContainerSelection]]:
     with contextlib.closing(Session(options, feedback, concurrency=DEFAULT_CONCURRENCY)) as session:
         selection = selection_of(options, session.default_namespace)
-        yield session, Wanted(selection, options["container"], options.get("all_pods", False))
+        yield session, ContainerSelection(selection, options["container"], options.get("all_pods", False))
 
 
-def patiently(feedback: Feedback, step: Callable[[], Result], timeout: float) -> Result:
-    """Retry what is "not yet", and say so in the progress lines."""
+def retry_in_pod(feedback: Feedback, step: Callable[[], Result], timeout: float) -> Result:
+    """Retry a step while its error is transient, and say so in the progress lines."""
     try:
         return retrying_with_progress(feedback, "working", step, timeout=timeout)
     except RetryableError as error:

@@ -1,4 +1,4 @@
-"""The `info` task."""
+"""The `info` task: return the selected objects as they are now."""
 
 from __future__ import annotations
 

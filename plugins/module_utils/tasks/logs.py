@@ -1,4 +1,4 @@
-"""The `logs` task."""
+"""The `logs` task: read containers' logs, and with `wait_for` read them again until a line matches."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from ..common.objects import Json, identity_of, is_finished
 from ..common.text import count
 from ..common.threads import for_each
 from ..options.pods import LOGS_SPEC, check_logs
-from ..pods.find import Container, Wanted, containers_of
-from .in_pods import lines_of, patiently, pod_session
+from ..pods.find import Container, ContainerSelection, containers_of
+from .in_pods import lines_of, pod_session, retry_in_pod
 from .task import Modes, Task
 
 _MAX_MIB = 16
@@ -26,7 +26,7 @@ def run_logs(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     results: list[Json] = []
     with pod_session(options, feedback) as (session, wanted):
         try:
-            patiently(feedback, partial(_attempt, session, wanted, options, results), timeout)
+            retry_in_pod(feedback, partial(_attempt, session, wanted, options, results), timeout)
             outcome = {
                 "failed": False,
                 "msg": f"Read {count(sum(len(each['log_lines']) for each in results), 'line')}.",
@@ -39,8 +39,8 @@ def run_logs(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     return {"changed": False, **outcome, **found}
 
 
-def _attempt(session: Session, wanted: Wanted, options: Json, results: list[Json]) -> None:
-    """`results` keeps what was last read, also if the wait fails."""
+def _attempt(session: Session, wanted: ContainerSelection, options: Json, results: list[Json]) -> None:
+    """Read the logs once, into `results`, which so keeps what was last read even if the wait fails."""
     pods = wanted.pods(session)
     groups = [containers_of(pod) if options["all_containers"] else [wanted.container_of(pod)] for pod in pods]
     if not wanted.all_pods:

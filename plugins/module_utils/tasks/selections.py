@@ -1,4 +1,4 @@
-"""From the options that select objects to a value."""
+"""Turn a task's `kind`, `name`, `namespace` and selector options into a `Selection`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The `wait` task."""
+"""The `wait` task: turn its options into a `WaitTask`, and the verdicts into its result.
+
+Gates take the same options.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +12,22 @@ from dataclasses import replace
 from functools import partial
 
 from ..cluster.env_options import with_environment
+from ..cluster.errors import Cause
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json
 from ..common.redaction import redact
-from ..common.text import one_line
+from ..common.text import count, one_line
 from ..options.connection import DEFAULT_CONCURRENCY
 from ..options.wait import WAIT_SPEC, check_wait
 from ..plan.outcome import JobRun
 from ..query.job_outcomes import record_outcomes
-from ..query.wait import WaitTask, wait_for
 from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
 from ..readiness.user_rules import rule_from
+from ..readiness.wait import WaitResult, WaitTask, wait_for
 from .selections import selection_of
 from .task import Modes, Task
 
@@ -44,24 +48,36 @@ def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
         task = wait_task(options, session.default_namespace)
         remaining = max(0, task.timeout - (time.monotonic() - started))
         waited = wait_for(session, task._replace(timeout=0 if modes.check else remaining))
+        message = _success_message(waited) if waited.is_met else waited.diagnose()
         if not modes.check and task.goal.state == "ready":
             record_outcomes(session, task.job_runs, waited.objects)
-    places = {(item["kind"], item["name"]): index for index, item in enumerate(options["objects"] or ())}
+    positions = {(item["kind"], item["name"]): index for index, item in enumerate(options["objects"] or ())}
     objects = sorted(
         waited.objects,
-        key=lambda each: (places.get((each.identity.kind, each.identity.name), len(places)), each.identity),
+        key=lambda each: (positions.get((each.identity.kind, each.identity.name), len(positions)), each.identity),
     )
     result = {
         "changed": False,
         "failed": not waited.is_met and not modes.check,
-        "msg": waited.message,
+        "msg": message,
         "objects": [_describe(each, session) for each in objects],
         "ready": waited.is_met,
         "elapsed": round(time.monotonic() - started, 3),
     }
     if options["return_resources"] and not options["readyz"]:
         result["resources"] = [each.body for each in objects if each.exists]
+    if any(each.error and each.error.cause is Cause.FORBIDDEN for each in waited.list_problems):
+        result["reason"] = "Forbidden"
     return result
+
+
+def _success_message(waited: WaitResult) -> str:
+    objects, word = waited.objects, waited.task.goal.word
+    if waited.task.selections is None:
+        return "The API server is ready."
+    if len(objects) == 1:
+        return f"{objects[0].identity} is {word}."
+    return f"{count(len(objects), 'object')} are {word}." if objects else "Nothing matches."
 
 
 def _connect(options: Json, feedback: Feedback, timeout: float) -> Session:
@@ -122,8 +138,8 @@ def wait_task(options: Json, default_namespace: str) -> WaitTask:
         options["watch"],
         options["poll_interval"],
         options["return_resources"],
-        _job(options, default_namespace),
-        _job_runs(options, default_namespace),
+        job=_job(options, default_namespace),
+        job_runs=_job_runs(options, default_namespace),
     )
 
 
@@ -148,8 +164,8 @@ def _job(options: Json, default_namespace: str) -> Identity | None:
 def _selections(options: Json, default_namespace: str) -> list[Selection]:
     selection = selection_of(options, default_namespace)
     if options["objects"] is not None:
-        # In a result of `apply`, what it kept will not go and what it removed will not come.
-        passed_over = ("kept",) if options["state"] == "absent" else ("kept", *_REMOVED)
+        # In a result of `apply`, kept objects will not be deleted, and removed ones will not be recreated.
+        skipped_actions = ("kept",) if options["state"] == "absent" else ("kept", *_REMOVED)
         return select_each(
             Expected(
                 item.get("api_version"),
@@ -160,7 +176,7 @@ def _selections(options: Json, default_namespace: str) -> list[Selection]:
                 is_new=item.get("action") in ("created", "recreated"),
             )
             for item in options["objects"]
-            if item.get("action") not in passed_over
+            if item.get("action") not in skipped_actions
         )
     return [replace(selection, min_count=options["min_count"])]
 

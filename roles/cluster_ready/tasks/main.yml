@@ -18,7 +18,7 @@
     wait_timeout: "{{ cluster_ready_timeout }}"
   register: cluster_ready_kubeadm_result
   # Someone who may not read kube-system could not see its pods either.
-  failed_when: cluster_ready_kubeadm_result is failed and 'is forbidden' not in cluster_ready_kubeadm_result.msg
+  failed_when: cluster_ready_kubeadm_result is failed and cluster_ready_kubeadm_result.reason | default('') != 'Forbidden'
 
 - name: Wait for the control-plane pods
   slipway.k8s.wait:

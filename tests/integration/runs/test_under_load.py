@@ -11,7 +11,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.common.redaction import redact
 from ansible_collections.slipway.k8s.plugins.module_utils.options.info import check_info
-from ansible_collections.slipway.k8s.plugins.module_utils.readiness.api import Readiness
+from ansible_collections.slipway.k8s.plugins.module_utils.readiness.wait import WaitResult
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background
 from support.objects import CustomKind, config_map, deployment, job, namespace_object, secret, unique
@@ -80,7 +80,7 @@ def test_a_secret_may_be_added_while_a_text_is_masked(cluster):
 
 def test_a_fault_of_our_own_still_rolls_back(app, live, monkeypatch):
     app.apply(config_map("a", {"key": "old"}))
-    monkeypatch.setattr(Readiness, "diagnose", lambda *_arguments, **_options: 1 / 0)
+    monkeypatch.setattr(WaitResult, "diagnose", lambda *_arguments, **_options: 1 / 0)
 
     with pytest.raises(ZeroDivisionError):
         app.apply(config_map("a"), deployment("web", "unready"), rollback=True, wait=True, wait_timeout=0)

@@ -9,11 +9,11 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.cordon import (
     ANNOTATION,
     FIELD_MANAGER,
     Cordon,
+    CordonState,
     Maintenance,
-    Standing,
-    after,
-    once_drained,
-    once_failed,
+    after_drain,
+    after_failure,
+    after_request,
     standing_of,
 )
 from support.managed_fields import manifest, stored, updated
@@ -42,24 +42,24 @@ def test_a_damaged_annotation_matters_only_on_a_cordoned_node():
 @pytest.mark.parametrize(
     ("step", "ours_becomes"),
     [
-        pytest.param(lambda now: after("restored", RUN, now), Cordon.NONE, id="restored"),
-        pytest.param(lambda now: after("cordoned", RUN, now), Cordon.OWN, id="cordoned"),
-        pytest.param(once_drained, Cordon.OWN, id="drained"),
-        pytest.param(lambda now: once_failed(RUN, False, now), Cordon.NONE, id="failed"),
+        pytest.param(lambda now: after_request("restored", RUN, now), Cordon.NONE, id="restored"),
+        pytest.param(lambda now: after_request("cordoned", RUN, now), Cordon.OWN, id="cordoned"),
+        pytest.param(after_drain, Cordon.OWN, id="drained"),
+        pytest.param(lambda now: after_failure(RUN, False, now), Cordon.NONE, id="failed"),
     ],
 )
 def test_someone_elses_cordon_is_neither_lifted_nor_adopted(step, ours_becomes):
-    assert step(Standing(Cordon.FOREIGN)).cordon is Cordon.FOREIGN
-    assert step(Standing(Cordon.PROVISIONAL)).cordon is ours_becomes
+    assert step(CordonState(Cordon.FOREIGN)).cordon is Cordon.FOREIGN
+    assert step(CordonState(Cordon.PROVISIONAL)).cordon is ours_becomes
 
 
-@pytest.mark.parametrize("now", [Standing(Cordon.OWN), Standing(Cordon.PROVISIONAL, holder="other")])
+@pytest.mark.parametrize("now", [CordonState(Cordon.OWN), CordonState(Cordon.PROVISIONAL, holder="other")])
 def test_a_failed_drain_leaves_the_cordon_of_another_run(now):
-    assert once_failed(RUN, False, now) == now
+    assert after_failure(RUN, False, now) == now
 
 
 def test_a_node_that_another_run_holds_must_be_taken_over():
-    held = Standing(Cordon.OWN, holder="other")
+    held = CordonState(Cordon.OWN, holder="other")
     with pytest.raises(SlipwayError, match="another run of node_maintenance"):
-        after("restored", Maintenance("mine"), held)
-    assert after("restored", Maintenance("mine", replaces="other"), held).cordon is Cordon.NONE
+        after_request("restored", Maintenance("mine"), held)
+    assert after_request("restored", Maintenance("mine", replaces="other"), held).cordon is Cordon.NONE

@@ -3,8 +3,8 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.eviction import (
     DrainRules,
     losses,
-    why_it_stays,
     why_no_safe_rollout,
+    why_not_evicted,
 )
 from support.managed_fields import deployment, manifest
 
@@ -37,7 +37,7 @@ def rolling(unavailable):
     ],
 )
 def test_which_pods_a_drain_leaves(body, reason):
-    assert why_it_stays(body) == reason
+    assert why_not_evicted(body) == reason
 
 
 @pytest.mark.parametrize(
