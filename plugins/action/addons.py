@@ -1,4 +1,4 @@
-"""The controller's part of `addons`."""
+"""The action plugin of `addons`, which prepares the task on the controller."""
 
 from __future__ import annotations
 
@@ -53,13 +53,13 @@ class ActionModule(EngineAction):
         if options["status"]:
             return self._for_status(options, files)
         if options["approved"] and not options["drift"]:
-            options["approved"] = read_approval(options["approved"], self._host)
+            options["approved"] = read_approval(options["approved"], self.host)
         if options["lock"]:
             warn_of_remote_bases(options["addons"], files, self.warnings.append)
         for addon in options["addons"]:
             self.prepare_apply(addon, files)
         if not options["drift"]:
-            refuse_shared_bundle(self, self._host, list(selected_addons(options).values()))
+            refuse_shared_bundle(self, self.host, list(selected_addons(options).values()))
         return options
 
     def _for_status(self, options: Json, files: ControllerFiles) -> Json:

@@ -1,4 +1,4 @@
-"""The controller's part of `apply`."""
+"""The action plugin of `apply`, which prepares the task on the controller."""
 
 from __future__ import annotations
 
@@ -18,5 +18,5 @@ class ActionModule(EngineAction):
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = self.TASK.check(arguments)
         self.prepare_apply(options, files)
-        refuse_shared_bundle(self, self._host, [options])
+        refuse_shared_bundle(self, self.host, [options])
         return options

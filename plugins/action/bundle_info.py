@@ -1,4 +1,4 @@
-"""The controller's part of `bundle_info`."""
+"""The action plugin of `bundle_info`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

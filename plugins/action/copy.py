@@ -1,4 +1,4 @@
-"""The controller's part of `copy`. It has the files, wherever the cluster is reached from."""
+"""The action plugin of `copy`. The local files are always the controller's, even if a host reaches the cluster."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleError
 from ansible.parsing.vault import is_encrypted_file
 
 from ..plugin_utils.bytecode import cached_bytecode
@@ -34,25 +33,16 @@ class ActionModule(EngineAction):
             dest = os.path.expanduser(os.path.expandvars(options["dest"]))
             options["dest"] = os.path.join(plain(self._loader.get_basedir()), dest)
         elif given := options["src"]:
-            # A trailing slash means what is in a directory.
-            options["src"] = os.path.normpath(files.find(given)) + "/" * given.endswith(("/", "/."))
-            options["decrypted"] = self._decrypted(Path(options["src"]))
+            options["src"] = os.path.normpath(files.find(given))
+            if given.endswith(("/", "/.")):
+                # A trailing slash means the content of a directory.
+                options["src"] += "/"
+            options["decrypted"] = _decrypt_files(Path(options["src"]), files)
         return options
 
-    def _decrypted(self, source: Path) -> dict[str, bytes]:
-        """Decrypt the files that are in Ansible Vault. The loader is given no path, since it expands $NAME in one."""
-        found = {}
-        try:
-            for name in (name for name in names_under(source) if (source / name).is_file()):
-                with (source / name).open("rb") as stream:
-                    if is_encrypted_file(stream):
-                        found[name] = bytes(self._loader._vault.decrypt(stream.read()))
-        except (AnsibleError, OSError) as error:
-            raise InputError(f"{source}: {one_line(str(error))}") from None
-        return found
-
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
-        reached: Json = {}
+        """Run the copy here, and call the module on the managed host for each script that must run in the pod."""
+        module_result: Json = {}
         run_module = super()._run_as_module
 
         def shell(
@@ -60,17 +50,21 @@ class ActionModule(EngineAction):
         ) -> Any:
             script = {
                 "argv": argv,
-                "input": source and self._send("input", source()),
-                "output": self._send("output", ()),
+                "input": self._upload("input", source()) if source else None,
+                "output": self._upload("output", ()),
             }
             # Each script must reach the pod that the first has found.
-            pod = {"kind": None, "name": reached["pod"], "label_selectors": None} if reached.get("pod") else {}
-            reached.update(
+            pod = (
+                {"kind": None, "name": module_result["pod"], "label_selectors": None}
+                if module_result.get("pod")
+                else {}
+            )
+            module_result.update(
                 run_module({**options, "content": None, "decrypted": None, **pod, "script": script}, task_vars)
             )
-            self.warnings += reached.pop("warnings", ())
-            if reached.get("failed"):
-                raise SlipwayError(reached["msg"])
+            self.warnings += module_result.pop("warnings", ())
+            if module_result.get("failed"):
+                raise SlipwayError(module_result["msg"])
             with tempfile.TemporaryDirectory() as directory:
                 self._connection.fetch_file(script["output"], f"{directory}/output")
                 with open(f"{directory}/output", "rb") as stream:
@@ -79,11 +73,14 @@ class ActionModule(EngineAction):
         try:
             result = copy_with(shell, options, self.warnings.append, check=bool(self._task.check_mode))
         except SlipwayError as error:
-            return {**self.TASK.failure(str(error)), **reached, "failed": True, "msg": str(error)}
-        return {**reached, **result}
+            return {**self.TASK.failure(str(error)), **module_result, "failed": True, "msg": str(error)}
+        return {**module_result, **result}
 
-    def _send(self, name: str, chunks: Iterable[bytes]) -> str:
-        """To the managed host. The output is made here too, so that it can be fetched whoever has written it."""
+    def _upload(self, name: str, chunks: Iterable[bytes]) -> str:
+        """Write a file on the managed host, and return its path.
+
+        The file for a script's output is created this way too, so that it can be fetched whichever user writes to it.
+        """
         directory = self._connection._shell.tmpdir or self._make_tmp_path()
         path = plain(self._connection._shell.join_path(directory, name))
         with tempfile.NamedTemporaryFile() as spool:
@@ -92,3 +89,18 @@ class ActionModule(EngineAction):
             self._transfer_file(spool.name, path)
         self._fixup_perms2((directory, path))
         return path
+
+
+def _decrypt_files(source: Path, files: ControllerFiles) -> dict[str, bytes]:
+    """Return the decrypted content of each file under `source` that is in Ansible Vault, by its name."""
+    decrypted = {}
+    try:
+        for name in names_under(source):
+            path = source / name
+            if path.is_file():
+                with path.open("rb") as stream:
+                    if is_encrypted_file(stream):
+                        decrypted[name] = files.decrypt(stream.read(), str(path))
+    except OSError as error:
+        raise InputError(f"{source}: {one_line(str(error))}") from None
+    return decrypted

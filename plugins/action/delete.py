@@ -1,4 +1,4 @@
-"""The controller's part of `delete`."""
+"""The action plugin of `delete`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `drain`."""
+"""The action plugin of `drain`, which prepares the task on the controller."""
 
 from __future__ import annotations
 
@@ -26,21 +26,21 @@ class ActionModule(EngineAction):
     TASK = DRAIN
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
-        # Only the role node_maintenance passes this. It is no part of the module's interface.
+        # Only the role node_maintenance passes this. It is not part of the module's interface.
         role = arguments.pop("_maintenance", None)
         options = super().prepare(arguments, files)
-        return {**options, "maintenance": _maintenance(role)} if role else options
+        return {**options, "maintenance": _maintenance_options(role)} if role else options
 
 
-def _maintenance(role: Json) -> Json:
-    """Name this run by its ansible-playbook process, and find out whether the run that marked the node has ended."""
-    prefix = f"{_process_space()}, process "
+def _maintenance_options(role: Json) -> Json:
+    """Identify this run by its ansible-playbook process, and find out if the run that marked the node has ended."""
+    prefix = f"{_pid_namespace()}, process "
     playbook = (multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0
     earlier = standing_of(role["node"]).holder
     process, _word, start = earlier.removeprefix(prefix).partition(_STARTED)
     has_ended = boolean(role["take_over"]) or (process.isdecimal() and not _is_running(int(process), start))
     return {
-        "holder": f"{prefix}{playbook}{_STARTED}{_start_of(playbook)}".removesuffix(_STARTED),
+        "holder": f"{prefix}{playbook}{_STARTED}{_start_time(playbook)}".removesuffix(_STARTED),
         "replaces": earlier if has_ended else "",
         "ignore_nodes": role["ignore_nodes"],
         "wait_for_pods": boolean(role["wait_for_pods"]),
@@ -48,8 +48,8 @@ def _maintenance(role: Json) -> Json:
     }
 
 
-def _process_space() -> str:
-    """Say where this process's id is valid. Containers and machines may share a host name."""
+def _pid_namespace() -> str:
+    """Describe where this process's id is valid. Containers and machines may share a host name."""
     parts = [socket.gethostname()]
     with contextlib.suppress(OSError):
         parts.append(f"boot {Path('/proc/sys/kernel/random/boot_id').read_text().strip()}")
@@ -58,7 +58,7 @@ def _process_space() -> str:
     return ", ".join(parts)
 
 
-def _start_of(process: int) -> str:
+def _start_time(process: int) -> str:
     """Return the clock tick at which the process started, or nothing if the system does not say."""
     try:
         return Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[19].decode()
@@ -71,4 +71,4 @@ def _is_running(process: int, start: str) -> bool:
         os.getpgid(process)
     except (OSError, OverflowError) as error:
         return isinstance(error, PermissionError)
-    return not start or _start_of(process) in ("", start)
+    return not start or _start_time(process) in ("", start)

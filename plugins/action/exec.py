@@ -1,4 +1,4 @@
-"""The controller's part of `exec`."""
+"""The action plugin of `exec`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `info`."""
+"""The action plugin of `info`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `logs`."""
+"""The action plugin of `logs`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `patch`."""
+"""The action plugin of `patch`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `render`."""
+"""The action plugin of `render`, which prepares the task on the controller."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`render_addons`, all of which runs on the controller."""
+"""The action plugin of `render_addons`, which runs only on the controller."""
 
 from __future__ import annotations
 
@@ -26,24 +26,26 @@ with cached_bytecode():
     from ..plugin_utils.fleet_action import FleetAction
     from ..plugin_utils.lock_file import pin_addons
     from ..plugin_utils.render_files import file_texts, render_addons, rendered_files, write_files
-    from ..plugin_utils.shared_log import SharedLog
+    from ..plugin_utils.shared_state import SharedState
 
-_OWN = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
+_EXTRA_SPEC = {**CAPABILITY_SPEC, "dest": {"type": "str", "required": True}}
 
 
 class ActionModule(FleetAction):
     def for_host(self, arguments: Json, files: ControllerFiles, feedback: Feedback) -> Json:
-        options = check_addons(arguments, _OWN)
+        options = check_addons(arguments, _EXTRA_SPEC)
         raise_faults(list(capability_faults(options)))
         if not options["addons"] or not options["dest"]:
             raise InputError("there is nothing to do without `bootstrap_addons` and `bootstrap_render_dir`")
         if not is_path_segment(self.host):
-            raise InputError(f"the host's name {self.host!r} cannot be that of a directory")
+            raise InputError(f"the host's name {self.host!r} cannot be used as the name of a directory")
         pin_addons(options)
         is_local = has_local_connection(self)
         for addon in options["addons"]:
             if addon["remote_src"] and not is_local and reads_input(addon):
-                raise InputError(f"add-on {addon['name']}: its files are on the host, which `render` does not reach")
+                raise InputError(
+                    f"add-on {addon['name']}: its files are on the host, but `render` reads only the controller's"
+                )
             files.prepare_input(addon, feedback)
         renders = render_addons(options, feedback)
         for name, (rendered, _shown) in renders.items():
@@ -59,9 +61,9 @@ class ActionModule(FleetAction):
 
     def for_all(self, results: Mapping[str, Json]) -> Json:
         # With `serial`, each batch adds its hosts.
-        with SharedLog("rendered").entries() as so_far:
+        with SharedState("rendered").entries() as so_far:
             so_far.update(results)
-            # Half a list would pass for a whole one.
+            # An incomplete list of images would be mistaken for a complete one.
             if any(host not in so_far or so_far[host]["failed"] for host in self.all_hosts):
                 return {}
             results = {host: so_far.pop(host) for host in self.all_hosts}

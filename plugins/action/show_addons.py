@@ -1,9 +1,8 @@
-"""Print the result of `addons` as plain text, which `debug` would wrap in JSON."""
+"""The action plugin of `show_addons`, which prints the result of `addons` as plain text."""
 
 from __future__ import annotations
 
 from ansible.plugins.action import ActionBase
-from ansible.release import __version__ as ansible_version
 
 from ..plugin_utils.bytecode import cached_bytecode
 
@@ -11,11 +10,8 @@ with cached_bytecode():
     from ..module_utils.common.objects import Json
     from ..module_utils.results.addons import heading
     from ..module_utils.tasks.task import for_no_log
-    from ..plugin_utils.arguments import plain
-    from ..plugin_utils.fleet_action import show
-
-# Before that, a failure's lines appear only inside JSON.
-_PRINTS_FAILURES = tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19)
+    from ..plugin_utils.arguments import BEFORE_2_19, plain
+    from ..plugin_utils.display import print_lines
 
 
 class ActionModule(ActionBase):
@@ -32,8 +28,9 @@ class ActionModule(ActionBase):
         host = plain((task_vars or {}).get("inventory_hostname", "localhost"))
         lines = [f"[{host}] {heading(result)}", *(result.get("plan") or result["table"])] if rows else []
         if lines and not self._task.no_log:
-            failure = ["", result["msg"]] if has_failed and not _PRINTS_FAILURES else []
-            show([*lines, *failure])
+            # Before 2.19, Ansible prints a failure's lines only inside JSON.
+            failure = ["", result["msg"]] if has_failed and BEFORE_2_19 else []
+            print_lines([*lines, *failure])
         if not has_failed:
             return {"changed": False, "failed": False, "msg": lines}
         return {

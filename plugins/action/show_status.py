@@ -1,4 +1,4 @@
-"""Print one table for the results of `addons` with `status` on all hosts."""
+"""The action plugin of `show_status`, which prints one table of the add-ons' status on all hosts."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The controller's part of `wait`."""
+"""The action plugin of `wait`, which prepares the task on the controller."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class ActionModule(EngineAction):
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = super().prepare(arguments, files)
         if options["readyz"] and options["kubeconfig"] and self.is_local:
-            options["kubeconfig"] = [place for item in options["kubeconfig"] for place in self._places_of(item)]
+            options["kubeconfig"] = [path for item in options["kubeconfig"] for path in self._possible_paths(item)]
         return options
 
-    def _places_of(self, kubeconfig: object) -> list[object]:
-        """A path that is still relative has not been found, and may yet appear beside the playbook."""
+    def _possible_paths(self, kubeconfig: object) -> list[object]:
+        """Return where a kubeconfig may appear. A path that is still relative has not been found yet."""
         if not isinstance(kubeconfig, str) or kubeconfig.startswith(("/", "~")):
             return [kubeconfig]
         directories = dict.fromkeys((os.path.abspath(plain(self._loader.get_basedir())), os.getcwd()))

@@ -51,7 +51,7 @@ options:
       crds:
         description:
           - What to do with the chart's C(crds/). V(create) makes only the missing ones, as Helm does.
-          - V(upgrade) keeps the cluster's CRD where a stored version or a field that is in use would go, unless
+          - V(upgrade) keeps the cluster's CRD where a stored version or a field that is in use would be lost, unless
             C(allow_data_loss) is set.
         type: str
         choices: [upgrade, create, skip]

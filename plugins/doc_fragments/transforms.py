@@ -9,7 +9,7 @@ class ModuleDocFragment:
 options:
   patches:
     description:
-      - Changes to the input, a chart's hooks included, made in turn before anything is compared.
+      - Changes to the input, a chart's hooks included, made in order before anything is compared.
       - Each selects objects and has one of C(merge), C(json_patch) and C(drop). One that matches nothing is an error.
     type: list
     elements: dict

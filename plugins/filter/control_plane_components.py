@@ -19,7 +19,7 @@ options:
     elements: dict
     required: true
   expected:
-    description: Whether to expect such pods, as a boolean, or V(auto) to go by the ConfigMap.
+    description: Whether to expect such pods, as a boolean, or V(auto) to decide by the ConfigMap.
     type: raw
     default: auto
   components:
@@ -61,8 +61,11 @@ def control_plane_components(
         ) from None
     if not is_expected:
         return []
+    if components:
+        return list(components)
     configurations = (config_map.get("data", {}).get("ClusterConfiguration", "") for config_map in config_maps)
-    return list(components) or [*_COMPONENTS, *(["etcd"] if any(map(_LOCAL_ETCD.search, configurations)) else ())]
+    has_local_etcd = any(map(_LOCAL_ETCD.search, configurations))
+    return [*_COMPONENTS, "etcd"] if has_local_etcd else list(_COMPONENTS)
 
 
 class FilterModule:

@@ -9,7 +9,7 @@ short_description: The Nodes that have one of a host's names or addresses
 version_added: 1.2.0
 description:
   - Gives the Nodes among which the role C(slipway.k8s.node_maintenance) must find exactly one.
-  - A Node goes by its name, its label C(kubernetes.io/hostname) and its addresses. Case does not count.
+  - A Node is matched by its name, its label C(kubernetes.io/hostname) and its addresses. Case is ignored.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 positional: names

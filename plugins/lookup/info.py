@@ -34,7 +34,6 @@ _list:
   elements: dict
 """
 
-from types import SimpleNamespace
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
@@ -47,14 +46,13 @@ with cached_bytecode():
     from ..module_utils.common.errors import InputError, SlipwayError
     from ..module_utils.common.feedback import Feedback
     from ..module_utils.common.objects import Json
-    from ..module_utils.manifests.omit import drop_omitted
     from ..module_utils.options.connection import names_a_cluster
     from ..module_utils.tasks.info import INFO
     from ..module_utils.tasks.task import Modes
-    from ..plugin_utils.arguments import plain
+    from ..plugin_utils.arguments import plain_arguments
     from ..plugin_utils.controller_files import ControllerFiles
-    from ..plugin_utils.environment import task_environment
-    from ..plugin_utils.lookup_connection import HostConnection, Inherited
+    from ..plugin_utils.environment import using_environment
+    from ..plugin_utils.lookup_connection import ConnectionFinder, LookupConnection
 
 
 class LookupModule(LookupBase):
@@ -63,7 +61,7 @@ class LookupModule(LookupBase):
             raise AnsibleLookupError("slipway.k8s.info takes only keywords, such as kind='Node'")
         try:
             options, environment = self._prepare(keywords, variables or {})
-            with task_environment(SimpleNamespace(_compute_environment_string=lambda into: into.update(environment))):
+            with using_environment(environment):
                 result = INFO.execute(options, Feedback(), Modes())
         except SlipwayError as error:
             result = INFO.failure(str(error))
@@ -75,15 +73,13 @@ class LookupModule(LookupBase):
 
     def _prepare(self, keywords: Json, variables: Json) -> tuple[Json, Json]:
         """Return the checked options, and the environment variables to read with."""
-        # A lookup has no task, but is told the task's search path.
-        task = SimpleNamespace(get_search_path=lambda: variables.get("ansible_search_path", ()))
-        files = ControllerFiles(SimpleNamespace(_loader=self._loader, _task=task), variables)
+        files = ControllerFiles(self._loader, self._templar, variables.get("ansible_search_path", ()), variables)
         # From 2.19 `omit` is an object, of a type that has no public name.
-        arguments = plain({key: value for key, value in keywords.items() if type(value).__name__ != "_OmitType"})
-        drop_omitted(arguments, files.omit)
-        inherited = Inherited({})
+        given = {key: value for key, value in keywords.items() if type(value).__name__ != "_OmitType"}
+        arguments = plain_arguments(given, files.omit)
+        inherited = LookupConnection({})
         if "cluster" not in arguments and not names_a_cluster(arguments):
-            inherited = HostConnection(self._templar, variables, files.omit).for_lookup(arguments)
+            inherited = ConnectionFinder(self._templar, variables, files.omit).find(arguments)
         options = INFO.check({"cluster": inherited.options, **arguments})
         files.prepare_connection(options, is_local=inherited.is_local)
         if not inherited.is_local and _needs_a_kubeconfig_file(options):

@@ -26,7 +26,7 @@ options:
     description:
       - A list of mappings. Each has a C(name), takes any option of M(slipway.k8s.apply), and may have C(needs) (names
         of other add-ons), C(wait_for) (a list of options of M(slipway.k8s.wait)) and C(enabled).
-      - C(patch_existing) is a list of options of M(slipway.k8s.patch), which run in turn after the add-on's objects are
+      - C(patch_existing) is a list of options of M(slipway.k8s.patch), run in order after the add-on's objects are
         applied and before it waits. An add-on may have nothing else. Removal does not undo them. Added in 1.1.0.
       - An add-on is a bundle of its own name, and C(wait), C(prune) and C(create_namespace) default to true.
     type: raw
@@ -68,7 +68,7 @@ options:
     description:
       - The path of such a report on the controller, from where Ansible was started.
       - Before its first write, the task refuses another cluster, other input, and any change that the plan lacks.
-      - Each write is checked again when its turn comes.
+      - Each write is checked again just before it is made.
     type: str
     version_added: 1.2.0
   lock:
@@ -172,10 +172,10 @@ addons:
       type: list
       elements: dict
     ready:
-      description: Whether it was awaited and is ready. With O(drift) nothing is awaited, so go by C(status).
+      description: Whether it was awaited and is ready. With O(drift) nothing is awaited, so use C(status).
       type: bool
     seconds:
-      description: How long it took, without the time spent waiting for its turn.
+      description: How long it took, without the time spent waiting for other add-ons.
       type: float
     msg:
       description: Its outcome in words.

@@ -54,8 +54,8 @@ options:
         or recreated.
       - With V(auto) it does if kubectl or kubernetes.core made it and the manifest is its next version. Labels and
         annotations in common do not show that.
-      - With V(always) it does whoever made it, and the maker's fields that the manifest lacks are removed.
-      - With V(never) it stays theirs, and only the fields that the manifest names are set.
+      - With V(always) it does, whoever created it, and the creator's fields that the manifest lacks are removed.
+      - With V(never) it still belongs to its creator, and only the fields that the manifest names are set.
     type: str
     choices: [auto, always, never]
     default: auto
@@ -118,7 +118,7 @@ options:
         CustomResourceDefinitions, and a StatefulSet that takes its claims along. O(state=absent) deletes those of the
         bundle without it.
       - Let a Namespace or a CustomResourceDefinition be deleted together with someone else's objects.
-      - Let a workload's Secrets be deleted while its claims stay, and a Namespace's policies while the Namespace stays.
+      - Let a workload's Secrets be deleted while its claims are kept, and the policies of a Namespace that is kept.
       - Let an update drop a field that custom resources use, empty a Secret, or drop someone else's items from a list.
       - Let O(recreate) replace someone else's object with a manifest that is only a part of it.
     type: bool

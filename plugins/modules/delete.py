@@ -11,7 +11,7 @@ version_added: 1.1.0
 description:
   - Deletes each selected object, whoever made it, in its own retry loop. One that takes its name meanwhile is left.
   - Keeps what C(state=absent) of M(slipway.k8s.apply) keeps, such as system namespaces, objects that are annotated to
-    be kept, and what a bundle lists. Warns of what goes with a Namespace or CRD.
+    be kept, and what a bundle lists. Warns of what is deleted with a Namespace or CRD.
   - It is no drain, and asks no disruption budget. To empty a node, use M(slipway.k8s.drain).
   - A missing object, an empty selection and a kind that is not served leave the task unchanged.
 author:
@@ -37,7 +37,7 @@ options:
     type: bool
     default: false
   wait_timeout:
-    description: Seconds to wait for them to go.
+    description: Seconds to wait until they are deleted.
     type: float
     default: 300
   retry_timeout:
@@ -106,7 +106,7 @@ objects:
       type: str
       returned: where there is one
     reason:
-      description: Why it was kept or skipped, or what goes with it.
+      description: Why it was kept or skipped, or what is deleted with it.
       type: str
       returned: where there is one
 summary:

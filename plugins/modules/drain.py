@@ -10,7 +10,7 @@ short_description: Cordon Kubernetes nodes and move their pods elsewhere
 version_added: 1.2.0
 description:
   - Cordons the nodes, evicts each pod in its own retry loop, and waits until they are gone and their successors are
-    ready. The pods of DaemonSets and static pods stay.
+    ready. The pods of DaemonSets and static pods are not evicted.
   - Pods with no controller or with an emptyDir are named before the cordon. An eviction that a disruption budget
     refuses is retried until O(wait_timeout). A drain that fails takes its own cordon back.
 author:
@@ -19,7 +19,7 @@ extends_documentation_fragment:
   - slipway.k8s.connection
 attributes:
   diff_mode:
-    description: Shows the cordon, and each pod that goes.
+    description: Shows the cordon, and each pod that is evicted.
     support: full
 options:
   name:
@@ -41,7 +41,7 @@ options:
     type: list
     elements: str
   force:
-    description: Also evict pods that have no controller, and so do not come back.
+    description: Also evict pods that have no controller, and so are not recreated.
     type: bool
     default: false
   delete_emptydir_data:
@@ -58,7 +58,7 @@ options:
   restart_blocked:
     description:
       - Where a budget needs all its pods, as with one replica, roll the Deployment after the cordon.
-      - It is rolled only if its strategy has the new pod ready before the old one goes.
+      - It is rolled only if its strategy has the new pod ready before the old one is deleted.
     type: bool
     default: false
   wait_for_replacements:

@@ -44,13 +44,13 @@ options:
     type: list
     elements: dict
   labels:
-    description: Labels to set. Null removes one. Others stay.
+    description: Labels to set. Null removes one. Others are kept.
     type: dict
   annotations:
-    description: Annotations to set. Null removes one. Others stay.
+    description: Annotations to set. Null removes one. Others are kept.
     type: dict
   taints:
-    description: Taints of a Node to set or remove, each identified by its key and effect. Others stay.
+    description: Taints of a Node to set or remove, each identified by its key and effect. Others are kept.
     type: list
     elements: dict
     suboptions:

@@ -1,4 +1,4 @@
-"""Read a host's plan from the JSON report that `bootstrap_approved` names."""
+"""Read a host's approved plan from the JSON report that `bootstrap_approved` names, before `addons` runs."""
 
 from __future__ import annotations
 
@@ -13,27 +13,28 @@ from ..module_utils.results.report import FORMAT, checksum_of_entry
 
 
 def read_approval(path: str, host: str) -> Json:
-    place = absolute(path)
+    """Return the host's approval. Fail unless the report is an intact plan in which no host failed."""
+    file = absolute(path)
     try:
-        return _approval_in(json.loads(read(str(place))), host)
+        return _find_approval(json.loads(read(str(file))), host)
     except (ValueError, RecursionError) as error:
         cause = f"it is damaged, or is not the JSON report: {error}"
     except InputError as error:
-        cause = str(error).removeprefix(f"{place}: ")
-    raise InputError(f"The approved plan {place} is refused: {cause}")
+        cause = str(error).removeprefix(f"{file}: ")
+    raise InputError(f"The approved plan {file} is refused: {cause}")
 
 
-def _approval_in(report: Json, host: str) -> Json:
+def _find_approval(report: Json, host: str) -> Json:
     entries = mappings(report, "hosts")
     if not entries or not {"format", "playbook", "check_mode"} <= report.keys():
-        raise InputError("it is damaged, or is no report of slipway.k8s")
+        raise InputError("it is damaged, or is not a report of slipway.k8s")
     _check_format(report["format"], FORMAT)
     if report["playbook"] not in ("bootstrap", "teardown") or not report["check_mode"]:
         run = f"a run of {report['playbook']}{'' if report['check_mode'] else ' without --check'}"
-        raise InputError(f"it is no plan, but the report of {run}")
+        raise InputError(f"it is not a plan, but the report of {run}")
     if failed := [each for each in entries if each.get("status") not in ("ok", "changed")]:
         names = some([each.get("host") for each in failed])
-        raise InputError(f"it has failures, on {names}. Mend them, or plan without those hosts: {failed[0].get('msg')}")
+        raise InputError(f"it has failures, on {names}. Fix them, or plan without those hosts: {failed[0].get('msg')}")
     entry = next((each for each in entries if each.get("host") == host), None)
     if entry is None:
         raise InputError(f"it lacks the host {host}, and has {some([each.get('host') for each in entries])}")

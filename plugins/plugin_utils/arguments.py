@@ -1,4 +1,4 @@
-"""Turn what Ansible hands to a plugin into plain Python values."""
+"""Turn what Ansible passes to a plugin into plain Python values, before any option is checked."""
 
 from __future__ import annotations
 
@@ -7,11 +7,25 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from ansible.release import __version__ as ansible_version
+
 from ..module_utils.common.limits import MAX_DEPTH, too_deep
+from ..module_utils.common.objects import Json
+from ..module_utils.manifests.omit import drop_omitted
+
+# That release of ansible-core changed how values are templated, marked and printed.
+BEFORE_2_19 = tuple(map(int, ansible_version.split(".")[:2])) < (2, 19)
+
+
+def plain_arguments(arguments: Mapping[str, Any], omit: str) -> Json:
+    """Return the arguments as plain values, without the placeholder `omit`, which Ansible leaves in lists."""
+    converted = plain(arguments)
+    drop_omitted(converted, omit)
+    return converted
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """Ansible's tagged, lazy and encrypted values as built-in types, which no templating can touch again."""
+    """Convert Ansible's tagged, lazy and encrypted values to built-in types, which are never templated again."""
     if depth > MAX_DEPTH:
         raise too_deep("the task's arguments")
     if value is None or isinstance(value, bool):

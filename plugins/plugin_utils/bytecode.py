@@ -1,4 +1,4 @@
-"""Let Python cache the engine's bytecode. Ansible's loader compiles every file anew in each run of a playbook."""
+"""Let Python cache the engine's bytecode. Ansible's own loader compiles every file again in each playbook run."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 
-_OURS = tuple(f"{__name__.rsplit('.', 2)[0]}.{folder}." for folder in ("module_utils", "plugin_utils"))
+_ENGINE_PACKAGES = tuple(f"{__name__.rsplit('.', 2)[0]}.{folder}." for folder in ("module_utils", "plugin_utils"))
 
 
 class _EngineFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
-        """None for a folder, and for all that is not ours, which leaves it to Ansible."""
-        if not name.startswith(_OURS) or not path:
+        """Find a file of the engine. Return None for a package or for other code, which Ansible then loads."""
+        if not name.startswith(_ENGINE_PACKAGES) or not path:
             return None
         file = os.path.join(path[0], name.rpartition(".")[2] + ".py")
         return importlib.util.spec_from_file_location(name, file) if os.path.isfile(file) else None
@@ -23,7 +23,7 @@ class _EngineFinder:
 
 @contextlib.contextmanager
 def cached_bytecode() -> Iterator[None]:
-    """For what is imported meanwhile."""
+    """Use Python's own loader for the engine's files that are imported within this block."""
     finder = _EngineFinder()
     sys.meta_path.insert(0, finder)
     try:

@@ -1,4 +1,7 @@
-"""The format of a lock file. People keep these in git for years: see docs/formats.md before changing it."""
+"""Read and write the lock file, and pin the add-ons to its versions and checksums before they are fetched.
+
+People keep these files in git for years: see docs/formats.md before changing the format.
+"""
 
 from __future__ import annotations
 
@@ -27,9 +30,9 @@ _RESTORE = "Restore it, or delete it and run the playbook `lock`"
 
 
 class Requirement(NamedTuple):
-    """Something remote that an add-on asks for."""
+    """A URL or a remote chart that an add-on needs."""
 
-    # The keys of its entry that say what was asked. A repository is not among them, so that a mirror may serve it.
+    # The keys that identify its entry in the lock. The repository is not among them, so that a mirror may serve it.
     asked: Json
     # The `helm` option, or the mapping in `src`.
     option: Json
@@ -42,28 +45,30 @@ class Requirement(NamedTuple):
 
     @property
     def has_versions(self) -> bool:
-        """Whether there is a version to choose."""
+        """Return whether this is a chart whose name has no tag or digest, so that a version must be chosen."""
         return "chart" in self.asked and not re.search("[:@]", self.asked["chart"])
 
     @property
     def source(self) -> str:
-        """A digest of where it is fetched from, and with which login."""
+        """Return a digest of where this is fetched from, and with which login."""
         keys = ("url", "repo", "chart", "username", "password")
         return checksum_of(canonical_json([self.option.get(key) for key in keys]).encode("utf-8", "replace"))
 
     def pin(self, entry: Json) -> None:
+        """Set the locked checksum and version in the add-on's option."""
         self.option["checksum"] = entry["checksum"]
         if self.has_versions and entry.get("version"):
             self.option["version"] = entry["version"]
 
 
 def requirements_of(addon: Json) -> list[Requirement]:
-    """Each URL in its `src` becomes a mapping, which can take a checksum."""
+    """Return what the add-on fetches. Each URL in its `src` is changed to a mapping, which can take a checksum."""
     if not addon["enabled"] or addon["state"] == "absent":
         return []
-    addon["src"] = addon["src"] and [
-        {"url": each, "checksum": None} if isinstance(each, str) and is_url(each) else each for each in addon["src"]
-    ]
+    if addon["src"]:
+        addon["src"] = [
+            {"url": each, "checksum": None} if isinstance(each, str) and is_url(each) else each for each in addon["src"]
+        ]
     requirements = [
         Requirement(_by_url(each["url"]), each, False) for each in addon["src"] or () if isinstance(each, dict)
     ]
@@ -76,7 +81,7 @@ def requirements_of(addon: Json) -> list[Requirement]:
 
 
 def _by_url(url: str) -> Json:
-    """A query may choose the content, and may hold a token."""
+    """Return the keys that identify a URL. Its query may choose the content but may hold a token, so it is hashed."""
     query = url.partition("#")[0].partition("?")[2]
     return {"url": printable_url(url), **({"query": checksum_of(query.encode())} if query else {})}
 
@@ -91,18 +96,19 @@ class LockFile:
             raise InputError(f"the lock {self.path} does not exist; run the playbook `lock` to write it")
 
     def find(self, addon: str, requirement: Requirement) -> Json | None:
-        """A checksum in the task is part of what it asks."""
+        """Return the add-on's entry for the requirement, unless the task gives a different checksum."""
         entry = next((each for each in self._addons.get(addon, ()) if _asked(each) == requirement.asked), None)
         return entry if entry and requirement.option["checksum"] in (None, entry["checksum"]) else None
 
     def add(self, entries: Iterable[tuple[str, Json]]) -> None:
-        """Write the file with these entries of add-ons, and with those that another run has added since it was read."""
+        """Write the file with these entries added. Entries that another run has added meanwhile are kept."""
         directory = Path(os.path.realpath(self.path)).parent
         try:
             directory.mkdir(parents=True, exist_ok=True)
             with contextlib.ExitStack() as stack:
-                # The file itself is replaced, so its directory is what runs take turns on.
-                stack.callback(os.close, descriptor := os.open(directory, os.O_RDONLY))
+                # The file itself is replaced, so concurrent runs lock its directory instead.
+                descriptor = os.open(directory, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
                 addons = self._decode(read(str(self.path))) if self.path.exists() else {}
                 for addon, entry in entries:
@@ -119,17 +125,19 @@ class LockFile:
             # Every value is text to this loader, so an unquoted 1.10 stays as it is.
             content = yaml.load(data, Loader=yaml.BaseLoader)
             if repeated := next(_repeated_keys(yaml.compose(data, Loader=yaml.BaseLoader)), None):
-                raise self._damage(f"line {repeated.start_mark.line + 1} repeats the key {repeated.value}")
+                raise self._damaged_error(f"line {repeated.start_mark.line + 1} repeats the key {repeated.value}")
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
-            raise self._damage(f"line {mark.line + 1} is not valid YAML" if mark else "it is not UTF-8 text") from None
+            raise self._damaged_error(
+                f"line {mark.line + 1} is not valid YAML" if mark else "it is not UTF-8 text"
+            ) from None
         version = str(dig(content, "format"))
         if version.isdecimal() and int(version) > FORMAT:
             problem = f"has format {version}, and this release reads up to {FORMAT}"
             raise InputError(f"the lock {self.path} {problem}; upgrade slipway.k8s")
         addons = dig(content, "addons") or {}
         if version != str(FORMAT) or not isinstance(addons, dict):
-            raise self._damage("it needs `format: 1` and a mapping `addons`")
+            raise self._damaged_error("it needs `format: 1` and a mapping `addons`")
         return {name: self._entries(name, given or []) for name, given in addons.items()}
 
     def _entries(self, addon: str, given: Any) -> list[Json]:
@@ -137,25 +145,30 @@ class LockFile:
         for each in given if isinstance(given, list) else [given]:
             is_text = isinstance(each, dict) and all(isinstance(value, str) for value in each.values())
             if not (is_text and ("url" in each or each.keys() >= {"chart", "asked", "version"})):
-                raise self._damage(f"each entry of the add-on {addon} needs a `url`, or `chart`, `asked` and `version`")
+                raise self._damaged_error(
+                    f"each entry of the add-on {addon} needs a `url`, or `chart`, `asked` and `version`"
+                )
             entry = {**each, "checksum": normal_checksum(each.get("checksum", ""))}
             if not is_checksum(entry["checksum"]):
-                raise self._damage(f"a checksum of the add-on {addon} is not {CHECKSUM_FORM}")
+                raise self._damaged_error(f"a checksum of the add-on {addon} is not {CHECKSUM_FORM}")
             if any(_asked(other) == _asked(entry) and other != entry for other in entries):
-                raise self._damage(f"the add-on {addon} has two entries for one thing")
+                raise self._damaged_error(f"the add-on {addon} has two entries for the same chart or URL")
             entries.append(entry)
         return entries
 
-    def _damage(self, cause: str) -> InputError:
+    def _damaged_error(self, cause: str) -> InputError:
         return InputError(f"the lock {self.path} is damaged: {cause}. {_RESTORE}")
 
 
 def _repeated_keys(node: Any) -> Iterator[Any]:
-    """A merge in git can leave a key twice, and YAML would use the last."""
+    """Yield each key that a mapping has twice. A merge in git can cause that, and YAML would use the last one."""
     if isinstance(node, yaml.MappingNode):
         keys = [key.value for key, _value in node.value]
         for index, (key, value) in enumerate(node.value):
-            yield from [key] if key.value in keys[:index] else _repeated_keys(value)
+            if key.value in keys[:index]:
+                yield key
+            else:
+                yield from _repeated_keys(value)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _repeated_keys(item)
@@ -166,7 +179,7 @@ def _asked(entry: Json) -> Json:
 
 
 def pin_addons(options: Json, *, must_cover: bool = True) -> None:
-    """Give what the add-ons fetch its locked version and checksum."""
+    """Set the locked version and checksum on all that the add-ons fetch. With `must_cover`, none may be missing."""
     if not options["lock"] or options["state"] == "absent":
         return
     requirements = [
@@ -182,8 +195,8 @@ def pin_addons(options: Json, *, must_cover: bool = True) -> None:
         if entry := lock.find(name, requirement):
             requirement.pin(entry)
         elif must_cover and not requirement.option["checksum"]:
-            lacking = f"{requirement} with this query" if "query" in requirement.asked else requirement
+            missing = f"{requirement} with this query" if "query" in requirement.asked else requirement
             faults.append(
-                f"add-on {name}: the lock {lock.path} does not have {lacking}; run the playbook `lock` to add it"
+                f"add-on {name}: the lock {lock.path} does not have {missing}; run the playbook `lock` to add it"
             )
     raise_faults(faults)

@@ -1,4 +1,4 @@
-"""Add to a lock what one host's add-ons lack, and fill the cache."""
+"""The work of `lock` for one host: add the missing entries to the lock file, verify the others, and fill the cache."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ from .controller_files import ControllerFiles
 from .lock_file import LockFile, Requirement, requirements_of
 
 
-class Locker:
+class LockUpdater:
     def __init__(
         self, options: Json, files: ControllerFiles, feedback: Feedback, answers: Json, *, check: bool
     ) -> None:
-        """`answers` are those that other hosts of this run have got, so that nothing is asked twice."""
+        """`answers` is shared by all hosts of the run, so that no server is asked the same thing twice."""
         self.is_changed = False
         self._lock = LockFile(options["lock"], may_be_missing=True)
         self._update = options["update"]
@@ -42,7 +42,7 @@ class Locker:
         self._check = check
 
     def run(self, addons: Sequence[Json]) -> list[Json]:
-        """A row for each entry. The lock is written only if all could be resolved."""
+        """Return a table row for each entry. The lock is written only if every entry could be resolved."""
         requirements = [(addon, requirement) for addon in addons for requirement in requirements_of(addon)]
         rows: dict[int, Json] = {}
         faults: list[str] = []
@@ -50,7 +50,7 @@ class Locker:
         def work(index: int) -> None:
             addon, requirement = requirements[index]
             try:
-                rows[index] = self._row(addon, requirement)
+                rows[index] = self._lock_requirement(addon, requirement)
             except SlipwayError as error:
                 faults.append(f"add-on {addon['name']}: {error}")
 
@@ -62,28 +62,32 @@ class Locker:
             self._lock.add(changes)
         return [rows[index] for index in sorted(rows)]
 
-    def _row(self, addon: Json, requirement: Requirement) -> Json:
+    def _lock_requirement(self, addon: Json, requirement: Requirement) -> Json:
+        """Resolve or verify one requirement, and return its table row."""
         name, cache = addon["name"], Cache(addon["cache"])
         entry = earlier = self._lock.find(name, requirement)
         # Hosts that share an entry must all get it from their own sources, so only the first of them updates it.
         resolved = self._answers.setdefault("resolved", [])
-        is_to_update = bool({name, "all"} & {*self._update}) and [name, earlier] not in resolved
-        is_old = earlier is not None and not is_to_update
-        if entry is None or not is_old:
+        must_update = bool({name, "all"} & {*self._update}) and [name, earlier] not in resolved
+        is_kept = earlier is not None and not must_update
+        if entry is None or must_update:
             entry = self._once("entry", requirement, partial(self._resolve, addon, requirement, cache))
             resolved.append([name, entry])
         locked = requirement._replace(option=dict(requirement.option))
         locked.pin(entry)
-        # What has just been resolved need not be fetched again, for this host or a later one.
-        self._once("content", locked, partial(self._verify, addon, locked, cache) if is_old else lambda: None)
+        # An entry that has just been resolved need not be fetched again, for this host or a later one.
+        self._once("content", locked, partial(self._verify, addon, locked, cache) if is_kept else lambda: None)
         # Another host may have resolved it, into another cache.
         if not self._check and cache.get(entry["checksum"]) is None:
             self._verify(addon, locked, cache)
-        is_listed = requirement.has_versions
-        newest = self._once("newest", requirement, partial(self._newest, addon, requirement)) if is_listed else ["", ""]
-        change = "" if entry == earlier else "updated" if earlier else "added"
+        allowed, newest = "", ""
+        if requirement.has_versions:
+            allowed, newest = self._once("newest", requirement, partial(self._newest, addon, requirement))
+        change = ""
+        if entry != earlier:
+            change = "updated" if earlier else "added"
         was = earlier.get("version", "") if earlier else ""
-        return {"addon": name, "entry": entry, "change": change, "was": was, "allowed": newest[0], "newest": newest[1]}
+        return {"addon": name, "entry": entry, "change": change, "was": was, "allowed": allowed, "newest": newest}
 
     def _once(self, question: str, requirement: Requirement, ask: Callable[[], Any]) -> Any:
         """Return the answer that any host of this run has got from the same source, or raise its failure."""
@@ -99,9 +103,10 @@ class Locker:
         return self._answers[key]["value"]
 
     def _resolve(self, addon: Json, requirement: Requirement, cache: Cache) -> Json:
+        """Fetch what the requirement asks for, and return a new entry for it."""
         name, checksum = str(requirement), requirement.option["checksum"]
         # Only the repository can say whether an archive is of the version that is asked for.
-        cached = checksum and not requirement.has_versions and cache.get(checksum)
+        cached = cache.get(checksum) if checksum and not requirement.has_versions else None
         data, tag = Pulled(cached) if cached else self._fetch(addon, requirement)
         entry = dict(requirement.asked)
         if requirement.is_chart:
@@ -142,7 +147,7 @@ class Locker:
         return pulled
 
     def _newest(self, addon: Json, requirement: Requirement) -> list[str]:
-        """The newest version that its range allows, and the newest of all."""
+        """Return the newest version that the requirement's range allows, and the newest of all."""
         try:
             return newest_versions(
                 self._remote(requirement), [requirement.asked["asked"], "*"], addon["request_timeout"]
@@ -153,11 +158,11 @@ class Locker:
 
     def _remote(self, requirement: Requirement) -> Remote:
         ca_cert = requirement.option["ca_cert"]
-        return Remote.of(requirement.option, self._files.read(ca_cert) if ca_cert else None)
+        return Remote.of(requirement.option, self._files.read(self._files.find(ca_cert)) if ca_cert else None)
 
 
 def lock_table(rows: Iterable[Json]) -> list[str]:
-    """Where hosts share an entry, the one that changed it tells."""
+    """Return the lines of the table. If hosts share an entry, the row of the host that changed it is shown."""
     cells: dict[str, list[str]] = {}
     for row in sorted(rows, key=lambda each: bool(each["change"])):
         entry = row["entry"]
@@ -172,7 +177,7 @@ def lock_table(rows: Iterable[Json]) -> list[str]:
 
 def warn_of_remote_bases(addons: Sequence[Json], files: ControllerFiles, warn: Callable[[str], None]) -> None:
     for addon in (each for each in addons if reads_input(each) and not each["remote_src"]):
-        # A run says what is wrong with one that cannot be read.
+        # A kustomization that cannot be read is reported when it is built.
         with contextlib.suppress(InputError):
             if bases := [base for each in addon["kustomize"] or () for base in remote_bases(files.find(each))]:
                 advice = "pin it to a commit, or copy it into your repository"

@@ -1,4 +1,4 @@
-"""Refuse a loop whose items share a bundle, so that each would prune what the one before has applied.
+"""Refuse a loop whose items share a bundle, because each item would prune what the one before has applied.
 
 The loop may be the task's own, or that of an include around it, such as `include_role` with the role `addon`.
 """
@@ -18,7 +18,8 @@ from ..module_utils.common.objects import Json, dig
 from ..module_utils.options.connection import LOCATION_OPTIONS
 from ..module_utils.tasks.envelope import seal
 from .arguments import plain
-from .shared_log import SharedLog
+from .environment import task_environment
+from .shared_state import SharedState
 
 # Besides the prepared input, these options decide which objects a bundle has.
 _INPUT = ("kustomize", "helm", "patches", "namespace")
@@ -27,30 +28,40 @@ _accepted_tasks: list[Any] = []
 
 
 def refuse_shared_bundle(action: Any, host: str, bundles: Sequence[Json]) -> None:
-    """Note what this item applies to each bundle, and fail if it would prune a part of an earlier item's input.
+    """Record what this item applies to each bundle, and fail if it would prune a part of an earlier item's input.
 
     `bundles` are the prepared options of an apply, or of each add-on.
     """
     loop = _loop_around(action._task)
     if not loop or any(each is action._task for each in _accepted_tasks):
         return
-    with SharedLog("loop", host, *loop).entries() as inputs_by_bundle:
-        for options in (each for each in bundles if each["bundle"]):
+    with SharedState("loop", host, *loop).entries() as inputs_by_bundle:
+        for options in bundles:
+            if not options["bundle"]:
+                continue
             cluster, default_namespace = _destination(action, options)
             key = _digest(cluster, options["bundle_namespace"], options["bundle"])
-            sources = dig(options, "prepared", "sources") or ()
-            settings = _digest(
-                dig(options, "prepared", "helm", "rendered_values"),
-                [options[name] for name in _INPUT],
-                options["namespace"] or default_namespace,
-            )
-            remote_files = (options["src"] or ()) if options["remote_src"] else ()
-            own = {settings, *(_digest(settings, each) for each in (*remote_files, *(each.data for each in sources)))}
-            earlier = [] if options["state"] == "absent" else inputs_by_bundle.get(key, [])
-            if options["prune"] and set(earlier) - own:
-                raise InputError(_advice(options))
-            inputs_by_bundle[key] = [] if options["state"] == "absent" else [*{*earlier, *own}]
+            if options["state"] == "absent":
+                inputs_by_bundle[key] = []
+                continue
+            earlier, own = set(inputs_by_bundle.get(key, ())), _input_digests(options, default_namespace)
+            if options["prune"] and earlier - own:
+                raise InputError(_describe_shared_bundle(options))
+            inputs_by_bundle[key] = list(earlier | own)
     _accepted_tasks[:] = [action._task]
+
+
+def _input_digests(options: Json, default_namespace: str) -> set[str]:
+    """Return a digest of the settings that shape the input, and one for each source under those settings."""
+    settings = _digest(
+        dig(options, "prepared", "helm", "rendered_values"),
+        [options[name] for name in _INPUT],
+        options["namespace"] or default_namespace,
+    )
+    sources = [each.data for each in dig(options, "prepared", "sources") or ()]
+    if options["remote_src"]:
+        sources += options["src"] or ()
+    return {settings, *(_digest(settings, each) for each in sources)}
 
 
 def _loop_around(task: Any) -> list[str]:
@@ -74,8 +85,7 @@ def _destination(action: Any, options: Json) -> tuple[Any, str]:
             connection = resolve_connection(options)
             return [connection.server, connection.server_name, connection.proxy], connection.namespace
     # Only the managed host can read its kubeconfig.
-    environment: Json = {}
-    action._compute_environment_string(environment)
+    environment = task_environment(action)
     variables = {name: value for name, value in environment.items() if str(name).startswith(("KUBE", "K8S_AUTH_"))}
     place = plain([action._task.delegate_to, action._task.become_user, variables])
     return [place, [options[name] for name in LOCATION_OPTIONS]], ""
@@ -85,7 +95,7 @@ def _digest(*values: Any) -> str:
     return hashlib.sha256(seal({"values": values}).encode()).hexdigest()
 
 
-def _advice(options: Json) -> str:
+def _describe_shared_bundle(options: Json) -> str:
     option = "add-on name or `bundle`" if "needs" in options else "`bundle`"
     return (
         f"An earlier item of this loop has applied other input to the bundle {options['bundle']!r}, and this item "

@@ -1,4 +1,7 @@
-"""The values that came out of Ansible Vault, for a task to mask. Templating leaves no trace of that, so all count."""
+"""Find the values that came from Ansible Vault, so that a task can mask them in its result.
+
+Templating does not record which values it used, so every encrypted value that the task can see is included.
+"""
 
 from __future__ import annotations
 
@@ -17,27 +20,27 @@ from ..module_utils.common.libraries import yaml
 from ..module_utils.common.objects import HEADER_KEYS, Json, dig
 from ..module_utils.common.redaction import spellings_of
 from ..module_utils.common.trees import leaves_of
-from .arguments import plain
+from .arguments import BEFORE_2_19, plain
 
-# The variables of all hosts, and these very ones again.
-_NOT_ITS_OWN = ("hostvars", "vars")
+# These hold the variables of all hosts, and a copy of the task's own.
+_SKIPPED_VARIABLES = ("hostvars", "vars")
 
 
-def in_variables(task_vars: Json) -> set[str]:
-    """Those that are encrypted one by one, and those from an encrypted file."""
+def vault_values_in_variables(task_vars: Json) -> set[str]:
+    """Return the values of the variables that are encrypted one by one or come from an encrypted file."""
     found: set[str] = set()
-    encrypted_type, file_of = _vault_marks()
+    encrypted_type, file_of = _vault_api()
     is_encrypted = functools.cache(_is_encrypted_file)
-    for value in leaves_of({name: value for name, value in task_vars.items() if name not in _NOT_ITS_OWN}):
+    for value in leaves_of({name: value for name, value in task_vars.items() if name not in _SKIPPED_VARIABLES}):
         if isinstance(value, encrypted_type) or is_encrypted(file_of(value) or ""):
-            # One that no password opens cannot be in the task either.
+            # A value that cannot be decrypted cannot be in the task either.
             with contextlib.suppress(AnsibleError):
                 found |= _spellings(plain(str(value)))
     return found
 
 
-def in_file(data: bytes) -> set[str]:
-    """Of a decrypted manifest or values file. What is wrong with it is reported where it is loaded."""
+def vault_values_in_file(data: bytes) -> set[str]:
+    """Return the values in a decrypted manifest or values file. Syntax errors are reported when it is loaded."""
     try:
         documents = list(yaml.load_all(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except yaml.YAMLError:
@@ -49,21 +52,21 @@ def in_file(data: bytes) -> set[str]:
     return {spelling for value in leaves_of(contents) for spelling in _spellings(value)}
 
 
-def occurring_in(options: Json, values: Iterable[str]) -> set[str]:
-    """A managed host gets no secret that it would not have got anyway."""
+def values_used_by(options: Json, values: Iterable[str]) -> set[str]:
+    """Return those of the values that occur in the options, so that a managed host is sent no further secrets."""
     texts = (each.decode("utf-8", "replace") if isinstance(each, bytes) else str(each) for each in leaves_of(options))
     text = "\0".join(texts)
-    return {value for value in values if any(map(text.__contains__, (*_spellings(value), value.replace("'", "''"))))}
+    return {value for value in values if any(each in text for each in (*_spellings(value), value.replace("'", "''")))}
 
 
 def _spellings(text: str) -> set[str]:
     return {*spellings_of(text), base64.b64encode(text.encode("utf-8", "replace")).decode()} - {""}
 
 
-def _vault_marks() -> tuple[type, Callable[[object], str | None]]:
+def _vault_api() -> tuple[type, Callable[[object], str | None]]:
     """Return Ansible's class for an encrypted value, and a function that tells which file a value is from."""
     try:
-        if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19):
+        if BEFORE_2_19:
             from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
 
             return AnsibleVaultEncryptedUnicode, lambda value: (getattr(value, "ansible_pos", None) or [""])[0]

@@ -11,7 +11,7 @@
     only: "{{ bootstrap_only }}"
     with_needs: "{{ bootstrap_with_needs }}"
   register: _bootstrap_result
-  # "Show the summary" fails for them, with the cause alone.
+  # "Show the summary" fails for an add-on that has drifted, and prints only the cause.
   failed_when: _bootstrap_result is failed and not _bootstrap_result.addons | default([])
 
 - name: Show the summary

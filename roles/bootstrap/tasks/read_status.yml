@@ -7,7 +7,7 @@
     defaults: "{{ bootstrap_addon_defaults }}"
     lock: "{{ bootstrap_lock }}"
   register: _bootstrap_result
-  # Every host gets its line in the table, and fails there.
+  # Every host must get its row in the table. "Show the table" fails for a host that has failed here.
   ignore_errors: true
   ignore_unreachable: true
 

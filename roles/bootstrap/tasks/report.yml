@@ -1,5 +1,5 @@
 ---
-# First, so that a bad path stops the run before it writes to a cluster, and no older report outlives a killed run.
+# This comes first, so that a bad path fails before any write to a cluster, and a killed run leaves no older report.
 - name: Begin the report
   slipway.k8s.report:
     path: "{{ bootstrap_report }}"
@@ -13,7 +13,7 @@
         _bootstrap_result: {}
       when: _bootstrap_result is defined
 
-    - name: Go on to the cluster
+    - name: Run the playbook's tasks
       ansible.builtin.include_tasks: "{{ _bootstrap_tasks }}"
   always:
     - name: Write the report

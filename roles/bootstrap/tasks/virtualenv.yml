@@ -12,7 +12,7 @@
     creates: "{{ bootstrap_virtualenv }}/bin/pip"
   register: _bootstrap_creation
 
-# The pip module would need `packaging` in the host's own Python, which is what this avoids.
+# The pip module would need `packaging` in the host's own Python, and the virtual environment is meant to avoid that.
 - name: Install the Python libraries
   ansible.builtin.command:
     argv: "{{ [bootstrap_virtualenv ~ '/bin/python', '-m', 'pip', 'install'] + bootstrap_virtualenv_packages }}"

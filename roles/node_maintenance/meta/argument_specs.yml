@@ -41,7 +41,7 @@ argument_specs:
         elements: str
         default: []
       node_maintenance_take_over:
-        description: Go on although another run has marked the node, as after a run on another controller was killed.
+        description: Continue although another run has marked the node, as after a run on another controller was killed.
         type: bool
         default: false
       node_maintenance_wait_for_pods:

@@ -4,12 +4,12 @@
     msg: "{{ _node_maintenance_faults | join(' ') }}"
   when: _node_maintenance_faults | length > 0
 
-- name: See that the maintenance tasks can be parsed
+- name: Check that the maintenance tasks can be parsed
   ansible.builtin.include_tasks: parse.yml
   # An import cannot see a host's variables, but it can see a loop's.
   loop: ["{{ _node_maintenance_file }}"]
   loop_control:
-    loop_var: _node_maintenance_parsed
+    loop_var: _node_maintenance_file_to_parse
 
 - name: Gather the host's names and addresses
   ansible.builtin.setup:
@@ -29,11 +29,11 @@
   ansible.builtin.fail:
     msg: >-
       {{ 'Several Nodes (' ~ _node_maintenance_matches | join(', ') ~ ') fit' if _node_maintenance_matches else 'No Node fits' }}
-      {{ node_maintenance_node or _node_maintenance_names | join(', ') }}.
+      {{ node_maintenance_node or _node_maintenance_host_names | join(', ') }}.
       Set node_maintenance_node for {{ inventory_hostname }} to its Node's name.
   when: _node_maintenance_matches | length != 1
 
-- name: See that no other node is down
+- name: Check that no other node is down
   ansible.builtin.fail:
     msg: >-
       Another node is not Ready, or is still cordoned by an earlier drain: {{ _node_maintenance_down | join(', ') }}.
@@ -43,4 +43,4 @@
 
 - name: Remember the node, since the tasks may change the host's facts
   ansible.builtin.set_fact:
-    _node_maintenance_found: "{{ _node_maintenance_matches[0] }}"
+    _node_maintenance_node_name: "{{ _node_maintenance_matches[0] }}"

@@ -4,13 +4,13 @@
   ignore_errors: false
   ignore_unreachable: false
   block:
-    - name: See that it is safe to begin
+    - name: Check that it is safe to begin
       ansible.builtin.import_tasks: check.yml
 
     - name: Drain the node
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
-        name: "{{ _node_maintenance_found }}"
+        name: "{{ _node_maintenance_node_name }}"
         _maintenance: "{{ _node_maintenance_run }}"
         pod_selectors: "{{ node_maintenance_drain.pod_selectors | default(omit) }}"
         force: "{{ node_maintenance_drain.force | default(omit) }}"
@@ -26,7 +26,7 @@
       become: "{{ node_maintenance_become }}"
       register: _node_maintenance_drained
 
-    - name: Show what would move
+    - name: Show which pods would be moved
       ansible.builtin.debug:
         msg: >-
           {{ _node_maintenance_drained.objects | selectattr('action', 'in', ['deleted', 'updated'])
@@ -44,7 +44,7 @@
         - name: Remove this run's mark, so that any controller can run again
           slipway.k8s.drain:
             cluster: "{{ node_maintenance_connection }}"
-            name: "{{ _node_maintenance_found }}"
+            name: "{{ _node_maintenance_node_name }}"
             _maintenance: "{{ _node_maintenance_run | combine({'awaited': _node_maintenance_drained.awaited}) }}"
             state: cordoned
             retry_timeout: 10
@@ -55,13 +55,13 @@
         - name: Leave the node cordoned
           ansible.builtin.fail:
             msg: >-
-              The maintenance tasks have failed, so {{ _node_maintenance_found }} stays cordoned.
+              The maintenance tasks have failed, so {{ _node_maintenance_node_name }} stays cordoned.
               Fix the cause, and run again with --limit {{ inventory_hostname }}.
 
     - name: Wait for the kubelet, and restore the node
       slipway.k8s.drain:
         cluster: "{{ node_maintenance_connection }}"
-        name: "{{ _node_maintenance_found }}"
+        name: "{{ _node_maintenance_node_name }}"
         _maintenance: "{{ _node_maintenance_run | combine({'awaited': _node_maintenance_drained.awaited}) }}"
         state: restored
         wait_for_kubelet: true

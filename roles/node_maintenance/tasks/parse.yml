@@ -3,8 +3,8 @@
 - name: Parse the maintenance tasks without running them
   when: false
   block:
-    - name: Run none of them yet
+    - name: Do nothing, since a block needs a task
       ansible.builtin.debug:
   rescue:
     - name: Parse the maintenance tasks
-      ansible.builtin.import_tasks: "{{ _node_maintenance_parsed }}"
+      ansible.builtin.import_tasks: "{{ _node_maintenance_file_to_parse }}"

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
-from ansible_collections.slipway.k8s.plugins.plugin_utils.vault_values import in_variables
+from ansible_collections.slipway.k8s.plugins.plugin_utils.vault_values import vault_values_in_variables
 from sandbox import Respond, Webhook, eventually
 from support.objects import config_map, encoded, manifest, secret, webhook_configuration
 
@@ -192,4 +192,4 @@ def test_an_ansible_whose_vault_values_cannot_be_told_fails(monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
 
     with pytest.raises(InputError, match="Vault values cannot be masked"):
-        in_variables({})
+        vault_values_in_variables({})

@@ -12,7 +12,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums impor
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
-from ansible_collections.slipway.k8s.plugins.plugin_utils.locking import Locker
+from ansible_collections.slipway.k8s.plugins.plugin_utils.locking import LockUpdater
 from sandbox import ChartRepository, Registry, eventually
 from sandbox.chart_servers import PASSWORD, USERNAME
 from support.addons import addon
@@ -109,7 +109,7 @@ def locker(tmp_path, *addons, answers=None, cache=None):
     given = {"addons": list(addons), "lock": str(tmp_path / "lock"), "cache": str(cache or tmp_path / "cache")}
     options = {**check_addons(given), "update": []}
     return partial(
-        Locker(options, None, Feedback(), {} if answers is None else answers, check=False).run, options["addons"]
+        LockUpdater(options, None, Feedback(), {} if answers is None else answers, check=False).run, options["addons"]
     )
 
 

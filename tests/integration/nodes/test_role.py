@@ -131,7 +131,7 @@ def test_what_is_unclear_is_refused_before_any_write(site, maintain, proxy):
     assert "No Node fits typo." in maintain({site.name: {}}, node_maintenance_node="typo").last["msg"]
     hosts, wrong = {site.name: {}, site.spare.name: {}}, {"ignore_daemonsets": True}
     message = maintain(hosts, serial=2, node_maintenance_tasks="none.yml", node_maintenance_drain=wrong).last["msg"]
-    for words in ("none.yml is none", "does not take ignore_daemonsets", "2 hosts would be down at once"):
+    for words in ("none.yml is not a file", "does not take ignore_daemonsets", "2 hosts would be down at once"):
         assert words in message
     assert proxy.writes() == []
 

@@ -1,4 +1,7 @@
-"""What the workers of all hosts of one run tell each other. No task is sure to run after the last has finished."""
+"""Share data between the worker processes of one playbook run, through a locked file.
+
+Ansible has no task that is sure to run after the last host has finished, so the hosts have to coordinate themselves.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from ansible import constants
 from ..module_utils.common.objects import Json
 
 
-class SharedLog:
+class SharedState:
     def __init__(self, *key: object) -> None:
         # Ansible makes this directory for each run, and removes it.
         name = hashlib.sha256(os.fsencode(" ".join(map(str, key)))).hexdigest()
@@ -24,7 +27,7 @@ class SharedLog:
 
     @contextlib.contextmanager
     def entries(self) -> Iterator[Json]:
-        """For one worker at a time. What it changes there, the next one sees."""
+        """Lock the state and yield it. Changes to it are saved for the next worker."""
         with self._path.open("a+", encoding="utf-8") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             file.seek(0)
@@ -35,8 +38,8 @@ class SharedLog:
                 file.truncate(0)
                 json.dump(entries, file)
 
-    def once_all_have(self, host: str, entry: Any, all_hosts: Sequence[str]) -> Json | None:
-        """The entries of all hosts, for the last one to come."""
+    def collect(self, host: str, entry: Any, all_hosts: Sequence[str]) -> Json | None:
+        """Add this host's entry. If it is the last of the hosts, remove and return the entries of all of them."""
         with self.entries() as entries:
             entries[host] = entry
             if not entries.keys() >= set(all_hosts):

@@ -1,25 +1,34 @@
-"""Print what the engine is doing, for tasks that take more than a moment."""
+"""Print what does not go through Ansible's callback: tables, and the progress of long tasks."""
 
 from __future__ import annotations
 
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.threads import start_thread
 
 _INTERVAL = 4
-# A line that would say the same as the last one comes only this often.
+# Unchanged progress is repeated only this often.
 _REPEAT_INTERVAL = 12
 _MAX_LINES = 4
+# Any other callback may be writing JSON to standard output.
+_TEXT_CALLBACKS = ("default", "ansible.builtin.default")
+
+
+def print_lines(lines: Sequence[str]) -> None:
+    """Print the lines as plain text. `debug` would wrap them in JSON."""
+    Display().display("\n".join(["", *lines]), stderr=constants.DEFAULT_STDOUT_CALLBACK not in _TEXT_CALLBACKS)
 
 
 @contextlib.contextmanager
 def live_progress(feedback: Feedback, host: str) -> Iterator[None]:
+    """Print the feedback's progress every few seconds, for as long as the block runs."""
     finished = threading.Event()
     started = time.monotonic()
 
