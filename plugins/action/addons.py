@@ -36,7 +36,7 @@ class ActionModule(EngineAction):
             is_for_report = boolean(given)
         except TypeError:
             return self.TASK.failure("bootstrap_report_diffs must be true or false")
-        # Ansible prints the key `diff` of a result, so the report's diffs travel under another.
+        # Ansible prints the key `diff` of a result, so the report's diffs are returned under another key.
         is_for_screen = self._task.diff
         self._task.diff = is_for_screen or is_for_report
         try:
@@ -44,14 +44,16 @@ class ActionModule(EngineAction):
         finally:
             self._task.diff = is_for_screen
         if is_for_report and "diff" in result:
-            result["report"]["diffs"] = unified(result["diff"] if is_for_screen else result.pop("diff"), MAX_BYTES)
+            result["report"]["diffs"] = unified(result["diff"], MAX_BYTES)
+            if not is_for_screen:
+                del result["diff"]
         return result
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = self.TASK.check(arguments)
         pin_addons(options, must_cover=not options["status"])
         if options["status"]:
-            return self._for_status(options, files)
+            return self._prepare_status(options, files)
         if options["approved"] and not options["drift"]:
             options["approved"] = read_approval(options["approved"], self.host)
         if options["lock"]:
@@ -62,7 +64,7 @@ class ActionModule(EngineAction):
             refuse_shared_bundle(self, self.host, list(selected_addons(options).values()))
         return options
 
-    def _for_status(self, options: Json, files: ControllerFiles) -> Json:
+    def _prepare_status(self, options: Json, files: ControllerFiles) -> Json:
         own = {**options, "bundle_namespace": "kube-system", **options["defaults"]}
         for each in (own, *options["addons"]):
             files.prepare_connection(each, is_local=self.is_local)
@@ -72,6 +74,7 @@ class ActionModule(EngineAction):
 
 
 def _wanted_version(addon: Json, files: ControllerFiles) -> str | None:
+    """Return what the status table compares the installed version with, or None if there is nothing."""
     helm = addon["helm"]
     if addon["state"] == "absent":
         return "absent"

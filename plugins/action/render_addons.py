@@ -48,12 +48,12 @@ class ActionModule(FleetAction):
                 )
             files.prepare_input(addon, feedback)
         renders = render_addons(options, feedback)
-        for name, (rendered, _shown) in renders.items():
+        for name, (rendered, _objects) in renders.items():
             if rendered.lookups:
                 feedback.warn(f"{name}: {describe_lookups(rendered.lookups)}")
         directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, files.vault_values())
         changed = write_files(directory, texts, check=bool(self._task.check_mode), removes_others=not options["only"])
-        images = {each for rendered, _shown in renders.values() for each in rendered.images}
+        images = {each for rendered, _objects in renders.values() for each in rendered.images}
         # Ansible before 2.19 cannot return a named tuple.
         rows = [list(each) for each in sorted(images)]
         paths = [str(directory / name) for name in texts]

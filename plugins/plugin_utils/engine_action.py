@@ -24,7 +24,7 @@ from ..module_utils.common.objects import Json
 from ..module_utils.common.text import is_url
 from ..module_utils.options.connection import names_a_cluster
 from ..module_utils.options.validation import connection_in
-from ..module_utils.tasks.envelope import seal
+from ..module_utils.tasks.envelope import encode_envelope
 from ..module_utils.tasks.task import Modes, Task, for_no_log
 from .arguments import plain, plain_arguments
 from .controller_files import ControllerFiles
@@ -137,7 +137,7 @@ class EngineAction(ActionBase):
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
         result = self._execute_module(
             module_name=f"slipway.k8s.{self.TASK.name}",
-            module_args={"controller_input": seal({**options, "is_async": bool(self._task.async_val)})},
+            module_args={"controller_input": encode_envelope({**options, "is_async": bool(self._task.async_val)})},
             task_vars=task_vars,
             wrap_async=self._task.async_val and not self._connection.has_native_async,
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from ..module_utils.common.checksums import ChecksumError, checksum_of, verified
+from ..module_utils.common.checksums import ChecksumError, checksum_of
 from ..module_utils.common.errors import InputError, SlipwayError, raise_faults
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.objects import Json, canonical_json
@@ -141,10 +141,7 @@ class LockUpdater:
         checksum = requirement.option["checksum"]
         if not requirement.is_chart:
             return Pulled(download(requirement.option["url"], checksum, self._feedback, **timeouts))
-        remote = self._remote(requirement)
-        pulled = pull(remote, self._feedback, **timeouts)
-        verified(pulled.archive, checksum, f"chart {remote.name}")
-        return pulled
+        return pull(self._remote(requirement), checksum, self._feedback, **timeouts)
 
     def _newest(self, addon: Json, requirement: Requirement) -> list[str]:
         """Return the newest version that the requirement's range allows, and the newest of all."""

@@ -16,7 +16,7 @@ from ..module_utils.common.errors import InputError, SlipwayError
 from ..module_utils.common.libraries import MISSING_LIBRARIES
 from ..module_utils.common.objects import Json, dig
 from ..module_utils.options.connection import LOCATION_OPTIONS
-from ..module_utils.tasks.envelope import seal
+from ..module_utils.tasks.envelope import encode_envelope
 from .arguments import plain
 from .environment import task_environment
 from .shared_state import SharedState
@@ -92,7 +92,7 @@ def _destination(action: Any, options: Json) -> tuple[Any, str]:
 
 
 def _digest(*values: Any) -> str:
-    return hashlib.sha256(seal({"values": values}).encode()).hexdigest()
+    return hashlib.sha256(encode_envelope({"values": values}).encode()).hexdigest()
 
 
 def _describe_shared_bundle(options: Json) -> str:

@@ -1,10 +1,11 @@
-"""Render one host's add-ons into files."""
+"""The work of `render_addons` for one host: render its add-ons without a cluster, and write them to files."""
 
 from __future__ import annotations
 
 import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..module_utils.common.errors import InputError, SlipwayError, raise_faults
 from ..module_utils.common.feedback import Feedback
@@ -17,23 +18,28 @@ from ..module_utils.inputs.helm.program import MAX_PROCESSES
 from ..module_utils.options.addons import selected_addons
 from ..module_utils.results.masking import Masker
 from ..module_utils.results.rendered import HEADER, manifest_file, without_generated
-from ..module_utils.tasks.render import Renderable, Rendered, describe_lookups
+from ..module_utils.tasks.render import OfflineRenderer, RenderedInput, describe_lookups
 
 
-def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered, list[Json]]]:
-    """Each one's render, and all its objects without what is generated. A chart sees the CRDs of those it needs."""
+class AddonRender(NamedTuple):
+    rendered: RenderedInput
+    # Its objects and hooks, with the values that differ from one render to the next left out.
+    stable_objects: list[Json]
+
+
+def render_addons(options: Json, feedback: Feedback) -> dict[str, AddonRender]:
+    """Render the selected add-ons in the order of their `needs`, so that a chart sees the CRDs that it needs."""
     addons = {each["name"]: each for each in options["addons"] if each["prepared"]}
     needs = {each["name"]: each["needs"] for each in options["addons"]}
     selected = selected_addons(options)
-    done: dict[str, tuple[Rendered, list[Json]]] = {}
+    done: dict[str, AddonRender] = {}
     faults: list[str] = []
 
     def work(name: str) -> None:
-        before = sorted(reachable(needs[name], needs) & done.keys())
+        needed = sorted(reachable(needs[name], needs) & done.keys())
+        earlier = [each for need in needed for each in done[need].rendered.resources]
         try:
-            done[name] = _twice(
-                addons[name], options, feedback, [each for at in before for each in done[at][0].resources]
-            )
+            done[name] = _render_twice(addons[name], options, feedback, earlier)
         except SlipwayError as error:
             faults.extend(f"add-on {name}: {line}" for line in str(error).split("\n"))
 
@@ -46,30 +52,32 @@ def render_addons(options: Json, feedback: Feedback) -> dict[str, tuple[Rendered
     return {name: done[name] for name in addons if name in selected}
 
 
-def _twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Json]) -> tuple[Rendered, list[Json]]:
-    renderable = Renderable(addon, cluster, feedback)
-    first = renderable.render(earlier)
-    bodies = [*first.resources, *first.hooks]
-    pairs = zip(bodies, renderable.render_later(earlier) if renderable.chart else bodies)
-    return first, [without_generated(*pair) for pair in pairs]
+def _render_twice(addon: Json, cluster: Json, feedback: Feedback, earlier: Sequence[Json]) -> AddonRender:
+    """Render an add-on. A chart is rendered a second time, to find the values that it generates."""
+    renderer = OfflineRenderer(addon, cluster, feedback)
+    rendered = renderer.render(earlier)
+    first = [*rendered.resources, *rendered.hooks]
+    second = renderer.render_later(earlier) if renderer.chart else first
+    return AddonRender(rendered, list(map(without_generated, first, second)))
 
 
-def file_texts(renders: Mapping[str, tuple[Rendered, list[Json]]], secrets: Iterable[str]) -> dict[str, str]:
-    bodies = (each for rendered, _shown in renders.values() for each in (*rendered.resources, *rendered.hooks))
+def file_texts(renders: Mapping[str, AddonRender], secrets: Iterable[str]) -> dict[str, str]:
+    """Return the text of each add-on's file by its name, with secrets masked."""
+    bodies = (each for rendered, _objects in renders.values() for each in (*rendered.resources, *rendered.hooks))
     masker = Masker({*secrets, *(value for each in bodies for value in secret_values(each))})
     return {
-        f"{name}.yaml": manifest_file(shown, masker, [describe_lookups(rendered.lookups)] if rendered.lookups else [])
-        for name, (rendered, shown) in renders.items()
+        f"{name}.yaml": manifest_file(objects, masker, [describe_lookups(rendered.lookups)] if rendered.lookups else [])
+        for name, (rendered, objects) in renders.items()
     }
 
 
 def rendered_files(directory: Path, pattern: str = "*.yaml") -> list[Path]:
-    """Return the files that begin as ours do."""
+    """Return the files that an earlier render has written, which are recognised by their header."""
     return [path for path in directory.glob(pattern) if path.is_file() and read(str(path)).startswith(HEADER.encode())]
 
 
 def write_files(directory: Path, texts: Mapping[str, str], *, check: bool, removes_others: bool = False) -> bool:
-    """Return whether anything differs."""
+    """Write the files whose text differs, and return whether there were any to write or to remove."""
     try:
         stale = [path for path in rendered_files(directory) if path.name not in texts] if removes_others else []
         wanted = {directory / name: text.encode("utf-8", "replace") for name, text in texts.items()}

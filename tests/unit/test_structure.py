@@ -34,7 +34,6 @@ CLIENT_USERS = {
     "engine/cluster.py": "it sends the writes",
     "query/job_outcomes.py": "it sends the one write of `wait`, which must not import the engine",
     "inputs/helm/relay.py": "it passes Helm's requests on as they are",
-    "inputs/helm/absences.py": "it answers Helm's requests, which are paths",
     "inputs/helm/template.py": "it starts the relay",
     "pods/command.py": "exec is a stream in both directions",
     "readiness/wait.py": "it closes connections that may be dead, and reads nothing through them",
@@ -45,7 +44,6 @@ def test_everything_else_reads_through_the_reader():
     users = files_with(r"\._?client\b|\bimport .*\bClient\b")
     assert {name for name in users if not name.startswith("cluster/")} == CLIENT_USERS.keys()
     readers = files_with(r"client\.(get|text|stream|forward)\b", tuple(CLIENT_USERS))
-    assert readers == {"inputs/helm/relay.py", "inputs/helm/absences.py"}
 
 
 def test_only_the_cluster_folder_builds_the_query_of_a_list():

@@ -1,4 +1,4 @@
-"""What has been fetched, by checksum, in a directory on the controller. Any number of forks may share it."""
+"""Cache downloads by their checksum, in a directory on the controller that any number of forks may share."""
 
 from __future__ import annotations
 
@@ -17,17 +17,18 @@ from .download import ServerDownError
 
 
 class CacheError(InputError):
-    """It cannot be written."""
+    """The cache directory cannot be written."""
 
 
 class Cache:
     def __init__(self, directory: str | None, warn: Callable[[str], None] | None = None) -> None:
-        """With `warn`, a task does without the default directory if that cannot be written."""
+        """With `warn`, a default directory that cannot be written causes a warning instead of an error."""
         home = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
         self.directory = absolute(directory or os.path.join(home, "slipway.k8s"))
         self._warn = None if directory else warn
 
     def get(self, checksum: str) -> bytes | None:
+        """Return the content with this checksum, or None if it is missing or damaged."""
         with contextlib.suppress(InputError):
             return verified(read(str(self._path(checksum))), checksum, "")
         return None
@@ -39,27 +40,29 @@ class Cache:
         """
         if (data := self.get(checksum)) is not None:
             return data
-        with self._one_at_a_time(f"{checksum} {source}"):
+        with self._fetch_lock(f"{checksum} {source}"):
             if (data := self.get(checksum)) is None:
                 data = produce()
                 self.put(checksum, data)
         return data
 
     def put(self, checksum: str, data: bytes) -> None:
-        with self._writing():
+        with self._handling_write_errors():
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(self._path(checksum), data)
 
     def describe_miss(self, checksum: str) -> str:
         path = self._path(checksum)
-        lack = f"Its copy {path} is damaged" if os.path.exists(path) else f"The cache {self.directory} lacks it"
-        return f"{lack}: run the playbook `lock` where it can be fetched, and bring the cache here"
+        problem = (
+            f"Its copy {path} is damaged" if os.path.exists(path) else f"The cache {self.directory} does not have it"
+        )
+        return f"{problem}: run the playbook `lock` where it can be fetched, and bring the cache here"
 
     def _path(self, checksum: str) -> Path:
         return self.directory / checksum.replace(":", "-")
 
     @contextlib.contextmanager
-    def _one_at_a_time(self, key: str) -> Iterator[None]:
+    def _fetch_lock(self, key: str) -> Iterator[None]:
         """Hold a file lock, and pass a failure on to the forks that are waiting for that lock.
 
         The failure is written into the file after that is unlinked, so a fork that comes later does not see it.
@@ -67,7 +70,7 @@ class Cache:
         path = self.directory / f".{self._path(checksum_of(os.fsencode(key))).name}.lock"
         with contextlib.ExitStack() as stack:
             file: IO[bytes] = io.BytesIO()
-            with self._writing():
+            with self._handling_write_errors():
                 self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
                 file = stack.enter_context(path.open("a+b"))
                 fcntl.flock(file, fcntl.LOCK_EX)
@@ -85,7 +88,7 @@ class Cache:
                     file.write(failure)
 
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _handling_write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

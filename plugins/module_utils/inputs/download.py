@@ -27,12 +27,12 @@ from ..common.retry import retrying
 from ..common.text import is_url, one_line
 
 _T = TypeVar("_T")
-# As Helm asks. Some servers would otherwise describe the file instead of sending it.
+# Helm sends these too. Some servers would otherwise describe the file instead of sending it.
 _ARCHIVE_HEADERS = {"Accept": "application/gzip,application/octet-stream", "Accept-Encoding": "identity"}
 _CHUNK = 2**14
 _MAX_REDIRECTS = 10
 TRANSIENT_STATUSES = frozenset((408, 429, 500, 502, 503, 504))
-# A server that drips bytes never trips the read time-out, so the whole transfer has one too.
+# A server that sends a byte now and then never exceeds the read time-out, so the whole transfer has a limit too.
 _TRANSFER_TIMEOUTS = 10
 
 
@@ -41,7 +41,7 @@ class ServerDownError(InputError):
 
 
 class RefusedError(InputError):
-    """A server wants a login, or another one."""
+    """A server has refused the request because the login is missing or wrong."""
 
 
 class Tls(NamedTuple):
@@ -99,12 +99,14 @@ def download_once(url: str, timeout: float, tls: Tls, *, is_archive: bool = Fals
             raise InputError(f"{name}: not a valid URL") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             failure = from_transport_error(error, "the server", ca_hint=tls.ca_hint)
-            raise TransientError(str(failure)) if failure.transient else InputError(f"{name}: {failure}") from None
+            if failure.transient:
+                raise TransientError(str(failure)) from None
+            raise InputError(f"{name}: {failure}") from None
         if not location:
             return data
         if not is_url(target) or is_downgrade(url, target):
             raise InputError(f"{name}: refusing a redirect to the less secure {printable_url(target)}")
-        url = _keeping_login(url, target)
+        url = _with_login_of(url, target)
     raise InputError(f"{name}: more than {_MAX_REDIRECTS} redirects")
 
 
@@ -113,14 +115,14 @@ def is_downgrade(url: str, target: str) -> bool:
 
 
 def may_share_login(url: str, target: str) -> bool:
-    """Allow a login to go on to the same server, or from http to https on the same host."""
+    """Return whether a login may be sent on: to the same server, or from http to https on the same host."""
     old, new = urlsplit(url), urlsplit(target)
     if old.scheme == new.scheme:
         return old.netloc.rpartition("@")[2].lower() == new.netloc.lower()
     return new.scheme == "https" and old.hostname == new.hostname
 
 
-def _keeping_login(url: str, target: str) -> str:
+def _with_login_of(url: str, target: str) -> str:
     login, new = urlsplit(url).netloc.rpartition("@")[0], urlsplit(target)
     if login and may_share_login(url, target) and not new.username:
         return new._replace(netloc=f"{login}@{new.netloc}").geturl()
@@ -128,7 +130,10 @@ def _keeping_login(url: str, target: str) -> str:
 
 
 def _get(url: str, *, name: str, timeout: float, tls: Tls, is_archive: bool) -> tuple[str, bytes]:
-    headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s", **(_ARCHIVE_HEADERS if is_archive else {})}
+    """Make one request. Return the location of a redirect, or else an empty location and the content."""
+    headers = {"Accept-Encoding": "gzip", "User-Agent": "slipway.k8s"}
+    if is_archive:
+        headers.update(_ARCHIVE_HEADERS)
     login = basic_auth_in(url)
     if login:
         # In UTF-8, as curl and Helm send it. urllib3 would choose Latin-1.
@@ -152,7 +157,7 @@ def _get(url: str, *, name: str, timeout: float, tls: Tls, is_archive: bool) -> 
             if location:
                 return location, b""
             if response.status != 200:
-                raise _refusal(response, name)
+                raise _status_error(response, name)
             data = _read_within_limits(response, name, time.monotonic() + timeout * _TRANSFER_TIMEOUTS)
             is_compressed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
             return "", _decompressed(data, name) if is_compressed and not is_archive else data
@@ -169,7 +174,7 @@ def _decompressed(data: bytes, name: str) -> bytes:
     return content
 
 
-def _refusal(response: Any, name: str) -> Exception:
+def _status_error(response: Any, name: str) -> Exception:
     answer = one_line(f"HTTP {response.status} {response.reason}")
     if response.status in (401, 403):
         return RefusedError(f"{name}: {answer}")

@@ -1,4 +1,4 @@
-"""Find manifest files."""
+"""Find the files that a path, a directory or a glob in a task's options names."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def candidates(path: str, directories: Sequence[str]) -> list[str]:
 
 
 def find(path: str, directories: Sequence[str]) -> str:
-    """The first of the places where a relative path may be that exists."""
+    """Return the full path, from the first of the directories in which it exists."""
     places = candidates(path, directories)
     for place in places:
         if os.path.exists(place):
@@ -31,7 +31,7 @@ def find(path: str, directories: Sequence[str]) -> str:
 
 
 def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
-    """The files that a file, directory or glob stands for, in a stable order."""
+    """Return the files that a file, directory or glob names, in a stable order."""
     if _WILDCARD.search(path) and not any(map(os.path.exists, candidates(path, directories))):
         matches = _glob(path, directories, suffixes)
     else:
@@ -55,7 +55,7 @@ def _glob(pattern: str, directories: Sequence[str], suffixes: tuple[str, ...]) -
     for place in candidates(pattern, [glob.escape(directory) for directory in directories]):
         matches = sorted(glob.glob(place, recursive=True))
         if pattern.endswith("*"):
-            # Such a pattern says nothing of the type, and would take in the README beside the manifests.
+            # Such a pattern says nothing of the type, and would match the README beside the manifests.
             matches = [match for match in matches if os.path.isdir(match) or match.lower().endswith(suffixes)]
         if matches:
             return matches
@@ -63,7 +63,7 @@ def _glob(pattern: str, directories: Sequence[str], suffixes: tuple[str, ...]) -
 
 
 def names_in(directory: str) -> list[str]:
-    """Unlike `os.walk`, this reports what it cannot read: with `prune`, a skipped directory would be deleted."""
+    """List a directory, or fail. `os.walk` skips what it cannot read, and `prune` would delete those objects."""
     try:
         return sorted(os.listdir(directory))
     except OSError as error:
@@ -74,7 +74,7 @@ def _walk(directory: str, ancestors: tuple[str, ...], suffixes: tuple[str, ...])
     real = os.path.realpath(directory)
     if real in ancestors:
         return
-    # Hidden entries are editors' and tools' own: .git, .github, macOS's ._ files.
+    # Hidden entries belong to editors and tools: .git, .github, macOS's ._ files.
     for path in (os.path.join(directory, name) for name in names_in(directory) if not name.startswith(".")):
         if os.path.isdir(path):
             yield from _walk(path, (*ancestors, real), suffixes)

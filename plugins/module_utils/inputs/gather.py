@@ -21,8 +21,8 @@ from .files import SUFFIXES, TEMPLATE_SUFFIXES, expand, find
 from .kustomize import build
 
 
-class Gathered:
-    """Sources in order, and a fault for each input that gave none."""
+class SourceCollector:
+    """Collects the sources in order, and a fault for each input that cannot be read."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Gathered:
         self.sources.append(Source(name, data, has_lines, omit))
 
     def add_src(self, options: Json, fetch: Callable[[str, Callable[[], bytes], str], bytes]) -> None:
-        """`fetch` is given each checksum, how to download what has it, and its URL."""
+        """Add the files and URLs in `src`. `fetch(checksum, download, url)` gets a URL that has a checksum."""
         for item in options["src"] or ():
             if isinstance(item, dict) or is_url(item):
                 url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)

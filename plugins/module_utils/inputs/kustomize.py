@@ -30,7 +30,8 @@ def build(directory: str, *, with_helm: bool = False) -> bytes:
     for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
         path = shutil.which(program)
         if path:
-            return _run([path, verb, *(["--enable-helm"] if with_helm else ()), directory], directory)
+            flags = ["--enable-helm"] if with_helm else []
+            return _run([path, verb, *flags, directory], directory)
     raise InputError(f"{directory}: `kustomize` needs the program kustomize or kubectl on PATH")
 
 
@@ -42,17 +43,17 @@ def _run(command: list[str], directory: str) -> bytes:
     except OSError as error:
         raise InputError(f"{directory}: cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
-        complaint = _QUOTED_INPUT.sub("(...)", done.stderr.decode("utf-8", "replace"))
-        complaint = _FILE_SOURCES.sub(
-            "an entry under `files` of a generator names no file; values belong under `literals`", complaint
+        stderr = _QUOTED_INPUT.sub("(...)", done.stderr.decode("utf-8", "replace"))
+        stderr = _FILE_SOURCES.sub(
+            "an entry under `files` of a generator names no file; values belong under `literals`", stderr
         )
-        hint = "; set `kustomize_helm: true`" if "must specify --enable-helm" in complaint else ""
-        raise InputError(f"{directory}: kustomize failed: {one_line(complaint)}{hint}")
+        hint = "; set `kustomize_helm: true`" if "must specify --enable-helm" in stderr else ""
+        raise InputError(f"{directory}: kustomize failed: {one_line(stderr)}{hint}")
     return done.stdout
 
 
 def remote_bases(directory: str, seen: Collection[str] = ()) -> Iterator[str]:
-    """What a build of it would fetch."""
+    """Yield the remote bases and chart repositories that a build of the directory would fetch."""
     paths = (os.path.join(directory, name) for name in ("kustomization.yaml", "kustomization.yml", "Kustomization"))
     path = next(filter(os.path.isfile, paths), None)
     if path is None or os.path.realpath(path) in seen:

@@ -9,11 +9,18 @@ from ..common.graphs import find_cycle, reachable, reversed_edges
 from ..common.objects import Json
 from ..common.text import did_you_mean
 from ..transforms.misspelt_rules import RULE_OPTIONS
-from .apply import APPLY_SPEC, INPUT_OPTIONS, apply_faults, concurrency_faults, normalise_apply
-from .connection import CLUSTER_SPEC, COMMON_SPEC, DEFAULT_CONCURRENCY, LOCATION_OPTIONS, common_faults, over_defaults
+from .apply import APPLY_SPEC, INPUT_OPTIONS, apply_faults, normalise_apply
+from .connection import (
+    CLUSTER_SPEC,
+    COMMON_SPEC,
+    CONCURRENCY_SPEC,
+    LOCATION_OPTIONS,
+    common_faults,
+    over_defaults,
+)
 from .helm import HELM_SPEC
 from .patch import PATCH_SPEC, check_patch
-from .validation import CONNECTION_KEYS, canonical, connection_in, validated, without_connection
+from .validation import CONNECTION_KEYS, connection_in, resolve_aliases, validate_arguments, without_connection
 from .wait import WAIT_SPEC, check_wait
 
 ADDONS_SPEC: Json = {
@@ -29,7 +36,7 @@ ADDONS_SPEC: Json = {
     "lock": {"type": "str"},
     "cache": {"type": "str"},
     "defaults": {"type": "dict", "default": {}},
-    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+    **CONCURRENCY_SPEC,
 }
 
 ADDON_SPEC: Json = {
@@ -41,7 +48,7 @@ ADDON_SPEC: Json = {
     "wait_for": {"type": "list", "elements": "dict", "default": []},
 }
 
-# They say where the input and the cluster are, and how patient to be. A plan and its run may differ in them.
+# These options say where the input and the cluster are, and how long to wait. A plan and its run may differ in them.
 _NOT_REVIEWED = {
     *COMMON_SPEC,
     *INPUT_OPTIONS,
@@ -51,17 +58,19 @@ _REVIEWED_OF_HELM = ("release", "hooks", "crds", "refresh")
 
 
 def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
-    options = validated({**ADDONS_SPEC, **(own_spec or {})}, arguments)
+    options = validate_arguments({**ADDONS_SPEC, **(own_spec or {})}, arguments)
     given = options["addons"]
     if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
         raise InputError("the add-ons must be a list of mappings")
-    raise_faults([*common_faults(options), *concurrency_faults(options)])
+    raise_faults(list(common_faults(options)))
     faults: list[str] = []
     cluster = arguments.get("cluster") or {}
-    options["defaults"] = _collecting(faults, "the add-ons' defaults", _check_defaults, options["defaults"], cluster)
+    options["defaults"] = _collect_faults(
+        faults, "the add-ons' defaults", _check_defaults, options["defaults"], cluster
+    )
     raise_faults(faults)
     options["addons"] = [
-        _collecting(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
+        _collect_faults(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
         for number, addon in enumerate(given, 1)
     ]
     raise_faults(faults)
@@ -72,7 +81,7 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
 def selected_addons(options: Json) -> dict[str, Json]:
     """Return the enabled add-ons that `only` and `with_needs` select, by name.
 
-    A teardown goes the other way: it takes what needs the named add-ons, and leaves what they need.
+    For a teardown the direction is reversed: it selects what needs the named add-ons, not what they need.
     """
     needs = {each["name"]: each["needs"] for each in options["addons"]}
     names = set(options["only"] or needs)
@@ -82,7 +91,7 @@ def selected_addons(options: Json) -> dict[str, Json]:
 
 
 def reviewed_options(addon: Json) -> Json:
-    """What an approval covers besides the input. Defaults are left out, so that a new option outdates no plan."""
+    """Return the options that an approval covers. Defaults are left out, so that a new option invalidates no plan."""
 
     def given(options: Json, spec: Json) -> Json:
         names = (name for name in spec if name not in _NOT_REVIEWED)
@@ -97,6 +106,7 @@ def reviewed_options(addon: Json) -> Json:
 
 
 def _graph_faults(options: Json) -> Iterator[str]:
+    """Check the names and bundles of the add-ons, and the `needs` between them."""
     addons: dict[str, Json] = {}
     bundles: dict[tuple[str, str], str] = {}
     for addon in options["addons"]:
@@ -107,12 +117,14 @@ def _graph_faults(options: Json) -> Iterator[str]:
             yield f"the add-ons {bundles[bundle]!r} and {name!r} have the same bundle, and would prune each other"
         addons[name], bundles[bundle] = addon, name
     removed = {name for name, addon in addons.items() if addon["enabled"] and addon["state"] == "absent"}
-    passed_on = {name: addon["needs"] for name, addon in addons.items() if not addon["enabled"]}
+    needs_of_disabled = {name: addon["needs"] for name, addon in addons.items() if not addon["enabled"]}
     for name, addon in addons.items():
         for need in addon["needs"]:
             if need not in addons:
                 yield f"add-on {name!r} needs {need!r}, which is not in the list{did_you_mean(need, addons)}"
-        for need in sorted(reachable(addon["needs"], passed_on) & removed) if _is_installed(addon, options) else ():
+        if not _is_installed(addon, options):
+            continue
+        for need in sorted(reachable(addon["needs"], needs_of_disabled) & removed):
             link = "" if need in addon["needs"] else ", through one that is disabled,"
             yield f"add-on {name!r}{link} needs {need!r}, which has `state: absent`"
     for name in options["only"]:
@@ -128,9 +140,9 @@ def _is_installed(addon: Json, options: Json) -> bool:
 
 
 def _check_defaults(given: Json, cluster: Json) -> Json:
-    """Return the defaults with their connection spread out. They may not lead away from the task's `cluster`."""
-    validated(ADDON_SPEC, given, fallback={"name": "defaults"})
-    defaults = canonical(ADDON_SPEC, given)
+    """Return the defaults with `cluster` expanded into options. Refuse them if they name another cluster."""
+    validate_arguments(ADDON_SPEC, given, fallback={"name": "defaults"})
+    defaults = resolve_aliases(ADDON_SPEC, given)
     connection = connection_in(defaults)
     ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, cluster))
     if over_defaults(ours, tasks) != over_defaults(tasks, ours):
@@ -141,45 +153,49 @@ def _check_defaults(given: Json, cluster: Json) -> Json:
 
 def _check_addon(given: Json, task: Json) -> Json:
     inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache")}
-    addon = validated(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
+    addon = validate_arguments(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
     addon["bundle"] = addon["bundle"] or addon["name"]
     addon["shared_rules"] = [name for name in RULE_OPTIONS if given.get(name) is None]
     if task["state"] == "absent":
         addon["state"] = "absent"
     normalise_apply(addon, task["defaults"])
     faults = list(apply_faults(addon)) if addon["enabled"] else []
-    for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_gate)):
+    for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_wait_for)):
         addon[key] = [
-            _collecting(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])
+            _collect_faults(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])
         ]
     raise_faults(faults)
     return addon
 
 
-def _check_gate(given: Json, addon: Json) -> Json:
-    return _with_rules_of(addon, check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout")))
+def _check_wait_for(given: Json, addon: Json) -> Json:
+    return _with_readiness_rules(addon, check_wait(_within_addon(WAIT_SPEC, given, addon, "wait_timeout")))
 
 
 def _check_addon_patch(given: Json, addon: Json) -> Json:
     options = check_patch(_within_addon(PATCH_SPEC, given, addon, "wait_timeout", "retry_timeout", "concurrency"))
     if options["restart"]:
         raise InputError("`restart` would roll the workload on every run; use the add-on's `restart_on_change`")
-    return _with_rules_of(addon, options)
+    return _with_readiness_rules(addon, options)
 
 
-def _with_rules_of(addon: Json, options: Json) -> Json:
+def _with_readiness_rules(addon: Json, options: Json) -> Json:
     return {**options, "readiness": [*(options["readiness"] or ()), *(addon["readiness"] or ())]}
 
 
 def _within_addon(spec: Json, given: Json, addon: Json, *inherited: str) -> Json:
-    own_connection = sorted(canonical(spec, given).keys() & CONNECTION_KEYS)
+    """Return the arguments of a wait or a patch, with the namespace and the `inherited` options of its add-on."""
+    own_connection = sorted(resolve_aliases(spec, given).keys() & CONNECTION_KEYS)
     if own_connection:
         raise InputError(f"`{own_connection[0]}` belongs on the add-on, whose connection its gates and patches use")
     namespace = None if given.get("all_namespaces") else addon["namespace"]
     return {"namespace": namespace, **{key: addon[key] for key in inherited}, **given}
 
 
-def _collecting(faults: list[str], place: str, check: Callable[[Json, Json], Json], given: Json, parent: Json) -> Json:
+def _collect_faults(
+    faults: list[str], place: str, check: Callable[[Json, Json], Json], given: Json, parent: Json
+) -> Json:
+    """Return the result of `check`. If it fails, add its faults to the list, each prefixed with `place`."""
     try:
         return check(given, parent)
     except InputError as error:

@@ -1,8 +1,7 @@
-"""The options of `apply`."""
+"""The options of `apply`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,11 +11,12 @@ from ..common.objects import Json
 from ..common.redaction import printable_url
 from ..common.text import is_url
 from ..transforms.ignored_paths import covers
-from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .connection import COMMON_SPEC, CONCURRENCY_SPEC, RETRY_SPEC, WAIT_TIMEOUT_SPEC, common_faults
 from .helm import HELM_SPEC, helm_faults, normalise_helm
 from .readiness import READINESS_SPEC, readiness_faults
+from .selectors import DNS_LABEL, is_dns_name
 from .transforms import normalise_transforms, transform_faults
-from .validation import validated
+from .validation import validate_arguments
 
 MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
 INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
@@ -78,24 +78,21 @@ APPLY_SPEC: Json = {
     "prune": {"type": "bool", "default": False},
     "allow_data_loss": {"type": "bool", "default": False},
     "wait": {"type": "bool", "default": False},
-    "wait_timeout": {"type": "float", "default": 300},
+    **WAIT_TIMEOUT_SPEC,
     "min_ready_seconds": {"type": "float"},
     "wait_exclude": {"type": "list", "elements": "dict", "options": _MATCHER},
-    "retry_timeout": {"type": "float", "default": 120},
-    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+    **RETRY_SPEC,
+    **CONCURRENCY_SPEC,
 }
 
-MAX_CONCURRENCY = 256
 _IDENTIFYING_FIELDS = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
-DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_BUNDLE_NAME = re.compile(rf"(?=.{{1,63}}$){DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
 
 
 def check_apply(arguments: Json) -> Json:
-    options = validated(APPLY_SPEC, arguments)
+    options = validate_arguments(APPLY_SPEC, arguments)
     normalise_apply(options, {})
     raise_faults(list(apply_faults(options)))
-    # A variable that came out as null must not widen a deletion to the whole bundle.
+    # A variable that evaluates to null must not widen a deletion to the whole bundle.
     nulls = sorted(arguments.keys() & {*INPUT_OPTIONS, *APPLY_SPEC["definition"]["aliases"]})
     if nulls and not has_input(options):
         raise InputError(f"`{nulls[0]}` is null; to delete the whole bundle, leave it out")
@@ -103,14 +100,16 @@ def check_apply(arguments: Json) -> Json:
 
 
 def normalise_apply(options: Json, defaults: Json) -> None:
+    """Bring the options that have several forms into one form, in place. `defaults` are those of the add-ons."""
     # Ansible's own `list` type would split a lone path at its commas.
     for name in ("src", "template", "kustomize"):
         if options[name] is not None and not isinstance(options[name], list):
             options[name] = [options[name]]
-    options["src"] = options["src"] and [
-        {**each, "checksum": normal_checksum(each.get("checksum"))} if isinstance(each, dict) else each
-        for each in options["src"]
-    ]
+    if options["src"]:
+        options["src"] = [
+            {**each, "checksum": normal_checksum(each.get("checksum"))} if isinstance(each, dict) else each
+            for each in options["src"]
+        ]
     normalise_helm(options)
     normalise_transforms(options, defaults)
 
@@ -121,17 +120,13 @@ def has_input(options: Json) -> bool:
 
 def apply_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
-    if options["min_ready_seconds"] is not None:
-        yield from below_minimum(options, 0, "min_ready_seconds")
-    yield from concurrency_faults(options)
     yield from readiness_faults(options)
     yield from _input_faults(options)
     yield from helm_faults(options)
     for name in ("namespace", "bundle_namespace"):
         if options[name] is not None and not DNS_LABEL.fullmatch(options[name]):
             yield f"`{name}` {options[name]!r} is not a valid name: use up to 63 lower-case letters, digits and -"
-    if options["bundle"] is not None and not _BUNDLE_NAME.fullmatch(options["bundle"]):
+    if options["bundle"] is not None and not is_dns_name(options["bundle"], 63):
         yield f"{options['bundle']!r} is not a valid bundle name: use up to 63 lower-case letters, digits, - and ."
     if options["prune"] and not options["bundle"]:
         yield "`prune` needs `bundle`, whose record says what there is to prune"
@@ -148,11 +143,6 @@ def apply_faults(options: Json) -> Iterator[str]:
 def field_manager_faults(options: Json) -> Iterator[str]:
     if not (0 < len(options["field_manager"].encode()) <= 128 and options["field_manager"].isprintable()):
         yield "`field_manager` must be 1 to 128 printable characters"
-
-
-def concurrency_faults(options: Json) -> Iterator[str]:
-    if not 1 <= options["concurrency"] <= MAX_CONCURRENCY:
-        yield f"`concurrency` must be between 1 and {MAX_CONCURRENCY}, not {options['concurrency']}"
 
 
 def _input_faults(options: Json) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The options that every module shares: how to reach the cluster."""
+"""The options that every module shares, above all those of the connection, and the checks for them."""
 
 from __future__ import annotations
 
@@ -41,6 +41,27 @@ COMMON_SPEC: Json = {
 }
 
 DEFAULT_CONCURRENCY = 16
+# The options that mean the same, with the same default, in each module that takes them.
+RETRY_SPEC: Json = {"retry_timeout": {"type": "float", "default": 120}}
+CONCURRENCY_SPEC: Json = {"concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY}}
+WAIT_TIMEOUT_SPEC: Json = {"wait_timeout": {"type": "float", "default": 300}}
+
+_LARGE = 10**8
+# The least and the greatest value of each numeric option, in whichever module has it.
+_RANGES = {
+    "request_timeout": (0.01, _LARGE),
+    "retry_timeout": (0, _LARGE),
+    "wait_timeout": (0, _LARGE),
+    "timeout": (0, _LARGE),
+    "poll_interval": (0.01, _LARGE),
+    "min_ready_seconds": (0, _LARGE),
+    "grace_period": (0, _LARGE),
+    "since_seconds": (1, _LARGE),
+    "tail_lines": (0, _LARGE),
+    "min_count": (0, _LARGE),
+    "max_restarts": (0, _LARGE),
+    "concurrency": (1, 256),
+}
 
 # What the option `cluster` may hold.
 CLUSTER_SPEC: Json = {name: COMMON_SPEC[name] for name in (*CONNECTION_SPEC, "request_timeout")}
@@ -66,25 +87,28 @@ def over_defaults(given: Json, defaults: Json) -> Json:
 
 
 def empty_location_faults(given: Json) -> Iterator[str]:
-    """An empty variable must not lead to the current context."""
+    """Refuse an empty `kubeconfig`, `context` or `host`, which would silently select the current context."""
     for name in LOCATION_OPTIONS:
         value = given.get(name)
         items = value if isinstance(value, list) else [value]
         if value is not None and not any(each.strip(" \t\n:") if isinstance(each, str) else each for each in items):
-            yield f"`{name}` is empty, perhaps from an empty variable; give it a value, or leave it out with `omit`"
+            yield describe_empty(name, "give it a value, or leave it out with `omit`")
 
 
 def common_faults(options: Json) -> Iterator[str]:
+    """Check the form of `kubeconfig`, and the range of every numeric option."""
     kubeconfig = options["kubeconfig"]
     for item in kubeconfig if isinstance(kubeconfig, list) else [kubeconfig or ""]:
         if not isinstance(item, (str, dict)) or "\0" in item:
             yield "`kubeconfig` must be a path, a list of paths or a mapping"
         elif isinstance(item, str) and ("\n" in item.strip() or item.lstrip().startswith("{")):
             yield "`kubeconfig` looks like the text of a kubeconfig, not a path; pass it through `from_yaml`"
-    yield from below_minimum(options, 0.01, "request_timeout")
+    for name, (least, greatest) in _RANGES.items():
+        value = options.get(name)
+        if value is not None and not least <= value <= greatest:
+            shown = f"{value:g}" if isinstance(value, float) else value
+            yield f"`{name}` must be between {least} and {greatest:,}, not {shown}"
 
 
-def below_minimum(options: Json, minimum: float, *names: str) -> Iterator[str]:
-    for name in names:
-        if options[name] is not None and not minimum <= options[name] <= 10**8:
-            yield f"`{name}` must be between {minimum:g} and 100,000,000, not {options[name]:g}"
+def describe_empty(name: str, advice: str = "give it a value or leave it out") -> str:
+    return f"`{name}` is empty, perhaps from an empty variable; {advice}"

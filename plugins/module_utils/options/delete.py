@@ -1,4 +1,4 @@
-"""The options of `delete`."""
+"""The options of `delete`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..manifests.check import is_path_segment
-from .apply import APPLY_SPEC, concurrency_faults
-from .connection import COMMON_SPEC, below_minimum, common_faults
+from .apply import APPLY_SPEC
+from .connection import COMMON_SPEC, common_faults
 from .selection import TARGET_SPEC, normalise_target, null_faults, target_faults
-from .validation import validated
+from .validation import validate_arguments
 
 _AS_IN_APPLY = ("bundle_namespace", "wait", "wait_timeout", "retry_timeout", "concurrency")
 
@@ -18,9 +18,9 @@ DELETE_SPEC: Json = {**COMMON_SPEC, **TARGET_SPEC, **{name: APPLY_SPEC[name] for
 
 
 def check_delete(arguments: Json) -> Json:
-    options = validated(DELETE_SPEC, arguments)
+    options = validate_arguments(DELETE_SPEC, arguments)
     normalise_target(options)
-    # `all` excuses a missing name or selector, but a missing kind would mean Pods.
+    # `all` allows a null name or selector, but a null kind would mean Pods.
     given = {key: value for key, value in arguments.items() if key == "kind" or not options["all"]}
     raise_faults(list(null_faults(given)) or list(_delete_faults(options)))
     return options
@@ -28,14 +28,12 @@ def check_delete(arguments: Json) -> Json:
 
 def _delete_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
-    yield from concurrency_faults(options)
     yield from target_faults(options)
     if not is_path_segment(options["bundle_namespace"]):
         yield f"{options['bundle_namespace']!r} is not a valid `bundle_namespace`"
 
 
 def as_apply_options(options: Json) -> Json:
-    """Those of the `apply` with `state: absent` that does the work."""
+    """Return the options of the `apply` with `state: absent` that carries out the deletion."""
     defaults = {name: option.get("default") for name, option in APPLY_SPEC.items()}
     return {**defaults, **{name: options[name] for name in _AS_IN_APPLY}, "state": "absent"}

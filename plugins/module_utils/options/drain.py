@@ -1,4 +1,4 @@
-"""The options of `drain`."""
+"""The options of `drain`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from ..common.errors import raise_faults
 from ..common.objects import Json
 from ..manifests.check import is_path_segment
-from .apply import APPLY_SPEC, concurrency_faults
-from .connection import COMMON_SPEC, below_minimum, common_faults
+from .connection import COMMON_SPEC, CONCURRENCY_SPEC, RETRY_SPEC, common_faults, describe_empty
 from .selection import null_faults
 from .selectors import selector_faults
-from .validation import validated
+from .validation import validate_arguments
 
 DRAIN_SPEC: Json = {
     **COMMON_SPEC,
@@ -27,27 +26,26 @@ DRAIN_SPEC: Json = {
     "wait_for_replacements": {"type": "bool", "default": True},
     "wait_for_kubelet": {"type": "bool", "default": False},
     "wait_timeout": {"type": "float", "default": 600},
-    **{name: APPLY_SPEC[name] for name in ("retry_timeout", "concurrency")},
+    **RETRY_SPEC,
+    **CONCURRENCY_SPEC,
 }
 
 
 def check_drain(arguments: Json) -> Json:
-    options = validated(DRAIN_SPEC, arguments)
+    options = validate_arguments(DRAIN_SPEC, arguments)
     raise_faults(list(null_faults(arguments)) or list(_drain_faults(options)))
     return options
 
 
 def _drain_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout", "grace_period")
-    yield from concurrency_faults(options)
     if options["name"] is None and options["label_selectors"] is None:
         yield "give the node's `name`, or `label_selectors`"
     if options["name"] is not None and not is_path_segment(options["name"]):
         yield f"{options['name']!r} is not a valid `name`"
     for name in ("label_selectors", "pod_selectors"):
         if options[name] is not None and not (options[name] and all(map(str.strip, options[name]))):
-            yield f"`{name}` is empty, perhaps from an empty variable; give it a value or leave it out"
+            yield describe_empty(name)
         else:
             yield from (each.replace("label_selectors", name, 1) for each in selector_faults(options[name] or (), ()))
     if options["wait_for_kubelet"] and options["state"] not in ("uncordoned", "restored"):

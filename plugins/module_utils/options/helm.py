@@ -1,4 +1,4 @@
-"""The `helm` option, and where it says that the chart is."""
+"""The `helm` option: its spec, its checks, and what kind of place it names for the chart."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ..common.objects import Json
 from ..common.text import is_url
 from ..common.trees import walk
 from ..manifests.document import ODD_SPACE, ODD_SPACE_FAULT
+from .selectors import is_dns_name
 
 HELM_SPEC: Json = {
     "chart": {"type": "str", "required": True},
@@ -33,8 +34,6 @@ HELM_SPEC: Json = {
 
 HALF_A_LOGIN = "`helm.username` and `helm.password` must be given together"
 
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_RELEASE_NAME = re.compile(rf"(?=.{{1,53}}$){_LABEL}(\.{_LABEL})*")
 _EXACT_VERSION = re.compile(r"=?\s*v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)")
 
 
@@ -54,7 +53,7 @@ def origin_of(helm: Json) -> Origin:
 
 
 def exact_version(version: str | None) -> str | None:
-    """Without the leading v, which Helm disregards. None for a range."""
+    """Return the version without the leading v, which Helm ignores. Return None for a range."""
     match = _EXACT_VERSION.fullmatch(version or "")
     return match[1] if match else None
 
@@ -78,7 +77,7 @@ def helm_faults(options: Json) -> Iterator[str]:
         return
     if not options["bundle"]:
         yield "`helm` needs `bundle`, with which the chart's render is saved"
-    elif not _RELEASE_NAME.fullmatch(helm["release"]):
+    elif not is_dns_name(helm["release"], 53):
         advice = "set `helm.release` to up to 53 lower-case letters, digits, - and ."
         yield f"{helm['release']!r} is not a valid release name: {advice}"
     if helm["values"] is not None and not isinstance(helm["values"], dict):
@@ -87,7 +86,7 @@ def helm_faults(options: Json) -> Iterator[str]:
         yield f"`helm.values` has the key {key!r}: {ODD_SPACE_FAULT}"
     if not all(isinstance(path, str) and path and path.isprintable() for path in helm["values_files"]):
         yield "each of `helm.values_files` must be a path; give the values themselves as `helm.values`"
-    # An empty one is refused only by a pull, which a warm cache does not need.
+    # An empty username or password is refused only when the chart is pulled, since a cached chart needs no login.
     if (helm["username"] and helm["password"] is None) or (helm["password"] and helm["username"] is None):
         yield HALF_A_LOGIN
     if helm["checksum"] is not None and not is_checksum(helm["checksum"]):

@@ -34,6 +34,6 @@ def operation_faults(operation: Json) -> Iterator[str]:
         elif not isinstance(operation[key], str) or not _POINTER.fullmatch(operation[key]):
             yield f"needs a `{key}` that is a JSON pointer such as /spec/replicas, with ~1 for a / in a key"
         elif op != "test" and operation[key].split("/")[1:3] in (["metadata", name] for name in READ_ONLY_METADATA):
-            yield f"cannot change {operation[key]}, which the server keeps"
+            yield f"cannot change {operation[key]}, which only the server sets"
     if op == "move" and str(operation.get("path")).startswith(f"{operation.get('from')}/"):
         yield "cannot move a value into itself"

@@ -1,4 +1,4 @@
-"""The options of `patch`."""
+"""The options of `patch`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from ..common.errors import raise_faults
 from ..common.objects import Json, dig
 from ..transforms.misspelt_rules import misspelt_readiness
-from .apply import concurrency_faults, field_manager_faults
-from .connection import COMMON_SPEC, DEFAULT_CONCURRENCY, below_minimum, common_faults
+from .apply import field_manager_faults
+from .connection import COMMON_SPEC, CONCURRENCY_SPEC, RETRY_SPEC, WAIT_TIMEOUT_SPEC, common_faults
 from .json_patch import READ_ONLY_METADATA, operation_faults
 from .readiness import READINESS_SPEC, readiness_faults
 from .selection import TARGET_SPEC, normalise_target, target_faults
-from .validation import validated
+from .validation import validate_arguments
 
 PATCH_SPEC: Json = {
     **COMMON_SPEC,
@@ -35,12 +35,12 @@ PATCH_SPEC: Json = {
     },
     "restart": {"type": "bool"},
     "subresource": {"type": "str", "choices": ["status", "scale", "resize"]},
-    # Not apply's, so that a patch never passes for the making of an object.
+    # It differs from that of `apply`, so that a patch is never mistaken for the creation of the object.
     "field_manager": {"type": "str", "default": "slipway-patch"},
     "wait": {"type": "bool", "default": False},
-    "wait_timeout": {"type": "float", "default": 300},
-    "retry_timeout": {"type": "float", "default": 120},
-    "concurrency": {"type": "int", "default": DEFAULT_CONCURRENCY},
+    **WAIT_TIMEOUT_SPEC,
+    **RETRY_SPEC,
+    **CONCURRENCY_SPEC,
 }
 
 _SHORTHANDS = ("labels", "annotations", "taints")
@@ -48,7 +48,7 @@ _REQUIRES_ONE_OF = [("merge", "json_patch", *_SHORTHANDS, "restart")]
 
 
 def check_patch(arguments: Json) -> Json:
-    options = validated(PATCH_SPEC, arguments, required_one_of=_REQUIRES_ONE_OF)
+    options = validate_arguments(PATCH_SPEC, arguments, required_one_of=_REQUIRES_ONE_OF)
     normalise_target(options)
     raise_faults(list(_patch_faults(options)))
     return options
@@ -56,8 +56,6 @@ def check_patch(arguments: Json) -> Json:
 
 def _patch_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "wait_timeout", "retry_timeout")
-    yield from concurrency_faults(options)
     yield from readiness_faults(options)
     yield from misspelt_readiness(options)
     yield from field_manager_faults(options)
@@ -75,12 +73,13 @@ def _patch_faults(options: Json) -> Iterator[str]:
 
 def _merge_faults(options: Json) -> Iterator[str]:
     merge = options["merge"] or {}
-    for name in ("metadata", *(["spec"] if options["taints"] else ())):
-        if not isinstance(merge.get(name, {}), dict):
-            yield f"`merge.{name}` must be a mapping"
+    if not isinstance(merge.get("metadata", {}), dict):
+        yield "`merge.metadata` must be a mapping"
+    if options["taints"] and not isinstance(merge.get("spec", {}), dict):
+        yield "`merge.spec` must be a mapping"
     for name in READ_ONLY_METADATA:
         if dig(merge, "metadata", name) is not None:
-            yield f"`merge` cannot change metadata.{name}, which the server keeps"
+            yield f"`merge` cannot change metadata.{name}, which only the server sets"
     if options["taints"] and isinstance(merge.get("spec"), dict) and "taints" in merge["spec"]:
         yield "`taints` cannot be combined with spec.taints in `merge`"
     for name in ("labels", "annotations"):

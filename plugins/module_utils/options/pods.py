@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from ..common.errors import InputError, raise_faults
 from ..common.objects import Json
-from .connection import COMMON_SPEC, below_minimum, common_faults
+from .connection import COMMON_SPEC, RETRY_SPEC, WAIT_TIMEOUT_SPEC, common_faults, describe_empty
 from .selection import SELECTION_SPEC, empty_criteria, null_faults, selection_faults
-from .validation import validated
+from .validation import validate_arguments
 
 _POD_SPEC: Json = {
     **COMMON_SPEC,
     **{name: SELECTION_SPEC[name] for name in ("kind", "api_version", "name", "namespace", "label_selectors")},
     "container": {"type": "str"},
-    "retry_timeout": {"type": "float", "default": 120},
+    **RETRY_SPEC,
 }
 EXEC_SPEC: Json = {
     **_POD_SPEC,
@@ -42,23 +42,22 @@ LOGS_SPEC: Json = {
     "tail_lines": {"type": "int"},
     "since_seconds": {"type": "int"},
     "wait_for": {"type": "str"},
-    "wait_timeout": {"type": "float", "default": 300},
+    **WAIT_TIMEOUT_SPEC,
 }
 
 
 def check_exec(arguments: Json) -> Json:
-    options = validated(EXEC_SPEC, arguments)
+    options = validate_arguments(EXEC_SPEC, arguments)
     raise_faults(list(null_faults(arguments)) or list(_exec_faults(options)))
-    return {**options, "command": arguments_of(options["command"])}
+    return {**options, "command": _split_command(options["command"])}
 
 
 def _exec_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
-    yield from below_minimum(options, 0, "timeout")
     yield from _text_faults(options, "stdin")
 
 
-def arguments_of(command: object) -> list[str]:
+def _split_command(command: object) -> list[str]:
     try:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:
@@ -72,26 +71,26 @@ def arguments_of(command: object) -> list[str]:
 
 
 def check_copy(arguments: Json) -> Json:
-    options = validated(COPY_SPEC, arguments)
+    options = validate_arguments(COPY_SPEC, arguments)
     raise_faults(list(null_faults(arguments)) or list(_copy_faults(options)))
     return {**options, "mode": mode_of(options["mode"])}
 
 
 def _copy_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
-    yield from below_minimum(options, 0, "timeout")
     yield from _text_faults(options, "content")
     if (options["src"] is None) == (options["content"] is None):
         yield "give either `src` or `content`"
     elif options["content"] is not None and options["direction"] == "from_pod":
         yield "`content` cannot be combined with `direction: from_pod`"
-    for name in ("dest", *(["src"] if options["src"] is not None else ())):
+    paths = ["dest"] if options["src"] is None else ["dest", "src"]
+    for name in paths:
         if not options[name] or re.search("[\0\n]", options[name]):
             yield f"`{name}` must be a path, on one line"
 
 
 def mode_of(given: object) -> int | None:
-    """YAML reads both 0644 and 420 as the same number, so a number is taken only if it is clear which was typed."""
+    """Parse `mode`. YAML reads 0644 and 420 as the same number, so a number is accepted only if it is unambiguous."""
     if given is None:
         return None
     has_octal_digits = re.fullmatch("0?[0-7]{3,4}", str(given))
@@ -110,29 +109,28 @@ def _is_usual(mode: int) -> bool:
 
 
 def check_logs(arguments: Json) -> Json:
-    options = validated(LOGS_SPEC, arguments)
+    options = validate_arguments(LOGS_SPEC, arguments)
     raise_faults(list(null_faults(arguments)) or list(_logs_faults(options)))
     return options
 
 
 def _logs_faults(options: Json) -> Iterator[str]:
     yield from _pod_faults(options)
-    yield from below_minimum(options, 0, "tail_lines", "wait_timeout")
-    yield from below_minimum(options, 1, "since_seconds")
     if options["all_containers"] and options["container"]:
         yield "`all_containers` cannot be combined with `container`"
     try:
         re.compile(options["wait_for"] or "")
     except re.error as error:
-        yield f"`wait_for` is no regular expression: {error}"
+        yield f"`wait_for` is not a regular expression: {error}"
 
 
 def _pod_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "retry_timeout")
     selection = {**options, "field_selectors": None, "all_namespaces": False}
-    if empty := [*empty_criteria(selection), *(["container"] if options["container"] == "" else ())]:
-        yield f"`{empty[0]}` is empty, perhaps from an empty variable"
+    if empty := empty_criteria(selection):
+        yield describe_empty(empty[0])
+    elif options["container"] == "":
+        yield describe_empty("container")
     elif bool(options["name"]) == bool(options["label_selectors"]):
         yield "give either `name` or `label_selectors`"
     elif options["label_selectors"] and (options["kind"] or "pod").lower() not in ("pod", "pods", "po"):

@@ -1,4 +1,4 @@
-"""The options of `render`."""
+"""The options of `render`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..common.errors import raise_faults
 from ..common.objects import Json
 from .apply import APPLY_SPEC, INPUT_OPTIONS, apply_faults, normalise_apply
-from .validation import canonical, validated
+from .validation import resolve_aliases, validate_arguments
 
 _AS_IN_APPLY = (
     *INPUT_OPTIONS,
@@ -25,9 +25,9 @@ RENDER_SPEC: Json = {**{name: APPLY_SPEC[name] for name in _AS_IN_APPLY}, **CAPA
 
 def check_render(arguments: Json) -> Json:
     """Return the options, with the defaults of `apply` for those that `render` does not take."""
-    given = canonical(RENDER_SPEC, arguments)
+    given = resolve_aliases(RENDER_SPEC, arguments)
     defaults = {"namespace": "default", "bundle": "release-name"}
-    options = validated({**APPLY_SPEC, **RENDER_SPEC}, given, fallback=defaults)
+    options = validate_arguments({**APPLY_SPEC, **RENDER_SPEC}, given, fallback=defaults)
     normalise_apply(options, {})
     raise_faults([*apply_faults(options), *capability_faults(options)])
     return options

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ..common.objects import Json
 from ..manifests.check import API_VERSION, is_path_segment
-from .apply import DNS_LABEL
-from .selectors import selector_faults
+from .connection import describe_empty
+from .selectors import DNS_LABEL, selector_faults
 
 SELECTION_SPEC: Json = {
     "kind": {"type": "str"},
@@ -35,7 +35,7 @@ def selection_faults(options: Json) -> Iterator[str]:
 
 
 def name_faults(options: Json) -> Iterator[str]:
-    """An empty variable must not widen the selection, and a name that nothing can have must not pass for gone."""
+    """Refuse an empty name, which would widen the selection, and an impossible one, which would count as deleted."""
     for key in ("name", "namespace", "kind"):
         text = options.get(key)
         if text is None:
@@ -45,7 +45,7 @@ def name_faults(options: Json) -> Iterator[str]:
 
 
 def normalise_target(options: Json) -> None:
-    """With `all`, an empty name or selector is the same as none."""
+    """Remove an empty name and empty selectors, in place, if `all` is set."""
     if options["all"]:
         options["name"] = options["name"] or None
         for name in _SELECTORS:
@@ -53,13 +53,14 @@ def normalise_target(options: Json) -> None:
 
 
 def null_faults(arguments: Json) -> Iterator[str]:
-    """Of the arguments as given. Once they are validated, null looks like an option that was left out."""
+    """Refuse null for an option that selects. This takes the raw arguments, since validation drops nulls."""
     for name in ("kind", "name", "pod_selectors", *_SELECTORS):
         if name in arguments and arguments[name] is None:
             yield f"`{name}` is null, perhaps from an empty variable; give it a value or leave it out"
 
 
 def empty_criteria(options: Json) -> list[str]:
+    """Return the names of the selecting options that are given but empty."""
     empty = ["name"] if options["name"] == "" else []
     for name in _SELECTORS:
         if (options[name] == [] and not options["name"]) or not all(map(str.strip, options[name] or ())):
@@ -71,7 +72,7 @@ def target_faults(options: Json) -> Iterator[str]:
     empty = empty_criteria(options)
     advice = "to select every object of the kind, set `all: true`"
     if empty:
-        yield f"`{empty[0]}` is empty, perhaps from an empty variable; {advice}"
+        yield describe_empty(empty[0], advice)
     elif not any(options[name] for name in ("all", "name", *_SELECTORS)):
         yield f"give `name`, `label_selectors` or `field_selectors`; {advice}"
     else:

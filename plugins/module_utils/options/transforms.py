@@ -1,4 +1,4 @@
-"""Checks of the options that change the input."""
+"""Check the options of `apply` that change the input: `patches`, `images`, `registries` and `labels`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..common.objects import Json
 from ..transforms.patches import SELECTING_KEYS
 from ..transforms.references import DIGEST, NAME, PREFIX, TAG, canonical_prefix, is_under
+from .connection import describe_empty
 from .json_patch import operation_faults
 from .selectors import LABEL_KEY, LABEL_VALUE, selector_faults
 
@@ -20,7 +21,7 @@ _IMAGE_PARTS = {
 
 
 def normalise_transforms(options: Json, defaults: Json) -> None:
-    """An add-on's `registries` and `labels` join those of the defaults, from which a null takes one away."""
+    """Merge the default `registries` and `labels` into an add-on's, in place. A null removes a default entry."""
     for name in _MAPPINGS:
         inherited = defaults.get(name) or {}
         if not isinstance(inherited, dict):
@@ -46,7 +47,7 @@ def transform_faults(options: Json) -> Iterator[str]:
 def _patch_faults(patch: Json) -> Iterator[str]:
     empty = [key for key in SELECTING_KEYS if patch[key] in ("", [], [""])]
     if empty:
-        yield f"`{empty[0]}` is empty, perhaps from an empty variable"
+        yield describe_empty(empty[0])
     elif not any(patch[key] for key in SELECTING_KEYS):
         yield "give at least one of `kind`, `name`, `namespace` and `label_selectors`"
     else:

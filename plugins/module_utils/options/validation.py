@@ -15,20 +15,41 @@ from ..common.text import did_you_mean
 from ..manifests.check import type_name
 from .connection import CLUSTER_SPEC, empty_location_faults, over_defaults
 from .helm import HELM_SPEC
-from .kubernetes_core import APPLY_ADVICE, STATE_ADVICE
 
-# With the aliases.
+# The names of the connection options, and their aliases.
 CONNECTION_KEYS = {"cluster", *(key for name, each in CLUSTER_SPEC.items() for key in (name, *each.get("aliases", ())))}
-# They name nothing, and may well be all digits.
+# These options are not names, so a number is accepted for them.
 _FREE_TEXT = ("api_key", "password", "wait_for")
 
+_IN_THE_MANIFEST = "it goes in `definition`; to select objects by it, use `slipway.k8s.patch`, `info` or `delete`"
+# What to do instead of each option and state that only kubernetes.core's `k8s` has.
+_APPLY_ADVICE = {
+    **dict.fromkeys(("kind", "name", "api_version", "api", "version"), _IN_THE_MANIFEST),
+    "append_hash": "`restart_on_change` rolls a workload when its ConfigMap or Secret changes",
+    "apply": "it is always on; leave it out",
+    "continue_on_error": "it is always on, and the task fails at the end; leave it out",
+    "delete_all": "use `slipway.k8s.delete` with `all: true`",
+    "delete_options": "deletion is always in the background, with a uid precondition; leave it out",
+    "force": "`recreate: true` deletes and creates an object when an immutable field changes",
+    "force_conflicts": "`on_conflict` is `force` by default; it may also be `fail` or `keep`",
+    "generate_name": "put `metadata.generateName` in `definition`",
+    "hidden_fields": "Secret values are always hidden; `ignore_fields` leaves a field as the cluster has it",
+    "label_selectors": "select with `slipway.k8s.patch` or `delete`; `patches` can `drop` part of the input",
+    "merge_type": "use `merge` or `json_patch` of `slipway.k8s.patch`",
+    "server_side_apply": "it is always on; `field_manager` and `on_conflict` are options of their own",
+    "validate": "the server always validates strictly; leave it out",
+    "wait_condition": "it is `condition` of `slipway.k8s.wait`",
+    "wait_sleep": "`wait` watches, so leave it out; it is `poll_interval` of `slipway.k8s.wait`",
+}
+_STATE_ADVICE = {"patched": "use `slipway.k8s.patch`, which never creates an object"}
 
-def validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **rules: Any) -> Json:
+
+def validate_arguments(spec: Json, arguments: Json, *, fallback: Json | None = None, **rules: Any) -> Json:
     """Return every option of the spec: as it is given, or else from `fallback`, or else its default."""
-    given = canonical(spec, arguments)
+    given = resolve_aliases(spec, arguments)
     given = over_defaults({**without_connection(given), **connection_in(given)}, fallback or {})
     if "helm" in given:
-        given["helm"] = _canonical_helm(given["helm"])
+        given["helm"] = _resolve_helm_aliases(given["helm"])
     raise_faults(list(_unquoted_text_faults(spec, given)) or list(empty_location_faults(given)))
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
@@ -39,17 +60,17 @@ def validated(spec: Json, arguments: Json, *, fallback: Json | None = None, **ru
     return {**outcome.validated_parameters, **bulky}
 
 
-def canonical(spec: Json, arguments: Json) -> Json:
-    """Return the arguments that are set, under their options' own names."""
+def resolve_aliases(spec: Json, arguments: Json) -> Json:
+    """Return the arguments that are not null, under their options' main names. Refuse unknown options."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     names.pop("controller_input", None)
-    advice = APPLY_ADVICE if "definition" in spec else {}
+    advice = _APPLY_ADVICE if "definition" in spec else {}
     hints = {
         key: f": {advice[key]}" if key in advice else did_you_mean(key, names) for key in arguments if key not in names
     }
     raise_faults([f"unknown option {key!r}{hint}" for key, hint in hints.items()])
-    if advice and str(arguments.get("state")) in STATE_ADVICE:
-        raise InputError(f"`state: {arguments['state']}`: {STATE_ADVICE[arguments['state']]}")
+    if advice and str(arguments.get("state")) in _STATE_ADVICE:
+        raise InputError(f"`state: {arguments['state']}`: {_STATE_ADVICE[arguments['state']]}")
     given: Json = {}
     for key, value in arguments.items():
         if value is None:
@@ -61,29 +82,29 @@ def canonical(spec: Json, arguments: Json) -> Json:
 
 
 def connection_in(arguments: Json) -> Json:
-    """Return the connection options that are set, under their own names. One by itself wins over that in `cluster`."""
+    """Return the connection options that are set. An option given by itself wins over the same one in `cluster`."""
     cluster = arguments.get("cluster")
     if not isinstance(cluster, (dict, type(None))):
         raise InputError("`cluster` must be a mapping of connection options")
     separate = {key: value for key, value in arguments.items() if key in CONNECTION_KEYS - {"cluster"}}
-    return {**canonical(CLUSTER_SPEC, cluster or {}), **canonical(CLUSTER_SPEC, separate)}
+    return {**resolve_aliases(CLUSTER_SPEC, cluster or {}), **resolve_aliases(CLUSTER_SPEC, separate)}
 
 
 def without_connection(arguments: Json) -> Json:
     return {key: value for key, value in arguments.items() if key not in CONNECTION_KEYS}
 
 
-def _canonical_helm(given: Any) -> Json:
+def _resolve_helm_aliases(given: Any) -> Json:
     if not isinstance(given, dict):
         raise InputError("`helm` must be a mapping, with at least `chart`")
     try:
-        return canonical(HELM_SPEC, given)
+        return resolve_aliases(HELM_SPEC, given)
     except InputError as error:
         raise InputError(f"`helm`: {error}") from None
 
 
 def _without_quoted_values(message: str) -> str:
-    """Ansible quotes a mapping or list that it cannot convert, and that may be a misplaced Secret."""
+    """Hide a mapping or list that Ansible quotes in its message, since it may be a misplaced Secret."""
     return re.sub(r"""['"][{[].*[}\]]['"]""", "(a structure)", message)
 
 

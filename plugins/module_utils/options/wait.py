@@ -1,4 +1,4 @@
-"""The options of `wait`."""
+"""The options of `wait`, and the checks that run on the controller before the task starts."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from ..common.objects import Json
 from ..common.text import did_you_mean
 from ..manifests.check import API_VERSION
 from ..transforms.misspelt_rules import misspelt_readiness
-from .connection import COMMON_SPEC, below_minimum, common_faults
+from .connection import COMMON_SPEC, WAIT_TIMEOUT_SPEC, common_faults
 from .readiness import CONDITION_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
 from .selection import SELECTION_SPEC, name_faults, selection_faults
-from .validation import validated
+from .validation import validate_arguments
 
 WAIT_SPEC: Json = {
     **COMMON_SPEC,
@@ -26,7 +26,7 @@ WAIT_SPEC: Json = {
     "condition": {"type": "dict", "aliases": ["wait_condition"], "options": CONDITION_SPEC},
     "fields": {"type": "dict"},
     "max_restarts": {"type": "int"},
-    "wait_timeout": {"type": "float", "default": 300},
+    **WAIT_TIMEOUT_SPEC,
     "watch": {"type": "bool", "default": True},
     "poll_interval": {"type": "float", "default": 1},
     "return_resources": {"type": "bool", "default": False},
@@ -38,15 +38,13 @@ _RULE = ("condition", "fields", "max_restarts")
 
 
 def check_wait(arguments: Json) -> Json:
-    options = validated(WAIT_SPEC, arguments)
+    options = validate_arguments(WAIT_SPEC, arguments)
     raise_faults(list(_wait_faults(options)))
     return options
 
 
 def _wait_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
-    yield from below_minimum(options, 0, "min_count", "min_ready_seconds", "max_restarts", "wait_timeout")
-    yield from below_minimum(options, 0.01, "poll_interval")
     yield from _contradictions(options)
     yield from selection_faults(options)
     yield from condition_and_field_faults(options)
@@ -63,7 +61,7 @@ def _wait_faults(options: Json) -> Iterator[str]:
 
 
 def _unknown_key_faults(item: Json) -> Iterator[str]:
-    """An item of a task's result has all the keys that name an object, and more. In any other, more is a mistake."""
+    """Refuse unknown keys, unless the item has all the keys that name an object, as one from a task's result does."""
     missing = [key for key in _NAMING_KEYS if key not in item]
     if missing:
         for key in sorted(item.keys() - {*_NAMING_KEYS, "action", "job_run"}):

@@ -16,12 +16,12 @@ from ..common.objects import Json
 _BYTES = "slipway.k8s/bytes"
 
 
-def seal(options: Json) -> str:
+def encode_envelope(options: Json) -> str:
     text = json.dumps(options, default=lambda data: {_BYTES: base64.b64encode(data).decode()})
     return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
 
-def unseal(envelope: str) -> Json:
+def decode_envelope(envelope: str) -> Json:
     return json.loads(zlib.decompress(base64.b64decode(envelope)), object_hook=_restore_bytes)
 
 

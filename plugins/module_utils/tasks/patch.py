@@ -1,4 +1,4 @@
-"""The `patch` task."""
+"""The `patch` task: turn its options into edits, and have the engine apply them to the selected objects."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `render` task, which has no cluster."""
+"""The `render` task: turn the input into the objects that `apply` would send, and list their images, offline."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ..transforms.pipeline import transform
 from .task import Modes, Task
 
 
-class Rendered(NamedTuple):
+class RenderedInput(NamedTuple):
     resources: list[Json]
     hooks: list[Json]
     images: list[Image]
@@ -30,18 +30,18 @@ class Rendered(NamedTuple):
 
 
 def run_render(options: Json, feedback: Feedback, _modes: Modes) -> Json:
-    rendered = Renderable(options, options, feedback).render()
+    rendered = OfflineRenderer(options, options, feedback).render()
     if rendered.lookups:
         feedback.warn(describe_lookups(rendered.lookups))
-    sure = [each for each in rendered.images if not each.guessed_at]
+    certain = [each for each in rendered.images if not each.guessed_at]
     return {
         "changed": False,
         "failed": False,
         "msg": f"{count(len(rendered.resources), 'object')}, {count(len(rendered.hooks), 'hook')}.",
         "resources": rendered.resources,
         "hooks": rendered.hooks,
-        "images": list(dict.fromkeys(each.upstream for each in sure)),
-        "mirrored_images": {each.upstream: each.mirror for each in sure if each.mirror},
+        "images": list(dict.fromkeys(each.upstream for each in certain)),
+        "mirrored_images": {each.upstream: each.mirror for each in certain if each.mirror},
         "possible_images": {each.upstream: each.guessed_at for each in rendered.images if each.guessed_at},
         "lookups": rendered.lookups,
     }
@@ -51,9 +51,9 @@ def describe_lookups(places: Sequence[str]) -> str:
     return f"A real run may differ, since `lookup` finds nothing without a cluster: {some(places, 10)}"
 
 
-class Renderable:
+class OfflineRenderer:
     def __init__(self, options: Json, cluster: Json, feedback: Feedback) -> None:
-        """`cluster` has `kube_version` and `api_versions`."""
+        """`cluster` describes the cluster to render for, with `kube_version` and `api_versions`."""
         self._options = options
         self._namespace: str = options["namespace"] or "default"
         self._warn = feedback.warn
@@ -61,7 +61,7 @@ class Renderable:
         described = (cluster["kube_version"], cluster["api_versions"])
         self.chart = OfflineChart(options, feedback, *described) if options["helm"] else None
 
-    def render(self, earlier: Sequence[Json] = ()) -> Rendered:
+    def render(self, earlier: Sequence[Json] = ()) -> RenderedInput:
         """Render the input, and list its images. The CRDs among `earlier` count as served."""
         manifests = self._manifests(earlier)
         resources, hooks = self._resources_and_hooks(manifests)
@@ -71,10 +71,12 @@ class Renderable:
                 inputs.append(self._manifests(earlier, is_upgrade=True))
             except InputError as error:
                 self._warn(f"The images that only an upgrade uses are not known: {error}")
-        unmoved = {**self._options, "registries": {}}
-        upstream = (each for given in inputs for each in transform(given, unmoved, self._namespace, lambda _text: None))
+        without_mirrors = {**self._options, "registries": {}}
+        upstream = []
+        for given in inputs:
+            upstream += transform(given, without_mirrors, self._namespace, lambda _warning: None)
         images = images_of([each.body for each in upstream if self._is_used(each)], self._options["registries"])
-        return Rendered(resources, hooks, images, self.chart.places_of_lookups() if self.chart else [])
+        return RenderedInput(resources, hooks, images, self.chart.places_of_lookups() if self.chart else [])
 
     def render_later(self, earlier: Sequence[Json]) -> list[Json]:
         """Return the objects and then the hooks as the chart would render them on another day."""

@@ -1,4 +1,4 @@
-"""`Task`, the one value that declares a module. Each module's file in this folder ends with its own."""
+"""`Task` declares a module, for both its action plugin and its `main`. Each module's file here ends with one."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Task(NamedTuple):
     run: Callable[[Json, Feedback, Modes], Json]
     # The keys that its result has even if it could not start.
     empty_result: Json
-    # Whether its result shows the values that change, among which those from Ansible Vault must be hidden.
+    # Whether its result shows changed values. If so, those from Ansible Vault must be masked.
     shows_changes: bool = False
 
     def execute(self, options: Json, feedback: Feedback, modes: Modes) -> Json:
@@ -52,6 +52,7 @@ class Task(NamedTuple):
         return {**result, "warnings": [redact(warning, credentials) for warning in feedback.warnings]}
 
     def failure(self, error: SlipwayError | str) -> Json:
+        """Return the result of a task that failed with this error."""
         result = {"changed": False, "failed": True, "msg": str(error), "cluster": None, **copy_json(self.empty_result)}
         if "report" in result:
             result["report"]["msg"] = summary_of_message(error) if isinstance(error, str) else summary_of_error(error)

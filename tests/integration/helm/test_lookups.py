@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm import absences
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm import relay
 from sandbox import Respond
 from support.helm import render, write_chart
 from support.objects import config_map, manifest, secret, unique
@@ -59,6 +59,6 @@ def test_without_the_whole_list_each_object_is_asked_for(found, engine, proxy, m
     if list_is == "forbidden":
         proxy.intercept(lambda request: Respond(403) if request.path.endswith("/configmaps") else None)
     else:
-        monkeypatch.setattr(absences, "PAGE_SIZE", 1)
+        monkeypatch.setattr(relay, "PAGE_SIZE", 1)
     assert found("v1", "ConfigMap", NAMES) == ["a", "z"]
     assert asked(proxy, "configmaps") == ["missing", "", "missing-too", "a", "z", "missing-also"]

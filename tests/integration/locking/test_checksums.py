@@ -81,7 +81,7 @@ def test_a_chart_that_is_missing_offline_stops_every_addon(engine, helm, namespa
     missing = {"name": "shop", "needs": ["first"], "helm": shop(checksum=checksum_of(b"")), "retry_timeout": 0}
     message = engine.addons(addon("first"), missing, defaults={"bundle_namespace": namespace}, fails=True)["msg"]
     assert message.startswith("add-on shop: chart ")
-    assert "lacks it: run the playbook `lock`" in message
+    assert "does not have it: run the playbook `lock`" in message
     assert proxy.writes() == []
 
 

@@ -218,7 +218,7 @@ def test_no_log_hides_all_and_output_is_no_template(playbook, box, namespace):
         ("exec", {"name": "default", "kind": "sa", "command": "true"}, "selects no pods"),
         ("logs", {"label_selectors": [""]}, "`label_selectors` is empty"),
         ("logs", {"label_selectors": ["a"], "kind": "Job"}, "give the workload's `name`"),
-        ("logs", {"name": "a", "wait_for": "("}, "no regular expression"),
+        ("logs", {"name": "a", "wait_for": "("}, "not a regular expression"),
         ("copy", {"name": "a", "dest": "/a"}, "give either `src` or `content`"),
         ("copy", {"name": "a", "content": "", "dest": ""}, "`dest` must be a path"),
         ("copy", {"name": "a", "content": "", "dest": "/a", "mode": 644}, "octal digits in quotes"),

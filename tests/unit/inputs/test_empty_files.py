@@ -4,7 +4,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs import gather
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import seal, unseal
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import decode_envelope, encode_envelope
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.loading import empty_files, load_input
 
 MANIFEST = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
@@ -17,7 +17,7 @@ def found(tmp_path):
         prepare_input(
             options, Feedback(), directories=lambda _kind: [str(tmp_path)], decrypt=None, render=lambda _: b""
         )
-        options = unseal(seal(options))
+        options = decode_envelope(encode_envelope(options))
         load_input(options, print)
         return empty_files(options)
 

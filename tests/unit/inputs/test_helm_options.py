@@ -6,7 +6,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.values imp
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import load_manifests, prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
-from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import seal, unseal
+from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import decode_envelope, encode_envelope
 from support.helm import write_chart
 
 REPO = "https://charts.example.org"
@@ -22,7 +22,7 @@ def prepared(directory, **arguments):
         render=lambda _path: b"{from: template, left: OMITTED}",
         omit="OMITTED",
     )
-    return unseal(seal(options))
+    return decode_envelope(encode_envelope(options))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import c
 from ansible_collections.slipway.k8s.plugins.module_utils.options.delete import check_delete
 from ansible_collections.slipway.k8s.plugins.module_utils.options.pods import check_logs
 from ansible_collections.slipway.k8s.plugins.module_utils.options.wait import check_wait
-from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
+from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain, plain_arguments
 
 
 def test_what_ansibles_yaml_made_of_a_definition_becomes_json():
@@ -85,3 +85,28 @@ def test_an_item_of_objects_has_unknown_keys_only_if_it_is_from_a_result():
     with pytest.raises(InputError, match=r"unknown key 'namesapce' \(did you mean namespace"):
         check_wait({"objects": [{**item, "namesapce": "shop"}]})
     check_wait({"objects": [item, {**item, "api_version": "v1", "namespace": None, "attempts": 1}]})
+
+
+def test_omitted_keys_and_list_items_are_dropped():
+    assert plain_arguments({"name": "OMIT", "src": ("a", "OMIT")}, "OMIT") == {"src": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("check", "arguments", "fault"),
+    [
+        (check_apply, {"src": "a", "concurrency": 257}, "`concurrency` must be between 1 and 256, not 257"),
+        (check_delete, {"name": "a", "retry_timeout": -1}, "`retry_timeout` must be between 0 and 100,000,000, not -1"),
+        (check_wait, {"poll_interval": 0}, "`poll_interval` must be between 0.01 and"),
+        (check_logs, {"name": "a", "tail_lines": 10**400}, "`tail_lines` must be between 0 and"),
+    ],
+)
+def test_every_module_checks_the_range_of_its_numbers(check, arguments, fault):
+    with pytest.raises(InputError, match=fault):
+        check(arguments)
+
+
+@pytest.mark.parametrize("bundle", ["a..b", "a.", "-a", "A", "a\n", "a." + "b" * 62])
+def test_a_bundle_name_is_a_short_dns_name(bundle):
+    check_apply({"src": "a", "bundle": "a." + "b" * 61})
+    with pytest.raises(InputError, match="is not a valid bundle name"):
+        check_apply({"src": "a", "bundle": bundle})

@@ -1,4 +1,4 @@
-"""Render a chart: against a cluster, or against a description of one."""
+"""Render a chart, either against a cluster or offline against a version and a list of APIs."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from .files import Files
 from .program import Helm, private_helm
 from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
 from .source import ChartSource
-from .template import UnreadableObjectError, capability_flags, checked_flags
+from .template import UnreadableObjectError, capability_flags, checked_flags, release_flags
 from .view import Show, View
 
 
 class Render(NamedTuple):
-    # All that the templates gave, hooks included, in the order in which Helm prints it.
+    # Everything that the templates produced, hooks included, in the order in which Helm prints it.
     objects: list[Manifest]
-    # Not masked.
+    # The rendered NOTES.txt, in which secrets are not masked yet.
     notes: str
 
 
@@ -45,24 +45,24 @@ class Chart(ChartSource):
         show: Show = dict,
         is_clock_moved: bool = False,
     ) -> Render:
-        """The kinds of `extra_crds` count as served. Unless `checked`, no kind needs to be."""
+        """Render the chart as if `extra_crds` were installed. With `checked`, every kind in it must be served."""
         files = self._files_for(is_clock_moved=is_clock_moved)
         files, view = with_revision(with_notes_printed(files), revision), View(extra_crds, show)
-        flags = [release, f"--namespace={namespace}", *(["--is-upgrade"] if is_upgrade else [])]
+        flags = release_flags(release, namespace, is_upgrade=is_upgrade)
         try:
             with private_helm(self._timeouts["request_timeout"]) as helm:
                 if checked:
                     text = self._template(helm, files, [*flags, *checked_flags(helm)], view)
                 else:
-                    text = self._unchecked(helm, files, [*flags, *self._capabilities(extra_crds)], view)
+                    text = self._template_unchecked(helm, files, [*flags, *self._capabilities(extra_crds)], view)
         except UnreadableObjectError:
             if checked:
-                # Our own checks of the objects name the template.
+                # Render again without Helm's checks, so that our own fail instead and name the template.
                 self.render(release, namespace, is_upgrade=is_upgrade, checked=False, extra_crds=extra_crds)
             raise
         return Render(*take_notes(load_rendered(text, f"chart {self._name}", self._warn)))
 
-    def _unchecked(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
+    def _template_unchecked(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
         # Only Helm 3 has `lookup` without the checks, and even there it fails for a group that is not served yet.
         if helm.major == 3:
             try:
@@ -78,7 +78,7 @@ class Chart(ChartSource):
 
 
 class OfflineChart(ChartSource):
-    """`lookup` finds nothing."""
+    """A chart that is rendered without a cluster, so `lookup` finds nothing."""
 
     def __init__(self, options: Json, feedback: Feedback, kube_version: str, api_versions: Sequence[str]) -> None:
         super().__init__(options, feedback)
@@ -92,7 +92,7 @@ class OfflineChart(ChartSource):
         self, release: str, namespace: str, extra_crds: Sequence[Json], *, is_upgrade: bool, is_clock_moved: bool
     ) -> list[Manifest]:
         capabilities = capability_flags(self._kube_version, self._api_versions, extra_crds)
-        flags = [release, f"--namespace={namespace}", *capabilities, *(["--is-upgrade"] if is_upgrade else [])]
+        flags = [*release_flags(release, namespace, is_upgrade=is_upgrade), *capabilities]
         with private_helm(self._timeouts["request_timeout"]) as helm:
             text = self._template(helm, self._files_for(is_clock_moved=is_clock_moved), flags, View())
         return load_rendered(text, f"chart {self._name}", self._warn)

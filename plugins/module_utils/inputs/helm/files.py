@@ -1,4 +1,4 @@
-"""A chart's files in memory, by their paths from its root: out of a directory or an archive, and into an archive."""
+"""Read a chart's files into memory from a directory or an archive, and pack them into an archive for Helm."""
 
 from __future__ import annotations
 
@@ -17,11 +17,17 @@ from ...common.files import read
 from ...common.limits import MAX_INPUT_BYTES, too_large
 from ...manifests.decode import decode
 from ..files import names_in
-from .ignore import IgnoreRules
 
+# The content of each file, by its path from the chart's root.
 Files = dict[str, bytes]
 
 _PACKED_SUBCHART = re.compile(r"(charts/[^/]+/)*charts/[^/._][^/]*\.tgz")
+# Helm's default for .helmignore, and the directories that would change a chart's digest with every commit.
+_ALWAYS_IGNORED = ("templates/.?*", ".git", ".hg/", ".svn/", ".bzr/")
+# The syntax of Go's `filepath.Match`. Unlike `fnmatch`, it has escapes, and only ^ negates a class.
+_GLOB_RANGE = r"(\\.|[^\\\]-])(?:-(\\.|[^\\\]-]))?"
+_GLOB_TOKEN = re.compile(rf"\[(\^?)((?:{_GLOB_RANGE})+)\]|\\?.")
+_GLOB_WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
 
 
 def read_chart(path: str, read_archive: Callable[[str], bytes] = read) -> Files:
@@ -37,7 +43,7 @@ def read_chart(path: str, read_archive: Callable[[str], bytes] = read) -> Files:
 def unpack(archive: bytes, name: str) -> Files:
     try:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
-            return _collect(_members(tar, name), name)
+            return _collect(_archive_entries(tar, name), name)
     except (tarfile.TarError, EOFError, OSError, zlib.error):
         raise InputError(
             f"{name}: is not a chart's archive, as `helm package` makes it, or is damaged or cut short"
@@ -55,11 +61,11 @@ def pack(files: Files) -> bytes:
 
 
 def with_subcharts_unpacked(files: Files, name: str) -> Files:
-    return _collect(_unpacking(files, name), name)
+    return _collect(_unpack_subcharts(files, name), name)
 
 
 def digest(files: Files) -> str:
-    """Saved renders go by this, so it must never change."""
+    """Return a digest of the files. Saved renders are identified by it, so the algorithm must never change."""
     total = hashlib.sha256()
     for path, data in sorted(files.items()):
         total.update(path.encode("utf-8", "surrogateescape") + b"\0" + hashlib.sha256(data).digest())
@@ -72,7 +78,7 @@ def _collect(entries: Iterator[tuple[str, bytes]], name: str) -> Files:
         size += len(data)
         if size > MAX_INPUT_BYTES:
             raise too_large(name)
-        # Helm drops the mark from every file.
+        # Helm drops the byte order mark from every file.
         files[path] = data.removeprefix(codecs.BOM_UTF8)
     if "Chart.yaml" not in files:
         raise _no_chart(name)
@@ -99,7 +105,7 @@ def _walk(directory: str, prefix: str, rules: IgnoreRules, ancestors: tuple[str,
             raise InputError(f"{path}: is a broken link or not a regular file; remove it, or add it to .helmignore")
 
 
-def _members(tar: tarfile.TarFile, name: str) -> Iterator[tuple[str, bytes]]:
+def _archive_entries(tar: tarfile.TarFile, name: str) -> Iterator[tuple[str, bytes]]:
     for member in tar:
         if member.size > MAX_INPUT_BYTES:
             raise too_large(name)
@@ -114,11 +120,49 @@ def _members(tar: tarfile.TarFile, name: str) -> Iterator[tuple[str, bytes]]:
         raise tarfile.ReadError
 
 
-def _unpacking(files: Files, name: str) -> Iterator[tuple[str, bytes]]:
+def _unpack_subcharts(files: Files, name: str) -> Iterator[tuple[str, bytes]]:
     for path, data in files.items():
         if _PACKED_SUBCHART.fullmatch(path):
             place = f"{name}/{path}"
-            for inner, content in _unpacking(unpack(data, place), place):
+            for inner, content in _unpack_subcharts(unpack(data, place), place):
                 yield f"{path}.d/{inner}", content
         else:
             yield path, data
+
+
+class IgnoreRules:
+    """The rules of a chart's .helmignore, which differ from Git's."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._rules = list(map(_parse_ignore_rule, _ALWAYS_IGNORED))
+        for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+            if line and not line.startswith("#"):
+                if "**" in line:
+                    raise InputError(f"{name}:{number}: Helm does not support ** here")
+                try:
+                    self._rules.append(_parse_ignore_rule(line))
+                except re.error:
+                    raise InputError(f"{name}:{number}: has a malformed [...], or ends in a backslash") from None
+
+    def ignores(self, path: str, *, is_directory: bool) -> bool:
+        path += "/" if is_directory else ""
+        # To Helm, ! does not bring a file back: it leaves out all that does not match.
+        return any(bool(pattern.fullmatch(path)) != is_negated for is_negated, pattern in self._rules)
+
+
+def _parse_ignore_rule(line: str) -> tuple[bool, re.Pattern[str]]:
+    """Return whether the line is negated, and a pattern for whole paths, in which a directory ends in a slash."""
+    glob = line.removeprefix("!").removesuffix("/")
+    start, end = "" if "/" in glob else "(?:.*/)?", "/" if line.endswith("/") else "/?"
+    return line.startswith("!"), re.compile(
+        f"{start}{_GLOB_TOKEN.sub(_glob_token_to_regex, glob.removeprefix('/'))}(?<!/){end}"
+    )
+
+
+def _glob_token_to_regex(token: re.Match[str]) -> str:
+    if token[0] in ("[", "\\"):
+        raise re.error("incomplete")
+    if token[2] is None:
+        return _GLOB_WILDCARDS.get(token[0], re.escape(token[0][-1]))
+    ranges = (f"{re.escape(low[-1])}-{re.escape((high or low)[-1])}" for low, high in re.findall(_GLOB_RANGE, token[2]))
+    return f"[{token[1]}{''.join(ranges)}]"

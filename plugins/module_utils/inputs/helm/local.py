@@ -19,15 +19,16 @@ from .values import read_mapping
 def read_local(
     helm: Json, directories: Sequence[str], read_file: Callable[[str], bytes], warn: Callable[[str], None]
 ) -> Json:
-    """All but the templates among the values files. `values` goes by the name of the file."""
+    """Read the local chart, the CA certificate, and the values files that are not templates, each by its name."""
     names = [name for name in helm["values_files"] if not _is_template(name)]
     paths = {name: find(name, directories) for name in names}
+    files = None
+    if origin_of(helm) is Origin.PATH:
+        files = _read_local_chart(helm["chart"], helm["checksum"], directories, read_file)
     split_files: list[str] = []
     return {
         "split_files": split_files,
-        "files": _chart(helm["chart"], helm["checksum"], directories, read_file)
-        if origin_of(helm) is Origin.PATH
-        else None,
+        "files": files,
         "values": {
             name: read_mapping(Source(path, read_file(path)), warn, split_files) for name, path in paths.items()
         },
@@ -38,6 +39,7 @@ def read_local(
 def render_values(
     helm: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str, warn: Callable[[str], None]
 ) -> Json:
+    """Render and parse the values files that are templates."""
     paths = {name: find(name, directories) for name in helm["values_files"] if _is_template(name)}
     split_files: list[str] = []
     load = partial(read_mapping, warn=warn, split_files=split_files)
@@ -49,12 +51,14 @@ def _is_template(name: str) -> bool:
     return name.endswith(".j2")
 
 
-def _chart(name: str, checksum: str | None, directories: Sequence[str], read_file: Callable[[str], bytes]) -> Files:
+def _read_local_chart(
+    name: str, checksum: str | None, directories: Sequence[str], read_file: Callable[[str], bytes]
+) -> Files:
     try:
         path = find(name, directories)
     except InputError as error:
         hint = "" if os.path.isabs(name) else ". For a chart in a repository, give that repository's URL as `helm.repo`"
         raise InputError(f"{error}{hint}") from None
     if checksum and os.path.isdir(path):
-        raise InputError(f"{path}: is a directory, and `helm.checksum` is that of an archive")
+        raise InputError(f"{path}: is a directory, but `helm.checksum` applies only to an archive")
     return read_chart(path, lambda archive: verified(read_file(archive), checksum, archive))

@@ -1,4 +1,4 @@
-"""What a chart says of itself and of its subcharts, in Chart.yaml and Chart.lock."""
+"""Read a chart's name, version and dependencies from Chart.yaml and Chart.lock."""
 
 from __future__ import annotations
 

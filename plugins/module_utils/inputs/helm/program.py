@@ -1,4 +1,4 @@
-"""Run the real helm in a private directory. Neither outlives the task, even one that is killed."""
+"""Run the helm program in a temporary directory. Both are cleaned up even if the task is killed."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from ...common.text import one_line
 
 _OLDEST = (3, 17)
 _ADVICE = "Install Helm 3.17 or later, or 4, on the host that runs the task: https://helm.sh/docs/intro/install/"
-# Its input ends when this process does, for whatever reason. The last line names the helm that still runs, if any.
-_JANITOR = 'while read -r line; do pid=$line; done; [ -z "$pid" ] || kill -9 "$pid"; rm -rf -- "$1"'
+# The script's input ends when this process does, for any reason. Its last line is the id of a helm that still runs.
+_CLEANUP_SCRIPT = 'while read -r line; do pid=$line; done; [ -z "$pid" ] || kill -9 "$pid"; rm -rf -- "$1"'
 # Pulling a large index or looking up many objects takes several requests' time.
 _REQUESTS_PER_RUN = 10
 # Each takes 25 MB and more. They wait for the network part of the time, so there is one more than there are cores.
@@ -30,13 +30,13 @@ _PATH_VARIABLES = ("HELM_CONFIG_HOME", "HELM_REGISTRY_CONFIG", "DOCKER_CONFIG", 
 
 
 class HelmError(SlipwayError):
-    """Helm's own words, which may quote values. Callers mask them."""
+    """Helm's error output, which may quote values. Callers must mask it."""
 
 
 class Helm:
-    def __init__(self, directory: str, janitor: int, request_timeout: float) -> None:
+    def __init__(self, directory: str, cleanup_pipe: int, request_timeout: float) -> None:
         self.directory = directory
-        self._janitor = janitor
+        self._cleanup_pipe = cleanup_pipe
         self._timeout = request_timeout * _REQUESTS_PER_RUN
         self._program, self.major = _find()
 
@@ -59,17 +59,17 @@ class Helm:
             stderr=subprocess.PIPE,
         ) as process:
             try:
-                os.write(self._janitor, b"%d\n" % process.pid)
+                os.write(self._cleanup_pipe, b"%d\n" % process.pid)
                 stdout, stderr = process.communicate(stdin, timeout=self._timeout)
             except subprocess.TimeoutExpired:
                 raise TransientError(f"helm did not finish in {self._timeout:g}s; raise request_timeout") from None
             finally:
                 process.kill()
-                os.write(self._janitor, b"\n")
+                os.write(self._cleanup_pipe, b"\n")
         if process.returncode:
             # With a failure, only `repo update` has something to say on stdout.
-            said = (stdout if arguments[0] == "repo" else b"") + stderr
-            raise HelmError(said.decode("utf-8", "replace").strip() or f"helm ended with code {process.returncode}")
+            output = (stdout if arguments[0] == "repo" else b"") + stderr
+            raise HelmError(output.decode("utf-8", "replace").strip() or f"helm ended with code {process.returncode}")
         return stdout.decode("utf-8", "replace")
 
 
@@ -80,15 +80,15 @@ def private_helm(request_timeout: float) -> Iterator[Helm]:
             _SLOTS,
             tempfile.TemporaryDirectory(prefix="slipway-helm-") as directory,
             subprocess.Popen(
-                ["/bin/sh", "-c", _JANITOR, "sh", directory],
+                ["/bin/sh", "-c", _CLEANUP_SCRIPT, "sh", directory],
                 env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
-            ) as janitor,
+            ) as cleanup,
         ):
-            yield Helm(directory, janitor.stdin.fileno(), request_timeout)  # type: ignore[union-attr]
+            yield Helm(directory, cleanup.stdin.fileno(), request_timeout)  # type: ignore[union-attr]
     except OSError as error:
         raise InputError(f"cannot run helm: {error}") from None
 
@@ -108,11 +108,11 @@ def _major_version(program: str, _modified: int) -> int:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False)
     except subprocess.TimeoutExpired:
-        raise InputError(f"{program} does not tell its version. {_ADVICE}") from None
+        raise InputError(f"{program} does not report its version. {_ADVICE}") from None
     version = re.search(rb"v(\d+)\.(\d+)[.\d]*", done.stdout)
     if version is None:
-        said = one_line((done.stdout + done.stderr).decode("utf-8", "replace"), 200)
-        raise InputError(f"{program} does not tell its version ({said}). {_ADVICE}")
+        output = one_line((done.stdout + done.stderr).decode("utf-8", "replace"), 200)
+        raise InputError(f"{program} does not report its version ({output}). {_ADVICE}")
     if (int(version[1]), int(version[2])) < _OLDEST:
         raise InputError(f"{program} is {version[0].decode()}, which is too old. {_ADVICE}")
     return int(version[1])

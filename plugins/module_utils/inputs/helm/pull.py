@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ...common.checksums import verified
 from ...common.errors import InputError, TransientError
 from ...common.feedback import Feedback
 from ...common.files import read
@@ -38,7 +39,10 @@ class Pulled(NamedTuple):
     tag: str = ""
 
 
-def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_timeout: float) -> Pulled:
+def pull(
+    remote: Remote, checksum: str | None, feedback: Feedback, *, request_timeout: float, retry_timeout: float
+) -> Pulled:
+    """Download a chart, retrying transient failures, and verify it against the checksum if there is one."""
     if remote.has_half_login:
         raise InputError(f"chart {remote.name}: {HALF_A_LOGIN}, and one is empty")
 
@@ -53,15 +57,17 @@ def pull(remote: Remote, feedback: Feedback, *, request_timeout: float, retry_ti
             raise InputError(f"chart {remote.name}: {error}") from None
         return pulled
 
-    return fetch_with_retries(attempt, f"chart {remote.name}", feedback, retry_timeout)
+    pulled = fetch_with_retries(attempt, f"chart {remote.name}", feedback, retry_timeout)
+    verified(pulled.archive, checksum, f"chart {remote.name}")
+    return pulled
 
 
 def newest_versions(remote: Remote, ranges: Sequence[str], request_timeout: float) -> list[str]:
-    """For each range, or nothing where none fits. One attempt."""
+    """Return the newest version in each range, or "" where there is none. Failures are not retried."""
     if remote.origin is not Origin.REGISTRY:
         return [chosen[0] if chosen else "" for chosen in Repository(remote, request_timeout).choose(ranges)]
     with private_helm(request_timeout) as helm:
-        shown = [_ask_registry(helm, remote, ["show", "chart", f"--version={wanted}"]) for wanted in ranges]
+        shown = [_run_against_registry(helm, remote, ["show", "chart", f"--version={wanted}"]) for wanted in ranges]
     return ["".join(re.findall(r"""^version: ["']?([^"'\s]+)""", each, re.MULTILINE)[:1]) for each in shown]
 
 
@@ -83,31 +89,31 @@ def _pull_from_registry(remote: Remote, request_timeout: float) -> Pulled:
         destination = os.path.join(helm.directory, "pulled")
         os.mkdir(destination)
         flags = [f"--version={remote.version}"] if remote.version else []
-        _ask_registry(helm, remote, ["pull", f"--destination={destination}", *flags])
+        _run_against_registry(helm, remote, ["pull", f"--destination={destination}", *flags])
         file = "".join(os.listdir(destination)[:1])
         tag = file.removeprefix(f"{remote.url.rpartition('/')[2]}-").removesuffix(".tgz").replace("_", "+")
         return Pulled(read(os.path.join(destination, file)), tag)
 
 
 def _check_build(archive: bytes, remote: Remote) -> None:
-    """Refuse another build than the one named. To Helm, versions that differ only in their build are the same."""
+    """Refuse a build other than the one named. Helm treats versions that differ only in their build as equal."""
     wanted, name = exact_version(remote.version) or "", "its archive"
     if "+" in wanted and exact_version(found := info_of(unpack(archive, name), name)["version"]) != wanted:
         raise InputError(f"it has no version {wanted}, only the build {found}")
 
 
-def _ask_registry(helm: Helm, remote: Remote, command: Sequence[str]) -> str:
+def _run_against_registry(helm: Helm, remote: Remote, command: Sequence[str]) -> str:
     environment = dict(os.environ)
     flags = ["--plain-http"] if remote.plain_http else []
     if remote.ca_cert:
         flags.append(f"--ca-file={helm.write('ca.pem', remote.ca_cert)}")
     if remote.login:
-        auths = {_registry_key(remote.url): {"auth": _basic(remote.login)}}
+        auths = {_registry_key(remote.url): {"auth": _encode_login(remote.login)}}
         environment["HELM_REGISTRY_CONFIG"] = helm.write("registry.json", json.dumps({"auths": auths}).encode())
     try:
         return helm.run([*command, remote.url, *flags], environment)
     except HelmError as error:
-        raise _by_cause(str(error), remote.login) from None
+        raise _classify_error(str(error), remote.login) from None
 
 
 def _registry_key(url: str) -> str:
@@ -116,20 +122,20 @@ def _registry_key(url: str) -> str:
     return "https://index.docker.io/v1/" if host in ("docker.io", "registry-1.docker.io") else host
 
 
-def _basic(login: tuple[str, str]) -> str:
+def _encode_login(login: tuple[str, str]) -> str:
     return base64.b64encode(":".join(login).encode("utf-8", "replace")).decode()
 
 
-def _by_cause(said: str, login: tuple[str, str] | None) -> Exception:
-    text = redact(said, [login[1], _basic(login)] if login else [])
+def _classify_error(output: str, login: tuple[str, str] | None) -> Exception:
+    text = redact(output, [login[1], _encode_login(login)] if login else [])
     text = re.sub(r"""\w+://[^\s"']*[^\s"'\]),:;]""", lambda url: printable_url(url[0]), text)
     text = one_line(_NOISE.sub("", text))
-    if _TRANSIENT.search(said):
+    if _TRANSIENT.search(output):
         return TransientError(text)
-    if "x509:" in said:
+    if "x509:" in output:
         return InputError(f"{text}; check `helm.ca_cert`")
-    if "HTTP response to HTTPS client" in said:
+    if "HTTP response to HTTPS client" in output:
         return InputError(f"{text}; for a registry without TLS, set `helm.plain_http`")
-    if not _REFUSED.search(said):
+    if not _REFUSED.search(output):
         return InputError(text)
     return InputError(f"{text}; check `helm.username` and `helm.password`")

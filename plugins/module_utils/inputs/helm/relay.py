@@ -1,6 +1,6 @@
-"""Helm's way to the cluster: a loopback server that passes its reads through the task's own client.
+"""A loopback server through which Helm reads the cluster, using the task's own client.
 
-So Helm has the task's identity under every way of connecting, is given no credential, and cannot write.
+Helm thus has the task's identity however the task connects, is given no credential, and cannot write.
 """
 
 from __future__ import annotations
@@ -14,12 +14,14 @@ import socketserver
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler
 from typing import Any
+from urllib.parse import unquote
 
+from ...cluster.absence import Target, is_api_path
 from ...cluster.client import JSON, Client
 from ...cluster.errors import Cause, ClusterError
+from ...cluster.reader import METADATA_ONLY, PAGE_SIZE
 from ...common.errors import SlipwayError
 from ...common.threads import start_thread
-from .absences import Absences
 from .view import View
 
 
@@ -34,24 +36,24 @@ class Relay(socketserver.ThreadingTCPServer):
         # Other users of this host can reach the port, but cannot read the kubeconfig that has this.
         self.prefix = f"/{secrets.token_hex(32)}"
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.prefix}"
-        # That of the latest request. Helm stops at a failure that it cannot get past.
+        # The failure of the latest request, if any. When Helm fails, this may be the cause.
         self.failure: SlipwayError | None = None
         # Helm asks again for each `lookup`, one request after another, and charts repeat theirs.
         self.read = functools.cache(self._read)
-        self._absences = Absences(client)
+        self._missing = _MissingObjects(client)
 
     def _read(self, target: str, accept: str) -> tuple[int, str, bytes] | ClusterError:
-        """An absence is an answer. Other errors are raised, and so not remembered."""
+        """Return the answer, or the error for a missing object. Other errors are raised, so they are not cached."""
         path, absence = target.partition("?")[0], ClusterError(Cause.NOT_FOUND, "not found")
         status, content_type, answer = 200, JSON, b""
         try:
-            if not self._absences.include(path):
+            if not self._missing.include(path):
                 status, content_type, answer = self.client.forward(target, accept)
         except ClusterError as error:
             if not is_absence(error):
                 raise
             absence = error.with_traceback(None)
-            self._absences.note(path)
+            self._missing.note(path)
         seen = self.view.of(path, answer or None)
         return absence if seen is None else (status, content_type, seen)
 
@@ -105,7 +107,37 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *arguments: Any) -> None:
-        """The default would print each request."""
+        """Log nothing. The default prints each request."""
+
+
+class _MissingObjects:
+    """Saves requests in a first install, in which Helm asks for each of a chart's objects and finds none.
+
+    Once one object is missing from a collection, one list answers for the others. If all exist, nothing is listed.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._collections: set[str] = set()
+        self._names_in = functools.cache(functools.partial(_names_in, client))
+
+    def note(self, path: str) -> None:
+        # A chart generates a new password if a Secret is missing, so the server is always asked for a Secret by name.
+        if is_api_path(path) and (target := Target.of(path)).name and target.plural != "secrets":
+            self._collections.add(path.rpartition("/")[0])
+
+    def include(self, path: str) -> bool:
+        collection, _slash, name = path.rpartition("/")
+        names = self._names_in(collection) if collection in self._collections else None
+        return names is not None and unquote(name) not in names
+
+
+def _names_in(client: Client, collection: str) -> set[str] | None:
+    """Return the names in a collection, or None if it cannot be listed in one page."""
+    with contextlib.suppress(ClusterError):
+        page = client.get(collection, {"limit": PAGE_SIZE}, accept=METADATA_ONLY)
+        if not page["metadata"].get("continue"):
+            return {each["metadata"]["name"] for each in page.get("items") or ()}
+    return None
 
 
 def is_absence(error: SlipwayError) -> bool:
@@ -114,7 +146,7 @@ def is_absence(error: SlipwayError) -> bool:
 
 
 def _as_status(error: SlipwayError) -> tuple[int, str, bytes]:
-    """Only what the client has found to be absent is a 404, on which a chart would make up a new password."""
+    """Turn an error into a reply. Only a missing object is a 404, on which a chart may generate a new password."""
     code, reason = (404, "NotFound") if is_absence(error) else (503, "ServiceUnavailable")
     status = {"status": "Failure", "code": code, "reason": reason, "message": str(error)}
     return code, JSON, json.dumps({"apiVersion": "v1", "kind": "Status", **status}).encode()

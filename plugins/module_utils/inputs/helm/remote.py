@@ -1,4 +1,4 @@
-"""Where a chart that is not local lies, and how to log in there."""
+"""The address, version and login of a remote chart, worked out from the `helm` option."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TAG = re.compile(r"(oci://[^/]+/[^:@]+):([^/:@]+)")
 
 class Remote(NamedTuple):
     origin: Origin
-    # Of the repository, or else of the chart. It has no login.
+    # The URL of the repository, or else of the chart, without a login.
     url: str
     # The chart's name in a repository, else empty.
     chart: str
@@ -52,7 +52,10 @@ class Remote(NamedTuple):
         return self.origin is Origin.REGISTRY and "@" in self.url
 
     def reference(self, version: str) -> str:
-        """Saved renders go by this, so it must never change. A query may choose the chart, and may hold a token."""
+        """Return what identifies this version of the chart. Saved renders have it, so the format must never change.
+
+        The URL's query may choose the chart but may hold a token, so it is hashed.
+        """
         query = urlsplit(self.url).query
         fingerprint = f"?{hashlib.sha256(query.encode()).hexdigest()}" if query else ""
         return f"{self.name}{fingerprint} {exact_version(version) or version}"

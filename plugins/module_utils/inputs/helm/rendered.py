@@ -1,4 +1,4 @@
-"""What `helm template` prints, to objects and notes."""
+"""Adjust a chart's files for `helm template`, and parse its output into objects and notes."""
 
 from __future__ import annotations
 
@@ -26,18 +26,21 @@ text: "{{ include (print .Template.BasePath "/NOTES.txt") . | b64enc }}"
 
 
 def with_notes_printed(files: Files) -> Files:
-    """`helm template` drops the notes, and a second render would have other generated passwords in them."""
+    """Add a template that prints the notes. `helm template` omits them, and a second render has other passwords."""
     return {**files, _NOTES_PATH: _NOTES_TEMPLATE} if "templates/NOTES.txt" in files else files
 
 
 def with_revision(files: Files, revision: int) -> Files:
-    """`helm template` always says 1. Helm runs the deepest template first, and all share one `.Release`."""
+    """Add a template that sets `.Release.Revision`, which is always 1 in `helm template`.
+
+    Helm runs the deepest template first, and all templates share one `.Release`.
+    """
     template = b'{{- $_ := set .Release "Revision" %d -}}' % revision
     return {**files, f"templates/{'z/' * _DEEPER_THAN_ANY}revision.yaml": template} if revision > 1 else files
 
 
 def with_clock_moved(files: Files) -> Files:
-    """Two renders within a second, or a day, would not show what a chart takes from the clock."""
+    """Move `now` in the templates far ahead, so that comparing two renders shows what depends on the clock."""
 
     def moved(action: re.Match[bytes]) -> bytes:
         return _NOW_OR_STRING.sub(lambda word: _LATER if word[0] == b"now" else word[0], action[0])
@@ -46,6 +49,7 @@ def with_clock_moved(files: Files) -> Files:
 
 
 def take_notes(objects: list[Manifest]) -> tuple[list[Manifest], str]:
+    """Separate the notes that `with_notes_printed` added from the chart's objects."""
     carriers = [each for each in objects if each.source.endswith(f"/{_NOTES_PATH}")]
     text = "".join(base64.b64decode(each.body["text"]).decode("utf-8", "replace") for each in carriers)
     # Helm removes this from whatever a template gives.
@@ -53,7 +57,7 @@ def take_notes(objects: list[Manifest]) -> tuple[list[Manifest], str]:
 
 
 def load_rendered(text: str, name: str, warn: Callable[[str], None]) -> list[Manifest]:
-    """`name` is the source of whatever Helm does not attribute to a file."""
+    """Parse Helm's output. `name` is used as the source of whatever Helm does not attribute to a file."""
     unattributed, *parts = _SOURCE.split(text)
     pieces = [(name, unattributed), *((f"chart {path}", body) for path, body in zip(parts[::2], parts[1::2]))]
     return load(

@@ -23,7 +23,7 @@ _ALIAS = "slipway"
 
 
 class Repository:
-    """A repository, or a lone archive's server, with the task's settings laid over those of `helm repo add`."""
+    """A repository or the server of a single archive. The task's settings override those of `helm repo add`."""
 
     def __init__(self, remote: Remote, request_timeout: float) -> None:
         self._remote, self._timeout = remote, request_timeout
@@ -103,7 +103,7 @@ def _best_version(helm: Helm, versions: Sequence[str], wanted: str) -> str:
 
 
 def _users_entry(remote: Remote, request_timeout: float) -> Json:
-    """Return the user's entry for this repository, or the nearest that an archive's URL lies in, or an empty one."""
+    """Return the user's `helm repo add` entry for the repository or for an archive's URL, or an empty one."""
     if remote.origin is Origin.REPOSITORY:
         return next((each for each in _users_repositories(request_timeout) if _url_of(each) == remote.url), {})
     if remote.login:

@@ -1,4 +1,4 @@
-"""A task's chart and values. Nothing is pulled, and no helm is started, until something asks for it."""
+"""A task's chart and values. The chart is pulled, and helm is started, only when something needs them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 from functools import cached_property
 
 from ...cluster.session import Session
-from ...common.checksums import checksum_of, verified
+from ...common.checksums import ChecksumError, checksum_of
 from ...common.errors import InputError, raise_faults
 from ...common.feedback import Feedback
 from ...common.objects import Json
@@ -23,7 +23,7 @@ from .program import Helm, private_helm
 from .pull import pull
 from .remote import Remote
 from .rendered import load_rendered, with_clock_moved
-from .template import template
+from .template import release_flags, template
 from .values import merge, without_headings
 from .view import View
 
@@ -45,7 +45,8 @@ class ChartSource:
         by_file = {**local["values"], **prepared["helm"]["rendered_values"]}
         given = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
         self.values: Json = without_headings(given)
-        self.readings_of_values = [self.values, *([] if given == self.values else [given])]
+        # A render may have been saved with the heading of `helm get values` still among its values.
+        self.readings_of_values = [self.values] if given == self.values else [self.values, given]
         self._split_files = [*local["split_files"], *prepared["helm"]["split_files"]]
         self._remote = None if origin_of(helm) is Origin.PATH else Remote.of(helm, local["ca_cert"])
         self._name: str = self._remote.name if self._remote else helm["chart"]
@@ -58,12 +59,10 @@ class ChartSource:
         if self._files:
             self._check_version(self._files)
 
-    @property
-    def is_at_hand(self) -> bool:
-        return bool(self._files or self._archive)
+    # The chart's identity
 
     def reference(self) -> str:
-        """What identifies the chart's content. A range of versions, or a URL without one, takes a pull."""
+        """Return what identifies the chart's content. For a version range or an unversioned URL, this pulls it."""
         if self._remote and self.checksum:
             return f"archive {self.checksum}"
         if name := self.published_name():
@@ -73,7 +72,7 @@ class ChartSource:
         return self._remote.reference(self.info()["version"])
 
     def published_name(self) -> str:
-        """Empty unless the task names one chart for good."""
+        """Return the chart's name with its exact version or digest, or "" if the task gives neither."""
         remote = self._remote
         if remote and remote.has_digest:
             return remote.name
@@ -84,12 +83,21 @@ class ChartSource:
         return digest(self.files())
 
     def all_references(self) -> list[str]:
-        """Each that a later task may know this very chart by."""
+        """Return every reference by which a later task may identify this same chart."""
         references = [self.content_digest, self.reference(), self.published_name()]
-        return [*filter(None, references), *([f"archive {checksum_of(self._archive)}"] if self._archive else ())]
+        if self._archive:
+            references.append(f"archive {checksum_of(self._archive)}")
+        return list(filter(None, references))
 
     def info(self) -> Json:
         return info_of(self.files(), self._name)
+
+    # Its files
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Return whether the chart can be read without pulling it."""
+        return bool(self._files or self._archive)
 
     def files(self) -> Files:
         if self._remote and not self._files:
@@ -100,8 +108,27 @@ class ChartSource:
             self._files = files
         return self._files
 
+    def default_values(self) -> Json:
+        return mapping_in(self.files(), "values.yaml", self._name)
+
+    def _pull(self, remote: Remote) -> bytes:
+        try:
+            return pull(remote, self.checksum, self._feedback, **self._timeouts).archive
+        except InputError as error:
+            if isinstance(error, ChecksumError) or not self._cache_miss:
+                raise
+            raise InputError(f"{error}. {self._cache_miss}") from None
+
+    def _check_version(self, files: Files) -> None:
+        found = info_of(files, self._name)["version"]
+        if self.exact_version and exact_version(found) != self.exact_version:
+            asker = "`helm.version`, or the lock's," if self.checksum else "`helm.version`"
+            raise InputError(f"chart {self._name}: its version is {found}, but {asker} is {self.exact_version}")
+
+    # What its templates use
+
     def lookups(self) -> list[str]:
-        """The kinds that it may look up, with "*" for one that a template computes. Values may be templates too."""
+        """Return the kinds that the templates or values may look up, with "*" for a kind that is computed."""
         texts = (*self._templates().values(), *(leaf for leaf in leaves_of(self.values) if isinstance(leaf, str)))
         return sorted({kind or "*" for text in texts for kind in _LOOKUP.findall(text)})
 
@@ -120,35 +147,36 @@ class ChartSource:
         pattern = rf"\b({'|'.join(words)})\b"
         return any(re.search(pattern, text) for text in (*self._templates().values(), str(self.values)))
 
-    def default_values(self) -> Json:
-        return mapping_in(self.files(), "values.yaml", self._name)
+    def _templates(self) -> dict[str, str]:
+        """Return the text of each file that may be a template. With `tpl`, that is almost any file."""
+        files = with_subcharts_unpacked(self.files(), self._name).items()
+        return {
+            path: data.decode("utf-8", "replace")
+            for path, data in files
+            if not (_CRD_FILE.match(path) or path.endswith(".md"))
+        }
+
+    # Running Helm
+
+    def kube_version(self) -> str:
+        raise NotImplementedError
 
     def crds(self, release: str, namespace: str) -> list[Manifest]:
-        """What is in crds/, of the chart and of the subcharts that the values turn on."""
+        """Return the objects in crds/ of the chart and of the subcharts that the values enable."""
         if (release, namespace) not in self._crds:
             files = with_subcharts_unpacked(self.files(), self._name)
             text = ""
             if any(map(_CRD_FILE.match, files)):
                 bare = {path: data for path, data in files.items() if not _TEMPLATE_FILE.match(path)}
-                # Helm holds the chart's kubeVersion against this.
-                flags = [release, f"--namespace={namespace}", "--include-crds", f"--kube-version={self.kube_version()}"]
+                # Helm checks the chart's kubeVersion against this version.
+                flags = [*release_flags(release, namespace), "--include-crds", f"--kube-version={self.kube_version()}"]
                 with private_helm(self._timeouts["request_timeout"]) as helm:
                     text = self._template(helm, bare, flags, View())
             self._crds[release, namespace] = load_rendered(text, f"chart {self._name}", self._warn)
         return list(self._crds[release, namespace])
 
-    def kube_version(self) -> str:
-        raise NotImplementedError
-
     def _files_for(self, *, is_clock_moved: bool) -> Files:
         return with_clock_moved(with_subcharts_unpacked(self.files(), self._name)) if is_clock_moved else self.files()
-
-    def _pull(self, remote: Remote) -> bytes:
-        try:
-            archive = pull(remote, self._feedback, **self._timeouts).archive
-        except InputError as error:
-            raise InputError(". ".join(filter(None, (str(error), self._cache_miss)))) from None
-        return verified(archive, self.checksum, f"chart {self._name}")
 
     def _template(self, helm: Helm, files: Files, flags: list[str], view: View) -> str:
         if helm.major == 3 and self._split_files:
@@ -161,18 +189,3 @@ class ChartSource:
     @cached_property
     def _outdated_subcharts(self) -> list[str]:
         return list(outdated_subcharts(self.files(), self._name))
-
-    def _templates(self) -> dict[str, str]:
-        """`tpl` can make one of any file."""
-        files = with_subcharts_unpacked(self.files(), self._name).items()
-        return {
-            path: data.decode("utf-8", "replace")
-            for path, data in files
-            if not (_CRD_FILE.match(path) or path.endswith(".md"))
-        }
-
-    def _check_version(self, files: Files) -> None:
-        found = info_of(files, self._name)["version"]
-        if self.exact_version and exact_version(found) != self.exact_version:
-            asker = "`helm.version`, or the lock's," if self.checksum else "`helm.version`"
-            raise InputError(f"chart {self._name}: its version is {found}, but {asker} is {self.exact_version}")

@@ -1,4 +1,4 @@
-"""Run `helm template`, and sort its failures by cause."""
+"""Run `helm template`, with the relay as its cluster, and turn its failures into errors without secret values."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _QUOTED_OBJECT = re.compile(r" in '\{.*", re.DOTALL)
 
 
 class UnreadableObjectError(InputError):
-    """The templates rendered, but gave something that Helm cannot take for an object."""
+    """The templates rendered, but produced something that Helm cannot read as an object."""
 
 
 def template(
@@ -44,19 +44,24 @@ def template(
 
     with relay_to(session.client, view._replace(show=show)) if session else contextlib.nullcontext() as relay:
         environment["KUBECONFIG"] = helm.write("kubeconfig", relay.kubeconfig() if relay else b"")
-        # The task's client has a bound of its own on requests.
+        # The task's client limits the requests already.
         environment["HELM_QPS"] = environment["HELM_BURST_LIMIT"] = "1000"
         try:
             return helm.run(["template", *flags, archive, "--values=-"], environment, as_yaml(values))
         except HelmError as error:
-            said = _NOISE.sub("", str(error))
-            said = said.replace(relay.url, relay.client.connection.server) if relay else said
+            output = _NOISE.sub("", str(error))
+            output = output.replace(relay.url, relay.client.connection.server) if relay else output
             known = {"given": values, "looked up": list(looked_up)}
-            raise _by_cause(said, relay.failure if relay else None, f"chart {name}", known) from None
+            raise _classify_error(output, relay.failure if relay else None, f"chart {name}", known) from None
+
+
+def release_flags(release: str, namespace: str, *, is_upgrade: bool = False) -> list[str]:
+    flags = [release, f"--namespace={namespace}"]
+    return [*flags, "--is-upgrade"] if is_upgrade else flags
 
 
 def checked_flags(helm: Helm) -> list[str]:
-    # The API server judges the fields when they are applied, and whose an object is, is for `adopt` to say.
+    # The API server validates the fields when they are applied, and `adopt` decides who owns an object.
     flags = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
     return [*flags, "--validate"] if helm.major == 3 else flags
 
@@ -67,7 +72,7 @@ def capability_flags(kube_version: str, served: Sequence[str], extra_crds: Seque
 
 
 def api_names(served: Iterable[str], extra_crds: Sequence[Json]) -> set[str]:
-    """Each of `served` is an API version, or one with a kind after it, which stands for both."""
+    """Return the names that `.Capabilities.APIVersions` has: each API version, alone and with each of its kinds."""
     names = set(served)
     for crd in extra_crds:
         versions = (each.get("name") for each in mappings(crd, "spec", "versions") if each.get("served"))
@@ -75,12 +80,12 @@ def api_names(served: Iterable[str], extra_crds: Sequence[Json]) -> set[str]:
     return names | {name.rpartition("/")[0] for name in names if name.rpartition("/")[2][:1].isupper()}
 
 
-def _by_cause(said: str, failure: SlipwayError | None, place: str, values: Json) -> SlipwayError:
+def _classify_error(output: str, failure: SlipwayError | None, place: str, values: Json) -> SlipwayError:
     if failure and not is_absence(failure):
-        lookup = re.search(r"[\w./-]+/templates/[\w./-]+:\d+", said)
+        lookup = re.search(r"[\w./-]+/templates/[\w./-]+:\d+", output)
         message = f"{f'chart {lookup[0]}' if lookup else place}: Helm cannot read from the cluster: {failure}"
         return ClusterError(failure.cause, message) if isinstance(failure, ClusterError) else InputError(message)
-    message = f"{place}: {one_line(mask(_QUOTED_OBJECT.sub('', said), values), 2000)}"
-    if _NOT_SERVED.search(said):
+    message = f"{place}: {one_line(mask(_QUOTED_OBJECT.sub('', output), values), 2000)}"
+    if _NOT_SERVED.search(output):
         return ClusterError(Cause.KIND_NOT_SERVED, message)
-    return UnreadableObjectError(message) if _UNREADABLE.search(said) else InputError(message)
+    return UnreadableObjectError(message) if _UNREADABLE.search(output) else InputError(message)

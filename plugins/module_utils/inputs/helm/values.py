@@ -1,4 +1,4 @@
-"""A chart's values: read, merged as Helm merges its -f files, and kept out of Helm's errors."""
+"""Read a chart's values, merge them as Helm merges its -f files, and mask them in Helm's errors."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def without_headings(values: Json) -> Json:
 
 
 def merge(layers: Iterable[Json]) -> Json:
-    """A null stays, since it tells Helm to drop the chart's default."""
+    """Merge the layers deeply. A null is kept, since it tells Helm to drop the chart's default."""
     merged: Json = {}
     for layer in layers:
         for key, value in layer.items():
@@ -85,7 +85,10 @@ def as_yaml(values: Json) -> bytes:
 
 
 def mask(text: str, values: Json) -> str:
-    """Any value may be a secret. One that only spells a part of the fault's place, like a chart's name, stays there."""
+    """Mask every value in Helm's error text, since any of them may be a secret.
+
+    A value is left visible where it is only a part of the error's location, such as the chart's name in a path.
+    """
     spellings = {spelling for leaf in leaves_of(values) for spelling in _spellings(leaf) if spelling in text}
     places = _PLACE.findall(text)
     text = redact(text, (each for each in spellings if not any(each in place for place in places)))
@@ -103,21 +106,24 @@ def mask(text: str, values: Json) -> str:
 
 
 def parts_of_secrets(secrets: Collection[str], values: Json, notes: str) -> set[str]:
-    """Values of the user's, and generated words in the notes, that a Secret has inside a URL or a file."""
+    """Return the user's values and the generated words that are in the notes and also within a Secret's value.
+
+    A Secret may have a password only as a part of a URL or of a file.
+    """
     contents = "\n".join(secrets)
     given = {str(leaf) for leaf in leaves_of(values) if isinstance(leaf, (str, int)) and not isinstance(leaf, bool)}
-    spellings = {
-        text: (text, quote(text, safe="", errors="replace"), quote_plus(text, errors="replace"), json.dumps(text)[1:-1])
-        for text in (*given, *_GENERATED.findall(notes))
-        if contents
-        and len(text) >= _SHORTEST_PART
-        and (text in notes or quote(text, safe="", errors="replace") in notes)
-    }
-    return {each for own in spellings.values() if any(each in contents for each in own) for each in own}
+    found: set[str] = set()
+    for text in (*given, *_GENERATED.findall(notes)):
+        in_url = quote(text, safe="", errors="replace")
+        if len(text) >= _SHORTEST_PART and (text in notes or in_url in notes):
+            spellings = (text, in_url, quote_plus(text, errors="replace"), json.dumps(text)[1:-1])
+            if any(each in contents for each in spellings):
+                found.update(spellings)
+    return found
 
 
 def passwords_among(values: Any) -> Json:
-    """Going by their keys. Most of a chart's defaults are words that its notes may well use."""
+    """Return the values whose keys suggest a secret. Most other defaults are words that the notes may well use."""
     items = values.items() if isinstance(values, dict) else ()
     return {
         key: each if isinstance(each, str) and _SECRET_KEY.search(key) else passwords_among(each) for key, each in items

@@ -1,4 +1,4 @@
-"""The cluster as a chart expects to find it: with the kinds of its crds/, and with Helm's marks on its own objects."""
+"""Adjust the relay's answers to what a chart expects: its CRDs installed, and Helm's labels on its own objects."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...cluster.absence import Target, is_api_path
 from ...common.objects import Json, dig, mappings
 
-# What the chart is to see of an object. None hides it.
+# Returns an object as the chart should see it, or None to hide it.
 Show = Callable[[Json], "Json | None"]
 
 
@@ -19,7 +19,7 @@ class View(NamedTuple):
     show: Show = dict
 
     def of(self, path: str, answer: bytes | None) -> bytes | None:
-        """`answer` is the server's, or None where it has found nothing."""
+        """Return the answer that Helm gets, given the server's. For both, None means not found."""
         if not is_api_path(path) or not (answer or b"{").startswith(b"{"):
             return answer
         target = Target.of(path)
@@ -54,13 +54,15 @@ class View(NamedTuple):
             empty = {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": f"{target.group}/{target.version}"}
             known = {each["name"]: each for each in (*added, *mappings(body, "resources"))}
             return {**(body or empty), "resources": list(known.values())} if added else body
-        for group in {dig(each, "spec", "group") for each in self.definitions} if body and not target.group else ():
-            for version, resource in self._kinds(group):
-                (_add_aggregated if "items" in (body or {}) else _add_listed)(body or {}, group, version, resource)
+        if body and not target.group:
+            add = _add_aggregated if "items" in body else _add_listed
+            for group in {dig(each, "spec", "group") for each in self.definitions}:
+                for version, resource in self._kinds(group):
+                    add(body, group, version, resource)
         return body
 
     def _kinds(self, group: str) -> Iterator[tuple[str, Json]]:
-        """Each served version, with the entry that discovery would have there."""
+        """Yield each version that the CRDs of this group serve, with its entry for discovery."""
         for spec in (each["spec"] for each in self.definitions if dig(each, "spec", "group") == group):
             entry = {
                 "name": dig(spec, "names", "plural"),
@@ -72,26 +74,25 @@ class View(NamedTuple):
 
 
 def _add_aggregated(document: Json, group: str, version: str, resource: Json) -> None:
-    versions = _member(document, "items", {"metadata": {"name": group}}, "metadata", "name")
-    resources = _member(versions, "versions", {"version": version}, "version")
+    versions = _find_or_add(document, "items", {"metadata": {"name": group}}, "metadata", "name")
+    resources = _find_or_add(versions, "versions", {"version": version}, "version")
     entry = {
         "resource": resource["name"],
         "responseKind": {"group": group, "version": version, "kind": resource["kind"]},
         "scope": "Namespaced" if resource["namespaced"] else "Cluster",
         "verbs": resource["verbs"],
     }
-    _member(resources, "resources", entry, "resource")
+    _find_or_add(resources, "resources", entry, "resource")
 
 
 def _add_listed(document: Json, group: str, version: str, _resource: Json) -> None:
     entry = {"groupVersion": f"{group}/{version}", "version": version}
-    _member(
-        _member(document, "groups", {"name": group, "preferredVersion": entry}, "name"), "versions", entry, "version"
-    )
+    listed = _find_or_add(document, "groups", {"name": group, "preferredVersion": entry}, "name")
+    _find_or_add(listed, "versions", entry, "version")
 
 
-def _member(holder: Json, name: str, new: Json, *key: str) -> Json:
-    """The item of a list that has the key of `new`, which is added if there is none."""
+def _find_or_add(holder: Json, name: str, new: Json, *key: str) -> Json:
+    """Return the item of the list `holder[name]` that has the same key as `new`. Add `new` if there is none."""
     items = holder[name] = holder.get(name) or []
     if all(dig(each, *key) != dig(new, *key) for each in items):
         items.append(new)
