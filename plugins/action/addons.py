@@ -15,7 +15,7 @@ with cached_bytecode():
     from ..module_utils.inputs.helm.metadata import info_of
     from ..module_utils.inputs.helm.remote import Remote
     from ..module_utils.options.addons import selected_addons
-    from ..module_utils.options.helm import Origin, origin_of
+    from ..module_utils.options.helm import ChartOrigin, origin_of
     from ..module_utils.results.diff import unified
     from ..module_utils.results.markdown import MAX_BYTES
     from ..module_utils.tasks.addons import ADDONS
@@ -80,7 +80,7 @@ def _wanted_version(addon: Json, files: ControllerFiles) -> str | None:
         return "absent"
     if not (helm and addon["enabled"]):
         return None
-    if origin_of(helm) is not Origin.PATH:
+    if origin_of(helm) is not ChartOrigin.PATH:
         return Remote.of(helm, None).version
     with contextlib.suppress(InputError):
         return info_of(read_chart(files.find(helm["chart"])), helm["chart"])["version"]

@@ -21,7 +21,7 @@ from ..module_utils.common.objects import Json, canonical_json, copy_json, dig
 from ..module_utils.common.redaction import printable_url
 from ..module_utils.common.text import is_url, some
 from ..module_utils.inputs.helm.remote import Remote
-from ..module_utils.options.helm import Origin, origin_of
+from ..module_utils.options.helm import ChartOrigin, origin_of
 
 FORMAT = 1
 _HEADER = "# Written by slipway.k8s.lock.\n"
@@ -73,10 +73,12 @@ def requirements_of(addon: Json) -> list[Requirement]:
         Requirement(_by_url(each["url"]), each, False) for each in addon["src"] or () if isinstance(each, dict)
     ]
     helm = addon["helm"]
-    if helm and origin_of(helm) is not Origin.PATH:
+    if helm and origin_of(helm) is not ChartOrigin.PATH:
         remote = Remote.of(helm, None)
         by_name = {"chart": remote.chart or remote.url.rpartition("/")[2], "asked": remote.version or "*"}
-        requirements.append(Requirement(_by_url(remote.url) if remote.origin is Origin.URL else by_name, helm, True))
+        requirements.append(
+            Requirement(_by_url(remote.url) if remote.origin is ChartOrigin.URL else by_name, helm, True)
+        )
     return requirements
 
 

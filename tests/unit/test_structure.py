@@ -44,6 +44,7 @@ def test_everything_else_reads_through_the_reader():
     users = files_with(r"\._?client\b|\bimport .*\bClient\b")
     assert {name for name in users if not name.startswith("cluster/")} == CLIENT_USERS.keys()
     readers = files_with(r"client\.(get|text|stream|forward)\b", tuple(CLIENT_USERS))
+    assert readers == {"inputs/helm/relay.py"}
 
 
 def test_only_the_cluster_folder_builds_the_query_of_a_list():

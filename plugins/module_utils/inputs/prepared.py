@@ -20,7 +20,7 @@ from ..manifests.hooks import hook_events, is_idle_hook
 from ..manifests.lines import line_of_field
 from ..manifests.load import Manifest, Source, load
 from ..options.apply import MANIFEST_OPTIONS, has_input
-from ..options.helm import Origin, origin_of
+from ..options.helm import ChartOrigin, origin_of
 from .cache import Cache, CacheError
 from .gather import SourceCollector
 from .helm.local import read_local, render_values
@@ -87,7 +87,7 @@ def _cached_archive(options: Json, local: Json | None, cache: Cache, feedback: F
     retries.
     """
     helm, archive = options["helm"], None
-    checksum = helm["checksum"] if origin_of(helm) is not Origin.PATH else None
+    checksum = helm["checksum"] if origin_of(helm) is not ChartOrigin.PATH else None
 
     try:
         if checksum and local:

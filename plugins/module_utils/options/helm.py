@@ -37,19 +37,19 @@ HALF_A_LOGIN = "`helm.username` and `helm.password` must be given together"
 _EXACT_VERSION = re.compile(r"=?\s*v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)")
 
 
-class Origin(enum.Enum):
+class ChartOrigin(enum.Enum):
     PATH = enum.auto()
     URL = enum.auto()
     REPOSITORY = enum.auto()
     REGISTRY = enum.auto()
 
 
-def origin_of(helm: Json) -> Origin:
+def origin_of(helm: Json) -> ChartOrigin:
     if (helm["repo"] or helm["chart"]).startswith("oci://"):
-        return Origin.REGISTRY
+        return ChartOrigin.REGISTRY
     if helm["repo"]:
-        return Origin.REPOSITORY
-    return Origin.URL if is_url(helm["chart"]) else Origin.PATH
+        return ChartOrigin.REPOSITORY
+    return ChartOrigin.URL if is_url(helm["chart"]) else ChartOrigin.PATH
 
 
 def exact_version(version: str | None) -> str | None:
@@ -110,13 +110,13 @@ def _source_faults(helm: Json) -> Iterator[str]:
         yield "`helm.chart` is a URL, so leave out `helm.repo`"
     elif repo and not _is_address(repo):
         yield "`helm.repo` must be a URL, such as https://charts.example.org; names from `helm repo add` are not used"
-    elif repo and not (is_url(repo) or origin_of(helm) is Origin.REGISTRY):
+    elif repo and not (is_url(repo) or origin_of(helm) is ChartOrigin.REGISTRY):
         yield "`helm.repo` must be an http, https or oci URL"
-    elif "://" in chart and (origin_of(helm) is Origin.PATH or not _is_address(chart)):
+    elif "://" in chart and (origin_of(helm) is ChartOrigin.PATH or not _is_address(chart)):
         yield "`helm.chart` is not a valid http, https or oci URL"
     if version is not None and not (isinstance(version, str) and version.isprintable()):
         yield "`helm.version` must be text on one line; quote it, since YAML reads 1.10 as the number 1.1"
-    elif version and not exact_version(version) and origin_of(helm) in (Origin.PATH, Origin.URL):
+    elif version and not exact_version(version) and origin_of(helm) in (ChartOrigin.PATH, ChartOrigin.URL):
         yield "a range in `helm.version` needs a repository or registry to choose from"
 
 

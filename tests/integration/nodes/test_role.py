@@ -12,7 +12,7 @@ import time
 import pytest
 import yaml
 
-from ansible_collections.slipway.k8s.plugins.action.drain import _maintenance
+from ansible_collections.slipway.k8s.plugins.action.drain import _maintenance_options
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import timestamp
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks import drain as drain_task
@@ -348,7 +348,7 @@ def test_a_run_has_ended_only_if_its_process_is_known_to_be_gone():
     def look(holder):
         mark = json.dumps({"format": 1, "cordon": "none", "awaited": [], "holder": holder})
         node = {"metadata": {"annotations": {"slipway.k8s/drain": mark}}}
-        return _maintenance(
+        return _maintenance_options(
             {"node": node, "take_over": False, "ignore_nodes": [], "wait_for_pods": True, "awaited": []}
         )
 

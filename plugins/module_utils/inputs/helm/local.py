@@ -10,7 +10,7 @@ from ...common.checksums import verified
 from ...common.errors import InputError
 from ...common.objects import Json
 from ...manifests.load import Source
-from ...options.helm import Origin, origin_of
+from ...options.helm import ChartOrigin, origin_of
 from ..files import find
 from .files import Files, read_chart
 from .values import read_mapping
@@ -23,7 +23,7 @@ def read_local(
     names = [name for name in helm["values_files"] if not _is_template(name)]
     paths = {name: find(name, directories) for name in names}
     files = None
-    if origin_of(helm) is Origin.PATH:
+    if origin_of(helm) is ChartOrigin.PATH:
         files = _read_local_chart(helm["chart"], helm["checksum"], directories, read_file)
     split_files: list[str] = []
     return {

@@ -16,7 +16,7 @@ from ...common.feedback import Feedback
 from ...common.files import read
 from ...common.redaction import printable_url, redact
 from ...common.text import one_line
-from ...options.helm import HALF_A_LOGIN, Origin, exact_version
+from ...options.helm import HALF_A_LOGIN, ChartOrigin, exact_version
 from ..download import TRANSIENT_STATUSES, fetch_with_retries
 from .files import unpack
 from .metadata import info_of
@@ -47,10 +47,10 @@ def pull(
         raise InputError(f"chart {remote.name}: {HALF_A_LOGIN}, and one is empty")
 
     def attempt() -> Pulled:
-        if remote.origin is Origin.URL:
+        if remote.origin is ChartOrigin.URL:
             return Pulled(Repository(remote, request_timeout).get(remote.url))
         try:
-            pull_from = _pull_from_registry if remote.origin is Origin.REGISTRY else _pull_from_repository
+            pull_from = _pull_from_registry if remote.origin is ChartOrigin.REGISTRY else _pull_from_repository
             pulled = pull_from(remote, request_timeout)
             _check_build(pulled.archive, remote)
         except InputError as error:
@@ -64,7 +64,7 @@ def pull(
 
 def newest_versions(remote: Remote, ranges: Sequence[str], request_timeout: float) -> list[str]:
     """Return the newest version in each range, or "" where there is none. Failures are not retried."""
-    if remote.origin is not Origin.REGISTRY:
+    if remote.origin is not ChartOrigin.REGISTRY:
         return [chosen[0] if chosen else "" for chosen in Repository(remote, request_timeout).choose(ranges)]
     with private_helm(request_timeout) as helm:
         shown = [_run_against_registry(helm, remote, ["show", "chart", f"--version={wanted}"]) for wanted in ranges]

@@ -9,13 +9,13 @@ from urllib.parse import unquote, urlsplit
 
 from ...common.objects import Json
 from ...common.redaction import printable_url
-from ...options.helm import Origin, exact_version, origin_of
+from ...options.helm import ChartOrigin, exact_version, origin_of
 
 _TAG = re.compile(r"(oci://[^/]+/[^:@]+):([^/:@]+)")
 
 
 class Remote(NamedTuple):
-    origin: Origin
+    origin: ChartOrigin
     # The URL of the repository, or else of the chart, without a login.
     url: str
     # The chart's name in a repository, else empty.
@@ -32,7 +32,7 @@ class Remote(NamedTuple):
         origin, parts = origin_of(helm), urlsplit(helm["repo"] or helm["chart"])
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         url, chart = (url.rstrip("/"), helm["chart"]) if helm["repo"] else (url, "")
-        if origin is Origin.REGISTRY and chart:
+        if origin is ChartOrigin.REGISTRY and chart:
             url, chart = f"{url}/{chart}", ""
         version, tagged = helm["version"], _TAG.fullmatch(url)
         if tagged and exact_version(tag := tagged[2].replace("_", "+")) and (version or tag) == tag:
@@ -49,7 +49,7 @@ class Remote(NamedTuple):
 
     @property
     def has_digest(self) -> bool:
-        return self.origin is Origin.REGISTRY and "@" in self.url
+        return self.origin is ChartOrigin.REGISTRY and "@" in self.url
 
     def reference(self, version: str) -> str:
         """Return what identifies this version of the chart. Saved renders have it, so the format must never change.

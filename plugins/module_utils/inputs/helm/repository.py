@@ -13,7 +13,7 @@ from ...common.objects import Json, mappings
 from ...common.redaction import printable_url
 from ...common.text import is_url, one_line
 from ...manifests.load import Source
-from ...options.helm import Origin
+from ...options.helm import ChartOrigin
 from ..download import RefusedError, Tls, download_once, is_downgrade, may_share_login
 from .program import Helm, HelmError, private_helm
 from .remote import Remote
@@ -104,7 +104,7 @@ def _best_version(helm: Helm, versions: Sequence[str], wanted: str) -> str:
 
 def _users_entry(remote: Remote, request_timeout: float) -> Json:
     """Return the user's `helm repo add` entry for the repository or for an archive's URL, or an empty one."""
-    if remote.origin is Origin.REPOSITORY:
+    if remote.origin is ChartOrigin.REPOSITORY:
         return next((each for each in _users_repositories(request_timeout) if _url_of(each) == remote.url), {})
     if remote.login:
         return {}

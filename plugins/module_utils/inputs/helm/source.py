@@ -14,7 +14,7 @@ from ...common.feedback import Feedback
 from ...common.objects import Json
 from ...common.trees import leaves_of
 from ...manifests.load import Manifest
-from ...options.helm import Origin, exact_version, origin_of
+from ...options.helm import ChartOrigin, exact_version, origin_of
 from ..gather import read_on_host
 from .files import Files, digest, unpack, with_subcharts_unpacked
 from .local import read_local
@@ -48,7 +48,7 @@ class ChartSource:
         # A render may have been saved with the heading of `helm get values` still among its values.
         self.readings_of_values = [self.values] if given == self.values else [self.values, given]
         self._split_files = [*local["split_files"], *prepared["helm"]["split_files"]]
-        self._remote = None if origin_of(helm) is Origin.PATH else Remote.of(helm, local["ca_cert"])
+        self._remote = None if origin_of(helm) is ChartOrigin.PATH else Remote.of(helm, local["ca_cert"])
         self._name: str = self._remote.name if self._remote else helm["chart"]
         self.checksum: str | None = helm["checksum"]
         self.exact_version = exact_version(self._remote.version if self._remote else helm["version"])
@@ -67,7 +67,7 @@ class ChartSource:
             return f"archive {self.checksum}"
         if name := self.published_name():
             return name
-        if self._remote is None or self._remote.origin is Origin.URL:
+        if self._remote is None or self._remote.origin is ChartOrigin.URL:
             return self.content_digest
         return self._remote.reference(self.info()["version"])
 
@@ -103,7 +103,7 @@ class ChartSource:
         if self._remote and not self._files:
             self._archive = self._archive or self._pull(self._remote)
             files = unpack(self._archive, self._name)
-            if self._remote.origin is Origin.URL or self.checksum:
+            if self._remote.origin is ChartOrigin.URL or self.checksum:
                 self._check_version(files)
             self._files = files
         return self._files
