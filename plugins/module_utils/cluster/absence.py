@@ -1,4 +1,4 @@
-"""Whether a 404 is the API server's word that something is not there.
+"""Help the client to tell whether a 404 really means that something does not exist.
 
 A gateway with no route answers 404 too, in the very text that the API server has for a group it does not serve.
 """
@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ..common.objects import Json, dig, mappings
 
 
-class Target(NamedTuple):
+class ApiPath(NamedTuple):
     """What a path under /api or /apis asks for. A part that it does not name is empty."""
 
     group: str
@@ -23,7 +23,7 @@ class Target(NamedTuple):
     namespace: str
 
     @classmethod
-    def of(cls, path: str) -> Target:
+    def of(cls, path: str) -> ApiPath:
         root, *parts = map(unquote, path.strip("/").split("/"))
         parts = ["", *parts] if root == "api" else parts
         namespace = ""
@@ -39,12 +39,12 @@ def is_api_path(path: str) -> bool:
 
 
 def is_from_api_server(response: Any) -> bool:
-    """It puts this header on every answer, whether or not auditing is on. A gateway may strip it."""
+    """Look for the header that the API server sends even if auditing is off. A gateway may strip it."""
     return "Audit-Id" in response.headers
 
 
 def missing_object(data: bytes) -> tuple[str, str] | None:
-    """The plural and name that a Status says it did not find."""
+    """Return the plural and name that a Status says it did not find."""
     try:
         status = json.loads(data)
     except ValueError:
@@ -53,13 +53,16 @@ def missing_object(data: bytes) -> tuple[str, str] | None:
     return (dig(status, "details", "kind"), name) if name else None
 
 
-def is_about(target: Target, plural: str, name: str) -> bool:
-    """A gateway that is built on Kubernetes answers with a Status too, about its own record of the cluster."""
+def is_about(target: ApiPath, plural: str, name: str) -> bool:
+    """Return whether the missing object is the one that was asked for, or its namespace.
+
+    A gateway that is built on Kubernetes answers with a Status too, about its own record of the cluster.
+    """
     return (plural, name) in ((target.plural, target.name), ("namespaces", target.namespace))
 
 
-def discovery_lacks(target: Target, read: Callable[[str], Json]) -> bool:
-    """Whether a list that the server does give leaves out the target's group, version or resource."""
+def discovery_lacks(target: ApiPath, read: Callable[[str], Json]) -> bool:
+    """Return whether the server's discovery leaves out the target's group, version or resource."""
     root = "/api/v1"
     if target.group:
         groups = [group for group in mappings(read("/apis"), "groups") if group.get("name") == target.group]

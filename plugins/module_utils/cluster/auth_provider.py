@@ -52,7 +52,7 @@ def from_auth_provider(user: Section, *, persist: bool) -> Credential:
 
 
 def _completed_for_oidc(settings: Section) -> Json:
-    """The library demands a client secret, and given no authority it would not verify the provider at all."""
+    """Add a client secret, which the library demands, and an authority, without which it would verify nothing."""
     from certifi import where
 
     authority = settings.file_or_data("idp-certificate-authority")
@@ -62,7 +62,7 @@ def _completed_for_oidc(settings: Section) -> Json:
 
 
 def _config_with_only(provider: Json) -> Json:
-    """Given keys or certificates, the library would copy them to temporary files that outlive the task."""
+    """Return a kubeconfig without keys or certificates, which the library would copy to lasting temporary files."""
     return {
         "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],

@@ -34,12 +34,12 @@ _MAX_UNANSWERED_PINGS = 12
 _NOTHING_YET = (BlockingIOError, ssl.SSLWantReadError)
 
 
-class _StarvedError(Exception):
-    """The library goes on with the frame when it is called again."""
+class _IncompleteFrameError(Exception):
+    """Only part of a frame has arrived. The library continues with it when it is called again."""
 
 
 class _Buffers:
-    """What the library takes for its socket."""
+    """Stands in for the WebSocket library's socket."""
 
     def __init__(self) -> None:
         self.received, self.unsent = bytearray(), bytearray()
@@ -49,7 +49,7 @@ class _Buffers:
 
     def recv(self, size: int) -> bytes:
         if not self.received:
-            raise _StarvedError
+            raise _IncompleteFrameError
         data = bytes(self.received[:size])
         del self.received[:size]
         return data
@@ -62,7 +62,7 @@ class _Buffers:
 def exchange(
     client: Client, path: str, query: Query, stdin: Iterable[bytes] | None, deadline: float
 ) -> Iterator[tuple[int, bytes]]:
-    """Each message with its channel, until the stream ends or `deadline` has passed, for whatever reason."""
+    """Yield each message with its channel, until the stream ends for any reason or `deadline` has passed."""
     library, buffers = websocket_library(), _Buffers()
     peer = library.WebSocket()
     peer.sock, peer.connected = buffers, True
@@ -79,12 +79,12 @@ def exchange(
         wire = _Wire(response, buffers, client.connection.request_timeout)
         messages = iter(() if stdin is None else _as_messages(stdin))
         while wire.is_open and time.monotonic() < deadline:
-            if not buffers.unsent and wire.takes_more and (message := next(messages, None)):
+            if not buffers.unsent and wire.accepts_input and (message := next(messages, None)):
                 peer.send_binary(message)
-                wire.silences = 0
+                wire.unanswered_pings = 0
             if not wire.move(min(_PING_SECONDS, max(0, deadline - time.monotonic()))):
-                wire.silences += 1
-                if wire.silences > _MAX_UNANSWERED_PINGS:
+                wire.unanswered_pings += 1
+                if wire.unanswered_pings > _MAX_UNANSWERED_PINGS:
                     raise ClusterError(Cause.NO_REPLY, "the API server has not answered on the stream for a minute")
                 peer.ping()
             try:
@@ -94,7 +94,7 @@ def exchange(
                         return
                     if data:
                         yield data[0], data[1:]
-            except _StarvedError:
+            except _IncompleteFrameError:
                 stop_if_ending()
             except library.WebSocketException:
                 return
@@ -111,23 +111,22 @@ class _Wire:
     """Moves bytes between the buffers and the socket."""
 
     def __init__(self, response: Any, buffers: _Buffers, timeout: float) -> None:
-        self.is_open = self.takes_more = True
-        # How many pings in a row have had no answer.
-        self.silences = 0
+        self.is_open = self.accepts_input = True
+        self.unanswered_pings = 0
         self._socket, self._buffers, self._timeout = response.connection.sock, buffers, timeout
         self._socket.settimeout(0)
         # The first frames may have been read along with the headers. urllib3 has no public way to them.
         with contextlib.suppress(OSError):
             buffers.received += response._fp.fp.peek()
 
-    def move(self, patience: float) -> bool:
-        """Whether anything has happened."""
+    def move(self, timeout: float) -> bool:
+        """Receive or send some bytes, and return whether anything happened within `timeout`."""
         if self._receive() or self._buffers.received:
             return True
         poller = select.poll()
-        wants_to_write = bool(self._buffers.unsent) and self.takes_more
+        wants_to_write = bool(self._buffers.unsent) and self.accepts_input
         poller.register(self._socket, select.POLLIN | (select.POLLOUT if wants_to_write else 0))
-        events = poller.poll(patience * 1000)
+        events = poller.poll(timeout * 1000)
         if events and events[0][1] & select.POLLOUT:
             self._send()
         return bool(events)
@@ -140,7 +139,7 @@ class _Wire:
         except OSError:
             data = b""
         self._buffers.received += data
-        self.is_open, self.silences = bool(data), 0
+        self.is_open, self.unanswered_pings = bool(data), 0
         return True
 
     def _send(self) -> None:
@@ -151,6 +150,6 @@ class _Wire:
             self._socket.sendall(unsent[:_WRITE_SIZE])
         except OSError:
             # A command need not read all of its input, and its status may be on its way.
-            self.takes_more = False
+            self.accepts_input = False
         self._socket.settimeout(0)
         del unsent[:_WRITE_SIZE]

@@ -1,4 +1,4 @@
-"""Raw JSON requests to the API server. One attempt each: callers decide what to retry.
+"""Send raw JSON requests to the API server. Each is tried once: callers decide what to retry.
 
 Code outside this folder reads through reader.py.
 """
@@ -25,11 +25,10 @@ from ..common.objects import Json, dig
 from ..common.redaction import printable_url
 from ..common.threads import within
 from ..common.time_limit import TimeLimit
-from .absence import Target, discovery_lacks, is_about, is_api_path, is_from_api_server, missing_object
+from .absence import ApiPath, discovery_lacks, is_about, is_api_path, is_from_api_server, missing_object
 from .connection import Connection
 from .credentials import Credential, Credentials
 from .errors import OUTAGES, Cause, ClusterError, from_response, from_transport_error, refused_eviction
-from .outage import Outage
 from .pools import open_pool
 from .throttle import Throttle
 from .tls import KeyPair, proxy_tls_context, tls_context
@@ -47,6 +46,35 @@ _WRITE_FACTOR = 1.2
 # The server hangs up in the middle of a larger request, which looks like a fault of the network.
 _MAX_BODY_MIB = 3
 _ABSENCES = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
+# After a pause this long, a failure is the start of a new outage.
+_FORGET_SECONDS = 10
+
+
+class _Outage:
+    """Tracks since when the server has failed every read, or every write."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._began = math.inf
+        self._last_seen = -math.inf
+        self._has_timed_out = False
+
+    def state(self) -> tuple[float, bool]:
+        """Return when the outage began, or infinity if there is none, and whether a request has timed out in it."""
+        with self._lock:
+            is_recent = time.monotonic() - self._last_seen <= _FORGET_SECONDS
+            return (self._began, self._has_timed_out) if is_recent else (math.inf, False)
+
+    def note(self, sent_at: float, *, timed_out: bool) -> None:
+        with self._lock:
+            if sent_at - self._last_seen > _FORGET_SECONDS:
+                self._began, self._has_timed_out = sent_at, False
+            self._last_seen = time.monotonic()
+            self._has_timed_out |= timed_out
+
+    def end(self) -> None:
+        with self._lock:
+            self._last_seen = -math.inf
 
 
 class Client:
@@ -62,7 +90,7 @@ class Client:
         self._last_date: tuple[str, float] | None = None
         self._warming_up_until = 0.0
         self._has_found_api = False
-        self._read_outage, self._write_outage = Outage(), Outage()
+        self._read_outage, self._write_outage = _Outage(), _Outage()
         if not connection.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         # A bad certificate or proxy setting is bad input, to be reported before anything else happens.
@@ -74,7 +102,7 @@ class Client:
             pool.clear()
 
     def now(self) -> float:
-        """The time on the server's clock, up to a second behind. This machine's may be off by any amount."""
+        """Return the time on the server's clock, up to a second behind. This machine's may be off by any amount."""
         if self._last_date:
             date, received = self._last_date
             parsed = email.utils.parsedate_tz(date)
@@ -89,7 +117,7 @@ class Client:
         return self._exchange("GET", path, query, {"Accept": "*/*"}).data.decode("utf-8", "replace")
 
     def forward(self, target: str, accept: str) -> tuple[int, str, bytes]:
-        """A read for another program: the status, content type and body. `target` has the query in it."""
+        """Read for another program, and return the status, content type and body. `target` includes the query."""
         response = self._exchange("GET", target, None, {"Accept": accept})
         return response.status, response.headers.get("Content-Type", JSON), response.data
 
@@ -103,7 +131,7 @@ class Client:
         content_type: str = JSON,
         warn: Callable[[str], None] | None = None,
     ) -> tuple[int, Json]:
-        """A write. `warn` lets the caller mask secrets in the server's warnings."""
+        """Write, and return the status and the body. `warn` lets the caller mask secrets in the server's warnings."""
         data = json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode("utf-8", "replace")
         # The server reads an apply as YAML, which forbids these characters or takes them for line breaks.
         data = re.sub(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbb\xbf|\xef\xbf[\xbe\xbf]", _escape, data)
@@ -115,15 +143,15 @@ class Client:
         return response.status, self._decode(method, path, response.data)
 
     def stream(self, path: str, query: Query, *, timeout: float) -> Any:
-        """An open response. It takes no slot, since a watch would hold one for minutes."""
-        return self._left_open(path, query, {"Accept": JSON}, timeout, 200)
+        """Return an open response. It does not count against the concurrency, since a watch lasts for minutes."""
+        return self._open_stream(path, query, {"Accept": JSON}, timeout, 200)
 
     def upgrade(self, path: str, query: Query, headers: Json) -> Any:
-        """A response whose connection now speaks another protocol."""
-        return self._left_open(path, query, headers, self.connection.request_timeout, 101)
+        """Return a response whose connection has switched to another protocol."""
+        return self._open_stream(path, query, headers, self.connection.request_timeout, 101)
 
-    def _left_open(self, path: str, query: Query, headers: Json, timeout: float, status: int) -> Any:
-        response = self._authenticated("GET", path, query, headers, timeout=timeout, preload_content=False)
+    def _open_stream(self, path: str, query: Query, headers: Json, timeout: float, status: int) -> Any:
+        response = self._send_authenticated("GET", path, query, headers, timeout=timeout, preload_content=False)
         if response.status != status:
             with self.transport_errors():
                 raise self._failure("GET", path, response)
@@ -161,10 +189,10 @@ class Client:
             if limit.silence:
                 raise ClusterError(Cause.NO_REPLY, str(limit.silence))
             limit.outage_began, has_timed_out = outage.state()
-            allowed = self._time_for(method, limit, has_timed_out=has_timed_out)
+            allowed = self._timeout_for(method, limit, has_timed_out=has_timed_out)
             sent_at = time.monotonic()
             try:
-                response = self._authenticated(method, path, query, headers, body=body, timeout=allowed)
+                response = self._send_authenticated(method, path, query, headers, body=body, timeout=allowed)
             except ClusterError as error:
                 self.is_unreachable = error.cause in OUTAGES
                 _note_failure(error, sent_at, outage, limit)
@@ -187,13 +215,13 @@ class Client:
         limit.outage_began = math.inf
         return response
 
-    def _time_for(self, method: str, limit: TimeLimit, *, has_timed_out: bool) -> float:
+    def _timeout_for(self, method: str, limit: TimeLimit, *, has_timed_out: bool) -> float:
         if method == "GET":
             return min(self.connection.request_timeout, limit.for_request())
         # To cut a write short leaves its outcome unknown, so that is only done to a server that has had its time.
         return min(self.connection.request_timeout * _WRITE_FACTOR, limit.for_request() if has_timed_out else math.inf)
 
-    def _authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
+    def _send_authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
         parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")}, True)
         url = self.connection.server + path + (f"?{parameters}" if parameters else "")
         credential = self._credentials.get()
@@ -262,7 +290,7 @@ class Client:
         return failure
 
     def _proves_absence(self, method: str, path: str, response: Any) -> bool:
-        target, missing = Target.of(path), missing_object(response.data)
+        target, missing = ApiPath.of(path), missing_object(response.data)
         if missing:
             # An extension server may spell the kind its own way, and a write may lack an object that it refers to.
             is_plausible = missing[1] == target.name or method not in ("GET", "DELETE")
@@ -284,14 +312,14 @@ class Client:
             raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} does not answer as an API server: not JSON")
         if is_api_path(path):
             # Any other JSON would read as an empty list, or as a deletion that went well.
-            if not _is_answer_to(method, Target.of(path), body):
+            if not _is_answer_to(method, ApiPath.of(path), body):
                 problem = "does not answer as an API server: JSON that is no Kubernetes object"
                 raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} {problem}")
             self._has_found_api = True
         return body
 
 
-def _note_failure(error: ClusterError, sent_at: float, outage: Outage, limit: TimeLimit) -> None:
+def _note_failure(error: ClusterError, sent_at: float, outage: _Outage, limit: TimeLimit) -> None:
     if error.cause in OUTAGES:
         outage.note(sent_at, timed_out=error.timed_out)
     else:
@@ -301,7 +329,7 @@ def _note_failure(error: ClusterError, sent_at: float, outage: Outage, limit: Ti
         limit.silence = error
 
 
-def _is_answer_to(method: str, target: Target, body: Json) -> bool:
+def _is_answer_to(method: str, target: ApiPath, body: Json) -> bool:
     if not target.plural:
         return "groupVersion" in body or str(body.get("kind")).startswith("API")
     if body.get("kind") == "Status":

@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..common.errors import InputError
+from ..common.errors import InputError, TransientError
 from ..common.files import read
+from ..common.retry import retry
 from ..manifests.decode import decode
 from .errors import Cause, ClusterError
 from .tls import KeyPair
@@ -57,7 +58,7 @@ class Credentials:
             return self._current
 
     def renew(self, refused: Credential) -> bool:
-        """After a 401: whether there is another credential to try. Many refusals of one cause one renewal."""
+        """Return whether there is another credential to try after a 401. Many 401s for one cause one renewal."""
         with self._lock:
             if self._current is refused and refused is not self._unproven_renewal:
                 self._current = self._unproven_renewal = self._fetch_or_fail()
@@ -73,7 +74,7 @@ class Credentials:
         if time.time() >= self._next_fetch:
             try:
                 credential = self._fetch_with_retries()
-            except InputError as error:
+            except TransientError as error:
                 self._failure = str(error)
                 self._next_fetch = time.time() + _FAILURE_LIFETIME if has_worked else math.inf
             else:
@@ -82,12 +83,14 @@ class Credentials:
         raise ClusterError(Cause.UNREACHABLE if has_worked else Cause.UNAUTHENTICATED, self._failure)
 
     def _fetch_with_retries(self) -> Credential:
-        start = time.time()
-        for pause in _PAUSES:
+        pauses = iter(_PAUSES)
+
+        def fetch() -> Credential:
             try:
                 return self._fetch()
-            except InputError:
-                if time.time() - start > _SLOW_FAILURE:
-                    raise
-            time.sleep(pause)
-        return self._fetch()
+            except InputError as error:
+                failure = TransientError(str(error))
+                failure.retry_after = next(pauses, math.inf)
+                raise failure from None
+
+        return retry(fetch, timeout=_SLOW_FAILURE)

@@ -1,4 +1,4 @@
-"""Which kinds the server has. Only the group versions in use are read, so a dead API harms no other."""
+"""Find out which kinds the server has. Only the group versions in use are read, so a dead API harms no other."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .errors import Cause, ClusterError, ignoring
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
 )
-# A hundred objects of a kind that is not served yet share one look.
+# A hundred objects of a kind that is not served yet share one request.
 _FRESH_SECONDS = 0.2
 
 
@@ -58,7 +58,7 @@ class Discovery:
         raise self._not_served(api_version, kind)
 
     def in_any_version(self, group: str, kind: str, preferred: str = "") -> Resource | None:
-        """None only when the server says that it has no such kind. A failure to say is raised."""
+        """Return a kind's resource, or None if the server says that it has none. A failure to answer is raised."""
         found = self.known(preferred, kind)
         if found:
             return found
@@ -70,7 +70,7 @@ class Discovery:
         return None
 
     def read_all(self) -> None:
-        """Unless they are known: the core group and the others, side by side."""
+        """Read the core group and the others side by side, unless they are known already."""
         reads = (partial(self.served, "v1"), partial(self._everything, float("inf")))
         call_all(reads, workers=len(reads))
 
@@ -181,7 +181,7 @@ class Discovery:
         ]
 
     def _everything(self, max_age: float) -> list[Resource]:
-        """All kinds outside the core group, preferred versions first. One request, if the server aggregates them."""
+        """Return all kinds, preferred versions first. That takes one request if the server aggregates discovery."""
         with self._locks["*"]:
             if self._catalogue is None or time.monotonic() - self._catalogue[0] > max_age:
                 answer = self._client.get("/apis", accept=f"{_AGGREGATED},application/json")
@@ -225,12 +225,12 @@ class Discovery:
 
 
 def concerns_one_api(api_version: str, error: ClusterError) -> bool:
-    """A dead or forbidden aggregated API concerns only its own objects."""
+    """Return whether the error is that of a dead or forbidden aggregated API, which affects only its own objects."""
     return not is_built_in(group_of(api_version)) and error.cause in (Cause.UNAVAILABLE, Cause.FORBIDDEN)
 
 
 def _readable_first(entries: list[Json]) -> list[Json]:
-    """One kind may have several resources, as OpenShift's Template has the create-only processedtemplates."""
+    """Sort the resources that can be read first. OpenShift's Template also has a create-only resource."""
     return sorted(entries, key=lambda entry: [verb not in (entry.get("verbs") or ()) for verb in ("get", "list")])
 
 

@@ -1,4 +1,4 @@
-"""Connection options from environment variables."""
+"""Read connection options from environment variables, for those that a task does not set."""
 
 from __future__ import annotations
 

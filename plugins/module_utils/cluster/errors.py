@@ -1,4 +1,4 @@
-"""Sort failed requests by cause. The status code alone does not say whether trying again can help."""
+"""Turn a failed request into a `ClusterError` with a cause. The status code alone does not say if a retry can help."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..common.objects import Json, dig, mappings
 
 
 class Cause(enum.Enum):
-    """Each value is what a report says in place of the server's message."""
+    """Why a request failed. Each value is what a report says in place of the server's message."""
 
     UNREACHABLE = "the API server cannot be reached"
     NO_REPLY = "the API server did not reply"
@@ -152,37 +152,40 @@ class ClusterError(RetryableError):
         self.complaints = complaints
         self.cause = cause
         self.transient = cause in _TRANSIENT
+        self.is_conflict = cause is Cause.STALE
         self.retry_after = retry_after
 
     @property
     def field(self) -> str:
-        """The first field that the server finds fault with, as it spells it."""
+        """Return the first field that the server refuses, as the server writes it."""
+        if self.complaints:
+            return self.complaints[0].field
         named = _NAMED_FIELD.search(str(self))
-        return self.complaints[0].field if self.complaints else (named[1] or named[2]) if named else ""
+        return (named[1] or named[2]) if named else ""
 
     @property
     def is_already_allocated(self) -> bool:
-        """Whether the only fault is that another Service has a node port or a cluster IP."""
+        """Return whether the only fault is that another Service has a node port or a cluster IP."""
         return {each.fault for each in self.complaints} == {Fault.ALLOCATED}
 
     @property
     def may_not_write(self) -> bool:
-        """Whether RBAC denies the verb, as against admission denying the object."""
+        """Return whether RBAC denies the verb, as against admission denying the object."""
         return self.cause is Cause.FORBIDDEN and bool(_WRITE_DENIED.search(str(self)))
 
     @property
     def outcome_unknown(self) -> bool:
-        """Whether a write that failed like this may have been stored all the same."""
+        """Return whether a write that failed like this may have been stored all the same."""
         return self.cause in (Cause.NO_REPLY, Cause.UNAVAILABLE)
 
     @property
     def timed_out(self) -> bool:
-        """Whether the server stayed silent, as against closing the connection or reporting a timeout of its own."""
+        """Return whether the server stayed silent, as against closing the connection or reporting its own timeout."""
         return self.cause in (Cause.NO_REPLY, Cause.UNREACHABLE) and "timed out" in str(self)
 
     @property
     def failing_checks(self) -> list[str]:
-        """The health checks that a reply from /readyz names as failed."""
+        """Return the health checks that a reply from /readyz names as failed."""
         return _FAILING_CHECK.findall(str(self))
 
 
@@ -208,11 +211,11 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
     message = _STRUCTURE_DUMP.sub(r"\1(...)", _PATCHED_OBJECT_DUMP.sub("", body["message"]) or f"HTTP {status}")
     message = _in_plain_words(message)
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
-    return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_complaints(body))
+    return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_status_causes(body))
 
 
 def refused_eviction(path: str, status: int, data: bytes) -> ClusterError | None:
-    """A budget or a webhook says "not yet" with 429, as a busy server does, but in a Status."""
+    """Return an error if a budget or a webhook delays an eviction. Like a busy server they use 429, but in a Status."""
     if status != 429 or not path.endswith("/eviction"):
         return None
     try:
@@ -229,7 +232,7 @@ def _in_plain_words(message: str) -> str:
     return message
 
 
-def _complaints(body: Json) -> list[Complaint]:
+def _status_causes(body: Json) -> list[Complaint]:
     complaints = [
         Complaint(Fault.DUPLICATE_KEY, field, keys=tuple(re.findall(r'(\w+)=(?:"(?:[^"\\]|\\.)*"|[^,]*)', keys)))
         for field, keys in _DUPLICATE_KEY.findall(body["message"])
@@ -292,11 +295,12 @@ def from_transport_error(error: Exception, server: str, *, ca_hint: str) -> Clus
 
 
 def _chain(error: Any) -> Iterator[BaseException]:
-    """urllib3 nests the real cause in arguments as often as in `__context__`."""
+    """Yield the error and its causes, which urllib3 nests in arguments as often as in `__context__`."""
     for _depth in range(10):
         yield error
         wrapped = next((argument for argument in error.args if isinstance(argument, BaseException)), None)
-        from_urllib3 = isinstance(error, urllib3.exceptions.HTTPError)
-        error = wrapped or (error.__cause__ or error.__context__ if from_urllib3 else None)
-        if error is None:
+        if wrapped is None and isinstance(error, urllib3.exceptions.HTTPError):
+            wrapped = error.__cause__ or error.__context__
+        if wrapped is None:
             return
+        error = wrapped

@@ -46,16 +46,16 @@ def run_exec_plugin(user: Section, cluster: Section) -> Credential:
                 check=False,
             )
         except subprocess.TimeoutExpired:
-            raise InputError(f"{place} did not finish in {_TIMEOUT}s: {_last_words(stderr)}") from None
+            raise InputError(f"{place} did not finish in {_TIMEOUT}s: {_end_of(stderr)}") from None
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise InputError(one_line(f"{place} cannot be run: {reason}. {plugin.get('installHint') or ''}")) from None
         if done.returncode:
-            raise InputError(f"{place} failed with exit code {done.returncode}: {_last_words(stderr)}")
+            raise InputError(f"{place} failed with exit code {done.returncode}: {_end_of(stderr)}")
     return _credential(done.stdout, place)
 
 
-def _last_words(stderr: IO[bytes]) -> str:
+def _end_of(stderr: IO[bytes]) -> str:
     stderr.seek(0)
     return one_line(stderr.read().decode("utf-8", "replace")[-600:])
 

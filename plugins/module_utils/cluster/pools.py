@@ -1,4 +1,4 @@
-"""Connection pools, direct or through a proxy."""
+"""Open connection pools, direct or through a proxy, for the API client and for downloads."""
 
 from __future__ import annotations
 

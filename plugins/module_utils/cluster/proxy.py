@@ -1,4 +1,4 @@
-"""Which proxy a URL goes through, if any."""
+"""Choose the proxy for a URL, from the options and the environment."""
 
 from __future__ import annotations
 

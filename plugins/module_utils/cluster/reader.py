@@ -25,7 +25,7 @@ PAGE_SIZE = 500
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 _TABLE = f"{JSON};as=Table;v=v1;g=meta.k8s.io"
-# An add-on whose turn comes later than this has been waiting for something, and reads for itself.
+# An add-on that starts later than this has been waiting for something, and reads for itself.
 _CACHE_SECONDS = 10
 # A connection can die without a sign. Ending each watch this soon bounds how long that can go unnoticed.
 _WATCH_SECONDS = 60

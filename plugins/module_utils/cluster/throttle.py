@@ -9,17 +9,17 @@ from contextvars import ContextVar
 
 _URGENT_SECONDS = 2
 # How long a request waits for a slot before it goes without one.
-_patience: ContextVar[float | None] = ContextVar("patience", default=None)
+_max_wait: ContextVar[float | None] = ContextVar("max_wait", default=None)
 
 
 @contextlib.contextmanager
 def ahead_of_the_queue() -> Iterator[None]:
-    """Let this thread's requests wait only briefly. A lease must be renewed even while slow writes take every slot."""
-    token = _patience.set(_URGENT_SECONDS)
+    """Let this thread's requests wait only briefly, so that a lease is renewed while slow writes take every slot."""
+    token = _max_wait.set(_URGENT_SECONDS)
     try:
         yield
     finally:
-        _patience.reset(token)
+        _max_wait.reset(token)
 
 
 class Throttle:
@@ -38,7 +38,7 @@ class Throttle:
     @contextlib.contextmanager
     def slot(self) -> Iterator[None]:
         with self._changed:
-            self._changed.wait_for(lambda: self._in_flight < self.limit, _patience.get())
+            self._changed.wait_for(lambda: self._in_flight < self.limit, _max_wait.get())
             self._in_flight += 1
         try:
             yield

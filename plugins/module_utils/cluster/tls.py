@@ -1,4 +1,4 @@
-"""One TLS context for all connections, built without leaving a key on disk."""
+"""Build TLS contexts for the API server, proxies and downloads, without leaving a key on disk."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def tls_context(*, authority: bytes | None, verify: bool, key_pair: KeyPair | No
 
 
 def proxy_tls_context(*, authority: bytes | None, verify: bool) -> ssl.SSLContext:
-    """Trusts the cluster's authority, as kubectl does, and the system's too."""
+    """Return a context that trusts the cluster's authority, as kubectl does, and the system's too."""
     context = _ProxyContext(ssl.PROTOCOL_TLS_CLIENT)
     _set_trust(context, authority, verify=verify)
     if authority:
@@ -46,7 +46,7 @@ def proxy_tls_context(*, authority: bytes | None, verify: bool) -> ssl.SSLContex
 
 
 def download_tls_context(authority: bytes | None, name: str) -> ssl.SSLContext:
-    """Trusts the system's authorities, and the one that is given for the download of `name`."""
+    """Return a context that trusts the system's authorities, and the one that is given for the download of `name`."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     _set_trust(context, authority, verify=True, whose=f"{name}: the")
     if authority:
@@ -81,7 +81,7 @@ def _load_key_pair(context: ssl.SSLContext, key_pair: KeyPair) -> None:
 
 @contextlib.contextmanager
 def _nameless_file(content: bytes) -> Iterator[str]:
-    """`ssl` loads keys only from paths. This file has no name, so even SIGKILL leaves nothing behind."""
+    """Yield a path to the content, since `ssl` loads keys only from paths. Even SIGKILL leaves no file behind."""
     with tempfile.TemporaryFile() as file:
         file.write(content)
         file.flush()

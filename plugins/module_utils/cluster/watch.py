@@ -22,7 +22,7 @@ class Watch:
         self._response = response
 
     def events(self) -> Iterator[tuple[str, Json]]:
-        """Ends when the watch does, also on an error event such as a 410. The caller then lists again."""
+        """Yield events until the watch ends, which an error event such as a 410 does too. The caller then lists."""
         pending = b""
         try:
             with self._client.transport_errors():
@@ -45,7 +45,7 @@ class Watch:
                 raise
 
     def interrupt(self) -> None:
-        """From any thread. Closing the response instead would block until the reader's next event."""
+        """End the watch from any thread. Closing the response instead would block until the reader's next event."""
         self._is_interrupted = True
         with contextlib.suppress(AttributeError, OSError):
             # The plain socket's method leaves the TLS state alone, which the reader is still using.

@@ -13,7 +13,7 @@ _CHECKSUM = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]
 
 
 class ChecksumError(InputError):
-    """The content is not what was promised, so there is no use in asking elsewhere."""
+    """The content is not what was promised, so another source is not tried."""
 
 
 def normal_checksum(given: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the API server finds wrong with single fields, as values."""
+"""The causes in a Status from the API server, each about one field. cluster/errors.py parses them for the planners."""
 
 from __future__ import annotations
 

@@ -29,6 +29,8 @@ class RetryableError(SlipwayError):
     """A failure that knows whether trying again can help."""
 
     transient = False
+    # Someone else has written since the object was read.
+    is_conflict = False
     retry_after = 0.0
 
 

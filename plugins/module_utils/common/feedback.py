@@ -13,7 +13,7 @@ _MAX_WARNINGS = 50
 
 
 class SecretValues:
-    """What to mask. Any thread may add to it while another reads it."""
+    """The values to mask. Any thread may add to them while another reads them."""
 
     def __init__(self) -> None:
         self.every: frozenset[str] = frozenset()
@@ -29,12 +29,12 @@ class SecretValues:
         return self
 
     def __iter__(self) -> Iterator[str]:
-        """Those that are long enough to be told in others' text."""
+        """Yield the values that are long enough to be recognised in text that others wrote."""
         return iter(self._distinctive)
 
 
 class Feedback:
-    """Shared by all threads of a task."""
+    """The warnings, progress lines and secret values of one task. All of its threads share it."""
 
     def __init__(self) -> None:
         # The server and context of each session, for a result to name even if the task fails.
@@ -49,7 +49,7 @@ class Feedback:
         self._warnings[one_line(message)] = None
 
     def warn_of(self, subject: object, message: str, label: str) -> None:
-        """The subjects of one message share a line. `label` is the add-on, if any."""
+        """Warn about an object. Objects with the same message share a line. `label` is the add-on, if any."""
         self._subjects.setdefault((label, one_line(message)), {})[subject] = None
 
     @property
@@ -65,7 +65,7 @@ class Feedback:
 
     @contextlib.contextmanager
     def without_warnings(self) -> Iterator[None]:
-        """For a rehearsal, whose warnings the run itself repeats if they still apply."""
+        """Discard the warnings of a trial run. The real run repeats those that still apply."""
         kept, self._warnings, self._subjects = (self._warnings, self._subjects), {}, {}
         try:
             yield

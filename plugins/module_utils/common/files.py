@@ -28,7 +28,7 @@ def is_vault(data: bytes) -> bool:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """No reader ever sees half of it. Raises OSError."""
+    """Write a file atomically, so that no reader sees half of it. Raise OSError on failure."""
     # A symbolic link stays one.
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,5 +41,5 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def absolute(path: str) -> Path:
-    """From where Ansible was started."""
+    """Resolve a path from the directory in which Ansible was started."""
     return Path(os.path.abspath(os.path.expanduser(path)))

@@ -1,4 +1,4 @@
-"""Checks on dependency graphs."""
+"""Find cycles and reachable nodes in dependency graphs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def find_cycle(needs: Mapping[Node, Iterable[Node]]) -> list[Node]:
-    """One cycle, each node followed by the one it needs and the first repeated at the end; or nothing."""
+    """Return one cycle, or an empty list. Each node is followed by the one it needs, and the first is also last."""
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:

@@ -38,7 +38,7 @@ def require_libraries() -> None:
 
 
 def websocket_library() -> Any:
-    """Loaded only by the tasks that run commands."""
+    """Import websocket-client, which only the tasks that run commands need."""
     try:
         import websocket
     except ImportError:

@@ -38,9 +38,9 @@ def stop_if_ending() -> None:
 
 @contextlib.contextmanager
 def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
-    """Use it in the main thread, around all of a task's work. The next run picks up from any point."""
+    """Watch for the end of the process. Use it in the main thread, around all of a task's work."""
     finished, has_ended = threading.Event(), False
-    put_off: list[int] = []
+    deferred: list[int] = []
     main_thread = threading.get_ident()
 
     def watch() -> None:
@@ -56,7 +56,7 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
             os._exit(1)  # pylint: disable=ansible-bad-function
         has_ended = True
         # Python does not handle a signal that comes just before the main thread blocks, until another wakes it.
-        while due := put_off[:1]:
+        while due := deferred[:1]:
             signal.pthread_kill(main_thread, due[0])
             time.sleep(_RESEND_SECONDS)
 
@@ -64,9 +64,9 @@ def lifeline(is_orphaned: Callable[[], bool]) -> Iterator[None]:
         # It must not wait for the clean-up: the code that it interrupts may hold a lock, or have a write in flight.
         if not has_ended:
             _ending.append(list(clean_ups))
-            put_off.append(number)
+            deferred.append(number)
             return
-        put_off.clear()
+        deferred.clear()
         signal.signal(number, handlers[number])
         signal.raise_signal(number)
 

@@ -76,7 +76,7 @@ class Identity(NamedTuple):
         return built_in_kind(self.group, self.kind)
 
     def describe(self, api_version: str) -> Json:
-        """The keys that name an object in a task's result."""
+        """Return the keys that name an object in a task's result."""
         return {"api_version": api_version, "kind": self.kind, "namespace": self.namespace or None, "name": self.name}
 
 
@@ -98,12 +98,12 @@ def is_built_in(group: str) -> bool:
 
 
 def can_be_defined(group: str) -> bool:
-    """Whether a CRD may yet bring kinds in this group. That takes a dot, so `core` never comes."""
+    """Return whether a CRD can add kinds to this group. Its name needs a dot for that, which `core` lacks."""
     return "." in group and not is_built_in(group)
 
 
 def built_in_kind(group: str, kind: str) -> str:
-    """The kind, or nothing for a custom one: Knative's Service must not pass for the core Service."""
+    """Return the kind, or nothing for a custom one: Knative's Service must not pass for the core Service."""
     return kind if is_built_in(group) else ""
 
 
@@ -112,7 +112,7 @@ def built_in_kind_of(body: Json) -> str:
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """The value under nested keys, or None where the way there is missing or not a mapping."""
+    """Return the value under nested keys, or None if a key is missing or its parent is not a mapping."""
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -121,7 +121,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def mappings(value: Any, *keys: str) -> list[Json]:
-    """The mappings in the list under nested keys. Custom kinds may hold anything there."""
+    """Return the mappings in the list under nested keys. Custom kinds may hold anything there."""
     found = dig(value, *keys)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
@@ -151,7 +151,7 @@ def canonical_json(value: Any) -> str:
 
 
 def same_json(left: Any, right: Any) -> bool:
-    """Equality that, unlike Python's, tells true from 1 at any depth."""
+    """Compare two values. Unlike Python's equality, this tells true from 1 at any depth."""
     if left is right:
         return True
     return left == right and (isinstance(left, str) or canonical_json(left) == canonical_json(right))
@@ -162,7 +162,7 @@ def copy_json(value: Any) -> Any:
 
 
 def timestamp(text: Any) -> float | None:
-    """An RFC 3339 time as seconds since the epoch, without its fraction."""
+    """Return an RFC 3339 time as seconds since the epoch, without its fraction."""
     if not isinstance(text, str):
         return None
     zone = text[19:].lstrip(".0123456789").upper().replace("Z", "+00:00")
@@ -181,6 +181,6 @@ def version_of(body: Json) -> str:
 
 
 def status_written_at(live: Json) -> float:
-    """Infinite where the object does not tell."""
+    """Return when the status was last written, or infinity if managedFields do not say."""
     writes = (each for each in mappings(live, "metadata", "managedFields") if each.get("subresource") == "status")
     return max((timestamp(each.get("time")) or 0 for each in writes), default=float("inf"))

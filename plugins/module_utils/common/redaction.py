@@ -16,7 +16,7 @@ _DISTINCTIVE_LENGTH = 6
 
 
 def secret_values(body: Json | None) -> set[str]:
-    """Every spelling in which the values of a Secret could be quoted. Other kinds have none."""
+    """Return every form in which the values of a Secret could be quoted. Other kinds have none."""
     if body is None or built_in_kind_of(body) != "Secret":
         return set()
     spellings: set[str] = set()
@@ -50,7 +50,7 @@ def redact(text: str, values: Iterable[str]) -> str:
 
 
 def printable_url(url: str) -> str:
-    """The URL without its user, password and query, any of which may be a credential."""
+    """Return the URL without its user, password and query, any of which may be a credential."""
     try:
         parts = urlsplit(url)
     except ValueError:

@@ -1,4 +1,4 @@
-"""A kind as the API server serves it."""
+"""`Resource`, a kind as the API server serves it, and the built-in resources that need no discovery."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ def by_labels(labels: Mapping[str, str]) -> Selector:
 
 
 def pod_selector_of(body: Json) -> Json | None:
-    """A Service and a ReplicationController have only the labels."""
+    """Return the label selector of a workload. That of a Service or a ReplicationController is converted to one."""
     selector = dig(body, "spec", "selector")
     if not selector or not isinstance(selector, dict):
         return None

@@ -1,4 +1,4 @@
-"""Wording shared by all messages."""
+"""Format text for messages: counts, lists, tables, and suggestions for typing mistakes."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def is_url(text: str) -> bool:
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
-    """The lines of a table. `right` are the columns that are flush right."""
+    """Return the lines of a table. `right` are the columns that are flush right."""
     widths = [max(map(len, column)) for column in zip(*rows)]
     pads = [str.rjust if index in right else str.ljust for index in range(len(widths))]
     return ["  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths)).rstrip() for row in rows]

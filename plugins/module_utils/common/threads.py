@@ -1,4 +1,4 @@
-"""Daemon threads. The standard executors are joined at exit, so a hung request would hold up Ctrl-C."""
+"""Run work in daemon threads. The standard executors are joined at exit, so a hung request would hold up Ctrl-C."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def start_thread(target: Callable[[], None]) -> threading.Thread:
 
 
 def share_one_heap() -> None:
-    """glibc gives threads up to eight heaps for each core, and what one has freed is of no use to the others."""
+    """Have all threads use one heap. glibc makes up to eight for each core, and none reuses what another has freed."""
     with contextlib.suppress(ImportError, OSError, AttributeError):
         import ctypes
 
@@ -33,7 +33,7 @@ def share_one_heap() -> None:
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:
-    """Raises TimeoutError when the time is up, and leaves the work to end by itself."""
+    """Return the result of the work, or raise TimeoutError and leave the work to end by itself."""
     results: list[Result] = []
     errors: list[BaseException] = []
 

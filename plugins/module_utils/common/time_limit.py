@@ -1,4 +1,4 @@
-"""`wait_timeout` or `retry_timeout`, as it reaches every request that is made under it, in any thread."""
+"""Carry `wait_timeout` or `retry_timeout` to every request that is made under it, in any thread."""
 
 from __future__ import annotations
 

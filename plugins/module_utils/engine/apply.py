@@ -1,16 +1,20 @@
-"""One attempt to make one object exist as its manifest says: read it, decide, validate, and write."""
+"""Make one object exist as its manifest says: get it, decide, dry run, and write.
+
+batch.py has the scheduler call this for each object, and again after a transient error. The decisions are in
+plan/apply.py.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..bundles.bundle import Bundle
-from ..bundles.record_store import MAX_RACES
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, is_built_in, is_terminating, uid_of
+from ..common.retry import retry_on_conflict
 from ..fields.fieldsets import is_applier, own_entry
 from ..fields.handover import own_updates_as_applied
 from ..fields.makers import possible_makers
@@ -41,21 +45,42 @@ from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .contents import claims_owned_by, list_contents
 from .context import Context
-from .crds import resources_after_run, why_not_cut_back, why_not_mended
+from .crds import resources_after_run, why_larger_crd_is_kept, why_shared_crd_is_kept
 from .ownership_evidence import Owners
 from .snapshot import Snapshot
 from .validation import check_creatable
 
 # The server goes on validating with a CRD's old schema for a moment after it has changed.
 _SCHEMA_LAG_SECONDS = 5
-# A controller that writes all the time must not keep a manifest out for good, so the last try is not pinned.
-_PINNED_TRIES = 5
+# A controller that writes all the time must not keep a manifest out for good, so only so many writes have a
+# precondition.
+_GUARDED_WRITES = 5
 _LOST_RACE = "someone else created it just before this task wrote to it"
 
 
 class Overridden(NamedTuple):
     target: Desired
     values: Overrides
+
+
+class _RaceError(ClusterError):
+    """Someone else wrote the object between our read and our write, so it is read again at once."""
+
+    def __init__(self, refusal: ClusterError) -> None:
+        super().__init__(Cause.STALE, str(refusal))
+
+
+@dataclass
+class _Attempt:
+    """What one attempt at an object remembers when it has to read the object again."""
+
+    target: Desired
+    # As it was last read.
+    live: Json | None = None
+    update_conflicts: int = 0
+    # Those since the object was last seen to exist.
+    create_conflicts: list[ClusterError] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
 
 class Applier:
@@ -69,27 +94,20 @@ class Applier:
         self._autoscalers = Autoscalers(context, targets)
 
     def attempt(self, target: Desired, crd: Desired | None = None) -> None:
-        target, live = self._journal[target].target, None
-        self._journal.begin(target)
+        """Apply one object and set its result, or raise. `crd` is the one in the input that defines its kind."""
+        attempt = _Attempt(self._journal[target].target)
+        self._journal.begin(attempt.target)
         try:
-            target = self._resolve(target, crd)
-            try:
-                live = self.snapshot.take(target)
-            except ClusterError as error:
-                # Someone who may not read namespaces can still work in one that exists.
-                if not (target.implicit and error.cause is Cause.FORBIDDEN):
-                    raise
-                self._journal.conclude(target, Action.UNCHANGED)
-                return
-            self._converge(target, live)
+            attempt.target = self._resolve(attempt.target, crd)
+            retry_on_conflict(lambda _conflicts: self._apply(attempt), when=lambda error: isinstance(error, _RaceError))
         except ClusterError as error:
-            self._recover(target, live, error, self._journal[crd] if crd else None)
+            self._recover(attempt, error, self._journal[crd] if crd else None)
 
     def overridden(self, target: Desired) -> Overridden | None:
-        """What an attempt would take back from others, going by the snapshot."""
+        """Return the values that an attempt would take back from other field managers, going by the snapshot."""
         live, manager = self.snapshot.peek(target), self._policy.field_manager
         if target.is_settled and target.identity.built_in_kind == "Secret":
-            # The server respells nothing in it, so another task's write under our own name shows too.
+            # The server rewrites no value of a Secret, so another task's write under our own name shows too.
             manager = ""
         if not live or self._only_creates(target) or not overrides_of(target.without_nulls, live, manager):
             return None
@@ -98,8 +116,54 @@ class Applier:
         values = overrides_of(sent, live, manager)
         return Overridden(replace(target, body=sent), values) if values else None
 
+    def _apply(self, attempt: _Attempt) -> None:
+        """Get the object, decide what must change, put that to the server as a dry run, and write it."""
+        target = attempt.target
+        try:
+            live = attempt.live = self.snapshot.take(target)
+        except ClusterError as error:
+            # Someone who may not read namespaces can still work in one that exists.
+            if not (target.implicit and error.cause is Cause.FORBIDDEN):
+                raise
+            self._journal.conclude(target, Action.UNCHANGED)
+            return
+        if live is None:
+            self._create(attempt)
+            return
+        attempt.create_conflicts.clear()
+        if is_terminating(live):
+            raise ClusterError(Cause.BEING_DELETED, why_still_there(live))
+        if self._only_creates(target):
+            entry = self.owners.entry_of(target)
+            is_our_creation = entry is not None and not entry.uid and entry.is_about(live)
+            self._set_result(target, live, self.owners.of(target, live) if is_our_creation else None)
+            return
+
+        must_record_owner = self.owners.must_be_recorded(target, live)
+        existing, change = self._decide(target, live, must_record_owner=must_record_owner)
+        change = self._dry_run(existing, change)
+        if change.verb is Verb.KEEP:
+            self._context.warn(f"{target.identity} is kept as it is: {change.reason}")
+            self._set_result(target, live, None, change.reason, Action.KEPT)
+            return
+        for warning in change.warnings:
+            self._context.warn(warning)
+        change = self._with_ownership_note(existing, change)
+        if change.verb is Verb.NOTHING:
+            reason = "" if self._journal[target].writes else change.reason
+            self._set_result(target, live, existing.ownership if must_record_owner else None, reason)
+            return
+
+        self._write(attempt, existing, change.noting(*attempt.notes))
+        if change.verb is Verb.RECREATE:
+            attempt.target = replace(target, body=change.body)
+            self._create(attempt)
+
+    # Get and decide
+
     def _resolve(self, target: Desired, crd: Desired | None) -> Desired:
-        # With the old object gone, it is still its successor that must be created.
+        """Return the target with its resource, which discovery may not have known when the run began."""
+        # An earlier attempt may have deleted the object in order to recreate it.
         target = replace(target, body=self._journal[target].successor or target.body)
         if crd and self._journal[crd].action is Action.RECREATED:
             self.snapshot.forget(target)
@@ -112,107 +176,46 @@ class Applier:
         self._journal.place(target)
         return target
 
-    def _converge(self, target: Desired, live: Json | None, tries: int = 1, notes: Sequence[str] = ()) -> None:
-        if live is None:
-            self._create(target)
-            return
-        if is_terminating(live):
-            raise ClusterError(Cause.BEING_DELETED, why_still_there(live))
-        if self._only_creates(target):
-            line = self.owners.line_of(target)
-            is_our_creation = line is not None and not line.uid and line.is_about(live)
-            self._conclude(target, live, self.owners.of(target, live) if is_our_creation else None)
-            return
-        self._update(target, live, tries, notes)
-
     def _only_creates(self, target: Desired) -> bool:
         return target.implicit or target.only_creates or self._policy.state == "created"
 
-    def _create(self, target: Desired, *, may_pin: bool = True) -> None:
-        # An aggregated API need not take the pin, and cannot be told from a CRD's.
-        is_pinned = may_pin and bool(self._bundle or self._policy.rollback) and is_built_in(target.identity.group)
-        change = decide_create(target, self._policy)
-        try:
-            reply = self._send_creation(target, change, is_pinned=is_pinned)
-        except ClusterError as error:
-            if error.cause not in (Cause.ALREADY_EXISTS, Cause.FIELD_CONFLICT, *[Cause.STALE] * is_pinned):
-                raise
-            live = self.snapshot.take(target)
-            if live:
-                self._converge(target, live, notes=[] if self._journal[target].writes else [_LOST_RACE])
-            elif is_pinned:
-                self._create(target, may_pin=False)
-            else:
-                raise ClusterError(Cause.STALE, str(error)) from None
-            return
-        if reply.is_new and target.implicit:
-            self._context.session.created_namespaces[uid_of(reply.body)] = self._policy.field_manager
-        self._learn(target, change.body, reply.body)
-        self._conclude(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
-
-    def _send_creation(self, target: Desired, change: Change, *, is_pinned: bool) -> Reply:
-        write, pin = self._context.write, Pin.ABSENCE if is_pinned else Pin.NOTHING
-        while True:
-            try:
-                if change.duplicate_keys:
-                    created = write(Create(target, Action.CREATED, change.body)).body
-                    return Reply(self._count_as_applied(target, created), is_new=True)
-                if self._only_creates(target):
-                    return write(Create(target, Action.CREATED, change.body))
-                return write(Apply(target, Action.CREATED, change.body, pin=pin))
-            except ClusterError as error:
-                amended = amend_input(change, error.complaints)
-                if amended is None:
-                    raise
-                change = amended
-
-    def _update(self, target: Desired, live: Json, tries: int, notes: Sequence[str]) -> None:
+    def _decide(self, target: Desired, live: Json, *, must_record_owner: bool) -> tuple[Existing, Change]:
+        """Decide on a change. Finding out whose the object is may take requests, so that is only done if it matters."""
         is_autoscaled = self._autoscalers.has_replicas_of(target, live)
-        line = self.owners.line_of(target)
-        known = line.respellings if line and line.is_about(live) else frozenset()
-        existing = Existing(target, live, CREATED, self._policy, is_autoscaled, known)
-        # A line from release 1.0 is left as it is for as long as its object is.
-        is_news = self.owners.is_open_question(target, live) or bool(line and line.part)
+        entry = self.owners.entry_of(target)
+        server_defaults = entry.respellings if entry and entry.is_about(live) else frozenset()
+        existing = Existing(target, live, CREATED, self._policy, is_autoscaled, server_defaults)
         has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_makers(live))
-        # A Job that this very run has made is not run twice.
-        is_rerun = reruns_failed_job(existing) and not self._journal[target].writes
-        is_plain = has_no_predecessor and not (is_news or is_rerun)
-        if not is_plain or (change := decide_update(existing)).verb is not Verb.NOTHING:
-            # Otherwise nothing depends on whose it is.
-            existing = existing._replace(ownership=self.owners.of(target, live))
+        if has_no_predecessor and not must_record_owner and not self._reruns_job(existing):
             change = decide_update(existing)
-        if is_rerun and existing.ownership.is_ours:
+            if change.verb is Verb.NOTHING:
+                return existing, change
+        existing = existing._replace(ownership=self.owners.of(target, live))
+        change = decide_update(existing)
+        if self._reruns_job(existing) and existing.ownership.is_ours:
             change = decide_recreate(existing, "it has failed", "it had failed")
-            check_creatable(self._context.cluster.try_out, target, change.body, live)
-        elif change.verb is Verb.UPDATE:
-            change = self._validated(existing, change)
-        if change.verb is Verb.KEEP:
-            self._context.warn(f"{target.identity} is kept as it is: {change.reason}")
-            self._conclude(target, live, None, change.reason, Action.KEPT)
-            return
-        change = self._explained(change, existing)
-        if change.verb is Verb.NOTHING:
-            reason = "" if self._journal[target].writes else change.reason
-            self._conclude(target, live, existing.ownership if is_news else None, reason)
-            return
-        is_fenced = self._bundle is not None and tries <= _PINNED_TRIES
-        if self._context.approved and not is_fenced:
-            # The approval is about the values that were read.
-            change = replace(change, is_pinned=True)
-        try:
-            self._send_update(existing, change.noting(*notes), is_fenced=is_fenced)
-        except ClusterError as error:
-            is_race = is_fenced and not change.is_pinned
-            if error.cause is Cause.STALE and (is_race or (change.is_preliminary and tries == 1)):
-                self._converge(target, self.snapshot.take(target), tries + 1, notes)
-            elif error.cause is Cause.FIELD_CONFLICT:
-                # Someone took a field after the dry run. The next attempt decides what to do about that.
-                raise ClusterError(Cause.STALE, str(error)) from None
-            else:
-                raise
+        return existing, change
 
-    def _validated(self, existing: Existing, change: Change) -> Change:
+    def _reruns_job(self, existing: Existing) -> bool:
+        # A Job that this very run has made is not run twice.
+        return reruns_failed_job(existing) and not self._journal[existing.desired].writes
+
+    def _with_ownership_note(self, existing: Existing, change: Change) -> Change:
+        is_first_write = change.verb is Verb.UPDATE and not own_entry(existing.live, self._policy.field_manager)
+        is_theirs = not existing.ownership.is_ours and change.verb is not Verb.RECREATE
+        if is_theirs and (self._policy.bundle or is_first_write):
+            return change.noting(stays_theirs(self._policy))
+        return change
+
+    # Dry run
+
+    def _dry_run(self, existing: Existing, change: Change) -> Change:
+        """Return the change as the server would accept it. It may turn out to be none, a recreation, or a data loss."""
         context, target, live = self._context, existing.desired, existing.live
+        if change.verb is Verb.RECREATE:
+            check_creatable(context.cluster.try_out, target, change.body, live)
+        if change.verb is not Verb.UPDATE:
+            return change
         affected = Affected(is_ours=existing.ownership.is_ours)
         if target.defined_kind and drops_from_schema(live, existing.wanted):
             # This comes before the dry run, in which the server would refuse to drop a stored version.
@@ -220,32 +223,85 @@ class Applier:
             intended = without_loss(replace(change, predicted=existing.wanted, affected=affected), existing)
             if intended.verb is Verb.KEEP:
                 return intended
-            if has_more(live, existing.wanted) and (reason := why_not_cut_back(context, target)):
+            if has_more(live, existing.wanted) and (reason := why_larger_crd_is_kept(context, target)):
                 return keep(reason)
         change = context.cluster.validate(existing, change)
-        if change.verb is Verb.NOTHING or is_only_a_claim(change, existing):
-            if change.verb is Verb.NOTHING:
-                self._learn(target, change.body, live)
-            return Change(Verb.NOTHING, notes=change.notes if change.verb is Verb.NOTHING else ())
-        if target.defined_kind and (reason := why_not_mended(context, target, live)):
+        if change.verb is Verb.NOTHING:
+            self._note_server_defaults(target, change.body, live)
+            return Change(Verb.NOTHING, notes=change.notes)
+        if is_only_a_claim(change, existing):
+            return Change(Verb.NOTHING)
+        if target.defined_kind and (reason := why_shared_crd_is_kept(context, target, live)):
             return keep(reason)
         if change.verb is Verb.RECREATE and not (target.identity.built_in_kind or self._policy.allow_data_loss):
             affected = affected._replace(owned_claims=claims_owned_by(context, [live]).get(target.identity, ()))
         change = replace(change, affected=affected)
         return without_loss(change, existing) if change.verb is Verb.UPDATE else change
 
-    def _send_update(self, existing: Existing, change: Change, *, is_fenced: bool) -> None:
+    # Write
+
+    def _create(self, attempt: _Attempt) -> None:
+        """Create the object. A run that may delete it again must know that it has, so it sends a precondition."""
+        target, conflicts = attempt.target, attempt.create_conflicts
+        # An aggregated API need not take the precondition, and cannot be told from a CRD's.
+        wants_precondition = bool(self._bundle or self._policy.rollback) and is_built_in(target.identity.group)
+        # After a conflict with an object that is not there, only a request without the precondition is worth a try.
+        if len(conflicts) > (1 if wants_precondition else 0):
+            raise ClusterError(Cause.STALE, str(conflicts[-1]))
+        has_precondition = wants_precondition and not conflicts
+        change = decide_create(target, self._policy)
+        try:
+            reply = self._send_creation(target, change, Pin.ABSENCE if has_precondition else Pin.NOTHING)
+        except ClusterError as error:
+            if error.cause in (Cause.ALREADY_EXISTS, Cause.FIELD_CONFLICT) or (error.is_conflict and has_precondition):
+                conflicts.append(error)
+                attempt.notes = [] if self._journal[target].writes else [_LOST_RACE]
+                raise _RaceError(error) from None
+            raise
+        if reply.is_new and target.implicit:
+            self._context.session.created_namespaces[uid_of(reply.body)] = self._policy.field_manager
+        self._note_server_defaults(target, change.body, reply.body)
+        self._set_result(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
+
+    def _send_creation(self, target: Desired, change: Change, precondition: Pin) -> Reply:
+        write = self._context.write
+        while True:
+            try:
+                if change.duplicate_keys:
+                    created = write(Create(target, Action.CREATED, change.body)).body
+                    return Reply(self._count_as_applied(target, created), is_new=True)
+                if self._only_creates(target):
+                    return write(Create(target, Action.CREATED, change.body))
+                return write(Apply(target, Action.CREATED, change.body, pin=precondition))
+            except ClusterError as error:
+                amended = amend_input(change, error.complaints)
+                if amended is None:
+                    raise
+                change = amended
+
+    def _write(self, attempt: _Attempt, existing: Existing, change: Change) -> None:
+        """Update the object, or delete it if it is to be recreated. A bundle writes only the version that it read."""
+        is_guarded = self._bundle is not None and attempt.update_conflicts < _GUARDED_WRITES
+        if self._context.approved and not is_guarded:
+            # The approval is about the values that were read.
+            change = replace(change, is_pinned=True)
+        try:
+            if change.verb is Verb.RECREATE:
+                self._delete(existing, change, Pin.VERSION if is_guarded else Pin.UID)
+            else:
+                self._update(existing, change, Pin.VERSION if is_guarded or change.is_pinned else Pin.NOTHING)
+        except ClusterError as error:
+            if error.cause is Cause.FIELD_CONFLICT:
+                # Someone took a field after the dry run. The next attempt decides what to do about that.
+                raise ClusterError(Cause.STALE, str(error)) from None
+            has_moved_version = change.is_preliminary and not attempt.update_conflicts
+            if error.is_conflict and (has_moved_version or (is_guarded and not change.is_pinned)):
+                attempt.update_conflicts += 1
+                raise _RaceError(error) from None
+            raise
+
+    def _update(self, existing: Existing, change: Change, precondition: Pin) -> None:
         target, live, write = existing.desired, existing.live, self._context.write
-        if change.verb is Verb.RECREATE:
-            if target.defined_kind:
-                # An approval names the resources that go with a CRD.
-                contents = list_contents(self._context, live, Own((), (), ""), is_decisive=True)
-                change = replace(change, affected=Affected(contents, is_ours=existing.ownership.is_ours))
-            write(existing.deletion(change, Pin.VERSION if is_fenced else Pin.UID))
-            if remains := self.snapshot.take(target):
-                raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))
-            self._create(replace(target, body=change.body))
-            return
         if not existing.ownership.is_ours:
             self.owners.record_as_theirs(target, live)
         if change.patch:
@@ -256,56 +312,58 @@ class Applier:
         if change.duplicate_keys:
             live = self._count_as_applied(target, live)
         else:
-            pin = Pin.VERSION if is_fenced or change.is_pinned else Pin.NOTHING
-            live = write(existing._replace(live=live).update(change, pin)).body
-        self._learn(target, change.body, live)
-        self._conclude(target, live, existing.ownership)
+            live = write(existing._replace(live=live).update(change, precondition)).body
+        self._note_server_defaults(target, change.body, live)
+        self._set_result(target, live, existing.ownership)
 
-    def _learn(self, target: Desired, sent: Json, stored: Json) -> None:
+    def _delete(self, existing: Existing, change: Change, precondition: Pin) -> None:
+        if existing.desired.defined_kind:
+            # An approval names the resources that are deleted with a CRD.
+            contents = list_contents(self._context, existing.live, Own((), (), ""), is_decisive=True)
+            change = replace(change, affected=Affected(contents, is_ours=existing.ownership.is_ours))
+        self._context.write(existing.deletion(change, precondition))
+        if remains := self.snapshot.take(existing.desired):
+            raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))
+
+    def _count_as_applied(self, target: Desired, written: Json) -> Json:
+        """Rewrite managedFields, so that what an ordinary write has set is owned as if it had been applied."""
+
+        def rewrite(conflicts: int) -> Json:
+            live = (self.snapshot.take(target) if conflicts else None) or written
+            patch = own_updates_as_applied(live, self._policy.field_manager)
+            if not patch:
+                return live
+            return self._context.write(Patch(target, Action.UPDATED, patch, live, pin=Pin.VERSION)).body
+
+        # Our write has just woken the object's controller.
+        return retry_on_conflict(rewrite)
+
+    # The result
+
+    def _note_server_defaults(self, target: Desired, sent: Json, stored: Json) -> None:
         # In check mode, a move to another API version has no body.
         if self._bundle and sent:
             self._journal.note_respellings(target, respellings(sent, stored, self._policy.field_manager))
 
-    def _count_as_applied(self, target: Desired, live: Json) -> Json:
-        for races_left in reversed(range(MAX_RACES)):
-            patch = own_updates_as_applied(live, self._policy.field_manager)
-            try:
-                operation = Patch(target, Action.UPDATED, patch, live, pin=Pin.VERSION)
-                return self._context.write(operation).body if patch else live
-            except ClusterError as error:
-                # The object's controller has just been woken by our write.
-                if error.cause is not Cause.STALE or not races_left:
-                    raise
-            live = self.snapshot.take(target) or live
-        return live
-
-    def _explained(self, change: Change, existing: Existing) -> Change:
-        for warning in change.warnings:
-            self._context.warn(warning)
-        is_first_write = change.verb is Verb.UPDATE and not own_entry(existing.live, self._policy.field_manager)
-        is_theirs = not existing.ownership.is_ours and change.verb is not Verb.RECREATE
-        is_worth_saying = is_theirs and (self._policy.bundle or is_first_write)
-        return change.noting(stays_theirs(self._policy)) if is_worth_saying else change
-
-    def _conclude(
+    def _set_result(
         self,
         target: Desired,
         live: Json,
         ownership: Ownership | None,
         reason: str = "",
-        verdict: Action = Action.UNCHANGED,
+        action: Action = Action.UNCHANGED,
     ) -> None:
-        self._journal.conclude(target, verdict, reason)
+        self._journal.conclude(target, action, reason)
         self._journal.identify(target, live, ownership)
         is_ready = self._context.is_ready(target.served, live)
         self._journal.sight(target, is_settled=is_ready and not seconds_to_stay_up(self._journal[target], self._policy))
 
-    def _recover(self, target: Desired, live: Json | None, error: ClusterError, crd: History | None) -> None:
-        """Raise the error, unless the cluster explains it."""
+    def _recover(self, attempt: _Attempt, error: ClusterError, crd: History | None) -> None:
+        """Raise the error, unless it is to be expected in check mode, or while a CRD's new schema takes effect."""
         crd = crd if crd and crd.action is Action.UPDATED else None
-        if self._context.cluster.excuses(target, error, crd_changed=crd is not None):
-            existing = live if live and not is_terminating(live) else None
-            target = self._journal[target].target
+        if self._context.cluster.is_expected(attempt.target, error, crd_changed=crd is not None):
+            target = self._journal[attempt.target].target
+            existing = attempt.live if attempt.live and not is_terminating(attempt.live) else None
             apply = Apply(target, Action.UPDATED if existing else Action.CREATED, target.body, existing)
             self._context.check_approved(apply)
             self._journal.add(Write(apply, Reply(target.body, is_new=existing is None), time.monotonic()))

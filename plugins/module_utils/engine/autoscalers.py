@@ -1,4 +1,4 @@
-"""Whether an object's replicas are an autoscaler's to set."""
+"""Find out whether an autoscaler sets an object's replicas, in which case apply.py leaves them alone."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Autoscalers:
         return target in self._in_cluster[namespace]
 
     def _without_the_list(self, desired: Desired, live: Json, error: ClusterError) -> bool:
-        """Fail only where the answer would decide whether the object is scaled."""
+        """Answer for a user who may not list autoscalers. Fail only if the answer decides whether it is scaled."""
         if dig(desired.body, "spec", "replicas") is None:
             # Nothing has scaled it, so the count belongs to whoever wrote it.
             return False
@@ -56,6 +56,6 @@ class Autoscalers:
 
 
 def _target(autoscaler: Json) -> tuple[str, ...]:
-    """KEDA's ScaledObject has the same reference, in which the kind is optional."""
+    """Return the namespace, kind and name of what is scaled. In KEDA's ScaledObject, the kind is optional."""
     kind, name = (dig(autoscaler, "spec", "scaleTargetRef", key) for key in ("kind", "name"))
     return autoscaler["metadata"].get("namespace", ""), str(kind or "Deployment"), str(name)

@@ -1,9 +1,13 @@
-"""Apply many objects in order, and again where a namespace vanishes and takes its contents along."""
+"""Apply many objects in order, and again if a namespace is deleted with its contents during the run.
+
+step_graph.py puts them in order, and apply.py applies each.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import threading
+import time
 from collections.abc import Collection, Sequence
 
 from ..bundles.bundle import Bundle
@@ -14,14 +18,16 @@ from ..plan.allocations import refuse_duplicates
 from ..plan.desired import Desired
 from ..plan.order import Dependencies
 from ..plan.outcome import Action
+from ..plan.rights import BINDINGS
 from .apply import Applier
 from .context import Context
-from .refusals import Refusals
 from .scheduler import Step
 from .snapshot import read_all
 from .step_graph import StepGraph
 
 _MAX_RESTORATIONS = 5
+# How long it may take until new rights are in force, or until another add-on has given up a port.
+_GRACE_SECONDS = 10
 
 
 class Batch:
@@ -41,8 +47,8 @@ class Batch:
         self._journal = context.journal
         self._targets = targets
         self._steps: dict[Desired, Step] = {}
-        self._refusals = Refusals(context, has_other_addons=has_other_addons)
-        # The namespaces that this run can bring back.
+        self._has_other_addons = has_other_addons
+        # The namespaces that this run can recreate.
         self._namespaces = {each.identity.name: each for each in targets if each.identity.built_in_kind == "Namespace"}
         self._namespace_lock = threading.RLock()
         self._lost: set[str] = set()
@@ -50,7 +56,10 @@ class Batch:
         self._finished_jobs: set[Desired] = set()
 
     def run(self, targets: Collection[Desired], finished_jobs: Collection[Desired] = ()) -> None:
-        """`finished_jobs` have run and are gone. They run again only if something else changes."""
+        """Apply the targets.
+
+        `finished_jobs` were removed by their TTL, and run again only if something else changes.
+        """
         self._finished_jobs = set(finished_jobs)
         self._run(targets)
         if self._finished_jobs and self._has_changed() and not any(each.error for each in self._journal):
@@ -60,7 +69,7 @@ class Batch:
                 self._journal.conclude(job, Action.UNCHANGED, "it has run for this input, and its TTL removed it")
 
     def provide_namespace(self, name: str) -> bool:
-        """Make sure of a namespace out of turn, if it is ours to make."""
+        """Apply a namespace ahead of the order if it is in the input, and return whether it is."""
         if name in self._namespaces:
             with self._namespace_lock:
                 if self._attempt_namespace(self._namespaces[name]):
@@ -68,6 +77,7 @@ class Batch:
         return name in self._namespaces
 
     def find_lost_namespaces(self) -> bool:
+        """Return whether a namespace has been deleted or replaced since this run applied it."""
         applied = [each for each in self._namespaces.values() if self._journal[each].uid]
         found = read_all(self._context, applied)
         for target in applied:
@@ -77,7 +87,7 @@ class Batch:
         return bool(self._lost)
 
     def restore_lost_namespaces(self) -> None:
-        """Objects that are still there are only read, so none that succeeded is sent again."""
+        """Apply the lost namespaces and their objects again. Objects that are still there are only read."""
         while self._lost:
             lost, self._lost = self._lost, set()
             self._restorations += 1
@@ -105,7 +115,7 @@ class Batch:
 
     def _attempt(self, target: Desired) -> None:
         if target in self._finished_jobs:
-            # Secrets have had their turn by now, and any other change of the input would have made it run.
+            # Secrets have been applied by now, and any other change of the input would have made it run.
             self._journal.sight(target, is_settled=not self._has_changed())
             if self._journal[target].is_settled:
                 return
@@ -121,23 +131,23 @@ class Batch:
         except ClusterError as error:
             if error.cause in NAMESPACE_GONE:
                 name = self._journal[target].target.identity.namespace
-                # Whoever brings it back, what was put there before is gone.
+                # Whoever recreates it, what was put there before is gone.
                 self._lost.add(name)
                 # While it is still terminating this fails too, and the object's own error says as much.
                 with contextlib.suppress(ClusterError):
                     self.provide_namespace(name)
-            elif self._refusals.may_be_lifted(target, error, self._steps):
+            elif self._may_succeed_later(target, error):
                 error.transient = True
             raise
 
     def _attempt_namespace(self, target: Desired) -> bool:
-        """Whether it is no longer the one that this run has seen before."""
+        """Apply a namespace, and return whether it has been replaced since this run last saw it."""
         earlier_uid = self._journal[target].uid
         try:
             self.applier.attempt(target)
         except ClusterError as error:
             if error.cause is Cause.BEING_DELETED:
-                # The snapshot may still have shown what goes with it.
+                # The snapshot may still have shown objects that are being deleted with it.
                 self._lost.add(target.identity.name)
             raise
         is_another = earlier_uid not in ("", self._journal[target].uid)
@@ -146,3 +156,39 @@ class Batch:
                 f"The namespace {target.identity.name} was deleted during the run, and was created again"
             )
         return is_another
+
+    def _may_succeed_later(self, target: Desired, error: ClusterError) -> bool:
+        """Return whether the rest of the run may be about to lift a refusal that is final as a rule."""
+        if error.cause is Cause.FORBIDDEN:
+            # In check mode nothing is written, so no rights can come of it.
+            return self._context.cluster.has_effect and self._may_gain_rights(target)
+        may_be_given_up = error.is_already_allocated and self._has_other_addons
+        return may_be_given_up and target in self._steps and _is_recent(self._steps[target].first_attempt)
+
+    def _may_gain_rights(self, target: Desired) -> bool:
+        """Return whether a role binding for the namespace is still to come, or it or the namespace is new."""
+        namespace = self._journal[target].target.identity.namespace
+
+        def binds(each: Desired) -> bool:
+            identity = each.identity
+            return each is not target and identity.built_in_kind in BINDINGS and identity.namespace in ("", namespace)
+
+        # One that is refused itself, or that waits for something else, may never come.
+        if any(
+            binds(each)
+            and not step.is_over
+            and step.holds_back_higher_tiers
+            and getattr(step.error, "cause", None) is not Cause.FORBIDDEN
+            for each, step in self._steps.items()
+        ):
+            return True
+        for write in list(self._journal.writes):
+            written = write.operation.target
+            is_its_namespace = written.identity.built_in_kind == "Namespace" and written.identity.name == namespace
+            if _is_recent(write.at) and (binds(written) or (is_its_namespace and write.action is Action.CREATED)):
+                return True
+        return False
+
+
+def _is_recent(moment: float) -> bool:
+    return time.monotonic() - moment < _GRACE_SECONDS

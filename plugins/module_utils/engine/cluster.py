@@ -1,4 +1,7 @@
-"""What carries an operation out. This is the live one; dry_run.py has the one for check mode."""
+"""Send operations to the API server, for `Context.write` and for dry runs.
+
+This is the cluster of a real run. dry_run.py has the subclass for check mode.
+"""
 
 from __future__ import annotations
 
@@ -38,11 +41,11 @@ class Cluster:
         return self._send(operation, dry_run=False)
 
     def try_out(self, operation: Operation) -> Json:
-        """What the server would make of it."""
+        """Send the operation as a dry run, and return the object that the server would store."""
         return self._send(operation, dry_run=True).body
 
     def rehearse(self, operation: Operation) -> None:
-        """Raise now what it would meet later, so that nothing is begun that cannot be finished."""
+        """Raise now the error that the operation would meet later, so that nothing is left half done."""
         self.try_out(operation)
 
     def try_patch(self, patch: Patch) -> Json:
@@ -52,7 +55,7 @@ class Cluster:
         return Validation(self.try_out, existing, change).run()
 
     def wait(self, until: Callable[[], Result]) -> Result | None:
-        """Wait for the effect of what was carried out. None if there is no effect to wait for."""
+        """Wait for the effect of earlier writes. Check mode has none to wait for, and returns None."""
         return until()
 
     def find(self, target: Desired, *, may_be_cached: bool = False) -> Json | None:
@@ -66,19 +69,19 @@ class Cluster:
         return list(self._session.reader.list(resource, namespace, selector))
 
     def by_now(self, target: Desired, live: Json | None) -> Json | None:
-        """An object as it was read, in the light of what has been carried out."""
+        """Return an object that was read earlier, as it is after this cluster's writes."""
         return live
 
     def definitions(self) -> Sequence[Desired]:
-        """CRDs that have been carried out, and that discovery cannot know."""
+        """Return the CRDs that check mode has pretended to write, which discovery cannot know."""
         return ()
 
     def unseen_writes(self) -> Mapping[Identity, Json]:
-        """Objects as they are after what has been carried out, where the server does not show that."""
+        """Return the objects that check mode has pretended to write, which the server does not show."""
         return {}
 
     def rediscover(self, target: Desired, crd: Desired) -> Resource:
-        """After its CRD was recreated, which took the object along."""
+        """Look up an object's resource again after its CRD was recreated."""
         discovery = self._session.discovery
         discovery.served(target.api_version, max_age=0)
         resource = discovery.resource(target.api_version, target.identity.kind)
@@ -86,8 +89,8 @@ class Cluster:
             raise ClusterError(Cause.KIND_NOT_SERVED, "the cluster still serves its kind in the old scope")
         return resource
 
-    def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
-        """Whether the error comes only of an earlier operation that had no effect."""
+    def is_expected(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+        """Return whether the error only arises because check mode has not stored an earlier write."""
         return False
 
     def _send(self, operation: Operation, *, dry_run: bool) -> Reply:

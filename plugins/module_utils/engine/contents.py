@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from ..cluster.errors import Cause, ClusterError, ignoring
-from ..common.errors import RetryableError
 from ..common.objects import (
     Identity,
     Json,
@@ -20,7 +19,7 @@ from ..common.objects import (
 )
 from ..common.owners import ancestors_among
 from ..common.resources import Resource
-from ..common.retry import retrying
+from ..common.retry import retry
 from ..common.text import some
 from ..common.threads import for_each
 from ..plan.affected import Contents
@@ -100,19 +99,17 @@ def _list_namespace(context: Context, namespace: str, own: Own, timeout: float) 
     listed: set[tuple[str, str]] = set()
     unlisted: list[str] = []
 
-    def stop_if_unserved(error: RetryableError) -> None:
-        if getattr(error, "cause", None) is Cause.KIND_NOT_SERVED:
-            raise error
+    def list_if_served(resource: Resource) -> None:
+        # A kind that has just gone holds nothing, and neither does one that has no `list` verb.
+        with ignoring(Cause.KIND_NOT_SERVED, Cause.INVALID):
+            objects.extend(context.cluster.items(resource, namespace))
+            listed.add((resource.group, resource.kind))
 
     def read(resource: Resource) -> None:
         try:
-            request = partial(context.cluster.items, resource, namespace)
-            objects.extend(retrying(request, timeout=timeout, on_retry=stop_if_unserved))
-            listed.add((resource.group, resource.kind))
-        except ClusterError as error:
-            # A kind that has just gone holds nothing, and neither does one that has no `list` verb.
-            if error.cause not in (Cause.KIND_NOT_SERVED, Cause.INVALID):
-                unlisted.append(resource.kind)
+            retry(partial(list_if_served, resource), timeout=timeout)
+        except ClusterError:
+            unlisted.append(resource.kind)
 
     kinds = context.retry(ASKING_FOR_KINDS, context.session.discovery.namespaced_kinds)
     for_each([each for each in kinds if each.kind not in _DERIVED_KINDS], read, workers=context.policy.concurrency)

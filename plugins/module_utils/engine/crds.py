@@ -1,4 +1,4 @@
-"""Look at who uses a CustomResourceDefinition before it is updated: its resources, and other bundles."""
+"""Find out, before apply.py updates a CustomResourceDefinition, who uses it: its resources, and other bundles."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def resources_after_run(context: Context, crd: Json) -> list[Json] | None:
     return remaining
 
 
-def why_not_cut_back(context: Context, target: Desired) -> str:
+def why_larger_crd_is_kept(context: Context, target: Desired) -> str:
     """Return why a chart leaves a larger CRD alone although no resource would lose anything, or an empty string."""
     larger = "the cluster's has versions or fields that this one lacks"
     if (target.is_chart_crd or target.is_rendered) and (other := _other_bundle(context, target)):
@@ -55,15 +55,16 @@ def why_not_cut_back(context: Context, target: Desired) -> str:
     return ""
 
 
-def why_not_mended(context: Context, target: Desired, live: Json) -> str:
-    """Return why a chart leaves a differing CRD alone. Two charts with different copies must not take turns."""
-    is_open = (target.is_chart_crd or target.is_rendered) and target.is_settled and not has_more(target.body, live)
-    other = is_open and _other_bundle(context, target)
+def why_shared_crd_is_kept(context: Context, target: Desired, live: Json) -> str:
+    """Return why a chart leaves a differing CRD alone. Two charts with different copies must not overwrite each other."""
+    if not (target.is_chart_crd or target.is_rendered) or not target.is_settled or has_more(target.body, live):
+        return ""
+    other = _other_bundle(context, target)
     return f"bundle {other} has it too, and may have another copy" if other else ""
 
 
 def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
-    """Return the resource with its new manifest in place of the last. What others have set in it stays."""
+    """Return the resource with its new manifest in place of the last. What others have set in it is kept."""
     ours = (policy.field_manager, *(INSTALLERS if policy.adopt == "always" else ()))
     theirs = all_fields(
         each for each in managers(live) if each.get("manager") not in ours and not each.get("subresource")
@@ -74,5 +75,5 @@ def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
 
 
 def _other_bundle(context: Context, target: Desired) -> str:
-    lines = ((each.name, each.members.get(target.identity)) for each in context.other_bundles().readable)
-    return next((name for name, line in lines if line and not line.leaving), "")
+    entries = ((each.name, each.members.get(target.identity)) for each in context.other_bundles().readable)
+    return next((name for name, entry in entries if entry and not entry.leaving), "")

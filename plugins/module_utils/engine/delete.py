@@ -1,4 +1,4 @@
-"""Delete objects in reverse order, each with its own retry loop."""
+"""Delete objects in the reverse of the order in which they are applied, for prunes, teardowns and rollbacks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .dependents import Dependents
 from .scheduler import Step
 from .wait import Wait
 
-# Even a CRD with no resources takes a moment to go, however little time the user allows.
+# Even a CRD with no resources takes a moment to be deleted, however little time the user allows.
 _MIN_TIMEOUT = 5
 # An operator may still be creating something for a resource that has just been deleted.
 _OPERATOR_LAG_SECONDS = 1
@@ -30,7 +30,7 @@ _GONE = (Cause.NOT_FOUND, Cause.NAMESPACE_MISSING, Cause.KIND_NOT_SERVED)
 
 
 def delete(context: Context, operation: Delete) -> None:
-    """One attempt."""
+    """Make one attempt to delete an object, and set the object's result."""
     try:
         # The server answers with the object if it lingers.
         is_gone = context.write(operation).body.get("kind") == "Status"
@@ -43,7 +43,7 @@ def delete(context: Context, operation: Delete) -> None:
 
 
 def find_remains(context: Context, target: Desired) -> Json | None:
-    """Its kind may have gone with its CRD."""
+    """Return a deleted object if it is still there. Its kind may be gone, along with its CRD."""
     with ignoring(*_GONE):
         return context.cluster.find(target)
     return None
@@ -58,9 +58,9 @@ def in_waves(
     wait: Wait | None = None,
     already_gone: Sequence[Desired] = (),
 ) -> None:
-    """What an operator may have to finalize must be gone before the operator goes.
+    """Delete the targets in waves, so that an operator's resources are gone before the operator is deleted.
 
-    With `wait`, so must what a workload or a custom resource owns, before what it may use.
+    With `wait`, the objects that a workload or a custom resource owns must be gone before those that they may use.
     A target that has failed already is not tried, but holds back what it may need.
     An earlier run may have deleted those that are `already_gone`, and have given up on what they owned.
     """
@@ -68,9 +68,11 @@ def in_waves(
     waves: defaultdict[int, list[Desired]] = defaultdict(list)
     wait = wait if context.policy.wait else None
     has_workloads = wait and any(each.identity.built_in_kind in POD_RUNNERS for each in targets)
-    ends = (CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL, *([WORKLOAD_REMOVAL] if has_workloads else ()))
+    last_tiers = [CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL]
+    if has_workloads:
+        last_tiers.append(WORKLOAD_REMOVAL)
     for target in targets:
-        waves[sum(removal_tier(target.identity) > end for end in ends)].append(target)
+        waves[sum(removal_tier(target.identity) > tier for tier in last_tiers)].append(target)
     order = [waves[number] for number in sorted(waves)]
     owners = [each for each in already_gone if wait and _may_own_pods(each) and not wait.awaits_pods_of(each)]
     context.cluster.wait(partial(_await_dependents, context, _by_namespace(context, owners)))
@@ -113,7 +115,8 @@ def _delete_wave(
     timeout = max(policy.wait_timeout if policy.wait else policy.retry_timeout, _MIN_TIMEOUT)
     waits = {
         each: Step(step.name, partial(_await_gone, context, each), 0, False, [step], timeout)
-        for each, step in (steps.items() if until_gone else ())
+        for each, step in steps.items()
+        if until_gone
     }
     context.run_steps(steps, list(waits.values()))
     for target, wait in waits.items():
@@ -140,9 +143,7 @@ def _delete_owners(
     owners = [each for each in wave if _may_own_pods(each) and each not in workloads and not journal[each].error]
     groups = _by_namespace(context, owners)
     has_dependents = [
-        context.cluster.wait(
-            partial(context.retry, f"listing what {group[0].identity} owns", each.look_before_deletion)
-        )
+        context.cluster.wait(partial(context.retry, f"listing what {group[0].identity} owns", each.exist))
         for each, group in groups.items()
     ]
     may_have_finalizers = _is_custom(wave[0]) and (not is_last or any(has_dependents))
@@ -173,7 +174,7 @@ def _by_namespace(context: Context, owners: Sequence[Desired]) -> dict[Dependent
 def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Desired]]) -> None:
     journal, timeout = context.journal, max(context.policy.wait_timeout, _MIN_TIMEOUT)
     waits = {
-        dependents: Step(str(group[0].identity), dependents.demand_gone, 0, False, [], timeout)
+        dependents: Step(str(group[0].identity), dependents.check_gone, 0, False, [], timeout)
         for dependents, group in groups.items()
         if not any(journal[each].error or journal[each].unsettled for each in group)
     }

@@ -23,8 +23,8 @@ _IGNORED_KINDS = ("Event", "Endpoints", "ComponentStatus", "PodMetrics", "NodeMe
 class Dependents:
     """What the objects with these uids own, directly or through others. An empty namespace means the whole cluster.
 
-    An owner in between may come and go between two looks. So an object whose owner is gone counts as a dependent,
-    unless an earlier look has shown that owner to be someone else's.
+    An owner in between may be created and deleted between two lists. So an object whose owner is gone counts as a dependent,
+    unless an earlier list has shown that owner to be someone else's.
     """
 
     def __init__(self, context: Context, namespace: str, uids: Collection[str]) -> None:
@@ -36,14 +36,14 @@ class Dependents:
         self._listed: dict[tuple[str, str], Resource] = {}
         self._awaited: Json | None = None
 
-    def look_before_deletion(self) -> bool:
-        """Return whether there are any dependents. What has lost its owner already is someone else's."""
+    def exist(self) -> bool:
+        """Return whether there are any. Call it before the deletion: what has no owner then is someone else's."""
         self._list_all()
         self._unrelated = {uid for body in self._objects.values() for uid in owner_uids(body)}
         self._unrelated -= self._objects.keys()
         return bool(self._find())
 
-    def demand_gone(self) -> None:
+    def check_gone(self) -> None:
         """Raise a transient error that names a dependent, if one is left."""
         self._awaited = self._still_terminating()
         if self._awaited is None:
@@ -71,7 +71,7 @@ class Dependents:
         kinds = {(each.group, each.kind): each for each in served if each.kind not in (*_IGNORED_KINDS, PODS.kind)}
         self._objects, self._listed = {}, {}
         for_each(kinds.values(), self._list, workers=self._context.policy.concurrency)
-        # Pods come last, since a workload may make one just before it goes.
+        # Pods come last, since a workload may make one just before it is deleted.
         self._list(PODS)
 
     def _list(self, resource: Resource) -> None:

@@ -128,8 +128,8 @@ class DryRunCluster(Cluster):
         found: dict[Identity, Json | None] = {
             identity_of(each): each for each in super().items(resource, namespace, selector)
         }
-        for identity, body in self._planned.objects.copy().items() if selector.labels else ():
-            has_labels = selects(selector.labels, dig(body, "metadata", "labels") or {})
+        for identity, body in self._planned.objects.copy().items():
+            has_labels = bool(selector.labels) and selects(selector.labels, dig(body, "metadata", "labels") or {})
             is_listed = identity.group_kind == (resource.group, resource.kind) and namespace in ("", identity.namespace)
             if has_labels and is_listed:
                 found[identity] = body
@@ -150,7 +150,7 @@ class DryRunCluster(Cluster):
     def rediscover(self, target: Desired, crd: Desired) -> Resource:
         raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
 
-    def excuses(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+    def is_expected(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
         crd_changed = crd_changed or any(each.defined_kind == target.identity.group_kind for each in self.definitions())
         # Rights in a namespace can only be granted once it exists.
         may_gain_rights = error.cause is Cause.FORBIDDEN and target.identity.namespace in self._planned.new_namespaces
@@ -201,7 +201,10 @@ class DryRunCluster(Cluster):
         return any(self._planned.objects.get(each, {}) is None for each in holders)
 
     def _rehearse(self, operation: Operation) -> Json | None:
-        """Hooks and bookkeeping may depend on all that came before, and a successor would meet the old object."""
+        """Send a dry run where that is meaningful.
+
+        Hooks and bookkeeping may depend on all that came before, and a recreated object would meet the old one.
+        """
         if operation.target.role in (Role.HOOK, Role.BOOKKEEPING) or self._is_deleted(operation.target.identity):
             return None
         try:
@@ -222,7 +225,7 @@ class DryRunCluster(Cluster):
 
 
 def _unvalidated(target: Desired, error: ClusterError) -> str:
-    """Worded so that objects with the same cause share one warning."""
+    """Say what was not validated, in words that let objects with the same cause share one warning."""
     identity = target.identity
     if error.cause in (*NAMESPACE_GONE, Cause.FORBIDDEN):
         return f"the objects in the namespace {identity.namespace}, which is not there yet"

@@ -1,4 +1,4 @@
-"""Find the resource behind each object, reading only the group versions in use."""
+"""Turn manifests into targets, each with its kind's resource. Only the group versions in use are discovered."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def resolve(
 
 
 def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> None:
-    """A deletion takes a kind that is not served for absent, so a typing mistake would pass for success."""
+    """Raise for a kind that looks misspelt. It would count as absent, so its deletion would pass for a success."""
     faults = []
     for each in unserved:
         check = partial(context.session.discovery.misspelling, each.identity.kind, each.identity.group)

@@ -1,4 +1,4 @@
-"""Gather the evidence on whose an object is, for plan/ownership.py to judge."""
+"""Gather from the cluster the evidence on whose an object is. plan/ownership.py judges it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .validation import check_creatable
 
 
 def confirmed(context: Context, ownership: Ownership, target: Desired, live: Json) -> Ownership:
-    """Ask the server what the answer depends on. If it will not say, the object is theirs."""
+    """Check with dry runs what the ownership depends on. If the server will not say, the object is not ours."""
 
     def lacks_required_field(body: Json) -> bool | None:
         try:
@@ -49,16 +49,23 @@ class Owners:
         self._others: Records | None = None
         self._lock = threading.Lock()
 
-    def line_of(self, target: Desired) -> Member | None:
+    def entry_of(self, target: Desired) -> Member | None:
+        """Return the object's inventory entry, also if this run has only just tried to create the object."""
         history = self._context.journal[target]
         if not history.uid and any(each.action in (Action.CREATED, Action.RECREATED) for each in history.writes):
             return Member("", origin=Origin.CREATING)
         return self._bundle.line_of(target) if self._bundle else None
 
     def is_open_question(self, target: Desired, live: Json) -> bool:
-        """Whether the bundle meets this object for the first time."""
-        line = self.line_of(target)
-        return self._bundle is not None and not (line and line.uid and line.is_about(live))
+        """Return whether the bundle meets this object for the first time."""
+        entry = self.entry_of(target)
+        return self._bundle is not None and not (entry and entry.uid and entry.is_about(live))
+
+    def must_be_recorded(self, target: Desired, live: Json) -> bool:
+        """Return whether the inventory has to say whose the object is, even if the object needs no change."""
+        # An entry from release 1.0 is left as it is for as long as its object is.
+        entry = self.entry_of(target)
+        return self.is_open_question(target, live) or bool(entry and entry.part)
 
     def of(self, target: Desired, live: Json) -> Ownership:
         manager, history = self._policy.field_manager, self._context.journal[target]
@@ -66,28 +73,28 @@ class Owners:
         is_our_namespace = self._context.session.created_namespaces.get(uid_of(live)) == manager
         if is_our_namespace or (history.ownership == CREATED and history.writes and history.uid == uid_of(live)):
             return CREATED
-        line, is_open = self.line_of(target), self.is_open_question(target, live)
+        entry, is_new = self.entry_of(target), self.is_open_question(target, live)
         wanted = Existing(target, live, THEIRS, self._policy).wanted
-        elsewhere = self._lines_elsewhere(target, live) if is_open else ()
-        ownership = ownership_for_apply(wanted, live, line, elsewhere, self._policy)
-        is_moot = not is_open and not (line and line.part)
-        if is_moot and ownership.if_complete and proves_unchanged(without_nulls(wanted), live, manager):
+        elsewhere = self._entries_elsewhere(target, live) if is_new else ()
+        ownership = ownership_for_apply(wanted, live, entry, elsewhere, self._policy)
+        is_recorded = not self.must_be_recorded(target, live)
+        if is_recorded and ownership.if_complete and proves_unchanged(without_nulls(wanted), live, manager):
             # With nothing to change and nothing to record, the answer is not worth a request.
             return Ownership(ownership.origin)
         return confirmed(self._context, ownership, target, live)
 
     def record_as_theirs(self, target: Desired, live: Json) -> None:
-        """Before the first write, after which the object may no longer show whose it is."""
-        line = self.line_of(target)
-        if self._bundle and not (line and line.part and line.is_about(live)):
+        """Record that the object is someone else's. After our first write, it may no longer show that."""
+        entry = self.entry_of(target)
+        if self._bundle and not (entry and entry.part and entry.is_about(live)):
             found = {target.key: Finding(target.api_version, uid=uid_of(live), ownership=THEIRS)}
             self._bundle.update(lambda members: with_input(members, found, self._policy.field_manager))
 
-    def _lines_elsewhere(self, target: Desired, live: Json) -> list[Member]:
+    def _entries_elsewhere(self, target: Desired, live: Json) -> list[Member]:
         with self._lock:
             others = self._others = self._others or self._context.other_bundles()
-        lines = [each.members[target.identity] for each in others.readable if target.identity in each.members]
+        entries = [each.members[target.identity] for each in others.readable if target.identity in each.members]
         if others.damaged and own_entry(live, self._policy.field_manager):
             # Some bundle may have written this, and the record that cannot be read may say that it is someone else's.
-            lines.append(Member("", uid_of(live), part=True))
-        return lines
+            entries.append(Member("", uid_of(live), part=True))
+        return entries

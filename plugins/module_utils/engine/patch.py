@@ -1,4 +1,7 @@
-"""Patch what a selection names: find the objects, then for each read, decide, try it out, and write if it differs."""
+"""Patch the objects that a selection names, for the module `patch` and for `patch_existing`.
+
+Once they are found, each goes through the same steps as an apply: get, decide, dry run, write.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,7 @@ from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, same_json, version_of, without_server_metadata
 from ..common.redaction import secret_values
 from ..common.resources import Resource
+from ..common.retry import retry_on_conflict
 from ..common.text import some
 from ..common.trees import leaves_of
 from ..plan.affected import Purpose
@@ -27,8 +31,8 @@ from ..readiness.selection import Selection
 from .context import Context, Result, step_for
 from .wait import Wait
 
-# A busy object is best read again at once: backing off does not make its other writers any quieter.
-_CONFLICTS_BEFORE_BACKOFF = 5
+# After these, the scheduler takes over, and `retry_timeout` applies.
+_RETRIES_BEFORE_BACKOFF = 4
 
 
 class PatchTask(NamedTuple):
@@ -55,9 +59,10 @@ def patch_selection(context: Context, task: PatchTask) -> Report:
 
 
 def _await_targets(context: Context, task: PatchTask) -> list[Target]:
+    """Return the objects to patch, and wait for one if there is none yet."""
     session, selection, absence = context.session, task.selection, ""
 
-    def look() -> list[Target]:
+    def find() -> list[Target]:
         nonlocal absence
         try:
             resource = find_resource(session, selection, may_guess=False)
@@ -70,14 +75,14 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
             absence = str(error)
             return []
 
-    def look_again() -> list[Target]:
-        if targets := look():
+    def find_or_raise() -> list[Target]:
+        if targets := find():
             return targets
         raise TransientError(absence)
 
     try:
-        targets = context.retry(f"looking for {selection.kind}", look) or context.cluster.wait(
-            partial(context.retry, "waiting to patch", look_again)
+        targets = context.retry(f"looking for {selection.kind}", find) or context.cluster.wait(
+            partial(context.retry, "waiting to patch", find_or_raise)
         )
     except TransientError:
         raise SlipwayError(f"Nothing to patch after {task.policy.retry_timeout:g}s: {absence}") from None
@@ -91,18 +96,18 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
 def _after_earlier_writes(
     context: Context, resource: Resource, selection: Selection, found: list[Target]
 ) -> list[Target]:
-    """In check mode, a patch finds an object as the earlier steps would have left it."""
+    """Return the objects as the earlier steps of check mode would have left them."""
     written, known = context.cluster.unseen_writes(), {each.identity for each in found}
     untried = [
         identity
-        for identity, body in (written.items() if found else ())
+        for identity, body in written.items()
         if identity not in known
         and identity.group_kind == (resource.group, resource.kind)
         and selection.name in ("", identity.name)
         and (not resource.namespaced or selection.namespace in ("", identity.namespace))
         and selection.matches_labels(body["metadata"].get("labels") or {})
     ]
-    if untried:
+    if found and untried:
         context.warn(f"Check mode could not try the patch on {some(untried)}, which a real run would select too")
     return [each._replace(body=written.get(each.identity, each.body)) for each in found]
 
@@ -110,30 +115,28 @@ def _after_earlier_writes(
 def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) -> None:
     journal = context.journal
     journal.begin(target)
-    live: Json | None = found.body if journal[target].attempts == 1 else None
-    tried: Patch | None = None
-    for conflicts_left in reversed(range(_CONFLICTS_BEFORE_BACKOFF)):
-        live = live or find_again(context.session, found, task.selection)
-        if live is None and not journal[target].writes and names_one(found.resource, task.selection):
-            raise TransientError("it does not exist")
-        if live is None:
-            is_done = bool(journal[target].writes)
-            reason = "" if is_done else "it is gone, or no longer matches"
-            journal.conclude(target, Action.UNCHANGED if is_done else Action.SKIPPED, reason)
-            return
-        try:
-            tried = _decide(context, task.edits, target, _subject(context, task.edits, target, live), tried)
-            if tried:
-                _send(context, tried, context.write)
+    patch: Patch | None = None
+
+    def read_and_patch(conflicts: int) -> None:
+        nonlocal patch
+        is_just_read = journal[target].attempts == 1 and not conflicts
+        live = found.body if is_just_read else find_again(context.session, found, task.selection)
+        if live:
+            patch = _decide(context, task.edits, target, _subject(context, task.edits, target, live), patch)
+            if patch:
+                _send(context, patch, context.write)
+        if live or journal[target].writes:
             journal.conclude(target, Action.UNCHANGED)
-            return
-        except ClusterError as error:
-            if error.cause is not Cause.STALE or not conflicts_left:
-                raise
-        live = None
+        elif names_one(found.resource, task.selection):
+            raise TransientError("it does not exist")
+        else:
+            journal.conclude(target, Action.SKIPPED, "it is gone, or no longer matches")
+
+    retry_on_conflict(read_and_patch, retries=_RETRIES_BEFORE_BACKOFF)
 
 
 def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Json:
+    """Return what the patch applies to: the object, or its Scale."""
     if edits.subresource != "scale":
         return live
     namespace, name = target.identity.namespace, target.identity.name
@@ -146,10 +149,10 @@ def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Jso
 
 
 def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: Patch | None) -> Patch | None:
-    """None if it would change nothing."""
+    """Return the patch to send, or None if it would change nothing. `tried` is the one that met a conflict."""
     given = [edits.merge, *(each.get("value") for each in edits.json_patch)]
     is_secret = target.identity.built_in_kind == "Secret"
-    texts = [str(leaf) for leaf in leaves_of(given) if leaf is not None] if is_secret else []
+    texts = [str(leaf) for leaf in leaves_of(given) if is_secret and leaf is not None]
     hidden = frozenset(spelling for text in texts for spelling in (text, json.dumps(text)[1:-1]))
     context.session.secrets |= hidden | secret_values(live)
 
@@ -193,7 +196,11 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
 
 
 def _send(context: Context, patch: Patch, send: Callable[[Patch], Result]) -> Result:
-    """The server runs a patch before it looks at the version, so a path that another removed is no conflict."""
+    """Send a patch, and raise a conflict if it is refused because the object has changed.
+
+    The server runs a patch before it checks the version, so it calls the patch invalid if someone has removed one of
+    its paths.
+    """
     try:
         return send(patch)
     except ClusterError as error:
@@ -201,4 +208,6 @@ def _send(context: Context, patch: Patch, send: Callable[[Patch], Result]) -> Re
         if patch.pin is Pin.VERSION and error.cause is Cause.INVALID and not error.complaints:
             now = context.cluster.find(patch.target)
             is_outdated = now is None or version_of(now) != version_of(patch.before or now)
-        raise ClusterError(Cause.STALE, str(error)) if is_outdated else error from None
+        if is_outdated:
+            raise ClusterError(Cause.STALE, str(error)) from None
+        raise

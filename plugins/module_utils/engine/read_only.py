@@ -1,4 +1,4 @@
-"""Foresee an update without the server, for check mode as a user who may only read or while a webhook is down."""
+"""Predict an update without the server, for check mode as a user who may only read or while a webhook is down."""
 
 from __future__ import annotations
 
@@ -37,10 +37,10 @@ class LocalValidation:
         def agrees(wanted: Any, found: Any, keys: tuple[str, ...]) -> bool:
             return Doubt(keys, wanted, found).digest in existing.respellings or is_default(wanted, found, keys)
 
-        def excuses(doubt: Doubt) -> bool:
-            return doubt.digest in existing.respellings or is_respelling(doubt, is_default)
+        def is_expected(mismatch: Doubt) -> bool:
+            return mismatch.digest in existing.respellings or is_respelling(mismatch, is_default)
 
-        if not change.patch and proves_unchanged(body, live, manager, excuses):
+        if not change.patch and proves_unchanged(body, live, manager, is_expected):
             return replace(change, verb=Verb.NOTHING)
         merged = applied_locally(body, without(live, change.removed, body), manager)
         return explain(change, existing, as_the_server_spells(merged, live, agrees))

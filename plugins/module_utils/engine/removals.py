@@ -11,7 +11,7 @@ from ..common.objects import Identity, Json, dig, identity_of, is_terminating, u
 from ..common.resources import WORKLOADS
 from ..common.text import some
 from ..common.threads import for_each
-from ..plan.affected import Contents, Purpose
+from ..plan.affected import Affected, Contents, Purpose
 from ..plan.change import Change, Verb
 from ..plan.claims import fate_of_claims, uses_claims
 from ..plan.contents import Own
@@ -35,11 +35,11 @@ def plan_removals(
     `removed_too` are the other bundles that the same run tears down.
     """
     policy = context.policy
-    around = _surroundings(context, candidates, purpose, removed_too)._replace(
+    related = _related_objects(context, candidates, purpose, removed_too)._replace(
         has_chart=bool(bundle and bundle.has_render)
     )
-    changes = decide_removals(candidates, users, policy, purpose, around)
-    # A Namespace that only its tenants hold may go in a later pass, when the workloads with claims in it are gone.
+    changes = decide_removals(candidates, users, policy, purpose, related)
+    # A Namespace that is kept only for its contents may be deleted later, once its workloads with claims are gone.
     is_deleting = any(change.verb is Verb.DELETE for change in changes)
     containers = [
         each
@@ -48,7 +48,7 @@ def plan_removals(
     ]
     if containers:
         contents: dict[Identity, Contents] = {}
-        own = _own(context, bundle, candidates)
+        own = _own_objects(context, bundle, candidates)
 
         def read(each: Candidate) -> None:
             is_decisive = not (each.is_named or policy.allow_data_loss)
@@ -56,32 +56,32 @@ def plan_removals(
             contents[each.desired.identity] = list_contents(context, each.live, noted, is_decisive=is_decisive)
 
         for_each(containers, read, workers=policy.concurrency)
-        changes = decide_removals(candidates, users, policy, purpose, around._replace(contents=contents))
+        changes = decide_removals(candidates, users, policy, purpose, related._replace(contents=contents))
     for each, change in zip(candidates, changes):
         if change.verb is Verb.DELETE and uses_claims(each.live):
             context.session.deleted_workloads[each.desired.identity] = each.live
-    return [_saying_what_goes_along(each, change) for each, change in zip(candidates, changes)]
+    return [_with_affected_notes(each, change) for each, change in zip(candidates, changes)]
 
 
-def _surroundings(
+def _related_objects(
     context: Context, candidates: Sequence[Candidate], purpose: Purpose, removed_too: Sequence[Record]
 ) -> Surroundings:
     """Look up the claims that custom resources own, and those for which a Secret may have to be kept."""
     resources = [each.live for each in candidates if not each.desired.identity.built_in_kind and uid_of(each.live)]
-    around = Surroundings(owned_claims=claims_owned_by(context, resources))
+    related = Surroundings(owned_claims=claims_owned_by(context, resources))
     secrets = [each for each in candidates if each.desired.identity.built_in_kind == "Secret" and not each.is_named]
     # A rollback follows so soon after a StatefulSet's creation that a list of claims would prove nothing.
     if not secrets or context.policy.allow_data_loss or purpose is Purpose.ROLLBACK:
-        return around
-    homes = {each.desired.identity.namespace for each in secrets}
-    others = _other_workloads(context, removed_too, homes, {each.desired.identity for each in candidates})
+        return related
+    namespaces = {each.desired.identity.namespace for each in secrets}
+    others = _other_workloads(context, removed_too, namespaces, {each.desired.identity for each in candidates})
     workloads = [*others, *(each.live for each in candidates if uses_claims(each.live))]
     noted = {each.desired.identity.namespace for each in secrets if each.member and each.member.claims}
     claims = {}
-    for namespace in sorted(homes & {identity_of(each).namespace for each in workloads} | noted):
+    for namespace in sorted(namespaces & {identity_of(each).namespace for each in workloads} | noted):
         found = list_claims(context, namespace)
         claims[namespace] = None if found is None else {each["metadata"]["name"] for each in found}
-    return around._replace(claims=claims, other_workloads=others)
+    return related._replace(claims=claims, other_workloads=others)
 
 
 def _other_workloads(
@@ -98,7 +98,7 @@ def _other_workloads(
     return [body for key, body in found.items() if body and uses_claims(body) and key not in own]
 
 
-def _own(context: Context, bundle: Bundle | None, candidates: Sequence[Candidate]) -> Own:
+def _own_objects(context: Context, bundle: Bundle | None, candidates: Sequence[Candidate]) -> Own:
     crds = (each.live for each in candidates if each.desired.defined_kind)
     return Own(
         {each.desired.identity for each in candidates},
@@ -109,12 +109,13 @@ def _own(context: Context, bundle: Bundle | None, candidates: Sequence[Candidate
     )
 
 
-def _saying_what_goes_along(candidate: Candidate, change: Change) -> Change:
+def _with_affected_notes(candidate: Candidate, change: Change) -> Change:
+    """Add notes that say which other objects are deleted along with this one."""
     if change.verb is not Verb.DELETE or is_terminating(candidate.live):
         return change
-    contents = (change.affected and change.affected.contents) or Contents()
-    owned = change.affected.owned_claims if change.affected else ()
+    affected = change.affected or Affected()
+    contents, owned = affected.contents or Contents(), affected.owned_claims
     objects = sorted([*contents.objects, *owned], key=lambda each: each.built_in_kind != "PersistentVolumeClaim")
-    along = f"{some(objects, 5)} {'goes' if len(objects) == 1 else 'go'} with it" if objects else ""
-    change = change.noting(*filter(None, (fate_of_claims(candidate.live), along, contents.unlisted)))
-    return change.warning(f"{candidate.desired.identity}: {change.reason}") if along else change
+    note = f"{some(objects, 5)} {'goes' if len(objects) == 1 else 'go'} with it" if objects else ""
+    change = change.noting(*filter(None, (fate_of_claims(candidate.live), note, contents.unlisted)))
+    return change.warning(f"{candidate.desired.identity}: {change.reason}") if note else change

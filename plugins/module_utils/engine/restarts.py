@@ -1,4 +1,8 @@
-"""Mark the input for `restart_on_change`, with the keys and the other add-ons' digests that the cluster has."""
+"""Add a digest of their ConfigMaps and Secrets to the input's workloads, for `restart_on_change`.
+
+The keys of those digests, and the digests of other add-ons' objects, are read from the cluster. transforms/restarts.py
+has the rules.
+"""
 
 from __future__ import annotations
 
@@ -47,10 +51,11 @@ class Restarts:
         for_each(self.foreign, self._read_foreign, workers=context.policy.concurrency)
 
     def marked(self) -> list[Desired]:
-        return list(map(self._marked, self._given.values()))
+        """Return the input with its digests."""
+        return list(map(self._with_digests, self._given.values()))
 
     def learn(self, written: Mapping[Identity, Json | None]) -> None:
-        """From what other add-ons have written in this run, which is newer than any read."""
+        """Take digests from the objects that other add-ons have written in this run, which are newer than any read."""
         for identity in self.foreign & written.keys():
             self._digests[identity] = published_digest(written[identity])
 
@@ -68,7 +73,8 @@ class Restarts:
             publishes = identity in followed and must_publish(target.body, live, partial(self._owns, live), ignored)
             if publishes or identity in used:
                 key = key_for(live, secrets.token_bytes(KEY_BYTES)) if identity.kind == "Secret" else ""
-                context.session.secrets |= filter(None, [key])
+                if key:
+                    context.session.secrets |= {key}
                 digest = self._digests[identity] = content_digest(target.body, key, ignored)
                 body = with_key(target.body, key) if key else target.body
                 self._bodies[identity] = with_published_digest(body, digest) if publishes else body
@@ -84,7 +90,7 @@ class Restarts:
             return
         context.warn(f"`restart_on_change` cannot follow {identity}, which this user may not read")
 
-    def _marked(self, target: Desired) -> Desired:
+    def _with_digests(self, target: Desired) -> Desired:
         if target.identity in self._bodies:
             return replace(target, body=self._bodies[target.identity])
         digests = {each: self._digests[each] for each in self._uses.get(target.identity, ()) if self._digests.get(each)}

@@ -17,7 +17,7 @@ from .context import Context
 
 
 class Snapshot:
-    """What could not be read here is simply unknown. The object's own attempts then meet the error."""
+    """An object that could not be read is simply unknown. Its own attempts then meet the error."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -24,7 +24,7 @@ from .webhook_wait import WebhookWait, find_back_end
 
 
 class StepGraph:
-    """The needs that an input states come first. Any other is left out if it would close a cycle."""
+    """The dependencies that the input declares come first. Any other is left out if it would close a cycle."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class StepGraph:
     def run(self) -> None:
         for target, step in self.steps.items():
             step.may_need_others = True
-            self._add_stated_needs(target, step)
+            self._add_declared_needs(target, step)
         for target, step in self.steps.items():
             for need in (*self._dependencies.holders_of(target), *self._dependencies.config_of(target)):
                 if need in self.steps:
@@ -73,11 +73,12 @@ class StepGraph:
     def _other_steps(self) -> list[Step]:
         return [*(each.step for each in self._all_waits()), *self._detours]
 
-    def _add_stated_needs(self, target: Desired, step: Step) -> None:
+    def _add_declared_needs(self, target: Desired, step: Step) -> None:
         namespace, crd = self._dependencies.namespace_of(target), self._dependencies.crd_of(target)
         if namespace in self.steps:
             step.needs.append(self.steps[namespace])
-        for identity in dict.fromkeys([*([crd.identity] if crd else ()), *self._declared(target)]):
+        needs = [crd.identity, *self._declared(target)] if crd else self._declared(target)
+        for identity in dict.fromkeys(needs):
             if identity not in self._waits:
                 awaited = self._dependencies.by_identity.get(identity)
                 self._waits[identity] = DependencyWait(self._context, identity, awaited)
@@ -85,8 +86,9 @@ class StepGraph:
             step.needs.append(self._waits[identity].step)
 
     def _declared(self, target: Desired) -> list[Identity]:
+        """Return the objects that the target names in `depends-on`."""
         if self._journal[target].succeeded and target.identity.built_in_kind == "Namespace":
-            # It was made out of turn, for the bundle's record.
+            # It was applied ahead of the order, for the bundle's record.
             return []
         return self._dependencies.declared[target]
 
@@ -123,25 +125,25 @@ class StepGraph:
         self._snapshot.complete(services)
         held = {allocation: each for each in services for allocation in allocations_of(self._snapshot.peek(each))}
         for allocation, taker in wanted.items():
-            giver = held.get(allocation, taker)
-            if giver is not taker and not self.steps[taker].try_to_follow(self.steps[giver]):
-                self._add_detour(giver, taker, allocation, {*wanted, *held})
+            holder = held.get(allocation, taker)
+            if holder is not taker and not self.steps[taker].try_to_follow(self.steps[holder]):
+                self._add_detour(holder, taker, allocation, {*wanted, *held})
 
-    def _add_detour(self, giver: Desired, taker: Desired, allocation: Allocation, taken: set[Allocation]) -> None:
-        """Break a swap of node ports: the giver moves to spare ports first, and to its own at the end."""
-        live = self._snapshot.peek(giver)
-        ports = movable_ports(giver.body) - allocations_of(live)
-        detour = next((step for step, service in self._detours.items() if service is giver), None)
+    def _add_detour(self, holder: Desired, taker: Desired, allocation: Allocation, taken: set[Allocation]) -> None:
+        """Break a swap of node ports: the holder moves to spare ports first, and to its own at the end."""
+        live = self._snapshot.peek(holder)
+        ports = movable_ports(holder.body) - allocations_of(live)
+        detour = next((step for step, service in self._detours.items() if service is holder), None)
         if detour is None:
-            move = functools.partial(self._move_aside, giver, ports, taken)
+            move = functools.partial(self._move_aside, holder, ports, taken)
             # The other Services are in its own tier.
-            needs = [each for each in self.steps[giver].needs if each.tier < self.steps[giver].tier]
-            detour = replace(self.steps[giver], run=move, needs=needs)
-            self._detours[detour] = giver
-            self.steps[giver].needs.append(detour)
+            needs = [each for each in self.steps[holder].needs if each.tier < self.steps[holder].tier]
+            detour = replace(self.steps[holder], run=move, needs=needs)
+            self._detours[detour] = holder
+            self.steps[holder].needs.append(detour)
         if not (ports and allocation in movable_ports(live) and self.steps[taker].try_to_follow(detour)):
             raise SlipwayError(
-                f"{taker.source}: {taker.identity} asks for {allocation} of {giver.identity}, which in turn has to "
+                f"{taker.source}: {taker.identity} asks for {allocation} of {holder.identity}, which in turn has to "
                 "wait for it; give one of them a free value in a run of its own first"
             )
 
@@ -182,10 +184,12 @@ class StepGraph:
 
     def _plural_of(self, resource: Desired) -> str:
         crd = self._dependencies.crd_of(resource)
-        return resource.resource.plural if resource.resource else str(dig(crd and crd.body, "spec", "names", "plural"))
+        if resource.resource:
+            return resource.resource.plural
+        return str(dig(crd.body, "spec", "names", "plural")) if crd else ""
 
     def _add_webhook_wait(self, configuration: Desired, webhooks: list[Json], resources: list[Desired]) -> None:
-        """Leave out the resources without which the webhook's back end would never start."""
+        """Have resources wait for a webhook, except those without which the webhook's back end would never start."""
         self._snapshot.complete([configuration, *resources])
         has_new = any(self._snapshot.peek(each) is None for each in (configuration, *resources))
         services = list(dict.fromkeys(filter(None, map(service_of, webhooks))))

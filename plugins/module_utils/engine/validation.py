@@ -1,4 +1,4 @@
-"""Put an update to the server as a dry run, and amend it until it is accepted or known to be hopeless."""
+"""The dry run of an update, for apply.py: amend the change until the server accepts it, or cannot be made to."""
 
 from __future__ import annotations
 
@@ -34,17 +34,17 @@ TryOut = Callable[[Operation], Json]
 
 
 def check_creatable(try_out: TryOut, target: Desired, body: Json, live: Json) -> None:
-    """Raise what the server would say to this object if it had no namesake."""
+    """Raise the error that creating this object would meet if its name were free."""
     try:
         try_out(Create(target, body=body, before=live))
     except ClusterError as error:
-        # The server looks for a namesake last, after validation and admission.
+        # The server checks that the name is free last, after validation and admission.
         if error.cause is not Cause.ALREADY_EXISTS:
             raise
 
 
 class Validation:
-    """Writes nothing, so a refusal leaves the object alone."""
+    """One update's dry runs. Nothing is written, so a refusal leaves the object as it is."""
 
     def __init__(self, try_out: TryOut, existing: Existing, change: Change) -> None:
         self._try_out = try_out
@@ -55,6 +55,7 @@ class Validation:
         self._manager = existing.policy.field_manager
 
     def run(self) -> Change:
+        """Return the change that the server would accept: an update, a recreation, or none."""
         try:
             return self._as_update()
         except ClusterError as refusal:
@@ -72,14 +73,14 @@ class Validation:
         try:
             outcome = self._dry_run()
         except ClusterError as refusal:
-            return self._repaired(refusal)
+            return self._without_blocking_fields(refusal)
         change, live, wanted = self._change, self._live, self._existing.wanted
         if stays_headless(wanted, live, outcome, self._manager):
             raise ClusterError(Cause.IMMUTABLE, "spec.clusterIP cannot change from None to an address")
         target = without(outcome, change.removed, change.body) if change.removed else outcome
         stale = refilled(wanted, live, outcome, self._manager)
         if stale or change.duplicate_keys:
-            return self._rewritten(merged(without(target, stale, change.body), change.body), outcome)
+            return self._as_patch(merged(without(target, stale, change.body), change.body), outcome)
         if not change.patch and not differs(self._existing.desired.body, live, outcome, self._manager):
             if not differs_by_admission(change.body, live, outcome, self._manager):
                 return replace(change, verb=Verb.NOTHING)
@@ -88,11 +89,11 @@ class Validation:
             # The server may refuse the object without the removed fields, or fill in defaults for them.
             predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
         except ClusterError as refusal:
-            return self._repaired(refusal)
+            return self._without_blocking_fields(refusal)
         return explain(change, self._existing, predicted)
 
     def _dry_run(self) -> Json:
-        """What the server would make of the manifest."""
+        """Return the object that the server would store for the manifest."""
         while not proves_unchanged(self._change.body, self._live, self._manager):
             change = self._change
             body = without_duplicates(change.body, change.duplicate_keys) if change.duplicate_keys else change.body
@@ -107,26 +108,26 @@ class Validation:
                     raise
         return self._live
 
-    def _repaired(self, refusal: ClusterError) -> Change:
-        """The merge of a valid manifest into a valid object may be invalid. Find the least that must go."""
+    def _without_blocking_fields(self, refusal: ClusterError) -> Change:
+        """Find the fewest live fields to remove, where merging a valid manifest into a valid object is invalid."""
         if refusal.cause is not Cause.INVALID or not refusal.complaints:
             raise refusal
         body = self._change.body
         base = applied_locally(body, without(self._live, self._change.removed, body), self._manager)
-        obstacles = suspects(refusal.complaints, body, {**base, "metadata": self._live["metadata"]})
-        error = self._refusal_of(without(base, obstacles, body))
+        blocking = suspects(refusal.complaints, body, {**base, "metadata": self._live["metadata"]})
+        error = self._refusal_of(without(base, blocking, body))
         if error:
             is_narrower = {each.field for each in error.complaints} < {each.field for each in refusal.complaints}
             raise error if is_narrower else refusal
-        for path in list(obstacles):
-            fewer = [each for each in obstacles if each != path]
+        for path in list(blocking):
+            fewer = [each for each in blocking if each != path]
             if not self._refusal_of(without(base, fewer, body)):
-                obstacles = fewer
-        check_removable(obstacles, self._existing)
-        return self._rewritten(without(base, obstacles, body), self._live, obstacles)
+                blocking = fewer
+        check_removable(blocking, self._existing)
+        return self._as_patch(without(base, blocking, body), self._live, blocking)
 
-    def _rewritten(self, target: Json, origin: Json, obstacles: Sequence[Path] = ()) -> Change:
-        """The content goes in one ordinary write, and the apply that follows only takes ownership."""
+    def _as_patch(self, target: Json, origin: Json, blocking: Sequence[Path] = ()) -> Change:
+        """Return a change that writes the content with a patch. The apply that follows only takes ownership."""
         change, live = self._change, self._live
         self._check_is_current(origin)
         predicted = self._stored_as(target)
@@ -135,13 +136,13 @@ class Validation:
             self._check_is_current(predicted)
         if is_same and change.duplicate_keys and not change.patch and not own_updates_as_applied(live, self._manager):
             return replace(change, verb=Verb.NOTHING)
-        patch = [*([] if is_same else content_patch(live, target)), *change.patch]
-        elsewhere = [path for path in change.removed if all(path[: len(each)] != each for each in obstacles)]
-        change = replace(change, patch=patch, removed=[*elsewhere, *obstacles], force=True, is_pinned=True)
+        patch = [*change.patch] if is_same else [*content_patch(live, target), *change.patch]
+        elsewhere = [path for path in change.removed if all(path[: len(each)] != each for each in blocking)]
+        change = replace(change, patch=patch, removed=[*elsewhere, *blocking], force=True, is_pinned=True)
         return explain(change, self._existing, predicted)
 
     def _is_about_the_transition(self, refusal: ClusterError) -> bool:
-        """Immutability by experiment: the server would create this object, but not turn the old one into it."""
+        """Return whether the server would create this object but not update the old one to it, as if immutable."""
         if refusal.cause is not Cause.INVALID or not refusal.complaints:
             return False
         successor = successor_of(self._existing)
@@ -171,5 +172,6 @@ class Validation:
         return None
 
     def _stored_as(self, target: Json) -> Json:
+        """Return the object that the server would store if the live one were patched to `target`."""
         patch = content_patch(self._live, target)
         return self._try_out(Patch(self._target, body=patch, before=self._live)) if patch else self._live

@@ -1,4 +1,4 @@
-"""Why a webhook does not answer: the server's error names only the address that it dialled."""
+"""Find out why a webhook does not answer. The server's error names only the address that it dialled."""
 
 from __future__ import annotations
 
@@ -23,21 +23,23 @@ _DIALLED = re.compile(r'Post "https://([-a-z0-9]+)\.([-a-z0-9]+)\.svc[:/]')
 
 
 class Backends:
-    """Remembers its answers. One that cannot be found is left out, since the error stands without it."""
+    """Looks at the Services behind webhooks, once each. A failure to look is ignored, as it only adds detail."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._answers: dict[Identity, str] = {}
 
     def explained(self, error: ClusterError) -> ClusterError:
+        """Return the error with the state of the webhook's back end in front, if that explains it."""
         dialled = _DIALLED.search(str(error))
-        trouble = dialled and self.trouble(Identity("", "Service", dialled[2], dialled[1]))
+        trouble = self.trouble(Identity("", "Service", dialled[2], dialled[1])) if dialled else ""
         return ClusterError(error.cause, f"{trouble}. The server says: {error}") if trouble else error
 
     def why_switched_off(self, target: Desired) -> str:
-        """A workload with no replicas is ready, yet its webhook then refuses everything."""
-        is_webhook = target.identity.built_in_kind in WEBHOOKS
-        for webhook in mappings(target.body, "webhooks") if is_webhook else ():
+        """Return a message if a webhook's workload has no replicas. It is then ready, yet refuses every request."""
+        if target.identity.built_in_kind not in WEBHOOKS:
+            return ""
+        for webhook in mappings(target.body, "webhooks"):
             service = service_of(webhook)
             if service and webhook.get("failurePolicy") != "Ignore":
                 trouble = self.trouble(service, only_if_scaled_down=True)
@@ -58,7 +60,9 @@ class Backends:
     def _examine(self, service: Identity, only_if_scaled_down: bool) -> str:
         live = self._reader.get(SERVICES, service.namespace, service.name)
         if live is None:
-            return "" if only_if_scaled_down else f"the webhook's {service}{self._home_of(service)} does not exist"
+            return (
+                "" if only_if_scaled_down else f"the webhook's {service}{self._bundle_suffix(service)} does not exist"
+            )
         selector = dig(live, "spec", "selector")
         pods = self._reader.list(PODS, service.namespace, by_labels(selector)) if selector else None
         if pods is None or any(holds(pod, "Ready") and not is_terminating(pod) for pod in pods):
@@ -66,8 +70,8 @@ class Backends:
         workloads = list(self._workloads(service.namespace, selector))
         if only_if_scaled_down and not (workloads and all(map(_is_scaled_down, workloads))):
             return ""
-        causes = [f"{identity_of(each)}{self._home_of(identity_of(each))} {_state(each)}" for each in workloads]
-        cause = some(causes) or f"no workload has the labels of that Service{self._home_of(service)}"
+        causes = [f"{identity_of(each)}{self._bundle_suffix(identity_of(each))} {_state(each)}" for each in workloads]
+        cause = some(causes) or f"no workload has the labels of that Service{self._bundle_suffix(service)}"
         return f"the webhook's {service} has no ready pod: {cause}"
 
     def _workloads(self, namespace: str, selector: Json) -> Iterator[Json]:
@@ -76,7 +80,7 @@ class Backends:
                 if is_selected(body, selector):
                     yield body
 
-    def _home_of(self, identity: Identity) -> str:
+    def _bundle_suffix(self, identity: Identity) -> str:
         try:
             names = [each.name for each in list_records(self._reader.list).readable if identity in each.members]
         except SlipwayError:

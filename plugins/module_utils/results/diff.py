@@ -1,4 +1,4 @@
-"""The before and after that Ansible shows for `--diff`."""
+"""Build the before and after that Ansible shows for `--diff`, with secret values masked."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ def masked_sides(outcome: Outcome, masker: Masker) -> tuple[Json | None, Json | 
         old, new = _masked(old, new, secrets, OLD_VALUE), _masked(new, old, secrets, "(hidden, new value)")
     elif outcome.identity.kind == "Secret":
         # Perhaps a Secret with a mistyped apiVersion.
-        old, new = (body and with_values_hidden(body) for body in (old, new))
+        old, new = (with_values_hidden(body) if body else None for body in (old, new))
     return masker.sides(old, new)
 
 
 def describe_change(outcome: Outcome, masker: Masker) -> Json:
     old, new = masked_sides(outcome, masker)
     if outcome.identity.built_in_kind == "CustomResourceDefinition" and not (old and new):
-        old, new = (body and _without_schemas(body) for body in (old, new))
+        old, new = (_without_schemas(body) if body else None for body in (old, new))
     # A change of ownership alone would otherwise show as an empty diff.
     note = f"# {outcome.reason}\n" if outcome.reason and new else ""
     name = str(outcome.identity)
@@ -74,7 +74,7 @@ def as_yaml(body: Json | None) -> str:
 
 @functools.cache
 def _dumper() -> Any:
-    """Writes text of several lines as a block, so that the diff shows the line that changed."""
+    """Return a dumper that writes text of several lines as a block, so that a diff shows the line that changed."""
 
     def represent_text(dumper: Any, text: str) -> Any:
         return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
@@ -85,7 +85,7 @@ def _dumper() -> Any:
 
 
 def unified(diffs: Iterable[Json], room: int) -> list[str]:
-    """Those that fit, and a line that counts the others."""
+    """Return the unified diffs that fit into `room`, and a line that counts the others."""
     texts, left_out = [], 0
     for diff in diffs:
         before, after = (diff[side].splitlines() for side in ("before", "after"))
@@ -97,4 +97,6 @@ def unified(diffs: Iterable[Json], room: int) -> list[str]:
             room -= len(text)
         else:
             left_out += 1
-    return [*texts, *([f"# No room for {count(left_out, 'more diff')}"] if left_out else ())]
+    if left_out:
+        texts.append(f"# No room for {count(left_out, 'more diff')}")
+    return texts

@@ -1,4 +1,4 @@
-"""The report on all hosts, as a comment on a pull request."""
+"""Format the report on all hosts as Markdown, to fit into a comment on a pull request."""
 
 from __future__ import annotations
 
@@ -27,12 +27,13 @@ def as_markdown(report: Json) -> str:
     hosts = sorted(report["hosts"], key=lambda host: (host["status"] in _FINE, host["status"] == "ok"))
     is_plan = report["check_mode"] or report["playbook"] == "drift"
     if report["playbook"] == "status":
-        return "\n".join(_within(_status(report["hosts"]), MAX_BYTES)) + "\n"
+        return "\n".join(_truncated(_status(report["hosts"]), MAX_BYTES)) + "\n"
     title = _TITLES[report["playbook"]] + (" plan" if is_plan and report["playbook"] != "drift" else "")
     tally = ", ".join(f"{number} {status}" for status, number in Counter(host["status"] for host in hosts).items())
     lines = [f"## {title}", "", f"{count(len(hosts), 'cluster')}: {tally}.", ""]
-    lines += ["Nothing was written. The changes are those that a real run would make.", ""] if is_plan else []
-    lines += _within(_table(hosts), _MAX_TABLE_BYTES)
+    if is_plan:
+        lines += ["Nothing was written. The changes are those that a real run would make.", ""]
+    lines += _truncated(_table(hosts), _MAX_TABLE_BYTES)
     shown = [host for host in hosts if host["status"] != "ok" or host["unlisted_bundles"]]
     reviews = [Review(_addons_of(host), _STYLE, is_plan=is_plan) for host in shown]
     risks = [list(_risks(host, review)) for host, review in zip(shown, reviews)]
@@ -41,14 +42,14 @@ def as_markdown(report: Json) -> str:
     # The risks of every cluster get their room before the rest of any.
     room, parts = MAX_BYTES - _size(lines), []
     for part in (risks, rest, diffs):
-        parts.append(_sharing(part, room))
+        parts.append(_share_room(part, room))
         room -= sum(map(_size, parts[-1]))
     lines += (line for of_host in zip(*parts) for part in of_host for line in part)
-    return "\n".join(_within(lines, MAX_BYTES)) + "\n"
+    return "\n".join(_truncated(lines, MAX_BYTES)) + "\n"
 
 
 def code(text: object) -> str:
-    """Only in a code span does a forge make nothing of markup, addresses, @names and #numbers."""
+    """Put text into a code span, where a forge does not interpret markup, addresses, @names and #numbers."""
     flat = one_line(str(text), 2000)
     fence = _fence_for(flat)
     return f"{fence} {flat} {fence}" if len(fence) > 1 or not flat else f"`{flat}`"
@@ -108,7 +109,7 @@ def _risks(host: Json, review: Review) -> Iterator[str]:
         yield f"- {code(host['msg'])}"
     if host["unlisted_bundles"]:
         yield f"- Bundles that are not in the list: {some(list(map(code, host['unlisted_bundles'])), 20)}"
-    for title, lines in review.risks():
+    for title, lines in review.risks().items():
         yield from ("", f"**{title}**", "", *_items(lines))
 
 
@@ -123,7 +124,7 @@ def _folded(title: str, lines: Iterable[str]) -> list[str]:
 
 
 def _fenced(diff: str) -> str:
-    """As one entry, so that it is never cut in half."""
+    """Return a diff as a code block in one string, so that it is never cut in half."""
     fence = _fence_for(diff).ljust(3, "`")
     return f"{fence}diff\n{diff}\n{fence}"
 
@@ -132,18 +133,18 @@ def _fence_for(text: str) -> str:
     return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
-def _sharing(parts: Sequence[list[str]], room: int) -> list[list[str]]:
-    """What a short one leaves of its share goes to the longer ones."""
+def _share_room(parts: Sequence[list[str]], room: int) -> list[list[str]]:
+    """Cut the parts to fit. Each has an equal share of the room, and what a short one leaves goes to the others."""
     fitted = list(parts)
     for done, index in enumerate(sorted(range(len(parts)), key=lambda index: _size(parts[index]))):
         share = min(max(room // (len(parts) - done), _MIN_BYTES_OF_HOST), room)
-        fitted[index] = _within(parts[index], share)
+        fitted[index] = _truncated(parts[index], share)
         room -= _size(fitted[index])
     return fitted
 
 
-def _within(lines: Iterable[str], room: int) -> list[str]:
-    """Whole lines only, as half a code span would be markup. It says so even if that takes more than the room."""
+def _truncated(lines: Iterable[str], room: int) -> list[str]:
+    """Return the lines that fit, and a notice if that is not all. Half a line could be half a code span."""
     every, notice = list(lines), ["", "The rest is left out for its size."]
     if not every or _size(every) <= room:
         return every
@@ -154,8 +155,9 @@ def _within(lines: Iterable[str], room: int) -> list[str]:
         if room < 0:
             break
         kept.append(line)
-    is_open = sum(line.startswith(_FOLD) for line in kept) > kept.count(_END_OF_FOLD[-1])
-    return [*kept, *(_END_OF_FOLD if is_open else ()), *notice]
+    if sum(line.startswith(_FOLD) for line in kept) > kept.count(_END_OF_FOLD[-1]):
+        kept += _END_OF_FOLD
+    return kept + notice
 
 
 def _size(lines: Iterable[str]) -> int:

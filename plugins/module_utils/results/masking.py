@@ -23,7 +23,7 @@ class Masker:
 
     @classmethod
     def of(cls, reports: Iterable[Report], known: Iterable[str]) -> Masker:
-        """Also for the values that a Secret had before the run."""
+        """Return a masker for the known values, and for those that Secrets had before the run."""
         replaced = (each.before for report in reports for each in report.outcomes)
         return cls({*known, *(value for body in replaced for value in secret_values(body))})
 
@@ -36,7 +36,7 @@ class Masker:
         return MASK if isinstance(value, int) and not isinstance(value, bool) and str(value) in self._within else value
 
     def body(self, body: Json) -> Json:
-        """What names the object stays."""
+        """Return the object with its secret values masked. Its kind, name and namespace are left as they are."""
         # One search of all its text is much quicker than one of each string.
         text = "\0".join(str(leaf) for leaf in leaves_of(body)) if self._whole else ""
         own = Masker(value for value in self._whole if value in text)
@@ -45,9 +45,11 @@ class Masker:
         return map_leaves(body, lambda at, value: value if at in _NAMES else own.leaf(value))
 
     def sides(self, before: Json | None, after: Json | None) -> tuple[Json | None, Json | None]:
-        """What a secret replaces was most likely one too, though nothing in the run has it any more."""
-        old, new = (body and self.body(body) for body in (before, after))
-        return (_replaced_hidden(before, old, after, new) if before and after and new != after else old), new
+        """Mask both sides of a change. A value that a secret replaces was most likely one too, so it is hidden."""
+        old, new = (self.body(body) if body else None for body in (before, after))
+        if before and after and new != after:
+            old = _replaced_hidden(before, old, after, new)
+        return old, new
 
 
 def with_values_hidden(secret: Json) -> Json:
@@ -55,12 +57,12 @@ def with_values_hidden(secret: Json) -> Json:
 
 
 def _hidden(value: Any, mask: str) -> Any:
-    """Keeps the shape, so that a change can be looked up in it."""
+    """Replace each value with the mask. The shape is kept, so that a change can be looked up in it."""
     return map_leaves(value, lambda _at, _leaf: mask)
 
 
 def _replaced_hidden(before: Any, old: Any, after: Any, new: Any) -> Any:
-    """`old` and `new` are the two sides with the known values masked."""
+    """Hide in `old` what a secret replaces. `old` and `new` are `before` and `after` with known values masked."""
     if before == after or after == new:
         return old
     if isinstance(before, dict) and isinstance(after, dict):

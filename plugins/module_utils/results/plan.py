@@ -1,4 +1,4 @@
-"""What check mode found, for the terminal."""
+"""Format what check mode found as the lines of a plan, for the terminal."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _STYLE = Style(lambda text: one_line(text, 2000), "->", max_created=5, max_updat
 
 def plan_lines(rows: Sequence[Json]) -> list[str]:
     review, lines = Review(rows, _STYLE, is_plan=True), []
-    for title, own in review.risks():
+    for title, own in review.risks().items():
         lines += [f"{title}:", *(f"  {'    ' * depth}{text}" for depth, text in own), ""]
     if rest := review.rest():
         lines += [*(("", "  ", "      ")[depth] + text for depth, text in rest), ""]

@@ -1,4 +1,4 @@
-"""The files of the playbook `render`: the same for the same input, and with no secret."""
+"""Build the files of the playbook `render`. They are the same for the same input, and hold no secret."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _GENERATED = "(generated)"
 
 
 def without_generated(first: Any, second: Any) -> Any:
-    """What two renders disagree on is generated."""
+    """Return a render with a placeholder wherever a second render differs from it."""
     if isinstance(first, dict) and isinstance(second, dict):
         shared = {key: without_generated(item, second[key]) for key, item in first.items() if key in second}
         return shared if len(shared) == len(first) else {**shared, _GENERATED: _GENERATED}

@@ -1,4 +1,4 @@
-"""The report on all hosts, as data. Programs read it: see docs/formats.md before changing it."""
+"""Build the report on all hosts as data. Programs read it: see docs/formats.md before changing it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def host_entry(status: str = "unfinished", message: str = _UNFINISHED) -> Json:
 
 
 def entry_from(results: Sequence[Json], mask: Callable[[str], str] = str) -> Json:
-    """From the registered results of a host's tasks, of which those that did not run are empty.
+    """Build a host's entry from the registered results of its tasks, of which those that did not run are empty.
 
     `mask` is Ansible's own masking of secrets, which it applies to the screen but not to a file.
     """
@@ -56,7 +56,7 @@ def entry_from(results: Sequence[Json], mask: Callable[[str], str] = str) -> Jso
 
 
 def checksum_of_entry(entry: Json) -> str:
-    """It ties what a run is held to, to what the reviewer has read. It is no signature."""
+    """Return the checksum that ties an approval to what the reviewer has read. It is not a signature."""
     return checksum_of(canonical_json({key: entry[key] for key in entry if key not in ("host", "checksum")}).encode())
 
 

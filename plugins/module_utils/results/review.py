@@ -1,4 +1,4 @@
-"""A cluster's changes in the order of their risk, for the terminal and for Markdown alike.
+"""List a cluster's changes in the order of their risk, for the terminal and for Markdown alike.
 
 It reads the rows under the key `report` of a result, which have only the values that may be shown.
 """
@@ -29,11 +29,6 @@ _FOR_HOOKS = ("ServiceAccount", *ROLES, *BINDINGS)
 Line = tuple[int, str]
 
 
-class Section(NamedTuple):
-    title: str
-    lines: list[Line]
-
-
 class Style(NamedTuple):
     # Makes text from outside harmless.
     quote: Callable[[str], str]
@@ -52,7 +47,8 @@ class Review:
         self._is_plan = is_plan
         self._objects = [(row, each) for row in rows for each in row["objects"]]
 
-    def risks(self) -> list[Section]:
+    def risks(self) -> dict[str, list[Line]]:
+        """Return the changes that a reviewer must not miss, under their titles."""
         deleted = "Would be DELETED" if self._is_plan else "DELETED"
         sections = {
             "Trouble": self._trouble(),
@@ -62,9 +58,11 @@ class Review:
             "Images and restarts": [*self._images(), *self._restarts()],
             "Hooks": self._hooks(),
         }
-        return [Section(title, found) for title, lines in sections.items() if (found := list(lines))]
+        listed = {title: list(lines) for title, lines in sections.items()}
+        return {title: lines for title, lines in listed.items() if lines}
 
     def rest(self) -> list[Line]:
+        """Return all other changes, by add-on."""
         lines: list[Line] = []
         for row in self._rows:
             own = [*self._created(row), *self._updates(row), *self._others(row)]
@@ -102,9 +100,11 @@ class Review:
     def _rights(self) -> Iterator[Line]:
         for _row, each in self._objects:
             rights = [self._quote(right) for right in each.get("rights", ())]
-            if rights:
-                yield 0, f"{self._name(each)}:" + (f" {rights[0]}" if len(rights) == 1 else "")
-                yield from ((1, right) for right in rights if len(rights) > 1)
+            if len(rights) == 1:
+                yield 0, f"{self._name(each)}: {rights[0]}"
+            elif rights:
+                yield 0, f"{self._name(each)}:"
+                yield from ((1, right) for right in rights)
         for row in self._rows:
             if rights := list(dict.fromkeys(each for hook in row.get("hooks", ()) for each in hook.get("rights", ()))):
                 yield 0, f"the hooks of {self._quote(row['name'])}: {'; '.join(map(self._quote, rights))}"
@@ -128,7 +128,8 @@ class Review:
             for hook in (each for each in hooks if each not in helpers):
                 text = f"the {self._quote(hook['event'])} hook {self._name(hook)}"
                 images = ", ".join(self._quote(each["after"]) for each in hook.get("images", ()))
-                yield 0, (f"runs {text}" if self._is_plan else f"{text} {hook['action']}") + (images and f" ({images})")
+                text = f"runs {text}" if self._is_plan else f"{text} {hook['action']}"
+                yield 0, f"{text} ({images})" if images else text
             if distinct := list({name_of(each): each for each in helpers}.values()):
                 yield 0, f"for the hooks of {self._quote(row['name'])}: {self._kinds(distinct)}"
 
@@ -139,7 +140,7 @@ class Review:
         return [(1, f"+ {self._name(each)}") for each in created]
 
     def _updates(self, row: Json) -> Iterator[Line]:
-        """A change that many objects share, such as a version label, is said once."""
+        """Yield the updates. A change that many objects share, such as a version label, is listed once."""
         updated = _having(row, "updated")
         # Where there is no room for all, the changes that show a value come first.
         fields = [[self._field(change) for change in sorted(each["changes"], key=_shows_no_value)] for each in updated]
@@ -159,7 +160,8 @@ class Review:
     def _others(self, row: Json) -> Iterator[Line]:
         kept, limit = _having(row, "kept"), MAX_KEPT_SHOWN
         yield from ((1, f"keeps {self._with_reason(each)}") for each in kept[:limit])
-        yield from [(1, f"keeps {len(kept) - limit} more")] if kept[limit:] else ()
+        if len(kept) > limit:
+            yield 1, f"keeps {len(kept) - limit} more"
         others = _having(row, "failed", "rolled_back", "unchanged", "absent")
         for each in others[: self._style.max_updated]:
             yield 1, f"{each['action'].replace('_', ' ')}: {self._with_reason(each)}"
@@ -202,7 +204,10 @@ def _shows_no_value(change: Json) -> bool:
 
 def _capped(fields: Sequence[str], unlisted: int) -> list[Line]:
     more = len(fields[_MAX_FIELDS:]) + unlisted
-    return [(2, line) for line in (*fields[:_MAX_FIELDS], *([f"and {count(more, 'more field')}"] * bool(more)))]
+    lines = [(2, line) for line in fields[:_MAX_FIELDS]]
+    if more:
+        lines.append((2, f"and {count(more, 'more field')}"))
+    return lines
 
 
 def _having(row: Json, *actions: str) -> list[Json]:

@@ -1,4 +1,4 @@
-"""What a reviewer of a change must not miss: the keys `loses_data`, `rights` and `images`."""
+"""Find what a reviewer of a change must not miss: the keys `loses_data`, `rights` and `images` of an object."""
 
 from __future__ import annotations
 
@@ -18,19 +18,21 @@ _REMOVALS = (Action.PRUNED, Action.DELETED, Action.RECREATED)
 _VERSION = re.compile(r"v?\d+(\.\d+\b|$)")
 
 # The name of its container, if it has one, and the image.
-Used = tuple[str, str]
+_UsedImage = tuple[str, str]
 
 
 def risks_of(outcome: Outcome, masker: Masker) -> Json:
     before, after = outcome.before, outcome.after
     if outcome.action not in CHANGES:
         return {}
-    loses_data = before and outcome.action in _REMOVALS and holds_data(outcome.identity, before)
-    return {**({"loses_data": True} if loses_data else {}), **(_gains(before, after, masker) if after else {})}
+    risks = _gains(before, after, masker) if after else {}
+    if before and outcome.action in _REMOVALS and holds_data(outcome.identity, before):
+        return {"loses_data": True, **risks}
+    return risks
 
 
 def risks_of_hooks(hooks: Sequence[HookOutcome], masker: Masker) -> list[Json]:
-    """A binding to a role that is itself a hook adds nothing to that role's rights."""
+    """Return the risks of each hook. A binding to a role that is itself a hook adds nothing to that role's rights."""
     own = {(each.identity.kind, each.identity.name) for each in hooks if each.identity.built_in_kind in ROLES}
     return [
         {}
@@ -50,8 +52,8 @@ def _gains(before: Json | None, after: Json, masker: Masker) -> Json:
     return {key: value for key, value in keys.items() if value}
 
 
-def _new_images(old: set[Used], new: set[Used]) -> Iterator[tuple[str | None, str]]:
-    """Each with the one that it replaces, where that can be told."""
+def _new_images(old: set[_UsedImage], new: set[_UsedImage]) -> Iterator[tuple[str | None, str]]:
+    """Yield each new image, after the one that it replaces if that can be told."""
     gone, added = sorted(old - new), sorted(new - old)
     for user, image in added:
         same_user = [each for name, each in gone if user and name == user]
@@ -62,8 +64,11 @@ def _new_images(old: set[Used], new: set[Used]) -> Iterator[tuple[str | None, st
             yield replaced, image
 
 
-def _images(body: Json, masker: Masker) -> set[Used]:
-    """An argument or a setting counts only if it names a version or a digest in a registry that the object uses."""
+def _images(body: Json, masker: Masker) -> set[_UsedImage]:
+    """Return the object's images.
+
+    An argument or a setting counts only if it names a version or a digest in a registry that the object uses.
+    """
     found = list(images_in(body))
     pulled = {
         (str(text.holder.get("name", "")), text.value) for text, reference in found if reference and text.is_pulled

@@ -1,4 +1,4 @@
-"""The values that plans and reports show. Any text that is not listed here is hidden, since it may be a secret."""
+"""Choose the values that plans and reports show. Any text that is not listed here is hidden, as it may be secret."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The table of a fleet's status."""
+"""Build the table of the playbook `status`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..options.helm import exact_version
 
 
 def status_cells(hosts: Mapping[str, Json]) -> list[list[str]]:
-    """From each host's entry in the report."""
+    """Return the table's head and rows, from each host's entry in the report."""
     rows = []
     for host, entry in hosts.items():
         own = [_cells(each, each["name"], each["state"]) for each in entry.get("bundles", ())]

@@ -101,7 +101,7 @@ def test_rights_that_the_input_grants_in_an_old_namespace_are_waited_for(tenant,
 
 def test_rights_that_never_come_are_waited_for_only_briefly(tenant, namespace, monkeypatch):
     (engine, _rights), name = tenant, unique()
-    monkeypatch.setattr("ansible_collections.slipway.k8s.plugins.module_utils.engine.refusals._GRACE_SECONDS", 0.5)
+    monkeypatch.setattr("ansible_collections.slipway.k8s.plugins.module_utils.engine.batch._GRACE_SECONDS", 0.5)
     bodies = [namespace_object(name), config_map("new", namespace=name), config_map("old", namespace=namespace)]
     result = engine.apply(*bodies, retry_timeout=3600, fails=True)
     assert actions(result) == {name: "created", "new": "failed", "old": "failed"}
