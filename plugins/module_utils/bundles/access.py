@@ -1,4 +1,4 @@
-"""What a bundle needs of the engine, which lies above it."""
+"""Declare what a bundle needs of the engine. `Context` provides it, but lies in a higher layer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""One bundle as a run sees it: its members, its saved render, and the state that `status` shows."""
+"""Give a run one interface to its bundle: the inventory, the lease, the saved render and the state for `status`.
+
+record_store.py and render_store.py do the reads and writes.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ class Bundle:
         self._access = access
         self._render = RenderStore(access, self.record)
         self._has_written = False
-        self._begin()
+        self._remember_start()
 
     @property
     def record(self) -> Record:
@@ -40,9 +43,11 @@ class Bundle:
         return self.members.get(target.key) or self.members.get(target.identity)
 
     def update(self, edit: Callable[[Members], Members]) -> None:
+        """Store an edit of the inventory, if it changes anything."""
+
         def edited(record: Record) -> Record:
             members = edit(record.members)
-            return record if members == record.members else self._pending(record._replace(members=members))
+            return record if members == record.members else self._as_pending(record._replace(members=members))
 
         self.store.update(edited)
 
@@ -50,7 +55,7 @@ class Bundle:
 
     def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
         self.store.wait_for_lease(deadline, while_waiting)
-        self._begin()
+        self._remember_start()
 
     @contextlib.contextmanager
     def leased(self, written: Identity) -> Iterator[None]:
@@ -58,14 +63,14 @@ class Bundle:
         if written == self.record.identity:
             yield
             return
-        self.store.hold(self._pending)
+        self.store.hold(self._as_pending)
         with self.store.write_in_flight():
             yield
 
     def regains_lease(self) -> bool:
         """Return whether the run has the lease, or can get it back with no other run in between."""
         try:
-            self.store.hold(self._pending)
+            self.store.hold(self._as_pending)
         except OvertakenError:
             return False
         except SlipwayError:
@@ -79,38 +84,43 @@ class Bundle:
             self.store.update(lambda record: record, releases=True)
 
     def finish(self, state: str, *, has_changed: bool) -> None:
-        """Note how the run ended, and release the lease. With no `state`, all is as the run found it."""
-        first = self.summary_at_start
-        changed_at = self._access.timestamp() if has_changed else first.changed_at
-        summary = Summary(state, self.chart if self.has_render else None, changed_at) if state else first
-        # A run that has written nothing can still see that an earlier one's trouble is over.
-        is_due = self._has_written or (state == DEPLOYED and first.state not in ("", DEPLOYED))
+        """Store how the run ended, and release the lease. With no `state`, the earlier summary is restored."""
+        at_start = self.summary_at_start
+        changed_at = self._access.timestamp() if has_changed else at_start.changed_at
+        summary = Summary(state, self.chart if self.has_render else None, changed_at) if state else at_start
+        # A run that has written nothing still clears an earlier run's failed or pending state.
+        needs_update = self._has_written or (state == DEPLOYED and at_start.state not in ("", DEPLOYED))
 
-        def concluded(record: Record) -> Record:
-            return record._replace(summary=summary) if is_due and record.members else record
+        def with_result(record: Record) -> Record:
+            return record._replace(summary=summary) if needs_update and record.members else record
 
         with contextlib.suppress(SlipwayError, OvertakenError):
-            self.store.update(concluded, releases=True)
+            self.store.update(with_result, releases=True)
         self.store.close()
 
     # The saved render
 
     @property
     def has_render(self) -> bool:
+        """Return whether the inventory lists a saved render."""
         return self.record.render_identity in self.members
 
     @property
     def keeps_passwords(self) -> bool:
-        """Whether it keeps Secrets for claims that have outlived their workload. The saved render then stays too."""
-        return any(key.built_in_kind == "Secret" and line.claims for key, line in self.members.items())
+        """Return whether it keeps Secrets for claims that outlived their workload.
+
+        The saved render is then kept too.
+        """
+        return any(key.built_in_kind == "Secret" and entry.claims for key, entry in self.members.items())
 
     @property
     def has_saved_render(self) -> bool:
+        """Return whether this run has found the saved render in the cluster, or has written it."""
         return bool(self._render.uid)
 
     @property
     def has_written_render(self) -> bool:
-        """Whether this run has written the saved render, or tried to."""
+        """Return whether this run has written the saved render, or tried to."""
         return self._render.is_touched
 
     def read_render(self) -> SavedRender | None:
@@ -122,7 +132,7 @@ class Bundle:
         return saved
 
     def save_render(self, render: SavedRender | None, inherited: Members, *, is_change: bool = True) -> None:
-        """`inherited` is what the release had under its last owner. With no render, only that is recorded."""
+        """Save a render, if there is one, and record the entries that are `inherited` from the release's last owner."""
         self.inherited |= inherited
         self.update(lambda members: {**inherited, self._render.identity: Member("v1"), **members})
         if render:
@@ -137,10 +147,10 @@ class Bundle:
             self._render.look()
         self.update(partial(self._with_render_uid, ""))
         self._render.delete()
-        self.update(lambda members: {key: line for key, line in members.items() if key != self._render.identity})
+        self.update(lambda members: {key: entry for key, entry in members.items() if key != self._render.identity})
 
     def restore_after_namespace_loss(self) -> None:
-        """Read the record anew, and save the render again, after both went with their namespace."""
+        """Read the record and save the render again, after both were deleted with their namespace."""
         self.store.reread()
         if render := self._render.latest:
             self._render.look()
@@ -150,12 +160,12 @@ class Bundle:
         identity = self._render.identity
         return {**members, identity: members.get(identity, Member("v1"))._replace(uid=uid)}
 
-    def _begin(self) -> None:
+    def _remember_start(self) -> None:
         self.at_start, self.summary_at_start = self.members, self.record.summary
         # What the run has found installed.
         self.chart = self.record.summary.chart
 
-    def _pending(self, record: Record) -> Record:
+    def _as_pending(self, record: Record) -> Record:
         """Return the record with the state "pending", which a run sets with its first write."""
         if not record.members:
             return record._replace(summary=Summary())

@@ -1,4 +1,4 @@
-"""The lease that lets one run at a time write to a bundle. It is `data.lease` of the record, as JSON.
+"""The format of the lease that lets one run at a time write to a bundle: JSON in `data.lease` of its record.
 
 format     FORMAT
 holder     a random id of the run

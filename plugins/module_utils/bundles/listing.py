@@ -11,7 +11,8 @@ from ..common.objects import Json
 from ..common.resources import CONFIG_MAPS, SECRETS, Resource
 from ..common.selectors import Selector
 from ..plan.release import HelmRelease, helm_release
-from .record import LABEL, NAME_PREFIX, DamagedRecordError, Record, record_of
+from .record import LABEL, NAME_PREFIX, DamagedRecordError, Record
+from .upgrade import record_of
 
 # `Reader.list`, or a method like it, such as the one that shows the writes of check mode.
 Lister = Callable[[Resource, str, Selector], Iterable[Json]]

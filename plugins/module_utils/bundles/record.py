@@ -1,16 +1,16 @@
 """The format of a bundle's record. Clusters keep these for years, and every later release must read them.
 
-The ConfigMap is written only when it changes, and goes with its last member. Unknown keys are kept.
+The ConfigMap is written only when it changes, and is deleted with its last entry. Unknown keys are kept.
 
     data.format               FORMAT
-    data.objects              a line of JSON for each `Member`, with the keys in `_KEYS`
+    data.objects              a line of JSON for each inventory entry, with the keys in `_encode_entry`
     binaryData["objects.gz"]  the same, gzipped, in its place above `_LARGEST_PLAIN`
     data.summary              the `Summary` as JSON, with the keys in `_SUMMARY_KEYS`. Nothing is decided by it.
     data.lease                while a run writes to the bundle; see lease.py
 
-A line with `origin: creating`, or with a `uid` and no `origin` as release 1.0 wrote them, does not settle whose the
-object is. It is deleted only if its `managedFields` show that the bundle's manager made or adopted it. A line with
-neither is never deleted.
+An entry with `origin: creating`, or with a `uid` and no `origin`, does not prove whose the object is. Such an object is
+deleted only if its managedFields show that the bundle's manager created or adopted it. An object whose entry has
+neither is never deleted. upgrade.py has what is special about the records of earlier releases.
 """
 
 from __future__ import annotations
@@ -23,33 +23,14 @@ import zlib
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import CHART_KEYS, Identity, Json, canonical_json, dig, group_of, mappings, uid_of
+from ..common.objects import CHART_KEYS, Identity, Json, canonical_json, dig, group_of, uid_of
 from ..manifests.check import API_VERSION, is_path_segment
 
 FORMAT = 1
 LABEL = "slipway.k8s/bundle"
 NAME_PREFIX = "slipway-bundle-"
 
-_KEYS = (
-    "apiVersion",
-    "kind",
-    "namespace",
-    "name",
-    "uid",
-    "ranFor",
-    "leaving",
-    "part",
-    "origin",
-    "manager",
-    "unverified",
-    "chartCrd",
-    "expires",
-    "respelled",
-    "kept",
-    "claims",
-)
-# Release 1.2 marked the lines of a run that was under way with these. They are dropped on read.
-_OBSOLETE_KEYS = ("run", "writing")
+_TEXT_KEYS = ("apiVersion", "kind", "namespace", "name", "uid", "ranFor")
 _SUMMARY_KEYS = ("state", "chart", "changedAt")
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
@@ -70,16 +51,18 @@ class Origin(enum.Enum):
 
 
 class Member(NamedTuple):
+    """An inventory entry: what a bundle knows about one of its objects."""
+
     api_version: str
     # Empty until the object is known to exist as this bundle applied it.
     uid: str = ""
     # For a Job with a TTL: the digest of the bundle's input when the Job last ran. Secrets enter it by name alone.
     ran_for: str = ""
-    # The bundle has let go of an object that another bundle may list too.
+    # The bundle is removing the object, so this entry does not keep another bundle from deleting it.
     leaving: bool = False
-    # The object is someone else's.
+    # The object is someone else's, and the bundle applied only a part of it.
     part: bool = False
-    # How it came to be ours. None where that is not known, as on every line of release 1.0.
+    # How it came to be ours. None where that is not known.
     origin: Origin | None = None
     # The field manager to look for on an object that is not known to be ours.
     manager: str = ""
@@ -91,7 +74,7 @@ class Member(NamedTuple):
     unknown_keys: Json | None = None
     # For a Job that is `unverified`: the earliest time at which its TTL can remove it, in seconds since the epoch.
     expires: int = 0
-    # Digests of where the server stores something other than the manifest says. A Secret has none.
+    # Digests of the server defaults: where the server stores another value than the manifest's. A Secret has none.
     respellings: frozenset[str] = frozenset()
     # It left the input, and a prune kept it because claims would have been deleted. A teardown then keeps it too.
     kept: bool = False
@@ -104,7 +87,7 @@ class Member(NamedTuple):
         return self.origin in (Origin.CREATED, Origin.ADOPTED)
 
     def is_about(self, live: Json) -> bool:
-        """Whether the line says anything of this very object, rather than of a namesake."""
+        """Return whether the entry is about this very object, and not about an earlier one of the same name."""
         return self.uid == uid_of(live) if self.uid else self.origin is Origin.CREATING
 
 
@@ -112,7 +95,7 @@ Members = dict[Identity, Member]
 
 
 class Summary(NamedTuple):
-    """What the last run left, for whoever may not read the saved render. Empty before release 1.2."""
+    """The result of the last run, for users who may not read the saved render."""
 
     state: str = ""
     # The name, version and app_version of the chart that was last deployed.
@@ -136,17 +119,17 @@ class Record(NamedTuple):
 
 
 def encode(members: Members, place: str, stored: Json | None = None) -> Json:
-    """The `data` and `binaryData` of the ConfigMap, with any keys of the `stored` one that are not ours."""
-    text = "".join(_line(identity, member) for identity, member in sorted(members.items()))
+    """Return the ConfigMap's `data` and `binaryData`, with any unknown keys of the `stored` one."""
+    text = "".join(_encode_entry(identity, entry) for identity, entry in sorted(members.items()))
     data = {key: value for key, value in (dig(stored, "data") or {}).items() if key != "objects"}
     binary = {key: value for key, value in (dig(stored, "binaryData") or {}).items() if key != "objects.gz"}
     data["format"] = str(FORMAT)
     if len(text) <= _LARGEST_PLAIN:
         return {"data": {**data, "objects": text}, "binaryData": binary or None}
     packed = gzip.compress(text.encode(), compresslevel=6, mtime=0)
-    if len(packed) + _PACKED_UID * sum(not member.uid for member in members.values()) > _LARGEST_STORED:
-        if any(member.respellings for member in members.values()):
-            return encode({key: line._replace(respellings=frozenset()) for key, line in members.items()}, place, stored)
+    if len(packed) + _PACKED_UID * sum(not entry.uid for entry in members.values()) > _LARGEST_STORED:
+        if any(entry.respellings for entry in members.values()):
+            return encode({key: each._replace(respellings=frozenset()) for key, each in members.items()}, place, stored)
         raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(members):,} objects; split the bundle")
     return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
 
@@ -154,11 +137,13 @@ def encode(members: Members, place: str, stored: Json | None = None) -> Json:
 def with_summary(content: Json, summary: Summary) -> Json:
     data = {key: value for key, value in content["data"].items() if key != "summary"}
     values = {key: value for key, value in zip(_SUMMARY_KEYS, summary) if value}
-    return {**content, "data": {**data, **({"summary": canonical_json(values)} if values else {})}}
+    if values:
+        data["summary"] = canonical_json(values)
+    return {**content, "data": data}
 
 
 def summary_of(config_map: Json) -> Summary:
-    """Nothing is decided by it, so one that is damaged counts as none."""
+    """Return a record's summary. Nothing is decided by it, so one that is damaged counts as empty."""
     try:
         values = json.loads(dig(config_map, "data", "summary") or "{}")
     except (ValueError, RecursionError):
@@ -168,13 +153,8 @@ def summary_of(config_map: Json) -> Summary:
     return Summary(str(state), chart, str(changed_at))
 
 
-def record_of(config_map: Json) -> Record:
-    metadata = config_map["metadata"]
-    name = metadata["name"].removeprefix(NAME_PREFIX)
-    return Record(name, metadata["namespace"], decode(config_map), summary_of(config_map))
-
-
 def decode(config_map: Json) -> Members:
+    """Return the inventory exactly as it is stored. A run reads records with `upgrade.record_of`."""
     metadata = config_map["metadata"]
     place = f"The bundle record ConfigMap {metadata['namespace']}/{metadata['name']}"
     version = dig(config_map, "data", "format") or ""
@@ -185,33 +165,34 @@ def decode(config_map: Json) -> Members:
     try:
         if version != str(FORMAT):
             raise ValueError("it has no valid format version")
-        writer = _writer(config_map)
-        return dict(_member(line, number, writer) for number, line in enumerate(_text(config_map).splitlines(), 1))
+        return dict(_decode_entry(line, number) for number, line in enumerate(_text(config_map).splitlines(), 1))
     except (ValueError, zlib.error) as error:
         advice = "Restore it, or delete it to start a new record from the next input"
         raise DamagedRecordError(f"{place} is damaged: {error}. {advice}.") from None
 
 
-def _line(identity: Identity, member: Member) -> str:
-    values: Json = {"apiVersion": member.api_version, "kind": identity.kind, "namespace": identity.namespace}
-    values |= {"name": identity.name, "uid": member.uid, "ranFor": member.ran_for}
-    values |= {"leaving": member.leaving, "part": member.part, "origin": member.origin and member.origin.value}
-    values |= {"manager": member.manager, "unverified": member.unverified, "chartCrd": member.chart_crd}
-    values |= {"expires": member.expires}
-    values["respelled"] = " ".join(sorted(member.respellings))
-    values |= {"kept": member.kept, "claims": " ".join(sorted(member.claims))}
+def _encode_entry(identity: Identity, entry: Member) -> str:
+    values = {
+        "apiVersion": entry.api_version,
+        "kind": identity.kind,
+        "namespace": identity.namespace,
+        "name": identity.name,
+        "uid": entry.uid,
+        "ranFor": entry.ran_for,
+        "leaving": entry.leaving,
+        "part": entry.part,
+        "origin": entry.origin.value if entry.origin else None,
+        "manager": entry.manager,
+        "unverified": entry.unverified,
+        "chartCrd": entry.chart_crd,
+        "expires": entry.expires,
+        "respelled": " ".join(sorted(entry.respellings)),
+        "kept": entry.kept,
+        "claims": " ".join(sorted(entry.claims)),
+    }
     known = {key: value for key, value in values.items() if value}
-    unknown = {key: value for key, value in (member.unknown_keys or {}).items() if key not in known}
+    unknown = {key: value for key, value in (entry.unknown_keys or {}).items() if key not in known}
     return json.dumps({**known, **unknown}, separators=(",", ":")) + "\n"
-
-
-def _writer(config_map: Json) -> str:
-    """A record is written by its bundle's field manager, which release 1.0 noted nowhere else."""
-    for entry in mappings(config_map, "metadata", "managedFields"):
-        fields = entry.get("fieldsV1")
-        if dig(fields, "f:data", "f:objects") is not None or dig(fields, "f:binaryData", "f:objects.gz") is not None:
-            return entry.get("manager", "")
-    return ""
 
 
 def _text(config_map: Json) -> str:
@@ -227,31 +208,39 @@ def _text(config_map: Json) -> str:
     return text.decode()
 
 
-def _member(line: str, number: int, writer: str) -> tuple[Identity, Member]:
+def _decode_entry(line: str, number: int) -> tuple[Identity, Member]:
     try:
         values = json.loads(line)
     except (ValueError, RecursionError):
         values = None
-    texts = [dig(values, key) or "" for key in ("apiVersion", "kind", "namespace", "name", "uid", "ranFor")]
+    texts = [dig(values, key) or "" for key in _TEXT_KEYS]
     api_version, kind, namespace, name, uid, ran_for = texts
-    is_text = all(isinstance(text, str) for text in texts)
     if not (
-        is_text and API_VERSION.fullmatch(api_version) and all(map(is_path_segment, (kind, name, namespace or "-")))
+        all(isinstance(text, str) for text in texts)
+        and API_VERSION.fullmatch(api_version)
+        and all(map(is_path_segment, (kind, name, namespace or "-")))
     ):
         raise ValueError(f"line {number} does not name an object")
-    identity = Identity(group_of(api_version), kind, namespace, name)
-    leaving, part, unverified, chart_crd = (
-        values.get(key) is True for key in ("leaving", "part", "unverified", "chartCrd")
+    # Each key is taken out as it is read. Those that remain are unknown, and so is an origin of a later release.
+    rest = {key: value for key, value in values.items() if key not in _TEXT_KEYS}
+    origin = next((each for each in Origin if each.value == rest.get("origin")), None)
+    if origin:
+        del rest["origin"]
+    expires = rest.pop("expires", 0)
+    entry = Member(
+        api_version,
+        uid,
+        ran_for,
+        leaving=rest.pop("leaving", None) is True,
+        part=rest.pop("part", None) is True,
+        origin=origin,
+        manager=str(rest.pop("manager", None) or ""),
+        unverified=rest.pop("unverified", None) is True,
+        chart_crd=rest.pop("chartCrd", None) is True,
+        expires=expires if isinstance(expires, int) else 0,
+        respellings=frozenset(str(rest.pop("respelled", None) or "").split()),
+        kept=rest.pop("kept", None) is True,
+        claims=frozenset(str(rest.pop("claims", None) or "").split()),
+        unknown_keys=rest or None,
     )
-    origin = next((each for each in Origin if each.value == values.get("origin")), None)
-    manager = str(values.get("manager") or (writer if uid and not origin else ""))
-    unknown = {
-        key: value
-        for key, value in values.items()
-        if key not in (*_KEYS, *_OBSOLETE_KEYS) or (key == "origin" and not origin)
-    }
-    member = Member(api_version, uid, ran_for, leaving, part, origin, manager, unverified, chart_crd, unknown or None)
-    expires = values["expires"] if isinstance(values.get("expires"), int) else 0
-    respellings = frozenset(str(values.get("respelled") or "").split())
-    member = member._replace(kept=values.get("kept") is True, claims=frozenset(str(values.get("claims") or "").split()))
-    return identity, member._replace(expires=expires, respellings=respellings)
+    return Identity(group_of(api_version), kind, namespace, name), entry

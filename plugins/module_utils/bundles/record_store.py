@@ -1,4 +1,4 @@
-"""One bundle's record in the cluster, and the lease in it.
+"""Read and write one bundle's record, and hold the lease in it.
 
 A run reads the record, waits until nobody holds the lease, and takes it with its first write. That write is accepted
 only if the record is still as the run has read it, which proves that no other run has written to the bundle since.
@@ -30,7 +30,8 @@ from ..plan.operations import Create, Delete, Operation, Pin, Replace
 from ..plan.outcome import Action
 from .access import Access
 from .lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
-from .record import LABEL, Record, encode, record_of, with_summary
+from .record import LABEL, Record, encode, with_summary
+from .upgrade import record_of
 
 Edit = Callable[[Record], Record]
 
@@ -53,7 +54,7 @@ class RecordStore:
     def __init__(self, access: Access, name: str, namespace: str) -> None:
         self.record = Record(name, namespace, {})
         self.place = f"The record of bundle {name} (ConfigMap {self.record.identity.qualified_name})"
-        # Asked to create the record's namespace, and says whether it could.
+        # Creates the record's namespace, and returns whether it could.
         self.provide_namespace: Callable[[str], bool] = lambda _name: False
         self.is_held = False
         # The lease expired, and another run has had it since.
@@ -98,16 +99,17 @@ class RecordStore:
 
     def update(self, edit: Edit, *, releases: bool = False) -> None:
         """Write the edited record if it differs. `edit` runs again if someone has changed the record meanwhile."""
-        self._retrying("written", lambda: self._swap(edit, releases=releases))
+        self._retrying("written", lambda: self._compare_and_swap(edit, releases=releases))
 
     def hold(self, edit: Edit) -> None:
-        """Make sure of the lease, and write `edit` if the record has to be written for that."""
-        if self._lease and not self._is_valid():
-            self._retrying("written", lambda: self._swap(edit, renews=True))
+        """Take or renew the lease unless it is valid, and store `edit` with the same write."""
+        if self._lease and not self._has_valid_lease():
+            self._retrying("written", lambda: self._compare_and_swap(edit, renews=True))
 
     @contextlib.contextmanager
     def write_in_flight(self) -> Iterator[None]:
-        self._writes_in_flight.add(key := object())
+        key = object()
+        self._writes_in_flight.add(key)
         try:
             yield
         finally:
@@ -126,17 +128,17 @@ class RecordStore:
         if self._lease and not (self._is_current and lease_of(self._stored) is None):
             _ended.add(self._lease.holder)
 
-    def _swap(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
+    def _compare_and_swap(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
         for races_left in reversed(range(MAX_RACES + 1)):
             try:
                 with self._lock, ahead_of_the_queue():
-                    if not (renews and self._is_valid()):
+                    if not (renews and self._has_valid_lease()):
                         self._write(edit, releases=releases, renews=renews)
                 return
             except ClusterError as error:
                 # Outside the lock, since whoever creates the namespace may need the record.
-                is_cured = error.cause in NAMESPACE_GONE and self.provide_namespace(self.record.namespace)
-                if not (races_left and (is_cured or error.cause in _RACES)):
+                has_namespace_now = error.cause in NAMESPACE_GONE and self.provide_namespace(self.record.namespace)
+                if not (races_left and (has_namespace_now or error.cause in _RACES)):
                     raise
 
     def _write(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
@@ -155,15 +157,17 @@ class RecordStore:
         if self._is_overtaken:
             raise OvertakenError
         lease = self._lease._replace(renewed_at=self._access.now()) if self._lease and not releases else None
-        sent_at, self._is_current = (time.monotonic(), time.time()), False
+        sent_at = (time.monotonic(), time.time())
+        self._is_current = False
         try:
             reply = self._access.write(self._operation(record, lease))
         except ClusterError as error:
             if self._stored and error.cause in NAMESPACE_GONE:
-                # The record has gone with its namespace, and the edit may have nothing left to write.
+                # The record was deleted with its namespace, and the edit may have nothing left to write.
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
-        self.record, self._stored, self._is_current = record, reply.body if record.members else None, True
+        self.record, self._is_current = record, True
+        self._stored = reply.body if record.members else None
         if lease and record.members:
             self._renewed_at = sent_at
             self._note_held()
@@ -187,7 +191,7 @@ class RecordStore:
         self._stored, self._is_current = stored, True
 
     def _read_again(self) -> None:
-        """Read the record, and conclude from it whether this run still has its turn."""
+        """Read the record, and find out whether this run still has the lease or another run has written since."""
         earlier = self._stored and version_of(self._stored)
         self._read()
         lease = lease_of(self._stored)
@@ -196,14 +200,15 @@ class RecordStore:
         if lease and lease.holder == self._lease.holder:
             self._note_held()
         elif self.is_held:
-            # While the lease is valid, no other run takes it. Then the record has gone with its namespace, or this run
-            # has released the lease and the reply was lost, after which another run may have come.
-            self.is_lost, self._is_overtaken = not self._is_valid(), self._stored is not None
+            # While the lease is valid, no other run takes it. So the record was deleted with its namespace, or
+            # this run has released the lease and the reply was lost, and another run may have come since.
+            self.is_lost = not self._has_valid_lease()
+            self._is_overtaken = self._stored is not None
             self._note_released()
         elif earlier != (self._stored and version_of(self._stored)):
             self._is_overtaken = True
 
-    def _is_valid(self) -> bool:
+    def _has_valid_lease(self) -> bool:
         age = max(time.monotonic() - self._renewed_at[0], time.time() - self._renewed_at[1])
         return self.is_held and age < VALID_SECONDS
 
@@ -220,7 +225,7 @@ class RecordStore:
         clean_ups.discard(self._release_at_exit)
 
     def _keep_renewing(self, released: threading.Event) -> None:
-        """A renewal that fails is tried again soon. If all fail, the run's next write finds out why."""
+        """Renew the lease until it is released. If every renewal fails, the run's next write reports why."""
         while not released.wait(RENEW_SECONDS / 6):
             if time.monotonic() - self._renewed_at[0] >= RENEW_SECONDS:
                 with contextlib.suppress(SlipwayError), TimeLimit(0).applied(), self._lock, ahead_of_the_queue():
@@ -228,11 +233,13 @@ class RecordStore:
                         self._write(lambda record: record, renews=True)
 
     def _release_at_exit(self) -> None:
-        """On Ctrl-C or SIGTERM. It takes no lock, which the interrupted thread may hold."""
+        """Release the lease on Ctrl-C or SIGTERM. This takes no lock, since the interrupted thread may hold it."""
         deadline = time.monotonic() + _LAST_WRITES_SECONDS
         while self._writes_in_flight and time.monotonic() < deadline:
             time.sleep(0.01)
-        for _race in range(0 if self._writes_in_flight else 3):
+        if self._writes_in_flight:
+            return
+        for _race in range(3):
             with contextlib.suppress(SlipwayError), TimeLimit(0).applied(), ahead_of_the_queue():
                 stored = self._access.cluster.find(self._target)
                 lease = lease_of(stored)

@@ -29,7 +29,7 @@ _PART_BYTES = 900 * 1024
 
 
 class DamagedRenderError(SlipwayError):
-    """Rendering anew is the cure."""
+    """The saved render cannot be read. Rendering the chart again fixes that."""
 
 
 class Status(enum.Enum):
@@ -57,16 +57,16 @@ class SavedRender:
     # The uid of the Secret of the Helm release that this render succeeds.
     takeover: str = ""
     revision: int = 1
-    # The kinds that the chart may look up. None if release 1.1 saved it, which also left its blanks as nulls.
+    # The kinds that the chart may look up. For None, here and in `aliases`, see upgrade.py.
     lookups: Sequence[str] | None = None
-    # What `digest` would be had the task named the same chart in another way. None if release 1.1 saved it.
+    # What `digest` would be had the task named the same chart in another way.
     aliases: Sequence[str] | None = None
     # The APIs that the templates name, and that the cluster did not serve.
     missing_apis: Sequence[str] = ()
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:
-    """The `data` of the first Secret, and that of each further one by name."""
+    """Return the `data` of the first Secret, and that of each further one by name."""
     lists = {"crds": render.crds, "objects": render.objects, "deleteHooks": render.delete_hooks}
     content: Json = {"release": render.release, "namespace": render.namespace, "chart": render.chart}
     content |= {
@@ -96,6 +96,7 @@ def part_names(head: Json) -> list[str]:
 
 
 def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRender:
+    """Read a render from the `data` of its Secrets. A missing part is None. `place` names the render in errors."""
     version = _text(head, "format")
     if version.isdecimal() and int(version) > FORMAT:
         raise SlipwayError(f"{place} has format {version}, and this release reads up to {FORMAT}; upgrade slipway.k8s")

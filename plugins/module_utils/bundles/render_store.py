@@ -1,4 +1,7 @@
-"""One bundle's saved render in the cluster. The first Secret is written last, so a killed run damages nothing."""
+"""Read, write and delete the Secrets of one bundle's saved render.
+
+The first Secret, the head, names the others. It is written last, so a killed run damages nothing.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ _Write = Callable[[Operation], Reply]
 
 
 class RenderStore:
-    """Each update demands that the first Secret is still as this run has seen it."""
+    """Each update has the precondition that the head is still as this run has seen it."""
 
     def __init__(self, access: Access, record: Record) -> None:
         self.identity = record.render_identity
@@ -39,10 +42,11 @@ class RenderStore:
         return uid_of(self._head) if self._head else ""
 
     def look(self) -> None:
-        """Read the first Secret."""
+        """Read the head."""
         self._head = self._retrying("read", lambda: self._find(self.identity.name))
 
     def content(self) -> SavedRender | None:
+        """Read the other Secrets that the head names, and return the render."""
         if self._head is None:
             return None
         data = self._head.get("data") or {}
@@ -53,7 +57,7 @@ class RenderStore:
         return self.latest
 
     def write(self, render: SavedRender, *, is_change: bool) -> None:
-        """It is no change to take in what the cluster has already."""
+        """Write a render. Without `is_change`, it only records what the cluster has, and is reported as no change."""
         head, parts = encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}")
         outdated = self._part_names()
 
@@ -66,7 +70,7 @@ class RenderStore:
                     write(self._creation(name, data))
             self._write_head(head, write)
             for name in outdated:
-                self._delete(name, write=write)
+                self._delete(name, write)
 
         self._retrying("written", step)
         self.latest = render
@@ -79,13 +83,13 @@ class RenderStore:
     def delete(self) -> None:
         def step() -> None:
             names = set(self._part_names())
-            self._delete(self.identity.name)
+            self._delete(self.identity.name, self._access.write)
             with ignoring(Cause.FORBIDDEN):
                 # A killed run may have left parts that nothing names.
                 found = self._access.cluster.items(SECRETS, self.identity.namespace, by_labels({LABEL: self._bundle}))
                 names.update(each["metadata"]["name"] for each in found)
             for name in sorted(names - {self.identity.name}):
-                self._delete(name)
+                self._delete(name, self._access.write)
 
         self._retrying("deleted", step)
         self._head = None
@@ -100,10 +104,13 @@ class RenderStore:
         return part_names((self._head or {}).get("data") or {})
 
     def _write_head(self, data: Json, write: _Write) -> None:
-        name, head, self.is_touched = self.identity.name, self._head, True
-        update = head and Replace(self._target(name), Action.UPDATED, {**head, "data": data}, head)
+        name, head = self.identity.name, self._head
+        self.is_touched = True
+        operation: Operation = self._creation(name, data)
+        if head:
+            operation = Replace(self._target(name), Action.UPDATED, {**head, "data": data}, head)
         try:
-            self._head = write(update or self._creation(name, data)).body
+            self._head = write(operation).body
         except ClusterError as error:
             if error.cause not in (Cause.STALE, Cause.ALREADY_EXISTS):
                 raise
@@ -124,6 +131,6 @@ class RenderStore:
     def _find(self, name: str) -> Json | None:
         return self._access.cluster.find(self._target(name), may_be_cached=True)
 
-    def _delete(self, name: str, write: _Write | None = None) -> None:
+    def _delete(self, name: str, write: _Write) -> None:
         with ignoring(Cause.NOT_FOUND, Cause.NAMESPACE_MISSING):
-            (write or self._access.write)(Delete(self._target(name), Action.DELETED))
+            write(Delete(self._target(name), Action.DELETED))

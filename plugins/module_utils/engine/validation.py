@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from ..bundles.upgrade import was_applied_as_null
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, same_json, version_of
 from ..common.text import one_line
@@ -81,7 +83,8 @@ class Validation:
         stale = refilled(wanted, live, outcome, self._manager)
         if stale or change.duplicate_keys:
             return self._as_patch(merged(without(target, stale, change.body), change.body), outcome)
-        if not change.patch and not differs(self._existing.desired.body, live, outcome, self._manager):
+        is_void = partial(was_applied_as_null, self._existing.desired.body)
+        if not change.patch and not differs(live, outcome, self._manager, is_void):
             if not differs_by_admission(change.body, live, outcome, self._manager):
                 return replace(change, verb=Verb.NOTHING)
             self._check_is_current(outcome)

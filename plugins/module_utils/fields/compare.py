@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..common.objects import LAST_APPLIED, Json, same_json, without_server_metadata
 from ..common.trees import Location
 from .defaults import agrees_as_built_in
 from .fieldsets import (
+    Path,
     applied_fields,
     extract,
     fields_by,
@@ -17,14 +20,13 @@ from .fieldsets import (
     value_at_path,
     with_whole_items,
 )
-from .nulls import is_only_nulls
 
 
-def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
+def differs(live: Json, outcome: Json, manager: str, is_void: Callable[[Path], bool]) -> bool:
     """Return whether the apply would change the manager's own fields, or which fields it owns.
 
     What controllers write in the meantime is no change. Owning more or fewer fields is one, because that decides what a
-    later manifest can remove.
+    later manifest can remove. The ownership of a field for which `is_void` holds does not count.
     """
     before, after = own_entry(live, manager), own_entry(outcome, manager)
     if not before and not after:
@@ -34,9 +36,8 @@ def differs(manifest: Json, live: Json, outcome: Json, manager: str) -> bool:
         return True
     old, new = fields_of(before), fields_of(after)
     if old != new:
-        # Release 1.0 sent a manifest's nulls, and so owns fields that hold nothing.
         moved = set(leaves(old)) ^ set(leaves(new))
-        if not moved or not all(is_only_nulls(value_at_path(manifest, path)) for path in moved):
+        if not moved or not all(map(is_void, moved)):
             return True
     return not same_json(extract(live, old), extract(outcome, old))
 

@@ -105,15 +105,6 @@ def test_each_key_of_a_line_is_read_and_written(keys, values):
     assert encode(members, "")["data"] == {"format": "1", "objects": job_line(keys)}
 
 
-def test_a_line_of_release_1_0_has_the_manager_that_wrote_the_record():
-    entries = [
-        {"manager": "kubectl-label", "fieldsV1": {"f:metadata": {"f:labels": {"f:team": {}}}}},
-        {"manager": "mine", "fieldsV1": {"f:data": {".": {}, "f:format": {}, "f:objects": {}}}},
-    ]
-    [member] = decode(plain(job_line('"uid":"u1"'), managedFields=entries)).values()
-    assert (member.manager, member.origin) == ("mine", None)
-
-
 def test_unknown_keys_of_the_config_map_are_kept():
     stored = {"data": {"format": "1", "later": "x"}, "binaryData": {"objects.gz": "AA==", "later.gz": "AQ=="}}
     assert encode(MEMBERS, "", stored) == {
