@@ -1,6 +1,6 @@
 """Small add-ons for tests, and ways to read the result of a rollout."""
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import NAME_PREFIX
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import NAME_PREFIX
 
 from .objects import config_map, manifest
 

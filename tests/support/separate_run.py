@@ -6,7 +6,8 @@ import subprocess
 import sys
 import time
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles import lease, record_store
+from ansible_collections.slipway.k8s.plugins.module_utils.bundles import record_store
+from ansible_collections.slipway.k8s.plugins.module_utils.formats import lease
 
 from .engine import Engine
 from .paths import COLLECTIONS, ROOT

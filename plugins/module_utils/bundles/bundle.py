@@ -11,11 +11,11 @@ from functools import partial
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
+from ..formats.record import Inventory, InventoryEntry, Record, Summary
+from ..formats.render import ADVICE, DamagedRenderError, RenderStatus, SavedRender
 from ..plan.desired import Desired
 from .access import Access
-from .record import Member, Members, Record, Summary
 from .record_store import OvertakenError, RecordStore
-from .render import ADVICE, DamagedRenderError, SavedRender, Status
 from .render_store import RenderStore
 
 DEPLOYED = "deployed"
@@ -25,7 +25,7 @@ class Bundle:
     def __init__(self, access: Access, name: str, namespace: str) -> None:
         self.store = RecordStore(access, name, namespace)
         # Entries that this run has taken over with the release.
-        self.inherited: Members = {}
+        self.inherited: Inventory = {}
         self._access = access
         self._render = RenderStore(access, self.record)
         self._has_written = False
@@ -36,18 +36,18 @@ class Bundle:
         return self.store.record
 
     @property
-    def members(self) -> Members:
-        return self.record.members
+    def inventory(self) -> Inventory:
+        return self.record.inventory
 
-    def line_of(self, target: Desired) -> Member | None:
-        return self.members.get(target.key) or self.members.get(target.identity)
+    def entry_of(self, target: Desired) -> InventoryEntry | None:
+        return self.inventory.get(target.key) or self.inventory.get(target.identity)
 
-    def update(self, edit: Callable[[Members], Members]) -> None:
+    def update(self, edit: Callable[[Inventory], Inventory]) -> None:
         """Store an edit of the inventory, if it changes anything."""
 
         def edited(record: Record) -> Record:
-            members = edit(record.members)
-            return record if members == record.members else self._as_pending(record._replace(members=members))
+            inventory = edit(record.inventory)
+            return record if inventory == record.inventory else self._as_pending(record._replace(inventory=inventory))
 
         self.store.update(edited)
 
@@ -92,7 +92,7 @@ class Bundle:
         needs_update = self._has_written or (state == DEPLOYED and at_start.state not in ("", DEPLOYED))
 
         def with_result(record: Record) -> Record:
-            return record._replace(summary=summary) if needs_update and record.members else record
+            return record._replace(summary=summary) if needs_update and record.inventory else record
 
         with contextlib.suppress(SlipwayError, OvertakenError):
             self.store.update(with_result, releases=True)
@@ -103,7 +103,7 @@ class Bundle:
     @property
     def has_render(self) -> bool:
         """Return whether the inventory lists a saved render."""
-        return self.record.render_identity in self.members
+        return self.record.render_identity in self.inventory
 
     @property
     def keeps_passwords(self) -> bool:
@@ -111,7 +111,7 @@ class Bundle:
 
         The saved render is then kept too.
         """
-        return any(key.built_in_kind == "Secret" and entry.claims for key, entry in self.members.items())
+        return any(key.built_in_kind == "Secret" and entry.claims for key, entry in self.inventory.items())
 
     @property
     def has_saved_render(self) -> bool:
@@ -123,23 +123,28 @@ class Bundle:
         """Return whether this run has written the saved render, or tried to."""
         return self._render.is_touched
 
+    @property
+    def latest_render(self) -> SavedRender | None:
+        """Return the saved render as this run has last read or written it."""
+        return self._render.latest
+
     def read_render(self) -> SavedRender | None:
         self._render.look()
         saved = self._render.content()
         # The uid tells a render that someone deleted from one that a killed run never wrote.
-        if saved is None and self.members.get(self._render.identity, Member("")).uid:
+        if saved is None and self.inventory.get(self._render.identity, InventoryEntry("")).uid:
             raise DamagedRenderError(f"{self._render.place} has been deleted. {ADVICE}.")
         return saved
 
-    def save_render(self, render: SavedRender | None, inherited: Members, *, is_change: bool = True) -> None:
+    def save_render(self, render: SavedRender | None, inherited: Inventory, *, is_change: bool = True) -> None:
         """Save a render, if there is one, and record the entries that are `inherited` from the release's last owner."""
         self.inherited |= inherited
-        self.update(lambda members: {**inherited, self._render.identity: Member("v1"), **members})
+        self.update(lambda inventory: {**inherited, self._render.identity: InventoryEntry("v1"), **inventory})
         if render:
             self._render.write(render, is_change=is_change)
         self.update(partial(self._with_render_uid, self._render.uid))
 
-    def set_status(self, status: Status) -> None:
+    def set_status(self, status: RenderStatus) -> None:
         self._render.write_status(status)
 
     def drop_render(self) -> None:
@@ -147,7 +152,7 @@ class Bundle:
             self._render.look()
         self.update(partial(self._with_render_uid, ""))
         self._render.delete()
-        self.update(lambda members: {key: entry for key, entry in members.items() if key != self._render.identity})
+        self.update(lambda inventory: {key: entry for key, entry in inventory.items() if key != self._render.identity})
 
     def restore_after_namespace_loss(self) -> None:
         """Read the record and save the render again, after both were deleted with their namespace."""
@@ -156,18 +161,18 @@ class Bundle:
             self._render.look()
             self.save_render(None if self._render.uid else render, {})
 
-    def _with_render_uid(self, uid: str, members: Members) -> Members:
+    def _with_render_uid(self, uid: str, inventory: Inventory) -> Inventory:
         identity = self._render.identity
-        return {**members, identity: members.get(identity, Member("v1"))._replace(uid=uid)}
+        return {**inventory, identity: inventory.get(identity, InventoryEntry("v1"))._replace(uid=uid)}
 
     def _remember_start(self) -> None:
-        self.at_start, self.summary_at_start = self.members, self.record.summary
+        self.at_start, self.summary_at_start = self.inventory, self.record.summary
         # What the run has found installed.
         self.chart = self.record.summary.chart
 
     def _as_pending(self, record: Record) -> Record:
         """Return the record with the state "pending", which a run sets with its first write."""
-        if not record.members:
+        if not record.inventory:
             return record._replace(summary=Summary())
         if self._has_written and record.summary.state == "pending":
             return record

@@ -10,9 +10,9 @@ from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.objects import Json
 from ..common.resources import CONFIG_MAPS, SECRETS, Resource
 from ..common.selectors import Selector
+from ..formats.record import LABEL, NAME_PREFIX, DamagedRecordError, Record
+from ..formats.upgrade import record_of
 from ..plan.release import HelmRelease, helm_release
-from .record import LABEL, NAME_PREFIX, DamagedRecordError, Record
-from .upgrade import record_of
 
 # `Reader.list`, or a method like it, such as the one that shows the writes of check mode.
 Lister = Callable[[Resource, str, Selector], Iterable[Json]]

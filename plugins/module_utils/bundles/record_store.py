@@ -21,23 +21,22 @@ from ..common.errors import SlipwayError
 from ..common.lifeline import clean_ups
 from ..common.objects import Json, version_of
 from ..common.resources import CONFIG_MAPS
-from ..common.retry import backoff
+from ..common.retry import backoff, retry_on_conflict
 from ..common.threads import start_thread
 from ..common.time_limit import TimeLimit
+from ..formats.lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
+from ..formats.record import LABEL, Record, encode, with_summary
+from ..formats.upgrade import record_of
 from ..plan.desired import bookkeeping
-from ..plan.membership import is_same_to_user
-from ..plan.operations import Create, Delete, Operation, Pin, Replace
+from ..plan.inventory import is_same_to_user
+from ..plan.operations import Create, Delete, Operation, Precondition, Replace
 from ..plan.outcome import Action
 from .access import Access
-from .lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
-from .record import LABEL, Record, encode, with_summary
-from .upgrade import record_of
 
 Edit = Callable[[Record], Record]
 
-# Losing a race for an object is no failure, so the write is tried again even with `retry_timeout: 0`.
-MAX_RACES = 20
-_RACES = (Cause.STALE, Cause.ALREADY_EXISTS, Cause.NOT_FOUND)
+# Someone else has updated, created or deleted the record since it was read.
+_CONFLICTS = (Cause.STALE, Cause.ALREADY_EXISTS, Cause.NOT_FOUND)
 _MAX_POLL_SECONDS = 1
 # How long an interrupted run waits for its last writes. If they take longer, it leaves the lease to expire.
 _LAST_WRITES_SECONDS = 2
@@ -72,8 +71,8 @@ class RecordStore:
         self._renewed_at = (0.0, 0.0)
         self._released = threading.Event()
         self._writes_in_flight: set[object] = set()
-        self._retrying("read", lambda: self._read(may_be_cached=True))
-        self._members_at_start = self.record.members
+        self._retry("read", lambda: self._read(may_be_cached=True))
+        self._inventory_at_start = self.record.inventory
 
     def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
         """Wait until no other run holds the lease. From then on, the first write takes it."""
@@ -93,18 +92,18 @@ class RecordStore:
             with self._access.activity(f"waiting for another run on the bundle {self.record.name}: {lease}"):
                 time.sleep(max(0, min(backoff(polls, cap=_MAX_POLL_SECONDS), deadline - time.monotonic())))
                 self._access.session.reader.clear_cache()
-                self._retrying("read", self._read)
-        self._members_at_start = self.record.members
+                self._retry("read", self._read)
+        self._inventory_at_start = self.record.inventory
         self._lease = Lease(secrets.token_hex(8), _user(), socket.gethostname(), self._access.timestamp(), 0)
 
     def update(self, edit: Edit, *, releases: bool = False) -> None:
         """Write the edited record if it differs. `edit` runs again if someone has changed the record meanwhile."""
-        self._retrying("written", lambda: self._compare_and_swap(edit, releases=releases))
+        self._retry("written", lambda: self._compare_and_swap(edit, releases=releases))
 
     def hold(self, edit: Edit) -> None:
         """Take or renew the lease unless it is valid, and store `edit` with the same write."""
         if self._lease and not self._has_valid_lease():
-            self._retrying("written", lambda: self._compare_and_swap(edit, renews=True))
+            self._retry("written", lambda: self._compare_and_swap(edit, renews=True))
 
     @contextlib.contextmanager
     def write_in_flight(self) -> Iterator[None]:
@@ -120,7 +119,7 @@ class RecordStore:
             with self._lock:
                 self._read_again()
 
-        self._retrying("read", step)
+        self._retry("read", step)
 
     def close(self) -> None:
         """Stop renewing. A lease that could not be released then expires."""
@@ -129,19 +128,22 @@ class RecordStore:
             _ended.add(self._lease.holder)
 
     def _compare_and_swap(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
-        for races_left in reversed(range(MAX_RACES + 1)):
-            try:
-                with self._lock, ahead_of_the_queue():
-                    if not (renews and self._has_valid_lease()):
-                        self._write(edit, releases=releases, renews=renews)
-                return
-            except ClusterError as error:
-                # Outside the lock, since whoever creates the namespace may need the record.
-                has_namespace_now = error.cause in NAMESPACE_GONE and self.provide_namespace(self.record.namespace)
-                if not (races_left and (has_namespace_now or error.cause in _RACES)):
-                    raise
+        """Write the edited record, again at once after a conflict, or after creating the record's namespace."""
+
+        def step(_conflicts: int) -> None:
+            with self._lock, ahead_of_the_queue():
+                if not (renews and self._has_valid_lease()):
+                    self._write(edit, releases=releases, renews=renews)
+
+        def can_try_again(error: Exception) -> bool:
+            cause = error.cause if isinstance(error, ClusterError) else None
+            # This is outside the lock, since whoever creates the namespace may need the record.
+            return cause in _CONFLICTS or (cause in NAMESPACE_GONE and self.provide_namespace(self.record.namespace))
+
+        retry_on_conflict(step, when=can_try_again)
 
     def _write(self, edit: Edit, *, releases: bool = False, renews: bool = False) -> None:
+        """Make one attempt to write the edited record, which takes or renews the lease unless it `releases` it."""
         if not self._is_current:
             self._read_again()
         record = edit(self.record)
@@ -167,19 +169,22 @@ class RecordStore:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
         self.record, self._is_current = record, True
-        self._stored = reply.body if record.members else None
-        if lease and record.members:
+        self._stored = reply.body if record.inventory else None
+        if lease and record.inventory:
             self._renewed_at = sent_at
             self._note_held()
         else:
             self._note_released()
 
     def _operation(self, record: Record, lease: Lease | None) -> Operation:
+        """Return the write that stores the record. One with no entries is deleted."""
         stored, identity = self._stored, record.identity
-        is_change = not is_same_to_user(record.members, self._members_at_start)
-        if not record.members:
-            return Delete(self._target, Action.DELETED if is_change else None, before=stored, pin=Pin.VERSION)
-        content = with_lease(with_summary(encode(record.members, self.place, stored), record.summary), lease)
+        is_change = not is_same_to_user(record.inventory, self._inventory_at_start)
+        if not record.inventory:
+            return Delete(
+                self._target, Action.DELETED if is_change else None, before=stored, precondition=Precondition.VERSION
+            )
+        content = with_lease(with_summary(encode(record.inventory, self.place, stored), record.summary), lease)
         if stored:
             return Replace(self._target, Action.UPDATED if is_change else None, {**stored, **content}, stored)
         metadata = {"name": identity.name, "namespace": identity.namespace, "labels": {LABEL: record.name}}
@@ -239,15 +244,18 @@ class RecordStore:
             time.sleep(0.01)
         if self._writes_in_flight:
             return
-        for _race in range(3):
-            with contextlib.suppress(SlipwayError), TimeLimit(0).applied(), ahead_of_the_queue():
+
+        def release(_conflicts: int) -> None:
+            with TimeLimit(0).applied(), ahead_of_the_queue():
                 stored = self._access.cluster.find(self._target)
                 lease = lease_of(stored)
                 if stored and lease and self._lease and lease.holder == self._lease.holder:
                     self._access.write(Replace(self._target, None, with_lease(stored, None), stored))
-                return
 
-    def _retrying(self, verb: str, step: Callable[[], None]) -> None:
+        with contextlib.suppress(SlipwayError):
+            retry_on_conflict(release, retries=2, when=lambda error: isinstance(error, SlipwayError))
+
+    def _retry(self, verb: str, step: Callable[[], None]) -> None:
         try:
             self._access.retry(f"keeping the record of bundle {self.record.name}", step)
         except ClusterError as error:

@@ -14,12 +14,12 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, uid_of
 from ..common.resources import SECRETS
 from ..common.selectors import by_labels
+from ..formats.record import Record
+from ..formats.render import LABEL, RenderStatus, SavedRender, decode, encode, part_names, with_status
 from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Create, Delete, Operation, Replace, Reply
 from ..plan.outcome import Action
 from .access import Access, Result
-from .record import Record
-from .render import LABEL, SavedRender, Status, decode, encode, part_names, with_status
 
 _Write = Callable[[Operation], Reply]
 
@@ -43,14 +43,14 @@ class RenderStore:
 
     def look(self) -> None:
         """Read the head."""
-        self._head = self._retrying("read", lambda: self._find(self.identity.name))
+        self._head = self._retry("read", lambda: self._find(self.identity.name))
 
     def content(self) -> SavedRender | None:
         """Read the other Secrets that the head names, and return the render."""
         if self._head is None:
             return None
         data = self._head.get("data") or {}
-        parts = self._retrying("read", lambda: {name: self._find(name) for name in part_names(data)})
+        parts = self._retry("read", lambda: {name: self._find(name) for name in part_names(data)})
         self.latest = decode(
             data, {name: part and (part.get("data") or {}) for name, part in parts.items()}, self.place
         )
@@ -72,13 +72,13 @@ class RenderStore:
             for name in outdated:
                 self._delete(name, write)
 
-        self._retrying("written", step)
+        self._retry("written", step)
         self.latest = render
 
-    def write_status(self, status: Status) -> None:
+    def write_status(self, status: RenderStatus) -> None:
         if self._head:
             data = with_status(self._head["data"], status)
-            self._retrying("written", lambda: self._write_head(data, self._access.write))
+            self._retry("written", lambda: self._write_head(data, self._access.write))
 
     def delete(self) -> None:
         def step() -> None:
@@ -91,10 +91,10 @@ class RenderStore:
             for name in sorted(names - {self.identity.name}):
                 self._delete(name, self._access.write)
 
-        self._retrying("deleted", step)
+        self._retry("deleted", step)
         self._head = None
 
-    def _retrying(self, verb: str, step: Callable[[], Result]) -> Result:
+    def _retry(self, verb: str, step: Callable[[], Result]) -> Result:
         try:
             return self._access.retry("keeping the saved render", step)
         except ClusterError as error:

@@ -19,7 +19,7 @@ from .auth_provider import from_auth_provider
 from .credentials import Credential, bearer, from_token_file
 from .env_options import with_environment
 from .exec_plugin import run_exec_plugin
-from .kubeconfig import INLINE_NAME, NO_SECTION, ConfigFile, Context, Section, choose_context, read_config
+from .kubeconfig import INLINE_NAME, NO_SECTION, ConfigFile, KubeContext, Section, choose_context, read_config
 from .proxy import proxy_for
 from .tls import KeyPair
 
@@ -77,10 +77,10 @@ def _has_own_identity(options: Json) -> bool:
     return any(options[key] for key in ("api_key", "username", "client_cert"))
 
 
-def _find_context(options: Json) -> Context:
+def _find_context(options: Json) -> KubeContext:
     kubeconfig = options["kubeconfig"]
     if not kubeconfig and not options["context"] and options["host"] and _has_own_identity(options):
-        return Context(NO_SECTION, NO_SECTION)
+        return KubeContext(NO_SECTION, NO_SECTION)
     named = kubeconfig or os.environ.get("KUBECONFIG")
     files = _config_files(named or _DEFAULT_KUBECONFIG)
     if files:
@@ -95,7 +95,7 @@ def _find_context(options: Json) -> Context:
             f"the context {options['context']!r} needs a kubeconfig, and there is no {_DEFAULT_KUBECONFIG}"
         )
     if options["host"]:
-        return Context(NO_SECTION, NO_SECTION)
+        return KubeContext(NO_SECTION, NO_SECTION)
     if os.environ.get("KUBERNETES_SERVICE_HOST") and os.path.exists(f"{_SERVICE_ACCOUNT}/token"):
         return _in_cluster()
     raise InputError(
@@ -124,12 +124,12 @@ def _is_hidden_from_us(path: str) -> bool:
     return False
 
 
-def _in_cluster() -> Context:
+def _in_cluster() -> KubeContext:
     host = os.environ["KUBERNETES_SERVICE_HOST"]
     server = f"https://{f'[{host}]' if ':' in host else host}:{os.environ.get('KUBERNETES_SERVICE_PORT', '443')}"
     file = ConfigFile("the pod's service account", {}, _SERVICE_ACCOUNT)
     namespace = f"{_SERVICE_ACCOUNT}/namespace"
-    return Context(
+    return KubeContext(
         Section({"server": server, "certificate-authority": "ca.crt"}, "in-cluster", file),
         Section({"tokenFile": "token"}, "in-cluster", file),
         read(namespace).decode().strip() if os.path.exists(namespace) else None,

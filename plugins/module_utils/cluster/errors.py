@@ -11,10 +11,10 @@ import ssl
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..common.complaints import Complaint, Fault
 from ..common.errors import RetryableError
 from ..common.libraries import urllib3
 from ..common.objects import Json, dig, mappings
+from ..common.status_causes import Fault, StatusCause
 
 
 class Cause(enum.Enum):
@@ -146,10 +146,10 @@ _FAILING_CHECK = re.compile(r"\[-\](\S+) failed")
 
 class ClusterError(RetryableError):
     def __init__(
-        self, cause: Cause, message: str, *, retry_after: float = 0, complaints: Sequence[Complaint] = ()
+        self, cause: Cause, message: str, *, retry_after: float = 0, status_causes: Sequence[StatusCause] = ()
     ) -> None:
         super().__init__(message)
-        self.complaints = complaints
+        self.status_causes = status_causes
         self.cause = cause
         self.transient = cause in _TRANSIENT
         self.is_conflict = cause is Cause.STALE
@@ -158,15 +158,15 @@ class ClusterError(RetryableError):
     @property
     def field(self) -> str:
         """Return the first field that the server refuses, as the server writes it."""
-        if self.complaints:
-            return self.complaints[0].field
+        if self.status_causes:
+            return self.status_causes[0].field
         named = _NAMED_FIELD.search(str(self))
         return (named[1] or named[2]) if named else ""
 
     @property
     def is_already_allocated(self) -> bool:
         """Return whether the only fault is that another Service has a node port or a cluster IP."""
-        return {each.fault for each in self.complaints} == {Fault.ALLOCATED}
+        return {each.fault for each in self.status_causes} == {Fault.ALLOCATED}
 
     @property
     def may_not_write(self) -> bool:
@@ -211,7 +211,7 @@ def from_response(status: int, data: bytes, retry_after: str | None = None) -> C
     message = _STRUCTURE_DUMP.sub(r"\1(...)", _PATCHED_OBJECT_DUMP.sub("", body["message"]) or f"HTTP {status}")
     message = _in_plain_words(message)
     delay = float(retry_after) if retry_after and retry_after.isdecimal() else 0
-    return ClusterError(_cause_of(status, body), message, retry_after=delay, complaints=_status_causes(body))
+    return ClusterError(_cause_of(status, body), message, retry_after=delay, status_causes=_status_causes(body))
 
 
 def refused_eviction(path: str, status: int, data: bytes) -> ClusterError | None:
@@ -232,9 +232,9 @@ def _in_plain_words(message: str) -> str:
     return message
 
 
-def _status_causes(body: Json) -> list[Complaint]:
-    complaints = [
-        Complaint(Fault.DUPLICATE_KEY, field, keys=tuple(re.findall(r'(\w+)=(?:"(?:[^"\\]|\\.)*"|[^,]*)', keys)))
+def _status_causes(body: Json) -> list[StatusCause]:
+    status_causes = [
+        StatusCause(Fault.DUPLICATE_KEY, field, keys=tuple(re.findall(r'(\w+)=(?:"(?:[^"\\]|\\.)*"|[^,]*)', keys)))
         for field, keys in _DUPLICATE_KEY.findall(body["message"])
     ]
     for cause in mappings(body, "details", "causes"):
@@ -242,10 +242,10 @@ def _status_causes(body: Json) -> list[Complaint]:
         worded = (fault for pattern, fault in _FAULT_BY_MESSAGE if pattern.search(message))
         fault = _FAULT_BY_REASON.get(str(cause.get("reason"))) or next(worded, Fault.OTHER)
         owner = _CONFLICT.search(message) if fault is Fault.CONFLICT else None
-        complaints.append(
-            Complaint(fault, str(cause.get("field") or ""), owner[1] if owner else "", bool(owner and owner[2]))
+        status_causes.append(
+            StatusCause(fault, str(cause.get("field") or ""), owner[1] if owner else "", bool(owner and owner[2]))
         )
-    return complaints
+    return status_causes
 
 
 def _cause_of(status: int, body: Json) -> Cause:

@@ -61,7 +61,7 @@ class Section(NamedTuple):
             raise InputError(f"{self.file.name}: {key} of {self.name!r}: {error}") from None
 
 
-class Context(NamedTuple):
+class KubeContext(NamedTuple):
     cluster: Section
     user: Section
     namespace: str | None = None
@@ -88,12 +88,12 @@ def read_config(path: str) -> ConfigFile:
     return ConfigFile(path, parse_config(read(path), path), os.path.dirname(os.path.abspath(path)), on_disk=True)
 
 
-def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: bool, needs_user: bool) -> Context:
+def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: bool, needs_user: bool) -> KubeContext:
     current = (file.content.get("current-context") for file in files)
     name = name or next(filter(None, current), None)
     if not name:
         if not required:
-            return Context(NO_SECTION, NO_SECTION)
+            return KubeContext(NO_SECTION, NO_SECTION)
         if not any(file.content for file in files):
             raise InputError(f"{_names(files)}: the kubeconfig is empty")
         raise InputError(f"{_names(files)}: no current-context is set; give `context` ({_choices(files, 'context')})")
@@ -104,7 +104,7 @@ def choose_context(files: Sequence[ConfigFile], name: str | None, *, required: b
     is_known = any(entry.get("name") == context.get("user") for file in files for entry in _entries(file, "user"))
     has_user = context.get("user") and (is_known or not is_optional)
     user = _section(files, "user", context["user"]) if has_user else NO_SECTION
-    return Context(cluster, user, context.get("namespace"), str(name))
+    return KubeContext(cluster, user, context.get("namespace"), str(name))
 
 
 def _names(files: Sequence[ConfigFile]) -> str:

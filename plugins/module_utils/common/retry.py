@@ -68,12 +68,3 @@ def retry_on_conflict(
             if not when(error) or conflicts >= retries:
                 raise
         conflicts += 1
-
-
-retrying = retry
-
-
-def retrying_with_progress(
-    feedback: Feedback, doing: str, step: Callable[[], Result], *, timeout: float, label: str = ""
-) -> Result:
-    return retry(step, timeout=timeout, feedback=feedback, doing=doing, label=label)

@@ -15,11 +15,11 @@ from ..bundles.bundle import Bundle
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, is_built_in, is_terminating, uid_of
 from ..common.retry import retry_on_conflict
+from ..fields.creators import possible_creators
 from ..fields.fieldsets import is_applier, own_entry
 from ..fields.handover import own_updates_as_applied
-from ..fields.makers import possible_makers
 from ..fields.overrides import Overrides, overrides_of
-from ..fields.proof import respellings
+from ..fields.proof import server_defaults_of
 from ..plan.affected import Affected
 from ..plan.apply import (
     Existing,
@@ -37,7 +37,7 @@ from ..plan.contents import Own
 from ..plan.crds import drops_from_schema, has_more
 from ..plan.desired import Desired
 from ..plan.journal import History, Write
-from ..plan.operations import Apply, Create, Patch, Pin, Reply
+from ..plan.operations import Apply, Create, Patch, Precondition, Reply
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, Ownership
 from ..plan.staying_up import seconds_to_stay_up
@@ -106,7 +106,7 @@ class Applier:
     def overridden(self, target: Desired) -> Overridden | None:
         """Return the values that an attempt would take back from other field managers, going by the snapshot."""
         live, manager = self.snapshot.peek(target), self._policy.field_manager
-        if target.is_settled and target.identity.built_in_kind == "Secret":
+        if target.is_drift_only and target.identity.built_in_kind == "Secret":
             # The server rewrites no value of a Secret, so another task's write under our own name shows too.
             manager = ""
         if not live or self._only_creates(target) or not overrides_of(target.without_nulls, live, manager):
@@ -125,7 +125,7 @@ class Applier:
             # Someone who may not read namespaces can still work in one that exists.
             if not (target.implicit and error.cause is Cause.FORBIDDEN):
                 raise
-            self._journal.conclude(target, Action.UNCHANGED)
+            self._journal.set_result(target, Action.UNCHANGED)
             return
         if live is None:
             self._create(attempt)
@@ -173,7 +173,7 @@ class Applier:
         else:
             resource = self._context.session.discovery.resource(target.api_version, target.identity.kind)
         target = target.found_as(resource, self._context.default_namespace)
-        self._journal.place(target)
+        self._journal.set_target(target)
         return target
 
     def _only_creates(self, target: Desired) -> bool:
@@ -183,9 +183,9 @@ class Applier:
         """Decide on a change. Finding out whose the object is may take requests, so that is only done if it matters."""
         is_autoscaled = self._autoscalers.has_replicas_of(target, live)
         entry = self.owners.entry_of(target)
-        server_defaults = entry.respellings if entry and entry.is_about(live) else frozenset()
+        server_defaults = entry.server_defaults if entry and entry.is_about(live) else frozenset()
         existing = Existing(target, live, CREATED, self._policy, is_autoscaled, server_defaults)
-        has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_makers(live))
+        has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_creators(live))
         if has_no_predecessor and not must_record_owner and not self._reruns_job(existing):
             change = decide_update(existing)
             if change.verb is Verb.NOTHING:
@@ -251,7 +251,7 @@ class Applier:
         has_precondition = wants_precondition and not conflicts
         change = decide_create(target, self._policy)
         try:
-            reply = self._send_creation(target, change, Pin.ABSENCE if has_precondition else Pin.NOTHING)
+            reply = self._send_creation(target, change, Precondition.ABSENCE if has_precondition else Precondition.NONE)
         except ClusterError as error:
             if error.cause in (Cause.ALREADY_EXISTS, Cause.FIELD_CONFLICT) or (error.is_conflict and has_precondition):
                 conflicts.append(error)
@@ -263,7 +263,7 @@ class Applier:
         self._note_server_defaults(target, change.body, reply.body)
         self._set_result(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
 
-    def _send_creation(self, target: Desired, change: Change, precondition: Pin) -> Reply:
+    def _send_creation(self, target: Desired, change: Change, precondition: Precondition) -> Reply:
         write = self._context.write
         while True:
             try:
@@ -272,9 +272,9 @@ class Applier:
                     return Reply(self._count_as_applied(target, created), is_new=True)
                 if self._only_creates(target):
                     return write(Create(target, Action.CREATED, change.body))
-                return write(Apply(target, Action.CREATED, change.body, pin=precondition))
+                return write(Apply(target, Action.CREATED, change.body, precondition=precondition))
             except ClusterError as error:
-                amended = amend_input(change, error.complaints)
+                amended = amend_input(change, error.status_causes)
                 if amended is None:
                     raise
                 change = amended
@@ -284,28 +284,34 @@ class Applier:
         is_guarded = self._bundle is not None and attempt.update_conflicts < _GUARDED_WRITES
         if self._context.approved and not is_guarded:
             # The approval is about the values that were read.
-            change = replace(change, is_pinned=True)
+            change = replace(change, needs_precondition=True)
         try:
             if change.verb is Verb.RECREATE:
-                self._delete(existing, change, Pin.VERSION if is_guarded else Pin.UID)
+                self._delete(existing, change, Precondition.VERSION if is_guarded else Precondition.UID)
             else:
-                self._update(existing, change, Pin.VERSION if is_guarded or change.is_pinned else Pin.NOTHING)
+                self._update(
+                    existing,
+                    change,
+                    Precondition.VERSION if is_guarded or change.needs_precondition else Precondition.NONE,
+                )
         except ClusterError as error:
             if error.cause is Cause.FIELD_CONFLICT:
                 # Someone took a field after the dry run. The next attempt decides what to do about that.
                 raise ClusterError(Cause.STALE, str(error)) from None
             has_moved_version = change.is_preliminary and not attempt.update_conflicts
-            if error.is_conflict and (has_moved_version or (is_guarded and not change.is_pinned)):
+            if error.is_conflict and (has_moved_version or (is_guarded and not change.needs_precondition)):
                 attempt.update_conflicts += 1
                 raise _RaceError(error) from None
             raise
 
-    def _update(self, existing: Existing, change: Change, precondition: Pin) -> None:
+    def _update(self, existing: Existing, change: Change, precondition: Precondition) -> None:
         target, live, write = existing.desired, existing.live, self._context.write
         if not existing.ownership.is_ours:
             self.owners.record_as_theirs(target, live)
         if change.patch:
-            patch = Patch(target, Action.UPDATED, change.patch, live, change.predicted, Pin.VERSION, change.reason)
+            patch = Patch(
+                target, Action.UPDATED, change.patch, live, change.predicted, Precondition.VERSION, change.reason
+            )
             live = write(replace(patch, affected=change.affected)).body
         if change.is_preliminary:
             raise ClusterError(Cause.STALE, "its fields are still owned in an old API version")
@@ -316,7 +322,7 @@ class Applier:
         self._note_server_defaults(target, change.body, live)
         self._set_result(target, live, existing.ownership)
 
-    def _delete(self, existing: Existing, change: Change, precondition: Pin) -> None:
+    def _delete(self, existing: Existing, change: Change, precondition: Precondition) -> None:
         if existing.desired.defined_kind:
             # An approval names the resources that are deleted with a CRD.
             contents = list_contents(self._context, existing.live, Own((), (), ""), is_decisive=True)
@@ -333,7 +339,9 @@ class Applier:
             patch = own_updates_as_applied(live, self._policy.field_manager)
             if not patch:
                 return live
-            return self._context.write(Patch(target, Action.UPDATED, patch, live, pin=Pin.VERSION)).body
+            return self._context.write(
+                Patch(target, Action.UPDATED, patch, live, precondition=Precondition.VERSION)
+            ).body
 
         # Our write has just woken the object's controller.
         return retry_on_conflict(rewrite)
@@ -343,7 +351,7 @@ class Applier:
     def _note_server_defaults(self, target: Desired, sent: Json, stored: Json) -> None:
         # In check mode, a move to another API version has no body.
         if self._bundle and sent:
-            self._journal.note_respellings(target, respellings(sent, stored, self._policy.field_manager))
+            self._journal.set_server_defaults(target, server_defaults_of(sent, stored, self._policy.field_manager))
 
     def _set_result(
         self,
@@ -353,10 +361,12 @@ class Applier:
         reason: str = "",
         action: Action = Action.UNCHANGED,
     ) -> None:
-        self._journal.conclude(target, action, reason)
+        self._journal.set_result(target, action, reason)
         self._journal.identify(target, live, ownership)
         is_ready = self._context.is_ready(target.served, live)
-        self._journal.sight(target, is_settled=is_ready and not seconds_to_stay_up(self._journal[target], self._policy))
+        self._journal.set_readiness(
+            target, is_ready=is_ready and not seconds_to_stay_up(self._journal[target], self._policy)
+        )
 
     def _recover(self, attempt: _Attempt, error: ClusterError, crd: History | None) -> None:
         """Raise the error, unless it is to be expected in check mode, or while a CRD's new schema takes effect."""
@@ -367,7 +377,7 @@ class Applier:
             apply = Apply(target, Action.UPDATED if existing else Action.CREATED, target.body, existing)
             self._context.check_approved(apply)
             self._journal.add(Write(apply, Reply(target.body, is_new=existing is None), time.monotonic()))
-            self._journal.conclude(target, Action.UNCHANGED)
+            self._journal.set_result(target, Action.UNCHANGED)
         elif crd and error.cause is Cause.INVALID and time.monotonic() - crd.writes[-1].at < _SCHEMA_LAG_SECONDS:
             raise ClusterError(Cause.STALE, str(error))
         else:

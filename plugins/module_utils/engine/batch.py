@@ -66,7 +66,7 @@ class Batch:
             self._run([each for each in self._finished_jobs if self._journal[each].verdict is None])
         for job in self._finished_jobs:
             if self._journal[job].verdict is None:
-                self._journal.conclude(job, Action.UNCHANGED, "it has run for this input, and its TTL removed it")
+                self._journal.set_result(job, Action.UNCHANGED, "it has run for this input, and its TTL removed it")
 
     def provide_namespace(self, name: str) -> bool:
         """Apply a namespace ahead of the order if it is in the input, and return whether it is."""
@@ -116,8 +116,8 @@ class Batch:
     def _attempt(self, target: Desired) -> None:
         if target in self._finished_jobs:
             # Secrets have been applied by now, and any other change of the input would have made it run.
-            self._journal.sight(target, is_settled=not self._has_changed())
-            if self._journal[target].is_settled:
+            self._journal.set_readiness(target, is_ready=not self._has_changed())
+            if self._journal[target].is_ready:
                 return
             self._finished_jobs.remove(target)
         if target.identity.built_in_kind == "Namespace":

@@ -116,5 +116,5 @@ class Cluster:
             if cause is Cause.NOT_FOUND and not isinstance(operation, Delete):
                 # What a create or an apply does not find is something that the object refers to, such as a role.
                 cause = Cause.STALE if isinstance(operation, (Patch, Replace)) else Cause.PREREQUISITE_MISSING
-            raise ClusterError(cause, text, retry_after=error.retry_after, complaints=error.complaints) from None
+            raise ClusterError(cause, text, retry_after=error.retry_after, status_causes=error.status_causes) from None
         return Reply(answer, is_new=status == 201 or method == "POST")

@@ -16,7 +16,7 @@ from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, built_in_kind_of
 from ..common.resources import Resource
-from ..common.retry import retrying_with_progress
+from ..common.retry import retry
 from ..plan.approval import Approved
 from ..plan.data_loss import refuse_data_loss
 from ..plan.desired import Desired, LaterWrites
@@ -133,7 +133,7 @@ class Context:
         """Retry a step that belongs to no single object."""
         timeout = max(self.policy.retry_timeout, min_timeout)
         try:
-            return retrying_with_progress(self.session.feedback, doing, step, timeout=timeout, label=self.label)
+            return retry(step, timeout=timeout, feedback=self.session.feedback, doing=doing, label=self.label)
         except ClusterError as error:
             # The server's own words for an outage do not say what it was asked.
             if error.cause in OUTAGES and not isinstance(error, _DescribedOutageError):
@@ -156,7 +156,7 @@ class Context:
         for target, step in steps.items():
             if step.blocker:
                 trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"
-                self.journal.conclude(target, Action.SKIPPED, f"{step.blocker.name} {trouble}")
+                self.journal.set_result(target, Action.SKIPPED, f"{step.blocker.name} {trouble}")
             elif isinstance(step.error, ClusterError) and step.error.cause is Cause.WEBHOOK_DOWN:
                 self.journal.fail(target, backends.explained(step.error))
             elif step.error:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..cluster.errors import OUTAGES, ClusterError
 from ..common.objects import HEADER_KEYS, Json, identity_of, uid_of
+from ..fields.creators import INSTALLERS
 from ..fields.fieldsets import all_fields, extract, managers
 from ..fields.local_apply import merged
-from ..fields.makers import INSTALLERS
 from ..plan.apply import Existing
 from ..plan.crds import has_more
 from ..plan.desired import Desired
@@ -50,14 +50,14 @@ def why_larger_crd_is_kept(context: Context, target: Desired) -> str:
     if (target.is_chart_crd or target.is_rendered) and (other := _other_bundle(context, target)):
         return f"{larger}, and bundle {other} has it too"
     # Outside an install or an upgrade, a larger CRD is someone's later version, and no drift.
-    if target.is_chart_crd and target.is_settled and not context.policy.allow_data_loss:
+    if target.is_chart_crd and target.is_drift_only and not context.policy.allow_data_loss:
         return f"{larger}; `allow_data_loss` would apply it all the same"
     return ""
 
 
 def why_shared_crd_is_kept(context: Context, target: Desired, live: Json) -> str:
-    """Return why a chart leaves a differing CRD alone. Two charts with different copies must not overwrite each other."""
-    if not (target.is_chart_crd or target.is_rendered) or not target.is_settled or has_more(target.body, live):
+    """Return why a chart leaves a differing CRD alone. Two charts must not overwrite each other's copy."""
+    if not (target.is_chart_crd or target.is_rendered) or not target.is_drift_only or has_more(target.body, live):
         return ""
     other = _other_bundle(context, target)
     return f"bundle {other} has it too, and may have another copy" if other else ""
@@ -75,5 +75,5 @@ def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
 
 
 def _other_bundle(context: Context, target: Desired) -> str:
-    entries = ((each.name, each.members.get(target.identity)) for each in context.other_bundles().readable)
+    entries = ((each.name, each.inventory.get(target.identity)) for each in context.other_bundles().readable)
     return next((name for name, entry in entries if entry and not entry.leaving), "")

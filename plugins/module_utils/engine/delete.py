@@ -38,8 +38,8 @@ def delete(context: Context, operation: Delete) -> None:
         if error.cause not in _GONE:
             raise
         is_gone = True
-    context.journal.conclude(operation.target, Action.ABSENT)
-    context.journal.sight(operation.target, is_settled=is_gone)
+    context.journal.set_result(operation.target, Action.ABSENT)
+    context.journal.set_readiness(operation.target, is_ready=is_gone)
 
 
 def find_remains(context: Context, target: Desired) -> Json | None:
@@ -91,10 +91,10 @@ def in_waves(
 def _hold_back(context: Context, wave: Sequence[Desired], later: Sequence[Desired]) -> bool:
     """Skip the later targets if one of a wave is not gone, and return whether that is so."""
     journal = context.journal
-    stuck = next((each for each in wave if journal[each].error or journal[each].unsettled), None)
+    stuck = next((each for each in wave if journal[each].error or journal[each].why_not_ready), None)
     if stuck:
         for each in later:
-            journal.conclude(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")
+            journal.set_result(each, Action.SKIPPED, f"{stuck.identity} is not gone, and may need it")
     return stuck is not None
 
 
@@ -110,7 +110,7 @@ def _delete_wave(
         if namespace in steps and target in steps:
             steps[namespace].needs.append(steps[target])
         elif namespace in steps:
-            journal.conclude(namespace, Action.SKIPPED, f"{target.identity} failed")
+            journal.set_result(namespace, Action.SKIPPED, f"{target.identity} failed")
             del steps[namespace]
     timeout = max(policy.wait_timeout if policy.wait else policy.retry_timeout, _MIN_TIMEOUT)
     waits = {
@@ -176,7 +176,7 @@ def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Des
     waits = {
         dependents: Step(str(group[0].identity), dependents.check_gone, 0, False, [], timeout)
         for dependents, group in groups.items()
-        if not any(journal[each].error or journal[each].unsettled for each in group)
+        if not any(journal[each].error or journal[each].why_not_ready for each in group)
     }
     if waits:
         time.sleep(_OPERATOR_LAG_SECONDS)
@@ -185,13 +185,13 @@ def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Des
         if wait.error:
             journal.problems.append(f"{some([each.identity for each in groups[dependents]])}: {wait.error}")
             for each in groups[dependents]:
-                journal.sight(each, is_settled=True, unsettled=str(wait.error))
+                journal.set_readiness(each, is_ready=True, why_not_ready=str(wait.error))
 
 
 def _await_gone(context: Context, target: Desired) -> None:
     history = context.journal[target]
-    if history.verdict is Action.ABSENT and not history.is_settled:
+    if history.verdict is Action.ABSENT and not history.is_ready:
         live = context.cluster.wait(partial(find_remains, context, history.target))
         if live and uid_of(live) == history.uid:
             raise TransientError(why_still_there(live))
-        context.journal.sight(target, is_settled=True)
+        context.journal.set_readiness(target, is_ready=True)

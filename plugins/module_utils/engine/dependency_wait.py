@@ -34,12 +34,14 @@ class DependencyWait:
         timeout = max(context.policy.wait_timeout, _MIN_CRD_TIMEOUT if is_crd else 0)
         self.step = Step(str(identity), self._attempt, holds_back_higher_tiers=False, timeout=timeout)
 
-    def conclude(self) -> None:
+    def record_outcome(self) -> None:
         """Write into the journal why the wait failed, if it did."""
         if self.step.error:
             self._context.journal.problems.append(self._problem())
         if self.step.error and self._target:
-            self._context.journal.sight(self._target, is_settled=False, unsettled=f"not ready: {self._reason()}")
+            self._context.journal.set_readiness(
+                self._target, is_ready=False, why_not_ready=f"not ready: {self._reason()}"
+            )
 
     def _reason(self) -> str:
         return redact(str(self.step.error), self._context.session.secrets)
@@ -48,7 +50,7 @@ class DependencyWait:
         self._context.cluster.wait(self._check)
 
     def _check(self) -> None:
-        if self._target and self._context.journal[self._target].is_settled:
+        if self._target and self._context.journal[self._target].is_ready:
             return
         session, identity = self._context.session, self._identity
         resource = session.discovery.in_any_version(identity.group, identity.kind, self._api_version)
@@ -67,7 +69,7 @@ class DependencyWait:
             raise TransientError(verdict.reason)
         # Whether it stays up is for the run's own wait to see.
         if self._target and not seconds_to_stay_up(self._context.journal[self._target], self._context.policy):
-            self._context.journal.sight(self._target, is_settled=True)
+            self._context.journal.set_readiness(self._target, is_ready=True)
 
     def _judge(self, resource: Resource) -> Verdict:
         """Look at the object once. This needs only the right to `get` it."""
@@ -101,7 +103,7 @@ class DependencyWait:
     def _has_run_in_another_bundle(self) -> bool:
         if self._target or self._identity.built_in_kind != "Job":
             return False
-        entries = (other.members.get(self._identity) for other in self._context.other_bundles().readable)
+        entries = (other.inventory.get(self._identity) for other in self._context.other_bundles().readable)
         return any(entry and entry.ran_for and not entry.unverified for entry in entries)
 
     def _problem(self) -> str:

@@ -23,8 +23,8 @@ _IGNORED_KINDS = ("Event", "Endpoints", "ComponentStatus", "PodMetrics", "NodeMe
 class Dependents:
     """What the objects with these uids own, directly or through others. An empty namespace means the whole cluster.
 
-    An owner in between may be created and deleted between two lists. So an object whose owner is gone counts as a dependent,
-    unless an earlier list has shown that owner to be someone else's.
+    An owner in between may be created and deleted between two lists. So an object whose owner is gone counts as a
+    dependent, unless an earlier list has shown that owner to be someone else's.
     """
 
     def __init__(self, context: Context, namespace: str, uids: Collection[str]) -> None:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.session import Session
-from ..common.complaints import Complaint, Fault
 from ..common.objects import Identity, Json, dig, identity_of, namespace_identity, same_json, without_server_metadata
 from ..common.resources import SERVICES, Resource
 from ..common.selectors import EVERYTHING, Selector
+from ..common.status_causes import Fault, StatusCause
 from ..plan.allocations import NODE_PORT, Allocation, allocations_of, on_current_ports, with_allocations
 from ..plan.apply import Existing, without_allocations
 from ..plan.change import Change, Verb
 from ..plan.desired import Desired, Role
-from ..plan.operations import Apply, Create, Delete, Operation, Patch, Pin, Replace, Reply
+from ..plan.operations import Apply, Create, Delete, Operation, Patch, Precondition, Replace, Reply
 from ..transforms.matching import selects
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
@@ -63,7 +63,7 @@ class DryRunCluster(Cluster):
     def carry_out(self, operation: Operation) -> Reply:
         target, planned = operation.target, self._planned
         if isinstance(operation, Delete):
-            self._rehearse(replace(operation, pin=Pin.UID))
+            self._rehearse(replace(operation, precondition=Precondition.UID))
             planned.objects[target.identity] = None
             planned.written.pop(target.identity, None)
             self._note_service(operation, None)
@@ -175,8 +175,12 @@ class DryRunCluster(Cluster):
         others.pop(identity, None)
         for name, other in others.items():
             if taken := sorted(asked & other.allocations):
-                complaint = Complaint(Fault.ALLOCATED, "spec.ports.nodePort" if taken[0].kind == NODE_PORT else "spec")
-                raise ClusterError(Cause.INVALID, f"{taken[0]} is already allocated to {name}", complaints=[complaint])
+                status_cause = StatusCause(
+                    Fault.ALLOCATED, "spec.ports.nodePort" if taken[0].kind == NODE_PORT else "spec"
+                )
+                raise ClusterError(
+                    Cause.INVALID, f"{taken[0]} is already allocated to {name}", status_causes=[status_cause]
+                )
         givers = [each.live for each in others.values() if asked & allocations_of(each.live)]
         if not givers:
             return super().try_out(operation)

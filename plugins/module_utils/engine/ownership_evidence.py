@@ -6,16 +6,16 @@ import threading
 
 from ..bundles.bundle import Bundle
 from ..bundles.listing import Records
-from ..bundles.record import Member, Origin
 from ..cluster.errors import Cause, ClusterError
-from ..common.complaints import Fault
 from ..common.objects import Json, uid_of
+from ..common.status_causes import Fault
 from ..fields.fieldsets import own_entry
 from ..fields.nulls import without_nulls
 from ..fields.proof import proves_unchanged
+from ..formats.record import InventoryEntry, Origin
 from ..plan.apply import Existing
 from ..plan.desired import Desired
-from ..plan.membership import Finding, with_input
+from ..plan.inventory import Finding, with_input
 from ..plan.outcome import Action
 from ..plan.ownership import CREATED, THEIRS, Ownership, ownership_for_apply
 from .context import Context
@@ -31,7 +31,7 @@ def confirmed(context: Context, ownership: Ownership, target: Desired, live: Jso
         except ClusterError as error:
             if error.transient:
                 raise
-            if any(each.fault is Fault.REQUIRED for each in error.complaints):
+            if any(each.fault is Fault.REQUIRED for each in error.status_causes):
                 return True
             return False if error.cause is Cause.INVALID else None
         return False
@@ -49,12 +49,12 @@ class Owners:
         self._others: Records | None = None
         self._lock = threading.Lock()
 
-    def entry_of(self, target: Desired) -> Member | None:
+    def entry_of(self, target: Desired) -> InventoryEntry | None:
         """Return the object's inventory entry, also if this run has only just tried to create the object."""
         history = self._context.journal[target]
         if not history.uid and any(each.action in (Action.CREATED, Action.RECREATED) for each in history.writes):
-            return Member("", origin=Origin.CREATING)
-        return self._bundle.line_of(target) if self._bundle else None
+            return InventoryEntry("", origin=Origin.CREATING)
+        return self._bundle.entry_of(target) if self._bundle else None
 
     def is_open_question(self, target: Desired, live: Json) -> bool:
         """Return whether the bundle meets this object for the first time."""
@@ -63,7 +63,7 @@ class Owners:
 
     def must_be_recorded(self, target: Desired, live: Json) -> bool:
         """Return whether the inventory has to say whose the object is, even if the object needs no change."""
-        # An entry from release 1.0 is left as it is for as long as its object is.
+        # An entry without an origin is not rewritten while its object is unchanged.
         entry = self.entry_of(target)
         return self.is_open_question(target, live) or bool(entry and entry.part)
 
@@ -88,13 +88,13 @@ class Owners:
         entry = self.entry_of(target)
         if self._bundle and not (entry and entry.part and entry.is_about(live)):
             found = {target.key: Finding(target.api_version, uid=uid_of(live), ownership=THEIRS)}
-            self._bundle.update(lambda members: with_input(members, found, self._policy.field_manager))
+            self._bundle.update(lambda inventory: with_input(inventory, found, self._policy.field_manager))
 
-    def _entries_elsewhere(self, target: Desired, live: Json) -> list[Member]:
+    def _entries_elsewhere(self, target: Desired, live: Json) -> list[InventoryEntry]:
         with self._lock:
             others = self._others = self._others or self._context.other_bundles()
-        entries = [each.members[target.identity] for each in others.readable if target.identity in each.members]
+        entries = [each.inventory[target.identity] for each in others.readable if target.identity in each.inventory]
         if others.damaged and own_entry(live, self._policy.field_manager):
             # Some bundle may have written this, and the record that cannot be read may say that it is someone else's.
-            entries.append(Member("", uid_of(live), part=True))
+            entries.append(InventoryEntry("", uid_of(live), part=True))
         return entries

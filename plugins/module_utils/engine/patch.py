@@ -21,7 +21,7 @@ from ..common.text import some
 from ..common.trees import leaves_of
 from ..plan.affected import Purpose
 from ..plan.desired import Desired, by_name
-from ..plan.operations import Patch, Pin
+from ..plan.operations import Patch, Precondition
 from ..plan.outcome import Action, Report
 from ..plan.patch import Edits, PatchBody, check_fit, plan_patch
 from ..plan.policy import Policy
@@ -126,11 +126,11 @@ def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) 
             if patch:
                 _send(context, patch, context.write)
         if live or journal[target].writes:
-            journal.conclude(target, Action.UNCHANGED)
+            journal.set_result(target, Action.UNCHANGED)
         elif names_one(found.resource, task.selection):
             raise TransientError("it does not exist")
         else:
-            journal.conclude(target, Action.SKIPPED, "it is gone, or no longer matches")
+            journal.set_result(target, Action.SKIPPED, "it is gone, or no longer matches")
 
     retry_on_conflict(read_and_patch, retries=_RETRIES_BEFORE_BACKOFF)
 
@@ -158,13 +158,13 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
 
     def operation(patch: PatchBody) -> Patch:
         # An approval is about the values that were read.
-        pin = Pin.VERSION if patch.needs_lock or context.approved else Pin.UID
+        precondition = Precondition.VERSION if patch.needs_lock or context.approved else Precondition.UID
         return Patch(
             target,
             Action.UPDATED,
             patch.body,
             live,
-            pin=pin,
+            precondition=precondition,
             purpose=Purpose.NAMED,
             content_type=patch.content_type,
             subresource=edits.subresource,
@@ -204,8 +204,8 @@ def _send(context: Context, patch: Patch, send: Callable[[Patch], Result]) -> Re
     try:
         return send(patch)
     except ClusterError as error:
-        is_outdated = any(complaint.field == "metadata.uid" for complaint in error.complaints)
-        if patch.pin is Pin.VERSION and error.cause is Cause.INVALID and not error.complaints:
+        is_outdated = any(status_cause.field == "metadata.uid" for status_cause in error.status_causes)
+        if patch.precondition is Precondition.VERSION and error.cause is Cause.INVALID and not error.status_causes:
             now = context.cluster.find(patch.target)
             is_outdated = now is None or version_of(now) != version_of(patch.before or now)
         if is_outdated:

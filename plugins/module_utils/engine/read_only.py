@@ -10,9 +10,9 @@ from ..cluster.errors import ClusterError
 from ..cluster.reader import Reader
 from ..common.objects import Json, built_in_kind_of, copy_json
 from ..fields.conflicts import local_conflicts, without_conflicts
-from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_spells, is_respelling
+from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, as_the_server_stores, is_server_default
 from ..fields.local_apply import applied_locally, without
-from ..fields.proof import Doubt, proves_unchanged
+from ..fields.proof import Mismatch, proves_unchanged
 from ..manifests.clean import fold_string_data
 from ..plan.apply import Existing, explain
 from ..plan.change import Change, Verb
@@ -35,15 +35,15 @@ class LocalValidation:
         is_default = self._comparison(live)
 
         def agrees(wanted: Any, found: Any, keys: tuple[str, ...]) -> bool:
-            return Doubt(keys, wanted, found).digest in existing.respellings or is_default(wanted, found, keys)
+            return Mismatch(keys, wanted, found).digest in existing.server_defaults or is_default(wanted, found, keys)
 
-        def is_expected(mismatch: Doubt) -> bool:
-            return mismatch.digest in existing.respellings or is_respelling(mismatch, is_default)
+        def is_expected(mismatch: Mismatch) -> bool:
+            return mismatch.digest in existing.server_defaults or is_server_default(mismatch, is_default)
 
         if not change.patch and proves_unchanged(body, live, manager, is_expected):
             return replace(change, verb=Verb.NOTHING)
         merged = applied_locally(body, without(live, change.removed, body), manager)
-        return explain(change, existing, as_the_server_spells(merged, live, agrees))
+        return explain(change, existing, as_the_server_stores(merged, live, agrees))
 
     def patched(self, live: Json, patch: Patch) -> Json:
         if patch.content_type == JSON_PATCH:
@@ -54,7 +54,7 @@ class LocalValidation:
             result = copy_json(merge(live, patch.body, in_place=True) or live)
         if built_in_kind_of(live) == "Secret":
             fold_string_data(result)
-        return as_the_server_spells(result, live, self._comparison(live))
+        return as_the_server_stores(result, live, self._comparison(live))
 
     def _comparison(self, live: Json) -> Comparison:
         return agrees_as_built_in if built_in_kind_of(live) else partial(agrees_by_schema, self._schema(live))

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..bundles.record import Record
 from ..common.objects import Identity, Json, dig, identity_of, is_terminating, uid_of
 from ..common.resources import WORKLOADS
 from ..common.text import some
 from ..common.threads import for_each
+from ..formats.record import Record
 from ..plan.affected import Affected, Contents, Purpose
 from ..plan.change import Change, Verb
 from ..plan.claims import fate_of_claims, uses_claims
@@ -52,7 +52,7 @@ def plan_removals(
 
         def read(each: Candidate) -> None:
             is_decisive = not (each.is_named or policy.allow_data_loss)
-            noted = own._replace(claims=each.member.claims if each.member else ())
+            noted = own._replace(claims=each.entry.claims if each.entry else ())
             contents[each.desired.identity] = list_contents(context, each.live, noted, is_decisive=is_decisive)
 
         for_each(containers, read, workers=policy.concurrency)
@@ -76,7 +76,7 @@ def _related_objects(
     namespaces = {each.desired.identity.namespace for each in secrets}
     others = _other_workloads(context, removed_too, namespaces, {each.desired.identity for each in candidates})
     workloads = [*others, *(each.live for each in candidates if uses_claims(each.live))]
-    noted = {each.desired.identity.namespace for each in secrets if each.member and each.member.claims}
+    noted = {each.desired.identity.namespace for each in secrets if each.entry and each.entry.claims}
     claims = {}
     for namespace in sorted(namespaces & {identity_of(each).namespace for each in workloads} | noted):
         found = list_claims(context, namespace)
@@ -90,7 +90,7 @@ def _other_workloads(
     """Return the workloads with claims that other add-ons of the run have deleted, or are about to."""
     found = {}
     for resource in WORKLOADS:
-        for identity in (key for bundle in bundles for key in bundle.members if key.namespace in namespaces):
+        for identity in (key for bundle in bundles for key in bundle.inventory if key.namespace in namespaces):
             if identity.group_kind == (resource.group, resource.kind):
                 read = partial(context.cluster.find, bookkeeping(resource, identity))
                 found[identity] = context.retry(f"reading {identity}", read)

@@ -34,7 +34,7 @@ from .snapshot import read_all
 
 class Restarts:
     def __init__(
-        self, context: Context, given: Sequence[Desired], followed: Collection[Identity], *, has_neighbours: bool
+        self, context: Context, given: Sequence[Desired], followed: Collection[Identity], *, has_other_addons: bool
     ) -> None:
         """`followed` are those of `given` that another add-on's workloads may use."""
         self._context = context
@@ -46,7 +46,7 @@ class Restarts:
         self._bodies: dict[Identity, Json] = {}
         used = {identity for identities in self._uses.values() for identity in identities}
         # What its workloads use, and its input does not have.
-        self.foreign = used - self._given.keys() if has_neighbours else set()
+        self.foreign = used - self._given.keys() if has_other_addons else set()
         self._digest_own(used & self._given.keys(), followed)
         for_each(self.foreign, self._read_foreign, workers=context.policy.concurrency)
 

@@ -104,7 +104,7 @@ class Scheduler:
             return line
         step, error = stuck[0]
         others = f" and {len(stuck) - 1} more" if len(stuck) > 1 else ""
-        trouble = f"{'retrying' if step.timeout is None else 'waiting for'} {step.name}{others}: {error}"
+        trouble = f"{'retry' if step.timeout is None else 'waiting for'} {step.name}{others}: {error}"
         return f"{line}; {trouble}" if objects else trouble
 
     def _stop(self) -> None:

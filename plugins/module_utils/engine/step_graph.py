@@ -62,7 +62,7 @@ class StepGraph:
         self._snapshot.forget(*(each for each in self.steps if self._declared(each)))
         self._context.run_steps(self.steps, self._other_steps())
         for wait in self._all_waits():
-            wait.conclude()
+            wait.record_outcome()
         for step, service in self._detours.items():
             if step.error:
                 self._journal.fail(service, step.error)
@@ -151,7 +151,7 @@ class StepGraph:
         final, refusal = self._journal[service].target, SlipwayError("there is no spare node port for the swap")
         try:
             for body in on_spare_ports(final.body, ports, taken):
-                self._journal.place(replace(final, body=body))
+                self._journal.set_target(replace(final, body=body))
                 try:
                     self._attempt(service)
                 except ClusterError as error:
@@ -162,7 +162,7 @@ class StepGraph:
                     return
             raise refusal
         finally:
-            self._journal.place(final)
+            self._journal.set_target(final)
 
     def _order_around_webhooks(self) -> None:
         """Have custom resources wait for the webhooks that name their kind. Other webhooks still come after them."""

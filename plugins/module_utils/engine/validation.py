@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.upgrade import was_applied_as_null
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, same_json, version_of
 from ..common.text import one_line
@@ -16,6 +15,7 @@ from ..fields.handover import in_current_version, own_updates_as_applied
 from ..fields.local_apply import applied_locally, content_patch, merged, without, without_duplicates
 from ..fields.obstacles import refilled, stays_headless, suspects
 from ..fields.proof import proves_unchanged
+from ..formats.upgrade import was_applied_as_null
 from ..plan.apply import (
     Existing,
     amend_input,
@@ -104,8 +104,8 @@ class Validation:
                 return self._try_out(Apply(self._target, body=body, before=self._live, force=change.force))
             except ClusterError as error:
                 if error.cause is Cause.FIELD_CONFLICT and not change.force:
-                    self._change = resolve_conflicts(change, self._existing, error.complaints)
-                elif amended := amend_input(change, error.complaints):
+                    self._change = resolve_conflicts(change, self._existing, error.status_causes)
+                elif amended := amend_input(change, error.status_causes):
                     self._change = amended
                 else:
                     raise
@@ -113,14 +113,14 @@ class Validation:
 
     def _without_blocking_fields(self, refusal: ClusterError) -> Change:
         """Find the fewest live fields to remove, where merging a valid manifest into a valid object is invalid."""
-        if refusal.cause is not Cause.INVALID or not refusal.complaints:
+        if refusal.cause is not Cause.INVALID or not refusal.status_causes:
             raise refusal
         body = self._change.body
         base = applied_locally(body, without(self._live, self._change.removed, body), self._manager)
-        blocking = suspects(refusal.complaints, body, {**base, "metadata": self._live["metadata"]})
+        blocking = suspects(refusal.status_causes, body, {**base, "metadata": self._live["metadata"]})
         error = self._refusal_of(without(base, blocking, body))
         if error:
-            is_narrower = {each.field for each in error.complaints} < {each.field for each in refusal.complaints}
+            is_narrower = {each.field for each in error.status_causes} < {each.field for each in refusal.status_causes}
             raise error if is_narrower else refusal
         for path in list(blocking):
             fewer = [each for each in blocking if each != path]
@@ -141,12 +141,12 @@ class Validation:
             return replace(change, verb=Verb.NOTHING)
         patch = [*change.patch] if is_same else [*content_patch(live, target), *change.patch]
         elsewhere = [path for path in change.removed if all(path[: len(each)] != each for each in blocking)]
-        change = replace(change, patch=patch, removed=[*elsewhere, *blocking], force=True, is_pinned=True)
+        change = replace(change, patch=patch, removed=[*elsewhere, *blocking], force=True, needs_precondition=True)
         return explain(change, self._existing, predicted)
 
     def _is_about_the_transition(self, refusal: ClusterError) -> bool:
         """Return whether the server would create this object but not update the old one to it, as if immutable."""
-        if refusal.cause is not Cause.INVALID or not refusal.complaints:
+        if refusal.cause is not Cause.INVALID or not refusal.status_causes:
             return False
         successor = successor_of(self._existing)
         try:

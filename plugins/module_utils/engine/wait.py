@@ -38,12 +38,12 @@ class Wait:
     def due(self, targets: Iterable[Desired]) -> list[History]:
         """Return the histories of the covered objects that have not been seen ready or gone yet."""
         histories = (self._journal[each] for each in targets)
-        return [each for each in histories if not each.is_settled and self.covers(each.target)]
+        return [each for each in histories if not each.is_ready and self.covers(each.target)]
 
     def until(self, goal: Goal, targets: Iterable[Desired]) -> None:
         awaited = self.due(targets)
         if awaited and (status := self._context.cluster.wait(lambda: self.watch(awaited, goal))):
-            self.conclude(awaited, status, goal)
+            self.record_outcome(awaited, status, goal)
 
     def announce(self, state: str) -> None:
         """Have the task's result say that all objects are in this state, if the task waits."""
@@ -61,12 +61,11 @@ class Wait:
         self._waited += result.elapsed
         return result
 
-    def conclude(self, awaited: Sequence[History], result: WaitResult, goal: Goal) -> None:
+    def record_outcome(self, awaited: Sequence[History], result: WaitResult, goal: Goal) -> None:
         """Write each object's verdict into the journal, and the diagnosis if the wait failed."""
         if not result.is_met:
             also_ready = sum(
-                each.is_settled and not each.target.implicit and each.action is not Action.KEPT
-                for each in self._journal
+                each.is_ready and not each.target.implicit and each.action is not Action.KEPT for each in self._journal
             )
             self._journal.problems.append(result.diagnose(self._waited, also_ready=also_ready))
         ready = {each.identity for each in result.having(Status.READY)}
@@ -74,7 +73,9 @@ class Wait:
         reasons = {each.identity: f"not {goal.word}: {redact(each.verdict.reason, secrets)}" for each in result.unready}
         for each in awaited:
             identity = each.target.identity
-            self._journal.sight(each.target, is_settled=identity in ready, unsettled=reasons.get(identity, ""))
+            self._journal.set_readiness(
+                each.target, is_ready=identity in ready, why_not_ready=reasons.get(identity, "")
+            )
 
     def _expected(self, history: History) -> Expected:
         target, seconds = history.target, seconds_to_stay_up(history, self._policy)

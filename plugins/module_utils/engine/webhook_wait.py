@@ -34,7 +34,7 @@ class WebhookWait:
         timeout = max(context.policy.wait_timeout, _MIN_TIMEOUT)
         self.step = Step(str(configuration.identity), self._attempt, holds_back_higher_tiers=False, timeout=timeout)
 
-    def conclude(self) -> None:
+    def record_outcome(self) -> None:
         if self.step.error:
             waiting = f"{self._configuration.identity} cannot check {next(iter(self.resources)).identity}"
             self._context.journal.problems.append(f"{waiting}: {self.step.error}")

@@ -82,7 +82,7 @@ class Backends:
 
     def _bundle_suffix(self, identity: Identity) -> str:
         try:
-            names = [each.name for each in list_records(self._reader.list).readable if identity in each.members]
+            names = [each.name for each in list_records(self._reader.list).readable if identity in each.inventory]
         except SlipwayError:
             return ""
         return f" of the add-on or bundle {some(names)}" if names else ""

@@ -6,10 +6,10 @@ stores that key with an empty value, whereas nulls.py would drop it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..common.objects import POD_RUNNERS, Json, built_in_kind_of, dig
+from ..common.objects import Json, built_in_kind_of, dig
 from ..common.trees import MISSING, Location, pointer, value_at
 from .nulls import unset_keys
 from .overrides import with_values
@@ -66,38 +66,6 @@ def is_immutable(body: Json, blank: Blank) -> bool:
     if section == ("spec", "template"):
         return kind == "Job"
     return kind in _WORKLOADS and section in (("spec", "selector"), ("spec", "volumeClaimTemplates"))
-
-
-def with_whole_selectors(bodies: Sequence[Json]) -> tuple[list[Json], list[str]]:
-    """Fill in the blank selectors and labels of a render that release 1.1 saved and applied without them.
-
-    Blanks that would roll pods are left out. Return the manifests, and the selectors that remain too wide because their
-    pods lack the label.
-    """
-
-    def needs_new_pods(body: Json, blank: Blank) -> bool:
-        return built_in_kind_of(body) in POD_RUNNERS and blank.location[0] == "spec"
-
-    blanks = [(body, blank) for body in bodies for blank in blanks_in(body)]
-    missing_labels = {
-        blank.location[-1] for body, blank in blanks if needs_new_pods(body, blank) and blank.location[-2] == "labels"
-    }
-    selectors = [(body, blank) for body, blank in blanks if blank.is_selector and not needs_new_pods(body, blank)]
-    fixable_labels = {blank.location[-1] for _body, blank in selectors} - missing_labels
-
-    def fixed(body: Json) -> Json:
-        def is_left_out(blank: Blank) -> bool:
-            is_label = blank.is_selector or blank.location[-2] == "labels"
-            return needs_new_pods(body, blank) or not (is_label and blank.location[-1] in fixable_labels)
-
-        return body if all(map(is_left_out, blanks_in(body))) else as_helm_stores(body, is_left_out)
-
-    too_wide = [
-        f"{pointer(*blank.location)} of {body['kind']} {body['metadata']['name']}"
-        for body, blank in selectors
-        if blank.location[-1] in missing_labels
-    ]
-    return list(map(fixed, bodies)) if fixable_labels else list(bodies), too_wide
 
 
 def selector_faults(body: Json) -> Iterator[str]:

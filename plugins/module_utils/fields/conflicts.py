@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..common.complaints import Complaint
 from ..common.objects import Json, copy_json
+from ..common.status_causes import StatusCause
 from ..common.text import some
 from .fieldsets import (
     Path,
@@ -29,7 +29,7 @@ class Conflict(NamedTuple):
     owner: str
 
 
-def foreign_conflicts(causes: Sequence[Complaint], predecessors: Collection[str]) -> list[Conflict]:
+def foreign_conflicts(causes: Sequence[StatusCause], predecessors: Collection[str]) -> list[Conflict]:
     """Return the conflicts in a server's refusal, except those with the tool that created the object."""
     return [
         Conflict(each.field, each.manager or "another manager")

@@ -12,7 +12,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..common.objects import Json, dig, same_json
-from .proof import Doubt
+from .proof import Mismatch
 
 # Whether a manifest's value and the live one agree. It is also given the keys that lead to them.
 Comparison = Callable[[Any, Any, tuple[str, ...]], bool]
@@ -58,7 +58,7 @@ _FACTORS = {
 }
 
 
-def is_respelling(mismatch: Doubt, agrees: Comparison) -> bool:
+def is_server_default(mismatch: Mismatch, agrees: Comparison) -> bool:
     """Return whether a mismatch is only the server's default or canonical form of the manifest's value."""
     if mismatch.is_about_value:
         return agrees(mismatch.wanted, mismatch.live, mismatch.keys)
@@ -88,15 +88,15 @@ def agrees_by_schema(schema: Json, wanted: Any, live: Any, keys: tuple[str, ...]
     return same_json(_with_defaults(wanted, schema), live)
 
 
-def as_the_server_spells(merged: Any, live: Any, agrees: Comparison, keys: tuple[str, ...] = ()) -> Any:
+def as_the_server_stores(merged: Any, live: Any, agrees: Comparison, keys: tuple[str, ...] = ()) -> Any:
     """Return `merged` with the live value wherever the two agree, so that a diff shows only what would change."""
     if keys and live is not None and agrees(merged, live, keys):
         return live
     if isinstance(merged, dict) and isinstance(live, dict):
         kept = {key: child for key, child in merged.items() if key in live or not agrees(child, None, (*keys, key))}
-        return {key: as_the_server_spells(child, live.get(key), agrees, (*keys, key)) for key, child in kept.items()}
+        return {key: as_the_server_stores(child, live.get(key), agrees, (*keys, key)) for key, child in kept.items()}
     if isinstance(merged, list) and isinstance(live, list) and len(merged) == len(live):
-        return [as_the_server_spells(item, other, agrees, keys) for item, other in zip(merged, live)]
+        return [as_the_server_stores(item, other, agrees, keys) for item, other in zip(merged, live)]
     return merged
 
 

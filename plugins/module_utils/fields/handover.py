@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ..common.objects import LAST_APPLIED, Json, annotation
 from ..common.trees import MISSING, pointer
+from .creators import last_applied
 from .fieldsets import (
     SELF,
     Fields,
@@ -29,7 +30,6 @@ from .fieldsets import (
     path_of,
     union,
 )
-from .makers import last_applied
 
 
 class Handover(NamedTuple):

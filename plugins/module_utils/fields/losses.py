@@ -6,6 +6,7 @@ from typing import Any
 
 from ..common.objects import Json, dig
 from ..common.trees import MISSING
+from .creators import content_of, content_of_fields
 from .fieldsets import (
     Fields,
     Path,
@@ -21,7 +22,6 @@ from .fieldsets import (
     spell,
     value_at_path,
 )
-from .makers import content_of, content_of_fields
 
 _STRING_MAPS = (("f:data",), ("f:binaryData",), ("f:metadata", "f:labels"), ("f:metadata", "f:annotations"))
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..common.complaints import Complaint, Fault
 from ..common.objects import Json, built_in_kind_of, dig
+from ..common.status_causes import Fault, StatusCause
 from ..common.trees import MISSING
 from .fieldsets import (
     Fields,
@@ -28,7 +28,7 @@ _POD_SPECS = (("spec",), ("spec", "template", "spec"), ("spec", "jobTemplate", "
 _SERVICE_ACCOUNT_FIELDS = ("serviceAccountName", "serviceAccount")
 
 
-def suspects(causes: Sequence[Complaint], wanted: Json, live: Json) -> list[Path]:
+def suspects(causes: Sequence[StatusCause], wanted: Json, live: Json) -> list[Path]:
     """Return the live fields that may have caused a refusal.
 
     These are the other one of two fields that exclude each other, or a list item with the same name as one of ours.

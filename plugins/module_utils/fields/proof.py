@@ -17,7 +17,7 @@ from .fieldsets import Fields, children, fields_of, managers, own_entry, positio
 _UNTRACKED_METADATA = ("name", "namespace")
 
 
-class Doubt(NamedTuple):
+class Mismatch(NamedTuple):
     """A place where the live object is not exactly what the manifest says."""
 
     # The keys that lead to the value, with list indexes left out.
@@ -33,7 +33,7 @@ class Doubt(NamedTuple):
         return hashlib.sha256(canonical_json(self).encode()).hexdigest()[:12]
 
 
-MismatchCheck = Callable[[Doubt], bool]
+MismatchCheck = Callable[[Mismatch], bool]
 
 
 class _Position(NamedTuple):
@@ -49,7 +49,7 @@ class _Position(NamedTuple):
         return _Position(keys, [each[element] for each in self.others if element in each], self.is_expected)
 
     def accepts(self, wanted: Any, live: Any, *, is_about_value: bool = False) -> bool:
-        return self.is_expected is not None and self.is_expected(Doubt(self.keys, wanted, live, is_about_value))
+        return self.is_expected is not None and self.is_expected(Mismatch(self.keys, wanted, live, is_about_value))
 
 
 def proves_unchanged(body: Json, live: Json, manager: str, is_expected: MismatchCheck | None = None) -> bool:
@@ -67,11 +67,11 @@ def proves_unchanged(body: Json, live: Json, manager: str, is_expected: Mismatch
     return _is_mapping_unchanged(wanted, live, children(fields_of(entry)), _Position((), others, is_expected))
 
 
-def respellings(body: Json, stored: Json, manager: str) -> frozenset[str]:
+def server_defaults_of(body: Json, stored: Json, manager: str) -> frozenset[str]:
     """Return the digests of the mismatches between a manifest and what the server has just stored for it."""
     found = set()
 
-    def note(mismatch: Doubt) -> bool:
+    def note(mismatch: Mismatch) -> bool:
         found.add(mismatch.digest)
         return True
 

@@ -1,4 +1,4 @@
-"""One add-on of a rollout, and how it has fared."""
+"""Track one add-on through a rollout, and answer its run's questions about the other add-ons on its cluster."""
 
 from __future__ import annotations
 
@@ -7,30 +7,31 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 
-from ..bundles.record import Record
-from ..common.objects import Identity, Json
+from ..common.objects import Identity, Json, has_ttl
 from ..engine.context import Context
+from ..formats.record import Record
 from ..plan.desired import Desired, from_manifests
 from ..plan.outcome import AddonReport
 from ..plan.policy import Policy
-from ..release.given import Given, Neighbours
+from ..release.input import Input, OtherAddons
 from ..release.install import Install
+from ..release.run import Run
 from ..release.teardown import Teardown
 from ..transforms.restarts import used_by
 
 
 class Addon:
     def __init__(
-        self, context: Context, given: Given, needs: Sequence[str], status: str, fleet: Sequence[Addon]
+        self, context: Context, given: Input, needs: Sequence[str], status: str, fleet: Sequence[Addon]
     ) -> None:
-        """`status` is "selected" until it is dealt with, or why it is left alone: "disabled" or "not selected"."""
+        """`status` is "selected", which the add-on's result will replace, or else "disabled" or "not selected"."""
         self.name = context.label
         self.needs = needs
         self.status = status
         self.server: str = context.session.cluster["server"]
         self.is_removed = context.policy.state == "absent"
-        self.neighbours = OnSameCluster(self, fleet)
-        self.run = (Teardown if self.is_removed else Install)(context, given, self.neighbours)
+        self.others = OnSameCluster(self, fleet)
+        self.run: Run = (Teardown if self.is_removed else Install)(context, given, self.others)
         self.why_not_pruned = ""
         self._problem = ""
         self._seconds = 0.0
@@ -50,31 +51,27 @@ class Addon:
         self.status, self._problem = "failed", problem
 
     def add(self) -> None:
-        if isinstance(self.run, Install):
-            with self._timed():
-                self.run.add()
+        with self._step():
+            self.run.add()
 
     def remove(self) -> None:
-        with self._timed():
+        with self._step():
             self.run.remove()
-        if isinstance(self.run, Teardown) and self.run.blocker:
-            self.skip(f"objects may have moved to the chart of {self.run.blocker}")
-        elif isinstance(self.run, Install) and self.run.has_dropped() and (unknown := self.neighbours.unknown()):
-            self.why_not_pruned = f"objects may have moved to the chart of {unknown}"
-            self.context.warn(f"{self.name} is not pruned, since {self.why_not_pruned}")
+        if blocker := self.run.blocker():
+            reason = f"objects may have moved to the chart of {blocker}"
+            if self.is_removed:
+                self.skip(reason)
+            else:
+                self.why_not_pruned = reason
+                self.context.warn(f"{self.name} is not pruned, since {reason}")
 
-    def warn_of_kept(self) -> None:
-        if isinstance(self.run, Teardown):
-            self.run.warn_of_kept()
-
-    def remove_what_was_kept(self) -> None:
-        if isinstance(self.run, Teardown):
-            with self._timed():
-                self.run.remove_what_was_kept()
+    def remove_kept(self) -> None:
+        with self._step():
+            self.run.remove_kept()
 
     def report(self) -> AddonReport:
-        given, policy = self.run.given, self.context.policy
-        patches, gate_problem = (self.run.patches, self.run.gate_problem) if isinstance(self.run, Install) else ([], "")
+        given, policy, journal = self.run.input, self.context.policy, self.context.journal
+        patches = journal.patches
         only_patches = bool(patches) and not (given.manifests or given.chart)
         policies = [each.policy for each in given.patches] if only_patches else [policy]
         is_ready = self.status == "applied" and (any(each.wait for each in policies) or bool(given.gates))
@@ -85,35 +82,36 @@ class Addon:
             self.is_removed,
             self.run.report() if has_own else None,
             patches,
-            self._problem or gate_problem,
+            self._problem or journal.gate_failure,
             self._seconds,
             self.context.session.cluster,
         )
 
     @contextlib.contextmanager
-    def _timed(self) -> Iterator[None]:
+    def _step(self) -> Iterator[None]:
+        """Time a step of the run, and set the status from its result."""
         started = time.monotonic()
         yield
         self._seconds += time.monotonic() - started
         self.status = "failed" if self.run.failed else "removed" if self.is_removed else "applied"
 
 
-class OnSameCluster(Neighbours):
+class OnSameCluster(OtherAddons):
     def __init__(self, addon: Addon, fleet: Sequence[Addon]) -> None:
         self._addon = addon
         self._fleet = fleet
 
     def all(self) -> list[Addon]:
-        """The add-on itself included."""
+        """Return the add-ons on this cluster, including this one."""
         return [each for each in self._fleet if each.server == self._addon.server]
 
     def wanted(self) -> dict[Identity, str]:
-        """An add-on that failed, was skipped or is not selected has not recorded the objects that moved to it."""
+        # Their records will not do: one that failed or is not selected has not recorded the objects that moved to it.
         wanted = {}
-        for other in self._other_installs():
-            other.foresee()
-            for each in other.input():
-                # Where its scope was never looked up, either reading may be the right one.
+        for other in self._other_runs():
+            other.resolve_objects()
+            for each in other.targets():
+                # Where its scope was never looked up, it may be namespaced or not.
                 home = each.identity.namespace or other.context.default_namespace
                 readings = (
                     [each.identity] if each.resource else [each.identity._replace(namespace=at) for at in (home, "")]
@@ -123,30 +121,30 @@ class OnSameCluster(Neighbours):
 
     def to_apply(self) -> list[tuple[Desired, Policy]]:
         due = [each.run for each in self.all() if each is not self._addon and each.status == "selected"]
-        installs = [run for run in due if isinstance(run, Install) and run.foresee()]
-        return [(each, run.context.policy) for run in installs for each in run.input()]
+        return [(each, run.context.policy) for run in due if run.resolve_objects() for each in run.targets()]
 
     def unknown(self) -> str:
-        return next((other.context.label for other in self._other_installs() if not other.foresee()), "")
+        return next((other.context.label for other in self._other_runs() if not other.resolve_objects()), "")
 
     def awaited_jobs(self) -> set[Identity]:
-        return {gate.job for each in self.all() for gate in each.run.given.gates if gate.job}
+        return {gate.job for each in self.all() for gate in each.run.input.gates if gate.job}
 
     def finished_jobs(self) -> set[Identity]:
-        return {job for each in self.all() if isinstance(each.run, Install) for job in each.run.finished_jobs()}
+        histories = (each for addon in self.all() if not addon.is_removed for each in addon.context.journal)
+        return {each.target.identity for each in histories if each.is_ready and has_ttl(each.target.body)}
 
     def exist(self) -> bool:
         return len(self.all()) > 1
 
-    def followed(self, config: Collection[Identity]) -> Collection[Identity]:
-        """By the list alone, and not by what is selected or rendered, so that every run gives the same answer."""
+    def config_in_use(self, config: Collection[Identity]) -> Collection[Identity]:
+        # This goes by the list alone, and not by what is selected or rendered, so that every run gets the same answer.
         used: set[Identity] = set()
         for other in self.all():
             if other is self._addon or other.is_removed or not other.context.policy.restart_on_change:
                 continue
-            if other.run.given.chart or other.status == "disabled":
+            if other.run.input.chart or other.status == "disabled":
                 return config
-            for each in from_manifests(other.run.given.manifests or ()):
+            for each in from_manifests(other.run.input.manifests or ()):
                 used |= used_by(each.placed(True, other.context.default_namespace).identity, each.body)
         return used.intersection(config)
 
@@ -166,7 +164,6 @@ class OnSameCluster(Neighbours):
         policies = (each.context.policy for each in self.all() if each.is_removed and each.status != "disabled")
         return any((each.bundle, each.bundle_namespace) == (bundle.name, bundle.namespace) for each in policies)
 
-    def _other_installs(self) -> list[Install]:
-        """The input of one that is disabled is not even read."""
-        others = (each for each in self.all() if each is not self._addon and each.status != "disabled")
-        return [each.run for each in others if isinstance(each.run, Install)]
+    def _other_runs(self) -> list[Run]:
+        """Return the runs of the other add-ons. The input of one that is disabled is not even read."""
+        return [each.run for each in self.all() if each is not self._addon and each.status != "disabled"]

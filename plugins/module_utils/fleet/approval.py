@@ -1,4 +1,7 @@
-"""Write down what a dry run of add-ons would do, and give a later run the plan that plan/approval.py holds it to."""
+"""Turn a dry run of add-ons into an approval, and check a later run's add-ons, cluster and input against it.
+
+plan/approval.py checks each write of that run.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +18,7 @@ from ..common.resources import CONFIG_MAPS, NAMESPACES
 from ..common.text import bounded, one_line, some
 from ..common.threads import for_each
 from ..plan.approval import FORMAT, Approved, facts_of
-from ..plan.seals import Seal, sealed_render
-from ..release.install import Install
+from ..plan.digests import DigestKey, render_digests
 from .addon import Addon
 
 _SALT_BYTES = 16
@@ -24,13 +26,14 @@ _SALT_BYTES = 16
 _CONTENT = "the chart's content"
 
 
-class Witnesses:
-    """Objects whose uids tell a cluster from any other, by whatever address it is reached."""
+class ClusterUids:
+    """Tells a cluster from any other, whatever its address, by the uid of an object that is as old as the cluster."""
 
     def __init__(self) -> None:
         self._uids: dict[tuple[object, Identity], str] = {}
 
     def choose(self, addon: Addon) -> Identity:
+        """Return such an object that the add-on's user may read."""
         # Not kube-system, whose uid many tools publish. The second is for a user who is confined to namespaces.
         root_ca = Identity("", "ConfigMap", addon.context.policy.bundle_namespace, "kube-root-ca.crt")
         for each in (namespace_identity("kube-public"), root_ca):
@@ -38,21 +41,21 @@ class Witnesses:
                 return each
         raise SlipwayError(f"its user could read neither Namespace kube-public nor {root_ca}, to identify the cluster")
 
-    def uid(self, addon: Addon, witness: Identity) -> str:
-        """Empty if it is not there, or may not be read."""
-        context, resource = addon.context, CONFIG_MAPS if witness.namespace else NAMESPACES
-        if (key := (context.session, witness)) not in self._uids:
+    def uid(self, addon: Addon, identifier: Identity) -> str:
+        """Return the object's uid, or nothing if it does not exist or may not be read."""
+        context, resource = addon.context, CONFIG_MAPS if identifier.namespace else NAMESPACES
+        if (key := (context.session, identifier)) not in self._uids:
             live = None
             with ignoring(Cause.FORBIDDEN):
-                read = partial(context.session.reader.get, resource, witness.namespace, witness.name)
-                live = context.retry(f"reading {witness}", read)
+                read = partial(context.session.reader.get, resource, identifier.namespace, identifier.name)
+                live = context.retry(f"reading {identifier}", read)
             self._uids[key] = uid_of(live) if live else ""
         return self._uids[key]
 
 
 def approval_of(addons: Sequence[Addon]) -> Json:
-    """After a dry run. What stands in the way of an approval does not make it a worse plan to read."""
-    salt, witnesses = secrets.token_hex(_SALT_BYTES), Witnesses()
+    """Return the approval for a dry run. If none can be made, warn and return the reason: the plan is still useful."""
+    salt, uids = secrets.token_hex(_SALT_BYTES), ClusterUids()
     planned = [each for each in addons if each.status in ("applied", "removed")]
     entries: Json = dict.fromkeys(each.name for each in planned)
     digests: set[str] = set()
@@ -60,26 +63,26 @@ def approval_of(addons: Sequence[Addon]) -> Json:
     shared = {identity for identity, count in counts.items() if count > 1}
 
     def enter(addon: Addon) -> None:
-        witness, run, context = witnesses.choose(addon), addon.run, addon.context
-        seal = Seal(salt, witnesses.uid(addon, witness))
+        identifier, run, context = uids.choose(addon), addon.run, addon.context
+        key = DigestKey(salt, uids.uid(addon, identifier))
         for write in context.journal.writes:
-            digests.update([seal.of(*each) for each in facts_of(write.operation, context.policy.field_manager, shared)])
-        install, rendered = run if isinstance(run, Install) else None, run.rendered()
-        again = install.rendered_again() if install and install.new_render else rendered
+            digests.update([key.of(*each) for each in facts_of(write.operation, context.policy.field_manager, shared)])
+        chart, rendered = run.chart, run.rendered()
+        again = chart.render_again() if chart and chart.is_newly_rendered else rendered
         entries[addon.name] = {
-            "witness": list(witness),
-            "cluster": seal.of(),
-            "input": {name: seal.of(name, value) for name, value in _input(addon).items()},
+            "witness": list(identifier),
+            "cluster": key.of(),
+            "input": {name: key.of(name, value) for name, value in _input(addon).items()},
             "chart": _chart(addon),
-            "render": list(sealed_render(rendered, again, seal)),
-            "is_open": _mark_open(addon, addons),
-            "is_checked": not install or install.is_checked,
-            "untried_patches": [index for index, each in enumerate(install.patches if install else ()) if each.untried],
+            "render": list(render_digests(rendered, again, key)),
+            "is_open": _has_unknown_lookups(addon, addons),
+            "is_checked": not chart or chart.renderer.is_checked,
+            "untried_patches": [index for index, each in enumerate(context.journal.patches) if each.untried],
         }
 
     try:
         for each in planned:
-            witnesses.choose(each)
+            uids.choose(each)
         for_each(planned, enter, workers=len(planned))
     except SlipwayError as error:
         addons[0].context.warn(f"This plan cannot be approved: {error}")
@@ -87,21 +90,21 @@ def approval_of(addons: Sequence[Addon]) -> Json:
     return {"format": FORMAT, "salt": salt, "addons": entries, "digests": sorted(digests)}
 
 
-def seals_for(addons: Sequence[Addon], approval: Json) -> dict[str, Seal]:
-    """Return the seal of each selected add-on. Refuse another cluster before anything else is asked of it."""
-    seals, witnesses = {}, Witnesses()
+def digest_keys(addons: Sequence[Addon], approval: Json) -> dict[str, DigestKey]:
+    """Return the digest key of each selected add-on. Refuse another cluster before anything else is asked of it."""
+    keys, uids = {}, ClusterUids()
     selected = [each for each in addons if each.status == "selected"]
     _refuse(
         [f"{each.name}: the plan does not have this add-on" for each in selected if each.name not in approval["addons"]]
     )
     for addon in selected:
         stored = approval["addons"][addon.name]
-        witness = Identity(*stored["witness"])
-        seal = seals[addon.name] = Seal(approval["salt"], witnesses.uid(addon, witness))
-        if seal.of() != stored["cluster"]:
-            unknown = f"it knows its cluster by {witness}, which cannot be read at {addon.server}"
-            _refuse([f"it was made for another cluster than the one at {addon.server}" if seal.witness else unknown])
-    return seals
+        identifier = Identity(*stored["witness"])
+        key = keys[addon.name] = DigestKey(approval["salt"], uids.uid(addon, identifier))
+        if key.of() != stored["cluster"]:
+            unknown = f"it knows its cluster by {identifier}, which cannot be read at {addon.server}"
+            _refuse([f"it was made for another cluster than the one at {addon.server}" if key.cluster_uid else unknown])
+    return keys
 
 
 def report_refusals(addons: Sequence[Addon]) -> None:
@@ -129,7 +132,7 @@ def _changed_input(addon: Addon, part: Approved) -> Iterator[str]:
             yield f"{name} was not in the plan's input"
         elif name not in given:
             yield f"{name} was in the plan's input, and is gone"
-        elif planned[name] != part.seal.of(name, given[name]):
+        elif planned[name] != part.key.of(name, given[name]):
             new, old = _chart(addon), part.stored["chart"]
             how = f": it is {new}, not {old}" if name == "the chart" and new not in ("", old) else ""
             yield f"{name} differs from the plan's{how}"
@@ -137,7 +140,7 @@ def _changed_input(addon: Addon, part: Approved) -> Iterator[str]:
 
 def _input(addon: Addon) -> Json:
     """Return each part of the input under the words that name it in a message."""
-    given = addon.run.given
+    given = addon.run.input
     parts: Json = {f"the option `{name}`": value for name, value in given.options.items()}
     for each in given.manifests or ():
         parts.setdefault(str(identity_of(each.body)), []).append(each.body)
@@ -155,10 +158,10 @@ def _chart(addon: Addon) -> str:
     return f"{chart['name']} {chart['version']}" if chart else ""
 
 
-def _mark_open(addon: Addon, addons: Sequence[Addon]) -> bool:
+def _has_unknown_lookups(addon: Addon, addons: Sequence[Addon]) -> bool:
     """Return whether the chart may look up something that the plan could not show it, and warn of that."""
-    run = addon.run
-    if not (isinstance(run, Install) and run.new_render and (lookups := run.new_render.lookups)):
+    chart = addon.run.chart
+    if not (chart and chart.is_newly_rendered and (lookups := chart.render.lookups)):
         return False
     needed = reachable(addon.needs, {each.name: each.needs for each in addons})
     creators = {
@@ -174,4 +177,4 @@ def _mark_open(addon: Addon, addons: Sequence[Addon]) -> bool:
             f"Not yet known: what the chart of {addon.name} looks up in objects that {some(sorted(creators))} will "
             "create. An approval of this plan covers what the chart makes of them."
         )
-    return bool(creators) or not run.is_checked
+    return bool(creators) or not chart.renderer.is_checked

@@ -9,7 +9,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import POD_KEEPERS
-from ..common.retry import retrying
+from ..common.retry import retry
 from ..common.text import some
 from ..common.threads import for_each
 from ..engine.wait import Wait
@@ -20,7 +20,6 @@ from ..readiness.goal import Goal
 from ..readiness.pods import RESTART_SECONDS
 from ..readiness.selection import Expected, select_each
 from ..readiness.user_rules import rule_from
-from ..release.install import Install
 from .addon import Addon
 from .rollout import roll_out
 
@@ -29,7 +28,7 @@ _FIRST_CONTACT_SECONDS = 2
 
 
 def find_drift(addons: Sequence[Addon]) -> tuple[list[AddonReport], list[str]]:
-    """A report for each add-on, and the bundles that are none of them."""
+    """Return a report for each add-on, and the names of the bundles in the cluster that are not in the list."""
     by_session: dict[Session, list[Addon]] = {}
     for addon in (addon for addon in addons if addon.status == "selected"):
         by_session.setdefault(addon.context.session, []).append(addon)
@@ -37,14 +36,15 @@ def find_drift(addons: Sequence[Addon]) -> tuple[list[AddonReport], list[str]]:
     reports: dict[str, AddonReport] = {}
 
     def contact(session: Session) -> None:
-        trouble = _trouble_with(session)
-        for addon in by_session[session] if trouble else ():
-            addon.fail(trouble)
-        if not trouble:
+        problem = _why_unreachable(session)
+        if problem:
+            for addon in by_session[session]:
+                addon.fail(problem)
+        else:
             unlisted.update(_unlisted(by_session[session][0]))
 
     def judge(addon: Addon) -> None:
-        reports[addon.name] = _judged(addon)
+        reports[addon.name] = _drift_report(addon)
 
     for_each(list(by_session), contact, workers=len(addons))
     roll_out(addons)
@@ -52,9 +52,9 @@ def find_drift(addons: Sequence[Addon]) -> tuple[list[AddonReport], list[str]]:
     return [reports[addon.name] for addon in addons], sorted(unlisted)
 
 
-def _trouble_with(session: Session) -> str:
+def _why_unreachable(session: Session) -> str:
     try:
-        retrying(session.reader.version, timeout=_FIRST_CONTACT_SECONDS)
+        retry(session.reader.version, timeout=_FIRST_CONTACT_SECONDS)
     except SlipwayError as error:
         # A refusal is an answer too.
         return "" if isinstance(error, ClusterError) and error.cause is Cause.FORBIDDEN else str(error)
@@ -70,45 +70,47 @@ def _unlisted(addon: Addon) -> list[str]:
         records, cause = [], str(error)
     if cause:
         context.warn(f"The bundles of {addon.server} could not be listed: {cause}")
-    known = {(each.context.policy.bundle, each.context.policy.bundle_namespace) for each in addon.neighbours.all()}
+    known = {(each.context.policy.bundle, each.context.policy.bundle_namespace) for each in addon.others.all()}
     names = sorted(f"{each.namespace}/{each.name}" for each in records if (each.name, each.namespace) not in known)
     if names:
         context.warn(f"{addon.server} has bundles that are not in the list: {some(names, 10)}")
     return names
 
 
-def _judged(addon: Addon) -> AddonReport:
+def _drift_report(addon: Addon) -> AddonReport:
+    """Return the report of the dry run, with the status "drifted", "not ready" or "in sync"."""
     report = addon.report()
     if addon.status not in ("applied", "removed"):
         return report
     if addon.why_not_pruned:
         problem = f"it has objects that its input lacks, but {addon.why_not_pruned}"
         return replace(report, status="failed", problem=problem)
-    unready = _why_unready(addon, addon.run) if isinstance(addon.run, Install) else ""
+    unready = "" if addon.is_removed else _why_not_ready(addon)
     differs = any(each.changed for each in report.reports)
     return replace(report, status="drifted" if differs else "not ready" if unready else "in sync", problem=unready)
 
 
-def _why_unready(addon: Addon, install: Install) -> str:
-    """One look at all that a real run would wait for."""
-    context = addon.context
-    covered = [context.journal[each] for each in install.input() if Wait(context).covers(each)]
+def _why_not_ready(addon: Addon) -> str:
+    """Look once at all that a real run would wait for, and return why the first of those is not ready."""
+    context, run = addon.context, addon.run
+    covered = [context.journal[each] for each in run.targets() if Wait(context).covers(each)]
     # A workload's own status may hide a container that has only just started again.
     lately = context.now() - RESTART_SECONDS
     awaited = [
         each.outcome()
         for each in covered
-        if not each.is_settled or (each.target.identity.kind in POD_KEEPERS and each.reported_at >= lately)
+        if not each.is_ready or (each.target.identity.kind in POD_KEEPERS and each.reported_at >= lately)
     ]
-    for patch, report in zip(install.given.patches, install.patches):
-        awaited += report.outcomes if patch.policy.wait else ()
+    for patch, report in zip(run.input.patches, context.journal.patches):
+        if patch.policy.wait:
+            awaited += report.outcomes
     selections = select_each(
         Expected.of(each.api_version, each.identity)
         for each in awaited
         if each.action in (Action.UNCHANGED, Action.UPDATED)
     )
-    finished = addon.neighbours.finished_jobs()
-    gates = [gate for gate in install.given.gates if gate.job not in finished]
+    finished = addon.others.finished_jobs()
+    gates = [gate for gate in run.input.gates if gate.job not in finished]
     objects = [WaitTask(selections, Goal(rule=rule_from(context.policy.readiness)))] if selections else []
     for task in (*objects, *gates):
         # A slow or failed read says nothing about the objects, and gets a second chance.

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..bundles.listing import list_records
-from ..bundles.record import Record
 from ..cluster.errors import ClusterError
 from ..cluster.list_or_get import one_by_one, shared_between
 from ..cluster.session import Session
@@ -20,8 +19,8 @@ from ..common.resources import SECRETS, Resource
 from ..common.threads import call_all
 from ..common.time_limit import TimeLimit
 from ..engine.context import Context
+from ..formats.record import Record
 from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
-from ..release.install import Install
 from .addon import Addon
 
 _FEWEST_ADDONS = 4
@@ -32,12 +31,12 @@ _Inputs = Sequence[tuple[Context, Sequence[Desired]]]
 def prefetch(addons: Sequence[Addon]) -> None:
     for server in {each.server for each in addons}:
         on_server = [each for each in addons if each.server == server]
-        due = [each.run for each in on_server if each.status == "selected" and isinstance(each.run, Install)]
+        due = [each.run for each in on_server if each.status == "selected" and not each.is_removed]
         sessions = {each.context.session for each in on_server}
         # The cache of one session would not be cleared by the writes of another.
         if len(due) >= _FEWEST_ADDONS and len(sessions) == 1:
             with contextlib.suppress(SlipwayError), TimeLimit(0, for_retries=True).applied():
-                _prefetch(sessions.pop(), [(run.context, run.input()) for run in due])
+                _prefetch(sessions.pop(), [(run.context, run.targets()) for run in due])
 
 
 def _prefetch(session: Session, inputs: _Inputs) -> None:
@@ -53,7 +52,7 @@ def _prefetch(session: Session, inputs: _Inputs) -> None:
     namespaces = {each.bundle_namespace for each in policies}
     _beside_discovery(session, inputs, [partial(read_records, each) for each in namespaces])
     inputs = [(context, objects or _recorded(context, records)) for context, objects in inputs]
-    renders = {each.render_identity: SECRETS for each in records if each.render_identity in each.members}
+    renders = {each.render_identity: SECRETS for each in records if each.render_identity in each.inventory}
     _beside_discovery(session, inputs, [partial(reader.prefetch, one_by_one(renders))])
     reader.prefetch(shared_between(_wanted(context, objects) for context, objects in inputs))
 
@@ -70,7 +69,7 @@ def _recorded(context: Context, records: Sequence[Record]) -> list[Desired]:
         by_name(identity, entry.api_version, "")
         for record in records
         if (record.name, record.namespace) == (context.policy.bundle, context.policy.bundle_namespace)
-        for identity, entry in record.members.items()
+        for identity, entry in record.inventory.items()
         if identity != record.render_identity
     ]
 

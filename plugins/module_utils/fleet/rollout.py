@@ -9,23 +9,23 @@ from ..common.errors import SlipwayError, raise_faults
 from ..common.graphs import reversed_edges
 from ..common.threads import for_each
 from ..engine.scheduler import Scheduler, Step
-from ..release.install import Install
+from ..release.chart import download_if_needed
 from .addon import Addon
 from .prefetch import prefetch
 
 
 def prefetch_charts(addons: Sequence[Addon]) -> None:
-    """Before any add-on writes."""
+    """Download the charts that have a checksum, so that a wrong one fails before any add-on writes."""
     faults = []
 
     def fetch(addon: Addon) -> None:
         try:
-            if addon.status == "selected" and isinstance(addon.run, Install):
-                addon.run.prefetch_chart()
+            if addon.status == "selected" and not addon.is_removed and addon.run.input.chart:
+                download_if_needed(addon.context, addon.run.input.chart)
         except SlipwayError as error:
             faults.append(f"add-on {addon.name}: {error}")
 
-    for_each([each for each in addons if each.run.given.chart], fetch, workers=len(addons))
+    for_each([each for each in addons if each.run.input.chart], fetch, workers=len(addons))
     raise_faults(sorted(faults))
 
 
@@ -52,13 +52,14 @@ def roll_out(addons: Sequence[Addon]) -> None:
 
     prefetch(addons)
     _in_order(addons, needs, install)
-    # Backwards, for pruning too: a custom resource must go while its operator still runs.
+    # Prunes go backwards too: a custom resource must be deleted while its operator still runs.
     _in_order(addons, reversed_edges(needs), remove)
     removed = [addon for addon in addons if addon.status == "removed"]
-    # A namespace that was kept for the sake of an add-on that went later can go now.
-    for_each(removed if len(removed) > 1 else (), Addon.remove_what_was_kept, workers=len(addons))
+    if len(removed) > 1:
+        # A namespace that was kept for an add-on which was removed later can be deleted now.
+        for_each(removed, Addon.remove_kept, workers=len(addons))
     for addon in addons:
-        addon.warn_of_kept()
+        addon.run.warn_of_kept()
     _fail_what_is_undone([addon for addon in addons if addon.status in ("applied", "removed")])
 
 
@@ -81,18 +82,19 @@ def _fail_what_is_undone(done: Sequence[Addon]) -> None:
 
 
 def _in_order(addons: Sequence[Addon], before: Mapping[str, Sequence[str]], work: Callable[[Addon, str], bool]) -> None:
-    """`work` is told which earlier add-on failed, if any, and says whether it went well.
+    """Call `work` for each add-on once those `before` it are done, with the name of any that failed.
 
-    Add-ons with nothing to do still pass order and failure on, so that disabling one does not reorder the rest.
+    `work` returns whether it went well. An add-on with nothing to do still passes order and failure on, so that
+    disabling one does not reorder the rest.
     """
     blockers: dict[str, str] = {}
 
-    def take_turn(addon: Addon) -> None:
+    def run_one(addon: Addon) -> None:
         blocker = next((blockers[name] for name in before[addon.name] if name in blockers), "")
         if not work(addon, blocker) or blocker:
             blockers[addon.name] = blocker or addon.name
 
-    steps = {addon.name: Step(addon.name, partial(take_turn, addon)) for addon in addons}
+    steps = {addon.name: Step(addon.name, partial(run_one, addon)) for addon in addons}
     for name, step in steps.items():
         step.needs = [steps[need] for need in dict.fromkeys(before[name])]
     Scheduler(list(steps.values()), workers=len(steps), retry_timeout=0).run()

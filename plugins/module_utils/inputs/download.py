@@ -18,12 +18,12 @@ from ..cluster.pools import basic_auth_in, open_pool
 from ..cluster.proxy import proxy_for
 from ..cluster.tls import download_tls_context
 from ..common.checksums import verified
-from ..common.errors import InputError, RetryableError, TransientError
+from ..common.errors import InputError, TransientError
 from ..common.feedback import Feedback
 from ..common.libraries import urllib3
 from ..common.limits import MAX_INPUT_BYTES, too_large
 from ..common.redaction import printable_url
-from ..common.retry import retrying
+from ..common.retry import retry
 from ..common.text import is_url, one_line
 
 _T = TypeVar("_T")
@@ -77,10 +77,8 @@ def download(
 
 def fetch_with_retries(attempt: Callable[[], _T], name: str, feedback: Feedback, retry_timeout: float) -> _T:
     """Repeat `attempt` after transient failures, the latest of which is shown in the progress line."""
-    failures: list[RetryableError] = []
     try:
-        with feedback.activity("", lambda: f"downloading {name}" + (f": {failures[-1]}" if failures else "")):
-            return retrying(attempt, timeout=retry_timeout, on_retry=failures.append)
+        return retry(attempt, timeout=retry_timeout, feedback=feedback, doing=f"downloading {name}")
     except TransientError as error:
         raise ServerDownError(f"{name}: {error}") from None
 

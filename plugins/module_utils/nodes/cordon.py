@@ -12,7 +12,7 @@ from ..common.resources import NODES
 from ..engine.context import Context, step_for
 from ..plan.cordon import Cordon, CordonState, Maintenance, patch_to, standing_of
 from ..plan.desired import Desired, by_name
-from ..plan.operations import Patch, Pin
+from ..plan.operations import Patch, Precondition
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH
 
@@ -47,7 +47,7 @@ class Nodes:
     def note_foreign_cordons(self) -> None:
         for target, cordon_state in self.cordon_states().items():
             if cordon_state.cordon is Cordon.FOREIGN and not self._context.journal[target].error:
-                self._context.journal.conclude(target, Action.KEPT, "someone else has cordoned it")
+                self._context.journal.set_result(target, Action.KEPT, "someone else has cordoned it")
 
     def change(self, change: Change) -> None:
         """Patch each node to the state that `change` returns for its current one."""
@@ -76,6 +76,8 @@ class Nodes:
             is_visible = (wanted.cordon is Cordon.NONE) != (now.cordon is Cordon.NONE)
             # The version keeps a cordon that someone sets just now from passing for ours.
             action = Action.UPDATED if is_visible else None
-            patch = Patch(target, action, patch_to(wanted), live, pin=Pin.VERSION, content_type=MERGE_PATCH)
+            patch = Patch(
+                target, action, patch_to(wanted), live, precondition=Precondition.VERSION, content_type=MERGE_PATCH
+            )
             self.live[target] = context.write(replace(patch, expected=context.cluster.try_patch(patch))).body
-        context.journal.conclude(target, Action.UNCHANGED)
+        context.journal.set_result(target, Action.UNCHANGED)

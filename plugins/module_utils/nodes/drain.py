@@ -81,7 +81,7 @@ class Drain:
         to_move = []
         for pod in self._context.retry("listing pods", partial(self._pods, self._rules.pod_selector)):
             if reason := why_not_evicted(pod):
-                self._journal.conclude(pod_target(pod), Action.KEPT, reason)
+                self._journal.set_result(pod_target(pod), Action.KEPT, reason)
             else:
                 to_move.append(pod)
         return to_move
@@ -93,7 +93,7 @@ class Drain:
         """Return the moves of one round, or fail the pods whose controller keeps putting them back."""
         self._rounds.update({owner["uid"] for pod in pods if (owner := controller_of(pod))})
         for pod in pods:
-            self._journal.conclude(pod_target(pod), Action.SKIPPED, "the drain is blocked")
+            self._journal.set_result(pod_target(pod), Action.SKIPPED, "the drain is blocked")
             if self._rounds[controller_of(pod).get("uid", "")] > _ROUNDS_FOR_ONE_OWNER:
                 cause = "its controller's pods keep coming back to the cordoned node (`pod_selectors` can leave them)"
                 self._journal.fail(pod_target(pod), SlipwayError(cause))
@@ -120,9 +120,9 @@ class Drain:
             if isinstance(operation, Delete):
                 steps[target] = step_for(target, partial(self._evict, move, operation))
             elif operation:
-                self._journal.conclude(target, Action.DELETED, f"{operation.target.identity} is rolled")
+                self._journal.set_result(target, Action.DELETED, f"{operation.target.identity} is rolled")
             else:
-                self._journal.conclude(target, Action.ABSENT)
+                self._journal.set_result(target, Action.ABSENT)
         self._context.run_steps({target: replace(step, timeout=self._remaining()) for target, step in steps.items()})
         if self._journal.failed:
             self._context.cluster.wait(self._report_missing_replacements)
@@ -130,7 +130,7 @@ class Drain:
     def _restart(self, patch: Patch, target: Desired) -> None:
         self._journal.begin(target)
         self._context.write(replace(patch, expected=self._context.cluster.try_patch(patch)))
-        self._journal.conclude(target, Action.UNCHANGED)
+        self._journal.set_result(target, Action.UNCHANGED)
 
     def _evict(self, move: Move, operation: Delete, target: Desired) -> None:
         """Evict or delete one pod. A disruption budget's refusal is raised as an error that is retried."""
@@ -142,7 +142,7 @@ class Drain:
                 # Check mode sets no cordon, so it cannot know what the answer would be after one.
                 self._planner.warn(target, move.refusal or str(error))
                 self._journal.add(Write(operation, None))
-                self._journal.conclude(target, Action.ABSENT)
+                self._journal.set_result(target, Action.ABSENT)
                 return
             # The server's answer for a pod under several budgets sounds final, but an operator may remove one.
             is_delay = error.cause is Cause.EVICTION_REFUSED or (error.cause is Cause.DENIED and move.budget_count > 1)
@@ -154,7 +154,7 @@ class Drain:
             live = find_remains(self._context, target)
             if live and uid_of(live) == uid_of(target.body) and not is_terminating(live):
                 raise
-            self._journal.conclude(target, Action.ABSENT)
+            self._journal.set_result(target, Action.ABSENT)
 
     def _next_round(self, moves: Sequence[Move]) -> list[Json] | None:
         """Wait for the moves to end. Return the pods that have come since, or None if the drain is over."""
@@ -240,4 +240,4 @@ class Drain:
         for target, cordon_state in self._nodes.cordon_states().items():
             history = self._journal[target]
             if cordon_state.cordon is Cordon.NONE and history.writes and not history.error:
-                self._journal.conclude(target, Action.ROLLED_BACK, "the drain failed, so its cordon was taken back")
+                self._journal.set_result(target, Action.ROLLED_BACK, "the drain failed, so its cordon was taken back")

@@ -23,7 +23,7 @@ from ..plan.eviction import (
     sync_failure,
     why_no_safe_rollout,
 )
-from ..plan.operations import Delete, Evict, Operation, Patch, Pin
+from ..plan.operations import Delete, Evict, Operation, Patch, Precondition
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH, restart_patch
 from ..readiness.verdict import holds
@@ -131,7 +131,9 @@ class MovePlanner:
                 return Move(target, restart)
             refusal += f" ({advice})" if advice else ""
         remove = Delete if rules.disable_eviction else Evict
-        operation = remove(target, Action.DELETED, before=pod, pin=Pin.UID, grace_period=rules.grace_period)
+        operation = remove(
+            target, Action.DELETED, before=pod, precondition=Precondition.UID, grace_period=rules.grace_period
+        )
         return Move(target, operation, refusal, len(budgets))
 
     def _restart(self, pod: Json) -> tuple[Patch | None, str]:
@@ -146,4 +148,4 @@ class MovePlanner:
             return None, f"`restart_blocked: true` rolls {owner} instead"
         target = replace(by_name(owner, DEPLOYMENTS.api_version, "drain"), resource=DEPLOYMENTS)
         body = restart_patch(self._context.now())
-        return Patch(target, Action.UPDATED, body, live, pin=Pin.UID, content_type=MERGE_PATCH), ""
+        return Patch(target, Action.UPDATED, body, live, precondition=Precondition.UID, content_type=MERGE_PATCH), ""

@@ -11,29 +11,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..common.complaints import Complaint, Fault
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import LAST_APPLIED, Json, annotation, built_in_kind_of, copy_json, dig, mappings, same_json
+from ..common.status_causes import Fault, StatusCause
 from ..common.text import some
 from ..common.trees import value_at
 from ..fields.compare import content
 from ..fields.conflicts import describe_conflicts, foreign_conflicts, leftovers, owners_of, without_conflicts
 from ..fields.controllers import REPLICAS, without_controller_fields
-from ..fields.defaults import agrees_as_built_in, is_respelling
+from ..fields.creators import entries_of
+from ..fields.defaults import agrees_as_built_in, is_server_default
 from ..fields.fieldsets import Path, is_applier, locate, own_entry, spell
 from ..fields.handover import hand_over
 from ..fields.ignoring import leave_alone, with_live_values
 from ..fields.losses import unintended_losses
-from ..fields.makers import entries_of
 from ..fields.nulls import without_refused_nulls
 from ..fields.overrides import overrides_of
-from ..fields.proof import Doubt, proves_unchanged
+from ..fields.proof import Mismatch, proves_unchanged
 from ..manifests.clean import clean
 from .affected import Affected
 from .change import Change, Verb, keep
 from .data_loss import data_loss
 from .desired import Desired
-from .operations import Apply, Delete, Pin
+from .operations import Apply, Delete, Precondition
 from .outcome import Action
 from .ownership import Ownership
 from .policy import Policy
@@ -49,7 +49,7 @@ class Existing(NamedTuple):
     policy: Policy
     is_autoscaled: bool = False
     # The digests of the server defaults that its inventory entry lists.
-    respellings: frozenset[str] = frozenset()
+    server_defaults: frozenset[str] = frozenset()
 
     @property
     def ignored(self) -> list[str]:
@@ -83,39 +83,39 @@ class Existing(NamedTuple):
         """Return the names of the field managers with which we have no conflict."""
         return [self.policy.field_manager, *(each["manager"] for each in self.predecessors)]
 
-    def update(self, change: Change, pin: Pin = Pin.NOTHING) -> Apply:
+    def update(self, change: Change, precondition: Precondition = Precondition.NONE) -> Apply:
         return Apply(
             self.desired,
             Action.UPDATED,
             change.body,
             self.live,
             change.predicted,
-            pin,
+            precondition,
             change.reason,
             affected=change.affected,
             force=change.force,
         )
 
-    def deletion(self, change: Change, pin: Pin = Pin.NOTHING) -> Delete:
+    def deletion(self, change: Change, precondition: Precondition = Precondition.NONE) -> Delete:
         """Return the deletion that is the first half of a recreation."""
         return Delete(
             self.desired,
             Action.RECREATED,
             before=self.live,
-            pin=pin,
+            precondition=precondition,
             reason=change.reason,
             affected=change.affected,
             successor=change.body,
         )
 
-    def excuses(self, mismatch: Doubt) -> bool:
+    def is_expected(self, mismatch: Mismatch) -> bool:
         """Return whether a mismatch is a server default that the record knows of.
 
         The record alone is not enough: a webhook may have made the difference, and may have changed since.
         """
-        if not self.respellings or not self.desired.identity.built_in_kind:
+        if not self.server_defaults or not self.desired.identity.built_in_kind:
             return False
-        return mismatch.digest in self.respellings and is_respelling(mismatch, agrees_as_built_in)
+        return mismatch.digest in self.server_defaults and is_server_default(mismatch, agrees_as_built_in)
 
 
 def stays_theirs(policy: Policy) -> str:
@@ -153,10 +153,10 @@ def decide_update(existing: Existing) -> Change:
     removed: Sequence[Path] = ()
     if predecessors:
         patch, removed = hand_over(existing.wanted, live, policy.field_manager, predecessors, whole=ownership.takes_all)
-    is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.excuses)
+    is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.is_expected)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
     # A rollback reverts every difference that a write made, so no other write may come between the read and ours.
-    return Change(verb, body, notes, is_pinned=bool(ignored) or policy.rollback, patch=patch, removed=removed)
+    return Change(verb, body, notes, needs_precondition=bool(ignored) or policy.rollback, patch=patch, removed=removed)
 
 
 def decide_recreate(existing: Existing, problem: str, note: str = "an immutable field changed") -> Change:
@@ -215,7 +215,7 @@ def without_allocations(service: Json, holders: Sequence[Json]) -> Json:
     return service
 
 
-def amend_input(change: Change, causes: Sequence[Complaint]) -> Change | None:
+def amend_input(change: Change, causes: Sequence[StatusCause]) -> Change | None:
     """Work around what server-side apply refuses in a valid manifest. Return None if it refused something else."""
     keys = {each.field.rpartition(".")[2]: each.keys for each in causes if each.fault is Fault.DUPLICATE_KEY}
     if keys.keys() - change.duplicate_keys.keys():
@@ -225,7 +225,7 @@ def amend_input(change: Change, causes: Sequence[Complaint]) -> Change | None:
     return None if body == change.body else replace(change, body=body)
 
 
-def resolve_conflicts(change: Change, existing: Existing, causes: Sequence[Complaint]) -> Change:
+def resolve_conflicts(change: Change, existing: Existing, causes: Sequence[StatusCause]) -> Change:
     """Amend a change as `on_conflict` says, after the server has reported conflicts with other field managers."""
     policy = existing.policy
     conflicts = foreign_conflicts(causes, existing.own_managers)
@@ -236,7 +236,7 @@ def resolve_conflicts(change: Change, existing: Existing, causes: Sequence[Compl
         if body is None or body == change.body:
             raise TransientError(f"{describe_conflicts(conflicts, 'was just taken by')}")
         return replace(change, body=body).noting(f"left {describe_conflicts(conflicts, 'to')}")
-    change = replace(change, force=True, is_pinned=change.is_pinned or policy.on_conflict != "force")
+    change = replace(change, force=True, needs_precondition=change.needs_precondition or policy.on_conflict != "force")
     return change.noting(f"took {describe_conflicts(conflicts, 'from')}") if conflicts else change
 
 
@@ -286,7 +286,7 @@ def is_only_a_claim(change: Change, existing: Existing) -> bool:
     """
     desired, live = existing.desired, existing.live
     is_plain = change.verb is Verb.UPDATE and not change.patch and existing.ownership.is_ours
-    is_same = desired.is_settled and is_plain and same_json(content(change.predicted or change.body), content(live))
+    is_same = desired.is_drift_only and is_plain and same_json(content(change.predicted or change.body), content(live))
     # A value that the server normalizes would look changed on every run, unless we own it again.
     return is_same and not overrides_of(change.body, live, existing.policy.field_manager)
 

@@ -30,10 +30,10 @@ from ..fields.local_apply import applied_locally
 from ..transforms.restarts import MARK
 from .claims import claim_identity
 from .desired import Role
+from .digests import NAME, DigestKey, Rendered
 from .journal import Write
 from .operations import Apply, Delete, Operation, Patch
 from .outcome import Action
-from .seals import NAME, Rendered, Seal
 
 FORMAT = 2
 _HELM_SECRET_PREFIX = "sh.helm.release.v1."
@@ -67,10 +67,10 @@ def facts_of(operation: Operation, manager: str, shared: Collection[Identity]) -
 class Approved:
     """One add-on's part of an approved plan, for one run."""
 
-    def __init__(self, stored: Json, digests: Collection[str], seal: Seal) -> None:
+    def __init__(self, stored: Json, digests: Collection[str], key: DigestKey) -> None:
         """`digests` are those of all add-ons, since two of them may write to one object."""
         self.stored = stored
-        self.seal = seal
+        self.key = key
         self.refusals: list[str] = []
         self._digests = digests
         # The facts that the chart's render has added, such as a generated name.
@@ -114,7 +114,7 @@ class Approved:
         masks: list[list[Any]] = [[], *filter(None, (entry["generated"] for entry in self.stored["render"]))]
         found = []
         for each in rendered:
-            mask = next((mask for mask in masks if each.digest(mask, self.seal) in digests), None)
+            mask = next((mask for mask in masks if each.digest(mask, self.key) in digests), None)
             if mask is None:
                 found.append(each)
             elif NAME in mask:
@@ -170,13 +170,13 @@ class Approved:
 
     def _is_new(self, live: Json) -> bool:
         holders = identity_of(live), namespace_identity(identity_of(live).namespace)
-        return any(self.seal.of("create", each) in self._digests for each in holders)
+        return any(self.key.of("create", each) in self._digests for each in holders)
 
     def _note(self, fact: str, identity: Identity, *details: Any) -> None:
-        self._noted |= {self.seal.of(fact, each, *details) for each in (identity, identity._replace(namespace=""))}
+        self._noted |= {self.key.of(fact, each, *details) for each in (identity, identity._replace(namespace=""))}
 
     def _has(self, *fact: Any) -> bool:
-        digest = self.seal.of(*fact)
+        digest = self.key.of(*fact)
         return digest in self._digests or digest in self._noted
 
     def _refuse(self, fault: str) -> NoReturn:

@@ -34,7 +34,7 @@ class Change:
     # Take the fields that others own.
     force: bool = False
     # `body` was made from the live object, so it needs that resourceVersion as a precondition.
-    is_pinned: bool = False
+    needs_precondition: bool = False
     # A JSON patch to send first, for what an apply cannot do, and the fields that it removes.
     patch: Sequence[Json] = ()
     removed: Sequence[Path] = ()

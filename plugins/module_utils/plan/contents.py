@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..bundles.record import Record
-from ..bundles.render import LABEL as RENDER_LABEL
 from ..common.objects import Identity, Json, dig, identity_of, is_terminating, uid_of
 from ..common.owners import garbage_after, owner_references
-from ..fields.makers import entries_of, possible_makers
+from ..fields.creators import entries_of, possible_creators
+from ..formats.record import Record
+from ..formats.render import LABEL as RENDER_LABEL
 from .affected import Contents
 from .claims import is_claim_of
 from .hooks import is_hook
@@ -92,7 +92,7 @@ def _is_from_a_tool(body: Json) -> bool:
 
     An object that names no creator counts too: `kubectl create` leaves no trace on one without content.
     """
-    creators = [(each.get("manager", "").lower(), each.get("operation")) for each in possible_makers(body)]
+    creators = [(each.get("manager", "").lower(), each.get("operation")) for each in possible_creators(body)]
     return not creators or any(
         name == "oc"
         or name.startswith(_TOOLS)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..common.errors import SlipwayError
 from ..common.objects import HEADER_KEYS, Identity, Json, built_in_kind_of, dig
 from ..common.text import some
+from ..fields.creators import KEY_STORES, content_of
 from ..fields.losses import dropped_items
-from ..fields.makers import KEY_STORES, content_of
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .affected import Affected, Purpose
 from .claims import takes_claims_along

@@ -45,7 +45,7 @@ class Desired:
     # It comes from a chart's templates.
     is_rendered: bool = False
     # Its chart is neither installed nor upgraded by this run, which only fixes drift.
-    is_settled: bool = False
+    is_drift_only: bool = False
     # If it exists, it is left as it is.
     only_creates: bool = False
     # Its identity when the run began, if its kind has appeared since. That may have had another scope.

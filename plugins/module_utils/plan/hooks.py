@@ -33,7 +33,7 @@ def has_delete_policy(hook: Json, policy: str) -> bool:
     return policy in (given - {""} or {"before-hook-creation"})
 
 
-def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy, *, is_member: bool) -> bool:
+def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy, *, is_in_inventory: bool) -> bool:
     """Whether the object under a hook's name is deleted first. Otherwise the hook is applied to it."""
     kind = identity.built_in_kind
     # A Job that an earlier run left behind could never run again.
@@ -42,7 +42,7 @@ def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy, *,
         is_protected = protection(identity, live) or data_loss(deletion, policy)
         if is_protected or kind == "CustomResourceDefinition" or not has_delete_policy(hook, "before-hook-creation"):
             return False
-    if not (is_hook(live) or is_member) and policy.adopt != "always":
+    if not (is_hook(live) or is_in_inventory) and policy.adopt != "always":
         raise SlipwayError(f"{identity} exists and is no hook, so it is not replaced; `adopt: always` would allow that")
     return True
 

@@ -1,4 +1,4 @@
-"""What a task asks of its bundle. "No input" and "empty input" are told apart here, and nowhere else."""
+"""Decide whether a task is about its whole bundle. "No input" and "empty input" are told apart only here."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from .policy import Policy
 
 
 class Scope(enum.Enum):
-    # The input stands for the whole bundle: a member that it lacks is to go.
+    # The input stands for the whole bundle: a recorded object that it lacks is to be deleted.
     BUNDLE = enum.auto()
+    # Only the objects in the input are touched.
     NAMED = enum.auto()
     NOTHING = enum.auto()
 
@@ -19,12 +20,12 @@ class Scope(enum.Enum):
 class Intent(NamedTuple):
     is_absent: bool
     scope: Scope
-    # Input was given, and came to nothing. That is more often a slip than a wish, so it never means "all".
+    # Input was given, and has no objects. That is usually a mistake, so it never means "all".
     is_empty: bool = False
 
 
 def intent_of(policy: Policy, objects: Sized | None, *, has_chart: bool) -> Intent:
-    """`objects` is None if the task has no manifests at all. A chart counts as input until its render is known."""
+    """Return what the task asks for. `objects` is None if it has no manifests, and `has_chart` if one is unrendered."""
     is_absent = policy.state == "absent"
     is_empty = objects is not None and not objects and not has_chart
     if is_absent:

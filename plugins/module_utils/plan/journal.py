@@ -1,4 +1,4 @@
-"""What a run did, in order, with both sides of each write. Results, diffs, plans and rollback read only this."""
+"""Record what a run did, with each object before and after each write. Results, plans and rollback read only this."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _APPLIED = (Action.CREATED, Action.RECREATED, Action.UPDATED, Action.UNCHANGED)
 
 class Write(NamedTuple):
     operation: Operation
-    # None if it never came, so that the write may or may not have been stored.
+    # None if no reply came, so that the write may or may not have been stored.
     reply: Reply | None
     # By the monotonic clock.
     at: float = 0
@@ -41,23 +41,24 @@ class History(NamedTuple):
     """One object's part of the journal."""
 
     target: Desired
-    # Those of its writes that are changes.
+    # Only the writes that count as changes.
     writes: tuple[Write, ...] = ()
     attempts: int = 0
-    # How the last attempt ended. Under UNCHANGED and ABSENT, the writes say what it took to get there.
+    # How the last attempt ended. UNCHANGED and ABSENT mean success, and `action` tells from the writes what that took.
     verdict: Action | None = None
     reason: str = ""
+    # The reason quotes the cluster, so a report must not show it.
     is_reason_quoted: bool = False
     error: SlipwayError | None = None
     uid: str = ""
     created_at: float | None = None
     ownership: Ownership | None = None
-    # It was ready, or gone, when last seen, so a wait need not look again.
-    is_settled: bool = False
+    # It was ready (or gone, after a deletion) when last seen, so a wait need not look again.
+    is_ready: bool = False
     # Why it was not, when a wait gave up on it.
-    unsettled: str = ""
-    # See `Member.respellings`. None if nothing was learnt.
-    respellings: frozenset[str] | None = None
+    why_not_ready: str = ""
+    # See `InventoryEntry.server_defaults`. None if no reply has shown them.
+    server_defaults: frozenset[str] | None = None
     # When its controller last wrote its status, as far as that was read.
     reported_at: float = math.inf
     resource_version: str = ""
@@ -91,22 +92,22 @@ class History(NamedTuple):
 
     @property
     def successor(self) -> Json | None:
-        """What must be created, since the run has set out to recreate the object."""
+        """Return the manifest that must be created, if the run has deleted the object in order to recreate it."""
         deletions = (each.operation for each in self.writes if isinstance(each.operation, Delete))
         return next((each.successor for each in deletions if each.successor), None)
 
     def outcome(self, manager: str = "") -> Outcome:
-        """With the field manager's name, it tells what others wrote from what this run did."""
+        """Return the object's result. Given the run's field manager, it also names the fields that others wrote."""
         target, operations = self.target, [each.operation for each in self.writes]
         is_of_status = any(isinstance(each, Patch) and each.subresource == "status" for each in operations)
         with_status = is_of_status or (target.resource is not None and not target.resource.has_status)
         before, after = (content(body, with_status=with_status) if body else None for body in (self.before, self.after))
         live, written = (self.before, self.after) if self.action is Action.UPDATED else (None, None)
         # An attempt that finishes what an earlier one began no longer sees what that one removed.
-        reasons = (self.unsettled, self.reason, *(each.reason for each in operations))
-        lingers = self.verdict is Action.ABSENT and bool(self.error or self.unsettled)
+        reasons = (self.why_not_ready, self.reason, *(each.reason for each in operations))
+        lingers = self.verdict is Action.ABSENT and bool(self.error or self.why_not_ready)
         # A suspended Job is ready, but must not be recorded as having run.
-        is_settled = self.is_settled and not (has_ttl(target.body) and dig(target.body, "spec", "suspend"))
+        is_ready = self.is_ready and not (has_ttl(target.body) and dig(target.body, "spec", "suspend"))
         return Outcome(
             target.identity,
             target.api_version,
@@ -121,43 +122,48 @@ class History(NamedTuple):
             fields_of_others=fields_of_others(live, written, manager) if manager and live and written else frozenset(),
             is_unvalidated=written is target.body,
             removes_itself=has_ttl(target.body),
-            job_run=self._job_run(is_settled),
+            job_run=self._job_run(is_ready),
             uid=self.uid,
-            is_settled=is_settled,
+            is_ready=is_ready,
             ownership=self.ownership,
             lingers=lingers,
-            is_reason_quoted=bool(self.unsettled) or self.is_reason_quoted or self.action is Action.ROLLED_BACK,
+            is_reason_quoted=bool(self.why_not_ready) or self.is_reason_quoted or self.action is Action.ROLLED_BACK,
         )
 
-    def _job_run(self, is_settled: bool) -> JobRun | None:
+    def _job_run(self, is_ready: bool) -> JobRun | None:
         if not has_ttl(self.target.body) or self.action not in _APPLIED:
             return None
         run = self.recorded_run or JobRun()
         if self.uid:
-            return run._replace(uid=self.uid, resource_version=self.resource_version, succeeded=is_settled)
-        return run if is_settled else None
+            return run._replace(uid=self.uid, resource_version=self.resource_version, succeeded=is_ready)
+        return run if is_ready else None
 
 
 class Journal:
     """Threads may share it, as long as each object is in the hands of one at a time."""
 
     def __init__(self, writes: list[Write] | None = None) -> None:
-        # Of the whole run, sections and bookkeeping included.
+        # The writes of the whole run, including those of its sections and those to the record.
         self.writes: list[Write] = [] if writes is None else writes
         # Failures that belong to no single object, already worded.
         self.problems: list[str] = []
         self.hooks: list[HookOutcome] = []
+        # The result of each entry of an add-on's `patch_existing`, and why an entry of its `wait_for` was not met.
+        self.patches: list[Report] = []
+        self.gate_failure = ""
+        # The objects that a teardown has kept because data would be lost, each with the reason.
+        self.prevented_losses: dict[Identity, str] = {}
         # "ready" or "gone", once all objects have been awaited to be so.
         self.awaited = ""
         # Why a dry run could not even try what would be a change.
         self.untried = ""
         self.rollback: RollbackReport | None = None
         self._histories: dict[Identity, History] = {}
-        # Whether each piece of bookkeeping is other than the run found it. Its last write tells.
-        self._books: dict[Identity, bool] = {}
+        # Whether the record, and each Secret of the saved render, differs from how the run found it.
+        self._bookkeeping_changed: dict[Identity, bool] = {}
 
     def section(self) -> Journal:
-        """For a hook, a patch or a rollback, whose objects have histories of their own."""
+        """Return a journal for a hook, a patch or a rollback. It shares the list of writes, and nothing else."""
         return Journal(self.writes)
 
     def __getitem__(self, target: Desired) -> History:
@@ -168,43 +174,44 @@ class Journal:
 
     @property
     def failed(self) -> bool:
-        return bool(self.problems) or any(each.error for each in self)
+        has_failed_patch = any(each.failed for each in self.patches)
+        return bool(self.problems or self.gate_failure) or has_failed_patch or any(each.error for each in self)
 
     @property
     def has_changed(self) -> bool:
-        """Anything at all, in any section."""
+        """Return whether the run has changed anything, in any section."""
         return any(each.action for each in self.writes)
 
     def has_tried(self, key: Identity) -> bool:
         return key in self._histories and self._histories[key].verdict is not None
 
     def expect(self, targets: Sequence[Desired]) -> None:
-        """The run's objects, in the order of its result. They replace what was expected and never tried."""
+        """Set the run's objects, in the order of its result. Objects that were expected and never tried are dropped."""
         tried = {key: each for key, each in self._histories.items() if each.verdict}
         self._histories = {**{each.key: History(each) for each in targets}, **tried}
 
     def begin(self, target: Desired) -> None:
-        """Another attempt."""
+        """Count another attempt at the object."""
         self._amend(target, target=target, attempts=self[target].attempts + 1)
 
-    def place(self, target: Desired) -> None:
-        """Its kind has been found, or it is one more object of the run."""
+    def set_target(self, target: Desired) -> None:
+        """Add an object to the run, or replace its target, as when its resource has been found."""
         self._amend(target, target=target)
 
     def add(self, write: Write) -> None:
         self.writes.append(write)
         target = write.operation.target
         if target.role is Role.BOOKKEEPING:
-            may_be_as_before = write.reply is None and self._books.get(target.key, False)
-            self._books[target.key] = write.action is not None or may_be_as_before
+            may_be_as_before = write.reply is None and self._bookkeeping_changed.get(target.key, False)
+            self._bookkeeping_changed[target.key] = write.action is not None or may_be_as_before
         elif write.action:
             self._amend(target, writes=(*self[target].writes, write))
 
-    def conclude(self, target: Desired, verdict: Action, reason: str = "") -> None:
-        self._amend(target, verdict=verdict, reason=reason, error=None, unsettled="")
+    def set_result(self, target: Desired, verdict: Action, reason: str = "") -> None:
+        self._amend(target, verdict=verdict, reason=reason, error=None, why_not_ready="")
 
     def identify(self, target: Desired, live: Json, ownership: Ownership | None = None) -> None:
-        """Which object it is, and whose. Only the verdict is kept: the evidence holds parts of the object."""
+        """Note the live object's uid and version, and whose it is. The evidence for that is dropped to save memory."""
         created_at = timestamp(live["metadata"].get("creationTimestamp"))
         ownership = ownership and Ownership(ownership.origin)
         self._amend(
@@ -215,24 +222,30 @@ class Journal:
     def note_recorded_run(self, target: Desired, run: JobRun) -> None:
         self._amend(target, recorded_run=run)
 
-    def note_respellings(self, target: Desired, respellings: frozenset[str]) -> None:
-        self._amend(target, respellings=respellings)
+    def set_server_defaults(self, target: Desired, server_defaults: frozenset[str]) -> None:
+        self._amend(target, server_defaults=server_defaults)
 
     def fail(self, target: Desired, error: SlipwayError, verdict: Action = Action.FAILED) -> None:
         self._amend(target, verdict=verdict, error=error)
 
-    def sight(self, target: Desired, *, is_settled: bool, unsettled: str = "") -> None:
-        self._amend(target, is_settled=is_settled, unsettled=unsettled)
+    def set_readiness(self, target: Desired, *, is_ready: bool, why_not_ready: str = "") -> None:
+        self._amend(target, is_ready=is_ready, why_not_ready=why_not_ready)
 
     def explain(self, target: Desired, reason: str) -> None:
-        self._amend(target, reason=reason, is_reason_quoted=True, unsettled="")
+        self._amend(target, reason=reason, is_reason_quoted=True, why_not_ready="")
 
     def report(self, manager: str) -> Report:
         shown = [each.outcome(manager) for each in self if each.target.role is Role.OBJECT or each.writes or each.error]
         is_left = self.awaited == "gone" and any(each.action in (Action.KEPT, Action.UPDATED) for each in shown)
         awaited = "" if is_left else self.awaited
         return Report(
-            shown, self.problems, any(self._books.values()), awaited, self.untried, self.hooks, rollback=self.rollback
+            shown,
+            self.problems,
+            any(self._bookkeeping_changed.values()),
+            awaited,
+            self.untried,
+            self.hooks,
+            rollback=self.rollback,
         )
 
     def _amend(self, subject: Desired, **facts: object) -> None:

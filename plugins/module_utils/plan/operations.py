@@ -16,10 +16,10 @@ from .outcome import Action
 JSON_PATCH = "application/json-patch+json"
 
 
-class Pin(enum.Enum):
+class Precondition(enum.Enum):
     """The precondition of a write: what must still hold for the server to accept it."""
 
-    NOTHING = enum.auto()
+    NONE = enum.auto()
     ABSENCE = enum.auto()
     UID = enum.auto()
     VERSION = enum.auto()
@@ -47,7 +47,7 @@ class Operation(abc.ABC):
     # The object as it was read, and as the server's dry run says that it will be.
     before: Json | None = None
     expected: Json | None = None
-    pin: Pin = Pin.NOTHING
+    precondition: Precondition = Precondition.NONE
     reason: str = ""
     # The input of data_loss.py. `affected` is None if it has not been looked up.
     purpose: Purpose = Purpose.APPLY
@@ -61,12 +61,12 @@ class Operation(abc.ABC):
         return secret_values(self.target.body) | secret_values(self.before)
 
     def _preconditions(self) -> Json:
-        if self.pin is Pin.ABSENCE:
+        if self.precondition is Precondition.ABSENCE:
             # No object is this old, and the server ignores the version of one that it creates.
             return {"resourceVersion": "1"}
-        if self.pin is Pin.NOTHING or self.before is None:
+        if self.precondition is Precondition.NONE or self.before is None:
             return {}
-        version = version_of(self.before) if self.pin is Pin.VERSION else ""
+        version = version_of(self.before) if self.precondition is Precondition.VERSION else ""
         return {key: value for key, value in (("uid", uid_of(self.before)), ("resourceVersion", version)) if value}
 
 
@@ -112,7 +112,7 @@ class Patch(Operation):
 
     def request(self, manager: str) -> Request:
         preconditions = self._preconditions()
-        if self.pin is Pin.VERSION:
+        if self.precondition is Precondition.VERSION:
             # With another uid, the server would refuse the patch as invalid, and not as outdated.
             preconditions.pop("uid", None)
         if self.content_type == JSON_PATCH:

@@ -71,7 +71,7 @@ class Outcome:
     job_run: JobRun | None = None
     uid: str = ""
     # It was last seen as the task wants it: ready, or gone.
-    is_settled: bool = False
+    is_ready: bool = False
     # None if the question did not come up.
     ownership: Ownership | None = None
     # The server accepted its deletion, and it was awaited in vain.

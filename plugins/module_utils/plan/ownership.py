@@ -12,8 +12,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..bundles.record import Member, Origin
 from ..common.objects import LAST_APPLIED, Json, built_in_kind_of
+from ..fields.creators import (
+    INSTALLERS,
+    KEY_STORES,
+    KUBECTL,
+    NAME_LABEL,
+    Content,
+    came_first,
+    content_of,
+    content_of_fields,
+    entries_of,
+    is_free_form,
+    last_applied,
+    overlaps,
+    possible_creators,
+)
 from ..fields.fieldsets import (
     Fields,
     Path,
@@ -28,22 +42,8 @@ from ..fields.fieldsets import (
     path_of,
     with_whole_items,
 )
-from ..fields.makers import (
-    INSTALLERS,
-    KEY_STORES,
-    KUBECTL,
-    NAME_LABEL,
-    Content,
-    came_first,
-    content_of,
-    content_of_fields,
-    entries_of,
-    is_free_form,
-    last_applied,
-    overlaps,
-    possible_makers,
-)
 from ..fields.proof import proves_unchanged
+from ..formats.record import InventoryEntry, Origin
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .policy import Policy
 
@@ -70,7 +70,7 @@ CREATED = Ownership(Origin.CREATED)
 
 
 def ownership_for_apply(
-    wanted: Json, live: Json, recorded: Member | None, elsewhere: Sequence[Member], policy: Policy
+    wanted: Json, live: Json, recorded: InventoryEntry | None, elsewhere: Sequence[InventoryEntry], policy: Policy
 ) -> Ownership:
     """Decide whose object a manifest is applied to.
 
@@ -98,7 +98,7 @@ def ownership_for_apply(
     return inherited or (adoption if policy.adopt == "auto" else THEIRS)
 
 
-def ownership_by_record(recorded: Member, live: Json, manager: str) -> Ownership:
+def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> Ownership:
     """Decide whose object it is from its inventory entry, or from managedFields if the entry has no final origin."""
     if recorded.part or not recorded.is_about(live):
         return THEIRS
@@ -116,7 +116,7 @@ def ownership_by_record(recorded: Member, live: Json, manager: str) -> Ownership
 def ownership_by_making(live: Json, manager: str) -> Ownership:
     """Decide from managedFields whether this field manager created the object."""
     ours = entries_of(live, manager)
-    others = [entry for entry in possible_makers(live) if entry not in ours]
+    others = [entry for entry in possible_creators(live) if entry not in ours]
     if not came_first(ours, live) or (others and not ours):
         return THEIRS
     has_additions = bool(content_of_fields(all_fields(others), live)) and built_in_kind_of(live) not in KEY_STORES
@@ -129,7 +129,7 @@ def ownership_by_making(live: Json, manager: str) -> Ownership:
     return replace(CREATED, if_complete=_part_of(live, with_whole_items(all_fields(ours))), if_incomplete=other_parts)
 
 
-def ownership_by_name(wanted: Json, live: Json, recorded: Member | None, policy: Policy) -> Ownership:
+def ownership_by_name(wanted: Json, live: Json, recorded: InventoryEntry | None, policy: Policy) -> Ownership:
     """Decide for `state: absent` whether a manifest describes the whole object, or only an addition to it."""
     manager = policy.field_manager
     if policy.adopt == "always" or not (content_of(wanted) or _metadata_paths(wanted)):
@@ -144,7 +144,7 @@ def ownership_by_name(wanted: Json, live: Json, recorded: Member | None, policy:
         # Others may have replaced a required field since, such as the ports. The manifest still has it.
         is_applied_manifest = ours.if_complete and content_of(wanted) >= content_of(ours.if_complete)
         return replace(ours, if_complete=wanted) if is_applied_manifest else ours
-    others = [entry for entry in possible_makers(live) if entry.get("manager") != manager]
+    others = [entry for entry in possible_creators(live) if entry.get("manager") != manager]
     installers = entries_of(live, *INSTALLERS)
     if not content_of_fields(all_fields(installers or others), live):
         if _repeats_metadata(wanted, installers or others):
@@ -164,7 +164,7 @@ def _if_valid_alone(wanted: Json, live: Json, manager: str) -> Ownership:
     return Ownership(Origin.ADOPTED, if_complete=wanted, if_incomplete=[rest])
 
 
-def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[Member], policy: Policy) -> Ownership | None:
+def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntry], policy: Policy) -> Ownership | None:
     """Decide whether we inherit the object from another task of ours. Return None if no such task applied it.
 
     A bundle inherits it only if the manifest is the next version of what that task applied.
@@ -174,7 +174,7 @@ def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[Member], poli
     if not is_recorded_as_ours and any(each.part for each in elsewhere):
         return THEIRS
     if is_recorded_as_ours:
-        appliers = [entry for entry in possible_makers(live) if entry.get("operation") == "Apply"]
+        appliers = [entry for entry in possible_creators(live) if entry.get("operation") == "Apply"]
         earlier = content_of_fields(all_fields(entries_of(live, manager) or appliers), live)
         if not earlier:
             return CREATED if proves_unchanged(wanted, live, manager) else THEIRS
@@ -237,7 +237,7 @@ def _names_enough(named: Content, earlier: Content, *, all_of_it: bool) -> bool:
 def _likely_creators(wanted: Json, live: Json, manager: str, *, is_first_apply: bool) -> list[Json]:
     """Return whom `adopt: always` takes over from: a known installer, or else the manager most like the manifest."""
     installers = [entry for entry in entries_of(live, *INSTALLERS) if not is_applier(entry, manager)]
-    others = [entry for entry in possible_makers(live) if entry.get("manager") != manager]
+    others = [entry for entry in possible_creators(live) if entry.get("manager") != manager]
     if not is_first_apply:
         # Once the creator's entry is gone, a controller must not be taken for it.
         others = [entry for entry in others if overlaps(fields_of(entry), fields_of(own_entry(live, manager)))]

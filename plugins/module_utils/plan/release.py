@@ -13,10 +13,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..bundles.render import SavedRender, Status
 from ..common.errors import SlipwayError
 from ..common.objects import CHART_KEYS, Json, annotation, canonical_json, dig, mappings, uid_of
 from ..common.trees import are_mappings, zip_trees
+from ..formats.render import RenderStatus, SavedRender
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 _YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
@@ -100,7 +100,7 @@ def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmReleas
         return ChartAction.UPGRADE if refresh else ChartAction.TAKE_OVER
     if saved and saved.digest == digest and not refresh:
         return ChartAction.APPLY_SAVED
-    is_installed = saved is not None and saved.status in (Status.DEPLOYED, Status.PENDING_UPGRADE)
+    is_installed = saved is not None and saved.status in (RenderStatus.DEPLOYED, RenderStatus.PENDING_UPGRADE)
     return ChartAction.UPGRADE if is_installed else ChartAction.INSTALL
 
 

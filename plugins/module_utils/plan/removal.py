@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..bundles.record import Member, Record
 from ..common.objects import Identity, Json, dig, is_terminating, namespace_identity
+from ..fields.creators import entries_of
 from ..fields.fieldsets import extract, fields_of, leaves, not_named, own_entry
-from ..fields.makers import entries_of
+from ..formats.record import InventoryEntry, Record
 from .affected import Affected, Contents, Purpose
 from .change import Change, Verb, keep
 from .claims import Leaving, StayingClaims, uses_claims
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
     desired: Desired
     live: Json
     ownership: Ownership
-    member: Member | None
+    entry: InventoryEntry | None
     # It is in the input, and not only in the record.
     is_named: bool
 
@@ -101,7 +101,7 @@ def decide_removals(
 
     def own_claims(each: Candidate) -> Affected:
         owned = around.owned_claims.get(each.identity, ())
-        return Affected(owned_claims=owned, was_kept=bool(each.member and each.member.kept))
+        return Affected(owned_claims=owned, was_kept=bool(each.entry and each.entry.kept))
 
     # A custom resource has no built-in kind.
     keep_if_data_is_lost(("PersistentVolumeClaim", "StatefulSet", ""), own_claims)
@@ -111,7 +111,7 @@ def decide_removals(
     kept = {identity for identity, change in changes.items() if change.verb is not Verb.DELETE}
 
     def dependents(each: Candidate) -> Affected:
-        claims = kept_claims.of(each.live, each.member.claims if each.member else ())
+        claims = kept_claims.of(each.live, each.entry.claims if each.entry else ())
         return Affected(claims=claims, is_namespace_kept=namespace_identity(each.identity.namespace) in kept)
 
     keep_if_data_is_lost(_DEPENDENT_KINDS, dependents)
@@ -131,7 +131,7 @@ def objection_to(deletion: Delete, policy: Policy) -> Change | None:
     return keep(str(loss), stays_recorded=True, prevents_loss=True) if loss else None
 
 
-def noted_in_record(entry: Member, candidate: Candidate, change: Change, purpose: Purpose) -> Member:
+def noted_in_record(entry: InventoryEntry, candidate: Candidate, change: Change, purpose: Purpose) -> InventoryEntry:
     """Add to the candidate's inventory entry what a later run could no longer find out from the cluster."""
     identity, affected = candidate.identity, change.affected or Affected()
     has_claims = holds_claims(identity, candidate.live) or affected.owned_claims
@@ -186,7 +186,7 @@ def _kept_for_contents(
 def _objects_to_keep(changes: Mapping[Identity, Change], users: OtherUsers) -> Iterator[tuple[Identity, str, bool]]:
     """Yield each object that must outlive the deletions, why, and whether its container stays in the record."""
     for other in users.bundles:
-        identities = [identity for identity, entry in other.members.items() if not (entry.part and entry.leaving)]
+        identities = [identity for identity, entry in other.inventory.items() if not (entry.part and entry.leaving)]
         for identity in (*identities, other.identity):
             yield identity, f"belongs to bundle {other.name}", True
     for identity, name in users.addons.items():
@@ -222,7 +222,7 @@ def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> C
     if recorded is None or not recorded.uid:
         return keep(f"this bundle is not known to have made it; {advice}")
     if not recorded.is_about(live):
-        entries = (other.members.get(desired.identity) for other in users.bundles)
+        entries = (other.inventory.get(desired.identity) for other in users.bundles)
         # Another bundle that lists it has recreated it.
         is_ours = any(entry and ownership_by_record(entry, live, policy.field_manager).is_ours for entry in entries)
         return None if is_ours and not recorded.part else keep("someone else has replaced it since it was applied")
@@ -251,7 +251,7 @@ def _without_our_fields(desired: Desired, live: Json, policy: Policy) -> Change:
 
 def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     identity = candidate.identity
-    holders = {other.name: other.members[identity] for other in users.bundles if identity in other.members}
+    holders = {other.name: other.inventory[identity] for other in users.bundles if identity in other.inventory}
     holders = {name: entry for name, entry in holders.items() if not entry.leaving}
     if holders:
         # A bundle that could not delete the object must not be the last to know of it.
@@ -272,7 +272,7 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     identity, resource = candidate.identity, candidate.desired.resource
     reason = protection(identity, candidate.live)
-    if not reason and candidate.member and candidate.member.chart_crd and not policy.allow_data_loss:
+    if not reason and candidate.entry and candidate.entry.chart_crd and not policy.allow_data_loss:
         return keep("it comes from a chart's crds/, and `allow_data_loss` is not set", stays_recorded=True)
     if not reason:
         return None
@@ -283,5 +283,5 @@ def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Chang
         "apiextensions.k8s.io", "CustomResourceDefinition", "", f"{resource and resource.plural}.{identity.group}"
     )
     holders = (namespace_identity(identity.namespace), crd)
-    is_at_risk = policy.state != "absent" or any(each in other.members for other in users.bundles for each in holders)
+    is_at_risk = policy.state != "absent" or any(each in other.inventory for other in users.bundles for each in holders)
     return keep(reason, stays_recorded=is_at_risk)

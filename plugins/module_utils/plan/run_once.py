@@ -8,8 +8,8 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 
-from ..bundles.record import Member
 from ..common.objects import Json, canonical_json, dig, is_terminating, mappings
+from ..formats.record import InventoryEntry
 from .desired import Desired
 from .journal import History
 
@@ -31,7 +31,7 @@ def input_digest(objects: Sequence[Desired]) -> str:
     return digest.hexdigest()[:16]
 
 
-def has_run(entry: Member | None, live: Json | None, digest: str, now: float, *, must_succeed: bool) -> bool:
+def has_run(entry: InventoryEntry | None, live: Json | None, digest: str, now: float, *, must_succeed: bool) -> bool:
     """Return whether a Job ran for this input, and its TTL has deleted it or is deleting it.
 
     `now` is the time on the server's clock.
@@ -47,11 +47,11 @@ def has_run(entry: Member | None, live: Json | None, digest: str, now: float, *,
     return not must_succeed and now + _CLOCK_LAG_SECONDS >= entry.expires
 
 
-def with_run(entry: Member, job: History, digest: str, *, is_new: bool, is_awaited: bool) -> Member:
+def with_run(entry: InventoryEntry, job: History, digest: str, *, is_new: bool, is_awaited: bool) -> InventoryEntry:
     """Note in a Job's entry that it has run. One that is awaited and not seen to succeed must run again."""
-    if job.outcome().is_settled:
+    if job.outcome().is_ready:
         return without_run(entry)._replace(ran_for=digest)
-    if job.unsettled or (job.writes and is_awaited):
+    if job.why_not_ready or (job.writes and is_awaited):
         return without_run(entry)
     if not is_awaited and (job.writes or is_new):
         ttl = dig(job.target.body, "spec", "ttlSecondsAfterFinished")
@@ -60,5 +60,5 @@ def with_run(entry: Member, job: History, digest: str, *, is_new: bool, is_await
     return entry
 
 
-def without_run(entry: Member) -> Member:
+def without_run(entry: InventoryEntry) -> InventoryEntry:
     return entry._replace(ran_for="", unverified=False, expires=0)

@@ -8,20 +8,20 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ..bundles.record import Members, Origin
 from ..common.objects import Identity, Json, built_in_kind_of, is_terminating, same_json, uid_of
 from ..common.redaction import secret_values
 from ..common.text import some
 from ..common.trees import value_at
+from ..fields.creators import KEY_STORES, entries_of
 from ..fields.fieldsets import Path, all_fields, fields_of, leaves, locate, managers, own_entry, spell
 from ..fields.local_apply import content_patch
-from ..fields.makers import KEY_STORES, entries_of
 from ..fields.revert import earlier_managers, reverted
+from ..formats.record import Inventory, Origin
 from ..manifests.clean import exported
 from .affected import Purpose
 from .data_loss import holds_data
 from .journal import History
-from .operations import Create, Delete, Operation, Patch, Pin
+from .operations import Create, Delete, Operation, Patch, Precondition
 from .outcome import Action
 from .ownership import ownership_by_making
 from .prune_filters import protection
@@ -52,7 +52,13 @@ def restore_owners(history: History, current: Json, manager: str) -> Patch:
 
     It must follow the undo, since the server makes us the owner of every field that a write changes.
     """
-    return Patch(history.target, None, [_managed_fields_step(history, current, manager)], current, pin=Pin.VERSION)
+    return Patch(
+        history.target,
+        None,
+        [_managed_fields_step(history, current, manager)],
+        current,
+        precondition=Precondition.VERSION,
+    )
 
 
 def is_applied_since(history: History, current: Json | None, manager: str) -> bool:
@@ -75,15 +81,15 @@ def is_applied_since(history: History, current: Json | None, manager: str) -> bo
     return not any(same_json(values(current), values(each)) for each in ours)
 
 
-def restored_members(
-    members: Members, at_start: Members, not_restored: Collection[Identity], new_uids: Mapping[Identity, str]
-) -> Members:
+def restored_inventory(
+    inventory: Inventory, at_start: Inventory, not_restored: Collection[Identity], new_uids: Mapping[Identity, str]
+) -> Inventory:
     """Return the inventory as the run found it, except for the objects that were `not_restored`.
 
     `new_uids` has the uids of the objects that were pruned and have been recreated.
     """
     restored = {key: entry for key, entry in at_start.items() if key not in not_restored}
-    restored |= {key: entry for key, entry in members.items() if key in not_restored}
+    restored |= {key: entry for key, entry in inventory.items() if key in not_restored}
     for key in new_uids.keys() & restored.keys():
         restored[key] = restored[key]._replace(uid=new_uids[key], origin=Origin.CREATED)
     return restored
@@ -107,7 +113,11 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
         return Undo(remainder=reason)
     if theirs := _fields_of_others(created, current, manager):
         return Undo(remainder=f"someone else has since written {some([spell(path) for path in theirs])}")
-    return Undo(Delete(history.target, Action.DELETED, before=current, pin=Pin.VERSION, purpose=Purpose.ROLLBACK))
+    return Undo(
+        Delete(
+            history.target, Action.DELETED, before=current, precondition=Precondition.VERSION, purpose=Purpose.ROLLBACK
+        )
+    )
 
 
 def _fields_of_others(created: Json, current: Json, manager: str) -> list[Path]:
@@ -136,7 +146,14 @@ def _undo_updates(history: History, current: Json, manager: str) -> Undo:
     steps = [*patch, _managed_fields_step(history, current, manager)]
     hidden = frozenset(secret_values(history.before))
     operation = Patch(
-        history.target, Action.UPDATED, steps, current, body, Pin.VERSION, purpose=Purpose.ROLLBACK, hidden=hidden
+        history.target,
+        Action.UPDATED,
+        steps,
+        current,
+        body,
+        Precondition.VERSION,
+        purpose=Purpose.ROLLBACK,
+        hidden=hidden,
     )
     remainder = f"someone else has since changed {some(sorted(set(changed_since)))}; the rest is restored"
     return Undo(operation if patch else None, remainder if changed_since else "", restores=True)

@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from ..bundles.record import Record, decode, encode
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
 from ..common.resources import CONFIG_MAPS
-from ..common.retry import retrying
+from ..common.retry import retry
 from ..common.text import some
+from ..formats.record import Record, decode, encode
 from ..plan.outcome import JobRun
 from ..plan.run_once import without_run
 from ..readiness.observed import ObservedObject
@@ -34,7 +34,7 @@ def record_outcomes(session: Session, runs: Mapping[Identity, JobRun], objects: 
             by_record[record][job.identity] = run._replace(succeeded=job.has_succeeded)
     for record, ended in by_record.items():
         try:
-            retrying(partial(_update, session, record, ended), timeout=_RETRY_SECONDS)
+            retry(partial(_update, session, record, ended), timeout=_RETRY_SECONDS)
         except SlipwayError as error:
             session.feedback.warn(
                 f"The outcome of {some(sorted(ended))} could not be noted in the bundle's record, so this wait will "
@@ -47,12 +47,12 @@ def _update(session: Session, record: Identity, ended: Mapping[Identity, JobRun]
     stored = session.reader.get(CONFIG_MAPS, record.namespace, record.name)
     if stored is None:
         return
-    members = decode(stored)
+    inventory = decode(stored)
     entries = {
-        job: without_run(members[job])._replace(ran_for=run.input_digest if run.succeeded else "")
+        job: without_run(inventory[job])._replace(ran_for=run.input_digest if run.succeeded else "")
         for job, run in ended.items()
-        if job in members and members[job].uid == run.uid
+        if job in inventory and inventory[job].uid == run.uid
     }
-    if {**members, **entries} != members:
-        body = {**stored, **encode({**members, **entries}, str(record), stored)}
+    if {**inventory, **entries} != inventory:
+        body = {**stored, **encode({**inventory, **entries}, str(record), stored)}
         session.client.send("PUT", CONFIG_MAPS.path_of(record), body)

@@ -10,7 +10,7 @@ from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
 from ..common.objects import Identity, Json
 from ..common.resources import Resource
-from ..common.retry import retrying_with_progress
+from ..common.retry import retry
 from ..readiness.selection import Selection
 
 _NOT_SERVED = (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND)
@@ -53,7 +53,7 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
             return Selected(None, [], str(error))
         return Selected(resource, targets, "" if targets else describe_absence(resource, selection))
 
-    return retrying_with_progress(session.feedback, f"reading {selection.kind}", look, timeout=timeout)
+    return retry(look, timeout=timeout, feedback=session.feedback, doing=f"reading {selection.kind}")
 
 
 def find_resource(

@@ -1,259 +1,256 @@
-"""Find out, with no write, which render of a chart a run is to apply: the saved one, Helm's, or a new one."""
+"""Find out which render of a chart a run is to apply: the saved one, Helm's, or a new one. Nothing is written.
+
+plan/release.py decides between them, and new_render.py makes a new one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from ..bundles.bundle import Bundle
-from ..bundles.record import Members, Record, Summary
-from ..bundles.render import DamagedRenderError, SavedRender, Status
 from ..common.errors import SlipwayError
-from ..common.objects import Json, dig
+from ..common.objects import Json
 from ..common.redaction import redact, secret_values
-from ..common.text import some
-from ..common.trees import MISSING
 from ..engine.apply import Overridden
 from ..engine.context import Context
 from ..engine.kinds import resolve
-from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable, with_whole_selectors
-from ..fields.overrides import agrees_at, with_values
-from ..inputs.helm.chart import Render
-from ..inputs.helm.template import api_names
-from ..inputs.helm.values import parts_of_secrets, passwords_among
+from ..formats.record import Inventory, Record
+from ..formats.render import DamagedRenderError, RenderStatus, SavedRender
+from ..formats.upgrade import is_same_with_nulls, objects_to_apply
+from ..inputs.helm.values import parts_of_secrets
 from ..manifests.load import Manifest
 from ..plan.desired import Desired
-from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for, is_hook
+from ..plan.digests import Rendered
+from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
+from ..plan.phases import ReleaseState
 from ..plan.release import ChartAction, HelmRelease, check_not_helms, check_same_release, decide_chart_action
-from .amending import asked_again, with_arrived_apis, with_overrides
-from .renderer import Renderer
-from .takeover import dropped_members, find_helm_release, helms_render, releases_sharing
+from .amending import amend_with_kept_values, with_new_apis, with_overrides
+from .hooks import as_rendered
+from .input import Input, OtherAddons
+from .new_render import fill_blanks, new_render
+from .renderer import ChartTask, Renderer
+from .takeover import dropped_by_chart, find_helm_release, releases_sharing
 
 
-class Survey(NamedTuple):
+@dataclass(frozen=True)
+class ResolvedChart:
+    renderer: Renderer
+    bundle: Bundle
+    # Helm's own release of this name. It has no revisions if Helm never installed it.
     helm: HelmRelease
-    # The bundle's own saved render, and the one that is to be.
+    # The render that the bundle has saved so far, and the one that it is to save.
     saved: SavedRender | None
     render: SavedRender
-    # All of the task's input, as its options change it.
+    # What is to be applied: the chart and the task's other manifests, after its patches, images and labels.
     objects: list[Manifest]
     hooks: list[Manifest]
-    # What the chart's notes must not show.
+    # The values that must be masked in the chart's notes.
     secrets: set[str]
-    # The render is an earlier answer of the chart's: the saved one, or Helm's.
-    is_from_earlier: bool = False
-    # The bundle that has had this very release so far.
+    # The render was made by an earlier run, or by Helm, and not by this run.
+    is_reused: bool = False
+    # After an add-on is renamed: the bundle that has had this release so far.
     predecessor: Record | None = None
 
     @property
-    def is_settled(self) -> bool:
-        """The run is neither an install, an upgrade nor a takeover."""
-        statuses = {self.saved and self.saved.status, self.render.status}
-        return statuses == {Status.DEPLOYED} and not self.helm.is_installed
+    def state(self) -> ReleaseState:
+        state = ReleaseState(
+            self.render.status,
+            runs_hooks=self.render.run_hooks,
+            is_render_unsaved=self.render != self.saved,
+            has_render=self.bundle.has_render,
+            helm_has_release=self.helm.is_installed,
+        )
+        return state._replace(has_pre_hooks=bool(hooks_for(f"pre-{state.event}", self.hooks)))
 
     @property
-    def has_hooks_work(self) -> bool:
-        """It is being taken over as it is, and Helm has run Jobs of the chart's after it applied the objects."""
-        hooks = (each for event in ("post-install", "post-upgrade") for each in hooks_for(event, self.hooks))
-        is_helms = self.helm.is_installed and self.render.status is Status.DEPLOYED
-        return is_helms and any(each.body["kind"] in RUNS_TO_COMPLETION for each in hooks)
+    def is_drift_only(self) -> bool:
+        """Return whether the run only fixes drift, and is neither an install, an upgrade nor a takeover."""
+        was_deployed = self.saved is not None and self.saved.status is RenderStatus.DEPLOYED
+        return was_deployed and self.render.status is RenderStatus.DEPLOYED and not self.helm.is_installed
 
-    def installed_chart(self, summary: Summary) -> Json | None:
-        """Before this run. None if there is none, and empty if there is one that nothing tells of."""
+    @property
+    def is_newly_rendered(self) -> bool:
+        """Return whether this run has rendered the chart in order to install or upgrade it."""
+        return not self.is_reused and self.render.status is not RenderStatus.DEPLOYED
+
+    @property
+    def has_results_of_hooks(self) -> bool:
+        """Return whether the release is taken over unchanged, and Helm ran Jobs that may have edited its objects."""
+        hooks = (each for event in ("post-install", "post-upgrade") for each in hooks_for(event, self.hooks))
+        is_unchanged_takeover = self.helm.is_installed and self.render.status is RenderStatus.DEPLOYED
+        return is_unchanged_takeover and any(each.body["kind"] in RUNS_TO_COMPLETION for each in hooks)
+
+    @property
+    def previous_chart(self) -> Json | None:
+        """Return the chart that was installed before this run: None if there was none, and empty if it is not known."""
+        status, summary = self.saved and self.saved.status, self.bundle.summary_at_start
         if self.helm.is_installed:
             return self.helm.chart()
-        if self.saved and self.saved.status is Status.DEPLOYED:
+        if self.saved and status is RenderStatus.DEPLOYED:
             return self.saved.chart
-        if self.saved and self.saved.status is Status.UNINSTALLING and summary.state == "removed":
+        if status is RenderStatus.UNINSTALLING and summary.state == "removed":
             return None
         if self.predecessor:
             return self.predecessor.summary.chart or {}
-        return summary.chart or ({} if self.saved and self.saved.status is Status.PENDING_UPGRADE else None)
+        return summary.chart or ({} if status is RenderStatus.PENDING_UPGRADE else None)
 
-    def inherited(self, context: Context) -> Members:
-        """Lines for what the release has had under its last owner, so that what the chart has dropped is pruned."""
-        if record := self.predecessor:
-            lines = {key: line for key, line in record.members.items() if key != record.render_identity}
-            return {key: line for key, line in lines.items() if not line.leaving}
-        return dropped_members(context, self.helm, self.objects) if self.helm.is_installed else {}
-
-
-class Surveyor:
-    def __init__(self, renderer: Renderer, bundle: Bundle, *, may_wait: bool) -> None:
-        self._renderer = renderer
-        self._context = renderer.context
-        self._task = renderer.task
-        self._bundle = bundle
-        self._render = partial(renderer.render, may_wait=may_wait)
-
-    def survey(self, is_removed: Callable[[Record], bool]) -> Survey:
-        context = self._context
-        helm = find_helm_release(context, self._task.release, context.default_namespace)
-        check_not_helms(helm, may_take_over=context.policy.adopt == "always")
-        try:
-            saved = self._bundle.read_render()
-        except DamagedRenderError:
-            if not self._task.refresh:
-                raise
-            return self._survey(helm, None, self._new(ChartAction.UPGRADE, helm, None))
-        lines = (line for key, line in self._bundle.members.items() if key != self._bundle.record.render_identity)
-        is_unused = (
-            saved and saved.status is Status.PENDING_INSTALL and not any(each.uid or each.origin for each in lines)
-        )
-        is_same = saved is None or check_same_release(
-            saved, helm, may_move=bool(is_unused or context.policy.allow_data_loss)
-        )
-        survey = self._succeed(saved if is_same else None, helm)._replace(saved=saved)
-        if saved or helm.is_installed:
-            return survey
-        for record, theirs in releases_sharing(context, {each.identity for each in resolve(context, survey.objects)}):
-            if (theirs.release, theirs.namespace) == (helm.name, helm.namespace):
-                self._renderer.members = record.members
-                return self._succeed(theirs, helm)._replace(saved=None, predecessor=record)
-            if theirs.chart["name"] == survey.render.chart["name"] and is_removed(record):
-                raise SlipwayError(
-                    f"this would install anew over objects of the release {theirs.release}, which bundle {record.name}"
-                    f" has; to rename an add-on and keep its release, set `release: {theirs.release}` under `helm`"
-                )
-        return survey
-
-    def targets(self, survey: Survey) -> list[Desired]:
-        only_creates = self._task.crds == "create"
+    def targets(self) -> list[Desired]:
+        """Return the objects to apply, with their resources."""
+        context, only_creates_crds = self.renderer.context, self.renderer.task.crds == "create"
         return [
             replace(
                 each,
-                is_settled=survey.is_settled and (each.is_rendered or each.is_chart_crd),
-                only_creates=only_creates and each.is_chart_crd,
+                is_drift_only=self.is_drift_only and (each.is_rendered or each.is_chart_crd),
+                only_creates=only_creates_crds and each.is_chart_crd,
             )
-            for each in resolve(self._context, survey.objects, self._context.warn)
+            for each in resolve(context, self.objects, context.warn)
         ]
 
-    def asked_again(self, survey: Survey, overridden: Sequence[Overridden]) -> Survey:
-        # The notes may have a password that is about to leave the Secrets.
-        render = replace(survey.render, notes=redact(survey.render.notes, survey.secrets))
-        to_save, to_apply = asked_again(self._renderer, render, overridden)
-        if survey.has_hooks_work:
-            to_save = to_apply = with_overrides(to_apply, overridden)
-        elif to_save == render:
-            to_save = survey.render
-        again = self._survey(survey.helm, survey.saved, to_apply)
-        return again._replace(render=again.render if to_save is to_apply else to_save, predecessor=survey.predecessor)
+    def inherited(self) -> Inventory:
+        """Return inventory entries for what the release had under its last owner, so that the rest can be pruned."""
+        if record := self.predecessor:
+            entries = record.inventory.items()
+            return {key: entry for key, entry in entries if key != record.render_identity and not entry.leaving}
+        return dropped_by_chart(self.renderer.context, self.helm, self.objects) if self.helm.is_installed else {}
 
-    @property
-    def is_checked(self) -> bool:
-        return self._renderer.is_checked
+    def rendered(self) -> list[Rendered]:
+        """Return the objects, and the hooks that are due, in the form that an approval compares."""
+        return self._as_rendered(self.objects, self.hooks)
 
-    def rendered_again(
-        self, survey: Survey, is_hidden: Callable[[Json], bool], may_check: bool
-    ) -> tuple[list[Manifest], list[Manifest]]:
-        """Render the chart once more for the same install or upgrade, and return its objects and hooks."""
-        render = survey.render
-        is_upgrade = render.status is Status.PENDING_UPGRADE
-        answer = self._render(
+    def render_again(
+        self, is_hidden: Callable[[Json], bool] = lambda _live: False, may_check: bool = True
+    ) -> list[Rendered]:
+        """Render the chart once more with its clock moved. What differs from `rendered` is what the chart generates.
+
+        `lookup` does not find the objects for which `is_hidden` is true.
+        """
+        render, renderer = self.render, self.renderer
+        is_upgrade = render.status is RenderStatus.PENDING_UPGRADE
+        output = renderer.render(
             is_upgrade=is_upgrade,
             revision=render.revision,
             show=lambda live: None if is_hidden(live) else live,
             is_clock_moved=True,
             may_check=may_check,
         )
-        return self._renderer.split(render.crds, self._stored(answer, is_upgrade=is_upgrade))
+        objects = fill_blanks(renderer.context, output.objects, is_upgrade=is_upgrade)
+        return self._as_rendered(*renderer.objects_and_hooks(render.crds, objects))
 
-    def _succeed(self, earlier: SavedRender | None, helm: HelmRelease) -> Survey:
-        is_same_input = earlier is not None and self._renderer.has_made(earlier)
-        action = decide_chart_action(
-            earlier, earlier.digest if earlier and is_same_input else "", helm, refresh=self._task.refresh
-        )
-        if earlier and action is ChartAction.APPLY_SAVED:
-            is_half_gone = earlier.status is Status.UNINSTALLING
-            render = replace(earlier, status=Status.PENDING_INSTALL) if is_half_gone else earlier
-            render = with_arrived_apis(self._renderer, render) if render.status is Status.DEPLOYED else render
-            return self._survey(helm, earlier, render)._replace(is_from_earlier=True)
-        if earlier and is_same_input and not helm.is_installed:
-            # A refresh that changes nothing is no upgrade.
-            answer = self._render(is_upgrade=action is not ChartAction.INSTALL, revision=earlier.revision)
-            # Release 1.1 saved its blanks as nulls, which is worth an upgrade only where they are in a selector.
-            is_harmless = not any(blank.is_selector for each in answer.objects for blank in blanks_in(each.body))
-            is_same = earlier.objects == self._stored(answer, is_upgrade=True) or (
-                is_harmless and earlier.objects == answer.objects
+    def _as_rendered(self, objects: Sequence[Manifest], hooks: Sequence[Manifest]) -> list[Rendered]:
+        event = self.state.event
+        return as_rendered(self.renderer.context, objects, hooks, [f"pre-{event}", f"post-{event}"] if event else [])
+
+
+def resolve_chart(
+    context: Context, task: ChartTask, given: Input, bundle: Bundle, others: OtherAddons, *, may_wait: bool
+) -> ResolvedChart:
+    """Read the saved render and Helm's release, and choose a render. With `may_wait`, wait for the CRDs it needs."""
+    renderer = Renderer(context, task, given.manifests or (), bundle.inventory, may_wait=may_wait)
+    helm = find_helm_release(context, task.release, context.default_namespace)
+    check_not_helms(helm, may_take_over=context.policy.adopt == "always")
+    try:
+        saved = bundle.read_render()
+    except DamagedRenderError:
+        if not task.refresh:
+            raise
+        chart = _with_render(renderer, bundle, helm, new_render(renderer, ChartAction.UPGRADE, helm, None))
+    else:
+        may_move = context.policy.allow_data_loss or _has_applied_nothing(bundle, saved)
+        is_same_release = saved is None or check_same_release(saved, helm, may_move=may_move)
+        chart = replace(_choose_render(renderer, bundle, helm, saved if is_same_release else None), saved=saved)
+        if not (saved or helm.is_installed):
+            chart = _from_predecessor(chart, others) or chart
+    bundle.chart = chart.previous_chart or None
+    return chart
+
+
+def with_kept_values(chart: ResolvedChart, overridden: Sequence[Overridden]) -> ResolvedChart:
+    """Return the chart with those of others' changes that it would keep if it were rendered now."""
+    # The notes may have a password that is about to leave the Secrets, and could then no longer be masked.
+    render = replace(chart.render, notes=redact(chart.render.notes, chart.secrets))
+    to_save, to_apply = amend_with_kept_values(chart.renderer, render, overridden)
+    if chart.has_results_of_hooks:
+        to_save = to_apply = with_overrides(to_apply, overridden)
+    elif to_save == render:
+        to_save = chart.render
+    amended = _with_render(chart.renderer, chart.bundle, chart.helm, to_apply)
+    to_save = amended.render if to_save is to_apply else to_save
+    return replace(amended, saved=chart.saved, render=to_save, predecessor=chart.predecessor)
+
+
+def download_if_needed(context: Context, task: ChartTask) -> None:
+    """Download a chart that has a checksum, unless its saved render will do, so that a wrong one fails early."""
+    if not task.has_checksum or task.open().is_at_hand or not (bundle := context.open_bundle()):
+        return
+    try:
+        saved = bundle.read_render()
+    except SlipwayError:
+        # The add-on's own run will report that.
+        return
+    if task.refresh or not (saved and Renderer(context, task, (), {}).is_input_of(saved)):
+        task.open().files()
+
+
+def _has_applied_nothing(bundle: Bundle, saved: SavedRender | None) -> bool:
+    """Return whether a first install has saved its render, and failed before it wrote any object."""
+    entries = (entry for key, entry in bundle.inventory.items() if key != bundle.record.render_identity)
+    is_pending = saved is not None and saved.status is RenderStatus.PENDING_INSTALL
+    return is_pending and not any(each.uid or each.origin for each in entries)
+
+
+def _from_predecessor(chart: ResolvedChart, others: OtherAddons) -> ResolvedChart | None:
+    """If another bundle has this very release, as after an add-on is renamed, go on from that bundle's render."""
+    renderer, helm, context = chart.renderer, chart.helm, chart.renderer.context
+    for record, theirs in releases_sharing(context, {each.identity for each in resolve(context, chart.objects)}):
+        if (theirs.release, theirs.namespace) == (helm.name, helm.namespace):
+            renderer.inventory = record.inventory
+            return replace(_choose_render(renderer, chart.bundle, helm, theirs), predecessor=record)
+        if theirs.chart["name"] == chart.render.chart["name"] and others.is_removed(record):
+            raise SlipwayError(
+                f"this would install anew over objects of the release {theirs.release}, which bundle {record.name}"
+                f" has; to rename an add-on and keep its release, set `release: {theirs.release}` under `helm`"
             )
-            if is_same and earlier.crds == self._renderer.crds and earlier.status is Status.DEPLOYED:
-                return self._survey(helm, earlier, earlier)
-            if not self._renderer.chart.mentions("Revision"):
-                return self._survey(helm, earlier, self._new(action, helm, earlier, answer))
-        render = self._new(action, helm, earlier)
-        return self._survey(helm, earlier, render)._replace(is_from_earlier=render.status is Status.DEPLOYED)
+    return None
 
-    def _new(
-        self, action: ChartAction, helm: HelmRelease, earlier: SavedRender | None, answer: Render | None = None
-    ) -> SavedRender:
-        renderer, is_upgrade = self._renderer, action is not ChartAction.INSTALL
-        # Before the render, so that an API which arrives meanwhile is noticed by the next run.
-        missing = renderer.unserved(renderer.chart.named_apis())
-        revision = helm.revision if helm.is_installed else earlier.revision if earlier else 0
-        if action is ChartAction.TAKE_OVER and (answer := helms_render(renderer, helm)):
-            status, objects = Status.DEPLOYED, self._stored(answer, is_upgrade=False, is_helms=True)
-        else:
-            revision += 1
-            answer = answer or self._render(is_upgrade=is_upgrade, revision=revision)
-            status = Status.PENDING_UPGRADE if is_upgrade else Status.PENDING_INSTALL
-            objects = self._stored(answer, is_upgrade=is_upgrade)
-        # Only now is the chart at hand, whose own defaults may hold a password too.
-        secrets = {value for each in objects for value in secret_values(each.body)}
-        hidden = parts_of_secrets(secrets, passwords_among(renderer.chart.default_values()), answer.notes)
-        return SavedRender(
-            renderer.digest,
-            status,
-            helm.name,
-            helm.namespace,
-            renderer.chart.info(),
-            redact(answer.notes, hidden),
-            renderer.crds,
-            objects,
-            takeover=helm.uid if helm.is_installed else "",
-            revision=revision,
-            lookups=renderer.chart.lookups(),
-            aliases=renderer.aliases,
-            missing_apis=tuple(sorted({*missing} - api_names((), [each.body for each in (*renderer.crds, *objects)]))),
-        )
 
-    def _stored(self, answer: Render, *, is_upgrade: bool, is_helms: bool = False) -> list[Manifest]:
-        """With its blanks. One that the live object lacks stays out if it is immutable, or nothing is to change."""
-        context = self._context
+def _choose_render(renderer: Renderer, bundle: Bundle, helm: HelmRelease, earlier: SavedRender | None) -> ResolvedChart:
+    """Reuse the release's `earlier` render if the chart and its values are the same. Otherwise make a new one."""
+    is_same_input = earlier is not None and renderer.is_input_of(earlier)
+    digest = earlier.digest if earlier and is_same_input else ""
+    action = decide_chart_action(earlier, digest, helm, refresh=renderer.task.refresh)
+    if earlier and action is ChartAction.APPLY_SAVED:
+        if earlier.status is RenderStatus.UNINSTALLING:
+            earlier = replace(earlier, status=RenderStatus.PENDING_INSTALL)
+        elif earlier.status is RenderStatus.DEPLOYED:
+            earlier = with_new_apis(renderer, earlier)
+        return replace(_with_render(renderer, bundle, helm, earlier), is_reused=True)
+    if earlier and is_same_input and not helm.is_installed:
+        # This is a `refresh`. If it changes nothing, it is no upgrade.
+        output = renderer.render(is_upgrade=action is not ChartAction.INSTALL, revision=earlier.revision)
+        objects = fill_blanks(renderer.context, output.objects, is_upgrade=True)
+        is_same = earlier.objects == objects or is_same_with_nulls(earlier, output.objects)
+        if is_same and earlier.crds == renderer.crds and earlier.status is RenderStatus.DEPLOYED:
+            return _with_render(renderer, bundle, helm, earlier)
+        if not renderer.chart.mentions("Revision"):
+            # The next revision would render the same, so Helm need not run again.
+            return _with_render(renderer, bundle, helm, new_render(renderer, action, helm, earlier, output))
+    render = new_render(renderer, action, helm, earlier)
+    return replace(_with_render(renderer, bundle, helm, render), is_reused=render.status is RenderStatus.DEPLOYED)
 
-        def stored(manifest: Manifest) -> Json:
-            body = manifest.body
-            frozen = [each for each in blanks_in(body) if is_helms or (is_upgrade and is_immutable(body, each))]
-            empty = empty_keys(body) if is_helms else []
-            live = None
-            if (frozen or empty) and not is_hook(body) and (target := resolve(context, [manifest])[0]).resource:
-                live = context.retry(f"reading {target.identity}", partial(context.cluster.find, target))
-            if live is None:
-                return as_helm_stores(body)
-            # An upgrade by Helm 3 leaves a Secret's earlier value under a blank.
-            body = with_values(body, {("data", key): dig(live, "data", key) or "" for key in empty})
-            return as_helm_stores(body, lambda each: each in frozen and agrees_at(live, each.location, MISSING))
 
-        return [each._replace(body=stored(each)) for each in answer.objects]
-
-    def _survey(self, helm: HelmRelease, saved: SavedRender | None, render: SavedRender) -> Survey:
-        rendered = render.objects
-        if render.lookups is None:
-            bodies, too_wide = with_whole_selectors([each.body for each in rendered])
-            rendered = [each._replace(body=body) for each, body in zip(rendered, bodies)]
-            if too_wide:
-                advice = "`refresh: true` under `helm` adds it, and restarts the pods that lack it"
-                self._context.warn(f"A blank label is missing from the selector {some(too_wide)}; {advice}")
-        objects, hooks = self._renderer.split(render.crds, rendered)
-        delete_hooks = [
-            each._replace(is_rendered=False)
-            for each in hooks
-            if hooks_for("pre-delete", [each]) or hooks_for("post-delete", [each])
-        ]
-        secrets = {value for each in (*rendered, *objects, *hooks) for value in secret_values(each.body)}
-        secrets |= parts_of_secrets(secrets, self._renderer.chart.values, render.notes)
-        self._context.session.secrets |= secrets
-        return Survey(
-            helm, saved, replace(render, delete_hooks=delete_hooks, run_hooks=self._task.hooks), objects, hooks, secrets
-        )
+def _with_render(renderer: Renderer, bundle: Bundle, helm: HelmRelease, render: SavedRender) -> ResolvedChart:
+    """Apply the task's options to a render, split it into objects and hooks, and note its secrets for masking."""
+    context = renderer.context
+    rendered = objects_to_apply(render, context.warn)
+    objects, hooks = renderer.objects_and_hooks(render.crds, rendered)
+    delete_hooks = [
+        each._replace(is_rendered=False)
+        for each in hooks
+        if hooks_for("pre-delete", [each]) or hooks_for("post-delete", [each])
+    ]
+    secrets = {value for each in (*rendered, *objects, *hooks) for value in secret_values(each.body)}
+    secrets |= parts_of_secrets(secrets, renderer.chart.values, render.notes)
+    context.session.secrets |= secrets
+    render = replace(render, delete_hooks=delete_hooks, run_hooks=renderer.task.hooks)
+    return ResolvedChart(renderer, bundle, helm, None, render, objects, hooks, secrets)

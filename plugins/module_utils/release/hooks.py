@@ -7,30 +7,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..bundles.record import Members
 from ..common.errors import SlipwayError
 from ..common.objects import Json, is_terminating
 from ..engine.batch import Batch
 from ..engine.context import Context
 from ..engine.delete import delete, in_waves
 from ..engine.kinds import resolve
+from ..formats.record import Inventory
 from ..manifests.load import Manifest
 from ..plan.affected import Purpose
 from ..plan.desired import Desired, Role, from_manifests
+from ..plan.digests import Rendered
 from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_make_way
 from ..plan.journal import History
-from ..plan.operations import Delete, Pin
+from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action, HookOutcome
-from ..plan.seals import Rendered
 from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.rules import judge_hook
 from ..readiness.selection import Expected, select_each
 
 
-def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], members: Members) -> None:
-    """`members` are the bundle's. A hook may replace one of them, as when a chart has made a hook of an object."""
-    # Hooks are no members, and what the task says of its objects does not hold for them.
+def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], inventory: Inventory) -> None:
+    """Apply each hook of the event, wait for it, and follow its delete policy. Raise at the first that fails.
+
+    A hook may replace an object in the bundle's `inventory`, as when a chart has turned that object into a hook.
+    """
+    # Hooks are not recorded, and the task's options for its objects do not hold for them.
     context = context.but(
         state="present", bundle=None, wait=False, rollback=False, ignore_fields=None, on_conflict="force"
     )
@@ -39,7 +42,7 @@ def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], membe
         [hook] = (replace(each, role=Role.HOOK) for each in resolve(context, [manifest]))
         own, outcome = context.section(), HookOutcome(event, hook.identity, hook.api_version, "failed", hook.body)
         try:
-            _make_way(context, hook, members)
+            _delete_predecessor(context, hook, inventory)
             _apply(own, hook)
             action = context.cluster.wait(partial(_await_completion, context, own.journal[hook])) or "would run"
         except SlipwayError as error:
@@ -49,7 +52,7 @@ def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], membe
             raise SlipwayError(f"{event} hook: {error}") from None
         context.journal.hooks.append(replace(outcome, action=action))
         done.append(own.journal[hook])
-    # Only now, so that a hook's ServiceAccount outlives its Job.
+    # They are deleted only now, so that a hook's ServiceAccount outlives its Job.
     _clean_up(context, done, "hook-succeeded")
 
 
@@ -63,12 +66,13 @@ def as_rendered(
     return [Rendered(event, each.placed(True, context.default_namespace).identity, each.body) for event, each in placed]
 
 
-def _make_way(context: Context, hook: Desired, members: Members) -> None:
+def _delete_predecessor(context: Context, hook: Desired, inventory: Inventory) -> None:
+    """Delete the object that has the hook's name, if the hook is to replace it."""
     live = context.retry(f"reading {hook.identity}", partial(context.cluster.find, hook)) if hook.resource else None
     if live and not is_terminating(live):
-        line = members.get(hook.identity)
-        is_member = line is not None and line.is_known_ours and line.is_about(live)
-        if must_make_way(hook.identity, hook.body, live, context.policy, is_member=is_member):
+        entry = inventory.get(hook.identity)
+        is_in_inventory = entry is not None and entry.is_known_ours and entry.is_about(live)
+        if must_make_way(hook.identity, hook.body, live, context.policy, is_in_inventory=is_in_inventory):
             _delete(context, hook, live, until_gone=True)
 
 
@@ -92,7 +96,7 @@ def _await_completion(context: Context, history: History) -> str:
 
 
 def _clean_up(context: Context, histories: Sequence[History], delete_policy: str) -> None:
-    """What cannot be deleted here is in nobody's way: the next run replaces it."""
+    """Delete the hooks that have this delete policy. A failure is only a warning, since the next run replaces them."""
     for history in reversed(histories):
         hook = history.target
         is_ours = history.uid and (history.ownership is None or history.ownership.is_ours)
@@ -107,7 +111,10 @@ def _clean_up(context: Context, histories: Sequence[History], delete_policy: str
 
 
 def _delete(context: Context, hook: Desired, live: Json, *, until_gone: bool, purpose: Purpose = Purpose.APPLY) -> None:
-    context, operation = context.section(), Delete(hook, Action.DELETED, before=live, pin=Pin.UID, purpose=purpose)
+    context, operation = (
+        context.section(),
+        Delete(hook, Action.DELETED, before=live, precondition=Precondition.UID, purpose=purpose),
+    )
     context.journal.identify(hook, live)
     in_waves(context, [hook], lambda _hook: delete(context, operation), until_gone=until_gone)
     if error := context.journal[hook].error:

@@ -1,4 +1,4 @@
-"""Ask a chart for its objects, as Helm would at this point in the release's life."""
+"""Render a chart for a release, with the view of the cluster that Helm itself would have."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
-from ..bundles.record import Members
-from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Identity, Json, built_in_kind_of, identity_of
 from ..engine.context import Context
 from ..engine.kinds import ASKING_FOR_KINDS
+from ..formats.record import Inventory
+from ..formats.render import SavedRender
+from ..formats.upgrade import is_known_only_by_name
 from ..inputs.helm.chart import Chart, Render
 from ..inputs.helm.template import api_names
 from ..inputs.helm.view import Show
@@ -26,6 +27,8 @@ class Transform(Protocol):
 
 
 class ChartTask(NamedTuple):
+    """The options under a task's `helm`, and the chart that they name."""
+
     release: str
     refresh: bool
     hooks: bool
@@ -34,17 +37,26 @@ class ChartTask(NamedTuple):
     open: Callable[[], Chart]
     # The task's patches, images, registries and labels.
     transform: Transform
-    # Lets go of the chart's files, if nothing after this run will open it.
+    # Frees the chart's files, if nothing after this run will open it.
     close: Callable[[], None] = lambda: None
 
 
 class Renderer:
-    def __init__(self, context: Context, task: ChartTask, others: Sequence[Manifest], members: Members) -> None:
-        """`others` are the task's manifests beside the chart, and `members` what the release has so far."""
+    def __init__(
+        self,
+        context: Context,
+        task: ChartTask,
+        manifests: Sequence[Manifest],
+        inventory: Inventory,
+        *,
+        may_wait: bool = False,
+    ) -> None:
+        """`manifests` are the task's other input. With `may_wait`, a render waits for the CRDs that it needs."""
         self.context = context
         self.task = task
-        self.members = members
-        self._others = others
+        self.inventory = inventory
+        self._manifests = manifests
+        self._may_wait = may_wait
         # Whether Helm has checked the kinds of every render so far. Without that, `lookup` may find nothing.
         self.is_checked = True
 
@@ -58,10 +70,11 @@ class Renderer:
 
     @property
     def aliases(self) -> list[str]:
+        """Return the digests that the input would have with each other way to name the same chart."""
         return sorted({self._digests(each)[0] for each in self.chart.all_references()})
 
-    def has_made(self, saved: SavedRender) -> bool:
-        """Whether it is of this chart and these values, from wherever the chart came."""
+    def is_input_of(self, saved: SavedRender) -> bool:
+        """Return whether the saved render was made from this chart and these values, wherever the chart came from."""
         chart, known = self.chart, {saved.digest, *(saved.aliases or ())}
 
         def is_known_as(reference: str) -> bool:
@@ -71,8 +84,7 @@ class Renderer:
             return is_known_as(chart.reference())
         if chart.exact_version not in (None, exact_version(saved.chart["version"])):
             return False
-        # Release 1.1 noted nothing of a published chart's content.
-        if is_known_as(chart.reference()) or (saved.aliases is None and is_known_as(chart.published_name())):
+        if is_known_as(chart.reference()) or (is_known_only_by_name(saved) and is_known_as(chart.published_name())):
             return True
         return is_known_as(chart.content_digest)
 
@@ -83,12 +95,12 @@ class Renderer:
 
     @cached_property
     def _planned_definitions(self) -> list[Json]:
-        """The CRDs that check mode had planned at the first render. Later renders must see the same ones."""
+        """Return the CRDs that check mode had planned at the first render. Later renders must see the same ones."""
         return [each.body for each in self.context.cluster.definitions()]
 
     @cached_property
     def _planned_objects(self) -> Mapping[Identity, Json]:
-        """The objects that check mode had planned at the first render. `lookup` finds these in place of live ones."""
+        """Return the objects that check mode had planned at the first render. `lookup` finds these, not live ones."""
         return self.context.cluster.unseen_writes()
 
     def render(
@@ -101,9 +113,13 @@ class Renderer:
         is_clock_moved: bool = False,
         may_check: bool = True,
     ) -> Render:
-        """Kinds that the run, or in check mode an earlier add-on, is going to bring count as served."""
+        """Run `helm template`, as if the CRDs of this input, and those that check mode has planned, were installed.
+
+        `show` filters what `lookup` finds. With `may_check`, Helm checks that the cluster serves every rendered kind.
+        If it does not, this waits for the kinds if it may, and otherwise returns a render without that check.
+        """
         context, release = self.context, self.task.release
-        given = [each.body for each in self.split(self.crds, (), is_whole=False)[0]]
+        given = [each.body for each in self.objects_and_hooks(self.crds, (), is_whole=False)[0]]
         definitions, planned = _crds_among([*given, *self._planned_definitions]), self._planned_objects
 
         def attempt(*, checked: bool = True) -> Render:
@@ -115,7 +131,7 @@ class Renderer:
                 extra_crds=definitions,
                 revision=revision,
                 is_clock_moved=is_clock_moved,
-                show=lambda live: show(self._marked(planned.get(identity_of(live), live))),
+                show=lambda live: show(self._with_helms_marks(planned.get(identity_of(live), live))),
             )
 
         def if_served() -> Render | None:
@@ -129,12 +145,13 @@ class Renderer:
         retry = partial(context.retry, "rendering the chart")
         if may_check and (render := retry(if_served)):
             return render
-        # Its templates may have the CRDs of its own resources.
+        # The chart's templates may have the CRDs of its own resources. An unchecked render shows them.
         preview = retry(partial(attempt, checked=False))
         if not may_check:
             return preview
         definitions += (own := _crds_among([each.body for each in preview.objects]))
         render = retry(if_served) if own else None
+        may_wait = may_wait and self._may_wait
         if render is None and may_wait and (render := context.cluster.wait(partial(retry, attempt))) is None:
             limits = "`lookup` may find nothing, and a real run may differ"
             context.warn(
@@ -151,14 +168,14 @@ class Renderer:
         served = api_names((f"{each.api_version}/{each.kind}" for each in resources), self._planned_definitions)
         return tuple(sorted({*apis} - served))
 
-    def split(
+    def objects_and_hooks(
         self, crds: Sequence[Manifest], rendered: Sequence[Manifest], *, is_whole: bool = True
     ) -> tuple[list[Manifest], list[Manifest]]:
-        """All input as the task changes it, in objects and hooks. A patch may make one of the other."""
+        """Apply the task's options to all of its input, and only then find the hooks, since a patch may add one."""
         given = [
             *(each._replace(is_chart_crd=True) for each in crds),
             *(each._replace(is_rendered=True) for each in rendered),
-            *self._others,
+            *self._manifests,
         ]
         objects: list[Manifest] = []
         hooks: list[Manifest] = []
@@ -168,14 +185,17 @@ class Renderer:
         return objects, hooks
 
     def _digests(self, reference: str) -> list[str]:
-        """The one to save, and then any that release 1.1 gave the same input."""
+        """Return the digest to save, followed by any other that an earlier run may have saved for the same input."""
         place = (self.task.release, self.context.default_namespace)
         return [render_digest(reference, values, *place) for values in self.chart.readings_of_values]
 
-    def _marked(self, live: Json) -> Json:
-        """In the cluster they lack the marks, so that a stray `helm upgrade --install` is refused."""
-        line = self.members.get(identity_of(live))
-        is_own = line is not None and line.is_about(live) and not (line.part or line.chart_crd)
+    def _with_helms_marks(self, live: Json) -> Json:
+        """Add Helm's usual labels and annotations to one of the release's own objects, for `lookup` to see.
+
+        In the cluster they lack these, so that Helm refuses a stray `helm upgrade --install`.
+        """
+        entry = self.inventory.get(identity_of(live))
+        is_own = entry is not None and entry.is_about(live) and not (entry.part or entry.chart_crd)
         return with_helms_marks(live, self.task.release, self.context.default_namespace) if is_own else live
 
 

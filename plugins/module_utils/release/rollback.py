@@ -1,4 +1,7 @@
-"""Carry out what plan/undo.py makes of a failed run's journal."""
+"""Undo the writes of a failed run: delete what it created, restore what it updated, and restore the record.
+
+plan/undo.py turns each object's history in the run's journal into the write that undoes it.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..bundles.record import Members
-from ..bundles.render import SavedRender
 from ..cluster.errors import Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
@@ -21,6 +22,8 @@ from ..engine.crds import resources_after_run
 from ..engine.delete import delete, find_remains, in_waves
 from ..engine.removals import plan_removals
 from ..engine.wait import Wait
+from ..formats.record import Inventory
+from ..formats.render import SavedRender
 from ..manifests.clean import exported
 from ..plan.affected import Affected, Purpose
 from ..plan.change import Change, Verb
@@ -31,55 +34,57 @@ from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import History
 from ..plan.operations import Delete, Operation
 from ..plan.order import apply_tier
-from ..plan.outcome import Action, Report, RollbackReport
+from ..plan.outcome import Action, RollbackReport
 from ..plan.ownership import CREATED
 from ..plan.removal import Candidate, OtherUsers, noted_in_record
-from ..plan.undo import is_applied_since, restore_owners, restored_members, undo
+from ..plan.undo import is_applied_since, restore_owners, restored_inventory, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
 
 # A race that is lost to a controller is run again, even with `retry_timeout: 0`.
 _MIN_RETRY_TIMEOUT = 2
 # With the back-off between them, these take a few seconds.
-_PATIENT_TRIES = 7
+_MAX_EARLY_REFUSALS = 7
 _LATER_RUN = "a later run has come since"
 
 
 class Rollback:
     def __init__(self, context: Context, bundle: Bundle | None) -> None:
-        self._run = context.journal
+        self._failed_run = context.journal
         self._written = [each for each in context.journal if each.writes and each.target.resource]
         self._context = context.section().but(retry_timeout=max(context.policy.retry_timeout, _MIN_RETRY_TIMEOUT))
         self._context = replace(self._context, later_writes=self._earlier_objects)
         self._journal = self._context.journal
         self._manager = context.policy.field_manager
         self._bundle = bundle
-        # Why each is not undone, or not all of it.
-        self._remainders: dict[Identity, str] = {}
+        # Why an object was not undone, or not completely.
+        self._reasons_not_undone: dict[Identity, str] = {}
         self._restored: list[History] = []
+        # The revision that the run gave to each StatefulSet.
         self._failed_revisions: dict[Identity, str] = {}
-        # What is to become of each object that the run created.
+        # Whether to delete or keep each object that the run created.
         self._removals: dict[Identity, tuple[Candidate, Change]] = {}
         self._prevented_losses: dict[Identity, str] = {}
 
-    def run(self, earlier_render: SavedRender | None, patches: Sequence[Report]) -> None:
+    def run(self, earlier_render: SavedRender | None) -> None:
+        """Roll back, and write what was and was not undone into the run's journal."""
         try:
             if self._is_overtaken():
-                self._remainders = {each.target.key: _LATER_RUN for each in self._written}
+                self._reasons_not_undone = {each.target.key: _LATER_RUN for each in self._written}
             else:
                 self._undo_all(earlier_render)
         except SlipwayError as error:
             self._journal.problems.append(str(error))
-        self._conclude(patches)
+        self._report()
 
     def _is_overtaken(self) -> bool:
-        """A later run may rely on what this one wrote and it found unchanged, so one sign of it stops all."""
+        """Return whether a later run has written. It may rely on this run's writes, so nothing is then undone."""
         if self._bundle:
             return bool(self._written) and not self._bundle.regains_lease()
         signs = []
 
         def look(history: History) -> None:
-            # One that cannot be read must not hold up the rest, which may be its cure. Its own attempt looks again.
+            # Undoing the other objects may be what makes this one readable. Its own attempt looks again.
             with contextlib.suppress(ClusterError):
                 signs.append(is_applied_since(history, find_remains(self._context, history.target), self._manager))
 
@@ -91,13 +96,13 @@ class Rollback:
     def _undo_all(self, earlier_render: SavedRender | None) -> None:
         context, bundle = self._context, self._bundle
         if bundle and earlier_render and bundle.has_written_render:
-            # First, so that after a killed rollback the earlier input still finds its passwords.
+            # This comes first, so that after a killed rollback the earlier input still finds its passwords.
             with context.noting_failure():
                 bundle.save_render(earlier_render, {})
         created = [each.target for each in self._written if each.before is None]
         with context.noting_failure():
             self._plan_removals(created)
-            # What is new goes first, since it may hold a port or be a webhook that is in the way.
+            # New objects are deleted first, since one may hold a port or be a webhook that is in the way.
             in_waves(context, created, self._attempt)
         changed = [each.target for each in self._written if each.before is not None]
         context.run_steps(
@@ -117,9 +122,11 @@ class Rollback:
         bundle, own = self._bundle, [each for each in created if not each.implicit]
         if not own:
             return
-        candidates = [Candidate(each, self._run[each].after or each.body, CREATED, None, False) for each in own]
+        candidates = [Candidate(each, self._failed_run[each].after or each.body, CREATED, None, False) for each in own]
         rest = (
-            sorted(bundle.members.keys() - {key for each in own for key in (each.key, each.identity)}) if bundle else []
+            sorted(bundle.inventory.keys() - {key for each in own for key in (each.key, each.identity)})
+            if bundle
+            else []
         )
         users = OtherUsers(
             self._context.other_bundles().all(), staying=[*rest, bundle.record.identity] if bundle else []
@@ -128,7 +135,7 @@ class Rollback:
         self._removals = {each.desired.key: (each, change) for each, change in zip(candidates, changes)}
 
     def _without_loss(self, operation: Operation) -> tuple[Operation | None, str]:
-        """Return the write with what it affects, or else why it is not made."""
+        """Return the write with what it affects filled in. If it would lose data, return None and the reason."""
         target, live = operation.target, operation.before
         if isinstance(operation, Delete):
             if target.key not in self._removals:
@@ -147,13 +154,14 @@ class Rollback:
         return operation, ""
 
     def _earlier_objects(self) -> LaterWrites:
-        """What the rollback is going to write: each updated object as it was, and none of the new ones."""
+        """Return what the rollback is going to write: each updated object as it was, and none of the new ones."""
         policy = self._context.policy
         restored = [(replace(each.target, body=exported(each.before)), policy) for each in self._written if each.before]
         return LaterWrites(restored, {each.target.identity: each.uid for each in self._written if each.before is None})
 
     def _attempt(self, target: Desired) -> None:
-        history, journal = self._run[target], self._journal
+        """Read one object, and delete or restore it. Note the reason if that is not, or not fully, possible."""
+        history, journal = self._failed_run[target], self._journal
         current = find_remains(self._context, target)
         operation, remainder, restores = undo(history, current, self._manager)
         if self._has_restored_crd(target):
@@ -173,14 +181,15 @@ class Rollback:
             current = self._write(operation) if operation else current
             if current and restores:
                 self._restore_owners(history, current)
-            journal.conclude(target, Action.UNCHANGED)
+            journal.set_result(target, Action.UNCHANGED)
         if remainder:
-            self._remainders[target.key] = remainder
+            self._reasons_not_undone[target.key] = remainder
 
     def _has_restored_crd(self, target: Desired) -> bool:
         return any(each.target.defined_kind == target.identity.group_kind for each in list(self._restored))
 
     def _write(self, operation: Operation) -> Json:
+        """Send a restoring write. A refusal that another step of the rollback is about to lift counts as transient."""
         self._journal.begin(operation.target)
         try:
             return self._context.write(operation).body
@@ -189,11 +198,12 @@ class Rollback:
             is_taken = error.is_already_allocated
             # The server goes on validating with a CRD's later schema for a moment.
             is_too_soon = error.cause is Cause.INVALID and self._has_restored_crd(operation.target)
-            if (is_taken or is_too_soon) and self._journal[operation.target].attempts < _PATIENT_TRIES:
+            if (is_taken or is_too_soon) and self._journal[operation.target].attempts < _MAX_EARLY_REFUSALS:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
 
     def _restore_owners(self, history: History, current: Json) -> None:
+        """Give the restored fields back to the field managers that had them before the run."""
         self._journal.identify(
             history.target, self._context.write(restore_owners(history, current, self._manager)).body
         )
@@ -201,11 +211,12 @@ class Rollback:
 
     def _why_not_undone(self, target: Desired) -> str:
         history = self._journal[target]
-        if target.key in self._remainders or (history.succeeded and not history.error):
-            return self._remainders.get(target.key, "")
+        if target.key in self._reasons_not_undone or (history.succeeded and not history.error):
+            return self._reasons_not_undone.get(target.key, "")
         return one_line(str(history.error or history.reason or "the rollback did not get to it"), 300)
 
     def _restore_bundle(self, bundle: Bundle) -> None:
+        """Restore the inventory, except for the objects that were not undone. Delete a first install's render."""
         staying = {
             key
             for each in self._written
@@ -215,18 +226,18 @@ class Rollback:
         staying.add(bundle.record.render_identity)
         is_new = bundle.has_render and bundle.record.render_identity not in bundle.at_start
         kept = {key: pair for key, pair in self._removals.items() if key in self._prevented_losses}
-        # With its passwords, the next attempt still fits the data.
+        # If Secrets are kept for a claim's sake, so is the render: the next install needs the same passwords.
         if is_new and not any(key.built_in_kind == "Secret" for key in kept):
             bundle.drop_render()
         new_uids = {each.target.key: self._journal[each.target].uid for each in self._restored if each.after is None}
 
-        def edit(members: Members) -> Members:
-            members = restored_members(members, bundle.at_start, staying, new_uids)
+        def edit(inventory: Inventory) -> Inventory:
+            inventory = restored_inventory(inventory, bundle.at_start, staying, new_uids)
             # What a failed upgrade leaves is not in the input that is installed, so it is as if a prune had kept it.
             purpose = Purpose.APPLY if bundle.at_start else Purpose.ROLLBACK
-            for key in kept.keys() & members.keys():
-                members[key] = noted_in_record(members[key], *kept[key], purpose)
-            return members
+            for key in kept.keys() & inventory.keys():
+                inventory[key] = noted_in_record(inventory[key], *kept[key], purpose)
+            return inventory
 
         bundle.update(edit)
 
@@ -239,29 +250,31 @@ class Rollback:
                 advice = f"delete the pods of {target.identity} that have the revision {revision}"
                 self._journal.problems.append(f"{advice}: {error}")
 
-    def _conclude(self, patches: Sequence[Report]) -> None:
+    def _report(self) -> None:
         not_undone: list[tuple[object, str]] = []
         restored: list[Identity] = []
         deleted: list[Identity] = []
         for each in self._written:
-            target, unready = each.target, self._journal[each.target].unsettled
+            target, unready = each.target, self._journal[each.target].why_not_ready
             if reason := self._why_not_undone(target):
                 not_undone.append((target.identity, reason))
-                self._run.explain(target, f"not rolled back: {reason}")
+                self._failed_run.explain(target, f"not rolled back: {reason}")
             elif not each.error:
                 (deleted if each.before is None else restored).append(target.identity)
-                self._run.conclude(
+                self._failed_run.set_result(
                     target, Action.ROLLED_BACK, unready.replace("not ready", "not ready after the rollback", 1)
                 )
         self._context.warn_of_kept(self._prevented_losses)
         bodies = ((each.desired.identity, each.live) for each, _change in self._removals.values())
-        makers = (
+        claim_creators = (
             key for key, body in bodies if key in deleted and fate_of_claims(body) and not takes_claims_along(body)
         )
-        not_undone += [(f"the PersistentVolumeClaims of {each}", "they may hold data") for each in makers]
-        not_undone += [(f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._run.hooks]
-        patched = (each for report in patches for each in report.outcomes if each.changed)
+        not_undone += [(f"the PersistentVolumeClaims of {each}", "they may hold data") for each in claim_creators]
+        not_undone += [
+            (f"the {each.event} hook {each.identity}", "a hook's work stays") for each in self._failed_run.hooks
+        ]
+        patched = (each for report in self._failed_run.patches for each in report.outcomes if each.changed)
         not_undone += [(each.identity, "what `patch_existing` changed stays") for each in patched]
         problems = self._journal.problems
         remains = any(each.before is not None and self._why_not_undone(each.target) for each in self._written)
-        self._run.rollback = RollbackReport(restored, deleted, not_undone, problems, not (problems or remains))
+        self._failed_run.rollback = RollbackReport(restored, deleted, not_undone, problems, not (problems or remains))

@@ -1,43 +1,105 @@
-"""One run at a time: wait for the bundle's lease, and start over if another run has taken it first."""
+"""Define what an install and a teardown share: the interface for their callers, and the handling of the lease.
+
+A run reads its bundle's record, and takes the lease with its first write. If another run has written in between, that
+write raises `OvertakenError`, and the run starts over with a new journal.
+"""
 
 from __future__ import annotations
 
+import abc
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..bundles.bundle import Bundle
-from ..bundles.record_store import MAX_RACES, OvertakenError
+from ..bundles.record_store import OvertakenError
 from ..common.redaction import secret_values
+from ..common.retry import MAX_CONFLICTS
 from ..engine.context import Context
-from ..plan.desired import from_manifests
+from ..manifests.load import Manifest
+from ..plan.desired import Desired, from_manifests
+from ..plan.digests import Rendered
 from ..plan.outcome import Action, Report
-from .given import Given, Neighbours
+from .chart import ResolvedChart
+from .input import Input, OtherAddons
 
 
-class Run:
-    """The base of an install and a teardown. It takes the lease, and repeats the work if another run came first."""
+class Run(abc.ABC):
+    """One task's or add-on's work on one bundle. Call `add`, `remove`, `remove_kept` and `warn_of_kept`, in that order.
 
-    def __init__(self, context: Context, given: Given, neighbours: Neighbours) -> None:
-        self.given = given
-        self._neighbours = neighbours
-        self._bundle: Bundle | None = None
+    A list of add-ons takes all of them through one of these steps before any starts on the next.
+    """
+
+    def __init__(self, context: Context, given: Input, others: OtherAddons) -> None:
+        self.input = given
+        self._others = others
+        # When to stop waiting for other runs.
         self._deadline: float | None = None
-        self._is_busy = threading.Lock()
-        # What attempts that had to start over have done. As a rule that is nothing.
-        self._earlier: list[Report] = []
-        self._begin(context)
+        self._busy = threading.Lock()
+        # The reports of the attempts that had to start over. As a rule, those have changed nothing.
+        self._earlier_attempts: list[Report] = []
+        self._begin_attempt(context)
         context.session.secrets |= (value for each in given.manifests or () for value in secret_values(each.body))
 
-    def release_idle_lease(self) -> None:
-        """Release the lease unless the run is at work. Two runs that hold and wait could wait for each other."""
-        if self._is_busy.acquire(blocking=False):
-            try:
-                if self._bundle and self._bundle.store.is_held:
-                    self._bundle.release_lease()
-            finally:
-                self._is_busy.release()
+    # The steps
+
+    def add(self) -> None:
+        """Create and update objects, and wait for them."""
+        return
+
+    @abc.abstractmethod
+    def remove(self) -> None:
+        """Delete objects: in an install, those that the input no longer has."""
+
+    def remove_kept(self) -> None:
+        """Try again to delete what `remove` has kept, now that other add-ons are gone."""
+        return
+
+    def warn_of_kept(self) -> None:
+        """Warn of the objects that were kept because data would be lost."""
+        return
+
+    # What other add-ons and approvals ask
+
+    def resolve_objects(self) -> bool:
+        """Find out which objects this run wants, so that no other add-on prunes them. Return False if that fails."""
+        return True
+
+    def manifests(self) -> Sequence[Manifest]:
+        """Return the manifests that this run applies, including the chart's once it has been rendered."""
+        return ()
+
+    def targets(self) -> list[Desired]:
+        """Return `manifests` as objects, with their resources if the run has looked those up already."""
+        return []
+
+    @abc.abstractmethod
+    def rendered(self) -> list[Rendered]:
+        """Return what an approval compares of the chart: the objects to apply, and the hooks that are due."""
+
+    @abc.abstractmethod
+    def blocker(self) -> str:
+        """Return the add-on that keeps this run from deleting, because its objects are not known."""
+
+    # The result
+
+    @property
+    def failed(self) -> bool:
+        return self.context.journal.failed
+
+    def report(self) -> Report:
+        """Return what the last attempt did, with the changes that earlier attempts had made."""
+        report, earlier = self.context.journal.report(self.context.policy.field_manager), self._earlier_attempts
+        if not earlier:
+            return report
+        outcomes = {each.identity: each for each in report.outcomes}
+        changed = {each.identity: each for one in earlier for each in one.outcomes if each.changed and each.succeeded}
+        for identity, outcome in changed.items():
+            if identity not in outcomes or outcomes[identity].action in (Action.UNCHANGED, Action.ABSENT):
+                outcomes[identity] = outcome
+        hooks = [*(hook for each in earlier for hook in each.hooks), *report.hooks]
+        return replace(report, outcomes=list(outcomes.values()), hooks=hooks)
 
     def is_undone(self) -> bool:
         """Return whether another run has since removed the bundle that this one applied, or added to one it removed."""
@@ -45,68 +107,60 @@ class Run:
         if not (self._bundle and (now := self.context.open_bundle())):
             return False
         if self.context.policy.state == "absent":
-            return not now.members.keys() <= self._bundle.members.keys()
-        return bool(self._bundle.members) and not now.members
+            return not now.inventory.keys() <= self._bundle.inventory.keys()
+        return bool(self._bundle.inventory) and not now.inventory
 
-    def _begin(self, context: Context) -> None:
-        """Set up one attempt."""
+    # The lease
+
+    def release_idle_lease(self) -> None:
+        """Release the lease unless the run is at work. Two runs that each held one could wait for each other."""
+        if self._busy.acquire(blocking=False):
+            try:
+                if self._bundle and self._bundle.store.is_held:
+                    self._bundle.release_lease()
+            finally:
+                self._busy.release()
+
+    def _begin_attempt(self, context: Context) -> None:
         self.context = replace(context, leased=[])
-        self._journal = context.journal
-        self._bundle = None
-        self._journal.expect(from_manifests(self.given.manifests or ()))
+        # The chart to install, once it has been rendered.
+        self.chart: ResolvedChart | None = None
+        self._bundle: Bundle | None = None
+        context.journal.expect(from_manifests(self.input.manifests or ()))
 
     def _open_bundle(self) -> Bundle | None:
-        """Read the record for a run that may write, and wait until no other run holds its lease."""
+        """Read the record. Unless this is check mode, also wait until no other run holds its lease."""
         bundle = self.context.open_bundle()
         if bundle and self.context.cluster.has_effect:
             self._deadline = self._deadline or time.monotonic() + self.context.policy.wait_timeout
-            bundle.wait_for_lease(self._deadline, self._neighbours.release_idle_leases)
+            bundle.wait_for_lease(self._deadline, self._others.release_idle_leases)
             self.context.leased.append(bundle)
+        self._bundle = bundle
         return bundle
 
-    def _in_turn(self, work: Callable[[], None], all_work: Callable[[], None]) -> None:
-        """Do `work`. If another run has written since this one read, forget what was read and do `all_work`."""
-        with self._is_busy:
+    def _do(self, work: Callable[[], None], *, start_over: Callable[[], None]) -> None:
+        """Call `work`. Whenever another run has written since this one read, begin a new attempt with `start_over`."""
+        with self._busy:
             try:
-                while not self._attempt(work):
-                    work = all_work
+                while self._is_overtaken_in(work):
+                    work = start_over
             except BaseException:
                 if self._bundle:
                     self._bundle.release_lease()
                     self._bundle.store.close()
                 raise
 
-    def _attempt(self, work: Callable[[], None]) -> bool:
+    def _is_overtaken_in(self, work: Callable[[], None]) -> bool:
+        """Call `work`, and return whether the run must start over. If so, a new attempt has been set up."""
+        context = self.context
         try:
             work()
         except OvertakenError:
-            if len(self._earlier) >= MAX_RACES and time.monotonic() > (self._deadline or 0):
-                self._journal.problems.append("Other runs kept changing the bundle for all of `wait_timeout`")
-                return True
-            self._earlier.append(self._journal.report(self.context.policy.field_manager))
-            self.context.session.reader.clear_cache()
-            self._begin(self.context.section())
-            return False
-        return True
-
-    def _finish(self, state: str) -> None:
-        if self._bundle:
-            self._bundle.finish(state, has_changed=self._journal.has_changed)
-
-    def _report(self) -> Report:
-        """Return what the last attempt did, with the changes that earlier ones had made."""
-        report = self._journal.report(self.context.policy.field_manager)
-        if not self._earlier:
-            return report
-        changed = {
-            each.identity: each
-            for earlier in self._earlier
-            for each in earlier.outcomes
-            if each.changed and each.succeeded
-        }
-        outcomes = {each.identity: each for each in report.outcomes}
-        for identity, earlier in changed.items():
-            if identity not in outcomes or outcomes[identity].action in (Action.UNCHANGED, Action.ABSENT):
-                outcomes[identity] = earlier
-        hooks = [*(hook for each in self._earlier for hook in each.hooks), *report.hooks]
-        return replace(report, outcomes=list(outcomes.values()), hooks=hooks)
+            if len(self._earlier_attempts) >= MAX_CONFLICTS and time.monotonic() > (self._deadline or 0):
+                context.journal.problems.append("Other runs kept changing the bundle for all of `wait_timeout`")
+                return False
+            self._earlier_attempts.append(context.journal.report(context.policy.field_manager))
+            context.session.reader.clear_cache()
+            self._begin_attempt(context.section())
+            return True
+        return False

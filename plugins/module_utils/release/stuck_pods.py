@@ -1,4 +1,7 @@
-"""A StatefulSet waits for ever for a pod that never got ready, even once its template has been put back."""
+"""Delete the pods that block the rollback of a StatefulSet.
+
+A StatefulSet waits forever for a pod that never got ready, even after its template has been restored.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +14,13 @@ from ..engine.context import Context
 from ..engine.delete import delete
 from ..plan.desired import Desired, Role
 from ..plan.journal import History
-from ..plan.operations import Delete, Pin
+from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action
 from ..readiness.verdict import holds, is_outdated
 
 
 def revision_made_by(history: History, current: Json) -> str:
-    """The revision that the run's write gave a StatefulSet, if its template is still that one."""
+    """Return the revision that the run's write gave a StatefulSet, if its template is still that one."""
     before, after, now = (dig(body, "spec", "template") for body in (history.before, history.after, current))
     is_ours = history.target.identity.built_in_kind == "StatefulSet" and before != after == now
     has_been_seen = not is_outdated(current, current.get("status"))
@@ -25,7 +28,7 @@ def revision_made_by(history: History, current: Json) -> str:
 
 
 def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) -> None:
-    """The controller then makes them anew, from the restored template."""
+    """Delete the unready pods of the failed revision. The controller recreates them from the restored template."""
     live = context.cluster.find(stateful_set)
     if live is None:
         return
@@ -37,4 +40,4 @@ def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) ->
     for pod in context.cluster.items(PODS, stateful_set.identity.namespace, selector):
         if uid_of(live) in owner_uids(pod) and not (holds(pod, "Ready") or is_terminating(pod)):
             target = Desired(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
-            delete(context, Delete(target, Action.DELETED, before=pod, pin=Pin.UID))
+            delete(context, Delete(target, Action.DELETED, before=pod, precondition=Precondition.UID))

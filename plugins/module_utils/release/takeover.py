@@ -1,4 +1,4 @@
-"""A release that has had another owner: Helm, or a bundle of another name."""
+"""Take over a release from its earlier owner, which is Helm or a bundle of another name."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from ..bundles.listing import list_helm_releases
-from ..bundles.record import Member, Members, Origin, Record
-from ..bundles.render import SavedRender
 from ..bundles.render_store import RenderStore
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, dig, identity_of, mappings, uid_of
@@ -16,13 +14,15 @@ from ..common.text import some
 from ..engine.context import Context
 from ..engine.delete import delete
 from ..engine.kinds import resolve
+from ..formats.record import Inventory, InventoryEntry, Origin, Record
+from ..formats.render import SavedRender
 from ..inputs.helm.chart import Render
 from ..inputs.helm.rendered import load_rendered
 from ..inputs.helm.values import without_headings
 from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest
 from ..plan.desired import Desired, bookkeeping
-from ..plan.operations import Delete, Pin
+from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action
 from ..plan.release import HelmRelease, differences_from_helms, differs_for_certain, has_helms_marks
 from .renderer import Renderer
@@ -37,11 +37,14 @@ def find_helm_release(context: Context, name: str, namespace: str) -> HelmReleas
 
 
 def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterator[tuple[Record, SavedRender]]:
-    """The charts of other bundles that have any of these objects. Unrelated charts share CRDs and namespaces."""
-    telling = {each for each in objects if each.built_in_kind not in ("CustomResourceDefinition", "Namespace")}
+    """Yield the record and saved render of each other bundle that has a chart and any of these objects.
+
+    CRDs and namespaces do not count, since unrelated charts share them.
+    """
+    distinctive = {each for each in objects if each.built_in_kind not in ("CustomResourceDefinition", "Namespace")}
     for record in context.other_bundles().readable:
-        theirs = (key for key, line in record.members.items() if not line.leaving)
-        if record.render_identity in record.members and not telling.isdisjoint(theirs):
+        theirs = (key for key, entry in record.inventory.items() if not entry.leaving)
+        if record.render_identity in record.inventory and not distinctive.isdisjoint(theirs):
             store = RenderStore(context, record)
             try:
                 store.look()
@@ -54,7 +57,10 @@ def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterato
 
 
 def helms_render(renderer: Renderer, release: HelmRelease) -> Render | None:
-    """What Helm has deployed, if that is this very chart with these values. Otherwise a warning says what differs."""
+    """Return what Helm has deployed, if that is this very chart with these values. Otherwise warn of what differs.
+
+    Helm stores no subcharts, so a chart that has some is rendered twice and compared with Helm's manifest.
+    """
     context, chart, stored = renderer.context, renderer.chart, release.latest()
     values = (without_headings(stored.get("config") or {}), chart.values)
     differences = differences_from_helms(stored, chart.info(), chart.files(), chart.default_values(), values)
@@ -65,14 +71,14 @@ def helms_render(renderer: Renderer, release: HelmRelease) -> Render | None:
     unserved = {each.identity.group_kind for each in resolve(context, objects) if not each.resource}
 
     def replay() -> dict[Identity, Manifest]:
-        """As for Helm's last revision. At the first, none of the release's objects was there to be looked up."""
+        """Render the chart as for Helm's last revision. At the first, `lookup` found none of its own objects."""
         is_first = release.revision == 1
-        answer = renderer.render(
+        output = renderer.render(
             is_upgrade=not is_first,
             revision=release.revision,
             show=lambda live: None if is_first and has_helms_marks(live, release) else live,
         )
-        return _by_identity(answer.objects)
+        return _by_identity(output.objects)
 
     if not differences and any(name.startswith("charts/") for name in chart.files()):
         theirs, first, second = _by_identity(objects), replay(), replay()
@@ -103,26 +109,28 @@ def _by_identity(manifests: Sequence[Manifest]) -> dict[Identity, Manifest]:
     return {identity_of(each.body): each for each in manifests if not never_runs(each.body)}
 
 
-def dropped_members(context: Context, release: HelmRelease, wanted: Sequence[Manifest]) -> Members:
-    """What Helm has installed and the input no longer has."""
+def dropped_by_chart(context: Context, release: HelmRelease, wanted: Sequence[Manifest]) -> Inventory:
+    """Return inventory entries for the objects that Helm has installed and the input no longer has."""
     stored = [each for text in release.manifests() for each in load_rendered(text, release.name, lambda _text: None)]
     staying = {each.identity for each in resolve(context, wanted)}
-    members: Members = {}
+    inventory: Inventory = {}
 
     def read(target: Desired) -> None:
         resource = target.resource or context.session.discovery.in_any_version(*target.identity.group_kind)
         target = target.served_as(resource, release.namespace) if resource else target
         live = context.cluster.find(target) if resource and target.identity not in staying else None
         if live and has_helms_marks(live, release):
-            members[target.identity] = Member(target.served.api_version, uid_of(live), origin=Origin.ADOPTED)
+            inventory[target.identity] = InventoryEntry(target.served.api_version, uid_of(live), origin=Origin.ADOPTED)
 
     for each in resolve(context, stored):
         context.retry(f"reading {each.identity}", partial(read, each))
-    return members
+    return inventory
 
 
 def retire_helm_release(context: Context, release: HelmRelease) -> None:
-    """The newest Secret goes last, so that a run which is cut off still finds the release that it took over."""
+    """Delete Helm's Secrets of the release. The newest is last, so a killed run leaves the release findable."""
     for secret in release.revisions:
-        operation = Delete(bookkeeping(SECRETS, identity_of(secret)), Action.DELETED, before=secret, pin=Pin.UID)
+        operation = Delete(
+            bookkeeping(SECRETS, identity_of(secret)), Action.DELETED, before=secret, precondition=Precondition.UID
+        )
         context.retry("deleting Helm's release", partial(delete, context, operation))

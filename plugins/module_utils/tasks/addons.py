@@ -16,7 +16,7 @@ from ..common.text import count
 from ..common.threads import share_one_heap
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
-from ..fleet.approval import approval_of, report_refusals, seals_for
+from ..fleet.approval import approval_of, digest_keys, report_refusals
 from ..fleet.drift import find_drift
 from ..fleet.rollout import prefetch_charts, roll_out
 from ..manifests.load import Manifest
@@ -24,12 +24,11 @@ from ..options.addons import ADDONS_SPEC, check_addons, reviewed_options, select
 from ..options.connection import CONNECTION_SPEC
 from ..plan.approval import Approved
 from ..plan.desired import from_manifests
+from ..plan.digests import DigestKey
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
-from ..plan.seals import Seal
 from ..query.inventory import bundle_rows, helm_release_rows
-from ..release.given import Given
-from ..release.install import Install
+from ..release.input import Input
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
@@ -45,11 +44,11 @@ _STATUS_RETRY_SECONDS = 2
 
 
 class _Entry(NamedTuple):
-    """What a rehearsal and the run after it share, such as connections and pulled charts."""
+    """What the dry run of an approved plan and the real run share, such as connections and pulled charts."""
 
     options: Json
     session: Session
-    given: Given
+    given: Input
     status: str
 
 
@@ -57,10 +56,10 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if options["status"]:
         return _run_status(options, feedback)
     if not options["addons"]:
-        complaint = "The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`."
+        problem = "The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`."
         if options["drift"]:
-            raise InputError(complaint)
-        feedback.warn(complaint)
+            raise InputError(problem)
+        feedback.warn(problem)
     share_one_heap()
     manifests = _load_all(options["addons"], feedback.warn)
     selected = selected_addons(options)
@@ -74,14 +73,16 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
             if key not in sessions:
                 sessions[key] = stack.enter_context(contextlib.closing(_connect(each, feedback)))
             status = "disabled" if not each["enabled"] else "selected" if name in selected else "not selected"
-            entries.append(_Entry(each, sessions[key], _given(each, sessions[key], manifests[name]), status))
+            entries.append(_Entry(each, sessions[key], _input_of(each, sessions[key], manifests[name]), status))
         if options["drift"]:
             addons = _addons(entries, modes)
             reports, unlisted = find_drift(addons)
             _warn_of_disagreements(addons, feedback.warn)
-            return summarise_drift(_located(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff)
-        seals = _rehearse(entries, options, feedback, modes) if options["approved"] else {}
-        addons = _addons(entries, modes, _parts(options["approved"], seals))
+            return summarise_drift(
+                _with_error_lines(reports, options), unlisted, feedback.secrets.every, with_diff=modes.diff
+            )
+        keys = _check_plan(entries, options, feedback, modes) if options["approved"] else {}
+        addons = _addons(entries, modes, _approved_by_addon(options["approved"], keys))
         prefetch_charts(addons)
         roll_out(addons)
         _warn_of_disagreements(addons, feedback.warn)
@@ -104,16 +105,16 @@ def _addons(entries: Sequence[_Entry], modes: Modes, approved: Mapping[str, Appr
     return addons
 
 
-def _parts(approval: Json, seals: Mapping[str, Seal]) -> dict[str, Approved]:
-    digests = frozenset(approval["digests"] if seals else ())
-    return {name: Approved(approval["addons"][name], digests, seal) for name, seal in seals.items()}
+def _approved_by_addon(approval: Json, keys: Mapping[str, DigestKey]) -> dict[str, Approved]:
+    digests = frozenset(approval["digests"] if keys else ())
+    return {name: Approved(approval["addons"][name], digests, key) for name, key in keys.items()}
 
 
-def _rehearse(entries: Sequence[_Entry], options: Json, feedback: Feedback, modes: Modes) -> dict[str, Seal]:
+def _check_plan(entries: Sequence[_Entry], options: Json, feedback: Feedback, modes: Modes) -> dict[str, DigestKey]:
     """Make a dry run that is held to the approved plan, so that a stale plan is refused before the first write."""
     modes = modes._replace(check=True, diff=False)
-    seals = seals_for(_addons(entries, modes), options["approved"])
-    addons = _addons(entries, modes, _parts(options["approved"], seals))
+    keys = digest_keys(_addons(entries, modes), options["approved"])
+    addons = _addons(entries, modes, _approved_by_addon(options["approved"], keys))
     with feedback.without_warnings():
         prefetch_charts(addons)
         roll_out(addons)
@@ -123,18 +124,18 @@ def _rehearse(entries: Sequence[_Entry], options: Json, feedback: Feedback, mode
         raise SlipwayError(f"The run cannot be compared with the approved plan, so nothing was written: {cause}")
     for each in entries:
         each.session.reader.clear_cache()
-    return seals
+    return keys
 
 
 def _summary(addons: Sequence[Addon], options: Json, feedback: Feedback, modes: Modes) -> Json:
-    reports = _located([each.report() for each in addons], options)
+    reports = _with_error_lines([each.report() for each in addons], options)
     return summarise(reports, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
-def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Given:
+def _input_of(addon: Json, session: Session, manifests: Sequence[Manifest] | None) -> Input:
     patches = [patch_task(each, session.default_namespace) for each in addon["patch_existing"]]
     gates = [wait_task(each, session.default_namespace) for each in addon["wait_for"]]
-    return Given(
+    return Input(
         manifests,
         chart_task(addon, session),
         patches,
@@ -144,7 +145,7 @@ def _given(addon: Json, session: Session, manifests: Sequence[Manifest] | None) 
     )
 
 
-def _located(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]:
+def _with_error_lines(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]:
     return [
         replace(report, own=report.own and with_lines_of_fields(report.own, addon))
         for report, addon in zip(reports, options["addons"])
@@ -152,16 +153,20 @@ def _located(reports: Sequence[AddonReport], options: Json) -> list[AddonReport]
 
 
 def _for_drift(addon: Json) -> Json:
-    """Nothing is written, so order does not matter, and an add-on that fails hides no other."""
+    """Return the add-on without `needs` and with short retries. As nothing is written, order does not matter."""
 
-    def impatient(options: Json) -> Json:
+    def with_short_retries(options: Json) -> Json:
         return {**options, "retry_timeout": min(options["retry_timeout"], _MAX_DRIFT_RETRY_SECONDS)}
 
-    return {**impatient(addon), "needs": [], "patch_existing": list(map(impatient, addon["patch_existing"]))}
+    return {
+        **with_short_retries(addon),
+        "needs": [],
+        "patch_existing": list(map(with_short_retries, addon["patch_existing"])),
+    }
 
 
 def _session_key(options: Json) -> str:
-    """Add-ons share connections, discovery and the bound on requests, unless one has settings of its own."""
+    """Return a key for the connection settings. Add-ons with the same key share connections and discovery."""
     return canonical_json([options[name] for name in (*CONNECTION_SPEC, "request_timeout", "concurrency")])
 
 
@@ -173,7 +178,7 @@ def _connect(addon: Json, feedback: Feedback) -> Session:
 
 
 def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, list[Manifest] | None]:
-    """All input is read and checked before anything is written."""
+    """Read and check the input of all add-ons, before anything is written."""
     manifests = {}
     faults: list[str] = []
     for addon in addons:
@@ -187,13 +192,14 @@ def _load_all(addons: Sequence[Json], warn: Callable[[str], None]) -> dict[str, 
 
 
 def _warn_of_disagreements(addons: Sequence[Addon], warn: Callable[[str], None]) -> None:
+    """Warn of each object that two add-ons define differently."""
     first: dict[tuple[Identity, str, Session], tuple[str, Json]] = {}
     for addon in addons:
         context = addon.context
-        manifests = addon.run.manifests() if isinstance(addon.run, Install) else ()
-        for desired in from_manifests(manifests if context.policy.state == "present" else ()):
+        manifests = addon.run.manifests() if context.policy.state == "present" else ()
+        for desired in from_manifests(manifests):
             if desired.defined_kind and (desired.is_chart_crd or desired.is_rendered):
-                # Those of charts settle by themselves.
+                # A chart leaves a CRD alone that another chart has changed.
                 continue
             resource = context.session.discovery.known(desired.api_version, desired.identity.kind)
             is_namespaced = resource.namespaced if resource else desired.identity.built_in_kind != "Namespace"

@@ -8,7 +8,7 @@ from ..cluster.session import Session
 from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..options.apply import APPLY_SPEC, check_apply
-from ..release.given import Given, Neighbours
+from ..release.input import Input, OtherAddons
 from ..release.install import Install
 from ..release.teardown import Teardown
 from ..results.objects import build_result
@@ -21,13 +21,11 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
     manifests = load_input(options, feedback.warn)
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         context = new_context(session, options, modes)
-        given = Given(manifests, chart_task(options, session), empty_files=empty_files(options))
-        run = (Teardown if options["state"] == "absent" else Install)(context, given, Neighbours())
-        if isinstance(run, Install):
-            run.add()
+        given = Input(manifests, chart_task(options, session), empty_files=empty_files(options))
+        run = (Teardown if options["state"] == "absent" else Install)(context, given, OtherAddons())
+        run.add()
         run.remove()
-        if isinstance(run, Teardown):
-            run.warn_of_kept()
+        run.warn_of_kept()
     report = with_lines_of_fields(run.report(), options)
     return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 

@@ -1,4 +1,4 @@
-"""For every task that writes, check mode is a choice of cluster, made here."""
+"""Make the context of a task that writes. Check mode only means that it gets the dry-run cluster."""
 
 from __future__ import annotations
 

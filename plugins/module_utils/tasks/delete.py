@@ -13,7 +13,7 @@ from ..options.delete import DELETE_SPEC, as_apply_options, check_delete
 from ..plan.outcome import Action, Outcome, Report
 from ..query.select import Target, names_one, select_now
 from ..readiness.selection import Selection
-from ..release.given import Given, Neighbours
+from ..release.input import Input, OtherAddons
 from ..release.teardown import Teardown
 from ..results.objects import build_result
 from .contexts import new_context
@@ -32,7 +32,7 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
             return {**result, "msg": f"Nothing to delete: {absence}"}
         context = new_context(session, as_apply_options(options), modes)
         uids = {each.identity: uid_of(each.body) for each in targets}
-        run = Teardown(context, Given([_by_name(each) for each in targets], uids=uids), Neighbours())
+        run = Teardown(context, Input([_by_name(each) for each in targets], uids=uids), OtherAddons())
         run.remove()
     return build_result(run.report(), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
@@ -44,7 +44,7 @@ def _by_name(target: Target) -> Manifest:
 
 
 def _missing(resource: Resource | None, selection: Selection) -> list[Outcome]:
-    """The one object that the selection names, if it names one."""
+    """Return the outcome "absent" for the one object that the selection names, if it names one."""
     resource = resource or Resource(selection.api_version or "", selection.kind, "", namespaced=True)
     if not names_one(resource, selection):
         return []

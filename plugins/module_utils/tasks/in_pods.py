@@ -10,7 +10,7 @@ from ..cluster.session import Session
 from ..common.errors import RetryableError, SlipwayError
 from ..common.feedback import Feedback
 from ..common.objects import Json
-from ..common.retry import retrying_with_progress
+from ..common.retry import retry
 from ..options.connection import DEFAULT_CONCURRENCY
 from ..pods.find import ContainerSelection
 from .selections import selection_of
@@ -28,7 +28,7 @@ def pod_session(options: Json, feedback: Feedback) -> Iterator[tuple[Session, Co
 def retry_in_pod(feedback: Feedback, step: Callable[[], Result], timeout: float) -> Result:
     """Retry a step while its error is transient, and say so in the progress lines."""
     try:
-        return retrying_with_progress(feedback, "working", step, timeout=timeout)
+        return retry(step, timeout=timeout, feedback=feedback, doing="working")
     except RetryableError as error:
         raise SlipwayError(f"{error} (tried for {timeout:g}s)" if error.transient else str(error)) from None
 

@@ -1,4 +1,4 @@
-"""The input of an `apply` or an add-on, loaded and changed as its options say."""
+"""Load the input of an `apply` or an add-on, and change it as its options say."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..transforms.pipeline import transform
 
 
 def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | None:
-    """None if there is no input. Beside a chart to install, it is changed later, together with the render."""
+    """Return the manifests, or None if there are none. Beside a chart, they are changed later, with its render."""
     manifests = load_manifests(options, warn)
     if manifests is None or (options["helm"] and options["state"] != "absent"):
         return manifests
@@ -56,7 +56,7 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
 
 
 def for_last_use(task: ChartTask, options: Json) -> ChartTask:
-    """A chart's files take a megabyte or more, which adds up over a long list of add-ons."""
+    """Let the run free the chart's files once it is rendered. They take a megabyte or more for each add-on."""
 
     def close() -> None:
         task.open.cache_clear()  # type: ignore[attr-defined]
@@ -66,7 +66,7 @@ def for_last_use(task: ChartTask, options: Json) -> ChartTask:
 
 
 def with_lines_of_fields(report: Report, options: Json) -> Report:
-    """Each takes a pass over its file, and a message has room for only so many."""
+    """Add the line of the refused field to the errors that a message has room for. Each takes a pass over its file."""
     located = list(report.outcomes)
     refused = [(index, each.error.field) for index, each in enumerate(located) if isinstance(each.error, ClusterError)]
     for index, field in [each for each in refused if each[1]][:MAX_MESSAGE_LINES]:

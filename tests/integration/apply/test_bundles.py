@@ -7,8 +7,8 @@ from threading import Barrier
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, decode, encode
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, decode, encode
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background, reasons
 from support.objects import CustomKind, claim, config_map, deployment, manifest, namespace_object, secret, unique
@@ -58,7 +58,7 @@ def test_the_record_has_the_documented_format_and_no_content(app, namespace, liv
 
 def test_a_record_of_10000_objects_is_kept_and_shrinks_again(app, api, namespace, record):
     names = (uuid.uuid4().hex for _member in range(10_000))
-    members = {Identity("", "Secret", namespace, name): Member("v1", str(uuid.uuid4())) for name in names}
+    members = {Identity("", "Secret", namespace, name): InventoryEntry("v1", str(uuid.uuid4())) for name in names}
     api.create(manifest("v1", "ConfigMap", "slipway-bundle-app", namespace=namespace, **encode(members, "")))
     app.apply(A, prune=False)
     assert len(decode(record())) == 10_001

@@ -5,7 +5,7 @@ import urllib3
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import ClusterError
 from ansible_collections.slipway.k8s.plugins.module_utils.common import time_limit
-from ansible_collections.slipway.k8s.plugins.module_utils.common.retry import retrying
+from ansible_collections.slipway.k8s.plugins.module_utils.common.retry import retry
 from sandbox import Hang, Respond, Trickle
 from support.engine import in_background
 from support.objects import config_map, pod
@@ -84,12 +84,12 @@ def test_one_outage_counts_once_against_retry_timeout(connect, proxy):
     for timeout in (1, 0.5):
         proxy.clear()
         with pytest.raises(ClusterError):
-            retrying(ask, timeout=timeout)
+            retry(ask, timeout=timeout)
     assert len(proxy.requests) == 1
     proxy.intercept(None)
     ask()
     proxy.fail(Respond(503), times=1)
-    assert retrying(ask, timeout=1)["username"] == "admin"
+    assert retry(ask, timeout=1)["username"] == "admin"
 
 
 def test_a_diagnosis_ends_at_the_first_silence(engine, proxy, monkeypatch):

@@ -9,8 +9,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.bundles.listing import
     list_records,
     other_bundles,
 )
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import DamagedRecordError
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import DamagedRecordError
 
 
 def record(name, namespace="home", objects='{"apiVersion":"v1","kind":"Namespace","name":"shop"}'):

@@ -11,7 +11,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import 
     from_response,
     from_transport_error,
 )
-from ansible_collections.slipway.k8s.plugins.module_utils.common.complaints import Complaint, Fault
+from ansible_collections.slipway.k8s.plugins.module_utils.common.status_causes import Fault, StatusCause
 
 DENIED = 'admission webhook "check.example.org" denied the request: '
 NOT_SYNCED = "with binding 'b' denied request: failed to configure binding: kind not yet synced to use for admission"
@@ -87,21 +87,21 @@ def test_only_the_servers_own_words_make_a_field_immutable(message, cause):
     ],
 )
 def test_each_faulty_field_is_a_complaint(reason, message, fault):
-    assert list(invalid(message, reason).complaints) == [Complaint(fault, "spec.x")]
+    assert list(invalid(message, reason).status_causes) == [StatusCause(fault, "spec.x")]
 
 
 @pytest.mark.parametrize("way", ["", ' with subresource "scale"'])
 def test_a_conflict_names_the_owner(way):
     cause = {"reason": "FieldManagerConflict", "message": f'conflict with "hpa"{way} using apps/v1', "field": ".spec.x"}
     error = refusal(409, "Apply failed with 1 conflict", causes=[cause])
-    assert list(error.complaints) == [Complaint(Fault.CONFLICT, ".spec.x", "hpa", bool(way))]
+    assert list(error.status_causes) == [StatusCause(Fault.CONFLICT, ".spec.x", "hpa", bool(way))]
 
 
 def test_a_duplicate_key_names_the_list_and_its_keys():
     error = refusal(
         500, 'failed to create typed patch object: .spec.ports: duplicate entries for key [port=53,protocol="a,b=c"]'
     )
-    assert list(error.complaints) == [Complaint(Fault.DUPLICATE_KEY, "ports", keys=("port", "protocol"))]
+    assert list(error.status_causes) == [StatusCause(Fault.DUPLICATE_KEY, "ports", keys=("port", "protocol"))]
 
 
 def test_a_load_balancers_page_is_reduced_to_its_status():

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.common.complaints import Complaint, Fault
+from ansible_collections.slipway.k8s.plugins.module_utils.common.status_causes import Fault, StatusCause
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.conflicts import (
     Conflict,
     foreign_conflicts,
@@ -11,7 +11,7 @@ from support.managed_fields import config_map, stored, updated
 
 @pytest.mark.parametrize(("is_subresource", "expected"), [(False, []), (True, [Conflict(".spec.replicas", "kubectl")])])
 def test_a_write_to_a_subresource_is_a_conflict_even_under_the_creators_name(is_subresource, expected):
-    complaint = Complaint(Fault.CONFLICT, ".spec.replicas", "kubectl", is_subresource)
+    complaint = StatusCause(Fault.CONFLICT, ".spec.replicas", "kubectl", is_subresource)
     assert foreign_conflicts([complaint], ["kubectl"]) == expected
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged, respellings
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.proof import proves_unchanged, server_defaults_of
 from support.managed_fields import applied, config_map, deployment, manifest, stored
 
 APP, PROXY = {"name": "app", "image": "app:1"}, {"name": "proxy", "image": "proxy:1"}
@@ -29,4 +29,4 @@ def test_whether_an_object_is_proved_unchanged(live, expected):
 def test_no_digest_of_a_secrets_value_is_kept(kind, count):
     wanted = {**config_map("a"), "kind": kind}
     live = stored(manifest(kind, data={"a": "other"}), applied("slipway", wanted))
-    assert len(respellings(wanted, live, "slipway")) == count
+    assert len(server_defaults_of(wanted, live, "slipway")) == count

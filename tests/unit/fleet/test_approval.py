@@ -7,25 +7,25 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.k8s.plugins.module_utils.fleet.approval import report_refusals, seals_for
+from ansible_collections.slipway.k8s.plugins.module_utils.fleet.approval import digest_keys, report_refusals
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.approval import Approved
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.seals import Seal
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.digests import DigestKey
 
-SEAL = Seal("salt", "cluster-uid")
+KEY = DigestKey("salt", "cluster-uid")
 PLANNED = {
     "witness": ["", "Namespace", "", "kube-public"],
-    "cluster": SEAL.of(),
-    "input": {"the option `prune`": SEAL.of("the option `prune`", False)},
+    "cluster": KEY.of(),
+    "input": {"the option `prune`": KEY.of("the option `prune`", False)},
     "chart": "",
 }
 APPROVAL = {"salt": "salt", "addons": {"dns": PLANNED}}
 
 
 def addon(name="dns", uid="cluster-uid", error=None, options=None):
-    context = Mock(approved=Approved(PLANNED, (), SEAL), retry=lambda _doing, step: step())
+    context = Mock(approved=Approved(PLANNED, (), KEY), retry=lambda _doing, step: step())
     context.session.reader.get = Mock(return_value={"metadata": {"uid": uid}}, side_effect=error)
     given = SimpleNamespace(options={"prune": False} if options is None else options, manifests=None, chart=None)
-    run = SimpleNamespace(given=given, report=lambda: SimpleNamespace(chart=None))
+    run = SimpleNamespace(input=given, report=lambda: SimpleNamespace(chart=None))
     return SimpleNamespace(
         name=name, status="selected", server="the server", went_wrong=False, context=context, run=run
     )
@@ -41,9 +41,9 @@ def addon(name="dns", uid="cluster-uid", error=None, options=None):
     ],
 )
 def test_a_plan_holds_only_for_its_addons_on_its_cluster(difference, refusal):
-    assert seals_for([addon()], APPROVAL) == {"dns": SEAL}
+    assert digest_keys([addon()], APPROVAL) == {"dns": KEY}
     with pytest.raises((SlipwayError, ClusterError), match=refusal):
-        seals_for([addon(**difference)], APPROVAL)
+        digest_keys([addon(**difference)], APPROVAL)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.common.complaints import Complaint, Fault
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
+from ansible_collections.slipway.k8s.plugins.module_utils.common.status_causes import Fault, StatusCause
 from ansible_collections.slipway.k8s.plugins.module_utils.fields.fieldsets import path_of
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.apply import (
     Existing,
@@ -46,8 +46,10 @@ def test_a_count_that_an_autoscaler_set_is_left_and_explained():
     ("options", "is_pinned"),
     [({}, False), ({"rollback": True}, True), ({"ignore_fields": [{"paths": ["/data/a"]}]}, True)],
 )
-def test_a_change_that_rests_on_what_was_read_is_pinned_to_it(options, is_pinned):
-    assert decide_update(existing(config_map("ab"), config_map("a"), **options)).is_pinned is is_pinned
+def test_a_change_that_rests_on_what_was_read_is_pinned_to_it(options, needs_precondition):
+    assert (
+        decide_update(existing(config_map("ab"), config_map("a"), **options)).needs_precondition is needs_precondition
+    )
 
 
 def test_a_manifest_that_only_labels_a_node_does_not_create_one():
@@ -77,7 +79,7 @@ def test_a_conflict_is_forced_left_or_refused():
 
     def resolved(on_conflict):
         found = existing(config_map("ab"), live, on_conflict=on_conflict)
-        return resolve_conflicts(decide_update(found), found, [Complaint(Fault.CONFLICT, ".data.a", "someone")])
+        return resolve_conflicts(decide_update(found), found, [StatusCause(Fault.CONFLICT, ".data.a", "someone")])
 
     assert (resolved("force").force, resolved("force").reason) == (True, "took .data.a from someone")
     assert (resolved("keep").force, resolved("keep").body["data"]) == (False, {"b": "1"})
@@ -126,10 +128,10 @@ def test_a_crd_that_would_lose_a_field_is_kept():
 
 
 @pytest.mark.parametrize(("on_conflict", "is_pinned"), [("fail", True), ("keep", True), ("force", False)])
-def test_forcing_our_own_field_cannot_take_one_that_someone_has_set_since(on_conflict, is_pinned):
+def test_forcing_our_own_field_cannot_take_one_that_someone_has_set_since(on_conflict, needs_precondition):
     found = existing(config_map("ab"), config_map("a"), on_conflict=on_conflict)
-    change = resolve_conflicts(decide_update(found), found, [Complaint(Fault.CONFLICT, ".data.a", "slipway")])
-    assert (change.force, change.is_pinned) == (True, is_pinned)
+    change = resolve_conflicts(decide_update(found), found, [StatusCause(Fault.CONFLICT, ".data.a", "slipway")])
+    assert (change.force, change.needs_precondition) == (True, needs_precondition)
 
 
 @pytest.mark.parametrize("on_conflict", ["fail", "keep"])

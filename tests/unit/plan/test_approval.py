@@ -9,11 +9,11 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import 
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Affected, Contents
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.approval import Approved, facts_of
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired, Role
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.digests import DigestKey, Rendered, render_digests
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Delete
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.seals import Rendered, Seal, sealed_render
 from support.managed_fields import applied, config_map, manifest, stored
 
-SEAL = Seal("salt", "cluster-uid")
+KEY = DigestKey("salt", "cluster-uid")
 
 
 def settings(value, name="web"):
@@ -39,8 +39,8 @@ def rendered(*bodies):
 
 
 def approved(*writes, render=()):
-    digests = {SEAL.of(*fact) for each in writes for fact in facts_of(each, "slipway", ())}
-    return Approved({"render": list(sealed_render(render, render, SEAL)), "is_open": False}, digests, SEAL)
+    digests = {KEY.of(*fact) for each in writes for fact in facts_of(each, "slipway", ())}
+    return Approved({"render": list(render_digests(render, render, KEY)), "is_open": False}, digests, KEY)
 
 
 UPDATE, DELETE = write(settings("old"), settings("new")), delete(config_map("a"))
@@ -98,7 +98,11 @@ def test_without_an_upgrade_a_different_render_stops_the_write_to_that_object():
 
 @pytest.mark.parametrize(
     ("other", "is_same"),
-    [(Seal("salt", "cluster-uid"), True), (Seal("other", "cluster-uid"), False), (Seal("salt", "other"), False)],
+    [
+        (DigestKey("salt", "cluster-uid"), True),
+        (DigestKey("other", "cluster-uid"), False),
+        (DigestKey("salt", "other"), False),
+    ],
 )
 def test_a_digest_depends_on_the_plan_and_on_the_cluster(other, is_same):
-    assert (other.of("password") == SEAL.of("password")) is is_same
+    assert (other.of("password") == KEY.of("password")) is is_same

@@ -18,8 +18,8 @@ def hook(kind, annotations=None, event="pre-install"):
     return manifest(kind, api_version=API_VERSIONS.get(kind, "v1"), metadata=metadata)
 
 
-def is_replaced(wanted, live, is_member=False, **options):
-    return must_make_way(identity_of(wanted), wanted, live, policy(**options), is_member=is_member)
+def is_replaced(wanted, live, is_in_inventory=False, **options):
+    return must_make_way(identity_of(wanted), wanted, live, policy(**options), is_in_inventory=is_in_inventory)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_an_object_that_is_no_hook_is_replaced_only_if_it_is_ours_or_adopted(kin
     live = {**hook(kind), "metadata": {"name": "web"}}
     with pytest.raises(SlipwayError, match="exists and is no hook"):
         is_replaced(hook(kind), live)
-    assert is_replaced(hook(kind), live, is_member=True)
+    assert is_replaced(hook(kind), live, is_in_inventory=True)
     assert is_replaced(hook(kind), live, adopt="always")
 
 

@@ -31,7 +31,7 @@ def test_the_action_comes_from_the_writes_of_all_attempts(writes, action):
     journal = Journal()
     for write in writes:
         journal.add(write)
-    journal.conclude(TARGET, Action.UNCHANGED)
+    journal.set_result(TARGET, Action.UNCHANGED)
     [outcome] = journal.report("slipway").outcomes
     assert (outcome.action.value, outcome.changed) == (action, action != "unchanged")
 

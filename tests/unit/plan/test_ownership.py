@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import LAST_APPLIED
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import (
     ownership_by_making,
     ownership_by_name,
@@ -76,12 +76,14 @@ def test_always_succeeds_the_maker_and_not_a_controller():
 
 
 def test_a_bundle_remembers_the_answer_for_that_very_object():
-    assert ownership(config_map("x"), ADDED_TO, Member("v1", "u1", origin=Origin.CREATED)).is_ours
-    assert not ownership(config_map("x"), ADDED_TO, Member("v1", "namesake", origin=Origin.CREATED)).is_ours
-    assert not ownership(FOUR_KEYS, MADE_BY["a task"], Member("v1", "u1", part=True)).is_ours
+    assert ownership(config_map("x"), ADDED_TO, InventoryEntry("v1", "u1", origin=Origin.CREATED)).is_ours
+    assert not ownership(config_map("x"), ADDED_TO, InventoryEntry("v1", "namesake", origin=Origin.CREATED)).is_ours
+    assert not ownership(FOUR_KEYS, MADE_BY["a task"], InventoryEntry("v1", "u1", part=True)).is_ours
 
 
-@pytest.mark.parametrize("line", [Member("v1", "u1"), Member("v1", origin=Origin.CREATING)], ids=["1.0", "killed"])
+@pytest.mark.parametrize(
+    "line", [InventoryEntry("v1", "u1"), InventoryEntry("v1", origin=Origin.CREATING)], ids=["1.0", "killed"]
+)
 def test_a_line_that_does_not_settle_it_leaves_it_to_managed_fields(line):
     assert ownership_by_record(line, MADE_BY["a task"], "slipway").is_ours
     assert not ownership_by_record(line, MADE_BY["helm"], "slipway").is_ours
@@ -89,7 +91,7 @@ def test_a_line_that_does_not_settle_it_leaves_it_to_managed_fields(line):
 
 
 def test_a_line_with_neither_uid_nor_origin_claims_nothing():
-    assert not ownership_by_record(Member("v1"), MADE_BY["a task"], "slipway").is_ours
+    assert not ownership_by_record(InventoryEntry("v1"), MADE_BY["a task"], "slipway").is_ours
 
 
 @pytest.mark.parametrize(
@@ -101,8 +103,8 @@ def test_absent_deletes_what_the_manifest_stands_for(wanted, is_ours):
     assert ownership_by_name(wanted, ADDED_TO, None, policy(state="absent")).is_ours == is_ours
 
 
-OUR_ENTRY = Member("v1", "u1", origin=Origin.CREATED)
-PART_ENTRY = Member("v1", "u1", part=True)
+OUR_ENTRY = InventoryEntry("v1", "u1", origin=Origin.CREATED)
+PART_ENTRY = InventoryEntry("v1", "u1", part=True)
 
 
 @pytest.mark.parametrize(
@@ -127,8 +129,8 @@ def test_an_entry_for_a_part_outweighs_managed_fields():
 
 def test_an_object_that_a_killed_run_meant_to_create_is_not_ours_if_kubectl_made_it():
     live = stored(FOUR_KEYS, applied("kubectl", FOUR_KEYS), applied("slipway", FOUR_KEYS))
-    assert not ownership_by_record(Member("v1", origin=Origin.CREATING), live, "slipway").is_ours
-    assert ownership_by_record(Member("v1", "u1"), live, "slipway").is_ours
+    assert not ownership_by_record(InventoryEntry("v1", origin=Origin.CREATING), live, "slipway").is_ours
+    assert ownership_by_record(InventoryEntry("v1", "u1"), live, "slipway").is_ours
 
 
 @pytest.mark.parametrize(("manager", "is_ours"), [("slipway", True), ("someone", False)])

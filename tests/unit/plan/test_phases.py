@@ -1,17 +1,17 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.render import Status
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.render import RenderStatus
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.intent import Intent, Scope, intent_of
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.phases import Standing, phases_of
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.phases import ReleaseState, phases_of
 from support.managed_fields import policy
 
 WHOLE, NAMED, NOTHING = Scope.BUNDLE, Scope.NAMED, Scope.NOTHING
-NEW_CHART = Standing(Status.PENDING_INSTALL, runs_hooks=True, has_pre_hooks=True, is_render_unsaved=True)
-DEPLOYED = Standing(Status.DEPLOYED, runs_hooks=True, has_render=True)
+NEW_CHART = ReleaseState(RenderStatus.PENDING_INSTALL, runs_hooks=True, has_pre_hooks=True, is_render_unsaved=True)
+DEPLOYED = ReleaseState(RenderStatus.DEPLOYED, runs_hooks=True, has_render=True)
 
 
-def words(scope, standing, is_absent=False):
-    halves = phases_of(Intent(is_absent, scope), standing)
+def words(scope, state, is_absent=False):
+    halves = phases_of(Intent(is_absent, scope), state)
     return " | ".join(" ".join(phase.name.lower() for phase in half) for half in halves).strip()
 
 
@@ -36,13 +36,13 @@ def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_cha
 
 
 @pytest.mark.parametrize(
-    ("scope", "standing", "expected"),
+    ("scope", "state", "expected"),
     [
-        (NAMED, Standing(), "objects patches wait gates |"),
-        (WHOLE, Standing(), "objects patches wait gates | prune"),
-        (NOTHING, Standing(has_render=True), "patches gates |"),
-        (WHOLE, Standing(has_render=True), "objects patches wait gates | prune drop_render"),
-        (NAMED, Standing(has_render=True), "objects patches wait gates |"),
+        (NAMED, ReleaseState(), "objects patches wait gates |"),
+        (WHOLE, ReleaseState(), "objects patches wait gates | prune"),
+        (NOTHING, ReleaseState(has_render=True), "patches gates |"),
+        (WHOLE, ReleaseState(has_render=True), "objects patches wait gates | prune drop_render"),
+        (NAMED, ReleaseState(has_render=True), "objects patches wait gates |"),
         (WHOLE, DEPLOYED, "objects patches wait gates | prune"),
         (
             WHOLE,
@@ -58,20 +58,20 @@ def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_cha
         (WHOLE, DEPLOYED._replace(helm_has_release=True), "save_render objects patches wait gates | prune retire_helm"),
     ],
 )
-def test_the_phases_of_an_apply(scope, standing, expected):
-    assert words(scope, standing) == expected
+def test_the_phases_of_an_apply(scope, state, expected):
+    assert words(scope, state) == expected
 
 
 @pytest.mark.parametrize(
-    ("scope", "standing", "expected"),
+    ("scope", "state", "expected"),
     [
         (NOTHING, DEPLOYED, "|"),
         (NAMED, DEPLOYED, "| delete"),
-        (WHOLE, Standing(), "| delete"),
+        (WHOLE, ReleaseState(), "| delete"),
         (WHOLE, DEPLOYED, "| pre_hooks mark_uninstalling delete post_hooks drop_render delete_kept"),
-        (WHOLE, DEPLOYED._replace(status=Status.UNINSTALLING), "| delete post_hooks drop_render delete_kept"),
-        (WHOLE, Standing(has_render=True), "| delete drop_render delete_kept"),
+        (WHOLE, DEPLOYED._replace(status=RenderStatus.UNINSTALLING), "| delete post_hooks drop_render delete_kept"),
+        (WHOLE, ReleaseState(has_render=True), "| delete drop_render delete_kept"),
     ],
 )
-def test_a_teardown_touches_hooks_and_render_only_if_it_is_of_the_whole_bundle(scope, standing, expected):
-    assert words(scope, standing, is_absent=True) == expected
+def test_a_teardown_touches_hooks_and_render_only_if_it_is_of_the_whole_bundle(scope, state, expected):
+    assert words(scope, state, is_absent=True) == expected

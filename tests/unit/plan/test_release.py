@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.render import SavedRender, Status
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.render import RenderStatus, SavedRender
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.release import (
     ChartAction,
     check_not_helms,
@@ -29,7 +29,7 @@ def helm(*revisions):
     return helm_release("shop", "shop", revisions)
 
 
-def saved(status=Status.DEPLOYED, digest="same", takeover=""):
+def saved(status=RenderStatus.DEPLOYED, digest="same", takeover=""):
     return SavedRender(digest, status, "shop", "shop", {}, "", [], [], takeover=takeover)
 
 
@@ -41,8 +41,8 @@ def saved(status=Status.DEPLOYED, digest="same", takeover=""):
         (saved(), helm(), False, "APPLY_SAVED"),
         (saved(), helm(), True, "UPGRADE"),
         (saved(digest="other"), helm(), False, "UPGRADE"),
-        (saved(Status.PENDING_UPGRADE, "other"), helm(), False, "UPGRADE"),
-        (saved(Status.PENDING_INSTALL, "other"), helm(), False, "INSTALL"),
+        (saved(RenderStatus.PENDING_UPGRADE, "other"), helm(), False, "UPGRADE"),
+        (saved(RenderStatus.PENDING_INSTALL, "other"), helm(), False, "INSTALL"),
         (None, helm(revision(1, "deployed")), False, "TAKE_OVER"),
         (None, helm(revision(1, "deployed")), True, "UPGRADE"),
         (saved(takeover="u1"), helm(revision(1, "deployed")), False, "APPLY_SAVED"),
@@ -74,7 +74,7 @@ def test_the_digest_that_clusters_have_stored_stays_the_same():
 
 @pytest.mark.parametrize(("name", "namespace"), [("other", "shop"), ("shop", "other")])
 def test_another_release_replaces_the_bundles_only_with_permission(name, namespace):
-    render = SavedRender("digest", Status.DEPLOYED, "shop", "shop", {}, "", [], [])
+    render = SavedRender("digest", RenderStatus.DEPLOYED, "shop", "shop", {}, "", [], [])
     with pytest.raises(SlipwayError, match="would replace, passwords and all"):
         check_same_release(render, helm_release(name, namespace, []), may_move=False)
     assert not check_same_release(render, helm_release(name, namespace, []), may_move=True)

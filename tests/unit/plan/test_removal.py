@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, group_of
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Purpose
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Change, Verb
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
@@ -18,7 +18,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
 )
 from support.managed_fields import applied, config_map, created, manifest, policy, stored
 
-LINE = Member("v1", "u1", origin=Origin.CREATED)
+LINE = InventoryEntry("v1", "u1", origin=Origin.CREATED)
 NOBODY = OtherUsers()
 SETTINGS = config_map("a", namespace="shop")
 NAMESPACE = manifest("Namespace", "shop")
@@ -61,8 +61,8 @@ def verbs(candidate, users=NOBODY):
     return [decide(candidate, users, **options).verb for options in WAYS]
 
 
-def other_bundle(member, line=LINE):
-    return OtherUsers(bundles=[Record("other", "kube-system", {member: line})])
+def other_bundle(entry, line=LINE):
+    return OtherUsers(bundles=[Record("other", "kube-system", {entry: line})])
 
 
 def test_what_is_ours_alone_goes():
@@ -106,7 +106,9 @@ def test_a_shared_object_goes_when_the_last_bundle_lets_go():
 
 def test_a_shared_object_is_forgotten_only_if_the_other_bundle_can_delete_it():
     assert not decide(ours(SETTINGS), other_bundle(identity(SETTINGS))).stays_recorded
-    assert decide(ours(SETTINGS), other_bundle(identity(SETTINGS), Member("v1", "u1", part=True))).stays_recorded
+    assert decide(
+        ours(SETTINGS), other_bundle(identity(SETTINGS), InventoryEntry("v1", "u1", part=True))
+    ).stays_recorded
 
 
 def test_a_dependency_is_kept_for_a_later_run():
@@ -134,16 +136,21 @@ def test_nothing_unnamed_goes_while_other_bundles_cannot_be_listed():
 
 @pytest.mark.parametrize(
     "line",
-    [Member("v1"), Member("v1", "u1"), Member("v1", "u1", part=True), LINE._replace(uid="namesake")],
+    [
+        InventoryEntry("v1"),
+        InventoryEntry("v1", "u1"),
+        InventoryEntry("v1", "u1", part=True),
+        LINE._replace(uid="namesake"),
+    ],
     ids=["never written", "1.0", "a part", "replaced"],
 )
 def test_someone_elses_object_is_kept(line):
-    assert verbs(ours(SETTINGS)._replace(ownership=THEIRS, member=line)) == [Verb.KEEP] * 3
+    assert verbs(ours(SETTINGS)._replace(ownership=THEIRS, entry=line)) == [Verb.KEEP] * 3
 
 
 def test_absent_takes_back_only_what_the_manifest_added():
     live = stored(config_map("axy"), created("helm", config_map("a")), applied("slipway", config_map("xy")))
-    named = ours(config_map("x"))._replace(live=live, ownership=THEIRS, member=None, is_named=True)
+    named = ours(config_map("x"))._replace(live=live, ownership=THEIRS, entry=None, is_named=True)
     change = decide(named, state="absent")
     assert (change.verb, change.body) == (Verb.UPDATE, config_map("y"))
 
@@ -178,12 +185,12 @@ def test_what_a_chart_or_an_addon_may_still_want_is_kept(users, reason):
 
 @pytest.mark.parametrize(("is_part", "verb"), [(False, Verb.DELETE), (True, Verb.KEEP)])
 def test_an_object_that_another_bundle_recreated_is_deleted_only_if_ours_was_whole(is_part, verb):
-    replaced = ours(SETTINGS)._replace(ownership=THEIRS, member=Member("v1", "earlier", part=is_part))
+    replaced = ours(SETTINGS)._replace(ownership=THEIRS, entry=InventoryEntry("v1", "earlier", part=is_part))
     assert decide(replaced, other_bundle(identity(SETTINGS), LINE._replace(leaving=True))).verb is verb
 
 
 def test_a_teardown_deletes_a_charts_crd_only_with_allow_data_loss():
-    crd = ours(CRD)._replace(member=LINE._replace(chart_crd=True))
+    crd = ours(CRD)._replace(entry=LINE._replace(chart_crd=True))
     assert decide(crd, state="absent").verb is Verb.KEEP
     assert decide(crd, state="absent", allow_data_loss=True).verb is Verb.DELETE
 
@@ -200,7 +207,7 @@ def test_a_kept_object_stays_recorded_while_a_bundle_could_delete_its_namespace(
 @pytest.mark.parametrize(("manager", "stays_recorded"), [("slipway", True), ("helm", False)])
 def test_someone_elses_object_stays_recorded_if_it_looks_like_ours(manager, stays_recorded):
     live = stored(SETTINGS, applied(manager, SETTINGS))
-    part = ours(SETTINGS)._replace(live=live, ownership=THEIRS, member=Member("v1", "u1", part=True))
+    part = ours(SETTINGS)._replace(live=live, ownership=THEIRS, entry=InventoryEntry("v1", "u1", part=True))
     assert decide(part).stays_recorded is stays_recorded
 
 

@@ -1,12 +1,12 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.run_once import has_run, input_digest
 from support.managed_fields import manifest
 
-SUCCEEDED = Member("batch/v1", "u1", ran_for="digest")
+SUCCEEDED = InventoryEntry("batch/v1", "u1", ran_for="digest")
 UNSEEN = SUCCEEDED._replace(unverified=True, expires=100)
 
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.resources import CONFIG_MAPS
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.journal import Journal, Write
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Create, Delete, Reply
@@ -12,7 +12,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Ac
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.undo import (
     Undo,
     is_applied_since,
-    restored_members,
+    restored_inventory,
     undo,
 )
 from ansible_collections.slipway.k8s.plugins.module_utils.transforms.json_patch import json_patch
@@ -126,11 +126,11 @@ def test_only_our_own_manager_with_other_values_shows_a_later_run(current, is_lo
 
 
 def test_the_record_goes_back_apart_from_what_stays():
-    line = Member("v1", "u1", origin=Origin.CREATED)
+    line = InventoryEntry("v1", "u1", origin=Origin.CREATED)
     same, pruned, new, kept = (Identity("", "Secret", "shop", name) for name in ("same", "pruned", "new", "kept"))
     now = {same: line._replace(api_version="v2"), new: line, kept: line}
 
-    restored = restored_members(now, {same: line, pruned: line}, [kept], {pruned: "u3"})
+    restored = restored_inventory(now, {same: line, pruned: line}, [kept], {pruned: "u3"})
 
     assert restored == {same: line, pruned: line._replace(uid="u3"), kept: line}
 

@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import unquote
 
-from ...cluster.absence import Target, is_api_path
+from ...cluster.absence import ApiPath, is_api_path
 from ...cluster.client import JSON, Client
 from ...cluster.errors import Cause, ClusterError
 from ...cluster.reader import METADATA_ONLY, PAGE_SIZE
@@ -122,7 +122,7 @@ class _MissingObjects:
 
     def note(self, path: str) -> None:
         # A chart generates a new password if a Secret is missing, so the server is always asked for a Secret by name.
-        if is_api_path(path) and (target := Target.of(path)).name and target.plural != "secrets":
+        if is_api_path(path) and (target := ApiPath.of(path)).name and target.plural != "secrets":
             self._collections.add(path.rpartition("/")[0])
 
     def include(self, path: str) -> bool:

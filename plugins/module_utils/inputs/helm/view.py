@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...cluster.absence import Target, is_api_path
+from ...cluster.absence import ApiPath, is_api_path
 from ...common.objects import Json, dig, mappings
 
 # Returns an object as the chart should see it, or None to hide it.
@@ -22,14 +22,14 @@ class View(NamedTuple):
         """Return the answer that Helm gets, given the server's. For both, None means not found."""
         if not is_api_path(path) or not (answer or b"{").startswith(b"{"):
             return answer
-        target = Target.of(path)
+        target = ApiPath.of(path)
         if not target.plural and not (self.definitions and path.startswith("/apis")):
             return answer
         body = json.loads(answer) if answer else None
         seen = self._objects(target, body) if target.plural else self._discovery(target, body)
         return json.dumps(seen).encode() if seen else None
 
-    def _objects(self, target: Target, body: Json | None) -> Json | None:
+    def _objects(self, target: ApiPath, body: Json | None) -> Json | None:
         if body and target.name:
             return self.show(body)
         if body:
@@ -48,7 +48,7 @@ class View(NamedTuple):
         kind = next(kinds, "") if not target.name else ""
         return {"apiVersion": f"{target.group}/{target.version}", "kind": f"{kind}List", "items": []} if kind else None
 
-    def _discovery(self, target: Target, body: Json | None) -> Json | None:
+    def _discovery(self, target: ApiPath, body: Json | None) -> Json | None:
         if target.version:
             added = [each for version, each in self._kinds(target.group) if version == target.version]
             empty = {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": f"{target.group}/{target.version}"}

@@ -21,7 +21,7 @@ class Fault(enum.Enum):
     OTHER = enum.auto()
 
 
-class Complaint(NamedTuple):
+class StatusCause(NamedTuple):
     fault: Fault
     # As the server spells it, such as `spec.ports[0].name`.
     field: str

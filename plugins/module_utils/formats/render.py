@@ -32,7 +32,7 @@ class DamagedRenderError(SlipwayError):
     """The saved render cannot be read. Rendering the chart again fixes that."""
 
 
-class Status(enum.Enum):
+class RenderStatus(enum.Enum):
     PENDING_INSTALL = "pending-install"
     PENDING_UPGRADE = "pending-upgrade"
     DEPLOYED = "deployed"
@@ -43,7 +43,7 @@ class Status(enum.Enum):
 @dataclass(frozen=True)
 class SavedRender:
     digest: str
-    status: Status
+    status: RenderStatus
     release: str
     namespace: str
     chart: Json
@@ -87,7 +87,7 @@ def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]
     return with_status({**head, "render": _to_base64(first)}, render.status), parts
 
 
-def with_status(head: Json, status: Status) -> Json:
+def with_status(head: Json, status: RenderStatus) -> Json:
     return {**head, "status": _to_base64(status.value.encode())}
 
 
@@ -109,7 +109,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
         packed = b"".join(base64.b64decode((part or {}).get("render") or "") for part in (head, *parts.values()))
         if hashlib.sha256(packed).hexdigest() != _text(head, "sha256"):
             raise ValueError("its content does not match its checksum")
-        if _text(head, "status") not in (each.value for each in Status) or len(_text(head, "digest")) != 64:
+        if _text(head, "status") not in (each.value for each in RenderStatus) or len(_text(head, "digest")) != 64:
             raise ValueError("it has no valid status and digest")
         content = json.loads(gzip.decompress(packed))
         crds, objects, delete_hooks = (
@@ -118,7 +118,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
         )
         return SavedRender(
             _text(head, "digest"),
-            Status(_text(head, "status")),
+            RenderStatus(_text(head, "status")),
             **{key: content[key] for key in ("release", "namespace", "chart", "notes")},
             crds=crds,
             objects=objects,

@@ -5,9 +5,9 @@ import uuid
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, decode, encode
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, decode, encode
 
 METADATA = {"metadata": {"namespace": "kube-system", "name": "slipway-bundle-shop"}}
 
@@ -19,10 +19,10 @@ FORMAT_1 = """\
 {"apiVersion":"batch/v1","kind":"Job","namespace":"shop","name":"migrate","uid":"u2","ranFor":"0123456789abcdef"}
 """
 MEMBERS = {
-    Identity("", "ConfigMap", "kube-system", "coredns"): Member("v1", "u0", part=True),
-    Identity("", "Namespace", "", "shop"): Member("v1"),
-    Identity("apps", "Deployment", "shop", "web"): Member("apps/v1", "u1", leaving=True),
-    Identity("batch", "Job", "shop", "migrate"): Member("batch/v1", "u2", "0123456789abcdef"),
+    Identity("", "ConfigMap", "kube-system", "coredns"): InventoryEntry("v1", "u0", part=True),
+    Identity("", "Namespace", "", "shop"): InventoryEntry("v1"),
+    Identity("apps", "Deployment", "shop", "web"): InventoryEntry("apps/v1", "u1", leaving=True),
+    Identity("batch", "Job", "shop", "migrate"): InventoryEntry("batch/v1", "u2", "0123456789abcdef"),
 }
 
 
@@ -34,7 +34,7 @@ def random_members(number):
     chance = random.Random(1)
     uids = (str(uuid.UUID(int=chance.getrandbits(128))) for _member in range(number))
     return {
-        Identity("apps", "Deployment", f"team-{chance.randrange(500)}", f"{chance.getrandbits(160):x}"): Member(
+        Identity("apps", "Deployment", f"team-{chance.randrange(500)}", f"{chance.getrandbits(160):x}"): InventoryEntry(
             "apps/v1", uid
         )
         for uid in uids
@@ -48,10 +48,10 @@ def test_format_1_is_read_and_written():
 
 
 def test_10000_objects_with_random_names_fit_in_a_config_map():
-    members = random_members(10_000)
-    content = encode(members, "")
+    inventory = random_members(10_000)
+    content = encode(inventory, "")
     assert len(base64.b64decode(content["binaryData"]["objects.gz"])) < 2**20
-    assert decode({**METADATA, **content}) == members
+    assert decode({**METADATA, **content}) == inventory
 
 
 def test_a_record_that_would_not_fit_is_refused():
@@ -100,9 +100,9 @@ def job_line(keys):
     ],
 )
 def test_each_key_of_a_line_is_read_and_written(keys, values):
-    members = {Identity("batch", "Job", "shop", "migrate"): Member("batch/v1", **values)}
-    assert decode(plain(job_line(keys))) == members
-    assert encode(members, "")["data"] == {"format": "1", "objects": job_line(keys)}
+    inventory = {Identity("batch", "Job", "shop", "migrate"): InventoryEntry("batch/v1", **values)}
+    assert decode(plain(job_line(keys))) == inventory
+    assert encode(inventory, "")["data"] == {"format": "1", "objects": job_line(keys)}
 
 
 def test_unknown_keys_of_the_config_map_are_kept():
@@ -134,10 +134,10 @@ def test_a_record_with_two_lists_of_objects_is_damaged():
 @pytest.mark.parametrize(
     ("entry", "expected"),
     [
-        (Member("v1", "u1"), True),
-        (Member("v1", "u2"), False),
-        (Member("v1", origin=Origin.CREATING), True),
-        (Member("v1"), False),
+        (InventoryEntry("v1", "u1"), True),
+        (InventoryEntry("v1", "u2"), False),
+        (InventoryEntry("v1", origin=Origin.CREATING), True),
+        (InventoryEntry("v1"), False),
     ],
     ids=["its uid", "another uid", "being created", "never written"],
 )

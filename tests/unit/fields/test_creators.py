@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.fields.makers import came_first
+from ansible_collections.slipway.k8s.plugins.module_utils.fields.creators import came_first
 from support.managed_fields import applied, config_map, created, manifest, stored, updated
 
 

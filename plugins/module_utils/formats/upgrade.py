@@ -20,8 +20,8 @@ from ..fields.fieldsets import Path, value_at_path
 from ..fields.nulls import is_only_nulls
 from ..manifests.load import Manifest
 from . import record, render
-from .record import Member, Record, Summary
-from .render import SavedRender, Status
+from .record import InventoryEntry, Record, Summary
+from .render import RenderStatus, SavedRender
 
 _RUN_MARKS_OF_1_2 = ("run", "writing")
 
@@ -39,7 +39,7 @@ def record_of(config_map: Json) -> Record:
 
 def lacks_summary(bundle: Record) -> bool:
     """Return whether release 1.1 installed the bundle's chart, so that only the saved render names it."""
-    return not bundle.summary.state and bundle.render_identity in bundle.members
+    return not bundle.summary.state and bundle.render_identity in bundle.inventory
 
 
 def with_summary_of_render(bundle: Record, secrets: Mapping[Identity, Json]) -> Record:
@@ -53,11 +53,11 @@ def with_summary_of_render(bundle: Record, secrets: Mapping[Identity, Json]) -> 
         saved = render.decode(head, parts, "")
     except SlipwayError:
         return bundle
-    summary = Summary("deployed", saved.chart) if saved.status is Status.DEPLOYED else Summary("pending")
+    summary = Summary("deployed", saved.chart) if saved.status is RenderStatus.DEPLOYED else Summary("pending")
     return bundle._replace(summary=summary)
 
 
-def _upgrade_entry(entry: Member, writer: str) -> Member:
+def _upgrade_entry(entry: InventoryEntry, writer: str) -> InventoryEntry:
     if entry.uid and not entry.origin and not entry.manager:
         entry = entry._replace(manager=writer)
     if entry.unknown_keys:

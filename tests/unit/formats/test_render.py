@@ -6,16 +6,16 @@ import hashlib
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.render import (
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.render import (
     DamagedRenderError,
+    RenderStatus,
     SavedRender,
-    Status,
     decode,
     encode,
 )
-from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 
-RENDER = SavedRender("0" * 64, Status.DEPLOYED, "shop", "shop", {}, "", [], [], [])
+RENDER = SavedRender("0" * 64, RenderStatus.DEPLOYED, "shop", "shop", {}, "", [], [], [])
 NOT_TEXT = gzip.compress(b'{"password": "\xff"}', mtime=0)
 
 

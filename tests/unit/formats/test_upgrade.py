@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles import render, upgrade
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin, Record, Summary
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.render import SavedRender, Status
+from ansible_collections.slipway.k8s.plugins.module_utils.formats import render, upgrade
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, Record, Summary
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.render import RenderStatus, SavedRender
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Manifest
 
 CHART = {"name": "shop", "version": "1.0.0", "app_version": "2"}
-RENDER_OF_1_1 = SavedRender("0" * 64, Status.DEPLOYED, "shop", "shop", CHART, "", [], [])
+RENDER_OF_1_1 = SavedRender("0" * 64, RenderStatus.DEPLOYED, "shop", "shop", CHART, "", [], [])
 
 
 def read_entry(**keys):
@@ -21,7 +21,7 @@ def read_entry(**keys):
     ]
     metadata = {"namespace": "kube-system", "name": "slipway-bundle-shop", "managedFields": managers}
     line = json.dumps({"apiVersion": "v1", "kind": "Namespace", "name": "shop", **keys})
-    [entry] = upgrade.record_of({"metadata": metadata, "data": {"format": "1", "objects": line}}).members.values()
+    [entry] = upgrade.record_of({"metadata": metadata, "data": {"format": "1", "objects": line}}).inventory.values()
     return entry
 
 
@@ -31,12 +31,12 @@ def manifest(kind, spec):
 
 
 def test_an_entry_of_release_1_0_has_the_manager_that_wrote_the_record():
-    assert read_entry(uid="u1") == Member("v1", "u1", manager="mine")
+    assert read_entry(uid="u1") == InventoryEntry("v1", "u1", manager="mine")
 
 
 def test_other_entries_get_no_manager():
-    assert read_entry() == Member("v1")
-    assert read_entry(uid="u1", origin="created") == Member("v1", "u1", origin=Origin.CREATED)
+    assert read_entry() == InventoryEntry("v1")
+    assert read_entry(uid="u1", origin="created") == InventoryEntry("v1", "u1", origin=Origin.CREATED)
     assert read_entry(uid="u1", manager="other").manager == "other"
 
 
@@ -46,11 +46,12 @@ def test_the_run_marks_of_release_1_2_are_dropped_and_other_unknown_keys_are_kep
 
 
 @pytest.mark.parametrize(
-    ("status", "summary"), [(Status.DEPLOYED, Summary("deployed", CHART)), (Status.PENDING_UPGRADE, Summary("pending"))]
+    ("status", "summary"),
+    [(RenderStatus.DEPLOYED, Summary("deployed", CHART)), (RenderStatus.PENDING_UPGRADE, Summary("pending"))],
 )
 def test_a_missing_summary_is_taken_from_the_saved_render(status, summary):
     identity = Record("shop", "kube-system", {}).render_identity
-    bundle = Record("shop", "kube-system", {identity: Member("v1")})
+    bundle = Record("shop", "kube-system", {identity: InventoryEntry("v1")})
     secrets = {identity: render.encode(replace(RENDER_OF_1_1, status=status), "part")[0]}
     assert upgrade.with_summary_of_render(bundle, secrets).summary == summary
     assert upgrade.with_summary_of_render(bundle, {}) == bundle

@@ -17,16 +17,16 @@ from ..common.trees import Location, have_same_keys, zip_trees
 NAME = ["metadata", "name"]
 
 
-class Seal(NamedTuple):
+class DigestKey(NamedTuple):
     """The key of one plan's digests."""
 
     # New for each plan, and written in it.
     salt: str
     # The uid of an object that is as old as the cluster. It is in no report.
-    witness: str
+    cluster_uid: str
 
     def of(self, *values: Any) -> str:
-        key = f"{self.salt}:{self.witness}".encode()
+        key = f"{self.salt}:{self.cluster_uid}".encode()
         return hmac.new(key, canonical_json(values).encode(), hashlib.sha256).hexdigest()[:32]
 
 
@@ -40,13 +40,13 @@ class Rendered(NamedTuple):
     def __str__(self) -> str:
         return f"the {self.event} hook {self.identity}" if self.event else str(self.identity)
 
-    def digest(self, generated: Sequence[Sequence[str | int]], key: Seal) -> str:
+    def digest(self, generated: Sequence[Sequence[str | int]], key: DigestKey) -> str:
         """Return the manifest's digest, without the values at the `generated` locations."""
         identity = self.identity._replace(name="") if any(list(at) == NAME for at in generated) else self.identity
         return key.of(self.event, identity, generated, _masked(self.body, generated))
 
 
-def sealed_render(first: Sequence[Rendered], second: Sequence[Rendered], key: Seal) -> Iterator[Json]:
+def render_digests(first: Sequence[Rendered], second: Sequence[Rendered], key: DigestKey) -> Iterator[Json]:
     """Yield a digest of each manifest, without the places where a second render of the same input differs."""
     names, bodies = {each[:2] for each in first}, {each[:2]: each.body for each in second}
     # Helm keeps the order of its manifests, so that pairs those whose very names are generated.

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.lease import Lease, lease_of
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.lease import Lease, lease_of
 
 HELD = {"format": 1, "holder": "run", "user": "ada", "host": "laptop", "since": "noon", "renewedAt": 100}
 

@@ -36,19 +36,19 @@ NAME_LABEL = path_of("metadata", "labels", "kubernetes.io/metadata.name")
 _NON_CONTENT_KEYS = (*HEADER_KEYS, "status")
 
 
-def possible_makers(live: Json) -> list[Json]:
+def possible_creators(live: Json) -> list[Json]:
     return [entry for entry in managers(live) if not entry.get("subresource") and entry.get("manager") not in _EDITORS]
 
 
 def entries_of(live: Json, *names: str) -> list[Json]:
     """Return the entries of these managers that may have created the object."""
-    return [entry for entry in possible_makers(live) if entry.get("manager") in names]
+    return [entry for entry in possible_creators(live) if entry.get("manager") in names]
 
 
 def came_first(candidates: Sequence[Json], live: Json) -> bool:
     """Return whether all other managers evidently only added to what the candidates created."""
     fields = all_fields(candidates)
-    return all(_came_later(entry, fields, live) for entry in possible_makers(live) if entry not in candidates)
+    return all(_came_later(entry, fields, live) for entry in possible_creators(live) if entry not in candidates)
 
 
 def overlaps(theirs: Fields, ours: Fields) -> bool:

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from ..bundles.record import Member, Members, Origin
 from ..common.objects import Identity
+from ..formats.record import Inventory, InventoryEntry, Origin
 from .outcome import Outcome
 from .ownership import Ownership
 
@@ -23,15 +23,17 @@ class Finding(NamedTuple):
     ownership: Ownership | None = None
 
 
-def with_input(inventory: Members, findings: Mapping[Identity, Finding], manager: str) -> Members:
+def with_input(inventory: Inventory, findings: Mapping[Identity, Finding], manager: str) -> Inventory:
     """Return the inventory with an entry for each object of the input, before any is written."""
     inventory = dict(inventory)
     for identity, found in findings.items():
-        entry = inventory.get(identity, Member(""))._replace(
+        entry = inventory.get(identity, InventoryEntry(""))._replace(
             api_version=found.api_version, leaving=False, kept=False, claims=frozenset()
         )
         if found.is_absent:
-            entry = Member(found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=entry.unknown_keys)
+            entry = InventoryEntry(
+                found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=entry.unknown_keys
+            )
         elif found.ownership and not (found.ownership.predecessors or found.ownership.takes_all):
             # An adoption counts only once it has been written.
             entry = _with_ownership(entry, found.uid, found.ownership, manager)
@@ -39,7 +41,7 @@ def with_input(inventory: Members, findings: Mapping[Identity, Finding], manager
     return inventory
 
 
-def with_outcome(entry: Member, outcome: Outcome, manager: str, *, was_creating: bool) -> Member:
+def with_outcome(entry: InventoryEntry, outcome: Outcome, manager: str, *, was_creating: bool) -> InventoryEntry:
     """Return an entry after its object's apply. With `was_creating`, a killed run may have created the object."""
     if outcome.succeeded and outcome.uid and outcome.ownership:
         return _with_ownership(entry._replace(api_version=outcome.api_version), outcome.uid, outcome.ownership, manager)
@@ -49,7 +51,7 @@ def with_outcome(entry: Member, outcome: Outcome, manager: str, *, was_creating:
     return entry
 
 
-def with_true_scopes(inventory: Members, wanted: Iterable[Identity]) -> Members:
+def with_true_scopes(inventory: Inventory, wanted: Iterable[Identity]) -> Inventory:
     """Remove the namespace from the entries of cluster-scoped objects.
 
     They were recorded with one if their kind was not served yet, or had another scope.
@@ -60,23 +62,23 @@ def with_true_scopes(inventory: Members, wanted: Iterable[Identity]) -> Members:
     return inventory
 
 
-def as_leaving(inventory: Members, leaving: Collection[Identity]) -> Members:
+def as_leaving(inventory: Inventory, leaving: Collection[Identity]) -> Inventory:
     return {
         identity: entry._replace(leaving=True) if identity in leaving else entry
         for identity, entry in inventory.items()
     }
 
 
-def is_same_to_user(left: Members, right: Members) -> bool:
+def is_same_to_user(left: Inventory, right: Inventory) -> bool:
     """Return whether two inventories differ only in notes on Jobs, claims and server defaults, which are no change."""
 
-    def visible(entry: Member) -> Member:
-        return entry._replace(unverified=False, expires=0, respellings=frozenset(), kept=False, claims=frozenset())
+    def visible(entry: InventoryEntry) -> InventoryEntry:
+        return entry._replace(unverified=False, expires=0, server_defaults=frozenset(), kept=False, claims=frozenset())
 
     return left.keys() == right.keys() and all(visible(entry) == visible(right[key]) for key, entry in left.items())
 
 
-def _with_ownership(entry: Member, uid: str, ownership: Ownership, manager: str) -> Member:
+def _with_ownership(entry: InventoryEntry, uid: str, ownership: Ownership, manager: str) -> InventoryEntry:
     if ownership.is_ours:
         origin = entry.origin if entry.is_known_ours and entry.uid == uid else ownership.origin
         return entry._replace(uid=uid, part=False, origin=origin, manager="")

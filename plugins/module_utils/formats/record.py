@@ -50,7 +50,7 @@ class Origin(enum.Enum):
     ADOPTED = "adopted"
 
 
-class Member(NamedTuple):
+class InventoryEntry(NamedTuple):
     """An inventory entry: what a bundle knows about one of its objects."""
 
     api_version: str
@@ -75,7 +75,7 @@ class Member(NamedTuple):
     # For a Job that is `unverified`: the earliest time at which its TTL can remove it, in seconds since the epoch.
     expires: int = 0
     # Digests of the server defaults: where the server stores another value than the manifest's. A Secret has none.
-    respellings: frozenset[str] = frozenset()
+    server_defaults: frozenset[str] = frozenset()
     # It left the input, and a prune kept it because claims would have been deleted. A teardown then keeps it too.
     kept: bool = False
     # For a Secret: the names of the claims for whose sake it is kept. For a Namespace that a teardown has begun on: the
@@ -91,7 +91,7 @@ class Member(NamedTuple):
         return self.uid == uid_of(live) if self.uid else self.origin is Origin.CREATING
 
 
-Members = dict[Identity, Member]
+Inventory = dict[Identity, InventoryEntry]
 
 
 class Summary(NamedTuple):
@@ -106,7 +106,7 @@ class Summary(NamedTuple):
 class Record(NamedTuple):
     name: str
     namespace: str
-    members: Members
+    inventory: Inventory
     summary: Summary = Summary()
 
     @property
@@ -118,19 +118,21 @@ class Record(NamedTuple):
         return Identity("", "Secret", self.namespace, f"slipway-render-{self.name}")
 
 
-def encode(members: Members, place: str, stored: Json | None = None) -> Json:
+def encode(inventory: Inventory, place: str, stored: Json | None = None) -> Json:
     """Return the ConfigMap's `data` and `binaryData`, with any unknown keys of the `stored` one."""
-    text = "".join(_encode_entry(identity, entry) for identity, entry in sorted(members.items()))
+    text = "".join(_encode_entry(identity, entry) for identity, entry in sorted(inventory.items()))
     data = {key: value for key, value in (dig(stored, "data") or {}).items() if key != "objects"}
     binary = {key: value for key, value in (dig(stored, "binaryData") or {}).items() if key != "objects.gz"}
     data["format"] = str(FORMAT)
     if len(text) <= _LARGEST_PLAIN:
         return {"data": {**data, "objects": text}, "binaryData": binary or None}
     packed = gzip.compress(text.encode(), compresslevel=6, mtime=0)
-    if len(packed) + _PACKED_UID * sum(not entry.uid for entry in members.values()) > _LARGEST_STORED:
-        if any(entry.respellings for entry in members.values()):
-            return encode({key: each._replace(respellings=frozenset()) for key, each in members.items()}, place, stored)
-        raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(members):,} objects; split the bundle")
+    if len(packed) + _PACKED_UID * sum(not entry.uid for entry in inventory.values()) > _LARGEST_STORED:
+        if any(entry.server_defaults for entry in inventory.values()):
+            return encode(
+                {key: each._replace(server_defaults=frozenset()) for key, each in inventory.items()}, place, stored
+            )
+        raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(inventory):,} objects; split the bundle")
     return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
 
 
@@ -153,7 +155,7 @@ def summary_of(config_map: Json) -> Summary:
     return Summary(str(state), chart, str(changed_at))
 
 
-def decode(config_map: Json) -> Members:
+def decode(config_map: Json) -> Inventory:
     """Return the inventory exactly as it is stored. A run reads records with `upgrade.record_of`."""
     metadata = config_map["metadata"]
     place = f"The bundle record ConfigMap {metadata['namespace']}/{metadata['name']}"
@@ -171,7 +173,7 @@ def decode(config_map: Json) -> Members:
         raise DamagedRecordError(f"{place} is damaged: {error}. {advice}.") from None
 
 
-def _encode_entry(identity: Identity, entry: Member) -> str:
+def _encode_entry(identity: Identity, entry: InventoryEntry) -> str:
     values = {
         "apiVersion": entry.api_version,
         "kind": identity.kind,
@@ -186,7 +188,7 @@ def _encode_entry(identity: Identity, entry: Member) -> str:
         "unverified": entry.unverified,
         "chartCrd": entry.chart_crd,
         "expires": entry.expires,
-        "respelled": " ".join(sorted(entry.respellings)),
+        "respelled": " ".join(sorted(entry.server_defaults)),
         "kept": entry.kept,
         "claims": " ".join(sorted(entry.claims)),
     }
@@ -208,7 +210,7 @@ def _text(config_map: Json) -> str:
     return text.decode()
 
 
-def _decode_entry(line: str, number: int) -> tuple[Identity, Member]:
+def _decode_entry(line: str, number: int) -> tuple[Identity, InventoryEntry]:
     try:
         values = json.loads(line)
     except (ValueError, RecursionError):
@@ -227,7 +229,7 @@ def _decode_entry(line: str, number: int) -> tuple[Identity, Member]:
     if origin:
         del rest["origin"]
     expires = rest.pop("expires", 0)
-    entry = Member(
+    entry = InventoryEntry(
         api_version,
         uid,
         ran_for,
@@ -238,7 +240,7 @@ def _decode_entry(line: str, number: int) -> tuple[Identity, Member]:
         unverified=rest.pop("unverified", None) is True,
         chart_crd=rest.pop("chartCrd", None) is True,
         expires=expires if isinstance(expires, int) else 0,
-        respellings=frozenset(str(rest.pop("respelled", None) or "").split()),
+        server_defaults=frozenset(str(rest.pop("respelled", None) or "").split()),
         kept=rest.pop("kept", None) is True,
         claims=frozenset(str(rest.pop("claims", None) or "").split()),
         unknown_keys=rest or None,

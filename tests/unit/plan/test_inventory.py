@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.bundles.record import Member, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.membership import (
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.inventory import (
     Finding,
     with_input,
     with_outcome,
@@ -12,9 +12,9 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Ac
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS, Ownership
 
 OLD, NEW = (Identity("", "ConfigMap", "shop", name) for name in ("old", "new"))
-OURS = Member("v1", "u1", origin=Origin.CREATED)
+OURS = InventoryEntry("v1", "u1", origin=Origin.CREATED)
 LEAVING = OURS._replace(leaving=True)
-CREATING = Member("v1", origin=Origin.CREATING, manager="slipway")
+CREATING = InventoryEntry("v1", origin=Origin.CREATING, manager="slipway")
 
 
 def after(line, action, was_creating=False, **facts):
@@ -27,8 +27,8 @@ def test_an_object_is_recorded_before_it_is_created():
 
 
 def test_someone_elses_object_is_recorded_as_a_part():
-    members = with_input({}, {NEW: Finding("v1", uid="u1", ownership=THEIRS)}, "mine")
-    assert members == {NEW: Member("v1", "u1", part=True, manager="mine")}
+    inventory = with_input({}, {NEW: Finding("v1", uid="u1", ownership=THEIRS)}, "mine")
+    assert inventory == {NEW: InventoryEntry("v1", "u1", part=True, manager="mine")}
 
 
 def test_an_adoption_counts_only_once_it_is_written():

@@ -1,0 +1,195 @@
+"""Carry out each phase of an install. A phase reports failure by raising, or by writing it into the journal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ..common.errors import SlipwayError
+from ..common.objects import Identity, has_ttl
+from ..common.text import some
+from ..engine.kinds import resolve
+from ..engine.patch import patch_selection
+from ..formats.record import Inventory
+from ..formats.render import RenderStatus
+from ..plan.desired import from_manifests
+from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
+from ..plan.phases import Phase
+from ..plan.removal import OtherUsers
+from ..query.wait import WaitTask, wait_for
+from ..readiness.verdict import Status
+from .amending import with_overrides
+from .chart import ResolvedChart
+from .hooks import run_hooks
+from .prune import Removal
+from .resolved import ResolvedInput
+from .takeover import retire_helm_release
+
+_APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+
+
+def run_phase(phase: Phase, resolved: ResolvedInput) -> None:
+    if resolved.chart and phase in _CHART_PHASES:
+        _CHART_PHASES[phase](resolved, resolved.chart)
+    else:
+        _PHASES[phase](resolved)
+
+
+# The phases of any input
+
+
+def _apply_objects(resolved: ResolvedInput) -> None:
+    objects = resolved.objects
+    objects.apply(resolved.others.awaited_jobs())
+    # A renamed Service cannot get its node port or address until its predecessor is gone.
+    if services := objects.blocking_services():
+        _delete_dropped(resolved, services, until_gone=True)
+        objects.apply_failed_again()
+    objects.restore_namespaces()
+    objects.record()
+
+
+def _patch_existing(resolved: ResolvedInput) -> None:
+    context = resolved.context
+    # The plan has said of these patches that their objects did not exist yet, so it could not show their effect.
+    untried = context.approved.stored["untried_patches"] if context.approved else ()
+    for index, task in enumerate(resolved.input.patches):
+        if not context.journal.failed:
+            report = patch_selection(replace(context, approved=None) if index in untried else context, task)
+            context.journal.patches.append(report)
+
+
+def _wait_for_objects(resolved: ResolvedInput) -> None:
+    journal, chart = resolved.context.journal, resolved.chart
+    resolved.objects.wait_until_ready()
+    if journal.failed and chart and (hooks := hooks_for(f"post-{chart.state.event}", chart.hooks)):
+        journal.problems.append(
+            f"The chart's post hooks have not run, since they come after the wait: "
+            f"{some([each.identity for each in from_manifests(hooks)])}. If the objects need their work, "
+            "use `wait_exclude` or `wait: false`."
+        )
+
+
+def _wait_for_gates(resolved: ResolvedInput) -> None:
+    """Wait for each entry of the add-on's `wait_for`."""
+    for gate in resolved.input.gates:
+        is_finished_job = gate.job and gate.job in resolved.others.finished_jobs()
+        if not (resolved.context.journal.failed or is_finished_job):
+            _wait_for_gate(resolved, gate)
+
+
+def _wait_for_gate(resolved: ResolvedInput, gate: WaitTask) -> None:
+    context, journal = resolved.context, resolved.context.journal
+    waited = context.cluster.wait(partial(wait_for, context.session, gate, label=context.label))
+    if waited is None:
+        return
+    journal.gate_failure = "" if waited.is_met else waited.message
+    if gate.goal.state != "ready":
+        return
+    # A Job that its TTL removes would run again next time, unless the record says that it has succeeded.
+    verdicts = {each.identity: each.verdict for each in waited.objects}
+    jobs = [each.target for each in journal if has_ttl(each.target.body) and each.target.identity in verdicts]
+    for job in jobs:
+        is_ready = verdicts[job.identity].status is Status.READY
+        journal.set_readiness(
+            job, is_ready=is_ready, why_not_ready="" if is_ready else "not ready: a gate gave up on it"
+        )
+    if jobs:
+        resolved.objects.record()
+
+
+def _restart_for_other_addons(resolved: ResolvedInput) -> None:
+    objects = resolved.objects
+    if objects.restart_for_other_addons():
+        objects.record()
+        objects.wait_until_ready()
+
+
+def _prune(resolved: ResolvedInput) -> None:
+    _delete_dropped(resolved, resolved.objects.dropped())
+
+
+def _delete_dropped(resolved: ResolvedInput, dropped: Inventory, *, until_gone: bool = False) -> None:
+    context, objects = resolved.context, resolved.objects
+    dropped = {identity: entry for identity, entry in dropped.items() if not context.journal.has_tried(identity)}
+    if not dropped:
+        return
+    if resolved.input.empty_files:
+        raise SlipwayError(
+            f"{some(resolved.input.empty_files)} is empty, as after a failed export, so {some(list(dropped))} is not "
+            "pruned. If the file is meant to have no objects, delete it or put a comment into it."
+        )
+    users = OtherUsers(dependents=objects.needed_by, released=_released(resolved.chart) if resolved.chart else {})
+    removal = Removal(context, resolved.bundle, dropped)
+    removal.run(resolved.others, users, objects.wait, until_gone=until_gone)
+    context.warn_of_kept(removal.prevented_losses)
+
+
+def _released(chart: ResolvedChart) -> dict[Identity, str]:
+    """Return the objects that the chart still has, but the bundle no longer manages, each with the reason."""
+    hooks = [each for event in _APPLY_EVENTS for each in hooks_for(event, chart.hooks)]
+    skipped = chart.render.crds if chart.renderer.task.crds == "skip" else ()
+    reasons = {"the chart has made a hook of it": hooks, "`crds: skip` leaves it alone": skipped}
+    context = chart.renderer.context
+    return {each.identity: reason for reason, found in reasons.items() for each in resolve(context, found)}
+
+
+def _drop_render(resolved: ResolvedInput) -> None:
+    """Delete the saved render of a bundle that no longer has a chart, unless another add-on may be taking it over."""
+    bundle = resolved.bundle
+    if bundle and not (resolved.others.unknown() or bundle.keeps_passwords):
+        bundle.drop_render()
+
+
+# The phases of a chart
+
+
+def _save_render(_resolved: ResolvedInput, chart: ResolvedChart) -> None:
+    render, saved = chart.render, chart.saved
+    # A render that only takes in what the cluster has already is not reported as a change.
+    is_only_amended = (
+        saved is not None
+        and chart.is_drift_only
+        and (render.objects, render.missing_apis) != (saved.objects, saved.missing_apis)
+        and render.run_hooks == saved.run_hooks
+    )
+    chart.bundle.save_render(render if render != saved else None, chart.inherited(), is_change=not is_only_amended)
+
+
+def _run_hooks(moment: str, resolved: ResolvedInput, chart: ResolvedChart) -> None:
+    run_hooks(resolved.context, f"{moment}-{chart.state.event}", chart.hooks, chart.bundle.at_start)
+
+
+def _mark_deployed(resolved: ResolvedInput, chart: ResolvedChart) -> None:
+    """Mark the saved render as deployed. It takes in what post hooks have written to its objects, which is no drift."""
+    context, render = resolved.context, chart.render
+    has_run_job = any(
+        each.event.startswith("post-") and each.identity.kind in RUNS_TO_COMPLETION for each in context.journal.hooks
+    )
+    if has_run_job:
+        render = with_overrides(render, context.cluster.wait(resolved.objects.overridden) or ())
+    resolved.objects.forget_reads()
+    if render == chart.render:
+        chart.bundle.set_status(RenderStatus.DEPLOYED)
+    else:
+        chart.bundle.save_render(replace(render, status=RenderStatus.DEPLOYED), {})
+
+
+_PHASES: dict[Phase, Callable[[ResolvedInput], None]] = {
+    Phase.FOUNDATIONS: lambda resolved: resolved.objects.apply_foundations(),
+    Phase.OBJECTS: _apply_objects,
+    Phase.PATCHES: _patch_existing,
+    Phase.WAIT: _wait_for_objects,
+    Phase.GATES: _wait_for_gates,
+    Phase.RESTART: _restart_for_other_addons,
+    Phase.PRUNE: _prune,
+    Phase.DROP_RENDER: _drop_render,
+}
+_CHART_PHASES: dict[Phase, Callable[[ResolvedInput, ResolvedChart], None]] = {
+    Phase.SAVE_RENDER: _save_render,
+    Phase.PRE_HOOKS: partial(_run_hooks, "pre"),
+    Phase.POST_HOOKS: partial(_run_hooks, "post"),
+    Phase.MARK_DEPLOYED: _mark_deployed,
+    Phase.RETIRE_HELM: lambda resolved, chart: retire_helm_release(resolved.context, chart.helm),
+}
