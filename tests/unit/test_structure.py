@@ -1,13 +1,14 @@
 """The rules of docs/architecture.md that import-linter cannot hold."""
 
 import re
+from collections import Counter
 
 import pytest
 
 from support.paths import ROOT
 
 SOURCE = ROOT / "plugins" / "module_utils"
-ENGINE = ("fleet/", "release/", "engine/", "query/", "plan/", "bundles/")
+ENGINE = ("fleet/", "release/", "engine/", "query/", "plan/", "bundles/", "formats/")
 
 
 def files_with(pattern, within=("",)):
@@ -49,3 +50,13 @@ def test_everything_else_reads_through_the_reader():
 
 def test_only_the_cluster_folder_builds_the_query_of_a_list():
     assert files_with(r"\"(label|field)Selector\":") == {"cluster/reader.py"}
+
+
+def test_no_two_classes_share_a_name():
+    paths = [*SOURCE.rglob("*.py"), *(ROOT / "plugins" / "plugin_utils").glob("*.py")]
+    names = Counter(name for path in paths for name in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text()))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_callers_treat_an_install_and_a_teardown_alike():
+    assert files_with(r"isinstance\([^)]*\b(Install|Teardown)\b") == set()

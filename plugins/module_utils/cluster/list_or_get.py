@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
     @property
     def namespace(self) -> str:
-        """The namespace to list. It is empty if the objects are in several."""
+        """Return the namespace to list. It is empty if the objects are in several."""
         namespaces = {each.namespace for each in self.identities}
         return namespaces.pop() if len(namespaces) == 1 else ""
 

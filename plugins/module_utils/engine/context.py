@@ -88,7 +88,7 @@ class Context:
         return replace(self, journal=self.journal.section())
 
     def write(self, operation: Operation) -> Reply:
-        """Every write of every task comes through here."""
+        """Check a write against data loss, the approved plan and the lease, then send it and add it to the journal."""
         refuse_data_loss(operation, self.policy)
         self.check_approved(operation)
         with self.leased[-1].leased(operation.target.identity) if self.leased else contextlib.nullcontext():

@@ -200,7 +200,7 @@ class Scheduler:
         return step.may_need_others and (has_caught_up or any(each.tier <= step.tier for each in self._late))
 
     def _delay(self, step: Step, error: SlipwayError, outage_began: float) -> float | None:
-        """How long until the next attempt, or None to give up."""
+        """Return the delay until the next attempt, or None to give up."""
         if not isinstance(error, RetryableError) or self._has_given_up():
             return None
         delay = backoff(step.attempts) if step.timeout is None else backoff(step.attempts - 1, cap=_POLL_CAP)

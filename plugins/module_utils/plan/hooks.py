@@ -1,4 +1,4 @@
-"""Which of a chart's hooks run for an event, in what order, and when they are deleted. The rules are Helm's."""
+"""Decide which of a chart's hooks run for an event, in what order, and when they are deleted, by Helm's rules."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def is_hook(body: Json) -> bool:
 
 
 def hooks_for(event: str, manifests: Sequence[Manifest]) -> list[Manifest]:
-    """Helm prints them in the order of their kinds, which is what decides between equals."""
+    """Return the event's hooks by weight and name. Equal ones stay in the order of kinds in which Helm printed them."""
     due = (each for each in manifests if event in hook_events(each.body))
     return sorted(due, key=lambda each: (_weight(each.body), each.body["metadata"]["name"]))
 
@@ -33,8 +33,11 @@ def has_delete_policy(hook: Json, policy: str) -> bool:
     return policy in (given - {""} or {"before-hook-creation"})
 
 
-def must_make_way(identity: Identity, hook: Json, live: Json, policy: Policy, *, is_in_inventory: bool) -> bool:
-    """Whether the object under a hook's name is deleted first. Otherwise the hook is applied to it."""
+def must_replace(identity: Identity, hook: Json, live: Json, policy: Policy, *, is_in_inventory: bool) -> bool:
+    """Return whether the live object with a hook's name is deleted first. Otherwise the hook is applied to it.
+
+    Raise if it would have to be deleted, but is someone else's.
+    """
     kind = identity.built_in_kind
     # A Job that an earlier run left behind could never run again.
     if kind not in RUNS_TO_COMPLETION:

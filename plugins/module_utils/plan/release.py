@@ -59,10 +59,11 @@ class HelmRelease(NamedTuple):
         return bool(self.revisions) and _status(self.revisions[-1]) != "uninstalled"
 
     def latest(self) -> Json:
+        """Return what Helm has stored for the last revision."""
         return _content(self.revisions[-1])
 
     def chart(self) -> Json:
-        """Of the last revision that was deployed. Empty if there is none that can be read."""
+        """Return the chart of the last revision that was deployed, or nothing if none can be read."""
         deployed = [each for each in self.revisions if _status(each) == "deployed"]
         try:
             metadata = dig(_content(deployed[-1]), "chart", "metadata") if deployed else None
@@ -75,7 +76,7 @@ class HelmRelease(NamedTuple):
         return _status(self.revisions[-1])
 
     def manifests(self) -> list[str]:
-        """After a failed upgrade, objects of the last good revision are there too."""
+        """Return the manifests of the last revision, and of the last good one, whose objects outlive a failed upgrade."""
         current = [each for each in self.revisions if _status(each) == "deployed" or each is self.revisions[-1]]
         return [_content(each).get("manifest") or "" for each in current]
 
@@ -85,17 +86,19 @@ def helm_release(name: str, namespace: str, secrets: Sequence[Json]) -> HelmRele
 
 
 def render_digest(chart_reference: str, values: Json, release: str, namespace: str) -> str:
-    """It is stored with a render: a change to what goes into it would upgrade every chart."""
+    """Return the digest of a chart's input. It is stored, so changing what goes into it would upgrade every chart."""
     return hashlib.sha256(canonical_json([chart_reference, values, release, namespace]).encode()).hexdigest()
 
 
 def check_not_helms(helm: HelmRelease, *, may_take_over: bool) -> None:
+    """Refuse to touch a release that Helm manages, unless the task takes it over."""
     if helm.is_installed and not may_take_over:
         advice = "an apply with `adopt: always` takes it over, with no restart"
         raise SlipwayError(f"Helm has the release {helm.name} in the namespace {helm.namespace}; {advice}")
 
 
 def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmRelease, *, refresh: bool) -> ChartAction:
+    """Decide from the saved render, the `digest` of this run's input, and whether Helm has the release."""
     if helm.is_installed and (saved is None or saved.takeover != helm.uid):
         return ChartAction.UPGRADE if refresh else ChartAction.TAKE_OVER
     if saved and saved.digest == digest and not refresh:
@@ -105,7 +108,10 @@ def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmReleas
 
 
 def check_same_release(saved: SavedRender, helm: HelmRelease, *, may_move: bool) -> bool:
-    """To Helm, another name or namespace is another release, and a bundle holds one."""
+    """Return whether the saved render is of the release that the task names. If not, raise unless it `may_move`.
+
+    To Helm, another name or namespace is another release, and a bundle holds only one.
+    """
     is_same = (saved.release, saved.namespace) == (helm.name, helm.namespace)
     if not (is_same or may_move):
         raise SlipwayError(
@@ -130,7 +136,10 @@ def has_helms_marks(live: Json, helm: HelmRelease) -> bool:
 def differences_from_helms(
     stored: Json, info: Json, files: Mapping[str, bytes], defaults: Json, values: tuple[Json, Json]
 ) -> list[str]:
-    """From the chart that Helm has deployed, subcharts aside, which it does not store. `values` are its and ours."""
+    """Name what differs between the release that Helm has `stored` and this run's chart. `values` has those of both.
+
+    Subcharts are not compared, since Helm does not store them.
+    """
     metadata = dig(stored, "chart", "metadata") or {}
     found = [] if dig(stored, "info", "status") == "deployed" else ["Helm's last revision is not deployed"]
     found += [f"the chart's {name}" for key, name in CHART_KEYS.items() if metadata.get(name, "") != info[key]]
@@ -152,7 +161,10 @@ def differences_from_helms(
 
 
 def differs_for_certain(stored: Any, first: Any, second: Any, *, reads_clock: bool) -> bool:
-    """Whether two renders agree on something that the stored one has otherwise. What they disagree on is random."""
+    """Return whether two new renders agree on a value that differs from Helm's stored one.
+
+    A value on which they disagree is random, and proves nothing. Nor does a date, if the chart reads the clock.
+    """
     differs = partial(differs_for_certain, reads_clock=reads_clock)
     if reads_clock and isinstance(stored, str) and isinstance(first, str) and _YEAR_OR_SECONDS.search(stored):
         return first == second and re.sub(r"\d+", "", stored) != re.sub(r"\d+", "", first)

@@ -200,7 +200,7 @@ def _has_applied_nothing(bundle: Bundle, saved: SavedRender | None) -> bool:
 
 
 def _from_predecessor(chart: ResolvedChart, others: OtherAddons) -> ResolvedChart | None:
-    """If another bundle has this very release, as after an add-on is renamed, go on from that bundle's render."""
+    """Resolve the chart from the render of another bundle that has this very release, as after a rename."""
     renderer, helm, context = chart.renderer, chart.helm, chart.renderer.context
     for record, theirs in releases_sharing(context, {each.identity for each in resolve(context, chart.objects)}):
         if (theirs.release, theirs.namespace) == (helm.name, helm.namespace):

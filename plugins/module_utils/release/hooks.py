@@ -18,7 +18,7 @@ from ..manifests.load import Manifest
 from ..plan.affected import Purpose
 from ..plan.desired import Desired, Role, from_manifests
 from ..plan.digests import Rendered
-from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_make_way
+from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_replace
 from ..plan.journal import History
 from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action, HookOutcome
@@ -72,7 +72,7 @@ def _delete_predecessor(context: Context, hook: Desired, inventory: Inventory) -
     if live and not is_terminating(live):
         entry = inventory.get(hook.identity)
         is_in_inventory = entry is not None and entry.is_known_ours and entry.is_about(live)
-        if must_make_way(hook.identity, hook.body, live, context.policy, is_in_inventory=is_in_inventory):
+        if must_replace(hook.identity, hook.body, live, context.policy, is_in_inventory=is_in_inventory):
             _delete(context, hook, live, until_gone=True)
 
 

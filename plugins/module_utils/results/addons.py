@@ -1,4 +1,4 @@
-"""The result of a rollout: a row for each add-on, and the same as a table."""
+"""Build the result of a rollout: a row for each add-on, and the same as a table."""
 
 from __future__ import annotations
 
@@ -85,10 +85,12 @@ def _row(addon: AddonReport, reported: Json, masker: Masker, check: bool) -> Jso
     kept = [f"{each.identity}: {one_line(each.reason)}" for each in outcomes if each.action is Action.KEPT]
     objects = zip(reported["objects"], filter(_is_notable, outcomes))
     chart = chart_keys(addon.own) if addon.own else {}
+    if len(kept) > MAX_KEPT_SHOWN:
+        kept = [*kept[:MAX_KEPT_SHOWN], f"and {len(kept) - MAX_KEPT_SHOWN} more"]
     return {
         **{key: value for key, value in reported.items() if key not in ("chart", "previous_chart", "hooks")},
         "cluster": addon.cluster,
-        "kept": kept[:MAX_KEPT_SHOWN] + [f"and {len(kept) - MAX_KEPT_SHOWN} more"] * (len(kept) > MAX_KEPT_SHOWN),
+        "kept": kept,
         "objects": [{**with_risks_masked(each), **describe(outcome, masker)} for each, outcome in objects],
         "ready": reported["status"] in ("ready", "in sync"),
         "seconds": round(addon.seconds, 1),

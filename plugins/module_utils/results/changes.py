@@ -24,7 +24,7 @@ _LEAD_IN = 20
 
 
 def change_keys(outcome: Outcome, masker: Masker, *, is_for_report: bool = False) -> Json:
-    """For a result they have all values but the secret ones, and for a report only what a plan shows."""
+    """Return the keys `changes` and `restarts`. A result masks secret values, and a report shows only a few kinds."""
     keys: Json = {"restarts": True} if restarts(outcome) else {}
     if outcome.action is not Action.UPDATED:
         return keys

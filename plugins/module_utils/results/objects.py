@@ -50,7 +50,7 @@ def name_of(described: Json) -> str:
 
 
 def versions_of(row: Json) -> str:
-    """What was installed, and what the input asks for if that is another."""
+    """Return the installed version of a chart, followed by the wanted one if that differs."""
     if not row.get("chart"):
         return ""
     previous, wanted = row["previous_chart"], row["chart"]["version"]
@@ -158,7 +158,7 @@ def _failure(outcomes: Sequence[Outcome], problems: Sequence[str], check: bool) 
 
 
 def _depth_of_cause(outcome: Outcome) -> tuple[bool, bool, int]:
-    """What ran out of time has often been waiting for what was refused, or for a namespace."""
+    """Return a sort key that puts the root cause first. What timed out has often waited for what was refused."""
     cause = getattr(outcome.error, "cause", None)
     concerns_namespace = cause in NAMESPACE_GONE or outcome.identity.built_in_kind == "Namespace"
     return not concerns_namespace, getattr(outcome.error, "transient", False), apply_tier(outcome.identity)

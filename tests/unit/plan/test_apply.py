@@ -43,10 +43,10 @@ def test_a_count_that_an_autoscaler_set_is_left_and_explained():
 
 
 @pytest.mark.parametrize(
-    ("options", "is_pinned"),
+    ("options", "needs_precondition"),
     [({}, False), ({"rollback": True}, True), ({"ignore_fields": [{"paths": ["/data/a"]}]}, True)],
 )
-def test_a_change_that_rests_on_what_was_read_is_pinned_to_it(options, needs_precondition):
+def test_a_change_that_rests_on_what_was_read_needs_a_precondition(options, needs_precondition):
     assert (
         decide_update(existing(config_map("ab"), config_map("a"), **options)).needs_precondition is needs_precondition
     )
@@ -127,7 +127,7 @@ def test_a_crd_that_would_lose_a_field_is_kept():
     assert checked_update(smaller, larger).verb is Verb.UPDATE
 
 
-@pytest.mark.parametrize(("on_conflict", "is_pinned"), [("fail", True), ("keep", True), ("force", False)])
+@pytest.mark.parametrize(("on_conflict", "needs_precondition"), [("fail", True), ("keep", True), ("force", False)])
 def test_forcing_our_own_field_cannot_take_one_that_someone_has_set_since(on_conflict, needs_precondition):
     found = existing(config_map("ab"), config_map("a"), on_conflict=on_conflict)
     change = resolve_conflicts(decide_update(found), found, [StatusCause(Fault.CONFLICT, ".data.a", "slipway")])

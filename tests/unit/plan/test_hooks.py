@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Manifest
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.hooks import hooks_for, must_make_way
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.hooks import hooks_for, must_replace
 from support.managed_fields import manifest, policy
 
 API_VERSIONS = {"Job": "batch/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1"}
@@ -19,7 +19,7 @@ def hook(kind, annotations=None, event="pre-install"):
 
 
 def is_replaced(wanted, live, is_in_inventory=False, **options):
-    return must_make_way(identity_of(wanted), wanted, live, policy(**options), is_in_inventory=is_in_inventory)
+    return must_replace(identity_of(wanted), wanted, live, policy(**options), is_in_inventory=is_in_inventory)
 
 
 @pytest.mark.parametrize(
