@@ -24,7 +24,6 @@ from ..plan.journal import Journal, Write
 from ..plan.operations import Operation, Reply
 from ..plan.outcome import Action
 from ..plan.policy import Policy
-from ..readiness.api import Readiness
 from ..readiness.facts import local_facts, note_crd
 from ..readiness.rules import Rule
 from ..readiness.ttl_jobs import note_job
@@ -60,10 +59,6 @@ class Context:
     @property
     def default_namespace(self) -> str:
         return self.policy.namespace or self.session.default_namespace
-
-    @property
-    def readiness(self) -> Readiness:
-        return Readiness(self.session, is_ready=self.is_ready)
 
     @property
     def readiness_rule(self) -> Rule:

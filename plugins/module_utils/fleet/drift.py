@@ -15,11 +15,11 @@ from ..common.threads import for_each
 from ..engine.wait import Wait
 from ..engine.webhooks import Backends
 from ..plan.outcome import Action, AddonReport
-from ..query.wait import WaitTask, wait_for
 from ..readiness.goal import Goal
 from ..readiness.pods import RESTART_SECONDS
 from ..readiness.selection import Expected, select_each
 from ..readiness.user_rules import rule_from
+from ..readiness.wait import WaitTask, wait_for
 from .addon import Addon
 from .rollout import roll_out
 
@@ -116,10 +116,10 @@ def _why_not_ready(addon: Addon) -> str:
         # A slow or failed read says nothing about the objects, and gets a second chance.
         for timeout in (0, context.policy.retry_timeout):
             once = task._replace(timeout=timeout, goal=task.goal._replace(min_ready_seconds=0))
-            waited = wait_for(context.session, once, label=addon.name, is_one_look=True)
+            waited = wait_for(context.session, once, label=addon.name)
             if not waited.has_failed_read:
                 break
         if not waited.is_met:
-            return waited.message
+            return waited.diagnose(0)
     backends = Backends(context.session.reader)
     return next(filter(None, (backends.why_switched_off(each.target) for each in covered)), "")

@@ -76,7 +76,7 @@ class HelmRelease(NamedTuple):
         return _status(self.revisions[-1])
 
     def manifests(self) -> list[str]:
-        """Return the manifests of the last revision, and of the last good one, whose objects outlive a failed upgrade."""
+        """Return the manifests of the last revision, and of the last good one, which outlives a failed upgrade."""
         current = [each for each in self.revisions if _status(each) == "deployed" or each is self.revisions[-1]]
         return [_content(each).get("manifest") or "" for each in current]
 

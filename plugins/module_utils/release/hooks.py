@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,10 +21,10 @@ from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_
 from ..plan.journal import History
 from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action, HookOutcome
-from ..readiness.api import Readiness
 from ..readiness.goal import Goal
 from ..readiness.rules import judge_hook
 from ..readiness.selection import Expected, select_each
+from ..readiness.wait import WaitTask, wait_for
 
 
 def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], inventory: Inventory) -> None:
@@ -88,10 +87,10 @@ def _await_completion(context: Context, history: History) -> str:
     if hook.identity.built_in_kind in RUNS_TO_COMPLETION:
         goal = Goal(fields={"/status/phase": "Succeeded"}) if hook.identity.kind == "Pod" else Goal()
         expected = Expected.of(hook.api_version, hook.identity, history.uid, is_new=True)
-        readiness, started = Readiness(context.session, judge_hook), time.monotonic()
-        status = readiness.wait(select_each([expected]), goal, context.policy.wait_timeout, label=context.label)
-        if not status.is_met:
-            raise SlipwayError(readiness.diagnose(status, goal, time.monotonic() - started))
+        task = WaitTask(select_each([expected]), goal._replace(rule=judge_hook), context.policy.wait_timeout)
+        result = wait_for(context.session, task, label=context.label)
+        if not result.is_met:
+            raise SlipwayError(result.diagnose())
     return "succeeded"
 
 

@@ -11,7 +11,7 @@ from ..formats.record import Record
 from ..manifests.load import Manifest
 from ..plan.desired import Desired
 from ..plan.policy import Policy
-from ..query.wait import WaitTask
+from ..readiness.wait import WaitTask
 from .renderer import ChartTask
 
 

@@ -17,8 +17,8 @@ from ..plan.desired import from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.phases import Phase
 from ..plan.removal import OtherUsers
-from ..query.wait import WaitTask, wait_for
 from ..readiness.verdict import Status
+from ..readiness.wait import WaitTask, wait_for
 from .amending import with_overrides
 from .chart import ResolvedChart
 from .hooks import run_hooks
@@ -84,7 +84,7 @@ def _wait_for_gate(resolved: ResolvedInput, gate: WaitTask) -> None:
     waited = context.cluster.wait(partial(wait_for, context.session, gate, label=context.label))
     if waited is None:
         return
-    journal.gate_failure = "" if waited.is_met else waited.message
+    journal.gate_failure = "" if waited.is_met else waited.diagnose()
     if gate.goal.state != "ready":
         return
     # A Job that its TTL removes would run again next time, unless the record says that it has succeeded.

@@ -113,7 +113,8 @@ class Rollback:
         for each in self._restored:
             self._delete_stuck_pods(each.target)
         policy = context.policy
-        was_ready = context.readiness.is_ready
+        # Without `wait`, only what was ready before the run is awaited.
+        was_ready = context.is_ready
         awaited = (each for each in self._restored if policy.wait or was_ready(each.target.served, each.before or {}))
         Wait(context.but(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
 
