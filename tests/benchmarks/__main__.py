@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from . import applying, copying, draining, platforms, waiting
+from . import applying, copying, draining, platforms, small_tasks, waiting
 from .chart import bar_chart
 from .contenders import install_kubernetes_core
 
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "500": applying.five_hundred,
     "kube-prometheus": applying.kube_prometheus,
     "overhead": applying.overhead,
+    "small-tasks": small_tasks.small_tasks,
     "scale": applying.scale,
     "bootstrap": applying.bootstrap,
     "charts": platforms.charts,

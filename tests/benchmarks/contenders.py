@@ -130,6 +130,11 @@ class Contenders:
     def task(self, who: str, module: str, **options: Any) -> Command:
         return self._playbook(who, [{f"{who}.{module}": options}])
 
+    def tasks(self, who: str, tasks: list[dict[str, Any]], **play: Any) -> Command:
+        """A play whose modules run with the contender's own Python, on whatever host its variables name."""
+        variables = {"ansible_python_interpreter": str(_programs(who) / "python"), **play.pop("vars", {})}
+        return self._playbook(who, tasks, vars=variables, **play)
+
     def kubectl(self, *arguments: str) -> Command:
         return Command([[str(self._kubectl), *arguments]], self._environment)
 
@@ -139,5 +144,8 @@ class Contenders:
     def _playbook(self, who: str, tasks: list[dict[str, Any]], **play: Any) -> Command:
         path = self._directory / f"{uuid.uuid4().hex}.yml"
         path.write_text(yaml.safe_dump([{"hosts": "localhost", "gather_facts": False, "tasks": tasks, **play}]))
-        programs = _CORE_ENVIRONMENT / "bin" if who == CORE else Path(sys.executable).parent
-        return Command([[str(programs / "ansible-playbook"), str(path)]], self._environment)
+        return Command([[str(_programs(who) / "ansible-playbook"), str(path)]], self._environment)
+
+
+def _programs(who: str) -> Path:
+    return _CORE_ENVIRONMENT / "bin" if who == CORE else Path(sys.executable).parent
