@@ -10,14 +10,14 @@ from ..cluster.session import Session
 from ..common.objects import Json
 from ..common.resources import Resource
 from ..common.selectors import Selector
-from ..plan.desired import Desired
 from ..plan.operations import Operation, Reply
+from ..plan.target import Target
 
 Result = TypeVar("Result")
 
 
 class ClusterView(Protocol):
-    def find(self, target: Desired, *, may_be_cached: bool = False) -> Json | None: ...
+    def find(self, target: Target, *, may_be_cached: bool = False) -> Json | None: ...
 
     def items(self, resource: Resource, namespace: str, selector: Selector) -> list[Json]: ...
 

@@ -13,7 +13,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity
 from ..formats.record import Inventory, InventoryEntry, Record, Summary
 from ..formats.render import ADVICE, DamagedRenderError, RenderStatus, SavedRender
-from ..plan.desired import Desired
+from ..plan.target import Target
 from .access import Access
 from .record_store import OvertakenError, RecordStore
 from .render_store import RenderStore
@@ -39,7 +39,7 @@ class Bundle:
     def inventory(self) -> Inventory:
         return self.record.inventory
 
-    def entry_of(self, target: Desired) -> InventoryEntry | None:
+    def entry_of(self, target: Target) -> InventoryEntry | None:
         return self.inventory.get(target.key) or self.inventory.get(target.identity)
 
     def update(self, edit: Callable[[Inventory], Inventory]) -> None:
@@ -129,7 +129,7 @@ class Bundle:
         return self._render.latest
 
     def read_render(self) -> SavedRender | None:
-        self._render.look()
+        self._render.read_head()
         saved = self._render.content()
         # The uid tells a render that someone deleted from one that a killed run never wrote.
         if saved is None and self.inventory.get(self._render.identity, InventoryEntry("")).uid:
@@ -149,7 +149,7 @@ class Bundle:
 
     def drop_render(self) -> None:
         if not self._render.uid:
-            self._render.look()
+            self._render.read_head()
         self.update(partial(self._with_render_uid, ""))
         self._render.delete()
         self.update(lambda inventory: {key: entry for key, entry in inventory.items() if key != self._render.identity})
@@ -158,7 +158,7 @@ class Bundle:
         """Read the record and save the render again, after both were deleted with their namespace."""
         self.store.reread()
         if render := self._render.latest:
-            self._render.look()
+            self._render.read_head()
             self.save_render(None if self._render.uid else render, {})
 
     def _with_render_uid(self, uid: str, inventory: Inventory) -> Inventory:

@@ -27,10 +27,10 @@ from ..common.time_limit import TimeLimit
 from ..formats.lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
 from ..formats.record import LABEL, Record, encode, with_summary
 from ..formats.upgrade import record_of
-from ..plan.desired import bookkeeping
 from ..plan.inventory import is_same_to_user
 from ..plan.operations import Create, Delete, Operation, Precondition, Replace
 from ..plan.outcome import Action
+from ..plan.target import bookkeeping
 from .access import Access
 
 Edit = Callable[[Record], Record]

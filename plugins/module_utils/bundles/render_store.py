@@ -5,9 +5,9 @@ The first Secret, the head, names the others. It is written last, so a killed ru
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Callable
 from dataclasses import replace
+from secrets import token_hex
 
 from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import SlipwayError
@@ -16,9 +16,9 @@ from ..common.resources import SECRETS
 from ..common.selectors import by_labels
 from ..formats.record import Record
 from ..formats.render import LABEL, RenderStatus, SavedRender, decode, encode, part_names, with_status
-from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Create, Delete, Operation, Replace, Reply
 from ..plan.outcome import Action
+from ..plan.target import Target, bookkeeping
 from .access import Access, Result
 
 _Write = Callable[[Operation], Reply]
@@ -41,7 +41,7 @@ class RenderStore:
     def uid(self) -> str:
         return uid_of(self._head) if self._head else ""
 
-    def look(self) -> None:
+    def read_head(self) -> None:
         """Read the head."""
         self._head = self._retry("read", lambda: self._find(self.identity.name))
 
@@ -57,8 +57,8 @@ class RenderStore:
         return self.latest
 
     def write(self, render: SavedRender, *, is_change: bool) -> None:
-        """Write a render. Without `is_change`, it only records what the cluster has, and is reported as no change."""
-        head, parts = encode(render, f"slipway-part-{self._bundle}-{secrets.token_hex(4)}")
+        """Write a render. Unless it `is_change`, the result does not count that as a change."""
+        head, parts = encode(render, f"slipway-part-{self._bundle}-{token_hex(4)}")
         outdated = self._part_names()
 
         def write(operation: Operation) -> Reply:
@@ -125,7 +125,7 @@ class RenderStore:
         body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": LABEL, "data": data}
         return Create(self._target(name), Action.CREATED, body)
 
-    def _target(self, name: str) -> Desired:
+    def _target(self, name: str) -> Target:
         return bookkeeping(SECRETS, self.identity._replace(name=name))
 
     def _find(self, name: str) -> Json | None:

@@ -48,8 +48,8 @@ class Feedback:
     def warn(self, message: str) -> None:
         self._warnings[one_line(message)] = None
 
-    def warn_of(self, subject: object, message: str, label: str) -> None:
-        """Warn about an object. Objects with the same message share a line. `label` is the add-on, if any."""
+    def warn_grouped(self, subject: object, message: str, label: str) -> None:
+        """Warn about an object. Those with the same message share a line, which names a few. `label` is the add-on."""
         self._subjects.setdefault((label, one_line(message)), {})[subject] = None
 
     @property

@@ -27,7 +27,7 @@ from ..plan.apply import (
     decide_create,
     decide_recreate,
     decide_update,
-    is_only_a_claim,
+    only_takes_ownership,
     reruns_failed_job,
     stays_theirs,
     without_loss,
@@ -35,12 +35,12 @@ from ..plan.apply import (
 from ..plan.change import Change, Verb, keep
 from ..plan.contents import Own
 from ..plan.crds import drops_from_schema, has_more
-from ..plan.desired import Desired
 from ..plan.journal import History, Write
 from ..plan.operations import Apply, Create, Patch, Precondition, Reply
 from ..plan.outcome import Action
-from ..plan.ownership import CREATED, Ownership
+from ..plan.ownership import OURS_BY_CREATION, Ownership
 from ..plan.staying_up import seconds_to_stay_up
+from ..plan.target import Target
 from ..readiness.rules import why_still_there
 from .autoscalers import Autoscalers
 from .contents import claims_owned_by, list_contents
@@ -59,7 +59,7 @@ _LOST_RACE = "someone else created it just before this task wrote to it"
 
 
 class Overridden(NamedTuple):
-    target: Desired
+    target: Target
     values: Overrides
 
 
@@ -74,7 +74,7 @@ class _RaceError(ClusterError):
 class _Attempt:
     """What one attempt at an object remembers when it has to read the object again."""
 
-    target: Desired
+    target: Target
     # As it was last read.
     live: Json | None = None
     update_conflicts: int = 0
@@ -84,7 +84,7 @@ class _Attempt:
 
 
 class Applier:
-    def __init__(self, context: Context, targets: Sequence[Desired], bundle: Bundle | None) -> None:
+    def __init__(self, context: Context, targets: Sequence[Target], bundle: Bundle | None) -> None:
         self.snapshot = Snapshot(context)
         self.owners = Owners(context, bundle)
         self._context = context
@@ -93,7 +93,7 @@ class Applier:
         self._bundle = bundle
         self._autoscalers = Autoscalers(context, targets)
 
-    def attempt(self, target: Desired, crd: Desired | None = None) -> None:
+    def attempt(self, target: Target, crd: Target | None = None) -> None:
         """Apply one object and set its result, or raise. `crd` is the one in the input that defines its kind."""
         attempt = _Attempt(self._journal[target].target)
         self._journal.begin(attempt.target)
@@ -103,7 +103,7 @@ class Applier:
         except ClusterError as error:
             self._recover(attempt, error, self._journal[crd] if crd else None)
 
-    def overridden(self, target: Desired) -> Overridden | None:
+    def overridden(self, target: Target) -> Overridden | None:
         """Return the values that an attempt would take back from other field managers, going by the snapshot."""
         live, manager = self.snapshot.peek(target), self._policy.field_manager
         if target.is_drift_only and target.identity.built_in_kind == "Secret":
@@ -112,7 +112,7 @@ class Applier:
         if not live or self._only_creates(target) or not overrides_of(target.without_nulls, live, manager):
             return None
         is_autoscaled = self._autoscalers.has_replicas_of(target, live)
-        sent = decide_update(Existing(target, live, CREATED, self._policy, is_autoscaled)).body
+        sent = decide_update(Existing(target, live, OURS_BY_CREATION, self._policy, is_autoscaled)).body
         values = overrides_of(sent, live, manager)
         return Overridden(replace(target, body=sent), values) if values else None
 
@@ -161,7 +161,7 @@ class Applier:
 
     # Get and decide
 
-    def _resolve(self, target: Desired, crd: Desired | None) -> Desired:
+    def _resolve(self, target: Target, crd: Target | None) -> Target:
         """Return the target with its resource, which discovery may not have known when the run began."""
         # An earlier attempt may have deleted the object in order to recreate it.
         target = replace(target, body=self._journal[target].successor or target.body)
@@ -176,17 +176,17 @@ class Applier:
         self._journal.set_target(target)
         return target
 
-    def _only_creates(self, target: Desired) -> bool:
+    def _only_creates(self, target: Target) -> bool:
         return target.implicit or target.only_creates or self._policy.state == "created"
 
-    def _decide(self, target: Desired, live: Json, *, must_record_owner: bool) -> tuple[Existing, Change]:
+    def _decide(self, target: Target, live: Json, *, must_record_owner: bool) -> tuple[Existing, Change]:
         """Decide on a change. Finding out whose the object is may take requests, so that is only done if it matters."""
         is_autoscaled = self._autoscalers.has_replicas_of(target, live)
         entry = self.owners.entry_of(target)
         server_defaults = entry.server_defaults if entry and entry.is_about(live) else frozenset()
-        existing = Existing(target, live, CREATED, self._policy, is_autoscaled, server_defaults)
-        has_no_predecessor = all(is_applier(each, self._policy.field_manager) for each in possible_creators(live))
-        if has_no_predecessor and not must_record_owner and not self._reruns_job(existing):
+        existing = Existing(target, live, OURS_BY_CREATION, self._policy, is_autoscaled, server_defaults)
+        has_no_other_creator = all(is_applier(each, self._policy.field_manager) for each in possible_creators(live))
+        if has_no_other_creator and not must_record_owner and not self._reruns_job(existing):
             change = decide_update(existing)
             if change.verb is Verb.NOTHING:
                 return existing, change
@@ -198,7 +198,7 @@ class Applier:
 
     def _reruns_job(self, existing: Existing) -> bool:
         # A Job that this very run has made is not run twice.
-        return reruns_failed_job(existing) and not self._journal[existing.desired].writes
+        return reruns_failed_job(existing) and not self._journal[existing.target].writes
 
     def _with_ownership_note(self, existing: Existing, change: Change) -> Change:
         is_first_write = change.verb is Verb.UPDATE and not own_entry(existing.live, self._policy.field_manager)
@@ -211,9 +211,9 @@ class Applier:
 
     def _dry_run(self, existing: Existing, change: Change) -> Change:
         """Return the change as the server would accept it. It may turn out to be none, a recreation, or a data loss."""
-        context, target, live = self._context, existing.desired, existing.live
+        context, target, live = self._context, existing.target, existing.live
         if change.verb is Verb.RECREATE:
-            check_creatable(context.cluster.try_out, target, change.body, live)
+            check_creatable(context.cluster.dry_run, target, change.body, live)
         if change.verb is not Verb.UPDATE:
             return change
         affected = Affected(is_ours=existing.ownership.is_ours)
@@ -229,7 +229,7 @@ class Applier:
         if change.verb is Verb.NOTHING:
             self._note_server_defaults(target, change.body, live)
             return Change(Verb.NOTHING, notes=change.notes)
-        if is_only_a_claim(change, existing):
+        if only_takes_ownership(change, existing):
             return Change(Verb.NOTHING)
         if target.defined_kind and (reason := why_shared_crd_is_kept(context, target, live)):
             return keep(reason)
@@ -261,9 +261,9 @@ class Applier:
         if reply.is_new and target.implicit:
             self._context.session.created_namespaces[uid_of(reply.body)] = self._policy.field_manager
         self._note_server_defaults(target, change.body, reply.body)
-        self._set_result(target, reply.body, CREATED if reply.is_new else self.owners.of(target, reply.body))
+        self._set_result(target, reply.body, OURS_BY_CREATION if reply.is_new else self.owners.of(target, reply.body))
 
-    def _send_creation(self, target: Desired, change: Change, precondition: Precondition) -> Reply:
+    def _send_creation(self, target: Target, change: Change, precondition: Precondition) -> Reply:
         write = self._context.write
         while True:
             try:
@@ -305,7 +305,7 @@ class Applier:
             raise
 
     def _update(self, existing: Existing, change: Change, precondition: Precondition) -> None:
-        target, live, write = existing.desired, existing.live, self._context.write
+        target, live, write = existing.target, existing.live, self._context.write
         if not existing.ownership.is_ours:
             self.owners.record_as_theirs(target, live)
         if change.patch:
@@ -323,15 +323,15 @@ class Applier:
         self._set_result(target, live, existing.ownership)
 
     def _delete(self, existing: Existing, change: Change, precondition: Precondition) -> None:
-        if existing.desired.defined_kind:
+        if existing.target.defined_kind:
             # An approval names the resources that are deleted with a CRD.
             contents = list_contents(self._context, existing.live, Own((), (), ""), is_decisive=True)
             change = replace(change, affected=Affected(contents, is_ours=existing.ownership.is_ours))
         self._context.write(existing.deletion(change, precondition))
-        if remains := self.snapshot.take(existing.desired):
+        if remains := self.snapshot.take(existing.target):
             raise ClusterError(Cause.BEING_DELETED, why_still_there(remains))
 
-    def _count_as_applied(self, target: Desired, written: Json) -> Json:
+    def _count_as_applied(self, target: Target, written: Json) -> Json:
         """Rewrite managedFields, so that what an ordinary write has set is owned as if it had been applied."""
 
         def rewrite(conflicts: int) -> Json:
@@ -348,14 +348,14 @@ class Applier:
 
     # The result
 
-    def _note_server_defaults(self, target: Desired, sent: Json, stored: Json) -> None:
+    def _note_server_defaults(self, target: Target, sent: Json, stored: Json) -> None:
         # In check mode, a move to another API version has no body.
         if self._bundle and sent:
             self._journal.set_server_defaults(target, server_defaults_of(sent, stored, self._policy.field_manager))
 
     def _set_result(
         self,
-        target: Desired,
+        target: Target,
         live: Json,
         ownership: Ownership | None,
         reason: str = "",

@@ -10,27 +10,27 @@ from ..common.objects import Json, dig
 from ..common.resources import Resource
 from ..fields.controllers import REPLICAS, is_scaled_by_autoscaler
 from ..plan.apply import Existing
-from ..plan.desired import Desired
-from ..plan.ownership import CREATED
+from ..plan.ownership import OURS_BY_CREATION
+from ..plan.target import Target
 from .context import Context
 
 _AUTOSCALERS = Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", namespaced=True)
 
 
 class Autoscalers:
-    def __init__(self, context: Context, objects: Iterable[Desired]) -> None:
+    def __init__(self, context: Context, objects: Iterable[Target]) -> None:
         self._reader = context.session.reader
         self._policy = context.policy
         self._in_input = {_target(each.body) for each in objects if dig(each.body, "spec", "scaleTargetRef")}
         self._in_cluster: dict[str, set[tuple[str, ...]]] = {}
 
-    def has_replicas_of(self, desired: Desired, live: Json) -> bool:
-        answer = is_scaled_by_autoscaler(desired.body, live)
+    def has_replicas_of(self, target: Target, live: Json) -> bool:
+        answer = is_scaled_by_autoscaler(target.body, live)
         if answer is not None:
             return answer
         namespace = live["metadata"].get("namespace", "")
-        target = (namespace, live["kind"], live["metadata"]["name"])
-        if target in self._in_input:
+        workload = (namespace, live["kind"], live["metadata"]["name"])
+        if workload in self._in_input:
             return True
         try:
             if namespace not in self._in_cluster:
@@ -38,16 +38,16 @@ class Autoscalers:
         except ClusterError as error:
             if error.transient:
                 raise
-            return self._without_the_list(desired, live, error)
-        return target in self._in_cluster[namespace]
+            return self._without_the_list(target, live, error)
+        return workload in self._in_cluster[namespace]
 
-    def _without_the_list(self, desired: Desired, live: Json, error: ClusterError) -> bool:
+    def _without_the_list(self, target: Target, live: Json, error: ClusterError) -> bool:
         """Answer for a user who may not list autoscalers. Fail only if the answer decides whether it is scaled."""
-        if dig(desired.body, "spec", "replicas") is None:
+        if dig(target.body, "spec", "replicas") is None:
             # Nothing has scaled it, so the count belongs to whoever wrote it.
             return False
         count = live["spec"]["replicas"]
-        if dig(Existing(desired, live, CREATED, self._policy).wanted, "spec", "replicas") == count:
+        if dig(Existing(target, live, OURS_BY_CREATION, self._policy).wanted, "spec", "replicas") == count:
             return True
         raise SlipwayError(
             f"something has scaled it to {count}, and it takes `list` on horizontalpodautoscalers to tell whether that "

@@ -15,10 +15,10 @@ from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import is_terminating, uid_of
 from ..plan.allocations import refuse_duplicates
-from ..plan.desired import Desired
 from ..plan.order import Dependencies
 from ..plan.outcome import Action
 from ..plan.rights import BINDINGS
+from ..plan.target import Target
 from .apply import Applier
 from .context import Context
 from .scheduler import Step
@@ -34,7 +34,7 @@ class Batch:
     def __init__(
         self,
         context: Context,
-        targets: Sequence[Desired],
+        targets: Sequence[Target],
         bundle: Bundle | None = None,
         *,
         has_other_addons: bool = False,
@@ -46,16 +46,16 @@ class Batch:
         self._context = context
         self._journal = context.journal
         self._targets = targets
-        self._steps: dict[Desired, Step] = {}
+        self._steps: dict[Target, Step] = {}
         self._has_other_addons = has_other_addons
         # The namespaces that this run can recreate.
         self._namespaces = {each.identity.name: each for each in targets if each.identity.built_in_kind == "Namespace"}
         self._namespace_lock = threading.RLock()
         self._lost: set[str] = set()
         self._restorations = 0
-        self._finished_jobs: set[Desired] = set()
+        self._finished_jobs: set[Target] = set()
 
-    def run(self, targets: Collection[Desired], finished_jobs: Collection[Desired] = ()) -> None:
+    def run(self, targets: Collection[Target], finished_jobs: Collection[Target] = ()) -> None:
         """Apply the targets.
 
         `finished_jobs` were removed by their TTL, and run again only if something else changes.
@@ -108,12 +108,12 @@ class Batch:
     def _has_changed(self) -> bool:
         return any(each.writes for each in self._journal)
 
-    def _run(self, targets: Collection[Desired]) -> None:
+    def _run(self, targets: Collection[Target]) -> None:
         graph = StepGraph(self._context, self.dependencies, self.applier.snapshot, targets, self._attempt)
         self._steps = graph.steps
         graph.run()
 
-    def _attempt(self, target: Desired) -> None:
+    def _attempt(self, target: Target) -> None:
         if target in self._finished_jobs:
             # Secrets have been applied by now, and any other change of the input would have made it run.
             self._journal.set_readiness(target, is_ready=not self._has_changed())
@@ -140,7 +140,7 @@ class Batch:
                 error.transient = True
             raise
 
-    def _attempt_namespace(self, target: Desired) -> bool:
+    def _attempt_namespace(self, target: Target) -> bool:
         """Apply a namespace, and return whether it has been replaced since this run last saw it."""
         earlier_uid = self._journal[target].uid
         try:
@@ -157,7 +157,7 @@ class Batch:
             )
         return is_another
 
-    def _may_succeed_later(self, target: Desired, error: ClusterError) -> bool:
+    def _may_succeed_later(self, target: Target, error: ClusterError) -> bool:
         """Return whether the rest of the run may be about to lift a refusal that is final as a rule."""
         if error.cause is Cause.FORBIDDEN:
             # In check mode nothing is written, so no rights can come of it.
@@ -165,11 +165,11 @@ class Batch:
         may_be_given_up = error.is_already_allocated and self._has_other_addons
         return may_be_given_up and target in self._steps and _is_recent(self._steps[target].first_attempt)
 
-    def _may_gain_rights(self, target: Desired) -> bool:
+    def _may_gain_rights(self, target: Target) -> bool:
         """Return whether a role binding for the namespace is still to come, or it or the namespace is new."""
         namespace = self._journal[target].target.identity.namespace
 
-        def binds(each: Desired) -> bool:
+        def binds(each: Target) -> bool:
             identity = each.identity
             return each is not target and identity.built_in_kind in BINDINGS and identity.namespace in ("", namespace)
 

@@ -16,8 +16,8 @@ from ..common.resources import Resource
 from ..common.selectors import EVERYTHING, Selector
 from ..plan.apply import Existing
 from ..plan.change import Change
-from ..plan.desired import Desired
 from ..plan.operations import Delete, Operation, Patch, Replace, Reply
+from ..plan.target import Target
 from .validation import Validation
 
 Result = TypeVar("Result")
@@ -40,39 +40,41 @@ class Cluster:
     def carry_out(self, operation: Operation) -> Reply:
         return self._send(operation, dry_run=False)
 
-    def try_out(self, operation: Operation) -> Json:
+    def dry_run(self, operation: Operation) -> Json:
         """Send the operation as a dry run, and return the object that the server would store."""
         return self._send(operation, dry_run=True).body
 
-    def rehearse(self, operation: Operation) -> None:
+    def check_possible(self, operation: Operation) -> None:
         """Raise now the error that the operation would meet later, so that nothing is left half done."""
-        self.try_out(operation)
+        self.dry_run(operation)
 
-    def try_patch(self, patch: Patch) -> Json:
-        return self.try_out(patch)
+    def dry_run_patch(self, patch: Patch) -> Json:
+        """Do as `dry_run` does. Check mode patches a copy itself where the server cannot."""
+        return self.dry_run(patch)
 
     def validate(self, existing: Existing, change: Change) -> Change:
-        return Validation(self.try_out, existing, change).run()
+        """Put an update to the server as a dry run, and return the change that it would accept."""
+        return Validation(self.dry_run, existing, change).run()
 
-    def wait(self, until: Callable[[], Result]) -> Result | None:
-        """Wait for the effect of earlier writes. Check mode has none to wait for, and returns None."""
-        return until()
+    def unless_check_mode(self, step: Callable[[], Result]) -> Result | None:
+        """Run a step that needs the effect of earlier writes, such as a wait. Check mode skips it, and returns None."""
+        return step()
 
-    def find(self, target: Desired, *, may_be_cached: bool = False) -> Json | None:
+    def find(self, target: Target, *, may_be_cached: bool = False) -> Json | None:
         """Do as `Reader.get` does, but show the object as it is after this cluster's writes."""
         identity, reader = target.identity, self._session.reader
         live = reader.get(target.served, identity.namespace, identity.name, may_be_cached=may_be_cached)
-        return self.by_now(target, live)
+        return self.with_planned_writes(target, live)
 
     def items(self, resource: Resource, namespace: str = "", selector: Selector = EVERYTHING) -> list[Json]:
         """Do as `Reader.list` does, but show the objects as they are after this cluster's writes."""
         return list(self._session.reader.list(resource, namespace, selector))
 
-    def by_now(self, target: Desired, live: Json | None) -> Json | None:
+    def with_planned_writes(self, target: Target, live: Json | None) -> Json | None:
         """Return an object that was read earlier, as it is after this cluster's writes."""
         return live
 
-    def definitions(self) -> Sequence[Desired]:
+    def definitions(self) -> Sequence[Target]:
         """Return the CRDs that check mode has pretended to write, which discovery cannot know."""
         return ()
 
@@ -80,7 +82,7 @@ class Cluster:
         """Return the objects that check mode has pretended to write, which the server does not show."""
         return {}
 
-    def rediscover(self, target: Desired, crd: Desired) -> Resource:
+    def rediscover(self, target: Target, crd: Target) -> Resource:
         """Look up an object's resource again after its CRD was recreated."""
         discovery = self._session.discovery
         discovery.served(target.api_version, max_age=0)
@@ -89,7 +91,7 @@ class Cluster:
             raise ClusterError(Cause.KIND_NOT_SERVED, "the cluster still serves its kind in the old scope")
         return resource
 
-    def is_expected(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+    def is_expected(self, target: Target, error: ClusterError, *, crd_changed: bool) -> bool:
         """Return whether the error only arises because check mode has not stored an earlier write."""
         return False
 
@@ -107,7 +109,7 @@ class Cluster:
             return redact(text, {*operation.secrets(), *(each for each in self._session.secrets if each not in name)})
 
         def warn(text: str) -> None:
-            self._session.feedback.warn_of(operation.target.identity, masked(text), self._label)
+            self._session.feedback.warn_grouped(operation.target.identity, masked(text), self._label)
 
         try:
             status, answer = self._session.client.send(method, path, body, query, content_type=content_type, warn=warn)

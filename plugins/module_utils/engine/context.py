@@ -19,11 +19,11 @@ from ..common.resources import Resource
 from ..common.retry import retry
 from ..plan.approval import Approved
 from ..plan.data_loss import refuse_data_loss
-from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import Journal, Write
 from ..plan.operations import Operation, Reply
 from ..plan.outcome import Action
 from ..plan.policy import Policy
+from ..plan.target import LaterWrites, Target
 from ..readiness.facts import local_facts, note_crd
 from ..readiness.rules import Rule
 from ..readiness.ttl_jobs import note_job
@@ -75,12 +75,13 @@ class Context:
             return False
         return self.readiness_rule(body, facts).status is Status.READY
 
-    def but(self, **policy: Any) -> Context:
+    def with_policy(self, **policy: Any) -> Context:
         """Return a copy with some fields of the policy replaced."""
         return replace(self, policy=replace(self.policy, **policy))
 
-    def section(self) -> Context:
-        return replace(self, journal=self.journal.section())
+    def with_sub_journal(self) -> Context:
+        """Return a copy for a hook, a patch or a rollback, whose objects are reported apart from the run's."""
+        return replace(self, journal=self.journal.sub_journal())
 
     def write(self, operation: Operation) -> Reply:
         """Check a write against data loss, the approved plan and the lease, then send it and add it to the journal."""
@@ -122,7 +123,7 @@ class Context:
     def warn_of_kept(self, reasons: Mapping[Identity, str]) -> None:
         """Warn of the objects that were kept because data would be lost. Those with one reason share a line."""
         for identity, reason in reasons.items():
-            self.session.feedback.warn_of(identity, f"kept, because {reason}", self.label)
+            self.session.feedback.warn_grouped(identity, f"kept, because {reason}", self.label)
 
     def retry(self, doing: str, step: Callable[[], Result], *, min_timeout: float = 0) -> Result:
         """Retry a step that belongs to no single object."""
@@ -141,7 +142,7 @@ class Context:
         self.run_steps({}, [step])
         return step.error
 
-    def run_steps(self, steps: Mapping[Desired, Step], waits: Sequence[Step] = (), *, doing: str = "") -> None:
+    def run_steps(self, steps: Mapping[Target, Step], waits: Sequence[Step] = (), *, doing: str = "") -> None:
         """Run one step for each object, each with its own retries. Write those that never succeed into the journal."""
         policy = self.policy
         scheduler = Scheduler([*steps.values(), *waits], workers=policy.concurrency, retry_timeout=policy.retry_timeout)
@@ -169,5 +170,5 @@ class Context:
                     self.journal.fail(each.target, error)
 
 
-def step_for(target: Desired, attempt: Callable[[Desired], None], tier: int = 0) -> Step:
+def step_for(target: Target, attempt: Callable[[Target], None], tier: int = 0) -> Step:
     return Step(str(target.identity), lambda: attempt(target), tier)

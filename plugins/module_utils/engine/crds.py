@@ -9,10 +9,10 @@ from ..fields.fieldsets import all_fields, extract, managers
 from ..fields.local_apply import merged
 from ..plan.apply import Existing
 from ..plan.crds import has_more
-from ..plan.desired import Desired
 from ..plan.ownership import THEIRS
 from ..plan.policy import Policy
 from ..plan.prune_filters import protection
+from ..plan.target import Target
 from .contents import list_resources
 from .context import Context
 
@@ -44,7 +44,7 @@ def resources_after_run(context: Context, crd: Json) -> list[Json] | None:
     return remaining
 
 
-def why_larger_crd_is_kept(context: Context, target: Desired) -> str:
+def why_larger_crd_is_kept(context: Context, target: Target) -> str:
     """Return why a chart leaves a larger CRD alone although no resource would lose anything, or an empty string."""
     larger = "the cluster's has versions or fields that this one lacks"
     if (target.is_chart_crd or target.is_rendered) and (other := _other_bundle(context, target)):
@@ -55,7 +55,7 @@ def why_larger_crd_is_kept(context: Context, target: Desired) -> str:
     return ""
 
 
-def why_shared_crd_is_kept(context: Context, target: Desired, live: Json) -> str:
+def why_shared_crd_is_kept(context: Context, target: Target, live: Json) -> str:
     """Return why a chart leaves a differing CRD alone. Two charts must not overwrite each other's copy."""
     if not (target.is_chart_crd or target.is_rendered) or not target.is_drift_only or has_more(target.body, live):
         return ""
@@ -63,7 +63,7 @@ def why_shared_crd_is_kept(context: Context, target: Desired, live: Json) -> str
     return f"bundle {other} has it too, and may have another copy" if other else ""
 
 
-def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
+def _rewritten(live: Json, target: Target, policy: Policy) -> Json:
     """Return the resource with its new manifest in place of the last. What others have set in it is kept."""
     ours = (policy.field_manager, *(INSTALLERS if policy.adopt == "always" else ()))
     theirs = all_fields(
@@ -74,6 +74,6 @@ def _rewritten(live: Json, target: Desired, policy: Policy) -> Json:
     return {**merged(base, wanted), "metadata": live["metadata"]}
 
 
-def _other_bundle(context: Context, target: Desired) -> str:
+def _other_bundle(context: Context, target: Target) -> str:
     entries = ((each.name, each.inventory.get(target.identity)) for each in context.other_bundles().readable)
     return next((name for name, entry in entries if entry and not entry.leaving), "")

@@ -11,10 +11,10 @@ from ..cluster.errors import Cause, ClusterError, ignoring
 from ..common.errors import TransientError
 from ..common.objects import POD_RUNNERS, Json, namespace_identity, uid_of
 from ..common.text import some
-from ..plan.desired import Desired
 from ..plan.operations import Delete
 from ..plan.order import CRD_REMOVAL, CUSTOM_RESOURCE_REMOVAL, WORKLOAD_REMOVAL, removal_tier
 from ..plan.outcome import Action
+from ..plan.target import Target
 from ..readiness.goal import Goal
 from ..readiness.rules import why_still_there
 from .context import Context, step_for
@@ -42,7 +42,7 @@ def delete(context: Context, operation: Delete) -> None:
     context.journal.set_readiness(operation.target, is_ready=is_gone)
 
 
-def find_remains(context: Context, target: Desired) -> Json | None:
+def find_remains(context: Context, target: Target) -> Json | None:
     """Return a deleted object if it is still there. Its kind may be gone, along with its CRD."""
     with ignoring(*_GONE):
         return context.cluster.find(target)
@@ -51,12 +51,12 @@ def find_remains(context: Context, target: Desired) -> Json | None:
 
 def in_waves(
     context: Context,
-    targets: Sequence[Desired],
-    attempt: Callable[[Desired], None],
+    targets: Sequence[Target],
+    attempt: Callable[[Target], None],
     *,
     until_gone: bool = False,
     wait: Wait | None = None,
-    already_gone: Sequence[Desired] = (),
+    already_gone: Sequence[Target] = (),
 ) -> None:
     """Delete the targets in waves, so that an operator's resources are gone before the operator is deleted.
 
@@ -65,7 +65,7 @@ def in_waves(
     An earlier run may have deleted those that are `already_gone`, and have given up on what they owned.
     """
     journal = context.journal
-    waves: defaultdict[int, list[Desired]] = defaultdict(list)
+    waves: defaultdict[int, list[Target]] = defaultdict(list)
     wait = wait if context.policy.wait else None
     has_workloads = wait and any(each.identity.built_in_kind in POD_RUNNERS for each in targets)
     last_tiers = [CUSTOM_RESOURCE_REMOVAL, CRD_REMOVAL]
@@ -75,7 +75,7 @@ def in_waves(
         waves[sum(removal_tier(target.identity) > tier for tier in last_tiers)].append(target)
     order = [waves[number] for number in sorted(waves)]
     owners = [each for each in already_gone if wait and _may_own_pods(each) and not wait.awaits_pods_of(each)]
-    context.cluster.wait(partial(_await_dependents, context, _by_namespace(context, owners)))
+    context.cluster.unless_check_mode(partial(_await_dependents, context, _by_namespace(context, owners)))
     if _hold_back(context, owners, [each for each in targets if not journal[each].error]):
         return
     for index, wave in enumerate(order):
@@ -88,7 +88,7 @@ def in_waves(
             return
 
 
-def _hold_back(context: Context, wave: Sequence[Desired], later: Sequence[Desired]) -> bool:
+def _hold_back(context: Context, wave: Sequence[Target], later: Sequence[Target]) -> bool:
     """Skip the later targets if one of a wave is not gone, and return whether that is so."""
     journal = context.journal
     stuck = next((each for each in wave if journal[each].error or journal[each].why_not_ready), None)
@@ -99,7 +99,7 @@ def _hold_back(context: Context, wave: Sequence[Desired], later: Sequence[Desire
 
 
 def _delete_wave(
-    context: Context, wave: Sequence[Desired], attempt: Callable[[Desired], None], *, until_gone: bool
+    context: Context, wave: Sequence[Target], attempt: Callable[[Target], None], *, until_gone: bool
 ) -> None:
     journal, policy = context.journal, context.policy
     steps = {each: step_for(each, attempt, removal_tier(each.identity)) for each in wave if not journal[each].error}
@@ -126,8 +126,8 @@ def _delete_wave(
 
 def _delete_owners(
     context: Context,
-    wave: Sequence[Desired],
-    attempt: Callable[[Desired], None],
+    wave: Sequence[Target],
+    attempt: Callable[[Target], None],
     wait: Wait,
     *,
     until_gone: bool,
@@ -143,26 +143,26 @@ def _delete_owners(
     owners = [each for each in wave if _may_own_pods(each) and each not in workloads and not journal[each].error]
     groups = _by_namespace(context, owners)
     has_dependents = [
-        context.cluster.wait(partial(context.retry, f"listing what {group[0].identity} owns", each.exist))
+        context.cluster.unless_check_mode(partial(context.retry, f"listing what {group[0].identity} owns", each.exist))
         for each, group in groups.items()
     ]
     may_have_finalizers = _is_custom(wave[0]) and (not is_last or any(has_dependents))
     _delete_wave(context, wave, attempt, until_gone=until_gone or may_have_finalizers)
     if (owners or not is_last) and not any(journal[each].error for each in wave):
         wait.until(Goal("absent"), [*workloads, *owners])
-    context.cluster.wait(partial(_await_dependents, context, groups))
+    context.cluster.unless_check_mode(partial(_await_dependents, context, groups))
 
 
-def _is_custom(target: Desired) -> bool:
+def _is_custom(target: Target) -> bool:
     return removal_tier(target.identity) == CUSTOM_RESOURCE_REMOVAL
 
 
-def _may_own_pods(target: Desired) -> bool:
+def _may_own_pods(target: Target) -> bool:
     return _is_custom(target) or target.identity.built_in_kind in POD_RUNNERS
 
 
-def _by_namespace(context: Context, owners: Sequence[Desired]) -> dict[Dependents, list[Desired]]:
-    groups: defaultdict[str, list[Desired]] = defaultdict(list)
+def _by_namespace(context: Context, owners: Sequence[Target]) -> dict[Dependents, list[Target]]:
+    groups: defaultdict[str, list[Target]] = defaultdict(list)
     for each in owners:
         groups[context.journal[each].target.identity.namespace].append(each)
     return {
@@ -171,7 +171,7 @@ def _by_namespace(context: Context, owners: Sequence[Desired]) -> dict[Dependent
     }
 
 
-def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Desired]]) -> None:
+def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Target]]) -> None:
     journal, timeout = context.journal, max(context.policy.wait_timeout, _MIN_TIMEOUT)
     waits = {
         dependents: Step(str(group[0].identity), dependents.check_gone, 0, False, [], timeout)
@@ -188,10 +188,10 @@ def _await_dependents(context: Context, groups: Mapping[Dependents, Sequence[Des
                 journal.set_readiness(each, is_ready=True, why_not_ready=str(wait.error))
 
 
-def _await_gone(context: Context, target: Desired) -> None:
+def _await_gone(context: Context, target: Target) -> None:
     history = context.journal[target]
     if history.verdict is Action.ABSENT and not history.is_ready:
-        live = context.cluster.wait(partial(find_remains, context, history.target))
+        live = context.cluster.unless_check_mode(partial(find_remains, context, history.target))
         if live and uid_of(live) == history.uid:
             raise TransientError(why_still_there(live))
         context.journal.set_readiness(target, is_ready=True)

@@ -8,8 +8,8 @@ from ..common.objects import Identity, can_be_defined
 from ..common.redaction import redact
 from ..common.resources import Resource
 from ..common.time_limit import TimeLimit
-from ..plan.desired import Desired
 from ..plan.staying_up import seconds_to_stay_up
+from ..plan.target import Target
 from ..readiness.facts import FactFinder
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
@@ -24,7 +24,7 @@ _MIN_CRD_TIMEOUT = 30
 
 
 class DependencyWait:
-    def __init__(self, context: Context, identity: Identity, target: Desired | None) -> None:
+    def __init__(self, context: Context, identity: Identity, target: Target | None) -> None:
         """Create the step. `target` is the awaited object, if it is one of the run's."""
         self._context = context
         self._identity = identity
@@ -47,7 +47,7 @@ class DependencyWait:
         return redact(str(self.step.error), self._context.session.secrets)
 
     def _attempt(self) -> None:
-        self._context.cluster.wait(self._check)
+        self._context.cluster.unless_check_mode(self._check)
 
     def _check(self) -> None:
         if self._target and self._context.journal[self._target].is_ready:

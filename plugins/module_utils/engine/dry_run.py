@@ -17,8 +17,8 @@ from ..common.status_causes import Fault, StatusCause
 from ..plan.allocations import NODE_PORT, Allocation, allocations_of, on_current_ports, with_allocations
 from ..plan.apply import Existing, without_allocations
 from ..plan.change import Change, Verb
-from ..plan.desired import Desired, Role
 from ..plan.operations import Apply, Create, Delete, Operation, Patch, Precondition, Replace, Reply
+from ..plan.target import Role, Target
 from ..transforms.matching import selects
 from .cluster import Cluster, Result
 from .read_only import READ_ONLY_WARNING, LocalValidation
@@ -45,7 +45,7 @@ class Planned:
     written: dict[Identity, Json] = field(default_factory=dict)
     services: dict[Identity, PlannedService] = field(default_factory=dict)
     new_namespaces: set[str] = field(default_factory=set)
-    definitions: list[Desired] = field(default_factory=list)
+    definitions: list[Target] = field(default_factory=list)
 
 
 class DryRunCluster(Cluster):
@@ -63,13 +63,13 @@ class DryRunCluster(Cluster):
     def carry_out(self, operation: Operation) -> Reply:
         target, planned = operation.target, self._planned
         if isinstance(operation, Delete):
-            self._rehearse(replace(operation, precondition=Precondition.UID))
+            self._dry_run_if_allowed(replace(operation, precondition=Precondition.UID))
             planned.objects[target.identity] = None
             planned.written.pop(target.identity, None)
             self._note_service(operation, None)
             return Reply({"kind": "Status"})
         if operation.before is None:
-            body = self._rehearse(operation) or operation.body
+            body = self._dry_run_if_allowed(operation) or operation.body
             body = {**body, "metadata": {**body["metadata"], "uid": str(uuid.uuid4())}}
         else:
             # An update has been through a dry run already.
@@ -87,21 +87,21 @@ class DryRunCluster(Cluster):
             planned.definitions.append(target)
         return Reply(body, is_new=operation.before is None)
 
-    def try_out(self, operation: Operation) -> Json:
+    def dry_run(self, operation: Operation) -> Json:
         if isinstance(operation, (Apply, Create)) and operation.target.identity.built_in_kind == "Service":
             return self._try_service(operation)
-        return super().try_out(operation)
+        return super().dry_run(operation)
 
-    def rehearse(self, operation: Operation) -> None:
-        self._rehearse(operation)
+    def check_possible(self, operation: Operation) -> None:
+        self._dry_run_if_allowed(operation)
 
-    def try_patch(self, patch: Patch) -> Json:
+    def dry_run_patch(self, patch: Patch) -> Json:
         live = patch.before or {}
         if live is self._planned.written.get(patch.target.identity):
             # The server would patch what it has, and not what this plan has made of that.
             return self._local_validation.patched(live, patch)
         try:
-            return super().try_patch(patch)
+            return super().dry_run_patch(patch)
         except ClusterError as error:
             warning = self._why_unvalidated(error)
         patched = self._local_validation.patched(live, patch)
@@ -117,11 +117,11 @@ class DryRunCluster(Cluster):
             change = self._local_validation.run(existing, change)
             return change if change.verb is Verb.NOTHING else change.warning(warning)
         if change.is_preliminary:
-            warning = f"{existing.desired.identity} was not validated: it must move to its new API version first"
+            warning = f"{existing.target.identity} was not validated: it must move to its new API version first"
             return replace(change, is_preliminary=False).warning(warning)
         return change
 
-    def wait(self, until: Callable[[], Result]) -> None:
+    def unless_check_mode(self, step: Callable[[], Result]) -> None:
         return None
 
     def items(self, resource: Resource, namespace: str = "", selector: Selector = EVERYTHING) -> list[Json]:
@@ -135,22 +135,22 @@ class DryRunCluster(Cluster):
                 found[identity] = body
         return [body for identity, body in found.items() if body and not self._is_deleted(identity)]
 
-    def by_now(self, target: Desired, live: Json | None) -> Json | None:
+    def with_planned_writes(self, target: Target, live: Json | None) -> Json | None:
         if self._is_deleted(target.identity):
             return None
         # The server could not validate an update of an object that it does not have.
         return live if target.role is Role.OBJECT else self._planned.objects.get(target.identity, live)
 
-    def definitions(self) -> Sequence[Desired]:
+    def definitions(self) -> Sequence[Target]:
         return list(self._planned.definitions)
 
     def unseen_writes(self) -> Mapping[Identity, Json]:
         return self._planned.written.copy()
 
-    def rediscover(self, target: Desired, crd: Desired) -> Resource:
+    def rediscover(self, target: Target, crd: Target) -> Resource:
         raise ClusterError(Cause.KIND_NOT_SERVED, "its CRD would be recreated first")
 
-    def is_expected(self, target: Desired, error: ClusterError, *, crd_changed: bool) -> bool:
+    def is_expected(self, target: Target, error: ClusterError, *, crd_changed: bool) -> bool:
         crd_changed = crd_changed or any(each.defined_kind == target.identity.group_kind for each in self.definitions())
         # Rights in a namespace can only be granted once it exists.
         may_gain_rights = error.cause is Cause.FORBIDDEN and target.identity.namespace in self._planned.new_namespaces
@@ -183,12 +183,12 @@ class DryRunCluster(Cluster):
                 )
         givers = [each.live for each in others.values() if asked & allocations_of(each.live)]
         if not givers:
-            return super().try_out(operation)
+            return super().dry_run(operation)
         if is_update:
             body = on_current_ports(operation.body, operation.before or {}, givers)
         else:
             body = without_allocations(operation.body, givers)
-        return with_allocations(super().try_out(replace(operation, body=body)), operation.body)
+        return with_allocations(super().dry_run(replace(operation, body=body)), operation.body)
 
     def _holders_of_address(self, service: Json) -> dict[Identity, PlannedService]:
         """Find the Service that has a cluster IP, since the server's own dry run does not check that."""
@@ -204,7 +204,7 @@ class DryRunCluster(Cluster):
         holders = (identity, namespace_identity(identity.namespace))
         return any(self._planned.objects.get(each, {}) is None for each in holders)
 
-    def _rehearse(self, operation: Operation) -> Json | None:
+    def _dry_run_if_allowed(self, operation: Operation) -> Json | None:
         """Send a dry run where that is meaningful.
 
         Hooks and bookkeeping may depend on all that came before, and a recreated object would meet the old one.
@@ -212,7 +212,7 @@ class DryRunCluster(Cluster):
         if operation.target.role in (Role.HOOK, Role.BOOKKEEPING) or self._is_deleted(operation.target.identity):
             return None
         try:
-            return self.try_out(operation)
+            return self.dry_run(operation)
         except ClusterError as error:
             is_delay = error.cause is Cause.EVICTION_REFUSED
             delay = f"{operation.target.identity} would have to wait: {error}"
@@ -228,7 +228,7 @@ class DryRunCluster(Cluster):
         raise error
 
 
-def _unvalidated(target: Desired, error: ClusterError) -> str:
+def _unvalidated(target: Target, error: ClusterError) -> str:
     """Say what was not validated, in words that let objects with the same cause share one warning."""
     identity = target.identity
     if error.cause in (*NAMESPACE_GONE, Cause.FORBIDDEN):

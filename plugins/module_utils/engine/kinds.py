@@ -10,7 +10,7 @@ from ..cluster.errors import ClusterError
 from ..common.errors import raise_faults
 from ..common.threads import for_each
 from ..manifests.load import Manifest
-from ..plan.desired import Desired, from_manifests, resolve_scopes
+from ..plan.target import Target, from_manifests, resolve_scopes
 from .context import Context
 
 ASKING_FOR_KINDS = "asking the API server for its kinds"
@@ -18,7 +18,7 @@ ASKING_FOR_KINDS = "asking the API server for its kinds"
 
 def resolve(
     context: Context, manifests: Sequence[Manifest], warn: Callable[[str], None] = lambda _text: None
-) -> list[Desired]:
+) -> list[Target]:
     given, known = from_manifests(manifests), context.session.discovery.known
     discover(context, given)
     if context.policy.state == "absent":
@@ -26,7 +26,7 @@ def resolve(
     return resolve_scopes(given, known, context.default_namespace, warn, context.cluster.definitions())
 
 
-def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> None:
+def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Target]) -> None:
     """Raise for a kind that looks misspelt. It would count as absent, so its deletion would pass for a success."""
     faults = []
     for each in unserved:
@@ -37,7 +37,7 @@ def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Desired]) -> Non
     raise_faults(faults)
 
 
-def discover(context: Context, objects: Sequence[Desired]) -> None:
+def discover(context: Context, objects: Sequence[Target]) -> None:
     """Read the API versions of these objects, so that `Discovery.known` can answer for them."""
 
     def read(api_version: str) -> None:

@@ -20,12 +20,12 @@ from ..common.retry import retry_on_conflict
 from ..common.text import some
 from ..common.trees import leaves_of
 from ..plan.affected import Purpose
-from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Precondition
 from ..plan.outcome import Action, Report
 from ..plan.patch import Edits, PatchBody, check_fit, plan_patch
 from ..plan.policy import Policy
-from ..query.select import Target, describe_absence, find_again, find_resource, find_targets, names_one
+from ..plan.target import Target, by_name
+from ..query.select import Match, describe_absence, find_again, find_resource, find_targets, names_one
 from ..readiness.goal import Goal
 from ..readiness.selection import Selection
 from .context import Context, Result, step_for
@@ -43,7 +43,7 @@ class PatchTask(NamedTuple):
 
 def patch_selection(context: Context, task: PatchTask) -> Report:
     cluster = context.cluster.writing_as(task.policy.field_manager)
-    context = replace(context.section(), policy=task.policy, cluster=cluster)
+    context = replace(context.with_sub_journal(), policy=task.policy, cluster=cluster)
     with context.noting_failure():
         found = {
             replace(by_name(each.identity, each.resource.api_version, "patch"), resource=each.resource): each
@@ -58,11 +58,11 @@ def patch_selection(context: Context, task: PatchTask) -> Report:
     return context.journal.report(task.policy.field_manager)
 
 
-def _await_targets(context: Context, task: PatchTask) -> list[Target]:
+def _await_targets(context: Context, task: PatchTask) -> list[Match]:
     """Return the objects to patch, and wait for one if there is none yet."""
     session, selection, absence = context.session, task.selection, ""
 
-    def find() -> list[Target]:
+    def find() -> list[Match]:
         nonlocal absence
         try:
             resource = find_resource(session, selection, may_guess=False)
@@ -75,13 +75,13 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
             absence = str(error)
             return []
 
-    def find_or_raise() -> list[Target]:
+    def find_or_raise() -> list[Match]:
         if targets := find():
             return targets
         raise TransientError(absence)
 
     try:
-        targets = context.retry(f"looking for {selection.kind}", find) or context.cluster.wait(
+        targets = context.retry(f"looking for {selection.kind}", find) or context.cluster.unless_check_mode(
             partial(context.retry, "waiting to patch", find_or_raise)
         )
     except TransientError:
@@ -94,8 +94,8 @@ def _await_targets(context: Context, task: PatchTask) -> list[Target]:
 
 
 def _after_earlier_writes(
-    context: Context, resource: Resource, selection: Selection, found: list[Target]
-) -> list[Target]:
+    context: Context, resource: Resource, selection: Selection, found: list[Match]
+) -> list[Match]:
     """Return the objects as the earlier steps of check mode would have left them."""
     written, known = context.cluster.unseen_writes(), {each.identity for each in found}
     untried = [
@@ -112,7 +112,7 @@ def _after_earlier_writes(
     return [each._replace(body=written.get(each.identity, each.body)) for each in found]
 
 
-def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) -> None:
+def _attempt(context: Context, task: PatchTask, found: Match, target: Target) -> None:
     journal = context.journal
     journal.begin(target)
     patch: Patch | None = None
@@ -135,7 +135,7 @@ def _attempt(context: Context, task: PatchTask, found: Target, target: Desired) 
     retry_on_conflict(read_and_patch, retries=_RETRIES_BEFORE_BACKOFF)
 
 
-def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Json:
+def _subject(context: Context, edits: Edits, target: Target, live: Json) -> Json:
     """Return what the patch applies to: the object, or its Scale."""
     if edits.subresource != "scale":
         return live
@@ -148,7 +148,7 @@ def _subject(context: Context, edits: Edits, target: Desired, live: Json) -> Jso
     raise TransientError("it does not exist")
 
 
-def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: Patch | None) -> Patch | None:
+def _decide(context: Context, edits: Edits, target: Target, live: Json, tried: Patch | None) -> Patch | None:
     """Return the patch to send, or None if it would change nothing. `tried` is the one that met a conflict."""
     given = [edits.merge, *(each.get("value") for each in edits.json_patch)]
     is_secret = target.identity.built_in_kind == "Secret"
@@ -172,7 +172,7 @@ def _decide(context: Context, edits: Edits, target: Desired, live: Json, tried: 
         )
 
     def effect(patch: PatchBody) -> Json | None:
-        reply = _send(context, operation(patch), context.cluster.try_patch)
+        reply = _send(context, operation(patch), context.cluster.dry_run_patch)
         if version_of(reply) != version_of(live):
             # What differs may be the other writer's doing.
             raise ClusterError(Cause.STALE, "others keep changing it")

@@ -15,8 +15,8 @@ from ..plan.affected import Affected, Contents, Purpose
 from ..plan.change import Change, Verb
 from ..plan.claims import fate_of_claims, uses_claims
 from ..plan.contents import Own
-from ..plan.desired import bookkeeping
 from ..plan.removal import Candidate, OtherUsers, Surroundings, decide_removals
+from ..plan.target import bookkeeping
 from .contents import claims_owned_by, list_claims, list_contents
 from .context import Context
 
@@ -53,13 +53,13 @@ def plan_removals(
         def read(each: Candidate) -> None:
             is_decisive = not (each.is_named or policy.allow_data_loss)
             noted = own._replace(claims=each.entry.claims if each.entry else ())
-            contents[each.desired.identity] = list_contents(context, each.live, noted, is_decisive=is_decisive)
+            contents[each.target.identity] = list_contents(context, each.live, noted, is_decisive=is_decisive)
 
         for_each(containers, read, workers=policy.concurrency)
         changes = decide_removals(candidates, users, policy, purpose, related._replace(contents=contents))
     for each, change in zip(candidates, changes):
         if change.verb is Verb.DELETE and uses_claims(each.live):
-            context.session.deleted_workloads[each.desired.identity] = each.live
+            context.session.deleted_workloads[each.target.identity] = each.live
     return [_with_affected_notes(each, change) for each, change in zip(candidates, changes)]
 
 
@@ -67,16 +67,16 @@ def _related_objects(
     context: Context, candidates: Sequence[Candidate], purpose: Purpose, removed_too: Sequence[Record]
 ) -> Surroundings:
     """Look up the claims that custom resources own, and those for which a Secret may have to be kept."""
-    resources = [each.live for each in candidates if not each.desired.identity.built_in_kind and uid_of(each.live)]
+    resources = [each.live for each in candidates if not each.target.identity.built_in_kind and uid_of(each.live)]
     related = Surroundings(owned_claims=claims_owned_by(context, resources))
-    secrets = [each for each in candidates if each.desired.identity.built_in_kind == "Secret" and not each.is_named]
+    secrets = [each for each in candidates if each.target.identity.built_in_kind == "Secret" and not each.is_named]
     # A rollback follows so soon after a StatefulSet's creation that a list of claims would prove nothing.
     if not secrets or context.policy.allow_data_loss or purpose is Purpose.ROLLBACK:
         return related
-    namespaces = {each.desired.identity.namespace for each in secrets}
-    others = _other_workloads(context, removed_too, namespaces, {each.desired.identity for each in candidates})
+    namespaces = {each.target.identity.namespace for each in secrets}
+    others = _other_workloads(context, removed_too, namespaces, {each.target.identity for each in candidates})
     workloads = [*others, *(each.live for each in candidates if uses_claims(each.live))]
-    noted = {each.desired.identity.namespace for each in secrets if each.entry and each.entry.claims}
+    noted = {each.target.identity.namespace for each in secrets if each.entry and each.entry.claims}
     claims = {}
     for namespace in sorted(namespaces & {identity_of(each).namespace for each in workloads} | noted):
         found = list_claims(context, namespace)
@@ -99,9 +99,9 @@ def _other_workloads(
 
 
 def _own_objects(context: Context, bundle: Bundle | None, candidates: Sequence[Candidate]) -> Own:
-    crds = (each.live for each in candidates if each.desired.defined_kind)
+    crds = (each.live for each in candidates if each.target.defined_kind)
     return Own(
-        {each.desired.identity for each in candidates},
+        {each.target.identity for each in candidates},
         {uid_of(each.live) for each in candidates},
         context.policy.field_manager,
         bundle.record if bundle else None,
@@ -118,4 +118,4 @@ def _with_affected_notes(candidate: Candidate, change: Change) -> Change:
     objects = sorted([*contents.objects, *owned], key=lambda each: each.built_in_kind != "PersistentVolumeClaim")
     note = f"{some(objects, 5)} {'goes' if len(objects) == 1 else 'go'} with it" if objects else ""
     change = change.noting(*filter(None, (fate_of_claims(candidate.live), note, contents.unlisted)))
-    return change.warning(f"{candidate.desired.identity}: {change.reason}") if note else change
+    return change.warning(f"{candidate.target.identity}: {change.reason}") if note else change

@@ -16,7 +16,7 @@ from ..common.objects import Identity, Json
 from ..common.resources import CONFIG_MAPS, SECRETS
 from ..common.threads import for_each
 from ..fields.fieldsets import fields_of, holds, own_entry, path_of
-from ..plan.desired import Desired, bookkeeping
+from ..plan.target import Target, bookkeeping
 from ..transforms.restarts import (
     KEY_BYTES,
     content_digest,
@@ -34,7 +34,7 @@ from .snapshot import read_all
 
 class Restarts:
     def __init__(
-        self, context: Context, given: Sequence[Desired], followed: Collection[Identity], *, has_other_addons: bool
+        self, context: Context, given: Sequence[Target], followed: Collection[Identity], *, has_other_addons: bool
     ) -> None:
         """`followed` are those of `given` that another add-on's workloads may use."""
         self._context = context
@@ -50,7 +50,7 @@ class Restarts:
         self._digest_own(used & self._given.keys(), followed)
         for_each(self.foreign, self._read_foreign, workers=context.policy.concurrency)
 
-    def marked(self) -> list[Desired]:
+    def marked(self) -> list[Target]:
         """Return the input with its digests."""
         return list(map(self._with_digests, self._given.values()))
 
@@ -90,7 +90,7 @@ class Restarts:
             return
         context.warn(f"`restart_on_change` cannot follow {identity}, which this user may not read")
 
-    def _with_digests(self, target: Desired) -> Desired:
+    def _with_digests(self, target: Target) -> Target:
         if target.identity in self._bodies:
             return replace(target, body=self._bodies[target.identity])
         digests = {each: self._digests[each] for each in self._uses.get(target.identity, ()) if self._digests.get(each)}

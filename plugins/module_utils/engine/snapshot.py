@@ -12,7 +12,7 @@ from functools import partial
 from ..common.objects import Identity, Json
 from ..common.threads import for_each
 from ..common.time_limit import TimeLimit
-from ..plan.desired import Desired
+from ..plan.target import Target
 from .context import Context
 
 
@@ -24,34 +24,34 @@ class Snapshot:
         self._live: dict[Identity, Json | None] = {}
         self._has_timed_out = False
 
-    def read(self, targets: Iterable[Desired]) -> None:
+    def read(self, targets: Iterable[Target]) -> None:
         with self._context.activity("reading the live objects"):
             self._read(targets, asks_for_each=False)
 
-    def complete(self, targets: Iterable[Desired]) -> None:
+    def complete(self, targets: Iterable[Target]) -> None:
         """Read now, one by one, those that no list has shown."""
         self._read(targets, asks_for_each=True)
 
-    def knows(self, target: Desired) -> bool:
+    def knows(self, target: Target) -> bool:
         return target.identity in self._live
 
-    def peek(self, target: Desired) -> Json | None:
+    def peek(self, target: Target) -> Json | None:
         """Return the object, or None if it is absent or was not read."""
-        return self._context.cluster.by_now(target, self._live.get(target.identity))
+        return self._context.cluster.with_planned_writes(target, self._live.get(target.identity))
 
-    def take(self, target: Desired) -> Json | None:
+    def take(self, target: Target) -> Json | None:
         """Return the object from the snapshot the first time, and from the server ever after."""
         try:
             live = self._live.pop(target.identity)
         except KeyError:
             return self._context.cluster.find(target)
-        return self._context.cluster.by_now(target, live)
+        return self._context.cluster.with_planned_writes(target, live)
 
-    def forget(self, *targets: Desired) -> None:
+    def forget(self, *targets: Target) -> None:
         for each in targets:
             self._live.pop(each.identity, None)
 
-    def _read(self, targets: Iterable[Desired], *, asks_for_each: bool) -> None:
+    def _read(self, targets: Iterable[Target], *, asks_for_each: bool) -> None:
         if self._has_timed_out:
             return
         wanted = {each.identity: each.resource for each in targets if each.resource and not self.knows(each)}
@@ -60,12 +60,12 @@ class Snapshot:
         self._live.update(objects)
 
 
-def read_all(context: Context, targets: Sequence[Desired]) -> dict[Identity, Json | None]:
+def read_all(context: Context, targets: Sequence[Target]) -> dict[Identity, Json | None]:
     """Return each target's live object. Reads that fail are retried, and raised in the end."""
     snapshot, found = Snapshot(context), {}
     snapshot.read(targets)
 
-    def take(target: Desired) -> None:
+    def take(target: Target) -> None:
         found[target.identity] = context.retry(f"reading {target.identity}", partial(snapshot.take, target))
 
     for_each(targets, take, workers=context.policy.concurrency)

@@ -13,8 +13,8 @@ from ..common.graphs import reachable
 from ..common.objects import POD_OWNERS, WEBHOOKS, Identity, Json, dig, is_built_in
 from ..plan.admission import Admission, service_of, webhooks_for
 from ..plan.allocations import Allocation, allocations_of, movable_ports, on_spare_ports, services_among
-from ..plan.desired import Desired
 from ..plan.order import Dependencies, apply_tier, intercepts
+from ..plan.target import Target
 from ..transforms.restarts import used_by
 from .context import Context, step_for
 from .dependency_wait import DependencyWait
@@ -31,8 +31,8 @@ class StepGraph:
         context: Context,
         dependencies: Dependencies,
         snapshot: Snapshot,
-        targets: Collection[Desired],
-        attempt: Callable[[Desired], None],
+        targets: Collection[Target],
+        attempt: Callable[[Target], None],
     ) -> None:
         self.steps = {each: step_for(each, attempt, apply_tier(each.identity)) for each in targets}
         self._context = context
@@ -45,7 +45,7 @@ class StepGraph:
         self._back_end = functools.cache(functools.partial(find_back_end, context, self._admission))
         self._waits: dict[Identity, DependencyWait] = {}
         self._webhook_waits: list[WebhookWait] = []
-        self._detours: dict[Step, Desired] = {}
+        self._detours: dict[Step, Target] = {}
 
     def run(self) -> None:
         for target, step in self.steps.items():
@@ -73,7 +73,7 @@ class StepGraph:
     def _other_steps(self) -> list[Step]:
         return [*(each.step for each in self._all_waits()), *self._detours]
 
-    def _add_declared_needs(self, target: Desired, step: Step) -> None:
+    def _add_declared_needs(self, target: Target, step: Step) -> None:
         namespace, crd = self._dependencies.namespace_of(target), self._dependencies.crd_of(target)
         if namespace in self.steps:
             step.needs.append(self.steps[namespace])
@@ -85,7 +85,7 @@ class StepGraph:
                 self._waits[identity].step.needs = [self.steps[awaited]] if awaited in self.steps else []
             step.needs.append(self._waits[identity].step)
 
-    def _declared(self, target: Desired) -> list[Identity]:
+    def _declared(self, target: Target) -> list[Identity]:
         """Return the objects that the target names in `depends-on`."""
         if self._journal[target].succeeded and target.identity.built_in_kind == "Namespace":
             # It was applied ahead of the order, for the bundle's record.
@@ -129,7 +129,7 @@ class StepGraph:
             if holder is not taker and not self.steps[taker].try_to_follow(self.steps[holder]):
                 self._add_detour(holder, taker, allocation, {*wanted, *held})
 
-    def _add_detour(self, holder: Desired, taker: Desired, allocation: Allocation, taken: set[Allocation]) -> None:
+    def _add_detour(self, holder: Target, taker: Target, allocation: Allocation, taken: set[Allocation]) -> None:
         """Break a swap of node ports: the holder moves to spare ports first, and to its own at the end."""
         live = self._snapshot.peek(holder)
         ports = movable_ports(holder.body) - allocations_of(live)
@@ -147,7 +147,7 @@ class StepGraph:
                 "wait for it; give one of them a free value in a run of its own first"
             )
 
-    def _move_aside(self, service: Desired, ports: set[Allocation], taken: set[Allocation]) -> None:
+    def _move_aside(self, service: Target, ports: set[Allocation], taken: set[Allocation]) -> None:
         final, refusal = self._journal[service].target, SlipwayError("there is no spare node port for the swap")
         try:
             for body in on_spare_ports(final.body, ports, taken):
@@ -166,7 +166,7 @@ class StepGraph:
 
     def _order_around_webhooks(self) -> None:
         """Have custom resources wait for the webhooks that name their kind. Other webhooks still come after them."""
-        kinds: dict[tuple[str, str], list[Desired]] = {}
+        kinds: dict[tuple[str, str], list[Target]] = {}
         for each in self.steps:
             if self._configurations and not is_built_in(each.identity.group):
                 kinds.setdefault((each.identity.group, self._plural_of(each)), []).append(each)
@@ -182,18 +182,18 @@ class StepGraph:
                     if not step.holds_back_higher_tiers:
                         self.steps[configuration].try_to_follow(step)
 
-    def _plural_of(self, resource: Desired) -> str:
+    def _plural_of(self, resource: Target) -> str:
         crd = self._dependencies.crd_of(resource)
         if resource.resource:
             return resource.resource.plural
         return str(dig(crd.body, "spec", "names", "plural")) if crd else ""
 
-    def _add_webhook_wait(self, configuration: Desired, webhooks: list[Json], resources: list[Desired]) -> None:
+    def _add_webhook_wait(self, configuration: Target, webhooks: list[Json], resources: list[Target]) -> None:
         """Have resources wait for a webhook, except those without which the webhook's back end would never start."""
         self._snapshot.complete([configuration, *resources])
         has_new = any(self._snapshot.peek(each) is None for each in (configuration, *resources))
         services = list(dict.fromkeys(filter(None, map(service_of, webhooks))))
-        workloads: list[Desired] = []
+        workloads: list[Target] = []
         for service in services:
             # An unchanged run must not ask the cluster.
             found = self._back_end(service) if has_new else self._admission.workloads_of(service)

@@ -27,18 +27,18 @@ from ..plan.apply import (
     without_allocations,
 )
 from ..plan.change import Change, Verb
-from ..plan.desired import Desired
 from ..plan.operations import Apply, Create, Operation, Patch
+from ..plan.target import Target
 
 _REFUSALS = (Cause.INVALID, Cause.IMMUTABLE)
 
 TryOut = Callable[[Operation], Json]
 
 
-def check_creatable(try_out: TryOut, target: Desired, body: Json, live: Json) -> None:
+def check_creatable(dry_run: TryOut, target: Target, body: Json, live: Json) -> None:
     """Raise the error that creating this object would meet if its name were free."""
     try:
-        try_out(Create(target, body=body, before=live))
+        dry_run(Create(target, body=body, before=live))
     except ClusterError as error:
         # The server checks that the name is free last, after validation and admission.
         if error.cause is not Cause.ALREADY_EXISTS:
@@ -48,9 +48,9 @@ def check_creatable(try_out: TryOut, target: Desired, body: Json, live: Json) ->
 class Validation:
     """One update's dry runs. Nothing is written, so a refusal leaves the object as it is."""
 
-    def __init__(self, try_out: TryOut, existing: Existing, change: Change) -> None:
-        self._try_out = try_out
-        self._target = existing.desired
+    def __init__(self, dry_run: TryOut, existing: Existing, change: Change) -> None:
+        self._try_out = dry_run
+        self._target = existing.target
         self._existing = existing
         self._change = change
         self._live = existing.live
@@ -83,7 +83,7 @@ class Validation:
         stale = refilled(wanted, live, outcome, self._manager)
         if stale or change.duplicate_keys:
             return self._as_patch(merged(without(target, stale, change.body), change.body), outcome)
-        is_void = partial(was_applied_as_null, self._existing.desired.body)
+        is_void = partial(was_applied_as_null, self._existing.target.body)
         if not change.patch and not differs(live, outcome, self._manager, is_void):
             if not differs_by_admission(change.body, live, outcome, self._manager):
                 return replace(change, verb=Verb.NOTHING)

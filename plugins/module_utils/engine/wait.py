@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..common.objects import POD_RUNNERS
 from ..common.redaction import redact
-from ..plan.desired import Desired
 from ..plan.journal import History
 from ..plan.outcome import Action
 from ..plan.staying_up import seconds_to_stay_up
+from ..plan.target import Target
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
@@ -26,23 +26,23 @@ class Wait:
         self._journal = context.journal
         self._waited = 0.0
 
-    def covers(self, target: Desired) -> bool:
+    def covers(self, target: Target) -> bool:
         """Return whether the task's options ask to wait for this object."""
         return (
             self._policy.wait and not target.implicit and not any(map(target.matches, self._policy.wait_exclude or ()))
         )
 
-    def awaits_pods_of(self, target: Desired) -> bool:
+    def awaits_pods_of(self, target: Target) -> bool:
         return self.covers(target) and target.identity.built_in_kind in POD_RUNNERS
 
-    def due(self, targets: Iterable[Desired]) -> list[History]:
+    def due(self, targets: Iterable[Target]) -> list[History]:
         """Return the histories of the covered objects that have not been seen ready or gone yet."""
         histories = (self._journal[each] for each in targets)
         return [each for each in histories if not each.is_ready and self.covers(each.target)]
 
-    def until(self, goal: Goal, targets: Iterable[Desired]) -> None:
+    def until(self, goal: Goal, targets: Iterable[Target]) -> None:
         awaited = self.due(targets)
-        if awaited and (status := self._context.cluster.wait(lambda: self.watch(awaited, goal))):
+        if awaited and (status := self._context.cluster.unless_check_mode(lambda: self.watch(awaited, goal))):
             self.record_outcome(awaited, status, goal)
 
     def announce(self, state: str) -> None:

@@ -11,7 +11,7 @@ from ..common.resources import PODS, SERVICES
 from ..common.selectors import by_labels
 from ..fields.proof import proves_unchanged
 from ..plan.admission import Admission, service_of
-from ..plan.desired import Desired
+from ..plan.target import Target
 from .context import Context
 from .scheduler import Step
 from .webhooks import Backends
@@ -24,9 +24,9 @@ _MIN_TIMEOUT = 5
 class WebhookWait:
     """A step that ends once some webhooks of one configuration are in effect and have a ready pod."""
 
-    def __init__(self, context: Context, configuration: Desired, webhooks: list[Json]) -> None:
+    def __init__(self, context: Context, configuration: Target, webhooks: list[Json]) -> None:
         # The custom resources that are held back, each as the cluster had it when the run began.
-        self.resources: dict[Desired, Json | None] = {}
+        self.resources: dict[Target, Json | None] = {}
         self._context = context
         self._configuration = configuration
         self._webhooks = webhooks
@@ -40,7 +40,7 @@ class WebhookWait:
             self._context.journal.problems.append(f"{waiting}: {self.step.error}")
 
     def _attempt(self) -> None:
-        self._context.cluster.wait(self._check)
+        self._context.cluster.unless_check_mode(self._check)
 
     def _check(self) -> None:
         writes = self._context.journal[self._configuration].writes
@@ -52,7 +52,7 @@ class WebhookWait:
         if time.monotonic() < max([self._not_before, *(each.at + _LAG_SECONDS for each in writes)]):
             raise TransientError("the API server may not be calling it yet")
 
-    def _may_be_written(self, resource: Desired, live: Json | None, *, has_new_rules: bool) -> bool:
+    def _may_be_written(self, resource: Target, live: Json | None, *, has_new_rules: bool) -> bool:
         """Return whether the run may write the resource. No request is made, so an unchanged run costs none."""
         manager = self._context.policy.field_manager
         return live is None or (has_new_rules and not proves_unchanged(resource.without_nulls, live, manager))
@@ -73,14 +73,14 @@ class WebhookWait:
         return ""
 
 
-def find_back_end(context: Context, admission: Admission, service: Identity) -> list[Desired] | None:
+def find_back_end(context: Context, admission: Admission, service: Identity) -> list[Target] | None:
     """Return the workloads of the input behind a webhook's Service.
 
     The list is empty if something else serves it, and None is returned if nothing does yet.
     """
     reader = context.session.reader
 
-    def find() -> list[Desired] | None:
+    def find() -> list[Target] | None:
         body = admission.service_in_input(service) or reader.get(SERVICES, service.namespace, service.name)
         selector = dig(body, "spec", "selector")
         workloads = admission.workloads_of(service, body)

@@ -15,7 +15,7 @@ from ..common.selectors import by_labels
 from ..common.text import some
 from ..common.time_limit import TimeLimit
 from ..plan.admission import is_selected, service_of
-from ..plan.desired import Desired
+from ..plan.target import Target
 from ..readiness.rules import judge
 from ..readiness.verdict import Facts, holds
 
@@ -35,7 +35,7 @@ class Backends:
         trouble = self.trouble(Identity("", "Service", dialled[2], dialled[1])) if dialled else ""
         return ClusterError(error.cause, f"{trouble}. The server says: {error}") if trouble else error
 
-    def why_switched_off(self, target: Desired) -> str:
+    def why_switched_off(self, target: Target) -> str:
         """Return a message if a webhook's workload has no replicas. It is then ready, yet refuses every request."""
         if target.identity.built_in_kind not in WEBHOOKS:
             return ""

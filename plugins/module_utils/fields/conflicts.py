@@ -29,12 +29,12 @@ class Conflict(NamedTuple):
     owner: str
 
 
-def foreign_conflicts(causes: Sequence[StatusCause], predecessors: Collection[str]) -> list[Conflict]:
+def foreign_conflicts(causes: Sequence[StatusCause], earlier_managers: Collection[str]) -> list[Conflict]:
     """Return the conflicts in a server's refusal, except those with the tool that created the object."""
     return [
         Conflict(each.field, each.manager or "another manager")
         for each in causes
-        if each.is_subresource or each.manager not in predecessors
+        if each.is_subresource or each.manager not in earlier_managers
     ]
 
 

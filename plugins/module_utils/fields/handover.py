@@ -39,19 +39,19 @@ class Handover(NamedTuple):
     removed: Sequence[Path] = ()
 
 
-def hand_over(wanted: Json, live: Json, manager: str, predecessors: Sequence[Json], *, whole: bool) -> Handover:
+def hand_over(wanted: Json, live: Json, manager: str, earlier_managers: Sequence[Json], *, whole: bool) -> Handover:
     """Plan the handover. With `whole`, the predecessors give up all their fields, not only those from a manifest."""
-    if not predecessors:
+    if not earlier_managers:
         return Handover()
     ours = applied_fields(live, manager)
-    is_foreign = any(entry["manager"] != manager for entry in predecessors)
+    is_foreign = any(entry["manager"] != manager for entry in earlier_managers)
     applied = last_applied(live) if is_foreign else None
     kept_entries = [
-        entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in predecessors
+        entry for entry in managers(live) if entry is not own_entry(live, manager) and entry not in earlier_managers
     ]
     handed: Fields = {}
     removed: list[Path] = []
-    for entry in predecessors:
+    for entry in earlier_managers:
         # Beside an apply of ours, an update of ours is a repair, which would otherwise be adopted as well.
         gives_all = whole and not (ours and entry["manager"] == manager)
         kept, given = _split_fields(

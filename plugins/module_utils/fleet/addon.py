@@ -10,9 +10,9 @@ from operator import attrgetter
 from ..common.objects import Identity, Json, has_ttl
 from ..engine.context import Context
 from ..formats.record import Record
-from ..plan.desired import Desired, from_manifests
 from ..plan.outcome import AddonReport
 from ..plan.policy import Policy
+from ..plan.target import Target, from_manifests
 from ..release.input import Input, OtherAddons
 from ..release.install import Install
 from ..release.run import Run
@@ -52,11 +52,11 @@ class Addon:
 
     def add(self) -> None:
         with self._step():
-            self.run.add()
+            self.run.apply_objects()
 
     def remove(self) -> None:
         with self._step():
-            self.run.remove()
+            self.run.delete_objects()
         if blocker := self.run.blocker():
             reason = f"objects may have moved to the chart of {blocker}"
             if self.is_removed:
@@ -65,9 +65,9 @@ class Addon:
                 self.why_not_pruned = reason
                 self.context.warn(f"{self.name} is not pruned, since {reason}")
 
-    def remove_kept(self) -> None:
+    def delete_kept(self) -> None:
         with self._step():
-            self.run.remove_kept()
+            self.run.delete_kept()
 
     def report(self) -> AddonReport:
         given, policy, journal = self.run.input, self.context.policy, self.context.journal
@@ -119,7 +119,7 @@ class OnSameCluster(OtherAddons):
                 wanted.update(dict.fromkeys(readings, other.context.label))
         return wanted
 
-    def to_apply(self) -> list[tuple[Desired, Policy]]:
+    def to_apply(self) -> list[tuple[Target, Policy]]:
         due = [each.run for each in self.all() if each is not self._addon and each.status == "selected"]
         return [(each, run.context.policy) for run in due if run.resolve_objects() for each in run.targets()]
 

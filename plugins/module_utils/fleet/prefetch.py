@@ -20,12 +20,12 @@ from ..common.threads import call_all
 from ..common.time_limit import TimeLimit
 from ..engine.context import Context
 from ..formats.record import Record
-from ..plan.desired import Desired, by_name, implicit_namespaces, resolve_scopes
+from ..plan.target import Target, by_name, implicit_namespaces, resolve_scopes
 from .addon import Addon
 
 _FEWEST_ADDONS = 4
 
-_Inputs = Sequence[tuple[Context, Sequence[Desired]]]
+_Inputs = Sequence[tuple[Context, Sequence[Target]]]
 
 
 def prefetch(addons: Sequence[Addon]) -> None:
@@ -63,7 +63,7 @@ def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callabl
     call_all([*reads, *(partial(session.discovery.served, each) for each in api_versions)], workers=session.concurrency)
 
 
-def _recorded(context: Context, records: Sequence[Record]) -> list[Desired]:
+def _recorded(context: Context, records: Sequence[Record]) -> list[Target]:
     """Return the objects of a chart's last run. Until it is rendered, they are the best guess at its input."""
     return [
         by_name(identity, entry.api_version, "")
@@ -74,7 +74,7 @@ def _recorded(context: Context, records: Sequence[Record]) -> list[Desired]:
     ]
 
 
-def _wanted(context: Context, objects: Sequence[Desired]) -> dict[Identity, Resource]:
+def _wanted(context: Context, objects: Sequence[Target]) -> dict[Identity, Resource]:
     known = context.session.discovery.known
     placed = resolve_scopes(objects, known, context.default_namespace, lambda _warning: None)
     return {

@@ -57,7 +57,7 @@ def roll_out(addons: Sequence[Addon]) -> None:
     removed = [addon for addon in addons if addon.status == "removed"]
     if len(removed) > 1:
         # A namespace that was kept for an add-on which was removed later can be deleted now.
-        for_each(removed, Addon.remove_kept, workers=len(addons))
+        for_each(removed, Addon.delete_kept, workers=len(addons))
     for addon in addons:
         addon.run.warn_of_kept()
     _fail_what_is_undone([addon for addon in addons if addon.status in ("applied", "removed")])

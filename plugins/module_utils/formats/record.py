@@ -61,7 +61,7 @@ class InventoryEntry(NamedTuple):
     # The bundle is removing the object, so this entry does not keep another bundle from deleting it.
     leaving: bool = False
     # The object is someone else's, and the bundle applied only a part of it.
-    part: bool = False
+    is_partial: bool = False
     # How it came to be ours. None where that is not known.
     origin: Origin | None = None
     # The field manager to look for on an object that is not known to be ours.
@@ -182,7 +182,7 @@ def _encode_entry(identity: Identity, entry: InventoryEntry) -> str:
         "uid": entry.uid,
         "ranFor": entry.ran_for,
         "leaving": entry.leaving,
-        "part": entry.part,
+        "part": entry.is_partial,
         "origin": entry.origin.value if entry.origin else None,
         "manager": entry.manager,
         "unverified": entry.unverified,
@@ -234,7 +234,7 @@ def _decode_entry(line: str, number: int) -> tuple[Identity, InventoryEntry]:
         uid,
         ran_for,
         leaving=rest.pop("leaving", None) is True,
-        part=rest.pop("part", None) is True,
+        is_partial=rest.pop("part", None) is True,
         origin=origin,
         manager=str(rest.pop("manager", None) or ""),
         unverified=rest.pop("unverified", None) is True,

@@ -11,10 +11,10 @@ from ..common.objects import Json, identity_of
 from ..common.resources import NODES
 from ..engine.context import Context, step_for
 from ..plan.cordon import Cordon, CordonState, Maintenance, patch_to, standing_of
-from ..plan.desired import Desired, by_name
 from ..plan.operations import Patch, Precondition
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH
+from ..plan.target import Target, by_name
 
 Change = Callable[[CordonState], CordonState]
 
@@ -31,10 +31,10 @@ class Nodes:
     def names(self) -> list[str]:
         return [each.identity.name for each in self.live]
 
-    def cordon_states(self) -> dict[Desired, CordonState]:
+    def cordon_states(self) -> dict[Target, CordonState]:
         return {target: standing_of(live) for target, live in self.live.items()}
 
-    def read(self, target: Desired) -> Json:
+    def read(self, target: Target) -> Json:
         live = self._context.cluster.find(target)
         if live is None:
             raise SlipwayError(f"{target.identity} has been deleted")
@@ -66,7 +66,7 @@ class Nodes:
             if error := errors[target]:
                 journal.fail(target, error)
 
-    def _attempt(self, change: Change, target: Desired) -> None:
+    def _attempt(self, change: Change, target: Target) -> None:
         context = self._context
         context.journal.begin(target)
         # At the first attempt, the task has only just read it.
@@ -79,5 +79,5 @@ class Nodes:
             patch = Patch(
                 target, action, patch_to(wanted), live, precondition=Precondition.VERSION, content_type=MERGE_PATCH
             )
-            self.live[target] = context.write(replace(patch, expected=context.cluster.try_patch(patch))).body
+            self.live[target] = context.write(replace(patch, expected=context.cluster.dry_run_patch(patch))).body
         context.journal.set_result(target, Action.UNCHANGED)

@@ -16,11 +16,11 @@ from ..common.text import one_line
 from ..engine.context import Context, step_for
 from ..engine.delete import delete, find_remains
 from ..plan.cordon import Cordon, after_drain, after_failure, while_draining
-from ..plan.desired import Desired
 from ..plan.eviction import DrainRules, tolerates, why_not_evicted
 from ..plan.journal import Write
 from ..plan.operations import Delete, Evict, Patch
 from ..plan.outcome import Action
+from ..plan.target import Target
 from ..readiness.pods import why_not_stopped
 from ..readiness.verdict import holds
 from .cordon import Nodes
@@ -54,7 +54,7 @@ class Drain:
     def run(self) -> None:
         with self._context.noting_failure():
             self._empty_nodes()
-        self._context.cluster.wait(self._give_up if self._journal.failed else self._finish)
+        self._context.cluster.unless_check_mode(self._give_up if self._journal.failed else self._finish)
 
     def _empty_nodes(self) -> None:
         pods: list[Json] | None = self._pods_to_move()
@@ -68,13 +68,13 @@ class Drain:
             if not self._journal.failed:
                 self._nodes.change(partial(while_draining, dict(self._counts), self._nodes.run))
             if self._nodes.run.holder and is_first_round and not self._journal.failed:
-                self._context.cluster.wait(partial(refuse_other_nodes_down, self._context, self._nodes))
+                self._context.cluster.unless_check_mode(partial(refuse_other_nodes_down, self._context, self._nodes))
             if not self._journal.failed:
                 self._has_moved_pods = True
                 self._carry_out(moves)
             if self._journal.failed:
                 return
-            pods = self._context.cluster.wait(partial(self._next_round, moves))
+            pods = self._context.cluster.unless_check_mode(partial(self._next_round, moves))
             is_first_round = False
 
     def _pods_to_move(self) -> list[Json]:
@@ -125,14 +125,14 @@ class Drain:
                 self._journal.set_result(target, Action.ABSENT)
         self._context.run_steps({target: replace(step, timeout=self._remaining()) for target, step in steps.items()})
         if self._journal.failed:
-            self._context.cluster.wait(self._report_missing_replacements)
+            self._context.cluster.unless_check_mode(self._report_missing_replacements)
 
-    def _restart(self, patch: Patch, target: Desired) -> None:
+    def _restart(self, patch: Patch, target: Target) -> None:
         self._journal.begin(target)
-        self._context.write(replace(patch, expected=self._context.cluster.try_patch(patch)))
+        self._context.write(replace(patch, expected=self._context.cluster.dry_run_patch(patch)))
         self._journal.set_result(target, Action.UNCHANGED)
 
-    def _evict(self, move: Move, operation: Delete, target: Desired) -> None:
+    def _evict(self, move: Move, operation: Delete, target: Target) -> None:
         """Evict or delete one pod. A disruption budget's refusal is raised as an error that is retried."""
         self._journal.begin(target)
         try:

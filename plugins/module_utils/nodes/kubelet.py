@@ -10,8 +10,8 @@ from ..common.resources import LEASES, PODS
 from ..common.selectors import Selector
 from ..engine.context import Context
 from ..engine.scheduler import Step
-from ..plan.desired import Desired
 from ..plan.eviction import is_daemon
+from ..plan.target import Target
 from ..readiness.pods import obstacle
 from ..readiness.verdict import condition, explain, holds
 from .cordon import Nodes
@@ -33,7 +33,7 @@ def await_kubelets(context: Context, nodes: Nodes) -> None:
     context.run_steps(steps)
 
 
-def _check_kubelet(context: Context, nodes: Nodes, target: Desired, renewals: set[str | None]) -> None:
+def _check_kubelet(context: Context, nodes: Nodes, target: Target, renewals: set[str | None]) -> None:
     name = target.identity.name
     renewals.add(dig(context.session.reader.get(LEASES, "kube-node-lease", name), "spec", "renewTime"))
     # The first renewal that was seen happened before the wait.

@@ -13,7 +13,6 @@ from ..common.objects import Identity, Json, identity_of, is_terminating
 from ..common.resources import BUDGETS, DEPLOYMENTS, PODS
 from ..common.threads import for_each
 from ..engine.context import Context, step_for
-from ..plan.desired import Desired, by_name
 from ..plan.eviction import (
     DrainRules,
     budgets_covering,
@@ -26,6 +25,7 @@ from ..plan.eviction import (
 from ..plan.operations import Delete, Evict, Operation, Patch, Precondition
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH, restart_patch
+from ..plan.target import Target, by_name
 from ..readiness.verdict import holds
 from .workloads import Workloads
 
@@ -40,7 +40,7 @@ _HANDLED_BY_EVICTION = (
 
 
 class Move(NamedTuple):
-    target: Desired
+    target: Target
     # An eviction, a deletion, or the restart of its Deployment. None if it is leaving already.
     operation: Operation | None
     # Why the server is expected to refuse the eviction, and what the user can do.
@@ -48,8 +48,8 @@ class Move(NamedTuple):
     budget_count: int = 0
 
 
-def pod_target(pod: Json) -> Desired:
-    return Desired(pod, pod["spec"]["nodeName"], identity_of(pod), PODS)
+def pod_target(pod: Json) -> Target:
+    return Target(pod, pod["spec"]["nodeName"], identity_of(pod), PODS)
 
 
 class MovePlanner:
@@ -62,18 +62,18 @@ class MovePlanner:
         """Return a move for each pod that can leave. One that is blocked is failed in the journal."""
         context, targets = self._context, list(map(pod_target, pods))
         budgets = [] if self._rules.disable_eviction else context.retry("reading budgets", partial(self._budgets, pods))
-        moves: dict[Desired, Move] = {}
+        moves: dict[Target, Move] = {}
         # One dry run in each namespace shows whether the user may evict.
         samples = {each.identity.namespace: each for each in targets}.values()
 
-        def attempt(target: Desired) -> None:
+        def attempt(target: Target) -> None:
             moves[target] = move = self._move(target, budgets_covering(target.body, budgets))
             is_eviction = isinstance(move.operation, Evict)
             if move.refusal:
                 self.warn(target, move.refusal)
             try:
                 if move.operation and (not is_eviction or target in samples):
-                    context.cluster.rehearse(move.operation)
+                    context.cluster.check_possible(move.operation)
             except ClusterError as error:
                 # The cordon may change the mind of whoever denies an eviction.
                 if error.cause not in _HANDLED_BY_EVICTION and not (is_eviction and error.cause is Cause.DENIED):
@@ -100,9 +100,9 @@ class MovePlanner:
         for_each([each for each in owners if each], count, workers=context.policy.concurrency)
         return counts
 
-    def warn(self, target: Desired, refusal: str) -> None:
+    def warn(self, target: Target, refusal: str) -> None:
         message = f"cannot be evicted unless this changes after the cordon: {refusal}"
-        self._context.session.feedback.warn_of(target.identity, message, "")
+        self._context.session.feedback.warn_grouped(target.identity, message, "")
 
     def _budgets(self, pods: Sequence[Json]) -> list[Json]:
         try:
@@ -119,13 +119,13 @@ class MovePlanner:
                     raise TransientError(f"{identity_of(budget)} has not been seen by its controller")
         return budgets
 
-    def _move(self, target: Desired, budgets: Sequence[Json]) -> Move:
+    def _move(self, target: Target, budgets: Sequence[Json]) -> Move:
         pod, rules = target.body, self._rules
         if lost := losses(pod, rules):
             raise SlipwayError("; ".join(lost))
         if is_terminating(pod) and rules.grace_period is None:
             return Move(target, None)
-        if refusal := expected_refusal(budgets, is_ready=holds(pod, "Ready")):
+        if refusal := expected_refusal(budgets, is_pod_ready=holds(pod, "Ready")):
             restart, advice = self._restart(pod)
             if restart:
                 return Move(target, restart)

@@ -24,6 +24,7 @@ DEFAULT_FIELD_MANAGER = "slipway"
 _DELIMITERS = ("variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string")
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 
+# Every option here is an add-on's too. One that the engine must read also needs a field in plan/policy.py.
 APPLY_SPEC: Json = {
     **COMMON_SPEC,
     **READINESS_SPEC,

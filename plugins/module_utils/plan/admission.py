@@ -12,7 +12,7 @@ from typing import Any
 from ..common.objects import POD_OWNERS, Identity, Json, dig, mappings
 from ..common.trees import leaves_of
 from ..transforms.restarts import used_by
-from .desired import Desired
+from .target import Target
 
 
 def service_of(webhook: Json) -> Identity | None:
@@ -28,7 +28,7 @@ def is_selected(workload: Json, selector: Json) -> bool:
     return isinstance(labels, dict) and selector.items() <= labels.items()
 
 
-def webhooks_for(configuration: Desired, group: str, plural: str, *, by_name: bool) -> list[Json]:
+def webhooks_for(configuration: Target, group: str, plural: str, *, by_name: bool) -> list[Json]:
     """Return the webhooks that see writes of a kind. With `by_name`, a rule for everything does not count."""
 
     def has(rule: Json, key: str, *values: str) -> bool:
@@ -49,12 +49,12 @@ def webhooks_for(configuration: Desired, group: str, plural: str, *, by_name: bo
 class Admission:
     """What an input says about its webhooks and the workloads behind them."""
 
-    def __init__(self, objects: Sequence[Desired]) -> None:
+    def __init__(self, objects: Sequence[Target]) -> None:
         self._position = {each: index for index, each in enumerate(objects)}
         self._by_identity = {each.identity: each for each in objects}
         self._workloads = [each for each in objects if each.identity.built_in_kind in (*POD_OWNERS, "Pod")]
 
-    def is_meant_to_go_first(self, resource: Desired, configuration: Desired) -> bool:
+    def is_meant_to_go_first(self, resource: Target, configuration: Target) -> bool:
         """Return whether the author has put the resource first. A chart is written for Helm, which does so too."""
         files = {re.sub(r":\d+$", "", each.source) for each in (resource, configuration)}
         is_chart = resource.is_rendered and configuration.is_rendered
@@ -63,7 +63,7 @@ class Admission:
     def service_in_input(self, service: Identity) -> Json | None:
         return self._by_identity[service].body if service in self._by_identity else None
 
-    def workloads_of(self, service: Identity, body: Json | None = None) -> list[Desired]:
+    def workloads_of(self, service: Identity, body: Json | None = None) -> list[Target]:
         """Return the workloads behind a Service. `body` is the Service, if the input lacks it."""
         selector = dig(body or self.service_in_input(service), "spec", "selector")
         if not (isinstance(selector, dict) and selector):
@@ -71,7 +71,7 @@ class Admission:
         nearby = (each for each in self._workloads if each.identity.namespace == service.namespace)
         return [each for each in nearby if is_selected(each.body, selector)]
 
-    def uses_product_of(self, workload: Desired, resource: Desired) -> bool:
+    def uses_product_of(self, workload: Target, resource: Target) -> bool:
         """Return whether a workload uses a Secret or ConfigMap that the input lacks and that the resource names.
 
         A webhook's own certificate is often made this way.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..common.errors import raise_faults
 from ..common.objects import Json, copy_json, dig, mappings
-from .desired import Desired
+from .target import Target
 
 NODE_PORT, CLUSTER_IP = "node port", "cluster IP"
 _SPARE_PORT_RANGE = 20
@@ -37,13 +37,13 @@ def allocations_of(service: Json | None) -> set[Allocation]:
     }
 
 
-def services_among(objects: Collection[Desired]) -> list[Desired]:
+def services_among(objects: Collection[Target]) -> list[Target]:
     return [each for each in objects if each.identity.built_in_kind == "Service"]
 
 
-def refuse_duplicates(objects: Sequence[Desired]) -> None:
+def refuse_duplicates(objects: Sequence[Target]) -> None:
     """Raise if two Services of the input ask for the same port or address."""
-    first: dict[Allocation, Desired] = {}
+    first: dict[Allocation, Target] = {}
     faults = []
     for each in services_among(objects):
         for allocation in sorted(allocations_of(each.body)):

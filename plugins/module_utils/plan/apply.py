@@ -32,18 +32,18 @@ from ..manifests.clean import clean
 from .affected import Affected
 from .change import Change, Verb, keep
 from .data_loss import data_loss
-from .desired import Desired
 from .operations import Apply, Delete, Precondition
 from .outcome import Action
 from .ownership import Ownership
 from .policy import Policy
 from .prune_filters import protection
+from .target import Target
 
 
 class Existing(NamedTuple):
     """An object of the input that exists in the cluster, with all that a decision about it depends on."""
 
-    desired: Desired
+    target: Target
     live: Json
     ownership: Ownership
     policy: Policy
@@ -55,8 +55,8 @@ class Existing(NamedTuple):
     def ignored(self) -> list[str]:
         """Return the JSON pointers that `ignore_fields` gives for this object."""
         rules = self.policy.ignore_fields or ()
-        pointers = [path for rule in rules if self.desired.matches(rule) for path in rule["paths"]]
-        if self.desired.identity.built_in_kind == "Secret":
+        pointers = [path for rule in rules if self.target.matches(rule) for path in rule["paths"]]
+        if self.target.identity.built_in_kind == "Secret":
             # By now the manifest has these values under `data`, as the cluster does.
             return [re.sub(r"^/stringData(?=/|$)", "/data", each) for each in pointers]
         return pointers
@@ -64,28 +64,28 @@ class Existing(NamedTuple):
     @property
     def wanted(self) -> Json:
         """Return the manifest, with the live values of the fields that are ignored or autoscaled."""
-        body = self.desired.without_nulls
+        body = self.target.without_nulls
         ignored = [*self.ignored, REPLICAS] if self.is_autoscaled else self.ignored
         return with_live_values(body, self.live, ignored) if ignored else body
 
     @property
-    def predecessors(self) -> list[Json]:
+    def earlier_managers(self) -> list[Json]:
         """Return the managedFields entries whose fields we take over.
 
         One may have our own name, since `state: created` and repairs write under it without applying.
         """
         manager = self.policy.field_manager
-        found = [*entries_of(self.live, manager), *self.ownership.predecessors]
+        found = [*entries_of(self.live, manager), *self.ownership.earlier_managers]
         return [each for index, each in enumerate(found) if not is_applier(each, manager) and each not in found[:index]]
 
     @property
     def own_managers(self) -> list[str]:
         """Return the names of the field managers with which we have no conflict."""
-        return [self.policy.field_manager, *(each["manager"] for each in self.predecessors)]
+        return [self.policy.field_manager, *(each["manager"] for each in self.earlier_managers)]
 
     def update(self, change: Change, precondition: Precondition = Precondition.NONE) -> Apply:
         return Apply(
-            self.desired,
+            self.target,
             Action.UPDATED,
             change.body,
             self.live,
@@ -99,7 +99,7 @@ class Existing(NamedTuple):
     def deletion(self, change: Change, precondition: Precondition = Precondition.NONE) -> Delete:
         """Return the deletion that is the first half of a recreation."""
         return Delete(
-            self.desired,
+            self.target,
             Action.RECREATED,
             before=self.live,
             precondition=precondition,
@@ -113,7 +113,7 @@ class Existing(NamedTuple):
 
         The record alone is not enough: a webhook may have made the difference, and may have changed since.
         """
-        if not self.server_defaults or not self.desired.identity.built_in_kind:
+        if not self.server_defaults or not self.target.identity.built_in_kind:
             return False
         return mismatch.digest in self.server_defaults and is_server_default(mismatch, agrees_as_built_in)
 
@@ -124,21 +124,17 @@ def stays_theirs(policy: Policy) -> str:
     return f"it stays someone else's object{consequence}; `adopt: always` would take it over"
 
 
-def decide_create(desired: Desired, policy: Policy) -> Change:
-    if (
-        desired.identity.built_in_kind == "Node"
-        and policy.state != "created"
-        and not _describes_a_machine(desired.body)
-    ):
+def decide_create(target: Target, policy: Policy) -> Change:
+    if target.identity.built_in_kind == "Node" and policy.state != "created" and not _describes_a_machine(target.body):
         advice = "check its name, use `slipway.k8s.patch` to wait for it, or `state: created` to create it"
         raise SlipwayError(f"there is no such Node, and a Node is made by its kubelet; {advice}")
-    return Change(Verb.CREATE, without_controller_fields(desired.without_nulls))
+    return Change(Verb.CREATE, without_controller_fields(target.without_nulls))
 
 
 def decide_update(existing: Existing) -> Change:
     """Decide what to apply to an existing object, or that it provably needs no write."""
-    desired, live, ownership, policy, is_autoscaled, *_rest = existing
-    body, ignored, notes = desired.without_nulls, existing.ignored, []
+    target, live, ownership, policy, is_autoscaled, *_rest = existing
+    body, ignored, notes = target.without_nulls, existing.ignored, []
     replicas = dig(body, "spec", "replicas")
     body = without_controller_fields(body, autoscaled=is_autoscaled and replicas is not None)
     if is_autoscaled and replicas is None:
@@ -148,11 +144,13 @@ def decide_update(existing: Existing) -> Change:
         notes.append(f"left .spec.replicas at {dig(live, 'spec', 'replicas')}, as an autoscaler set it")
     if ignored:
         body = leave_alone(body, live, ignored, policy.field_manager)
-    predecessors = existing.predecessors
+    earlier_managers = existing.earlier_managers
     patch: Sequence[Json] = ()
     removed: Sequence[Path] = ()
-    if predecessors:
-        patch, removed = hand_over(existing.wanted, live, policy.field_manager, predecessors, whole=ownership.takes_all)
+    if earlier_managers:
+        patch, removed = hand_over(
+            existing.wanted, live, policy.field_manager, earlier_managers, whole=ownership.takes_all
+        )
     is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.is_expected)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
     # A rollback reverts every difference that a write made, so no other write may come between the read and ours.
@@ -161,14 +159,14 @@ def decide_update(existing: Existing) -> Change:
 
 def decide_recreate(existing: Existing, problem: str, note: str = "an immutable field changed") -> Change:
     """Return the recreation of an object that cannot be updated, or raise `problem` if that is not allowed."""
-    desired, live, ownership, policy, *_rest = existing
+    target, live, ownership, policy, *_rest = existing
     if not policy.recreate:
         raise SlipwayError(f"{problem}; set `recreate: true` to delete it and create it again")
     if not ownership.is_ours and (not policy.allow_data_loss or policy.adopt == "never"):
         cause = "it is someone else's, or the manifest is only a part of it; `adopt: always` would take it over"
         raise SlipwayError(f"{problem}; it is not recreated because {cause}")
     change = Change(Verb.RECREATE, successor_of(existing), [note], affected=Affected(is_ours=ownership.is_ours))
-    if objection := protection(desired.identity, live) or data_loss(existing.deletion(change), policy):
+    if objection := protection(target.identity, live) or data_loss(existing.deletion(change), policy):
         raise SlipwayError(f"{problem}; it is not recreated because {objection}")
     return change
 
@@ -185,7 +183,7 @@ def reruns_failed_job(existing: Existing) -> bool:
     """Return whether `recreate` applies to a Job that has failed. Kubernetes never runs one again."""
     conditions = mappings(existing.live, "status", "conditions")
     has_failed = any((each.get("type"), each.get("status")) == ("Failed", "True") for each in conditions)
-    return existing.policy.recreate and existing.desired.identity.built_in_kind == "Job" and has_failed
+    return existing.policy.recreate and existing.target.identity.built_in_kind == "Job" and has_failed
 
 
 def successor_of(existing: Existing) -> Json:
@@ -251,11 +249,11 @@ def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
 
 def explain(change: Change, existing: Existing, predicted: Json) -> Change:
     """Add the result of the dry run to an update, with the notes and warnings that follow from it."""
-    desired, live, ownership, policy, *_rest = existing
+    target, live, ownership, policy, *_rest = existing
     manager, wanted = policy.field_manager, existing.wanted
     change = replace(change, predicted=predicted)
     is_adoption = ownership.takes_all or not own_entry(live, manager)
-    adopted = existing.predecessors if is_adoption else []
+    adopted = existing.earlier_managers if is_adoption else []
     if own_entry(live, manager):
         adopted = [entry for entry in adopted if entry["manager"] != manager]
     if adopted:
@@ -266,27 +264,27 @@ def explain(change: Change, existing: Existing, predicted: Json) -> Change:
         change = change.noting(f"removed {some(removed)}")
         if adopted and annotation(live, LAST_APPLIED):
             change = change.warning(
-                f"{desired.identity} loses {some(removed)}, which kubectl applied and the manifest lacks"
+                f"{target.identity} loses {some(removed)}, which kubectl applied and the manifest lacks"
             )
     elif left := leftovers(wanted, live, predicted, manager, adopted):
         change = change.noting(f"did not remove {describe_conflicts(left, 'because of')}")
     lost = unintended_losses(wanted, live, predicted, manager)
     if lost:
         advice = "a manifest replaces what was applied before; to change a part of an object, use `slipway.k8s.patch`"
-        change = change.warning(f"{desired.identity} loses {some(lost, 10)}: {advice}")
+        change = change.warning(f"{target.identity} loses {some(lost, 10)}: {advice}")
     if not change.notes and content(predicted, with_status=True) == content(live, with_status=True):
         change = change.noting("only the ownership of fields changed")
     return change
 
 
-def is_only_a_claim(change: Change, existing: Existing) -> bool:
+def only_takes_ownership(change: Change, existing: Existing) -> bool:
     """Return whether the update of a chart's object would only take back fields that have the right values.
 
     Outside an install or upgrade, there is no reason to do so.
     """
-    desired, live = existing.desired, existing.live
+    target, live = existing.target, existing.live
     is_plain = change.verb is Verb.UPDATE and not change.patch and existing.ownership.is_ours
-    is_same = desired.is_drift_only and is_plain and same_json(content(change.predicted or change.body), content(live))
+    is_same = target.is_drift_only and is_plain and same_json(content(change.predicted or change.body), content(live))
     # A value that the server normalizes would look changed on every run, unless we own it again.
     return is_same and not overrides_of(change.body, live, existing.policy.field_manager)
 

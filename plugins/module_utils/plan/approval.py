@@ -29,11 +29,11 @@ from ..fields.fieldsets import all_fields, extract, managers
 from ..fields.local_apply import applied_locally
 from ..transforms.restarts import MARK
 from .claims import claim_identity
-from .desired import Role
 from .digests import NAME, DigestKey, Rendered
 from .journal import Write
 from .operations import Apply, Delete, Operation, Patch
 from .outcome import Action
+from .target import Role
 
 FORMAT = 2
 _HELM_SECRET_PREFIX = "sh.helm.release.v1."
@@ -94,9 +94,9 @@ class Approved:
             self._note("unplanned", each.identity)
 
     def check_write(self, operation: Operation, manager: str, earlier: Sequence[Write]) -> None:
-        """Raise unless the plan allows the write. `earlier` has the run's earlier writes to the same object."""
+        """Raise unless the plan allows the write. `earlier` has all of the run's writes so far."""
         identity = operation.target.identity
-        # `check_render` has seen every hook that runs, and a hook may replace its predecessor.
+        # `check_render` has seen every hook that runs, and a hook may replace that of an earlier run.
         if _is_bookkeeping(operation) or operation.target.role is Role.HOOK:
             return
         if isinstance(operation, Delete):

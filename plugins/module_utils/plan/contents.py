@@ -20,7 +20,7 @@ from .hooks import is_hook
 # Kubernetes puts these into every namespace.
 _AUTOMATIC = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 # How the field managers of people's tools begin, in lower case. kubernetes.core writes as OpenAPI-Generator, Terraform
-# as HashiCorp, and a dashboard as the browser.
+# as HashiCorp, and a dashboard as the browser. Argo CD and Flux count too, since they apply what people wrote.
 _TOOLS = (
     *("kubectl", "openapi-generator", "slipway", "helm", "before-first-apply", "curl", "mozilla"),
     *("hashicorp", "terraform", "pulumi", "argocd-controller", "kustomize-controller"),

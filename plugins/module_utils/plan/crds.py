@@ -32,7 +32,7 @@ def lost_versions(live: Json, wanted: Json) -> str:
     return f"it would drop the version {some(dropped)}, in which resources are stored" if dropped else ""
 
 
-def lost_fields(wanted: Json, resources: Sequence[Json]) -> str:
+def describe_lost_fields(wanted: Json, resources: Sequence[Json]) -> str:
     """Describe the fields that resources have and the new schema lacks, or return an empty string.
 
     The server hides such a field from the next read, and prunes it on the next write.
@@ -41,6 +41,7 @@ def lost_fields(wanted: Json, resources: Sequence[Json]) -> str:
     is_converted = dig(wanted, "spec", "conversion", "strategy") == "Webhook"
     for resource in resources:
         versions = {resource["apiVersion"].rpartition("/")[2]}
+        # Without a webhook, the same fields are stored under the schema of the storage version.
         if not is_converted:
             versions.update(_storage_versions(wanted))
         content = {key: value for key, value in resource.items() if key not in HEADER_KEYS}

@@ -16,10 +16,10 @@ from ..fields.losses import dropped_items
 from ..options.apply import DEFAULT_FIELD_MANAGER
 from .affected import Affected, Purpose
 from .claims import takes_claims_along
-from .crds import drops_from_schema, lost_fields, lost_versions
-from .desired import Role
+from .crds import describe_lost_fields, drops_from_schema, lost_versions
 from .operations import Delete, Operation
 from .policy import Policy
+from .target import Role
 
 CONTAINERS = ("Namespace", "CustomResourceDefinition")
 # They restrict the pods of their Namespace.
@@ -111,7 +111,7 @@ def _lost_from_resources(live: Json, crd: Json, affected: Affected) -> str:
         return ""
     if affected.resources is None:
         return lost_versions(live, crd) or "it would drop fields, and its resources cannot be listed"
-    return lost_versions(live, crd) or lost_fields(crd, affected.resources)
+    return lost_versions(live, crd) or describe_lost_fields(crd, affected.resources)
 
 
 def _lost_storage(live: Json, after: Json) -> str:

@@ -1,4 +1,4 @@
-"""Which pods a drain moves, and what is likely to stand in their way."""
+"""Decide which pods a drain moves, and predict what will stand in their way."""
 
 from __future__ import annotations
 
@@ -62,14 +62,20 @@ def sync_failure(budget: Json) -> str:
     return next((f"SyncFailed: {each.get('message')}" for each in conditions if each.get("reason") == "SyncFailed"), "")
 
 
-def expected_refusal(budgets: Sequence[Json], *, is_ready: bool) -> str:
-    """Return why waiting alone will not free a pod from these budgets. An operator may still change them."""
+def expected_refusal(budgets: Sequence[Json], *, is_pod_ready: bool) -> str:
+    """Return why waiting alone will not free a pod from these budgets, or an empty string.
+
+    The drain only warns of that, or restarts the workload under `restart_blocked`. It still tries the eviction, since
+    some controllers lift their budgets once the node is cordoned.
+    """
     names = [identity_of(each).qualified_name for each in budgets]
-    if len(budgets) != 1:
-        return f"the server evicts no pod that is under several disruption budgets: {some(names)}" if budgets else ""
+    if not budgets:
+        return ""
+    if len(budgets) > 1:
+        return f"the server evicts no pod that is under several disruption budgets: {some(names)}"
     budget, status = budgets[0], budgets[0]["status"]
     is_lenient = dig(budget, "spec", "unhealthyPodEvictionPolicy") == "AlwaysAllow"
-    if not is_ready and (is_lenient or 0 < status["desiredHealthy"] <= status["currentHealthy"]):
+    if not is_pod_ready and (is_lenient or 0 < status["desiredHealthy"] <= status["currentHealthy"]):
         return ""
     if failure := sync_failure(budget):
         return f"the disruption budget {names[0]} has the condition {failure}"

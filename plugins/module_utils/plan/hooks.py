@@ -10,10 +10,10 @@ from ..common.objects import Identity, Json, annotation
 from ..manifests.hooks import hook_events
 from ..manifests.load import Manifest
 from .data_loss import data_loss
-from .desired import Desired, Role
 from .operations import Delete
 from .policy import Policy
 from .prune_filters import protection
+from .target import Role, Target
 
 RUNS_TO_COMPLETION = ("Job", "Pod")
 
@@ -41,7 +41,7 @@ def must_replace(identity: Identity, hook: Json, live: Json, policy: Policy, *, 
     kind = identity.built_in_kind
     # A Job that an earlier run left behind could never run again.
     if kind not in RUNS_TO_COMPLETION:
-        deletion = Delete(Desired(hook, "", identity, role=Role.HOOK), before=live)
+        deletion = Delete(Target(hook, "", identity, role=Role.HOOK), before=live)
         is_protected = protection(identity, live) or data_loss(deletion, policy)
         if is_protected or kind == "CustomResourceDefinition" or not has_delete_policy(hook, "before-hook-creation"):
             return False

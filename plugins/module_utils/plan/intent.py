@@ -24,14 +24,16 @@ class Intent(NamedTuple):
     is_empty: bool = False
 
 
-def intent_of(policy: Policy, objects: Sized | None, *, has_chart: bool) -> Intent:
-    """Return what the task asks for. `objects` is None if it has no manifests, and `has_chart` if one is unrendered."""
+def intent_of(policy: Policy, objects: Sized | None, *, has_unrendered_chart: bool) -> Intent:
+    """Return what the task asks for. `objects` is None if it has no manifests."""
     is_absent = policy.state == "absent"
-    is_empty = objects is not None and not objects and not has_chart
+    is_empty = objects is not None and not objects and not has_unrendered_chart
     if is_absent:
-        is_whole = objects is None or has_chart or (policy.prune and not is_empty)
+        is_whole = objects is None or has_unrendered_chart or (policy.prune and not is_empty)
     else:
-        is_whole = policy.prune and bool(objects or has_chart)
+        is_whole = policy.prune and bool(objects or has_unrendered_chart)
     if is_whole and policy.bundle:
         return Intent(is_absent, Scope.BUNDLE)
-    return Intent(is_absent, Scope.NAMED if objects or (has_chart and not is_absent) else Scope.NOTHING, is_empty)
+    return Intent(
+        is_absent, Scope.NAMED if objects or (has_unrendered_chart and not is_absent) else Scope.NOTHING, is_empty
+    )

@@ -34,7 +34,7 @@ def with_input(inventory: Inventory, findings: Mapping[Identity, Finding], manag
             entry = InventoryEntry(
                 found.api_version, origin=Origin.CREATING, manager=manager, unknown_keys=entry.unknown_keys
             )
-        elif found.ownership and not (found.ownership.predecessors or found.ownership.takes_all):
+        elif found.ownership and not (found.ownership.earlier_managers or found.ownership.takes_all):
             # An adoption counts only once it has been written.
             entry = _with_ownership(entry, found.uid, found.ownership, manager)
         inventory[identity] = entry
@@ -81,5 +81,5 @@ def is_same_to_user(left: Inventory, right: Inventory) -> bool:
 def _with_ownership(entry: InventoryEntry, uid: str, ownership: Ownership, manager: str) -> InventoryEntry:
     if ownership.is_ours:
         origin = entry.origin if entry.is_known_ours and entry.uid == uid else ownership.origin
-        return entry._replace(uid=uid, part=False, origin=origin, manager="")
-    return entry._replace(uid=uid, part=True, origin=None, manager=entry.manager if entry.part else manager)
+        return entry._replace(uid=uid, is_partial=False, origin=origin, manager="")
+    return entry._replace(uid=uid, is_partial=True, origin=None, manager=entry.manager if entry.is_partial else manager)

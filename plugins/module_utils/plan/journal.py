@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig, has_ttl, status_written_at, timestamp, uid_of, version_of
 from ..fields.compare import content, fields_of_others
-from .desired import Desired, Role
 from .operations import Delete, Operation, Patch, Reply
 from .outcome import Action, HookOutcome, JobRun, Outcome, Report, RollbackReport
 from .ownership import Ownership
+from .target import Role, Target
 
 _APPLIED = (Action.CREATED, Action.RECREATED, Action.UPDATED, Action.UNCHANGED)
 
@@ -40,11 +40,12 @@ class Write(NamedTuple):
 class History(NamedTuple):
     """One object's part of the journal."""
 
-    target: Desired
+    target: Target
     # Only the writes that count as changes.
     writes: tuple[Write, ...] = ()
     attempts: int = 0
-    # How the last attempt ended. UNCHANGED and ABSENT mean success, and `action` tells from the writes what that took.
+    # How the last attempt ended. UNCHANGED stands for any success of an apply, and ABSENT for that of a deletion.
+    # The property `action` tells from the writes whether that took a creation, an update or nothing.
     verdict: Action | None = None
     reason: str = ""
     # The reason quotes the cluster, so a report must not show it.
@@ -143,7 +144,7 @@ class Journal:
     """Threads may share it, as long as each object is in the hands of one at a time."""
 
     def __init__(self, writes: list[Write] | None = None) -> None:
-        # The writes of the whole run, including those of its sections and those to the record.
+        # The writes of the whole run, including those of its sub-journals and those to the record.
         self.writes: list[Write] = [] if writes is None else writes
         # Failures that belong to no single object, already worded.
         self.problems: list[str] = []
@@ -162,11 +163,11 @@ class Journal:
         # Whether the record, and each Secret of the saved render, differs from how the run found it.
         self._bookkeeping_changed: dict[Identity, bool] = {}
 
-    def section(self) -> Journal:
+    def sub_journal(self) -> Journal:
         """Return a journal for a hook, a patch or a rollback. It shares the list of writes, and nothing else."""
         return Journal(self.writes)
 
-    def __getitem__(self, target: Desired) -> History:
+    def __getitem__(self, target: Target) -> History:
         return self._histories.get(target.key) or History(target)
 
     def __iter__(self) -> Iterator[History]:
@@ -179,22 +180,22 @@ class Journal:
 
     @property
     def has_changed(self) -> bool:
-        """Return whether the run has changed anything, in any section."""
+        """Return whether the run has changed anything, also in a sub-journal."""
         return any(each.action for each in self.writes)
 
     def has_tried(self, key: Identity) -> bool:
         return key in self._histories and self._histories[key].verdict is not None
 
-    def expect(self, targets: Sequence[Desired]) -> None:
+    def expect(self, targets: Sequence[Target]) -> None:
         """Set the run's objects, in the order of its result. Objects that were expected and never tried are dropped."""
         tried = {key: each for key, each in self._histories.items() if each.verdict}
         self._histories = {**{each.key: History(each) for each in targets}, **tried}
 
-    def begin(self, target: Desired) -> None:
+    def begin(self, target: Target) -> None:
         """Count another attempt at the object."""
         self._amend(target, target=target, attempts=self[target].attempts + 1)
 
-    def set_target(self, target: Desired) -> None:
+    def set_target(self, target: Target) -> None:
         """Add an object to the run, or replace its target, as when its resource has been found."""
         self._amend(target, target=target)
 
@@ -207,10 +208,10 @@ class Journal:
         elif write.action:
             self._amend(target, writes=(*self[target].writes, write))
 
-    def set_result(self, target: Desired, verdict: Action, reason: str = "") -> None:
+    def set_result(self, target: Target, verdict: Action, reason: str = "") -> None:
         self._amend(target, verdict=verdict, reason=reason, error=None, why_not_ready="")
 
-    def identify(self, target: Desired, live: Json, ownership: Ownership | None = None) -> None:
+    def identify(self, target: Target, live: Json, ownership: Ownership | None = None) -> None:
         """Note the live object's uid and version, and whose it is. The evidence for that is dropped to save memory."""
         created_at = timestamp(live["metadata"].get("creationTimestamp"))
         ownership = ownership and Ownership(ownership.origin)
@@ -219,19 +220,19 @@ class Journal:
         )
         self._amend(target, resource_version=version_of(live))
 
-    def note_recorded_run(self, target: Desired, run: JobRun) -> None:
+    def note_recorded_run(self, target: Target, run: JobRun) -> None:
         self._amend(target, recorded_run=run)
 
-    def set_server_defaults(self, target: Desired, server_defaults: frozenset[str]) -> None:
+    def set_server_defaults(self, target: Target, server_defaults: frozenset[str]) -> None:
         self._amend(target, server_defaults=server_defaults)
 
-    def fail(self, target: Desired, error: SlipwayError, verdict: Action = Action.FAILED) -> None:
+    def fail(self, target: Target, error: SlipwayError, verdict: Action = Action.FAILED) -> None:
         self._amend(target, verdict=verdict, error=error)
 
-    def set_readiness(self, target: Desired, *, is_ready: bool, why_not_ready: str = "") -> None:
+    def set_readiness(self, target: Target, *, is_ready: bool, why_not_ready: str = "") -> None:
         self._amend(target, is_ready=is_ready, why_not_ready=why_not_ready)
 
-    def explain(self, target: Desired, reason: str) -> None:
+    def explain(self, target: Target, reason: str) -> None:
         self._amend(target, reason=reason, is_reason_quoted=True, why_not_ready="")
 
     def report(self, manager: str) -> Report:
@@ -248,5 +249,5 @@ class Journal:
             rollback=self.rollback,
         )
 
-    def _amend(self, subject: Desired, **facts: object) -> None:
+    def _amend(self, subject: Target, **facts: object) -> None:
         self._histories[subject.key] = self[subject]._replace(**facts)  # type: ignore[arg-type]

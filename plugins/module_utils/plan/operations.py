@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from ..common.objects import Json, uid_of, version_of
 from ..common.redaction import secret_values
 from .affected import Affected, Purpose
-from .desired import Desired
 from .outcome import Action
+from .target import Target
 
 JSON_PATCH = "application/json-patch+json"
 
@@ -40,7 +40,7 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class Operation(abc.ABC):
-    target: Desired
+    target: Target
     # What the result reports. None if it changes nothing that a user would call a change.
     action: Action | None = None
     body: Any = None

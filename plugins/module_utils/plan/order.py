@@ -12,7 +12,7 @@ from ..common.graphs import find_cycle
 from ..common.objects import WEBHOOKS, Identity, annotation, dig, is_built_in, mappings, namespace_identity
 from ..manifests.check import is_path_segment
 from ..transforms.restarts import is_marked, used_by
-from .desired import Desired
+from .target import Target
 
 DEPENDS_ON = "config.kubernetes.io/depends-on"
 
@@ -65,7 +65,7 @@ def removal_tier(identity: Identity) -> int:
     return 1 if tier == _LAST_TIER else CRD_REMOVAL + _LAST_TIER - tier
 
 
-def intercepts(configuration: Desired, workload: Desired) -> bool:
+def intercepts(configuration: Target, workload: Target) -> bool:
     """Return whether a configuration's webhooks, while they are down, may block a workload or its pods."""
     plural = workload.resource.plural if workload.resource else ""
     return any(
@@ -81,13 +81,13 @@ def intercepts(configuration: Desired, workload: Desired) -> bool:
 class Dependencies:
     """The objects that each object needs. `default_namespace` is for objects whose scope is not known yet."""
 
-    def __init__(self, objects: Sequence[Desired], default_namespace: str = "") -> None:
+    def __init__(self, objects: Sequence[Target], default_namespace: str = "") -> None:
         self.by_identity = {each.identity: each for each in objects}
         for each in objects:
             if default_namespace and not each.identity.namespace:
                 self.by_identity.setdefault(each.identity._replace(namespace=default_namespace), each)
         self._crds = {each.defined_kind: each for each in objects}
-        self.declared: dict[Desired, list[Identity]] = {}
+        self.declared: dict[Target, list[Identity]] = {}
         faults = []
         for each in objects:
             try:
@@ -98,15 +98,15 @@ class Dependencies:
         if any(self.declared.values()):
             self._refuse_cycles(objects)
 
-    def namespace_of(self, desired: Desired) -> Desired | None:
-        return self.by_identity.get(namespace_identity(desired.identity.namespace))
+    def namespace_of(self, target: Target) -> Target | None:
+        return self.by_identity.get(namespace_identity(target.identity.namespace))
 
-    def crd_of(self, desired: Desired) -> Desired | None:
-        return self._crds.get(desired.identity.group_kind)
+    def crd_of(self, target: Target) -> Target | None:
+        return self._crds.get(target.identity.group_kind)
 
-    def holders_of(self, desired: Desired) -> list[Desired]:
+    def holders_of(self, target: Target) -> list[Target]:
         """Return the objects without which Kubernetes would accept this one and then delete it."""
-        identity, body = desired.identity, desired.body
+        identity, body = target.identity, target.body
         names = {
             "Secret": ("ServiceAccount", identity.namespace, annotation(body, "kubernetes.io/service-account.name")),
             "Endpoints": ("Service", identity.namespace, identity.name),
@@ -116,27 +116,27 @@ class Dependencies:
         holder = self.by_identity.get(Identity("", kind, namespace, str(name)))
         return [holder] if holder else []
 
-    def config_of(self, desired: Desired) -> list[Desired]:
+    def config_of(self, target: Target) -> list[Target]:
         """Return the ConfigMaps and Secrets whose change restarts a workload.
 
         If it restarted although the update of one was refused, no later run would restart it again. One with a
         `depends-on` of its own is left out, since it may be waiting for this very workload.
         """
-        if not is_marked(desired.body):
+        if not is_marked(target.body):
             return []
-        used = sorted(used_by(desired.identity, desired.body))
+        used = sorted(used_by(target.identity, target.body))
         return [each for each in map(self.by_identity.get, used) if each and not self.declared[each]]
 
-    def within_input(self, desired: Desired) -> list[Desired]:
+    def within_input(self, target: Target) -> list[Target]:
         """Return the object's Namespace, its CRD and what its `depends-on` names, where the input has them."""
-        declared = map(self.by_identity.get, self.declared[desired])
-        return [need for need in (self.namespace_of(desired), self.crd_of(desired), *declared) if need]
+        declared = map(self.by_identity.get, self.declared[target])
+        return [need for need in (self.namespace_of(target), self.crd_of(target), *declared) if need]
 
     def needed_by(self) -> dict[Identity, Identity]:
         """Map each object that a `depends-on` names to the object that names it."""
         return {need: each.identity for each, needs in self.declared.items() for need in needs}
 
-    def _refuse_cycles(self, objects: Sequence[Desired]) -> None:
+    def _refuse_cycles(self, objects: Sequence[Target]) -> None:
         cycle = find_cycle({each: self.within_input(each) for each in objects})
         if cycle:
             chain = " -> ".join(str(each.identity) for each in cycle)

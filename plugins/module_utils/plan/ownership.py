@@ -53,7 +53,7 @@ class Ownership:
     # How it came to be ours, or None if it is someone else's.
     origin: Origin | None
     # The managedFields entries that we take over from, and whether we take all of their fields.
-    predecessors: Sequence[Json] = ()
+    earlier_managers: Sequence[Json] = ()
     takes_all: bool = False
     # The answer holds only if the server finds no required field missing from this object.
     if_complete: Json | None = None
@@ -66,7 +66,7 @@ class Ownership:
 
 
 THEIRS = Ownership(None)
-CREATED = Ownership(Origin.CREATED)
+OURS_BY_CREATION = Ownership(Origin.CREATED)
 
 
 def ownership_for_apply(
@@ -81,15 +81,15 @@ def ownership_for_apply(
     is_known_ours = recorded is not None and recorded.is_known_ours
     # What the bundle created has no other creator to take over from.
     if policy.adopt == "always" and not (recorded and recorded.origin is Origin.CREATED):
-        is_first_apply = recorded.part if recorded else not own_entry(live, manager)
+        is_first_apply = recorded.is_partial if recorded else not own_entry(live, manager)
         creators = _likely_creators(wanted, live, manager, is_first_apply=is_first_apply)
         return Ownership(recorded.origin if recorded and is_known_ours else Origin.ADOPTED, creators, takes_all=True)
-    if recorded and recorded.part:
+    if recorded and recorded.is_partial:
         has_grown = content_of(wanted) > content_of(_as_applied(live, manager))
         return _from_kubectl(wanted, live, manager, strict=True) if has_grown and policy.adopt == "auto" else THEIRS
     adoption = _from_kubectl(wanted, live, manager, strict=manager != DEFAULT_FIELD_MANAGER)
     if recorded and is_known_ours:
-        earlier = entries_of(live, *KUBECTL) if recorded.origin is Origin.ADOPTED else adoption.predecessors
+        earlier = entries_of(live, *KUBECTL) if recorded.origin is Origin.ADOPTED else adoption.earlier_managers
         return Ownership(recorded.origin, earlier)
     by_record = ownership_by_record(recorded, live, manager) if recorded else THEIRS
     if by_record.is_ours or (policy.adopt == "never" and policy.bundle):
@@ -100,12 +100,12 @@ def ownership_for_apply(
 
 def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> Ownership:
     """Decide whose object it is from its inventory entry, or from managedFields if the entry has no final origin."""
-    if recorded.part or not recorded.is_about(live):
+    if recorded.is_partial or not recorded.is_about(live):
         return THEIRS
     if recorded.is_known_ours:
         return Ownership(recorded.origin)
     manager = recorded.manager if entries_of(live, recorded.manager) else manager
-    by_creation = ownership_by_making(live, manager)
+    by_creation = ownership_by_creation(live, manager)
     if by_creation.is_ours or recorded.origin is Origin.CREATING:
         return by_creation
     if not own_entry(live, manager):
@@ -113,7 +113,7 @@ def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> O
     return _from_kubectl(_as_applied(live, manager), live, manager, strict=False)
 
 
-def ownership_by_making(live: Json, manager: str) -> Ownership:
+def ownership_by_creation(live: Json, manager: str) -> Ownership:
     """Decide from managedFields whether this field manager created the object."""
     ours = entries_of(live, manager)
     others = [entry for entry in possible_creators(live) if entry not in ours]
@@ -121,12 +121,14 @@ def ownership_by_making(live: Json, manager: str) -> Ownership:
         return THEIRS
     has_additions = bool(content_of_fields(all_fields(others), live)) and built_in_kind_of(live) not in KEY_STORES
     if not has_additions:
-        return CREATED
+        return OURS_BY_CREATION
     # Two appliers look the same whichever was first, unless the part of one could not exist alone.
     appliers = [entry for entry in others if entry.get("operation") == "Apply"]
     other_parts = [_part_of(live, fields_of(entry)) for entry in appliers if content_of_fields(fields_of(entry), live)]
     # Whoever came later may have taken a required field in a list item of ours, such as a container's image.
-    return replace(CREATED, if_complete=_part_of(live, with_whole_items(all_fields(ours))), if_incomplete=other_parts)
+    return replace(
+        OURS_BY_CREATION, if_complete=_part_of(live, with_whole_items(all_fields(ours))), if_incomplete=other_parts
+    )
 
 
 def ownership_by_name(wanted: Json, live: Json, recorded: InventoryEntry | None, policy: Policy) -> Ownership:
@@ -137,7 +139,7 @@ def ownership_by_name(wanted: Json, live: Json, recorded: InventoryEntry | None,
     if recorded and recorded.is_about(live):
         ours = ownership_by_record(recorded, live, manager)
     elif entries_of(live, manager) or content_of(wanted):
-        ours = ownership_by_making(live, manager)
+        ours = ownership_by_creation(live, manager)
     else:
         ours = THEIRS
     if ours.is_ours or policy.adopt == "never":
@@ -171,16 +173,16 @@ def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntr
     """
     manager = policy.field_manager
     is_recorded_as_ours = any(ownership_by_record(each, live, manager).is_ours for each in elsewhere)
-    if not is_recorded_as_ours and any(each.part for each in elsewhere):
+    if not is_recorded_as_ours and any(each.is_partial for each in elsewhere):
         return THEIRS
     if is_recorded_as_ours:
         appliers = [entry for entry in possible_creators(live) if entry.get("operation") == "Apply"]
         earlier = content_of_fields(all_fields(entries_of(live, manager) or appliers), live)
         if not earlier:
-            return CREATED if proves_unchanged(wanted, live, manager) else THEIRS
+            return OURS_BY_CREATION if proves_unchanged(wanted, live, manager) else THEIRS
         is_next_version = _names_enough(content_of(wanted), earlier, all_of_it=not entries_of(live, manager))
         return Ownership(Origin.ADOPTED, entries_of(live, *KUBECTL)) if is_next_version else THEIRS
-    by_creation = ownership_by_making(live, manager)
+    by_creation = ownership_by_creation(live, manager)
     if not by_creation.is_ours or (not entries_of(live, manager) and (policy.bundle or last_applied(live))):
         return None
     earlier = content_of_fields(all_fields(entries_of(live, manager)), live)

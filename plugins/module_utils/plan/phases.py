@@ -55,7 +55,7 @@ class ReleaseState(NamedTuple):
 
 
 class Phases(NamedTuple):
-    """A bootstrap takes every add-on through `adding` before any starts `removing`."""
+    """A list of add-ons takes each one through `adding` before any starts `removing`."""
 
     adding: list[Phase]
     removing: list[Phase]

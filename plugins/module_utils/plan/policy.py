@@ -1,4 +1,4 @@
-"""The options of one apply that decisions depend on."""
+"""Hold the options of one apply that the engine reads. No code below tasks/ sees the raw options."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..common.objects import Identity, Json, annotation
-from .desired import SYSTEM_NAMESPACES
+from .target import SYSTEM_NAMESPACES
 
 _KEEP_ANNOTATIONS = ("helm.sh/resource-policy", "cli-utils.sigs.k8s.io/on-remove")
 

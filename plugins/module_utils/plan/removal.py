@@ -17,12 +17,12 @@ from .affected import Affected, Contents, Purpose
 from .change import Change, Verb, keep
 from .claims import Leaving, StayingClaims, uses_claims
 from .data_loss import CONTAINERS, GUARDS, data_loss, holds_claims
-from .desired import Desired
 from .operations import Delete
 from .outcome import Action
-from .ownership import Ownership, ownership_by_making, ownership_by_record
+from .ownership import Ownership, ownership_by_creation, ownership_by_record
 from .policy import Policy
 from .prune_filters import protection
+from .target import Target
 
 # Whether deleting one of these loses data depends on what else is deleted.
 _DEPENDENT_KINDS = ("Secret", "PersistentVolume", *GUARDS)
@@ -31,7 +31,7 @@ _DEPENDENT_KINDS = ("Secret", "PersistentVolume", *GUARDS)
 class Candidate(NamedTuple):
     """An existing object that the run may delete."""
 
-    desired: Desired
+    target: Target
     live: Json
     ownership: Ownership
     entry: InventoryEntry | None
@@ -40,13 +40,13 @@ class Candidate(NamedTuple):
 
     @property
     def identity(self) -> Identity:
-        return self.desired.identity
+        return self.target.identity
 
     def deletion(self, change: Change, purpose: Purpose) -> Delete:
         action = Action.PRUNED if purpose is Purpose.APPLY else Action.DELETED
         purpose = Purpose.NAMED if self.is_named else purpose
         return Delete(
-            self.desired, action, before=self.live, reason=change.reason, purpose=purpose, affected=change.affected
+            self.target, action, before=self.live, reason=change.reason, purpose=purpose, affected=change.affected
         )
 
 
@@ -186,7 +186,9 @@ def _kept_for_contents(
 def _objects_to_keep(changes: Mapping[Identity, Change], users: OtherUsers) -> Iterator[tuple[Identity, str, bool]]:
     """Yield each object that must outlive the deletions, why, and whether its container stays in the record."""
     for other in users.bundles:
-        identities = [identity for identity, entry in other.inventory.items() if not (entry.part and entry.leaving)]
+        identities = [
+            identity for identity, entry in other.inventory.items() if not (entry.is_partial and entry.leaving)
+        ]
         for identity in (*identities, other.identity):
             yield identity, f"belongs to bundle {other.name}", True
     for identity, name in users.addons.items():
@@ -213,36 +215,38 @@ def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
 
 
 def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
-    desired, live, ownership, recorded, is_named = candidate
+    target, live, ownership, recorded, is_named = candidate
     if ownership.is_ours:
         return None
     if is_named:
-        return _without_our_fields(desired, live, policy)
+        return _without_our_fields(target, live, policy)
     advice = "applying it with `adopt: always` would take it over"
     if recorded is None or not recorded.uid:
         return keep(f"this bundle is not known to have made it; {advice}")
     if not recorded.is_about(live):
-        entries = (other.inventory.get(desired.identity) for other in users.bundles)
+        entries = (other.inventory.get(target.identity) for other in users.bundles)
         # Another bundle that lists it has recreated it.
         is_ours = any(entry and ownership_by_record(entry, live, policy.field_manager).is_ours for entry in entries)
-        return None if is_ours and not recorded.part else keep("someone else has replaced it since it was applied")
-    if not recorded.part:
+        return (
+            None if is_ours and not recorded.is_partial else keep("someone else has replaced it since it was applied")
+        )
+    if not recorded.is_partial:
         return keep(f"it shows signs that someone else made it; {advice}")
     # Where the object itself no longer shows whose it is, only the record can tell the next install.
     manager = recorded.manager or policy.field_manager
-    looks_like_ours = bool(entries_of(live, manager)) and ownership_by_making(live, manager).is_ours
+    looks_like_ours = bool(entries_of(live, manager)) and ownership_by_creation(live, manager).is_ours
     reason = "it is someone else's (`adopt: always` on an apply takes it over), and this bundle applied only a part"
     return keep(reason, stays_recorded=looks_like_ours)
 
 
-def _without_our_fields(desired: Desired, live: Json, policy: Policy) -> Change:
+def _without_our_fields(target: Target, live: Json, policy: Policy) -> Change:
     """Return the update that removes the manifest's fields from someone else's object, or keep it if it has none."""
     ours = fields_of(own_entry(live, policy.field_manager))
-    remaining = not_named(ours, desired.body)
+    remaining = not_named(ours, target.body)
     advice = "to delete it, give only its kind and name"
     if set(leaves(remaining)) >= set(leaves(ours)):
         return keep(f"it is someone else's, and the manifest is only a part of it; {advice}")
-    header = {key: desired.body[key] for key in ("apiVersion", "kind")}
+    header = {key: target.body[key] for key in ("apiVersion", "kind")}
     names = {key: live["metadata"][key] for key in ("name", "namespace") if key in live["metadata"]}
     rest = extract(live, remaining) if remaining else {}
     body = {**rest, **header, "metadata": {**rest.get("metadata", {}), **names}}
@@ -256,7 +260,7 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
     if holders:
         # A bundle that could not delete the object must not be the last to know of it.
         has_new_owner = any(
-            not entry.part and (not entry.uid or entry.is_about(candidate.live)) for entry in holders.values()
+            not entry.is_partial and (not entry.uid or entry.is_about(candidate.live)) for entry in holders.values()
         )
         return keep(f"bundle {next(iter(holders))} has it too", stays_recorded=not has_new_owner)
     if identity in users.addons:
@@ -270,7 +274,7 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
 
 
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
-    identity, resource = candidate.identity, candidate.desired.resource
+    identity, resource = candidate.identity, candidate.target.resource
     reason = protection(identity, candidate.live)
     if not reason and candidate.entry and candidate.entry.chart_crd and not policy.allow_data_loss:
         return keep("it comes from a chart's crds/, and `allow_data_loss` is not set", stays_recorded=True)

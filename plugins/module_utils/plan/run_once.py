@@ -10,14 +10,14 @@ from collections.abc import Sequence
 
 from ..common.objects import Json, canonical_json, dig, is_terminating, mappings
 from ..formats.record import InventoryEntry
-from .desired import Desired
 from .journal import History
+from .target import Target
 
 # The server tells its time in whole seconds.
 _CLOCK_LAG_SECONDS = 2
 
 
-def input_digest(objects: Sequence[Desired]) -> str:
+def input_digest(objects: Sequence[Target]) -> str:
     """Return a digest of a bundle's input.
 
     Secrets count by name alone, since a digest of their values would let a reader of the record guess them.

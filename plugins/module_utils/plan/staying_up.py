@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..common.objects import POD_KEEPERS, Json, dig, mappings
-from .desired import Role
 from .journal import History
 from .outcome import Action
 from .policy import Policy
+from .target import Role
 
 _WITHOUT_A_PROBE = 10
 

@@ -23,7 +23,7 @@ from .data_loss import holds_data
 from .journal import History
 from .operations import Create, Delete, Operation, Patch, Precondition
 from .outcome import Action
-from .ownership import ownership_by_making
+from .ownership import ownership_by_creation
 from .prune_filters import protection
 
 
@@ -31,7 +31,7 @@ class Undo(NamedTuple):
     operation: Operation | None = None
     # What is not undone, and why.
     remainder: str = ""
-    # The object will be there as it was before, once `restore_owners` has followed.
+    # The object will be there as it was before, once `managed_fields_patch` has followed.
     restores: bool = False
 
 
@@ -47,16 +47,16 @@ def undo(history: History, current: Json | None, manager: str) -> Undo:
     return Undo(remainder="it was recreated" if history.successor else "it has been deleted since")
 
 
-def restore_owners(history: History, current: Json, manager: str) -> Patch:
+def managed_fields_patch(history: History, current: Json, manager: str) -> Patch:
     """Return the patch that restores managedFields.
 
     It must follow the undo, since the server makes us the owner of every field that a write changes.
     """
     return Patch(
         history.target,
-        None,
-        [_managed_fields_step(history, current, manager)],
-        current,
+        action=None,
+        body=[_managed_fields_step(history, current, manager)],
+        before=current,
         precondition=Precondition.VERSION,
     )
 
@@ -105,7 +105,7 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
     if last.reply:
         is_ours = uid_of(last.reply.body) == uid_of(current)
     else:
-        is_ours = ownership_by_making(current, manager).is_ours
+        is_ours = ownership_by_creation(current, manager).is_ours
     if not is_ours:
         # The run's own object has been deleted, or was never created.
         return Undo()
@@ -167,7 +167,7 @@ def _undo_deletion(history: History, before: Json, current: Json | None, manager
         return Undo(Create(history.target, Action.CREATED, exported(before)), restores=True)
     if is_terminating(current):
         return Undo(remainder="it was pruned, and is still being deleted")
-    if not ownership_by_making(current, manager).is_ours:
+    if not ownership_by_creation(current, manager).is_ours:
         return Undo(remainder="it was pruned, and someone else has made a new one")
     return Undo(restores=True)
 

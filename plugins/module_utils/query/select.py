@@ -16,7 +16,7 @@ from ..readiness.selection import Selection
 _NOT_SERVED = (Cause.KIND_NOT_SERVED, Cause.UNKNOWN_KIND)
 
 
-class Target(NamedTuple):
+class Match(NamedTuple):
     resource: Resource
     # As it was when it was selected.
     body: Json
@@ -30,7 +30,7 @@ class Target(NamedTuple):
 class Selected(NamedTuple):
     # None if the cluster does not serve the kind.
     resource: Resource | None
-    targets: list[Target]
+    targets: list[Match]
     # Why there are no targets.
     absence: str = ""
 
@@ -68,16 +68,16 @@ def find_resource(
     return resource
 
 
-def find_targets(session: Session, resource: Resource, selection: Selection) -> list[Target]:
+def find_targets(session: Session, resource: Resource, selection: Selection) -> list[Match]:
     """Return the selected objects, terminating ones too. A name alone needs no right to list."""
     if names_one(resource, selection):
         body = session.reader.get(resource, selection.namespace, selection.name)
-        return [Target(resource, body)] if body else []
+        return [Match(resource, body)] if body else []
     bodies = session.reader.list(resource, selection.namespace, selection.selector())
-    return [Target(resource, body) for body in bodies]
+    return [Match(resource, body) for body in bodies]
 
 
-def find_again(session: Session, target: Target, selection: Selection) -> Json | None:
+def find_again(session: Session, target: Match, selection: Selection) -> Json | None:
     """Return the object as it is now, or None if it is gone or the selection no longer has it."""
     identity = target.identity
     found = find_targets(session, target.resource, replace(selection, namespace=identity.namespace, name=identity.name))

@@ -20,6 +20,7 @@ from ..fields.local_apply import merged
 from ..fields.overrides import agrees_at, following, with_values
 from ..formats.render import SavedRender
 from ..formats.upgrade import looked_up_kinds
+from ..inputs.helm.view import show_unchanged
 from ..manifests.load import Manifest
 from ..plan.hooks import is_hook
 from .renderer import Renderer
@@ -67,7 +68,7 @@ def amend_with_kept_values(renderer: Renderer, render: SavedRender, overridden: 
         return agrees_at(output, at, value) if output else may_be_kept(body, at, value)
 
     try:
-        with_changes = _render_again(renderer, render, dict)
+        with_changes = _render_again(renderer, render, show_unchanged)
         amended = with_overrides(render, overridden, is_kept)
         if amended != render:
             earlier = {each.target.identity: each for each in overridden}

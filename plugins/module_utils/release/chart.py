@@ -20,11 +20,11 @@ from ..formats.render import DamagedRenderError, RenderStatus, SavedRender
 from ..formats.upgrade import is_same_with_nulls, objects_to_apply
 from ..inputs.helm.values import parts_of_secrets
 from ..manifests.load import Manifest
-from ..plan.desired import Desired
 from ..plan.digests import Rendered
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.phases import ReleaseState
 from ..plan.release import ChartAction, HelmRelease, check_not_helms, check_same_release, decide_chart_action
+from ..plan.target import Target
 from .amending import amend_with_kept_values, with_new_apis, with_overrides
 from .hooks import as_rendered
 from .input import Input, OtherAddons
@@ -50,7 +50,7 @@ class ResolvedChart:
     # The render was made by an earlier run, or by Helm, and not by this run.
     is_reused: bool = False
     # After an add-on is renamed: the bundle that has had this release so far.
-    predecessor: Record | None = None
+    renamed_from: Record | None = None
 
     @property
     def state(self) -> ReleaseState:
@@ -84,18 +84,20 @@ class ResolvedChart:
     @property
     def previous_chart(self) -> Json | None:
         """Return the chart that was installed before this run: None if there was none, and empty if it is not known."""
-        status, summary = self.saved and self.saved.status, self.bundle.summary_at_start
+        status, summary = self.saved.status if self.saved else None, self.bundle.summary_at_start
         if self.helm.is_installed:
             return self.helm.chart()
         if self.saved and status is RenderStatus.DEPLOYED:
             return self.saved.chart
+        # A teardown has kept the render only for its passwords.
         if status is RenderStatus.UNINSTALLING and summary.state == "removed":
             return None
-        if self.predecessor:
-            return self.predecessor.summary.chart or {}
+        if self.renamed_from:
+            return self.renamed_from.summary.chart or {}
+        # A failed upgrade has overwritten the render, so only the record can tell.
         return summary.chart or ({} if status is RenderStatus.PENDING_UPGRADE else None)
 
-    def targets(self) -> list[Desired]:
+    def targets(self) -> list[Target]:
         """Return the objects to apply, with their resources."""
         context, only_creates_crds = self.renderer.context, self.renderer.task.crds == "create"
         return [
@@ -109,7 +111,7 @@ class ResolvedChart:
 
     def inherited(self) -> Inventory:
         """Return inventory entries for what the release had under its last owner, so that the rest can be pruned."""
-        if record := self.predecessor:
+        if record := self.renamed_from:
             entries = record.inventory.items()
             return {key: entry for key, entry in entries if key != record.render_identity and not entry.leaving}
         return dropped_by_chart(self.renderer.context, self.helm, self.objects) if self.helm.is_installed else {}
@@ -160,7 +162,7 @@ def resolve_chart(
         is_same_release = saved is None or check_same_release(saved, helm, may_move=may_move)
         chart = replace(_choose_render(renderer, bundle, helm, saved if is_same_release else None), saved=saved)
         if not (saved or helm.is_installed):
-            chart = _from_predecessor(chart, others) or chart
+            chart = _from_renamed_bundle(chart, others) or chart
     bundle.chart = chart.previous_chart or None
     return chart
 
@@ -176,7 +178,7 @@ def with_kept_values(chart: ResolvedChart, overridden: Sequence[Overridden]) -> 
         to_save = chart.render
     amended = _with_render(chart.renderer, chart.bundle, chart.helm, to_apply)
     to_save = amended.render if to_save is to_apply else to_save
-    return replace(amended, saved=chart.saved, render=to_save, predecessor=chart.predecessor)
+    return replace(amended, saved=chart.saved, render=to_save, renamed_from=chart.renamed_from)
 
 
 def download_if_needed(context: Context, task: ChartTask) -> None:
@@ -199,13 +201,13 @@ def _has_applied_nothing(bundle: Bundle, saved: SavedRender | None) -> bool:
     return is_pending and not any(each.uid or each.origin for each in entries)
 
 
-def _from_predecessor(chart: ResolvedChart, others: OtherAddons) -> ResolvedChart | None:
+def _from_renamed_bundle(chart: ResolvedChart, others: OtherAddons) -> ResolvedChart | None:
     """Resolve the chart from the render of another bundle that has this very release, as after a rename."""
     renderer, helm, context = chart.renderer, chart.helm, chart.renderer.context
     for record, theirs in releases_sharing(context, {each.identity for each in resolve(context, chart.objects)}):
         if (theirs.release, theirs.namespace) == (helm.name, helm.namespace):
             renderer.inventory = record.inventory
-            return replace(_choose_render(renderer, chart.bundle, helm, theirs), predecessor=record)
+            return replace(_choose_render(renderer, chart.bundle, helm, theirs), renamed_from=record)
         if theirs.chart["name"] == chart.render.chart["name"] and others.is_removed(record):
             raise SlipwayError(
                 f"this would install anew over objects of the release {theirs.release}, which bundle {record.name}"
@@ -253,4 +255,6 @@ def _with_render(renderer: Renderer, bundle: Bundle, helm: HelmRelease, render: 
     secrets |= parts_of_secrets(secrets, renderer.chart.values, render.notes)
     context.session.secrets |= secrets
     render = replace(render, delete_hooks=delete_hooks, run_hooks=renderer.task.hooks)
-    return ResolvedChart(renderer, bundle, helm, None, render, objects, hooks, secrets)
+    return ResolvedChart(
+        renderer, bundle, helm, saved=None, render=render, objects=objects, hooks=hooks, secrets=secrets
+    )

@@ -15,12 +15,12 @@ from ..engine.kinds import resolve
 from ..formats.record import Inventory
 from ..manifests.load import Manifest
 from ..plan.affected import Purpose
-from ..plan.desired import Desired, Role, from_manifests
 from ..plan.digests import Rendered
 from ..plan.hooks import RUNS_TO_COMPLETION, has_delete_policy, hooks_for, must_replace
 from ..plan.journal import History
 from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action, HookOutcome
+from ..plan.target import Role, Target, from_manifests
 from ..readiness.goal import Goal
 from ..readiness.rules import judge_hook
 from ..readiness.selection import Expected, select_each
@@ -33,17 +33,22 @@ def run_hooks(context: Context, event: str, manifests: Sequence[Manifest], inven
     A hook may replace an object in the bundle's `inventory`, as when a chart has turned that object into a hook.
     """
     # Hooks are not recorded, and the task's options for its objects do not hold for them.
-    context = context.but(
+    context = context.with_policy(
         state="present", bundle=None, wait=False, rollback=False, ignore_fields=None, on_conflict="force"
     )
     done: list[History] = []
     for manifest in hooks_for(event, manifests):
         [hook] = (replace(each, role=Role.HOOK) for each in resolve(context, [manifest]))
-        own, outcome = context.section(), HookOutcome(event, hook.identity, hook.api_version, "failed", hook.body)
+        own, outcome = (
+            context.with_sub_journal(),
+            HookOutcome(event, hook.identity, hook.api_version, "failed", hook.body),
+        )
         try:
-            _delete_predecessor(context, hook, inventory)
+            _delete_earlier_hook(context, hook, inventory)
             _apply(own, hook)
-            action = context.cluster.wait(partial(_await_completion, context, own.journal[hook])) or "would run"
+            action = (
+                context.cluster.unless_check_mode(partial(_await_completion, context, own.journal[hook])) or "would run"
+            )
         except SlipwayError as error:
             context.journal.hooks.append(outcome)
             _clean_up(context, [own.journal[hook]], "hook-failed")
@@ -65,8 +70,12 @@ def as_rendered(
     return [Rendered(event, each.placed(True, context.default_namespace).identity, each.body) for event, each in placed]
 
 
-def _delete_predecessor(context: Context, hook: Desired, inventory: Inventory) -> None:
-    """Delete the object that has the hook's name, if the hook is to replace it."""
+def _delete_earlier_hook(context: Context, hook: Target, inventory: Inventory) -> None:
+    """Delete the object that has the hook's name, and wait until it is gone, if `must_replace` says so.
+
+    That is so for every Job and Pod, and for other kinds under the policy `before-hook-creation`, unless they are
+    protected. It raises if the object is someone else's.
+    """
     live = context.retry(f"reading {hook.identity}", partial(context.cluster.find, hook)) if hook.resource else None
     if live and not is_terminating(live):
         entry = inventory.get(hook.identity)
@@ -75,7 +84,7 @@ def _delete_predecessor(context: Context, hook: Desired, inventory: Inventory) -
             _delete(context, hook, live, until_gone=True)
 
 
-def _apply(context: Context, hook: Desired) -> None:
+def _apply(context: Context, hook: Target) -> None:
     Batch(context, [hook]).run([hook])
     if context.journal.failed:
         cause = context.journal[hook].error or context.journal.problems[0]
@@ -109,9 +118,9 @@ def _clean_up(context: Context, histories: Sequence[History], delete_policy: str
                 context.warn(f"The hook {error}")
 
 
-def _delete(context: Context, hook: Desired, live: Json, *, until_gone: bool, purpose: Purpose = Purpose.APPLY) -> None:
+def _delete(context: Context, hook: Target, live: Json, *, until_gone: bool, purpose: Purpose = Purpose.APPLY) -> None:
     context, operation = (
-        context.section(),
+        context.with_sub_journal(),
         Delete(hook, Action.DELETED, before=live, precondition=Precondition.UID, purpose=purpose),
     )
     context.journal.identify(hook, live)

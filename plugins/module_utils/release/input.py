@@ -9,8 +9,8 @@ from ..common.objects import Identity, Json
 from ..engine.patch import PatchTask
 from ..formats.record import Record
 from ..manifests.load import Manifest
-from ..plan.desired import Desired
 from ..plan.policy import Policy
+from ..plan.target import Target
 from ..readiness.wait import WaitTask
 from .renderer import ChartTask
 
@@ -44,7 +44,7 @@ class OtherAddons:
         """Return the name of an add-on whose objects are not known, as when its chart does not render."""
         return ""
 
-    def to_apply(self) -> Sequence[tuple[Desired, Policy]]:
+    def to_apply(self) -> Sequence[tuple[Target, Policy]]:
         """Return the objects of the add-ons that have yet to be applied, each with its add-on's policy."""
         return ()
 

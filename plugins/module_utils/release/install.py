@@ -17,10 +17,10 @@ from ..common.redaction import redact
 from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..manifests.load import Manifest
-from ..plan.desired import Desired, LaterWrites, from_manifests
 from ..plan.digests import Rendered
 from ..plan.outcome import Report
 from ..plan.phases import Phase
+from ..plan.target import LaterWrites, Target, from_manifests
 from .chart import resolve_chart
 from .input import Input, OtherAddons
 from .install_phases import run_phase
@@ -44,25 +44,25 @@ class Install(Run):
 
     # The steps
 
-    def add(self) -> None:
-        self._do(self._add, start_over=self._add)
+    def apply_objects(self) -> None:
+        self._do(self._apply, start_over=self._apply)
 
-    def remove(self) -> None:
-        def add_and_remove() -> None:
-            self._add()
-            self._remove()
+    def delete_objects(self) -> None:
+        def apply_and_delete() -> None:
+            self._apply()
+            self._delete_dropped()
 
-        self._do(self._remove, start_over=add_and_remove)
+        self._do(self._delete_dropped, start_over=apply_and_delete)
 
-    def _add(self) -> None:
+    def _apply(self) -> None:
         with self._rolling_back_on_failure():
             resolved = self._resolved = self._resolve()
             self._run_phases(resolved, resolved.phases.adding)
         if not (self._resolved and self._resolved.has_writes_in_removal()):
             # Finishing now releases the lease without waiting for the other add-ons.
-            self._remove()
+            self._delete_dropped()
 
-    def _remove(self) -> None:
+    def _delete_dropped(self) -> None:
         if self._resolved and not self._is_finished:
             with self._rolling_back_on_failure():
                 self._run_phases(self._resolved, self._resolved.phases.removing)
@@ -160,14 +160,14 @@ class Install(Run):
                 except SlipwayError as error:
                     context.warn(f"The objects of {context.label} are not known: {error}")
             chart = self.chart
-        # A renamed add-on also needs its predecessor's saved render, until it has saved one of its own.
-        return chart is not None and (chart.predecessor is None or chart.bundle.has_saved_render)
+        # A renamed add-on also needs the saved render of its old name, until it has saved one of its own.
+        return chart is not None and (chart.renamed_from is None or chart.bundle.has_saved_render)
 
     def manifests(self) -> Sequence[Manifest]:
         chart = self.chart
         return chart.objects if chart else self.input.manifests or ()
 
-    def targets(self) -> list[Desired]:
+    def targets(self) -> list[Target]:
         if resolved := self._resolved:
             return [resolved.context.journal[each].target for each in resolved.objects.targets if not each.implicit]
         return from_manifests(self.manifests())

@@ -13,10 +13,10 @@ from ..engine.kinds import resolve
 from ..engine.patch import patch_selection
 from ..formats.record import Inventory
 from ..formats.render import RenderStatus
-from ..plan.desired import from_manifests
 from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
 from ..plan.phases import Phase
 from ..plan.removal import OtherUsers
+from ..plan.target import from_manifests
 from ..readiness.verdict import Status
 from ..readiness.wait import WaitTask, wait_for
 from .amending import with_overrides
@@ -42,7 +42,7 @@ def run_phase(phase: Phase, resolved: ResolvedInput) -> None:
 def _apply_objects(resolved: ResolvedInput) -> None:
     objects = resolved.objects
     objects.apply(resolved.others.awaited_jobs())
-    # A renamed Service cannot get its node port or address until its predecessor is gone.
+    # A renamed Service cannot get its node port or address until the old one is gone.
     if services := objects.blocking_services():
         _delete_dropped(resolved, services, until_gone=True)
         objects.apply_failed_again()
@@ -81,7 +81,7 @@ def _wait_for_gates(resolved: ResolvedInput) -> None:
 
 def _wait_for_gate(resolved: ResolvedInput, gate: WaitTask) -> None:
     context, journal = resolved.context, resolved.context.journal
-    waited = context.cluster.wait(partial(wait_for, context.session, gate, label=context.label))
+    waited = context.cluster.unless_check_mode(partial(wait_for, context.session, gate, label=context.label))
     if waited is None:
         return
     journal.gate_failure = "" if waited.is_met else waited.diagnose()
@@ -168,7 +168,7 @@ def _mark_deployed(resolved: ResolvedInput, chart: ResolvedChart) -> None:
         each.event.startswith("post-") and each.identity.kind in RUNS_TO_COMPLETION for each in context.journal.hooks
     )
     if has_run_job:
-        render = with_overrides(render, context.cluster.wait(resolved.objects.overridden) or ())
+        render = with_overrides(render, context.cluster.unless_check_mode(resolved.objects.overridden) or ())
     resolved.objects.forget_reads()
     if render == chart.render:
         chart.bundle.set_status(RenderStatus.DEPLOYED)

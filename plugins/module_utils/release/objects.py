@@ -17,8 +17,8 @@ from ..engine.restarts import Restarts
 from ..engine.wait import Wait
 from ..formats.record import Inventory
 from ..plan.apply import without_allocations
-from ..plan.desired import Desired, implicit_namespaces
 from ..plan.inventory import with_true_scopes
+from ..plan.target import Target, implicit_namespaces
 from ..readiness.goal import Goal
 from ..transforms.restarts import ROLLING_KINDS
 from .input import OtherAddons
@@ -33,7 +33,7 @@ class Objects:
         self,
         context: Context,
         bundle: Bundle | None,
-        given: Sequence[Desired],
+        given: Sequence[Target],
         others: OtherAddons,
         namespaces: Collection[str] = (),
     ) -> None:
@@ -90,7 +90,9 @@ class Objects:
         self._apply(foundations, None)
         timeout = max(self._context.policy.wait_timeout, _MIN_CRD_TIMEOUT)
         if not self._journal.failed:
-            Wait(self._context.but(wait=True, wait_exclude=None, wait_timeout=timeout)).until(Goal(), foundations)
+            Wait(self._context.with_policy(wait=True, wait_exclude=None, wait_timeout=timeout)).until(
+                Goal(), foundations
+            )
         self.record()
 
     def apply(self, awaited_later: Collection[Identity]) -> None:
@@ -131,14 +133,14 @@ class Objects:
     def restore_namespaces(self) -> None:
         """Recreate any namespace that was deleted during the run, with its objects. A run that only read skips this."""
         may_have_lost = not self._journal.failed and any(each.writes or each.attempts > 1 for each in self._journal)
-        if may_have_lost and self._context.cluster.wait(self._batch.find_lost_namespaces):
+        if may_have_lost and self._context.cluster.unless_check_mode(self._batch.find_lost_namespaces):
             self._batch.restore_lost_namespaces()
 
     def wait_until_ready(self) -> None:
         """Wait for the objects. If a namespace is deleted meanwhile, recreate it with its objects and wait again."""
         find_lost = self._batch.find_lost_namespaces
         while not self._journal.failed and (awaited := self.wait.due(self.targets)):
-            status = self._context.cluster.wait(partial(self.wait.watch, awaited, Goal(), find_lost))
+            status = self._context.cluster.unless_check_mode(partial(self.wait.watch, awaited, Goal(), find_lost))
             if status is None:
                 return
             if not find_lost():
@@ -156,7 +158,7 @@ class Objects:
             was_lost = self._context.policy.bundle_namespace in self._batch.restored_namespaces
             self._recording.add_outcomes(awaited=awaited, was_lost=was_lost)
 
-    def _apply(self, targets: Sequence[Desired], must_succeed: Collection[Identity] | None) -> None:
+    def _apply(self, targets: Sequence[Target], must_succeed: Collection[Identity] | None) -> None:
         """Read the targets, add them to the record, and apply them.
 
         `must_succeed` names the objects that something waits for. It is None if there can be no Job among the targets.
@@ -165,13 +167,13 @@ class Objects:
         for each in due:
             self._journal.set_target(each)
         self._batch.applier.snapshot.read(due)
-        finished: list[Desired] = []
+        finished: list[Target] = []
         if self._recording:
             finished = [] if must_succeed is None else self._recording.finished_jobs(must_succeed)
             self._recording.add_input(due, finished)
         self._batch.run([each for each in due if not self._is_done(each)], finished)
 
-    def _is_done(self, target: Desired) -> bool:
+    def _is_done(self, target: Target) -> bool:
         """Return whether it has been applied already: in an earlier phase, or as the namespace of the record."""
         history = self._journal[target]
         return history.succeeded and history.target.role is target.role and same_json(history.target.body, target.body)

@@ -25,12 +25,12 @@ from ..engine.wait import Wait
 from ..formats.record import Inventory
 from ..plan.affected import Purpose
 from ..plan.change import Change, Verb, keep
-from ..plan.desired import Desired, by_name
 from ..plan.inventory import as_leaving
 from ..plan.operations import Apply, Precondition
 from ..plan.outcome import Action
 from ..plan.ownership import THEIRS, ownership_by_name, ownership_by_record
 from ..plan.removal import Candidate, OtherUsers, noted_in_record, objection_to
+from ..plan.target import Target, by_name
 from ..readiness.goal import Goal
 from .input import OtherAddons
 
@@ -42,7 +42,7 @@ class Removal:
         bundle: Bundle | None,
         recorded: Inventory,
         *,
-        named: Sequence[Desired] = (),
+        named: Sequence[Target] = (),
         uids: Mapping[Identity, str] | None = None,
     ) -> None:
         """Set up the removal of the `recorded` inventory entries, and of the objects that are `named` in the input."""
@@ -62,8 +62,8 @@ class Removal:
         self._named = set(named)
         self._uids = uids or {}
         self._inventory = dict(bundle.inventory) if bundle else {}
-        self._candidates: dict[Desired, Candidate] = {}
-        self._changes: dict[Desired, Change] = {}
+        self._candidates: dict[Target, Candidate] = {}
+        self._changes: dict[Target, Change] = {}
         for each in self._targets:
             self._journal.set_target(each)
 
@@ -102,7 +102,7 @@ class Removal:
             wait.until(Goal("absent"), [each for each in self._targets if each in self._candidates])
         self._remove_from_record()
 
-    def _is_due(self, target: Desired) -> bool:
+    def _is_due(self, target: Target) -> bool:
         return target in self._changes and self._changes[target].verb is not Verb.KEEP
 
     def _read(self) -> None:
@@ -110,7 +110,7 @@ class Removal:
         snapshot, journal, found = Snapshot(self._context), self._journal, {}
         snapshot.read(self._targets)
 
-        def read(planned: Desired) -> None:
+        def read(planned: Target) -> None:
             journal.begin(planned)
             target, discovery = planned, self._context.session.discovery
             resource = target.resource or discovery.in_any_version(*target.identity.group_kind, target.api_version)
@@ -141,13 +141,13 @@ class Removal:
         self._candidates = {each: found[each] for each in self._targets if each in found}
 
     def _decide(self, others: OtherAddons, users: OtherUsers, needed_for_now: Mapping[str, str]) -> None:
-        """Find out who else uses the candidates, and decide on a change for each."""
+        """Find out who else uses the candidates, decide on a change for each, and note the decisions in the record."""
         bundle = self._bundle
         rest = sorted(self._inventory.keys() - {each.key for each in self._targets})
         if bundle and rest == [bundle.record.render_identity] and self._purpose is Purpose.TEARDOWN:
             # The teardown deletes the saved render last, and then comes back to its namespace.
             needed_for_now, rest = {**needed_for_now, bundle.record.namespace: "the bundle's saved render is in it"}, []
-        records = self._other_bundles()
+        records = self._mark_shared_as_leaving()
         users = replace(
             users,
             bundles=records.all(),
@@ -172,8 +172,8 @@ class Removal:
             # This comes before the first deletion, which destroys the evidence for the notes.
             bundle.update(self._with_notes)
 
-    def _other_bundles(self) -> Records:
-        """Return the records of the other bundles.
+    def _mark_shared_as_leaving(self) -> Records:
+        """Mark the objects that another bundle lists too as leaving this one, and return the other bundles' records.
 
         Two bundles that drop a shared object at once must not each leave it to the other. So each first marks it as
         leaving and then looks again, and at least one of them sees the other's mark.
@@ -185,7 +185,7 @@ class Removal:
                 f"ConfigMaps in {home} cannot be listed, so it is not known whether a bundle has the objects"
             )
         listed = {key for record in others.all() for key in record.inventory}
-        shared = [each for each, candidate in self._candidates.items() if candidate.desired.identity in listed]
+        shared = [each for each, candidate in self._candidates.items() if candidate.target.identity in listed]
         if not shared or not self._bundle:
             return others
         self._bundle.update(lambda inventory: as_leaving(inventory, {each.key for each in shared}))
@@ -200,7 +200,7 @@ class Removal:
         }
         return {**inventory, **noted}
 
-    def _attempt(self, wait: Wait, planned: Desired) -> None:
+    def _attempt(self, wait: Wait, planned: Target) -> None:
         """Carry out the change for one object. If the object has changed since it was read, decide again."""
 
         def step(conflicts: int) -> None:
@@ -212,11 +212,11 @@ class Removal:
         except ClusterError as error:
             if error.transient:
                 # Count the attempt that will follow. The first one was counted when the object was read.
-                self._journal.begin(self._candidates[planned].desired)
+                self._journal.begin(self._candidates[planned].target)
             raise
 
     def _carry_out(self, candidate: Candidate, change: Change, wait: Wait) -> None:
-        target, live = candidate.desired, candidate.live
+        target, live = candidate.target, candidate.live
         if is_terminating(live):
             self._journal.set_result(
                 target, Action.ABSENT, "" if self._journal[target].writes else "it was already being deleted"
@@ -236,7 +236,7 @@ class Removal:
     def _remove_own_fields(self, apply: Apply) -> None:
         """Remove the bundle's fields from someone else's object, by applying a manifest without them."""
         try:
-            predicted = self._context.cluster.try_out(apply)
+            predicted = self._context.cluster.dry_run(apply)
         except ClusterError as error:
             if error.cause not in (Cause.INVALID, Cause.IMMUTABLE):
                 raise
@@ -246,10 +246,10 @@ class Removal:
         self._journal.set_result(apply.target, Action.UNCHANGED)
         self._journal.set_readiness(apply.target, is_ready=True)
 
-    def _is_still_due(self, planned: Desired) -> bool:
+    def _is_still_due(self, planned: Target) -> bool:
         """Read the object again, and return whether its change is still to be made."""
         candidate = self._candidates[planned]
-        live = find_remains(self._context, candidate.desired)
+        live = find_remains(self._context, candidate.target)
         if live is None:
             self._journal.set_result(planned, Action.ABSENT)
             self._journal.set_readiness(planned, is_ready=True)
@@ -264,7 +264,7 @@ class Removal:
         self._candidates[planned] = candidate._replace(live=live)
         return kept is None
 
-    def _keep(self, target: Desired, change: Change) -> None:
+    def _keep(self, target: Target, change: Change) -> None:
         self._journal.set_result(target, Action.KEPT, change.reason)
         self._journal.set_readiness(target, is_ready=True)
         self._changes[target] = change
@@ -281,7 +281,7 @@ class Removal:
                 continue
             if not (change and change.stays_recorded):
                 gone.add(each.key)
-            elif self._inventory[each.key].part:
+            elif self._inventory[each.key].is_partial:
                 remembered.append(each.key)
 
         def edit(inventory: Inventory) -> Inventory:

@@ -16,14 +16,14 @@ from ..common.threads import for_each
 from ..engine.apply import Applier
 from ..engine.context import Context
 from ..formats.record import Inventory, InventoryEntry, Origin
-from ..plan.desired import Desired
 from ..plan.inventory import Finding, with_input, with_outcome, with_true_scopes
 from ..plan.outcome import JobRun
 from ..plan.run_once import has_run, input_digest, with_run, without_run
+from ..plan.target import Target
 
 
 class Recording:
-    def __init__(self, context: Context, bundle: Bundle, applier: Applier, targets: Sequence[Desired]) -> None:
+    def __init__(self, context: Context, bundle: Bundle, applier: Applier, targets: Sequence[Target]) -> None:
         self._context = context
         self._journal = context.journal
         self._bundle = bundle
@@ -33,13 +33,13 @@ class Recording:
         self._jobs = [each for each in self._targets if has_ttl(each.body)]
         self._digest = input_digest(self._targets) if self._jobs else ""
         # The targets that have been added to the record so far.
-        self._added: dict[Desired, None] = {}
+        self._added: dict[Target, None] = {}
 
     @property
     def wanted(self) -> list[Identity]:
         return [self._journal[each].target.identity for each in self._targets]
 
-    def finished_jobs(self, must_succeed: Collection[Identity]) -> list[Desired]:
+    def finished_jobs(self, must_succeed: Collection[Identity]) -> list[Target]:
         """Return the Jobs with a TTL that have run for this input already, and must not be created again."""
         self._snapshot.complete(self._jobs)
         entries, now = self._bundle.at_start, self._context.now()
@@ -58,7 +58,7 @@ class Recording:
             )
         ]
 
-    def add_input(self, due: Sequence[Desired], finished_jobs: Collection[Desired] = ()) -> None:
+    def add_input(self, due: Sequence[Target], finished_jobs: Collection[Target] = ()) -> None:
         """Give each object that is about to be applied an entry, which says whether it existed and whose it was.
 
         The caller has asked the snapshot to read the objects.
@@ -76,7 +76,7 @@ class Recording:
             elif (snapshot.knows(each) or is_new_kind) and each not in finished_jobs:
                 findings[each.identity] = Finding(each.api_version, is_absent=True)
 
-        def find_owner(target: Desired) -> None:
+        def find_owner(target: Target) -> None:
             # What stays unknown here is found out, and recorded, by the object's own attempts.
             with contextlib.suppress(ClusterError):
                 live = snapshot.peek(target) or {}
@@ -126,7 +126,7 @@ class Recording:
             bundle.restore_after_namespace_loss()
         bundle.update(edit)
 
-    def _note_recorded_run(self, job: Desired) -> None:
+    def _note_recorded_run(self, job: Target) -> None:
         """Copy what the record knows of the Job into the journal. The result passes that on to a later `wait`."""
         record, live = self._bundle.record, self._snapshot.peek(job)
         entry = self._bundle.at_start.get(job.identity, InventoryEntry(""))

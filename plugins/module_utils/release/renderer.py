@@ -15,7 +15,7 @@ from ..formats.render import SavedRender
 from ..formats.upgrade import is_known_only_by_name
 from ..inputs.helm.chart import Chart, Render
 from ..inputs.helm.template import api_names
-from ..inputs.helm.view import Show
+from ..inputs.helm.view import Show, show_unchanged
 from ..manifests.load import Manifest
 from ..options.helm import exact_version
 from ..plan.hooks import is_hook
@@ -108,7 +108,7 @@ class Renderer:
         *,
         is_upgrade: bool,
         revision: int,
-        show: Show = dict,
+        show: Show = show_unchanged,
         may_wait: bool = True,
         is_clock_moved: bool = False,
         may_check: bool = True,
@@ -152,7 +152,11 @@ class Renderer:
         definitions += (own := _crds_among([each.body for each in preview.objects]))
         render = retry(if_served) if own else None
         may_wait = may_wait and self._may_wait
-        if render is None and may_wait and (render := context.cluster.wait(partial(retry, attempt))) is None:
+        if (
+            render is None
+            and may_wait
+            and (render := context.cluster.unless_check_mode(partial(retry, attempt))) is None
+        ):
             limits = "`lookup` may find nothing, and a real run may differ"
             context.warn(
                 f"The chart of {release} was rendered without the cluster's checks, as it lacks CRDs: {limits}"
@@ -195,7 +199,7 @@ class Renderer:
         In the cluster they lack these, so that Helm refuses a stray `helm upgrade --install`.
         """
         entry = self.inventory.get(identity_of(live))
-        is_own = entry is not None and entry.is_about(live) and not (entry.part or entry.chart_crd)
+        is_own = entry is not None and entry.is_about(live) and not (entry.is_partial or entry.chart_crd)
         return with_helms_marks(live, self.task.release, self.context.default_namespace) if is_own else live
 
 

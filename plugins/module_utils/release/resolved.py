@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ..bundles.bundle import Bundle
 from ..engine.context import Context
 from ..formats.render import RenderStatus
-from ..plan.desired import Desired, from_manifests
 from ..plan.intent import Intent, intent_of
 from ..plan.phases import Phase, Phases, ReleaseState, phases_of
+from ..plan.target import Target, from_manifests
 from .chart import ResolvedChart, with_kept_values
 from .input import Input, OtherAddons
 from .objects import Objects
@@ -18,6 +18,8 @@ from .objects import Objects
 
 @dataclass(frozen=True)
 class ResolvedInput:
+    """What is decided before the first write. The phases note their progress in the journal and in `bundle`."""
+
     context: Context
     input: Input
     others: OtherAddons
@@ -33,10 +35,10 @@ class ResolvedInput:
 
 
 def resolve_manifest_input(
-    context: Context, given: Input, others: OtherAddons, bundle: Bundle | None, targets: Sequence[Desired]
+    context: Context, given: Input, others: OtherAddons, bundle: Bundle | None, targets: Sequence[Target]
 ) -> ResolvedInput:
     objects = Objects(context, bundle, targets, others)
-    intent = intent_of(context.policy, given.manifests, has_chart=False)
+    intent = intent_of(context.policy, given.manifests, has_unrendered_chart=False)
     state = ReleaseState(has_render=bool(bundle and bundle.has_render))
     return ResolvedInput(context, given, others, bundle, None, objects, _phases(context, intent, state, objects))
 
@@ -60,7 +62,9 @@ def resolve_chart_input(context: Context, given: Input, others: OtherAddons, cha
     if context.approved:
         is_due = chart.render.status is not RenderStatus.DEPLOYED
         context.approved.check_render(chart.rendered(), is_due=is_due, replay=chart.render_again if is_due else None)
-    phases = _phases(context, intent_of(context.policy, chart.objects, has_chart=False), chart.state, objects)
+    phases = _phases(
+        context, intent_of(context.policy, chart.objects, has_unrendered_chart=False), chart.state, objects
+    )
     return ResolvedInput(context, given, others, chart.bundle, chart, objects, phases)
 
 

@@ -30,14 +30,14 @@ from ..plan.change import Change, Verb
 from ..plan.claims import fate_of_claims, takes_claims_along
 from ..plan.crds import drops_from_schema
 from ..plan.data_loss import data_loss
-from ..plan.desired import Desired, LaterWrites
 from ..plan.journal import History
 from ..plan.operations import Delete, Operation
 from ..plan.order import apply_tier
 from ..plan.outcome import Action, RollbackReport
-from ..plan.ownership import CREATED
+from ..plan.ownership import OURS_BY_CREATION
 from ..plan.removal import Candidate, OtherUsers, noted_in_record
-from ..plan.undo import is_applied_since, restore_owners, restored_inventory, undo
+from ..plan.target import LaterWrites, Target
+from ..plan.undo import is_applied_since, managed_fields_patch, restored_inventory, undo
 from ..readiness.goal import Goal
 from .stuck_pods import delete_stuck_pods, revision_made_by
 
@@ -52,7 +52,9 @@ class Rollback:
     def __init__(self, context: Context, bundle: Bundle | None) -> None:
         self._failed_run = context.journal
         self._written = [each for each in context.journal if each.writes and each.target.resource]
-        self._context = context.section().but(retry_timeout=max(context.policy.retry_timeout, _MIN_RETRY_TIMEOUT))
+        self._context = context.with_sub_journal().with_policy(
+            retry_timeout=max(context.policy.retry_timeout, _MIN_RETRY_TIMEOUT)
+        )
         self._context = replace(self._context, later_writes=self._earlier_objects)
         self._journal = self._context.journal
         self._manager = context.policy.field_manager
@@ -116,24 +118,23 @@ class Rollback:
         # Without `wait`, only what was ready before the run is awaited.
         was_ready = context.is_ready
         awaited = (each for each in self._restored if policy.wait or was_ready(each.target.served, each.before or {}))
-        Wait(context.but(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
+        Wait(context.with_policy(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
 
-    def _plan_removals(self, created: Sequence[Desired]) -> None:
-        """Decide, as for a prune, which of the new objects may be deleted."""
-        bundle, own = self._bundle, [each for each in created if not each.implicit]
-        if not own:
+    def _plan_removals(self, created: Sequence[Target]) -> None:
+        """Decide, as for a prune, which of the new objects may be deleted. Those of `create_namespace` never are."""
+        bundle, deletable = self._bundle, [each for each in created if not each.implicit]
+        if not deletable:
             return
-        candidates = [Candidate(each, self._failed_run[each].after or each.body, CREATED, None, False) for each in own]
-        rest = (
-            sorted(bundle.inventory.keys() - {key for each in own for key in (each.key, each.identity)})
-            if bundle
-            else []
-        )
-        users = OtherUsers(
-            self._context.other_bundles().all(), staying=[*rest, bundle.record.identity] if bundle else []
-        )
+        candidates = [
+            Candidate(each, self._failed_run[each].after or each.body, OURS_BY_CREATION, entry=None, is_named=False)
+            for each in deletable
+        ]
+        # An object is recorded under its `key` if its kind was not served when the run began.
+        new = {identity for each in deletable for identity in (each.key, each.identity)}
+        staying = [*sorted(bundle.inventory.keys() - new), bundle.record.identity] if bundle else []
+        users = OtherUsers(self._context.other_bundles().all(), staying=staying)
         changes = plan_removals(self._context, bundle, candidates, users, Purpose.ROLLBACK)
-        self._removals = {each.desired.key: (each, change) for each, change in zip(candidates, changes)}
+        self._removals = {each.target.key: (each, change) for each, change in zip(candidates, changes)}
 
     def _without_loss(self, operation: Operation) -> tuple[Operation | None, str]:
         """Return the write with what it affects filled in. If it would lose data, return None and the reason."""
@@ -160,7 +161,7 @@ class Rollback:
         restored = [(replace(each.target, body=exported(each.before)), policy) for each in self._written if each.before]
         return LaterWrites(restored, {each.target.identity: each.uid for each in self._written if each.before is None})
 
-    def _attempt(self, target: Desired) -> None:
+    def _attempt(self, target: Target) -> None:
         """Read one object, and delete or restore it. Note the reason if that is not, or not fully, possible."""
         history, journal = self._failed_run[target], self._journal
         current = find_remains(self._context, target)
@@ -181,12 +182,12 @@ class Rollback:
         else:
             current = self._write(operation) if operation else current
             if current and restores:
-                self._restore_owners(history, current)
+                self._restore_managed_fields(history, current)
             journal.set_result(target, Action.UNCHANGED)
         if remainder:
             self._reasons_not_undone[target.key] = remainder
 
-    def _has_restored_crd(self, target: Desired) -> bool:
+    def _has_restored_crd(self, target: Target) -> bool:
         return any(each.target.defined_kind == target.identity.group_kind for each in list(self._restored))
 
     def _write(self, operation: Operation) -> Json:
@@ -203,14 +204,14 @@ class Rollback:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
 
-    def _restore_owners(self, history: History, current: Json) -> None:
+    def _restore_managed_fields(self, history: History, current: Json) -> None:
         """Give the restored fields back to the field managers that had them before the run."""
         self._journal.identify(
-            history.target, self._context.write(restore_owners(history, current, self._manager)).body
+            history.target, self._context.write(managed_fields_patch(history, current, self._manager)).body
         )
         self._restored.append(history)
 
-    def _why_not_undone(self, target: Desired) -> str:
+    def _why_not_undone(self, target: Target) -> str:
         history = self._journal[target]
         if target.key in self._reasons_not_undone or (history.succeeded and not history.error):
             return self._reasons_not_undone.get(target.key, "")
@@ -242,7 +243,7 @@ class Rollback:
 
         bundle.update(edit)
 
-    def _delete_stuck_pods(self, target: Desired) -> None:
+    def _delete_stuck_pods(self, target: Target) -> None:
         if revision := self._failed_revisions.get(target.key):
             try:
                 step = partial(delete_stuck_pods, self._context, target, revision)
@@ -266,7 +267,7 @@ class Rollback:
                     target, Action.ROLLED_BACK, unready.replace("not ready", "not ready after the rollback", 1)
                 )
         self._context.warn_of_kept(self._prevented_losses)
-        bodies = ((each.desired.identity, each.live) for each, _change in self._removals.values())
+        bodies = ((each.target.identity, each.live) for each, _change in self._removals.values())
         claim_creators = (
             key for key, body in bodies if key in deleted and fate_of_claims(body) and not takes_claims_along(body)
         )

@@ -18,17 +18,18 @@ from ..common.redaction import secret_values
 from ..common.retry import MAX_CONFLICTS
 from ..engine.context import Context
 from ..manifests.load import Manifest
-from ..plan.desired import Desired, from_manifests
 from ..plan.digests import Rendered
 from ..plan.outcome import Action, Report
+from ..plan.target import Target, from_manifests
 from .chart import ResolvedChart
 from .input import Input, OtherAddons
 
 
 class Run(abc.ABC):
-    """One task's or add-on's work on one bundle. Call `add`, `remove`, `remove_kept` and `warn_of_kept`, in that order.
+    """One task's or add-on's work on one bundle.
 
-    A list of add-ons takes all of them through one of these steps before any starts on the next.
+    Call its steps in the order below. A list of add-ons takes all of them through one step before any starts on the
+    next, and only such a list needs `delete_kept`.
     """
 
     def __init__(self, context: Context, given: Input, others: OtherAddons) -> None:
@@ -44,16 +45,16 @@ class Run(abc.ABC):
 
     # The steps
 
-    def add(self) -> None:
+    def apply_objects(self) -> None:
         """Create and update objects, and wait for them."""
         return
 
     @abc.abstractmethod
-    def remove(self) -> None:
+    def delete_objects(self) -> None:
         """Delete objects: in an install, those that the input no longer has."""
 
-    def remove_kept(self) -> None:
-        """Try again to delete what `remove` has kept, now that other add-ons are gone."""
+    def delete_kept(self) -> None:
+        """Try again to delete what was kept, now that other add-ons are gone."""
         return
 
     def warn_of_kept(self) -> None:
@@ -70,7 +71,7 @@ class Run(abc.ABC):
         """Return the manifests that this run applies, including the chart's once it has been rendered."""
         return ()
 
-    def targets(self) -> list[Desired]:
+    def targets(self) -> list[Target]:
         """Return `manifests` as objects, with their resources if the run has looked those up already."""
         return []
 
@@ -161,6 +162,6 @@ class Run(abc.ABC):
                 return False
             self._earlier_attempts.append(context.journal.report(context.policy.field_manager))
             context.session.reader.clear_cache()
-            self._begin_attempt(context.section())
+            self._begin_attempt(context.with_sub_journal())
             return True
         return False

@@ -12,10 +12,10 @@ from ..common.resources import PODS
 from ..common.selectors import by_labels
 from ..engine.context import Context
 from ..engine.delete import delete
-from ..plan.desired import Desired, Role
 from ..plan.journal import History
 from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action
+from ..plan.target import Role, Target
 from ..readiness.verdict import holds, is_outdated
 
 
@@ -27,7 +27,7 @@ def revision_made_by(history: History, current: Json) -> str:
     return (dig(current, "status", "updateRevision") or "") if is_ours and has_been_seen else ""
 
 
-def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) -> None:
+def delete_stuck_pods(context: Context, stateful_set: Target, revision: str) -> None:
     """Delete the unready pods of the failed revision. The controller recreates them from the restored template."""
     live = context.cluster.find(stateful_set)
     if live is None:
@@ -39,5 +39,5 @@ def delete_stuck_pods(context: Context, stateful_set: Desired, revision: str) ->
     selector = by_labels({"controller-revision-hash": revision})
     for pod in context.cluster.items(PODS, stateful_set.identity.namespace, selector):
         if uid_of(live) in owner_uids(pod) and not (holds(pod, "Ready") or is_terminating(pod)):
-            target = Desired(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
+            target = Target(pod, "rollback", identity_of(pod), PODS, Role.STUCK_POD)
             delete(context, Delete(target, Action.DELETED, before=pod, precondition=Precondition.UID))

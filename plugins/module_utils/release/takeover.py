@@ -21,10 +21,10 @@ from ..inputs.helm.rendered import load_rendered
 from ..inputs.helm.values import without_headings
 from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest
-from ..plan.desired import Desired, bookkeeping
 from ..plan.operations import Delete, Precondition
 from ..plan.outcome import Action
 from ..plan.release import HelmRelease, differences_from_helms, differs_for_certain, has_helms_marks
+from ..plan.target import Target, bookkeeping
 from .renderer import Renderer
 
 
@@ -47,7 +47,7 @@ def releases_sharing(context: Context, objects: Collection[Identity]) -> Iterato
         if record.render_identity in record.inventory and not distinctive.isdisjoint(theirs):
             store = RenderStore(context, record)
             try:
-                store.look()
+                store.read_head()
                 render = store.content()
             except SlipwayError:
                 context.warn(f"{store.place} cannot be read, so it is not known whether it is of the same release")
@@ -115,7 +115,7 @@ def dropped_by_chart(context: Context, release: HelmRelease, wanted: Sequence[Ma
     staying = {each.identity for each in resolve(context, wanted)}
     inventory: Inventory = {}
 
-    def read(target: Desired) -> None:
+    def read(target: Target) -> None:
         resource = target.resource or context.session.discovery.in_any_version(*target.identity.group_kind)
         target = target.served_as(resource, release.namespace) if resource else target
         live = context.cluster.find(target) if resource and target.identity not in staying else None

@@ -19,7 +19,6 @@ from ..engine.kinds import resolve
 from ..engine.wait import Wait
 from ..formats.render import DamagedRenderError, RenderStatus, SavedRender
 from ..manifests.load import Manifest
-from ..plan.desired import Desired, from_manifests
 from ..plan.digests import Rendered
 from ..plan.hooks import hooks_for
 from ..plan.intent import Intent, Scope, intent_of
@@ -27,6 +26,7 @@ from ..plan.outcome import Action, Report
 from ..plan.phases import Phase, ReleaseState, phases_of
 from ..plan.release import HelmRelease, check_not_helms
 from ..plan.removal import OtherUsers
+from ..plan.target import Target, from_manifests
 from .hooks import as_rendered, run_hooks
 from .input import Input, OtherAddons
 from .prune import Removal
@@ -46,7 +46,7 @@ class ResolvedTeardown:
     intent: Intent
     wait: Wait
     # The objects in the input.
-    named: Sequence[Desired] = ()
+    named: Sequence[Target] = ()
     bundle: Bundle | None = None
     # An add-on whose objects are not known. It may want what this run would delete, so nothing is done.
     blocker: str = ""
@@ -67,21 +67,21 @@ class ResolvedTeardown:
 
     @property
     def hook_context(self) -> Context:
-        return self.context.but(namespace=self.saved.namespace) if self.saved else self.context
+        return self.context.with_policy(namespace=self.saved.namespace) if self.saved else self.context
 
 
 class Teardown(Run):
     def _begin_attempt(self, context: Context) -> None:
         super()._begin_attempt(context)
         context, given = self.context, self.input
-        intent = intent_of(context.policy, given.manifests, has_chart=given.chart is not None)
+        intent = intent_of(context.policy, given.manifests, has_unrendered_chart=given.chart is not None)
         self._resolved = ResolvedTeardown(context, given, self._others, intent, Wait(context))
         self._phases: list[Phase] = []
 
-    def remove(self) -> None:
-        self._do(self._remove, start_over=self._remove)
+    def delete_objects(self) -> None:
+        self._do(self._tear_down, start_over=self._tear_down)
 
-    def remove_kept(self) -> None:
+    def delete_kept(self) -> None:
         resolved, journal = self._resolved, self.context.journal
         if not any(each.action is Action.KEPT for each in journal):
             return
@@ -109,7 +109,7 @@ class Teardown(Run):
         report, saved = super().report(), self._resolved.saved
         return replace(report, chart=saved.chart, previous_chart=saved.chart) if saved else report
 
-    def _remove(self) -> None:
+    def _tear_down(self) -> None:
         context = self.context
         if self._resolved.intent.is_empty:
             context.warn("The input has no objects, so nothing is deleted")

@@ -23,10 +23,10 @@ from ..manifests.load import Manifest
 from ..options.addons import ADDONS_SPEC, check_addons, reviewed_options, selected_addons
 from ..options.connection import CONNECTION_SPEC
 from ..plan.approval import Approved
-from ..plan.desired import from_manifests
 from ..plan.digests import DigestKey
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
+from ..plan.target import from_manifests
 from ..query.inventory import bundle_rows, helm_release_rows
 from ..release.input import Input
 from ..results.addons import summarise
@@ -197,13 +197,13 @@ def _warn_of_disagreements(addons: Sequence[Addon], warn: Callable[[str], None])
     for addon in addons:
         context = addon.context
         manifests = addon.run.manifests() if context.policy.state == "present" else ()
-        for desired in from_manifests(manifests):
-            if desired.defined_kind and (desired.is_chart_crd or desired.is_rendered):
+        for target in from_manifests(manifests):
+            if target.defined_kind and (target.is_chart_crd or target.is_rendered):
                 # A chart leaves a CRD alone that another chart has changed.
                 continue
-            resource = context.session.discovery.known(desired.api_version, desired.identity.kind)
-            is_namespaced = resource.namespaced if resource else desired.identity.built_in_kind != "Namespace"
-            placed = desired.placed(is_namespaced, context.default_namespace)
+            resource = context.session.discovery.known(target.api_version, target.identity.kind)
+            is_namespaced = resource.namespaced if resource else target.identity.built_in_kind != "Namespace"
+            placed = target.placed(is_namespaced, context.default_namespace)
             key = (placed.identity, context.policy.field_manager, context.session)
             name, earlier = first.setdefault(key, (addon.name, placed.body))
             if name != addon.name and not same_json(earlier, placed.body):

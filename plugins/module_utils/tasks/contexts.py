@@ -1,4 +1,4 @@
-"""Make the context of a task that writes. Check mode only means that it gets the dry-run cluster."""
+"""Make the context of a task that writes. Check mode gets the dry-run cluster, and no rollback."""
 
 from __future__ import annotations
 
@@ -19,4 +19,4 @@ def new_context(
         return Context(session, policy, Cluster(session, policy.field_manager, label), label)
     cluster = DryRunCluster(session, policy.field_manager, label, planned or Planned())
     # There is nothing to take back.
-    return Context(session, policy, cluster, label).but(rollback=False)
+    return Context(session, policy, cluster, label).with_policy(rollback=False)

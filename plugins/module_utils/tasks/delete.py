@@ -11,7 +11,7 @@ from ..common.resources import Resource
 from ..manifests.load import Manifest
 from ..options.delete import DELETE_SPEC, as_apply_options, check_delete
 from ..plan.outcome import Action, Outcome, Report
-from ..query.select import Target, names_one, select_now
+from ..query.select import Match, names_one, select_now
 from ..readiness.selection import Selection
 from ..release.input import Input, OtherAddons
 from ..release.teardown import Teardown
@@ -33,11 +33,11 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
         context = new_context(session, as_apply_options(options), modes)
         uids = {each.identity: uid_of(each.body) for each in targets}
         run = Teardown(context, Input([_by_name(each) for each in targets], uids=uids), OtherAddons())
-        run.remove()
+        run.delete_objects()
     return build_result(run.report(), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
-def _by_name(target: Target) -> Manifest:
+def _by_name(target: Match) -> Manifest:
     metadata = {key: value for key, value in target.body["metadata"].items() if key in ("name", "namespace")}
     body = {"apiVersion": target.resource.api_version, "kind": target.resource.kind, "metadata": metadata}
     return Manifest(body, _SOURCE)

@@ -30,7 +30,7 @@ def run_drain(options: Json, feedback: Feedback, modes: Modes) -> Json:
         context = new_context(session, {**options, "field_manager": FIELD_MANAGER}, modes)
         nodes = _nodes(context, options)
         if options["wait_for_kubelet"]:
-            context.cluster.wait(partial(await_kubelets, context, nodes))
+            context.cluster.unless_check_mode(partial(await_kubelets, context, nodes))
         if options["state"] == "drained":
             given = {**options, "pod_selector": ",".join(options["pod_selectors"] or ())}
             Drain(context, nodes, DrainRules(*(given[name] for name in DrainRules._fields))).run()
@@ -48,7 +48,7 @@ def _change_cordon(context: Context, nodes: Nodes, state: str) -> None:
         nodes.change(partial(after_request, state, nodes.run))
     for cordon_state in nodes.cordon_states().values():
         if nodes.run.holder and cordon_state.holder and not context.journal.failed:
-            context.cluster.wait(partial(await_returning_pods, context, nodes, cordon_state))
+            context.cluster.unless_check_mode(partial(await_returning_pods, context, nodes, cordon_state))
     if nodes.run.holder and any(each.holder for each in nodes.cordon_states().values()):
         nodes.clean_up(partial(without_holder if context.journal.failed else after_maintenance, nodes.run))
     if state == "restored":

@@ -10,7 +10,7 @@ from ..common.feedback import Feedback
 from ..common.objects import Json
 from ..common.text import count, some
 from ..options.info import INFO_SPEC, check_info
-from ..query.select import Target, select_now
+from ..query.select import Match, select_now
 from .selections import selection_of
 from .task import Modes, Task
 
@@ -23,7 +23,7 @@ def run_info(options: Json, feedback: Feedback, _modes: Modes) -> Json:
     return {"changed": False, "failed": False, "msg": message, "resources": resources}
 
 
-def _decoded(target: Target, feedback: Feedback) -> Json:
+def _decoded(target: Match, feedback: Feedback) -> Json:
     if target.identity.built_in_kind != "Secret":
         return target.body
     texts, binary = {}, []

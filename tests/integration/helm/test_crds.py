@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import lost_fields
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import describe_lost_fields
 from sandbox import After, ApiError, eventually
 from support.addons import addon, refused, statuses
 from support.engine import actions, assert_unchanged, reasons
@@ -254,7 +254,7 @@ def test_a_loss_is_foreseen_exactly_where_the_server_prunes(engine, api, namespa
         for number in range(6):
             body = kind(f"n{number}", random_value(chance, shape), namespace=namespace)
             verdicts.append(api.create(body)["spec"] != body["spec"])
-            assert bool(lost_fields(kind.definition, [body])) == verdicts[-1], body
+            assert bool(describe_lost_fields(kind.definition, [body])) == verdicts[-1], body
     assert set(verdicts) == {True, False}
 
 

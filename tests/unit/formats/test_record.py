@@ -19,7 +19,7 @@ FORMAT_1 = """\
 {"apiVersion":"batch/v1","kind":"Job","namespace":"shop","name":"migrate","uid":"u2","ranFor":"0123456789abcdef"}
 """
 MEMBERS = {
-    Identity("", "ConfigMap", "kube-system", "coredns"): InventoryEntry("v1", "u0", part=True),
+    Identity("", "ConfigMap", "kube-system", "coredns"): InventoryEntry("v1", "u0", is_partial=True),
     Identity("", "Namespace", "", "shop"): InventoryEntry("v1"),
     Identity("apps", "Deployment", "shop", "web"): InventoryEntry("apps/v1", "u1", leaving=True),
     Identity("batch", "Job", "shop", "migrate"): InventoryEntry("batch/v1", "u2", "0123456789abcdef"),
@@ -90,7 +90,7 @@ def job_line(keys):
         ('"origin":"creating","manager":"mine"', {"origin": Origin.CREATING, "manager": "mine"}),
         ('"uid":"u1","origin":"created"', {"uid": "u1", "origin": Origin.CREATED}),
         ('"uid":"u1","origin":"adopted"', {"uid": "u1", "origin": Origin.ADOPTED}),
-        ('"uid":"u1","part":true,"manager":"mine"', {"uid": "u1", "part": True, "manager": "mine"}),
+        ('"uid":"u1","part":true,"manager":"mine"', {"uid": "u1", "is_partial": True, "manager": "mine"}),
         ('"ranFor":"0123","unverified":true', {"ran_for": "0123", "unverified": True}),
         (
             '"uid":"u1","later":{"a":[0]},"off":false',

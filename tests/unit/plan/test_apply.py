@@ -16,19 +16,19 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.apply import (
     without_loss,
 )
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Change, Verb
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import OURS_BY_CREATION, THEIRS
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from support.managed_fields import applied, config_map, deployment, manifest, policy, stored, updated
 from support.objects import CustomKind
 
 
-def desired(body):
-    return Desired(body, "shop.yaml", identity_of(body))
+def target(body):
+    return Target(body, "shop.yaml", identity_of(body))
 
 
-def existing(wanted, live, ownership=CREATED, is_autoscaled=False, **options):
+def existing(wanted, live, ownership=OURS_BY_CREATION, is_autoscaled=False, **options):
     live = live if "uid" in live["metadata"] else stored(live, applied("slipway", live))
-    return Existing(desired(wanted), live, ownership, policy(**options), is_autoscaled)
+    return Existing(target(wanted), live, ownership, policy(**options), is_autoscaled)
 
 
 @pytest.mark.parametrize(("keys", "verb"), [("ab", Verb.NOTHING), ("a", Verb.UPDATE), ("abc", Verb.UPDATE)])
@@ -53,7 +53,7 @@ def test_a_change_that_rests_on_what_was_read_needs_a_precondition(options, need
 
 
 def test_a_manifest_that_only_labels_a_node_does_not_create_one():
-    node = desired(manifest("Node", metadata={"labels": {"zone": "a"}}))
+    node = target(manifest("Node", metadata={"labels": {"zone": "a"}}))
     with pytest.raises(SlipwayError, match="there is no such Node"):
         decide_create(node, policy())
     assert decide_create(node, policy(state="created")).verb is Verb.CREATE
@@ -62,8 +62,8 @@ def test_a_manifest_that_only_labels_a_node_does_not_create_one():
 @pytest.mark.parametrize(
     ("kind", "ownership", "options", "refusal"),
     [
-        ("ConfigMap", CREATED, {}, "set `recreate: true`"),
-        ("PersistentVolumeClaim", CREATED, {"recreate": True}, "can lose data"),
+        ("ConfigMap", OURS_BY_CREATION, {}, "set `recreate: true`"),
+        ("PersistentVolumeClaim", OURS_BY_CREATION, {"recreate": True}, "can lose data"),
         ("ConfigMap", THEIRS, {"recreate": True}, "someone else's"),
     ],
 )
@@ -96,7 +96,10 @@ def test_a_dry_run_leaves_out_only_the_ports_that_will_be_free_by_then():
 
 @pytest.mark.parametrize(
     ("annotations", "ownership", "adopt", "refusal"),
-    [({}, THEIRS, "never", "someone else's"), ({"helm.sh/resource-policy": "keep"}, CREATED, "auto", "annotated")],
+    [
+        ({}, THEIRS, "never", "someone else's"),
+        ({"helm.sh/resource-policy": "keep"}, OURS_BY_CREATION, "auto", "annotated"),
+    ],
 )
 def test_allow_data_loss_does_not_recreate_what_is_ruled_out(annotations, ownership, adopt, refusal):
     live, options = config_map("a", annotations=annotations), {"recreate": True, "allow_data_loss": True}

@@ -8,9 +8,9 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import S
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Affected, Contents
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.approval import Approved, facts_of
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired, Role
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.digests import DigestKey, Rendered, render_digests
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Delete
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Role, Target
 from support.managed_fields import applied, config_map, manifest, stored
 
 KEY = DigestKey("salt", "cluster-uid")
@@ -22,11 +22,11 @@ def settings(value, name="web"):
 
 def write(old, new):
     before, after = (body and stored(body, applied("slipway", body)) for body in (old, new))
-    return Apply(Desired(new, "", identity_of(new)), body=new, before=before, expected=after)
+    return Apply(Target(new, "", identity_of(new)), body=new, before=before, expected=after)
 
 
 def delete(body, uid="u1", role=Role.OBJECT, **fields):
-    return Delete(Desired(body, "", identity_of(body), role=role), before=stored(body, uid=uid), **fields)
+    return Delete(Target(body, "", identity_of(body), role=role), before=stored(body, uid=uid), **fields)
 
 
 def delete_namespace(*names):

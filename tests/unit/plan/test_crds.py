@@ -1,6 +1,10 @@
 import pytest
 
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import drops_from_schema, lost_fields, lost_versions
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.crds import (
+    describe_lost_fields,
+    drops_from_schema,
+    lost_versions,
+)
 from support.managed_fields import manifest
 
 
@@ -21,7 +25,7 @@ def test_storing_resources_in_a_version_that_lacks_a_field_loses_it(storage, is_
     live, wanted = (crd(each, v1="colour", v2="size") for each in ("v1", storage))
     assert drops_from_schema(live, wanted) is is_lost
     assert (
-        "would lose colour" in lost_fields(wanted, [manifest("Widget", "a", "example.org/v1", colour="red")])
+        "would lose colour" in describe_lost_fields(wanted, [manifest("Widget", "a", "example.org/v1", colour="red")])
     ) is is_lost
 
 

@@ -7,8 +7,8 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import 
 from ansible_collections.slipway.k8s.plugins.module_utils.engine.context import Context
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Affected, Contents, Purpose
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.data_loss import data_loss
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Delete, Reply
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from support.managed_fields import applied, config_map, created, manifest, policy, stored
 from support.objects import CustomKind, claim, database
 
@@ -33,12 +33,12 @@ RED, SMALL = WIDGETS("a", {"colour": "red"}), WIDGETS("a", {"size": "s"})
 
 
 def delete(body, purpose, affected=NOTHING):
-    return Delete(Desired(body, "", identity_of(body)), before=body, purpose=purpose, affected=affected)
+    return Delete(Target(body, "", identity_of(body)), before=body, purpose=purpose, affected=affected)
 
 
 def update(old, new, *, maker=applied, manager="slipway", rendered=False, purpose=APPLY, **affected):
     live, after = stored(old, maker(manager, old)), stored(new, applied("slipway", new))
-    target = Desired(new, "", identity_of(new), is_rendered=rendered)
+    target = Target(new, "", identity_of(new), is_rendered=rendered)
     return Apply(target, body=new, before=live, expected=after, purpose=purpose, affected=Affected(**affected))
 
 
@@ -55,7 +55,7 @@ def volume(reclaim_policy, phase):
 
 
 def crd_update(new, **options):
-    return Apply(Desired(new, "", identity_of(new)), body=new, before=CRD, expected=new, affected=Affected(**options))
+    return Apply(Target(new, "", identity_of(new)), body=new, before=CRD, expected=new, affected=Affected(**options))
 
 
 HOLDERS = {

@@ -3,14 +3,14 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.resources import CONFIG_MAPS
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired, bookkeeping
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.journal import Journal, Write
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Delete, Patch, Replace, Reply
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Action
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target, bookkeeping
 from support.managed_fields import config_map
 
 OLD, NEW = config_map("a"), config_map("ab")
-TARGET = Desired(NEW, "shop.yaml", identity_of(NEW), CONFIG_MAPS)
+TARGET = Target(NEW, "shop.yaml", identity_of(NEW), CONFIG_MAPS)
 CREATE, UPDATE = Apply(TARGET, Action.CREATED, NEW), Apply(TARGET, Action.UPDATED, NEW, OLD, NEW)
 MAKE_WAY = Delete(TARGET, Action.RECREATED, before=OLD, successor=NEW)
 
@@ -54,5 +54,5 @@ def test_bookkeeping_is_no_object_of_the_result(action):
 
 def test_a_section_has_its_own_objects_and_shares_the_order_of_writes():
     journal = Journal()
-    journal.section().add(Write(UPDATE, Reply(NEW)))
+    journal.sub_journal().add(Write(UPDATE, Reply(NEW)))
     assert (list(journal), [each.operation for each in journal.writes]) == ([], [UPDATE])

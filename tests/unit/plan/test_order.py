@@ -2,7 +2,6 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, identity_of
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.order import (
     Dependencies,
     apply_tier,
@@ -10,6 +9,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.order import (
     parse_depends_on,
     removal_tier,
 )
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from support.objects import CustomKind, after, config_map, deployment, manifest, namespace_object
 
 GROUPS = {
@@ -20,8 +20,8 @@ GROUPS = {
 }
 
 
-def desired(body):
-    return Desired(body, "shop.yaml", identity_of(body))
+def target(body):
+    return Target(body, "shop.yaml", identity_of(body))
 
 
 def is_strict_order(tier, *kinds):
@@ -55,7 +55,7 @@ def test_an_object_needs_its_namespace_its_crd_and_what_it_declares():
     widgets = CustomKind()
     widget = widgets("w", namespace="shop", annotations=after("/namespaces/shop/ConfigMap/a", "/Namespace/elsewhere"))
     *needs, last = map(
-        desired, (namespace_object("shop"), widgets.definition, config_map("a", namespace="shop"), widget)
+        target, (namespace_object("shop"), widgets.definition, config_map("a", namespace="shop"), widget)
     )
     dependencies = Dependencies([*needs, last])
     assert dependencies.within_input(last) == needs
@@ -63,7 +63,7 @@ def test_an_object_needs_its_namespace_its_crd_and_what_it_declares():
 
 
 def test_a_cycle_is_named_even_before_namespaces_are_settled():
-    objects = [desired(config_map(a, annotations=after(f"/namespaces/shop/ConfigMap/{b}"))) for a, b in ("ab", "ba")]
+    objects = [target(config_map(a, annotations=after(f"/namespaces/shop/ConfigMap/{b}"))) for a, b in ("ab", "ba")]
     with pytest.raises(InputError, match=r"shop\.yaml: .* forms a cycle: ConfigMap a -> ConfigMap b -> ConfigMap a"):
         Dependencies(objects, "shop")
 
@@ -83,4 +83,4 @@ def test_only_a_webhook_that_could_keep_pods_out_waits_for_a_workload(resources,
     configuration = manifest(
         "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "w", webhooks=webhooks
     )
-    assert intercepts(desired(configuration), desired(deployment("web"))) is expected
+    assert intercepts(target(configuration), target(deployment("web"))) is expected

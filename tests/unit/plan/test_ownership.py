@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import LAST_APPLIED
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import (
-    ownership_by_making,
+    ownership_by_creation,
     ownership_by_name,
     ownership_by_record,
     ownership_for_apply,
@@ -72,13 +72,13 @@ def test_always_and_never_ask_for_no_evidence(maker):
 
 def test_always_succeeds_the_maker_and_not_a_controller():
     live = stored(config_map("abcdx"), applied("injector", config_map("x")), created("helm", FOUR_KEYS))
-    assert [entry["manager"] for entry in ownership(FOUR_KEYS, live, adopt="always").predecessors] == ["helm"]
+    assert [entry["manager"] for entry in ownership(FOUR_KEYS, live, adopt="always").earlier_managers] == ["helm"]
 
 
 def test_a_bundle_remembers_the_answer_for_that_very_object():
     assert ownership(config_map("x"), ADDED_TO, InventoryEntry("v1", "u1", origin=Origin.CREATED)).is_ours
     assert not ownership(config_map("x"), ADDED_TO, InventoryEntry("v1", "namesake", origin=Origin.CREATED)).is_ours
-    assert not ownership(FOUR_KEYS, MADE_BY["a task"], InventoryEntry("v1", "u1", part=True)).is_ours
+    assert not ownership(FOUR_KEYS, MADE_BY["a task"], InventoryEntry("v1", "u1", is_partial=True)).is_ours
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_absent_deletes_what_the_manifest_stands_for(wanted, is_ours):
 
 
 OUR_ENTRY = InventoryEntry("v1", "u1", origin=Origin.CREATED)
-PART_ENTRY = InventoryEntry("v1", "u1", part=True)
+PART_ENTRY = InventoryEntry("v1", "u1", is_partial=True)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_never_also_holds_without_a_bundle_and_for_absent(adopt, is_ours):
 
 def test_an_entry_for_a_part_outweighs_managed_fields():
     assert not ownership_by_record(PART_ENTRY, MADE_BY["a task"], "slipway").is_ours
-    assert ownership_by_record(PART_ENTRY._replace(part=False), MADE_BY["a task"], "slipway").is_ours
+    assert ownership_by_record(PART_ENTRY._replace(is_partial=False), MADE_BY["a task"], "slipway").is_ours
 
 
 def test_an_object_that_a_killed_run_meant_to_create_is_not_ours_if_kubectl_made_it():
@@ -136,17 +136,17 @@ def test_an_object_that_a_killed_run_meant_to_create_is_not_ours_if_kubectl_made
 @pytest.mark.parametrize(("manager", "is_ours"), [("slipway", True), ("someone", False)])
 def test_a_namespace_with_no_field_of_ours_is_not_our_creation(manager, is_ours):
     namespace = manifest("Namespace", metadata={"labels": {"team": "shop"}})
-    assert ownership_by_making(stored(namespace, created(manager, namespace)), "slipway").is_ours is is_ours
+    assert ownership_by_creation(stored(namespace, created(manager, namespace)), "slipway").is_ours is is_ours
 
 
 def test_with_two_appliers_the_server_is_to_say_which_part_can_exist_alone():
     container = {"name": "app", "image": "app:1"}
     ours, theirs = deployment(container), deployment(replicas=2)
-    shared = ownership_by_making(
+    shared = ownership_by_creation(
         stored(deployment(container, replicas=2), applied("slipway", ours), applied("someone", theirs)), "slipway"
     )
     assert (shared.if_complete, shared.if_incomplete) == (ours, [theirs])
-    assert ownership_by_making(stored(ours, applied("slipway", ours)), "slipway").if_complete is None
+    assert ownership_by_creation(stored(ours, applied("slipway", ours)), "slipway").if_complete is None
 
 
 @pytest.mark.parametrize(("labels", "is_ours"), [({"team": "shop"}, True), ({"tier": "gold"}, False)])

@@ -16,7 +16,7 @@ def words(scope, state, is_absent=False):
 
 
 @pytest.mark.parametrize(
-    ("options", "objects", "has_chart", "scope"),
+    ("options", "objects", "has_unrendered_chart", "scope"),
     [
         ({}, ["a"], False, NAMED),
         ({"prune": True}, ["a"], False, WHOLE),
@@ -30,9 +30,9 @@ def words(scope, state, is_absent=False):
         ({"state": "absent", "prune": True}, [], False, NOTHING),
     ],
 )
-def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_chart, scope):
-    intent = intent_of(policy(**options), objects, has_chart=has_chart)
-    assert (intent.scope, intent.is_empty) == (scope, objects == [] and not has_chart)
+def test_empty_input_never_stands_for_the_whole_bundle(options, objects, has_unrendered_chart, scope):
+    intent = intent_of(policy(**options), objects, has_unrendered_chart=has_unrendered_chart)
+    assert (intent.scope, intent.is_empty) == (scope, objects == [] and not has_unrendered_chart)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import 
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.affected import Purpose
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.change import Change, Verb
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import CREATED, THEIRS
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.ownership import OURS_BY_CREATION, THEIRS
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
     Candidate,
     OtherUsers,
@@ -16,6 +15,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.removal import (
     noted_in_record,
     objection_to,
 )
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from support.managed_fields import applied, config_map, created, manifest, policy, stored
 
 LINE = InventoryEntry("v1", "u1", origin=Origin.CREATED)
@@ -44,7 +44,7 @@ def identity(body):
 
 def ours(body):
     return Candidate(
-        Desired(body, "record", identity(body)), stored(body, applied("slipway", body)), CREATED, LINE, False
+        Target(body, "record", identity(body)), stored(body, applied("slipway", body)), OURS_BY_CREATION, LINE, False
     )
 
 
@@ -107,7 +107,7 @@ def test_a_shared_object_goes_when_the_last_bundle_lets_go():
 def test_a_shared_object_is_forgotten_only_if_the_other_bundle_can_delete_it():
     assert not decide(ours(SETTINGS), other_bundle(identity(SETTINGS))).stays_recorded
     assert decide(
-        ours(SETTINGS), other_bundle(identity(SETTINGS), InventoryEntry("v1", "u1", part=True))
+        ours(SETTINGS), other_bundle(identity(SETTINGS), InventoryEntry("v1", "u1", is_partial=True))
     ).stays_recorded
 
 
@@ -139,7 +139,7 @@ def test_nothing_unnamed_goes_while_other_bundles_cannot_be_listed():
     [
         InventoryEntry("v1"),
         InventoryEntry("v1", "u1"),
-        InventoryEntry("v1", "u1", part=True),
+        InventoryEntry("v1", "u1", is_partial=True),
         LINE._replace(uid="namesake"),
     ],
     ids=["never written", "1.0", "a part", "replaced"],
@@ -185,7 +185,7 @@ def test_what_a_chart_or_an_addon_may_still_want_is_kept(users, reason):
 
 @pytest.mark.parametrize(("is_part", "verb"), [(False, Verb.DELETE), (True, Verb.KEEP)])
 def test_an_object_that_another_bundle_recreated_is_deleted_only_if_ours_was_whole(is_part, verb):
-    replaced = ours(SETTINGS)._replace(ownership=THEIRS, entry=InventoryEntry("v1", "earlier", part=is_part))
+    replaced = ours(SETTINGS)._replace(ownership=THEIRS, entry=InventoryEntry("v1", "earlier", is_partial=is_part))
     assert decide(replaced, other_bundle(identity(SETTINGS), LINE._replace(leaving=True))).verb is verb
 
 
@@ -207,7 +207,7 @@ def test_a_kept_object_stays_recorded_while_a_bundle_could_delete_its_namespace(
 @pytest.mark.parametrize(("manager", "stays_recorded"), [("slipway", True), ("helm", False)])
 def test_someone_elses_object_stays_recorded_if_it_looks_like_ours(manager, stays_recorded):
     live = stored(SETTINGS, applied(manager, SETTINGS))
-    part = ours(SETTINGS)._replace(live=live, ownership=THEIRS, entry=InventoryEntry("v1", "u1", part=True))
+    part = ours(SETTINGS)._replace(live=live, ownership=THEIRS, entry=InventoryEntry("v1", "u1", is_partial=True))
     assert decide(part).stays_recorded is stays_recorded
 
 

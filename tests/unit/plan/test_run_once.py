@@ -2,8 +2,8 @@ import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.run_once import has_run, input_digest
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from support.managed_fields import manifest
 
 SUCCEEDED = InventoryEntry("batch/v1", "u1", ran_for="digest")
@@ -13,7 +13,7 @@ UNSEEN = SUCCEEDED._replace(unverified=True, expires=100)
 @pytest.mark.parametrize(("kind", "depends_on_values"), [("ConfigMap", True), ("Secret", False)])
 def test_the_digest_in_the_record_says_nothing_of_a_secrets_values(kind, depends_on_values):
     bodies = [manifest(kind, data={"key": value}) for value in ("YQ==", "Yg==")]
-    first, second = (input_digest([Desired(body, "", identity_of(body))]) for body in bodies)
+    first, second = (input_digest([Target(body, "", identity_of(body))]) for body in bodies)
     assert (first != second) is depends_on_values
 
 

@@ -5,10 +5,10 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity, identity_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.resources import CONFIG_MAPS
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin
-from ansible_collections.slipway.k8s.plugins.module_utils.plan.desired import Desired
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.journal import Journal, Write
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.operations import Apply, Create, Delete, Reply
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.outcome import Action
+from ansible_collections.slipway.k8s.plugins.module_utils.plan.target import Target
 from ansible_collections.slipway.k8s.plugins.module_utils.plan.undo import (
     Undo,
     is_applied_since,
@@ -29,7 +29,7 @@ def state(ours, theirs=None, uid="u1", kind="ConfigMap", **metadata):
 def history(*sides, is_lost=False):
     """A write for each pair of before and after."""
     journal, known = Journal(), sides[0][0] or sides[0][1]
-    target = Desired(known, "shop.yaml", identity_of(known), CONFIG_MAPS)
+    target = Target(known, "shop.yaml", identity_of(known), CONFIG_MAPS)
     for before, after in sides:
         write = Apply(target, Action.UPDATED if before else Action.CREATED, after, before, after)
         operation = write if after else Delete(target, Action.PRUNED, before=before)

@@ -15,7 +15,7 @@ from .program import Helm, private_helm
 from .rendered import load_rendered, take_notes, with_notes_printed, with_revision
 from .source import ChartSource
 from .template import UnreadableObjectError, capability_flags, checked_flags, release_flags
-from .view import Show, View
+from .view import Show, View, show_unchanged
 
 
 class Render(NamedTuple):
@@ -42,7 +42,7 @@ class Chart(ChartSource):
         checked: bool,
         extra_crds: Sequence[Json] = (),
         revision: int = 1,
-        show: Show = dict,
+        show: Show = show_unchanged,
         is_clock_moved: bool = False,
     ) -> Render:
         """Render the chart as if `extra_crds` were installed. With `checked`, every kind in it must be served."""

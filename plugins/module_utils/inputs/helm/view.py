@@ -13,6 +13,10 @@ from ...common.objects import Json, dig, mappings
 Show = Callable[[Json], "Json | None"]
 
 
+def show_unchanged(live: Json) -> Json:
+    return live
+
+
 class View(NamedTuple):
     # CRDs that will be applied before the chart's objects, and count as served already.
     definitions: Sequence[Json] = ()

@@ -1,4 +1,4 @@
-"""Define `Desired`, an object that a task wants, and resolve its scope and namespace.
+"""Define `Target`, an object that a task wants, and resolve its scope and namespace.
 
 The engine turns loaded manifests into these before it decides anything.
 """
@@ -33,7 +33,7 @@ class Role(enum.Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Desired:
+class Target:
     body: Json
     source: str
     identity: Identity
@@ -95,15 +95,15 @@ class Desired:
             and matcher.get("namespace") in (None, self.identity.namespace)
         )
 
-    def served_as(self, resource: Resource, default_namespace: str) -> Desired:
+    def served_as(self, resource: Resource, default_namespace: str) -> Target:
         body = {key: value for key, value in self.body.items() if key != "status" or not resource.has_status}
         return replace(self, body=body, resource=resource).placed(resource.namespaced, default_namespace)
 
-    def found_as(self, resource: Resource, default_namespace: str) -> Desired:
+    def found_as(self, resource: Resource, default_namespace: str) -> Target:
         """Return the object as it is served now that its kind has appeared during the run."""
         return replace(self.served_as(resource, default_namespace), planned_as=self.key)
 
-    def placed(self, is_namespaced: bool, default_namespace: str) -> Desired:
+    def placed(self, is_namespaced: bool, default_namespace: str) -> Target:
         """Return the object with a namespace if it is namespaced, and otherwise without one."""
         namespace = (self.identity.namespace or default_namespace) if is_namespaced else ""
         metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
@@ -114,42 +114,42 @@ class Desired:
 class LaterWrites(NamedTuple):
     """The objects that a run is going to apply, in any of its add-ons, and those that it is going to prune."""
 
-    applied: Sequence[tuple[Desired, Policy]] = ()
+    applied: Sequence[tuple[Target, Policy]] = ()
     # With the uid of each.
     pruned: Mapping[Identity, str] = {}
 
 
-def from_manifests(manifests: Sequence[Manifest]) -> list[Desired]:
+def from_manifests(manifests: Sequence[Manifest]) -> list[Target]:
     return [
-        Desired(
+        Target(
             each.body, each.source, identity_of(each.body), is_chart_crd=each.is_chart_crd, is_rendered=each.is_rendered
         )
         for each in manifests
     ]
 
 
-def by_name(identity: Identity, api_version: str, source: str) -> Desired:
+def by_name(identity: Identity, api_version: str, source: str) -> Target:
     body = {"apiVersion": api_version, "kind": identity.kind, "metadata": {"name": identity.name}}
-    return Desired(body, source, identity)
+    return Target(body, source, identity)
 
 
-def bookkeeping(resource: Resource, identity: Identity) -> Desired:
+def bookkeeping(resource: Resource, identity: Identity) -> Target:
     return replace(by_name(identity, resource.api_version, ""), resource=resource, role=Role.BOOKKEEPING)
 
 
 def resolve_scopes(
-    objects: Sequence[Desired],
+    objects: Sequence[Target],
     resource_of: Callable[[str, str], Resource | None],
     default_namespace: str,
     warn: Callable[[str], None],
-    definitions: Iterable[Desired] = (),
-) -> list[Desired]:
+    definitions: Iterable[Target] = (),
+) -> list[Target]:
     """Give each object its resource and namespace, and drop duplicates.
 
     A kind that is neither served, nor defined in `objects` or `definitions`, is taken to be namespaced.
     """
     scopes = {each.defined_kind: dig(each.body, "spec", "scope") for each in (*definitions, *objects)}
-    unique: dict[Identity, Desired] = {}
+    unique: dict[Identity, Target] = {}
     for each in objects:
         resource, scope = resource_of(each.api_version, each.identity.kind), scopes.get(each.identity.group_kind)
         # The input's own CRD may be about to change the scope.
@@ -166,7 +166,7 @@ def resolve_scopes(
     return list(unique.values())
 
 
-def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterable[str] = ()) -> list[Desired]:
+def implicit_namespaces(objects: Sequence[Target], policy: Policy, also: Iterable[str] = ()) -> list[Target]:
     """Return the Namespaces that `create_namespace` may have to create."""
     if not policy.create_namespace:
         return []
@@ -181,9 +181,9 @@ def implicit_namespaces(objects: Sequence[Desired], policy: Policy, also: Iterab
     ]
 
 
-def _implicit_namespace(name: str, labels: Json | None) -> Desired:
+def _implicit_namespace(name: str, labels: Json | None) -> Target:
     metadata: Json = {"name": name}
     if labels:
         metadata["labels"] = dict(labels)
     body = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
-    return Desired(body, "create_namespace", namespace_identity(name), NAMESPACES, Role.IMPLICIT)
+    return Target(body, "create_namespace", namespace_identity(name), NAMESPACES, Role.IMPLICIT)
