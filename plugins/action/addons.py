@@ -31,6 +31,7 @@ class ActionModule(EngineAction):
     TASK = ADDONS
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        self._host_count = len((task_vars or {}).get("groups", {}).get("all") or [None])
         given = self._templar.template((task_vars or {}).get("bootstrap_report_diffs", False))
         try:
             is_for_report = boolean(given)
@@ -55,7 +56,7 @@ class ActionModule(EngineAction):
         if options["status"]:
             return self._prepare_status(options, files)
         if options["approved"] and not options["drift"]:
-            options["approved"] = read_approval(options["approved"], self.host)
+            options["approved"] = read_approval(options["approved"], self.host, self._host_count)
         if options["lock"]:
             warn_of_remote_bases(options["addons"], files, self.warnings.append)
         for addon in options["addons"]:

@@ -1,11 +1,7 @@
-"""The action plugin of `report`, which runs only on the controller.
-
-No task is sure to run after the last host has finished, so each host adds its entry and rewrites the whole report.
-"""
+"""The action plugin of `report`, which runs only on the controller."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
@@ -15,12 +11,11 @@ from ..plugin_utils.bytecode import cached_bytecode
 
 with cached_bytecode():
     from ..module_utils.common.errors import InputError, SlipwayError
-    from ..module_utils.common.files import absolute, write_whole
+    from ..module_utils.common.files import absolute
     from ..module_utils.common.objects import Json
-    from ..module_utils.results.markdown import as_markdown
-    from ..module_utils.results.report import as_json, build_report, entry_from, host_entry
+    from ..module_utils.results.report import entry_from, report_head
     from ..plugin_utils.arguments import plain
-    from ..plugin_utils.shared_state import SharedState
+    from ..plugin_utils.report_files import FORMATS, write_report
 
 try:
     from ansible.module_utils.secrets import mask_secrets
@@ -34,7 +29,6 @@ _SPEC = {
     "playbook": {"type": "str", "required": True, "choices": ["bootstrap", "teardown", "drift", "status"]},
     "results": {"type": "list", "elements": "dict"},
 }
-_FORMATS: dict[str, Callable[[Json], str]] = {".json": as_json, ".md": as_markdown}
 
 
 class ActionModule(ActionBase):
@@ -64,15 +58,10 @@ class ActionModule(ActionBase):
 
     def _write(self, paths: list[Path], playbook: str, entry: Json, task_vars: Json) -> None:
         """Write each report with this host's entry, and with those that the other hosts have added so far."""
-        blank_entries = {name: host_entry() for name in plain(task_vars["ansible_play_hosts_all"])}
+        head = report_head(playbook, check_mode=bool(self._task.check_mode))
+        host, hosts = plain(task_vars["inventory_hostname"]), plain(task_vars["ansible_play_hosts_all"])
         for path in paths:
-            try:
-                with SharedState("report", playbook, path).entries() as entries:
-                    entries[plain(task_vars["inventory_hostname"])] = entry
-                    report = build_report(playbook, blank_entries | entries, check_mode=bool(self._task.check_mode))
-                    write_whole(path, _FORMATS[path.suffix](report).encode())
-            except OSError as error:
-                raise SlipwayError(f"the report {path} cannot be written: {error.strerror}") from None
+            write_report(path, head, {"host": host, **entry}, hosts)
 
 
 def _report_paths(options: Json) -> list[Path]:
@@ -80,7 +69,7 @@ def _report_paths(options: Json) -> list[Path]:
     paths = []
     for name in given if isinstance(given, list) and given else [given]:
         path = absolute(str(name))
-        if path.suffix not in _FORMATS:
+        if path.suffix not in FORMATS:
             raise InputError(f"bootstrap_report must end in .json or .md: {name}")
         paths.append(path)
     if options["approved"] and absolute(options["approved"]).resolve() in map(Path.resolve, paths):

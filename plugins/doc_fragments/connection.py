@@ -81,6 +81,14 @@ options:
       - Write a token that the kubeconfig's C(auth-provider) has renewed back to the file.
       - Can also be given as E(K8S_AUTH_PERSIST_CONFIG).
     type: bool
+  reuse_credentials:
+    description:
+      - Whether to use the credential that the kubeconfig's exec plugin gave to another task of this run in the last
+        minute. This is on unless it is set to V(false), and only concerns tasks that run in the controller's process.
+      - Set it to V(false) on the first task after one that changes the login, such as C(gcloud auth login). That task
+        runs the plugin again, and no later task gets the earlier credential.
+      - Can also be given as E(K8S_AUTH_REUSE_CREDENTIALS).
+    type: bool
   impersonate_user:
     description: The user to act as. Can also be given as E(K8S_AUTH_IMPERSONATE_USER).
     type: str

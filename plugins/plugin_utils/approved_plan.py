@@ -6,17 +6,29 @@ import json
 
 from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import absolute, read
+from ..module_utils.common.limits import LimitError
 from ..module_utils.common.objects import Json, dig, mappings
 from ..module_utils.common.text import some
 from ..module_utils.plan.approval import FORMAT as APPROVAL_FORMAT
 from ..module_utils.results.report import FORMAT, checksum_of_entry
 
+_MAX_BYTES_PER_HOST = 64 * 2**20
 
-def read_approval(path: str, host: str) -> Json:
+
+def read_approval(path: str, host: str, host_count: int = 1) -> Json:
     """Return the host's approval. Fail unless the report is an intact plan in which no host failed."""
+
+    def without_plans_of_others(mapping: Json) -> Json:
+        # A fleet's report can be large, and each fork would hold all of it.
+        is_of_other_host = "addons" in mapping and mapping.get("host", host) != host
+        return {key: mapping.get(key) for key in ("host", "status", "msg")} if is_of_other_host else mapping
+
     file = absolute(path)
     try:
-        return _find_approval(json.loads(read(str(file))), host)
+        data = read(str(file), _MAX_BYTES_PER_HOST * host_count)
+        return _find_approval(json.loads(data, object_hook=without_plans_of_others), host)
+    except LimitError:
+        cause = f"it is larger than the limit of {_MAX_BYTES_PER_HOST // 2**20} MiB for each host of the inventory"
     except (ValueError, RecursionError) as error:
         cause = f"it is damaged, or is not the JSON report: {error}"
     except InputError as error:

@@ -16,6 +16,8 @@ from pathlib import Path
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.cluster.reuse import between_items
+from ..module_utils.cluster.shared_credentials import shared_credentials
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
@@ -33,6 +35,9 @@ from .environment import has_local_connection, stop_with_playbook, task_environm
 from .lookup_connection import LookupConnection, lookups_using
 from .module_defaults import with_own_connection_first
 from .vault_values import values_used_by
+
+# Ansible imports this before it forks the workers, which so inherit the memory.
+shared_credentials.enable()
 
 
 class EngineAction(ActionBase):
@@ -120,6 +125,7 @@ class EngineAction(ActionBase):
         return self.is_local and not (self._connection.become or self._task.async_val or MISSING_LIBRARIES)
 
     def _run_here(self, options: Json) -> Json:
+        between_items.is_enabled = True
         with self._feedback(options) as feedback:
             return self.TASK.execute(options, feedback, Modes(bool(self._task.check_mode), bool(self._task.diff)))
 

@@ -12,6 +12,7 @@ from ..common.resources import Resource
 from ..common.selectors import Selector
 from ..plan.operations import Operation, Reply
 from ..plan.target import Target
+from .listing import RecordCache
 
 Result = TypeVar("Result")
 
@@ -28,6 +29,9 @@ class Access(Protocol):
 
     @property
     def cluster(self) -> ClusterView: ...
+
+    @property
+    def records(self) -> RecordCache: ...
 
     def now(self) -> float: ...
 

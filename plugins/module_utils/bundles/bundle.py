@@ -53,8 +53,8 @@ class Bundle:
 
     # The lease
 
-    def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
-        self.store.wait_for_lease(deadline, while_waiting)
+    def wait_for_lease(self, deadline: float, release_idle_leases: Callable[[], None]) -> None:
+        self.store.wait_for_lease(deadline, release_idle_leases)
         self._remember_start()
 
     @contextlib.contextmanager

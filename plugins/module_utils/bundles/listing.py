@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -56,14 +58,54 @@ def list_records(lister: Lister, namespace: str = "", *, fallback: str = "", nam
     return records
 
 
-def other_bundles(lister: Lister, name: str | None, home: str) -> Records:
-    """List the records that say who else has a use for an object, as far as the user may look."""
-    with ignoring(Cause.FORBIDDEN):
-        records = list_records(lister, fallback=home)
-        records.damaged.pop((name or "", home), None)
-        return records._replace(
-            readable=[each for each in records.readable if (each.name, each.namespace) != (name, home)]
+class _Listing(NamedTuple):
+    started_at: float
+    ended_at: float
+    records: Records
+
+
+class RecordCache:
+    """Lets the add-ons on one cluster share one list of all records, and adds their own writes to it.
+
+    Without it, a teardown of many add-ons would list and decode every record once for each. A list is reused for
+    `max_age` seconds, which is short beside the time that passes anyway between a decision and its last deletion.
+    """
+
+    def __init__(self, max_age: float = 0) -> None:
+        self._max_age = max_age
+        self._lock = threading.Lock()
+        self._listings: dict[object, _Listing] = {}
+        self._written: dict[tuple[str, str], tuple[float, Record]] = {}
+
+    def other_bundles(self, lister: Lister, user: object, name: str | None, home: str, *, fresh: bool) -> Records:
+        """Return the records but for this bundle's own, as far as the `user` may look.
+
+        With `fresh`, they come from a list that began after this call.
+        """
+        asked_at = time.monotonic()
+        with self._lock:
+            listing = self._listings.get((user, home))
+            is_recent = listing and not fresh and self._max_age and listing.ended_at >= asked_at - self._max_age
+            if listing is None or not (is_recent or listing.started_at >= asked_at):
+                started_at, records = time.monotonic(), _list_if_allowed(lister, home)
+                listing = self._listings[user, home] = _Listing(started_at, time.monotonic(), records)
+        readable = {(each.name, each.namespace): each for each in listing.records.readable}
+        readable |= {key: record for key, (at, record) in self._written.copy().items() if at >= listing.started_at}
+        return listing.records._replace(
+            readable=[record for key, record in readable.items() if record.inventory and key != (name, home)],
+            damaged={key: error for key, error in listing.records.damaged.items() if key != (name, home)},
         )
+
+    def note_write(self, record: Record) -> None:
+        self._written[record.name, record.namespace] = (time.monotonic(), record)
+
+    def clear(self) -> None:
+        self._listings = {}
+
+
+def _list_if_allowed(lister: Lister, home: str) -> Records:
+    with ignoring(Cause.FORBIDDEN):
+        return list_records(lister, fallback=home)
     return Records([], {}, is_forbidden=True)
 
 

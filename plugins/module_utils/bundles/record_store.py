@@ -74,8 +74,11 @@ class RecordStore:
         self._retry("read", lambda: self._read(may_be_cached=True))
         self._inventory_at_start = self.record.inventory
 
-    def wait_for_lease(self, deadline: float, while_waiting: Callable[[], None]) -> None:
-        """Wait until no other run holds the lease. From then on, the first write takes it."""
+    def wait_for_lease(self, deadline: float, release_idle_leases: Callable[[], None]) -> None:
+        """Wait until no other run holds the lease, and prepare this run's own, which its first write stores.
+
+        `release_idle_leases` is called before each pause, so that two runs never wait for each other.
+        """
         seen, seen_at, polls = None, 0.0, 0
         while (lease := lease_of(self._stored)) and lease.holder not in _ended:
             if lease != seen:
@@ -87,11 +90,12 @@ class RecordStore:
                     f"Another run is changing the bundle {self.record.name} ({lease}), and did not finish within "
                     "`wait_timeout`. Nothing needs unlocking: run again when it is done."
                 )
-            while_waiting()
+            release_idle_leases()
             polls += 1
             with self._access.activity(f"waiting for another run on the bundle {self.record.name}: {lease}"):
                 time.sleep(max(0, min(backoff(polls, cap=_MAX_POLL_SECONDS), deadline - time.monotonic())))
                 self._access.session.reader.clear_cache()
+                self._access.records.clear()
                 self._retry("read", self._read)
         self._inventory_at_start = self.record.inventory
         self._lease = Lease(secrets.token_hex(8), _user(), socket.gethostname(), self._access.timestamp(), 0)
@@ -169,6 +173,7 @@ class RecordStore:
                 raise ClusterError(Cause.STALE, str(error)) from None
             raise
         self.record, self._is_current = record, True
+        self._access.records.note_write(record)
         self._stored = reply.body if record.inventory else None
         if lease and record.inventory:
             self._renewed_at = sent_at
@@ -199,6 +204,7 @@ class RecordStore:
         """Read the record, and find out whether this run still has the lease or another run has written since."""
         earlier = self._stored and version_of(self._stored)
         self._read()
+        self._access.records.note_write(self.record)
         lease = lease_of(self._stored)
         if self._lease is None:
             return

@@ -81,6 +81,8 @@ class RenderStore:
             self._retry("written", lambda: self._write_head(data, self._access.write))
 
     def delete(self) -> None:
+        """Delete the head first, so that a killed run leaves none that lacks its parts, and then all parts."""
+
         def step() -> None:
             names = set(self._part_names())
             self._delete(self.identity.name, self._access.write)

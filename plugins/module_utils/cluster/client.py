@@ -78,18 +78,28 @@ class _Outage:
 
 
 class Client:
-    def __init__(self, connection: Connection, *, concurrency: int, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        *,
+        concurrency: int,
+        warn: Callable[[str], None],
+        pools: dict[KeyPair | None, Any] | None = None,
+    ) -> None:
         self.connection = connection
         self.throttle = Throttle(concurrency)
         # The last request got no answer at all.
         self.is_unreachable = False
+        # The server has answered at least once as an API server does.
+        self.has_found_api = False
+        # Is told of each 404 that says that the server lacks a whole kind.
+        self.on_kind_not_served: Callable[[ApiPath], None] = lambda _path: None
         self._warn = warn
-        self._credentials = Credentials(connection.fetch_credential)
-        self._pools: dict[KeyPair | None, Any] = {}
+        self._credentials = Credentials(connection.credential_source)
+        self.pools = pools or {}
         self._pools_lock = threading.Lock()
         self._last_date: tuple[str, float] | None = None
         self._warming_up_until = 0.0
-        self._has_found_api = False
         self._read_outage, self._write_outage = _Outage(), _Outage()
         if not connection.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
@@ -98,7 +108,7 @@ class Client:
 
     def close(self) -> None:
         """Drop the idle connections. A later request opens a new one."""
-        for pool in list(self._pools.values()):
+        for pool in list(self.pools.values()):
             pool.clear()
 
     def now(self) -> float:
@@ -112,6 +122,11 @@ class Client:
 
     def get(self, path: str, query: Query | None = None, *, accept: str = JSON) -> Json:
         return self._decode("GET", path, self._exchange("GET", path, query, {"Accept": accept}).data)
+
+    def get_at_most(self, max_bytes: int, path: str, query: Query) -> tuple[Json | None, int]:
+        """Return the answer and its size. If it is larger than `max_bytes`, hang up there and return None for it."""
+        data = self._exchange("GET", path, query, {"Accept": JSON}, max_bytes=max_bytes).data
+        return None if len(data) > max_bytes else self._decode("GET", path, data), len(data)
 
     def text(self, path: str, query: Query | None = None) -> str:
         return self._exchange("GET", path, query, {"Accept": "*/*"}).data.decode("utf-8", "replace")
@@ -181,6 +196,7 @@ class Client:
         *,
         body: bytes | None = None,
         warn: Callable[[str], None] | None = None,
+        max_bytes: int | None = None,
     ) -> Any:
         if self.connection.compression:
             headers["Accept-Encoding"] = "gzip"
@@ -189,10 +205,12 @@ class Client:
             if limit.silence:
                 raise ClusterError(Cause.NO_REPLY, str(limit.silence))
             limit.outage_began, has_timed_out = outage.state()
+            if refusal := self.throttle.refusal_during_pause():
+                raise refusal
             allowed = self._timeout_for(method, limit, has_timed_out=has_timed_out)
             sent_at = time.monotonic()
             try:
-                response = self._send_authenticated(method, path, query, headers, body=body, timeout=allowed)
+                response = self._send_authenticated(method, path, query, headers, max_bytes, body=body, timeout=allowed)
             except ClusterError as error:
                 self.is_unreachable = error.cause in OUTAGES
                 _note_failure(error, sent_at, outage, limit)
@@ -209,6 +227,8 @@ class Client:
         if response.status >= 300:
             failure = self._failure(method, path.partition("?")[0], response)
             _note_failure(failure, sent_at, outage, limit)
+            if response.status == 429:
+                self.throttle.note_refusal(path, failure)
             raise failure
         outage.end()
         self._read_outage.end()
@@ -221,20 +241,23 @@ class Client:
         # To cut a write short leaves its outcome unknown, so that is only done to a server that has had its time.
         return min(self.connection.request_timeout * _WRITE_FACTOR, limit.for_request() if has_timed_out else math.inf)
 
-    def _send_authenticated(self, method: str, path: str, query: Query | None, headers: Json, **options: Any) -> Any:
+    def _send_authenticated(
+        self, method: str, path: str, query: Query | None, headers: Json, max_bytes: int | None = None, **options: Any
+    ) -> Any:
         parameters = urlencode({key: value for key, value in (query or {}).items() if value not in (None, "")}, True)
         url = self.connection.server + path + (f"?{parameters}" if parameters else "")
         credential = self._credentials.get()
-        response = self._open(credential, method, url, headers, options)
+        response = self._open(credential, method, url, headers, options, max_bytes)
         if response.status == 401 and self._credentials.renew(credential):
             response.close()
             credential = self._credentials.get()
-            response = self._open(credential, method, url, headers, options)
-        if response.status != 401:
-            self._credentials.accepted(credential)
+            response = self._open(credential, method, url, headers, options, max_bytes)
+        self._credentials.note_answer(credential, is_refused=response.status == 401)
         return response
 
-    def _open(self, credential: Credential, method: str, url: str, headers: Json, options: Json) -> Any:
+    def _open(
+        self, credential: Credential, method: str, url: str, headers: Json, options: Json, max_bytes: int | None
+    ) -> Any:
         all_headers = urllib3.response.HTTPHeaderDict({"User-Agent": "slipway.k8s", **headers})  # type: ignore[attr-defined]
         if credential.authorization:
             all_headers["Authorization"] = credential.authorization
@@ -248,11 +271,13 @@ class Client:
         )
         with self.transport_errors():
             # A socket's own timeout starts anew with every byte. It goes first, as it knows whether it connected.
-            return within(options["timeout"] * 1.02 + 0.05, request)
+            return within(
+                options["timeout"] * 1.02 + 0.05, partial(_read_at_most, max_bytes, request) if max_bytes else request
+            )
 
     def _pool(self, key_pair: KeyPair | None) -> Any:
         with self._pools_lock:
-            if key_pair not in self._pools:
+            if key_pair not in self.pools:
                 connection = self.connection
                 tls = None
                 if connection.server.startswith("https:"):
@@ -260,7 +285,7 @@ class Client:
                 proxy_tls = None
                 if connection.proxy and connection.proxy.startswith("https:"):
                     proxy_tls = proxy_tls_context(authority=connection.authority, verify=connection.verify)
-                self._pools[key_pair] = open_pool(
+                self.pools[key_pair] = open_pool(
                     proxy_tls=proxy_tls,
                     proxy=connection.proxy,
                     proxy_headers=connection.proxy_headers,
@@ -268,7 +293,7 @@ class Client:
                     size=self.throttle.ceiling + MAX_WATCHES,
                     server_name=connection.server_name,
                 )
-            return self._pools[key_pair]
+            return self.pools[key_pair]
 
     def _failure(self, method: str, path: str, response: Any) -> ClusterError:
         server = self.connection.server
@@ -281,6 +306,10 @@ class Client:
         if failure.cause in _ABSENCES and is_api_path(path) and not self._proves_absence(method, path, response):
             problem = f"the API server at {server} is not what answers for {path} ({failure})"
             return ClusterError(Cause.UNREACHABLE, f"{problem}; check the URL, and any gateway on the way")
+        if failure.cause in _ABSENCES and is_api_path(path):
+            self.has_found_api = True
+            if failure.cause is Cause.KIND_NOT_SERVED:
+                self.on_kind_not_served(ApiPath.of(path))
         if response.status in (502, 503, 504) and not is_from_api_server(response):
             self._warming_up_until = time.monotonic() + _WARM_UP_SECONDS
         if failure.cause is Cause.UNAUTHENTICATED:
@@ -295,7 +324,7 @@ class Client:
             # An extension server may spell the kind its own way, and a write may lack an object that it refers to.
             is_plausible = missing[1] == target.name or method not in ("GET", "DELETE")
             return is_about(target, *missing) or (is_plausible and is_from_api_server(response))
-        if not self._has_found_api:
+        if not self.has_found_api:
             # Under a wrong URL nothing is found at all, even if it is the API server that says so.
             if path == "/api/v1":
                 server = self.connection.server
@@ -315,8 +344,20 @@ class Client:
             if not _is_answer_to(method, ApiPath.of(path), body):
                 problem = "does not answer as an API server: JSON that is no Kubernetes object"
                 raise ClusterError(Cause.NO_REPLY, f"{self.connection.server} {problem}")
-            self._has_found_api = True
+            self.has_found_api = True
         return body
+
+
+def _read_at_most(max_bytes: int, request: Callable[..., Any]) -> Any:
+    """Make a request, and return a response whose body is cut off soon after `max_bytes`."""
+    response, data = request(preload_content=False), bytearray()
+    for chunk in response.stream(2**16):
+        data += chunk
+        if len(data) > max_bytes:
+            response.close()
+            break
+    response.release_conn()
+    return urllib3.HTTPResponse(bytes(data), response.headers, response.status, preload_content=False)
 
 
 def _note_failure(error: ClusterError, sent_at: float, outage: _Outage, limit: TimeLimit) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -16,9 +15,9 @@ from ..common.libraries import urllib3
 from ..common.objects import Json
 from ..common.redaction import printable_url
 from .auth_provider import from_auth_provider
-from .credentials import Credential, bearer, from_token_file
+from .credentials import Credential, CredentialSource, bearer, from_token_file
 from .env_options import with_environment
-from .exec_plugin import run_exec_plugin
+from .exec_plugin import from_exec_plugin
 from .kubeconfig import INLINE_NAME, NO_SECTION, ConfigFile, KubeContext, Section, choose_context, read_config
 from .proxy import proxy_for
 from .tls import KeyPair
@@ -36,12 +35,17 @@ class Connection:
     verify: bool
     server_name: str | None
     key_pair: KeyPair | None
-    fetch_credential: Callable[[], Credential]
+    credential_source: CredentialSource
     impersonation: list[tuple[str, str]]
     proxy: str | None
     proxy_headers: dict[str, str]
     compression: bool
     request_timeout: float
+
+    @property
+    def route(self) -> tuple[object, ...]:
+        """Return what tells this cluster from another at the same address, as behind a tunnel or a proxy."""
+        return self.server, self.server_name, self.authority, self.proxy
 
 
 def resolve_connection(given: Json) -> Connection:
@@ -56,7 +60,7 @@ def resolve_connection(given: Json) -> Connection:
     if verify is None:
         verify = bool(options["ca_cert"]) or not cluster.values.get("insecure-skip-tls-verify")
     proxy_headers = {key: value for key, value in (options["proxy_headers"] or {}).items() if value}
-    return Connection(
+    connection = Connection(
         server=server,
         context=context.name,
         namespace=context.namespace or "default",
@@ -64,13 +68,14 @@ def resolve_connection(given: Json) -> Connection:
         verify=verify,
         server_name=None if options["host"] else cluster.values.get("tls-server-name"),
         key_pair=key_pair,
-        fetch_credential=_credential_source(options, trusted_user, cluster, has_key_pair=key_pair is not None),
+        credential_source=CredentialSource(Credential),
         impersonation=_impersonation(options, user),
         proxy=_proxy(options, cluster, server),
         proxy_headers=urllib3.make_headers(**proxy_headers),
         compression=not cluster.values.get("disable-compression"),
         request_timeout=options["request_timeout"],
     )
+    return replace(connection, credential_source=_credential_source(options, trusted_user, cluster, connection))
 
 
 def _has_own_identity(options: Json) -> bool:
@@ -177,25 +182,24 @@ def _key_pair(options: Json, user: Section) -> KeyPair | None:
     return KeyPair(certificate, key)
 
 
-def _credential_source(
-    options: Json, user: Section, cluster: Section, *, has_key_pair: bool
-) -> Callable[[], Credential]:
+def _credential_source(options: Json, user: Section, cluster: Section, connection: Connection) -> CredentialSource:
     values = user.values
     if _has_own_identity(options):
         values = {"token": options["api_key"], "username": options["username"], "password": options["password"]}
     token_file = user.path("tokenFile") if "tokenFile" in values else None
     if token_file and (os.path.exists(token_file) or not values.get("token")):
-        return partial(from_token_file, token_file)
+        return CredentialSource(partial(from_token_file, token_file))
     if values.get("token"):
-        return partial(Credential, bearer(values["token"], "`api_key`" if options["api_key"] else user.file.name))
+        authorization = bearer(values["token"], "`api_key`" if options["api_key"] else user.file.name)
+        return CredentialSource(partial(Credential, authorization))
     if values.get("username"):
         pair = f"{values['username']}:{values.get('password') or ''}"
-        return partial(Credential, f"Basic {base64.b64encode(pair.encode()).decode()}")
-    if values.get("exec") and not has_key_pair:
-        return partial(run_exec_plugin, user, cluster)
+        return CredentialSource(partial(Credential, f"Basic {base64.b64encode(pair.encode()).decode()}"))
+    if values.get("exec") and not connection.key_pair:
+        return from_exec_plugin(user, cluster, connection.route, may_reuse=options["reuse_credentials"] is not False)
     if values.get("auth-provider"):
-        return partial(from_auth_provider, user, persist=bool(options["persist_config"]))
-    return Credential
+        return CredentialSource(partial(from_auth_provider, user, persist=bool(options["persist_config"])))
+    return CredentialSource(Credential)
 
 
 def _impersonation(options: Json, user: Section) -> list[tuple[str, str]]:

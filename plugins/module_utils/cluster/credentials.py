@@ -1,4 +1,4 @@
-"""Credentials that are fetched once, shared by all threads, and renewed when they expire or are refused."""
+"""Fetch a task's credential once for all of its threads, and renew it when it expires or is refused."""
 
 from __future__ import annotations
 
@@ -30,6 +30,12 @@ class Credential(NamedTuple):
     expires: float = math.inf
 
 
+class CredentialSource(NamedTuple):
+    fetch: Callable[[], Credential]
+    # Is told of a credential that the server has refused, so that `fetch` does not give it from a cache again.
+    forget: Callable[[Credential], None] = lambda _refused: None
+
+
 def bearer(token: str, origin: str) -> str:
     token = token.strip()
     # The HTTP library would refuse such a header with an error that quotes it.
@@ -43,8 +49,8 @@ def from_token_file(path: str) -> Credential:
 
 
 class Credentials:
-    def __init__(self, fetch: Callable[[], Credential]) -> None:
-        self._fetch = fetch
+    def __init__(self, source: CredentialSource) -> None:
+        self._source = source
         self._lock = threading.Lock()
         self._current: Credential | None = None
         self._unproven_renewal: Credential | None = None
@@ -61,11 +67,14 @@ class Credentials:
         """Return whether there is another credential to try after a 401. Many 401s for one cause one renewal."""
         with self._lock:
             if self._current is refused and refused is not self._unproven_renewal:
+                self._source.forget(refused)
                 self._current = self._unproven_renewal = self._fetch_or_fail()
             return self._current != refused
 
-    def accepted(self, credential: Credential) -> None:
-        if credential is self._unproven_renewal:
+    def note_answer(self, credential: Credential, *, is_refused: bool) -> None:
+        if is_refused:
+            self._source.forget(credential)
+        elif credential is self._unproven_renewal:
             self._unproven_renewal = None
 
     def _fetch_or_fail(self) -> Credential:
@@ -87,7 +96,7 @@ class Credentials:
 
         def fetch() -> Credential:
             try:
-                return self._fetch()
+                return self._source.fetch()
             except InputError as error:
                 failure = TransientError(str(error))
                 failure.retry_after = next(pauses, math.inf)

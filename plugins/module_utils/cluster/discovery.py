@@ -1,4 +1,8 @@
-"""Find out which kinds the server has. Only the group versions in use are read, so a dead API harms no other."""
+"""Find out which kinds the server has. Only the group versions in use are read, so a dead API harms no other.
+
+The stable built-in kinds are presumed to be served, and so are those that an earlier item of a loop has discovered.
+The server is asked about such a kind only when it answers a request for it with a 404.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +11,15 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import quote
 
 from ..common.errors import InputError
 from ..common.objects import Json, can_be_defined, group_of, is_built_in, mappings
-from ..common.resources import Resource, api_root
+from ..common.resources import STABLE_RESOURCES, Resource, api_root, is_stable
 from ..common.text import closest, is_near_miss
 from ..common.threads import call_all, for_each
+from .absence import ApiPath
 from .client import Client
 from .errors import Cause, ClusterError, ignoring
 
@@ -24,26 +30,56 @@ _AGGREGATED = ",".join(
 _FRESH_SECONDS = 0.2
 
 
+class Served(NamedTuple):
+    read_at: float
+    resources: list[Resource]
+
+
+# By API version.
+ServedKinds = dict[str, Served]
+
+
 class Discovery:
-    def __init__(self, client: Client, warn: Callable[[str], None]) -> None:
+    def __init__(self, client: Client, warn: Callable[[str], None], earlier: ServedKinds | None = None) -> None:
+        # The task has written a CRD or an APIService, so the next item of a loop must ask again.
+        self.is_outdated = False
+        self._earlier = earlier or {}
+        client.on_kind_not_served = self._check_presumption
         self._client = client
         self._warn = warn
-        self._served: dict[str, tuple[float, list[Resource]]] = {}
+        self._served: ServedKinds = {}
         self._catalogue: tuple[float, list[Resource]] | None = None
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def known(self, api_version: str, kind: str) -> Resource | None:
         """Return the resource of a kind that the server stores, from memory alone."""
-        _read_at, resources = self._served.get(api_version, (0, []))
-        return next((resource for resource in resources if resource.kind == kind and resource.is_stored), None)
+        return next((each for each in self._in_memory(api_version) if each.kind == kind and each.is_stored), None)
+
+    def known_as(self, word: str, api_version: str | None) -> Resource | None:
+        """Do as `search` does, from memory alone. Without `api_version`, this finds only stable built-in kinds."""
+        name, _dot, group = word.partition(".")
+        found = (
+            each
+            for version in ([api_version] if api_version else STABLE_RESOURCES)
+            for each in self._in_memory(version)
+        )
+        matching = (each for each in found if each.answers_to(name) and group.lower() in ("", each.group))
+        return next((each for each in matching if api_version or is_stable(each)), None)
+
+    def was_presumed_wrongly(self, resource: Resource) -> bool:
+        is_presumed = resource in self._presumed(resource.api_version)
+        return is_presumed and resource not in self._in_memory(resource.api_version)
+
+    def for_next_item(self) -> ServedKinds:
+        return {} if self.is_outdated else {**self._earlier, **self._served}
 
     def served(self, api_version: str, *, max_age: float = float("inf")) -> list[Resource]:
         with self._locks[api_version]:
             cached = self._served.get(api_version)
-            if cached is None or time.monotonic() - cached[0] > max_age:
+            if cached is None or time.monotonic() - cached.read_at > max_age:
                 resources = self._read(api_version)
-                cached = self._served[api_version] = (time.monotonic(), resources)
-            return cached[1]
+                cached = self._served[api_version] = Served(time.monotonic(), resources)
+            return cached.resources
 
     def resource(self, api_version: str, kind: str) -> Resource:
         found = self.known(api_version, kind)
@@ -85,7 +121,7 @@ class Discovery:
         only if no other version has the kind, and the word is no near miss of a built-in kind.
         """
         try:
-            return self._search(word, api_version)
+            return self.known_as(word, api_version) or self._search(word, api_version)
         except ClusterError as error:
             if error.cause not in taken_for_gone:
                 raise
@@ -131,6 +167,20 @@ class Discovery:
         """Return the namespaced kinds that the server stores, each in its preferred version."""
         kinds = {(each.group, each.kind): each for each in reversed(self.all_served())}
         return [each for each in kinds.values() if each.namespaced and each.is_stored]
+
+    def _presumed(self, api_version: str) -> list[Resource]:
+        earlier = self._earlier.get(api_version)
+        return earlier.resources if earlier else STABLE_RESOURCES.get(api_version, [])
+
+    def _in_memory(self, api_version: str) -> list[Resource]:
+        served = self._served.get(api_version)
+        return served.resources if served else self._presumed(api_version)
+
+    def _check_presumption(self, path: ApiPath) -> None:
+        """Read the API version of a presumed kind, for which the server has answered with a 404."""
+        api_version = f"{path.group}/{path.version}" if path.group else path.version
+        if any(each.plural == path.plural for each in self._presumed(api_version)):
+            self.served(api_version)
 
     def _search(self, word: str, api_version: str | None) -> Resource:
         name, _dot, group = word.partition(".")
@@ -188,7 +238,7 @@ class Discovery:
                 resources = [resource for group in mappings(answer, "items") for resource in _aggregated(group)]
                 resources += self._one_by_one(mappings(answer, "groups"), max_age)
                 self._catalogue = (time.monotonic(), resources)
-            return [*self._catalogue[1], *self._served.get("v1", (0, []))[1]]
+            return [*self._catalogue[1], *self._in_memory("v1")]
 
     def _one_by_one(self, groups: list[Json], max_age: float) -> list[Resource]:
         found: dict[str, list[Resource]] = {

@@ -8,6 +8,7 @@ import math
 import os
 import subprocess
 import tempfile
+from functools import partial
 from typing import IO
 
 from ..common.errors import InputError
@@ -16,8 +17,9 @@ from ..common.objects import Json, dig, mappings, timestamp
 from ..common.text import one_line
 from ..manifests.decode import decode
 from ..manifests.parse import parse
-from .credentials import Credential, bearer
+from .credentials import Credential, CredentialSource, bearer
 from .kubeconfig import Section
+from .shared_credentials import shared_credentials
 from .tls import KeyPair
 
 # Long enough for a plugin that sends the user to a browser.
@@ -25,7 +27,25 @@ _TIMEOUT = 180
 _CLUSTER_KEYS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 
 
-def run_exec_plugin(user: Section, cluster: Section) -> Credential:
+def from_exec_plugin(user: Section, cluster: Section, route: object, *, may_reuse: bool) -> CredentialSource:
+    """Return a source that runs the plugin, unless another task has just run the same one for the same `route`."""
+
+    def key() -> bytes:
+        plugin = user.values["exec"]
+        process = (os.getuid(), os.stat(".")[:3], sorted(_environment(plugin, cluster).items()))
+        return repr((route, user.file.directory, plugin, process)).encode()
+
+    def fetch() -> Credential:
+        if may_reuse:
+            return shared_credentials.get(key(), partial(_run, user, cluster), timeout=_TIMEOUT)
+        # The login may have changed, and later tasks must not go back to the old one.
+        shared_credentials.forget(key())
+        return _run(user, cluster)
+
+    return CredentialSource(fetch, lambda refused: shared_credentials.forget(key(), refused))
+
+
+def _run(user: Section, cluster: Section) -> Credential:
     plugin = user.values["exec"]
     command = plugin.get("command")
     place = f"{user.file.name}: the exec plugin {command!r} of user {user.name!r}"

@@ -15,12 +15,16 @@ from ..common.resources import Resource
 
 # For fewer objects than this in a namespace, a list is not worth trying.
 _FEWEST_TO_LIST = 3
-# How many add-ons must want a kind before it is listed for all of them. Other people's Secrets are large.
+# How many add-ons must want a kind before it is listed for all of them.
 _FEWEST_TO_SHARE = 2
-_FEWEST_TO_SHARE_SECRETS = 4
+# One object of these kinds can take a megabyte, so they are listed only where single reads would take several rounds.
+_BULKY_KINDS = ("ConfigMap", "Secret", "CustomResourceDefinition")
 # A list may hold this many times the wanted objects, and a few more, before single reads are cheaper.
 _WASTE_FACTOR = 5
 _WASTE_ALLOWANCE = 20
+# A list or a watch may also download this much for each wanted object, and a little more.
+_BYTES_PER_OBJECT = 32 * 1024
+_BYTES_ALLOWANCE = 256 * 1024
 _MAX_NARROW_LISTS = 12
 
 
@@ -38,17 +42,23 @@ class Group(NamedTuple):
 
 
 class ListBudget:
-    """How much one list may download, for the sake of a number of wanted objects."""
+    """How many objects and bytes one list may download, for the sake of a number of wanted objects."""
 
     def __init__(self, wanted: int, *, is_repeated: bool = False) -> None:
         self.first_page_size = wanted * _WASTE_FACTOR + _WASTE_ALLOWANCE
+        self.bytes_left = wanted * _BYTES_PER_OBJECT + _BYTES_ALLOWANCE
         # A wait that gives up on its list pays for the single reads at every look, so it puts up with more.
         self._left = self.first_page_size * (2 if is_repeated else 1)
 
-    def allows_rest(self, received: int, remaining: int) -> bool:
-        """Count a page's objects, and return whether those that remain are worth reading."""
+    def allows_rest(self, received: int, size: int, remaining: int) -> bool:
+        """Count a page's objects and bytes, and return whether the objects that remain are worth reading."""
         self._left -= received
-        return remaining <= self._left
+        self.bytes_left -= size
+        return remaining <= self._left and self.bytes_left > 0
+
+
+def is_worth_listing(resource: Resource, wanted: int, fewest: int = _FEWEST_TO_LIST) -> bool:
+    return wanted > _MAX_NARROW_LISTS if resource.kind in _BULKY_KINDS else wanted >= fewest
 
 
 def one_by_one(wanted: Mapping[Identity, Resource]) -> list[Group]:
@@ -62,7 +72,7 @@ def by_namespace(wanted: Mapping[Identity, Resource]) -> list[Group]:
         alike[resource, identity.namespace].append(identity)
     groups = []
     for (resource, _namespace), identities in alike.items():
-        if len(identities) >= _FEWEST_TO_LIST:
+        if is_worth_listing(resource, len(identities)):
             groups.append(Group(resource, identities))
         else:
             groups += one_by_one(dict.fromkeys(identities, resource))
@@ -76,14 +86,11 @@ def shared_between(addons: Iterable[Mapping[Identity, Resource]]) -> list[Group]
     for wanted in addons:
         for identity, resource in wanted.items():
             alike[resource].add(identity)
-        for resource, count in Counter(wanted.values()).items():
-            # Other people's CRDs are large too. An add-on counts only if it would list them for itself.
-            if resource.kind != "CustomResourceDefinition" or count >= _FEWEST_TO_LIST:
-                users[resource] += 1
+        users.update(set(wanted.values()))
     return [
-        Group(resource, sorted(alike[resource]))
-        for resource, count in users.items()
-        if count >= (_FEWEST_TO_SHARE_SECRETS if resource.kind == "Secret" else _FEWEST_TO_SHARE)
+        Group(resource, sorted(identities))
+        for resource, identities in alike.items()
+        if users[resource] >= _FEWEST_TO_SHARE and is_worth_listing(resource, len(identities), fewest=1)
     ]
 
 

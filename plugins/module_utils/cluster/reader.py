@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Optional
 
-from ..common.objects import Identity, Json, dig, identity_of, mappings
+from ..common.objects import LAST_APPLIED, Identity, Json, dig, identity_of, mappings
 from ..common.resources import PODS, Resource, api_root
 from ..common.selectors import EVERYTHING, Selector
 from ..common.threads import for_each
@@ -72,13 +72,25 @@ class Reader:
             yield from page.items
 
     def pages(
-        self, resource: Resource, namespace: str, selector: Selector = EVERYTHING, budget: ListBudget | None = None
+        self,
+        resource: Resource,
+        namespace: str,
+        selector: Selector = EVERYTHING,
+        budget: ListBudget | None = None,
+        *,
+        accept: str = JSON,
     ) -> Iterator[Page]:
         """Yield the pages of a list. With a `budget`, it may stop before the last."""
         path, token = resource.path(namespace), None
         size = min(budget.first_page_size, PAGE_SIZE) if budget else PAGE_SIZE
         while True:
-            answer = self._client.get(path, {"limit": size, **_query(selector), "continue": token})
+            query = {"limit": size, **_query(selector), "continue": token}
+            if budget:
+                answer, received = self._client.get_at_most(budget.bytes_left, path, query)
+            else:
+                answer, received = self._client.get(path, query, accept=accept), 0
+            if answer is None:
+                return
             items, metadata = answer.get("items") or [], answer["metadata"]
             for item in items:
                 # The server leaves these out of the items of a built-in kind.
@@ -86,11 +98,21 @@ class Reader:
                 item.setdefault("kind", answer["kind"].removesuffix("List"))
             previous, token, size = token, metadata.get("continue"), PAGE_SIZE
             yield Page(items, metadata.get("resourceVersion", ""), is_last=not token)
-            if not token or (budget and not budget.allows_rest(len(items), metadata.get("remainingItemCount", 1))):
+            if not token or (
+                budget and not budget.allows_rest(len(items), received, metadata.get("remainingItemCount", 1))
+            ):
                 return
             if token == previous:
                 server = self._client.connection.server
                 raise ClusterError(Cause.NO_REPLY, f"{server} repeats one page of the list {path}")
+
+    def metadata_pages(self, resource: Resource, namespace: str) -> Iterator[Sequence[Json]]:
+        """Yield pages of objects that have only their kind and metadata, without kubectl's copy of the manifest."""
+        for page in self.pages(resource, namespace, accept=METADATA_ONLY):
+            for item in page.items:
+                (item["metadata"].get("annotations") or {}).pop(LAST_APPLIED, None)
+            header = {"apiVersion": resource.api_version, "kind": resource.kind}
+            yield [{**header, "metadata": item["metadata"]} for item in page.items]
 
     def list_metadata(self, resource: Resource, namespace: str) -> Iterator[Json]:
         """Yield objects that have only their kind and metadata, without managedFields. This takes one request."""
@@ -109,11 +131,17 @@ class Reader:
     # Many objects at once, and the cache
 
     def get_many(self, wanted: Mapping[Identity, Resource], *, asks_for_each: bool = False) -> Found:
-        """Read objects side by side: from the cache, and with lists where those pay, unless `asks_for_each`."""
+        """Read objects side by side: from the cache, and with lists where those pay, unless `asks_for_each`.
+
+        An error is raised only if the server has never answered. Otherwise it is left to the object that it concerns.
+        """
         known = {} if asks_for_each else dict(self._current_cache())
         paths = {identity: resource.path_of(identity) for identity, resource in wanted.items()}
         missing = {identity: resource for identity, resource in wanted.items() if paths[identity] not in known}
-        has_timed_out = self._read_groups(one_by_one(missing) if asks_for_each else by_namespace(missing), known)
+        errors = self._read_groups(one_by_one(missing) if asks_for_each else by_namespace(missing), known)
+        if errors and not self._client.has_found_api and all(each.cause is not Cause.FORBIDDEN for each in errors):
+            raise errors[0]
+        has_timed_out = any(each.timed_out for each in errors)
         return Found({identity: known[path] for identity, path in paths.items() if path in known}, has_timed_out)
 
     def prefetch(self, groups: Iterable[Group]) -> None:
@@ -141,9 +169,9 @@ class Reader:
             self._cache_expires_at = time.monotonic() + _CACHE_SECONDS
         return self._cache
 
-    def _read_groups(self, groups: Iterable[Group], known: _ByPath) -> bool:
-        """Add to `known` what can be read of each group. Stop and return True if a request times out."""
-        has_timed_out = False
+    def _read_groups(self, groups: Iterable[Group], known: _ByPath) -> Sequence[ClusterError]:
+        """Add to `known` what can be read of each group, and return the errors. Stop if a request times out."""
+        errors, has_timed_out = [], False
 
         def read(group: Group) -> None:
             nonlocal has_timed_out
@@ -151,10 +179,11 @@ class Reader:
                 if not has_timed_out:
                     self._read_group(group, known)
             except ClusterError as error:
+                errors.append(error)
                 has_timed_out = has_timed_out or error.timed_out
 
         for_each(groups, read, workers=self._client.throttle.ceiling)
-        return has_timed_out
+        return errors
 
     def _read_group(self, group: Group, known: _ByPath) -> None:
         resource, identities = group

@@ -1,4 +1,4 @@
-"""Everything that one task needs to talk to one cluster."""
+"""Bring together everything that one task needs to talk to one cluster."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from .client import Client
 from .connection import resolve_connection
 from .discovery import Discovery
 from .reader import Reader
+from .reuse import Reusable, between_items
 
 
 class Session:
@@ -16,9 +17,10 @@ class Session:
         connection = resolve_connection(options)
         self.cluster: Json = {"server": connection.server, "context": connection.context}
         feedback.clusters.append(self.cluster)
-        self.client = Client(connection, concurrency=concurrency, warn=feedback.warn)
+        pools, kinds = between_items.take(connection, concurrency)
+        self.client = Client(connection, concurrency=concurrency, warn=feedback.warn, pools=pools)
         self.reader = Reader(self.client)
-        self.discovery = Discovery(self.client, feedback.warn)
+        self.discovery = Discovery(self.client, feedback.warn, kinds)
         self.default_namespace = self.client.connection.namespace
         self.concurrency = concurrency
         self.secrets = feedback.secrets
@@ -29,4 +31,8 @@ class Session:
 
     def close(self) -> None:
         self.feedback.is_unreachable |= self.client.is_unreachable
-        self.client.close()
+        if between_items.is_enabled:
+            reusable = Reusable(self.client.pools, self.discovery.for_next_item())
+            between_items.keep(self.client.connection, self.concurrency, reusable)
+        else:
+            self.client.close()

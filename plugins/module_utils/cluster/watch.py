@@ -17,6 +17,8 @@ class Watch:
     def __init__(self, client: Client, response: Any) -> None:
         # The server no longer has the events since the resourceVersion that was asked for.
         self.has_expired = False
+        # The size of the last event.
+        self.event_bytes = 0
         self._client = client
         self._is_interrupted = False
         self._response = response
@@ -28,7 +30,8 @@ class Watch:
             with self._client.transport_errors():
                 for chunk in self._chunks():
                     *lines, pending = (pending + chunk).split(b"\n")
-                    for event in map(_decode, filter(None, lines)):
+                    for line in filter(None, lines):
+                        event, self.event_bytes = _decode(line), len(line)
                         if event.get("type") not in ("ADDED", "MODIFIED", "DELETED"):
                             self.has_expired = dig(event, "object", "code") == 410
                             return

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 import secrets
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from .errors import InputError
 from .limits import MAX_INPUT_BYTES, too_large
 
+_CHUNK_BYTES = 2**20
 
-def read(path: str) -> bytes:
+
+def read(path: str, max_bytes: int = MAX_INPUT_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_INPUT_BYTES + 1)
+            data = b"".join(islice(iter(partial(file.read, _CHUNK_BYTES), b""), max_bytes // _CHUNK_BYTES + 1))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except ValueError:
         raise InputError(f"{path!r} is not a valid path") from None
-    if len(data) > MAX_INPUT_BYTES:
-        raise too_large(path)
+    if len(data) > max_bytes:
+        raise too_large(path, max_bytes)
     return data
 
 

@@ -19,8 +19,8 @@ class LimitError(InputError):
     """Reading stops here, where other faults let it go on to find more."""
 
 
-def too_large(place: str) -> LimitError:
-    return LimitError(f"{place}: the input is larger than the limit of {MAX_INPUT_BYTES // 2**20} MiB for one task")
+def too_large(place: str, max_bytes: int = MAX_INPUT_BYTES) -> LimitError:
+    return LimitError(f"{place}: the input is larger than the limit of {max_bytes // 2**20} MiB for one task")
 
 
 def too_many_objects(place: str) -> LimitError:

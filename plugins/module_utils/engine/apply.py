@@ -168,7 +168,7 @@ class Applier:
         if crd and self._journal[crd].action is Action.RECREATED:
             self.snapshot.forget(target)
             resource = self._context.cluster.rediscover(target, crd)
-        elif target.resource:
+        elif target.resource and not self._context.session.discovery.was_presumed_wrongly(target.resource):
             return target
         else:
             resource = self._context.session.discovery.resource(target.api_version, target.identity.kind)
@@ -325,7 +325,7 @@ class Applier:
     def _delete(self, existing: Existing, change: Change, precondition: Precondition) -> None:
         if existing.target.defined_kind:
             # An approval names the resources that are deleted with a CRD.
-            contents = list_contents(self._context, existing.live, Own((), (), ""), is_decisive=True)
+            contents = list_contents(self._context, existing.live, Own((), (), ""), is_decisive=False)
             change = replace(change, affected=Affected(contents, is_ours=existing.ownership.is_ours))
         self._context.write(existing.deletion(change, precondition))
         if remains := self.snapshot.take(existing.target):

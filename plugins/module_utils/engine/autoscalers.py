@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from ..cluster.errors import ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import Json, dig
-from ..common.resources import Resource
+from ..common.resources import AUTOSCALERS
 from ..fields.controllers import REPLICAS, is_scaled_by_autoscaler
 from ..plan.apply import Existing
 from ..plan.ownership import OURS_BY_CREATION
 from ..plan.target import Target
 from .context import Context
-
-_AUTOSCALERS = Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", namespaced=True)
 
 
 class Autoscalers:
@@ -34,7 +32,7 @@ class Autoscalers:
             return True
         try:
             if namespace not in self._in_cluster:
-                self._in_cluster[namespace] = set(map(_target, self._reader.list(_AUTOSCALERS, namespace)))
+                self._in_cluster[namespace] = set(map(_target, self._reader.list(AUTOSCALERS, namespace)))
         except ClusterError as error:
             if error.transient:
                 raise

@@ -74,6 +74,10 @@ class Cluster:
         """Return an object that was read earlier, as it is after this cluster's writes."""
         return live
 
+    def is_deleted(self, identity: Identity) -> bool:
+        """Return whether check mode has pretended to delete the object, which the server still shows."""
+        return False
+
     def definitions(self) -> Sequence[Target]:
         """Return the CRDs that check mode has pretended to write, which discovery cannot know."""
         return ()
@@ -103,6 +107,8 @@ class Cluster:
             body = {**body, "dryRun": ["All"]} if method == "DELETE" else body
         else:
             self._session.reader.clear_cache()
+            if operation.target.identity.built_in_kind in ("CustomResourceDefinition", "APIService"):
+                self._session.discovery.is_outdated = True
 
         def masked(text: str) -> str:
             name = str(operation.target.identity)

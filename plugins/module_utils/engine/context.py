@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..bundles.bundle import Bundle
-from ..bundles.listing import Records, other_bundles
+from ..bundles.listing import RecordCache, Records
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
@@ -55,6 +55,7 @@ class Context:
     later_writes: Callable[[], LaterWrites] = LaterWrites
     # The bundle whose lease each write needs, once the run has opened it.
     leased: list[Bundle] = field(default_factory=list)
+    records: RecordCache = field(default_factory=RecordCache)
 
     @property
     def default_namespace(self) -> str:
@@ -113,8 +114,9 @@ class Context:
     def open_bundle(self) -> Bundle | None:
         return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None
 
-    def other_bundles(self) -> Records:
-        read = partial(other_bundles, self.cluster.items, self.policy.bundle, self.policy.bundle_namespace)
+    def other_bundles(self, *, fresh: bool = False) -> Records:
+        bundle = (self.policy.bundle, self.policy.bundle_namespace)
+        read = partial(self.records.other_bundles, self.cluster.items, self.session, *bundle, fresh=fresh)
         return self.retry("reading the records of other bundles", read)
 
     def warn(self, message: str) -> None:

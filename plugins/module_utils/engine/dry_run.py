@@ -133,10 +133,10 @@ class DryRunCluster(Cluster):
             is_listed = identity.group_kind == (resource.group, resource.kind) and namespace in ("", identity.namespace)
             if has_labels and is_listed:
                 found[identity] = body
-        return [body for identity, body in found.items() if body and not self._is_deleted(identity)]
+        return [body for identity, body in found.items() if body and not self.is_deleted(identity)]
 
     def with_planned_writes(self, target: Target, live: Json | None) -> Json | None:
-        if self._is_deleted(target.identity):
+        if self.is_deleted(target.identity):
             return None
         # The server could not validate an update of an object that it does not have.
         return live if target.role is Role.OBJECT else self._planned.objects.get(target.identity, live)
@@ -200,7 +200,7 @@ class DryRunCluster(Cluster):
         holders = (each for each in found if dig(each, "spec", "clusterIP") == address)
         return {identity_of(each): PlannedService(each, allocations_of(each)) for each in holders}
 
-    def _is_deleted(self, identity: Identity) -> bool:
+    def is_deleted(self, identity: Identity) -> bool:
         holders = (identity, namespace_identity(identity.namespace))
         return any(self._planned.objects.get(each, {}) is None for each in holders)
 
@@ -209,7 +209,7 @@ class DryRunCluster(Cluster):
 
         Hooks and bookkeeping may depend on all that came before, and a recreated object would meet the old one.
         """
-        if operation.target.role in (Role.HOOK, Role.BOOKKEEPING) or self._is_deleted(operation.target.identity):
+        if operation.target.role in (Role.HOOK, Role.BOOKKEEPING) or self.is_deleted(operation.target.identity):
             return None
         try:
             return self.dry_run(operation)

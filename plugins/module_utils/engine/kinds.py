@@ -38,7 +38,7 @@ def _refuse_misspelt_kinds(context: Context, unserved: Sequence[Target]) -> None
 
 
 def discover(context: Context, objects: Sequence[Target]) -> None:
-    """Read the API versions of these objects, so that `Discovery.known` can answer for them."""
+    """Read the API versions of those objects for which `Discovery.known` has no answer yet."""
 
     def read(api_version: str) -> None:
         try:
@@ -48,7 +48,8 @@ def discover(context: Context, objects: Sequence[Target]) -> None:
             if not concerns_one_api(api_version, error):
                 raise
 
-    versions = dict.fromkeys(each.api_version for each in objects)
+    known = context.session.discovery.known
+    versions = dict.fromkeys(each.api_version for each in objects if not known(each.api_version, each.identity.kind))
     for_each(
         versions,
         lambda version: context.retry(ASKING_FOR_KINDS, partial(read, version)),

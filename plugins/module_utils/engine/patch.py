@@ -25,7 +25,7 @@ from ..plan.outcome import Action, Report
 from ..plan.patch import Edits, PatchBody, check_fit, plan_patch
 from ..plan.policy import Policy
 from ..plan.target import Target, by_name
-from ..query.select import Match, describe_absence, find_again, find_resource, find_targets, names_one
+from ..query.select import Match, describe_absence, find_again, find_selected, names_one
 from ..readiness.goal import Goal
 from ..readiness.selection import Selection
 from .context import Context, Result, step_for
@@ -65,10 +65,10 @@ def _await_targets(context: Context, task: PatchTask) -> list[Match]:
     def find() -> list[Match]:
         nonlocal absence
         try:
-            resource = find_resource(session, selection, may_guess=False)
+            resource, matches = find_selected(session, selection, may_guess=False)
             check_fit(resource, task.edits)
             absence = describe_absence(resource, selection)
-            return _after_earlier_writes(context, resource, selection, find_targets(session, resource, selection))
+            return _after_earlier_writes(context, resource, selection, matches)
         except ClusterError as error:
             if error.cause is not Cause.KIND_NOT_SERVED:
                 raise

@@ -11,7 +11,6 @@ from functools import partial
 
 from ..common.objects import Identity, Json
 from ..common.threads import for_each
-from ..common.time_limit import TimeLimit
 from ..plan.target import Target
 from .context import Context
 
@@ -25,8 +24,7 @@ class Snapshot:
         self._has_timed_out = False
 
     def read(self, targets: Iterable[Target]) -> None:
-        with self._context.activity("reading the live objects"):
-            self._read(targets, asks_for_each=False)
+        self._read(targets, asks_for_each=False)
 
     def complete(self, targets: Iterable[Target]) -> None:
         """Read now, one by one, those that no list has shown."""
@@ -55,8 +53,8 @@ class Snapshot:
         if self._has_timed_out:
             return
         wanted = {each.identity: each.resource for each in targets if each.resource and not self.knows(each)}
-        with TimeLimit(self._context.policy.retry_timeout, for_retries=True).applied():
-            objects, self._has_timed_out = self._context.session.reader.get_many(wanted, asks_for_each=asks_for_each)
+        read = partial(self._context.session.reader.get_many, wanted, asks_for_each=asks_for_each)
+        objects, self._has_timed_out = self._context.retry("reading the live objects", read)
         self._live.update(objects)
 
 

@@ -113,10 +113,10 @@ class OnSameCluster(OtherAddons):
             for each in other.targets():
                 # Where its scope was never looked up, it may be namespaced or not.
                 home = each.identity.namespace or other.context.default_namespace
-                readings = (
+                possible_identities = (
                     [each.identity] if each.resource else [each.identity._replace(namespace=at) for at in (home, "")]
                 )
-                wanted.update(dict.fromkeys(readings, other.context.label))
+                wanted.update(dict.fromkeys(possible_identities, other.context.label))
         return wanted
 
     def to_apply(self) -> list[tuple[Target, Policy]]:

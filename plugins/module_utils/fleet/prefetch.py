@@ -59,7 +59,8 @@ def _prefetch(session: Session, inputs: _Inputs) -> None:
 
 def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callable[[], None]]) -> None:
     """Make some reads, and use the same round trip to discover the kinds of the inputs."""
-    api_versions = {"v1", *(each.api_version for _context, objects in inputs for each in objects)}
+    kinds = {(each.api_version, each.identity.kind) for _context, objects in inputs for each in objects}
+    api_versions = {api_version for api_version, kind in kinds if not session.discovery.known(api_version, kind)}
     call_all([*reads, *(partial(session.discovery.served, each) for each in api_versions)], workers=session.concurrency)
 
 

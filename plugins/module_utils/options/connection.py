@@ -28,6 +28,7 @@ CONNECTION_SPEC: Json = {
         },
     },
     "persist_config": {"type": "bool"},
+    "reuse_credentials": {"type": "bool"},
     "impersonate_user": {"type": "str"},
     "impersonate_groups": {"type": "list", "elements": "str"},
 }

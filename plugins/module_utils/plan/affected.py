@@ -31,6 +31,8 @@ class Contents(NamedTuple):
     own_claims: frozenset[str] = frozenset()
     # What could not be listed, in words.
     unlisted: str = ""
+    # A long list was not read to its end, since it had shown something of someone else's already.
+    has_more: bool = False
 
 
 class Affected(NamedTuple):

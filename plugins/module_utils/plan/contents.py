@@ -68,6 +68,12 @@ def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, 
     return Contents(_unowned(rest), sorted(foreign), frozenset(own_claims))
 
 
+def is_certainly_foreign(body: Json, own: Own) -> bool:
+    """Return whether an object is someone else's, whatever else is in its Namespace."""
+    depends_on_others = owner_references(body) or identity_of(body).built_in_kind == "PersistentVolumeClaim"
+    return not depends_on_others and bool(contents_of_namespace([body], (), own).foreign)
+
+
 def _is_accounted_for(body: Json, own: Own) -> bool:
     identity = identity_of(body)
     if own.record and identity.namespace == own.record.namespace:

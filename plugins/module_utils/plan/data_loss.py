@@ -21,9 +21,9 @@ from .operations import Delete, Operation
 from .policy import Policy
 from .target import Role
 
-CONTAINERS = ("Namespace", "CustomResourceDefinition")
+CASCADING_KINDS = ("Namespace", "CustomResourceDefinition")
 # They restrict the pods of their Namespace.
-GUARDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
+NAMESPACE_POLICY_KINDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
 _STORAGE = ("PersistentVolumeClaim", "PersistentVolume")
 
 
@@ -69,7 +69,7 @@ def refuse_data_loss(write: Operation, policy: Policy) -> None:
 
 
 def holds_data(identity: Identity, live: Json) -> bool:
-    return identity.built_in_kind in (*CONTAINERS, *_STORAGE) or takes_claims_along(live)
+    return identity.built_in_kind in (*CASCADING_KINDS, *_STORAGE) or takes_claims_along(live)
 
 
 def holds_claims(identity: Identity, live: Json) -> bool:
@@ -86,13 +86,16 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
         return f"deleting a {kind} can lose data"
     if affected and affected.owned_claims and (write.purpose is not Purpose.TEARDOWN or affected.was_kept):
         return f"it owns {some(affected.owned_claims)}, which would be deleted with it"
-    is_at_risk = holds_data(identity, live) or (kind in ("Secret", *GUARDS) and write.target.role is Role.OBJECT)
+    is_at_risk = holds_data(identity, live) or (
+        kind in ("Secret", *NAMESPACE_POLICY_KINDS) and write.target.role is Role.OBJECT
+    )
     if not is_at_risk:
         return ""
-    if affected is None or (kind in CONTAINERS and affected.contents is None):
+    if affected is None or (kind in CASCADING_KINDS and affected.contents is None):
         return "it is not known what would be lost with it"
     if affected.contents and affected.contents.foreign:
-        return f"deleting it would also delete what is not the bundle's: {some(affected.contents.foreign, 5)}"
+        names = some(affected.contents.foreign, 5) + (" at least" if affected.contents.has_more else "")
+        return f"deleting it would also delete what is not the bundle's: {names}"
     if affected.contents and affected.contents.unlisted:
         return f"it is not known what would be lost with it: {affected.contents.unlisted}"
     if affected.was_kept and holds_claims(identity, live):
@@ -100,7 +103,7 @@ def _lost_by_deletion(write: Delete, live: Json) -> str:
     if affected.claims:
         what = "may have the password for" if kind == "Secret" else "holds"
         return f"it {what} the data that stays in {some(affected.claims)}"
-    if kind in GUARDS and affected.is_namespace_kept and write.purpose is Purpose.APPLY:
+    if kind in NAMESPACE_POLICY_KINDS and affected.is_namespace_kept and write.purpose is Purpose.APPLY:
         return f"it restricts the Namespace {identity.namespace}, which is kept"
     return ""
 

@@ -70,7 +70,10 @@ def as_leaving(inventory: Inventory, leaving: Collection[Identity]) -> Inventory
 
 
 def is_same_to_user(left: Inventory, right: Inventory) -> bool:
-    """Return whether two inventories differ only in notes on Jobs, claims and server defaults, which are no change."""
+    """Return whether two inventories are equal apart from notes on Jobs, claims and server defaults.
+
+    A task that writes only those does not report `changed`.
+    """
 
     def visible(entry: InventoryEntry) -> InventoryEntry:
         return entry._replace(unverified=False, expires=0, server_defaults=frozenset(), kept=False, claims=frozenset())

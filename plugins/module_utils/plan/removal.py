@@ -16,7 +16,7 @@ from ..formats.record import InventoryEntry, Record
 from .affected import Affected, Contents, Purpose
 from .change import Change, Verb, keep
 from .claims import Leaving, StayingClaims, uses_claims
-from .data_loss import CONTAINERS, GUARDS, data_loss, holds_claims
+from .data_loss import CASCADING_KINDS, NAMESPACE_POLICY_KINDS, data_loss, holds_claims
 from .operations import Delete
 from .outcome import Action
 from .ownership import Ownership, ownership_by_creation, ownership_by_record
@@ -25,7 +25,7 @@ from .prune_filters import protection
 from .target import Target
 
 # Whether deleting one of these loses data depends on what else is deleted.
-_DEPENDENT_KINDS = ("Secret", "PersistentVolume", *GUARDS)
+_DEPENDENT_KINDS = ("Secret", "PersistentVolume", *NAMESPACE_POLICY_KINDS)
 
 
 class Candidate(NamedTuple):
@@ -86,7 +86,12 @@ class Surroundings(NamedTuple):
 def decide_removals(
     candidates: Sequence[Candidate], users: OtherUsers, policy: Policy, purpose: Purpose, around: Surroundings
 ) -> list[Change]:
-    """Decide for each candidate whether it is deleted or kept. Each step needs to know what the earlier ones keep."""
+    """Return a change for each candidate, in order: delete it, keep it, or remove only the bundle's fields.
+
+    Each is first decided alone. Then this keeps what holds data, then the Namespaces and CRDs that contain kept
+    objects, and last the Secrets, volumes and policies that kept objects need. `plan_removals` calls it twice, the
+    first time to learn whose contents it must list.
+    """
     changes = {each.identity: _decide(each, users, policy) for each in candidates}
 
     def keep_if_data_is_lost(kinds: Collection[str], find_affected: Callable[[Candidate], Affected]) -> None:
@@ -105,18 +110,19 @@ def decide_removals(
 
     # A custom resource has no built-in kind.
     keep_if_data_is_lost(("PersistentVolumeClaim", "StatefulSet", ""), own_claims)
-    keep_if_data_is_lost(CONTAINERS, lambda each: Affected(around.contents.get(each.identity, Contents())))
+    keep_if_data_is_lost(CASCADING_KINDS, lambda each: Affected(around.contents.get(each.identity, Contents())))
     changes |= _kept_for_contents(candidates, changes, users)
     kept_claims = _kept_claims(candidates, changes, around)
     kept = {identity for identity, change in changes.items() if change.verb is not Verb.DELETE}
 
-    def dependents(each: Candidate) -> Affected:
+    def needed_by_kept(each: Candidate) -> Affected:
         claims = kept_claims.of(each.live, each.entry.claims if each.entry else ())
         return Affected(claims=claims, is_namespace_kept=namespace_identity(each.identity.namespace) in kept)
 
-    keep_if_data_is_lost(_DEPENDENT_KINDS, dependents)
+    keep_if_data_is_lost(_DEPENDENT_KINDS, needed_by_kept)
     for identity, change in list(changes.items()):
-        if change.prevents_loss and identity.built_in_kind in GUARDS:
+        is_kept_with_namespace = change.prevents_loss and change.affected and change.affected.is_namespace_kept
+        if is_kept_with_namespace and identity.built_in_kind in NAMESPACE_POLICY_KINDS:
             # Otherwise the next prune would no longer see that the Namespace is kept.
             namespace = namespace_identity(identity.namespace)
             changes[namespace] = replace(changes[namespace], stays_recorded=True)

@@ -109,13 +109,14 @@ class _Pass:
         is_position = path.endswith("/-") or LIST_INDEX.fullmatch(_key(path))
         if isinstance(parent, list) and is_position:
             claimed = self._claimed.setdefault(_parent(path), [])
-            there = self._find(_parent(path), _without(parent, claimed), value)
+            there = self._find_equivalent(_parent(path), _without(parent, claimed), value)
             claimed.append(value if there is MISSING else there)
             if there is not MISSING:
                 return
         self._put(path, value)
 
-    def _find(self, pointer: str, items: list[Any], value: Any) -> Any:
+    def _find_equivalent(self, pointer: str, items: list[Any], value: Any) -> Any:
+        """Return the item that is the value, or one that the server would store it as. That may take a request."""
         for item in items:
             if same_json(item, value):
                 return item

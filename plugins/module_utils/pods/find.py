@@ -11,7 +11,7 @@ from ..common.objects import Json, annotation, dig, identity_of, is_finished, is
 from ..common.owners import ancestors_among, controller_of, deployment_name
 from ..common.resources import PODS
 from ..common.selectors import by_labels, pod_selector_of, selects
-from ..query.select import describe_absence, find_resource, find_targets
+from ..query.select import describe_absence, find_selected
 from ..readiness.pods import obstacle
 from ..readiness.selection import Selection
 from ..readiness.verdict import holds
@@ -62,8 +62,8 @@ class ContainerSelection(NamedTuple):
     def pods(self, session: Session) -> list[Json]:
         """Return the selected pods. Those that are ready come first, and among equals the newest."""
         selection = self.selection
-        resource = PODS if selection.kind == "Pod" else find_resource(session, selection, may_guess=False)
-        found = [each.body for each in find_targets(session, resource, selection)]
+        resource, matches = find_selected(session, selection, may_guess=False)
+        found = [each.body for each in matches]
         absence = describe_absence(resource, selection)
         if found and (resource.group, resource.kind) != ("", "Pod"):
             found, absence = _pods_of(session, found[0]), f"{identity_of(found[0])} has no pod"
@@ -136,7 +136,7 @@ def _descends_from(session: Session, pod: Json, workload: Json) -> bool:
     def read_owner(_body: Json, owner: Json) -> Json:
         selection = Selection(owner["kind"], owner["apiVersion"], metadata.get("namespace", ""), name=owner["name"])
         try:
-            found = find_targets(session, find_resource(session, selection, may_guess=False), selection)
+            _resource, found = find_selected(session, selection, may_guess=False)
         except ClusterError as error:
             if error.cause in OUTAGES:
                 raise

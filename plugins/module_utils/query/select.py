@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..cluster.errors import Cause, ClusterError
+from ..cluster.errors import Cause, ClusterError, ignoring
 from ..cluster.session import Session
 from ..common.objects import Identity, Json
 from ..common.resources import Resource
@@ -40,10 +41,9 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
 
     def look() -> Selected:
         try:
-            resource = find_resource(
+            resource, targets = find_selected(
                 session, selection, may_guess=not to_delete, taken_for_gone=_NOT_SERVED if to_delete else ()
             )
-            targets = find_targets(session, resource, selection)
         except ClusterError as error:
             if error.cause not in _NOT_SERVED:
                 raise
@@ -56,16 +56,27 @@ def select_now(session: Session, selection: Selection, timeout: float, *, to_del
     return retry(look, timeout=timeout, feedback=session.feedback, doing=f"reading {selection.kind}")
 
 
-def find_resource(
+def find_selected(
     session: Session, selection: Selection, *, may_guess: bool, taken_for_gone: Collection[Cause] = ()
-) -> Resource:
-    """Search for the selection's kind, and check at once that no other API group has one of that name."""
-    discovery = session.discovery
-    if not selection.api_version:
+) -> tuple[Resource, list[Match]]:
+    """Return the selection's resource and its objects.
+
+    If other API groups have a kind of the same name, warn, or raise unless the caller `may_guess`. As in kubectl, a
+    built-in kind wins over those, so they are only looked for when it has no such objects.
+    """
+    discovery, kind, api_version = session.discovery, selection.kind, selection.api_version
+    if presumed := discovery.known_as(kind, api_version):
+        with ignoring(Cause.KIND_NOT_SERVED):
+            matches = find_targets(session, presumed, selection)
+            if not matches:
+                with contextlib.suppress(ClusterError):
+                    discovery.check_namesakes(kind, api_version, presumed)
+            return presumed, matches
+    if not api_version:
         discovery.read_all()
-    resource = discovery.search(selection.kind, selection.api_version, taken_for_gone=taken_for_gone)
-    discovery.check_namesakes(selection.kind, selection.api_version, resource, may_guess=may_guess)
-    return resource
+    resource = discovery.search(kind, api_version, taken_for_gone=taken_for_gone)
+    discovery.check_namesakes(kind, api_version, resource, may_guess=may_guess)
+    return resource, find_targets(session, resource, selection)
 
 
 def find_targets(session: Session, resource: Resource, selection: Selection) -> list[Match]:

@@ -11,12 +11,10 @@ from weakref import WeakKeyDictionary
 from ..cluster.errors import Cause, ClusterError, ignoring
 from ..cluster.reader import Reader
 from ..common.objects import Json, annotation, built_in_kind_of, dig, is_terminating, mappings, timestamp
-from ..common.resources import PODS, Resource
+from ..common.resources import CRDS, PODS, STORAGE_CLASSES, Resource
 from .conventions import has_no_status, is_inconclusive, may_get_a_status
 from .verdict import Facts
 
-_STORAGE_CLASSES = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
-_CRDS = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
 _READY_COLUMN = re.compile(r"""\.status\.conditions\[\?\(\s*@\.type\s*==\s*["']Ready["']\s*\)\]""")
 _reading_crd = threading.Lock()
 
@@ -99,7 +97,7 @@ class FactFinder:
     def _read_crd(self, resource: Resource) -> bool:
         """Note the resource's CRD, if it has one. Return False if the user may not read CRDs."""
         with ignoring(Cause.FORBIDDEN):
-            if crd := self._reader.get(_CRDS, "", f"{resource.plural}.{resource.group}"):
+            if crd := self._reader.get(CRDS, "", f"{resource.plural}.{resource.group}"):
                 note_crd(self._reader, crd)
             return True
         return False
@@ -130,7 +128,7 @@ class FactFinder:
             return False
         if name not in self._binds_late:
             self._binds_late[name] = False
-            storage_class = self._reader.get(_STORAGE_CLASSES, "", name)
+            storage_class = self._reader.get(STORAGE_CLASSES, "", name)
             self._binds_late[name] = dig(storage_class, "volumeBindingMode") == "WaitForFirstConsumer"
         if not self._binds_late[name]:
             return False

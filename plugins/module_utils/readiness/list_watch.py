@@ -7,15 +7,16 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..cluster.errors import Cause, ClusterError
-from ..cluster.list_or_get import ListBudget
+from ..cluster.list_or_get import ListBudget, is_worth_listing
 from ..cluster.reader import Page
 from ..cluster.session import Session
 from ..cluster.watch import Watch
 from ..common.objects import Identity, Json, dig, has_ttl, identity_of
-from ..common.resources import JOBS, Resource
+from ..common.resources import JOBS, Resource, is_stable
 from ..common.threads import for_each, start_thread
 from ..plan.outcome import JobRun
 from .facts import FactFinder, local_facts
@@ -51,7 +52,9 @@ class ListWatch:
         self._changed = changed
         self._lock = threading.Lock()
         self._first_look = True
-        self._lists_by_name = False
+        # Following the whole namespace costs too much, so each name needs a list and a watch of its own.
+        self._is_crowded = False
+        self._watch_budget = ListBudget(len(selection.expected))
         self._version: str | None = None
         self._watch: Watch | None = None
         self._watcher: threading.Thread | None = None
@@ -95,6 +98,22 @@ class ListWatch:
                     if self.objects.get(key) is earlier:
                         self.objects[key] = fresh
 
+    def split_if_crowded(self) -> list[ListWatch]:
+        """Return this one, or else one for each name, which goes on from what this one has seen."""
+        if not self._is_crowded or self.error:
+            return [self]
+        listed_at, parts = self.listed_at, []
+        self.stop_watch()
+        for name, expected in self.selection.expected.items():
+            selection = replace(self.selection, expected={name: expected})
+            part = ListWatch(self._session, selection, self.goal, changed=self._changed, keep_bodies=self._keep_bodies)
+            part.resource, part.listed_at, part.last_update_at = self.resource, listed_at, self.last_update_at
+            part.objects = {key: each for key, each in self.objects.items() if key[1] == name}
+            part._removed_jobs = {key: each for key, each in self._removed_jobs.items() if key[1] == name}
+            part._first_look, part._version = False, self._version
+            parts.append(part)
+        return parts
+
     def start_watch(self) -> None:
         if self.watch_wanted and self._watcher is None and self._version and self.resource and not self.error:
             version, self._version = self._version, None
@@ -123,25 +142,25 @@ class ListWatch:
         removed_jobs = self._find_removed_jobs(found) if is_of_jobs and self.goal.state != "absent" else {}
         with self._lock:
             self.objects, self._removed_jobs = found, removed_jobs
-        # As in kubectl, a core kind wins over others of its name. That is checked only if it could be taken for gone.
-        if self._first_look and (resource.group or (self.goal.state == "absent" and not found)):
+        # As in kubectl, a built-in kind wins over others of its name, so those matter only if it has no objects.
+        if self._first_look and not (found and is_stable(resource)):
             with contextlib.suppress(ClusterError):
                 self._session.discovery.check_namesakes(self.selection.kind, self.selection.api_version, resource)
         self._first_look = False
         self._version = version
 
     def _pages(self, resource: Resource) -> Iterator[Page]:
-        """List the selection. If a few named objects are among many others, list each by name from then on."""
+        """List the selection. If a few named objects are among many others, list each by name instead."""
         reader, selection = self._session.reader, self.selection
         unseen = set(selection.expected)
-        if not self._lists_by_name:
-            budget = ListBudget(len(unseen), is_repeated=True) if len(unseen) > 1 else None
+        budget = ListBudget(len(unseen), is_repeated=True) if len(unseen) > 1 else None
+        if budget is None or is_worth_listing(resource, len(unseen), fewest=2):
             for page in reader.pages(resource, self.namespace, selection.selector(), budget):
                 yield page
                 if page.is_last:
                     return
                 unseen -= {item["metadata"]["name"] for item in page.items}
-            self._lists_by_name = True
+        self._is_crowded = True
         pages: list[Page] = []
 
         def read(name: str) -> None:
@@ -231,6 +250,10 @@ class ListWatch:
     def _read_events(self, resource: Resource, watch: Watch, listed_at: float) -> None:
         for event, body in watch.events():
             if not self._is_selected(body):
+                self._watch_budget.bytes_left -= watch.event_bytes
+                self._is_crowded = self._watch_budget.bytes_left < 0
+                if self._is_crowded:
+                    return
                 continue
             key = _key(body)
             with self._lock:

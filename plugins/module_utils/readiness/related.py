@@ -14,7 +14,7 @@ from ..cluster.session import Session
 from ..common.objects import POD_RUNNERS, Identity, Json, dig, is_terminating
 from ..common.owners import controller_of, owner_uids
 from ..common.redaction import redact
-from ..common.resources import JOBS, NAMESPACES, PODS, REPLICA_SETS, SERVICES, WORKLOADS, Resource
+from ..common.resources import EVENTS, JOBS, NAMESPACES, PODS, REPLICA_SETS, SERVICES, WORKLOADS, Resource
 from ..common.selectors import EVERYTHING, Selector, by_labels
 from ..common.text import one_line
 from ..common.time_limit import TimeLimit
@@ -25,7 +25,6 @@ from .pods import Obstacle, last_crash, obstacle, pod_rule, why_not_stopped
 from .verdict import Facts, Status, holds
 from .workloads import is_of_earlier_revision
 
-_EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _WORKLOADS = (*WORKLOADS, JOBS)
 _TOTAL_SECONDS = 10
 _LOG_LINES = 3
@@ -113,7 +112,7 @@ class RelatedObjects:
         """
         narrow = [Selector(fields=f"involvedObject.{field}={value}") for value in sorted(values)]
         selectors = narrow if prefers_narrow_lists(len(narrow)) else [EVERYTHING]
-        dated = self._list(_EVENTS, namespace or "default", _dated_event, selectors)
+        dated = self._list(EVENTS, namespace or "default", _dated_event, selectors)
         return [event for _time, event in sorted(dated, reverse=True)]
 
     def log(self, pod: BlockedPod) -> list[str]:

@@ -191,6 +191,7 @@ class _WaitLoop:
         """List those that are `due`, and return the status of the whole wait."""
         self._changed.clear()
         refresh_all(self._session, due)
+        self._list_watches = [part for each in self._list_watches for part in each.split_if_crowded()]
         self._judged_at = now = time.monotonic()
         if now - self._reconsidered_at >= self._task.poll_interval:
             self._reconsidered_at, finder = now, FactFinder(self._session.reader)

@@ -38,18 +38,23 @@ def with_overrides(
     overridden: Sequence[Overridden],
     accept: Callable[[Json, Location, Any], bool] = lambda *_anything: True,
 ) -> SavedRender:
-    """Return the render with the values that others have set in the cluster, as far as `accept` agrees.
+    """Return the render with the values that people or hooks have set in the cluster, as far as `accept` agrees.
 
     A value that the task's own patches set is never taken over, so the run restores it.
     """
 
     def amended(manifest: Manifest) -> Manifest:
         body, identity = manifest.body, identity_of(manifest.body)
-        readings = [identity._replace(namespace=each) for each in ("", identity.namespace or render.namespace)]
+        possible_identities = [
+            identity._replace(namespace=each) for each in ("", identity.namespace or render.namespace)
+        ]
         for target, values in overridden:
-            if target.identity in readings:
-                own = {at: value for at, value in values.items() if agrees_at(body, at, value_at(target.body, at))}
-                body = with_values(body, {at: value for at, value in own.items() if accept(body, at, value)})
+            if target.identity in possible_identities:
+                # Where the target differs from the render, one of the task's patches has set the value.
+                unpatched = {
+                    at: value for at, value in values.items() if agrees_at(body, at, value_at(target.body, at))
+                }
+                body = with_values(body, {at: value for at, value in unpatched.items() if accept(body, at, value)})
         return manifest._replace(body=body)
 
     return replace(render, objects=list(map(amended, render.objects)))

@@ -85,9 +85,10 @@ class Install(Run):
     def _run_phases(self, resolved: ResolvedInput, phases: Sequence[Phase]) -> None:
         for phase in phases:
             run_phase(phase, resolved)
-            # Until the run holds the lease for good, it may have to start over and need the chart's files again.
+            # A run may start over, and need the chart's files again, until it has the lease. So may one that has
+            # writes left for `delete_objects`, since it may release the lease before that.
             if self.chart and self.chart.bundle.store.is_held and not resolved.has_writes_in_removal():
-                self.chart.renderer.task.close()
+                self.chart.renderer.task.free_files()
             if self.failed:
                 return
             self._done.add(phase)
@@ -125,7 +126,7 @@ class Install(Run):
         self._is_finished = True
         bundle, journal = self._bundle, self.context.journal
         if self.chart:
-            self.chart.renderer.task.close()
+            self.chart.renderer.task.free_files()
         if bundle is None:
             return
         if self.chart and Phase.MARK_DEPLOYED in self._done and not journal.rollback:

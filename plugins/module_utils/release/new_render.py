@@ -70,22 +70,25 @@ def new_render(
 def fill_blanks(
     context: Context, manifests: Sequence[Manifest], *, is_upgrade: bool, is_takeover: bool = False
 ) -> list[Manifest]:
-    """Turn the nulls in labels and other maps of text into empty strings, as happens when Helm applies them.
+    """Turn the nulls in labels, data and quantities into "" or "0", as happens when Helm applies them.
 
-    A key that the live object lacks is left out if its field is immutable, or if a takeover must change nothing.
+    This may read the live object. A key that it lacks is left out if the field is immutable, or if a takeover must
+    change nothing. In a takeover, an empty key of a Secret also keeps its live value.
     """
 
     def filled(manifest: Manifest) -> Json:
         body = manifest.body
-        optional = [each for each in blanks_in(body) if is_takeover or (is_upgrade and is_immutable(body, each))]
+        may_be_left_out = [each for each in blanks_in(body) if is_takeover or (is_upgrade and is_immutable(body, each))]
         empty = empty_keys(body) if is_takeover else []
         live = None
-        if (optional or empty) and not is_hook(body) and (target := resolve(context, [manifest])[0]).resource:
+        if (may_be_left_out or empty) and not is_hook(body) and (target := resolve(context, [manifest])[0]).resource:
             live = context.retry(f"reading {target.identity}", partial(context.cluster.find, target))
         if live is None:
             return as_helm_stores(body)
         # An upgrade by Helm 3 leaves a Secret's earlier value under a key that has become blank.
         body = with_values(body, {("data", key): dig(live, "data", key) or "" for key in empty})
-        return as_helm_stores(body, lambda each: each in optional and agrees_at(live, each.location, MISSING))
+        return as_helm_stores(
+            body, leave_out=lambda each: each in may_be_left_out and agrees_at(live, each.location, MISSING)
+        )
 
     return [each._replace(body=filled(each)) for each in manifests]

@@ -113,7 +113,9 @@ class Removal:
         def read(planned: Target) -> None:
             journal.begin(planned)
             target, discovery = planned, self._context.session.discovery
-            resource = target.resource or discovery.in_any_version(*target.identity.group_kind, target.api_version)
+            resource = target.resource
+            if resource is None or discovery.was_presumed_wrongly(resource):
+                resource = discovery.in_any_version(*target.identity.group_kind, target.api_version)
             if resource:
                 identity = target.identity if resource.namespaced else target.identity._replace(namespace="")
                 target = replace(target, resource=resource, identity=identity, planned_as=target.key)
@@ -147,7 +149,7 @@ class Removal:
         if bundle and rest == [bundle.record.render_identity] and self._purpose is Purpose.TEARDOWN:
             # The teardown deletes the saved render last, and then comes back to its namespace.
             needed_for_now, rest = {**needed_for_now, bundle.record.namespace: "the bundle's saved render is in it"}, []
-        records = self._mark_shared_as_leaving()
+        records = self._mark_shared_as_leaving(others)
         users = replace(
             users,
             bundles=records.all(),
@@ -172,24 +174,26 @@ class Removal:
             # This comes before the first deletion, which destroys the evidence for the notes.
             bundle.update(self._with_notes)
 
-    def _mark_shared_as_leaving(self) -> Records:
+    def _mark_shared_as_leaving(self, others: OtherAddons) -> Records:
         """Mark the objects that another bundle lists too as leaving this one, and return the other bundles' records.
 
         Two bundles that drop a shared object at once must not each leave it to the other. So each first marks it as
         leaving and then looks again, and at least one of them sees the other's mark.
         """
-        others = self._context.other_bundles()
-        if others.is_forbidden and self._named:
+        records = self._context.other_bundles()
+        if records.is_forbidden and self._named:
             home = self._policy.bundle_namespace
             self._context.warn(
                 f"ConfigMaps in {home} cannot be listed, so it is not known whether a bundle has the objects"
             )
-        listed = {key for record in others.all() for key in record.inventory}
-        shared = [each for each, candidate in self._candidates.items() if candidate.target.identity in listed]
-        if not shared or not self._bundle:
-            return others
-        self._bundle.update(lambda inventory: as_leaving(inventory, {each.key for each in shared}))
-        return self._context.other_bundles()
+        keys = {candidate.target.identity: each.key for each, candidate in self._candidates.items()}
+        sharers = [record for record in records.all() if not record.inventory.keys().isdisjoint(keys)]
+        if not sharers or not self._bundle:
+            return records
+        shared = {keys[identity] for record in sharers for identity in record.inventory.keys() & keys.keys()}
+        self._bundle.update(lambda inventory: as_leaving(inventory, shared))
+        # The marks of this run's own add-ons are known without a list.
+        return self._context.other_bundles(fresh=not all(map(others.is_removed, sharers)))
 
     def _with_notes(self, inventory: Inventory) -> Inventory:
         """Note in the entries what a later run must know about the decisions, such as why an object is kept."""

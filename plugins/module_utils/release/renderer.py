@@ -38,7 +38,7 @@ class ChartTask(NamedTuple):
     # The task's patches, images, registries and labels.
     transform: Transform
     # Frees the chart's files, if nothing after this run will open it.
-    close: Callable[[], None] = lambda: None
+    free_files: Callable[[], None] = lambda: None
 
 
 class Renderer:

@@ -121,7 +121,11 @@ class Rollback:
         Wait(context.with_policy(wait=True, min_ready_seconds=0)).until(Goal(), [each.target for each in awaited])
 
     def _plan_removals(self, created: Sequence[Target]) -> None:
-        """Decide, as for a prune, which of the new objects may be deleted. Those of `create_namespace` never are."""
+        """Decide which of the objects that the run created may be deleted. Implicit namespaces never are.
+
+        The rules are those of a prune, but only another bundle's record counts as a use. The objects did not exist
+        before this run, so they are also deleted if those records cannot be listed.
+        """
         bundle, deletable = self._bundle, [each for each in created if not each.implicit]
         if not deletable:
             return

@@ -162,6 +162,7 @@ class Run(abc.ABC):
                 return False
             self._earlier_attempts.append(context.journal.report(context.policy.field_manager))
             context.session.reader.clear_cache()
+            context.records.clear()
             self._begin_attempt(context.with_sub_journal())
             return True
         return False

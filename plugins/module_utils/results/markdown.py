@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,30 +23,44 @@ _FINE = ("ok", "changed")
 _TITLES = {"bootstrap": "Bootstrap", "teardown": "Teardown", "drift": "Drift"}
 
 
-def as_markdown(report: Json) -> str:
-    # Trouble first, so that it is never what gets cut.
-    hosts = sorted(report["hosts"], key=lambda host: (host["status"] in _FINE, host["status"] == "ok"))
-    is_plan = report["check_mode"] or report["playbook"] == "drift"
-    if report["playbook"] == "status":
-        return "\n".join(_truncated(_status(report["hosts"]), MAX_BYTES)) + "\n"
-    title = _TITLES[report["playbook"]] + (" plan" if is_plan and report["playbook"] != "drift" else "")
+def markdown_part(head: Json, host: Json) -> str:
+    """Return all that `as_markdown` needs of one host. Its size is bounded, however large the host's plan is."""
+    if head["playbook"] == "status":
+        return json.dumps(host)
+    part: Json = {"host": host["host"], "status": host["status"], "risks": [], "rest": [], "diffs": []}
+    is_reachable = host["status"] != "unreachable"
+    part["cells"] = {addon["name"]: _cell(addon) if is_reachable else "" for addon in host["addons"]}
+    if host["status"] != "ok" or host["unlisted_bundles"]:
+        review = Review(_addons_of(host), _STYLE, is_plan=_is_plan(head))
+        part["risks"] = _truncated(_risks(host, review), MAX_BYTES)
+        part["rest"] = _truncated(_folded("All other changes", _items(review.rest())), MAX_BYTES)
+        part["diffs"] = _truncated(_folded("Diffs", map(_fenced, host.get("diffs", ()))), MAX_BYTES)
+    return json.dumps(part)
+
+
+def as_markdown(head: Json, parts: Iterable[str]) -> str:
+    hosts = list(map(json.loads, parts))
+    if head["playbook"] == "status":
+        return "\n".join(_truncated(_status(hosts), MAX_BYTES)) + "\n"
+    # Trouble comes first, so that it is never what gets cut.
+    hosts.sort(key=lambda host: (host["status"] in _FINE, host["status"] == "ok"))
+    title = _TITLES[head["playbook"]] + (" plan" if _is_plan(head) and head["playbook"] != "drift" else "")
     tally = ", ".join(f"{number} {status}" for status, number in Counter(host["status"] for host in hosts).items())
     lines = [f"## {title}", "", f"{count(len(hosts), 'cluster')}: {tally}.", ""]
-    if is_plan:
+    if _is_plan(head):
         lines += ["Nothing was written. The changes are those that a real run would make.", ""]
     lines += _truncated(_table(hosts), _MAX_TABLE_BYTES)
-    shown = [host for host in hosts if host["status"] != "ok" or host["unlisted_bundles"]]
-    reviews = [Review(_addons_of(host), _STYLE, is_plan=is_plan) for host in shown]
-    risks = [list(_risks(host, review)) for host, review in zip(shown, reviews)]
-    rest = [_folded("All other changes", _items(review.rest())) for review in reviews]
-    diffs = [_folded("Diffs", map(_fenced, host.get("diffs", ()))) for host in shown]
     # The risks of every cluster get their room before the rest of any.
-    room, parts = MAX_BYTES - _size(lines), []
-    for part in (risks, rest, diffs):
-        parts.append(_share_room(part, room))
-        room -= sum(map(_size, parts[-1]))
-    lines += (line for of_host in zip(*parts) for part in of_host for line in part)
+    room, sections = MAX_BYTES - _size(lines), []
+    for section in ("risks", "rest", "diffs"):
+        sections.append(_share_room([host[section] for host in hosts if host["risks"]], room))
+        room -= sum(map(_size, sections[-1]))
+    lines += (line for of_host in zip(*sections) for section in of_host for line in section)
     return "\n".join(_truncated(lines, MAX_BYTES)) + "\n"
+
+
+def _is_plan(head: Json) -> bool:
+    return bool(head["check_mode"] or head["playbook"] == "drift")
 
 
 def code(text: object) -> str:
@@ -67,16 +82,13 @@ def _status(hosts: Sequence[Json]) -> Iterator[str]:
 
 
 def _table(hosts: Sequence[Json]) -> Iterator[str]:
-    every = list(dict.fromkeys(addon["name"] for host in hosts for addon in host["addons"]))
+    every = list(dict.fromkeys(name for host in hosts for name in host["cells"]))
     names, more = every[:_MAX_COLUMNS], every[_MAX_COLUMNS:]
     yield _table_row(["Cluster", "Result", *map(code, names)])
     yield _table_row(["---"] * (len(names) + 2))
     for host in hosts:
-        addons = {addon["name"]: addon for addon in host["addons"] if host["status"] != "unreachable"}
         status = host["status"] if host["status"] in _FINE else f"**{host['status']}**"
-        yield _table_row(
-            [code(host["host"]), status, *(_cell(addons[name]) if name in addons else "" for name in names)]
-        )
+        yield _table_row([code(host["host"]), status, *(host["cells"].get(name, "") for name in names)])
     if more:
         yield from ("", f"The table has no room for {count(len(more), 'more add-on')}.")
 
@@ -160,5 +172,5 @@ def _truncated(lines: Iterable[str], room: int) -> list[str]:
     return kept + notice
 
 
-def _size(lines: Iterable[str]) -> int:
-    return sum(len(line.encode()) + 1 for line in lines)
+def _size(lines: Sequence[str]) -> int:
+    return len("".join(lines).encode()) + len(lines)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..common.checksums import checksum_of
@@ -14,6 +14,7 @@ from .causes import summary_of_message
 
 FORMAT = 1
 
+_HOST_INDENT = " " * 4
 _CONTENT = ("before", "after", "rights", "diffs")
 _UNFINISHED = "No result: the run was stopped, Ansible lost the host, or a task failed before the add-ons' turn."
 
@@ -60,13 +61,19 @@ def checksum_of_entry(entry: Json) -> str:
     return checksum_of(canonical_json({key: entry[key] for key in entry if key not in ("host", "checksum")}).encode())
 
 
-def as_json(report: Json) -> str:
-    return json.dumps(report, indent=2) + "\n"
+def report_head(playbook: str, *, check_mode: bool) -> Json:
+    """Return the keys of a report other than `hosts`."""
+    return {"format": FORMAT, "playbook": playbook, "check_mode": check_mode}
 
 
-def build_report(playbook: str, entries: Mapping[str, Json], *, check_mode: bool) -> Json:
-    hosts = [{"host": host, **entry} for host, entry in entries.items()]
-    return {"format": FORMAT, "playbook": playbook, "check_mode": check_mode, "hosts": hosts}
+def json_part(_head: Json, host: Json) -> str:
+    """Return one host's entry as it stands in the JSON report."""
+    return _HOST_INDENT + json.dumps(host, indent=2).replace("\n", f"\n{_HOST_INDENT}")
+
+
+def as_json(head: Json, parts: Iterable[str]) -> str:
+    before, after = json.dumps({**head, "hosts": []}, indent=2).split("[]")
+    return "".join((before, "[\n", ",\n".join(parts), "\n  ]", after, "\n"))
 
 
 def _message(result: Json, status: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..bundles.listing import RecordCache
 from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
@@ -41,6 +42,7 @@ from .wait import wait_task
 _MAX_DRIFT_RETRY_SECONDS = 10
 # The cluster is meant to be up already, so only a hiccup is waited out.
 _STATUS_RETRY_SECONDS = 2
+_RECORDS_MAX_AGE_SECONDS = 2
 
 
 class _Entry(NamedTuple):
@@ -94,9 +96,11 @@ def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
 def _addons(entries: Sequence[_Entry], modes: Modes, approved: Mapping[str, Approved] | None = None) -> list[Addon]:
     # Add-ons with settings of their own still act on the same cluster.
     planned: defaultdict[str, Planned] = defaultdict(Planned)
+    records: defaultdict[str, RecordCache] = defaultdict(lambda: RecordCache(_RECORDS_MAX_AGE_SECONDS))
     addons: list[Addon] = []
     for options, session, given, status in entries:
         context = new_context(session, options, modes, options["name"], planned[session.cluster["server"]])
+        context = replace(context, records=records[session.cluster["server"]])
         if approved and status == "selected":
             context = replace(context, approved=approved[options["name"]])
         if given.chart and not modes.check:

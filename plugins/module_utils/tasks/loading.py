@@ -58,11 +58,11 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
 def for_last_use(task: ChartTask, options: Json) -> ChartTask:
     """Let the run free the chart's files once it is rendered. They take a megabyte or more for each add-on."""
 
-    def close() -> None:
+    def free_files() -> None:
         task.open.cache_clear()  # type: ignore[attr-defined]
         options["prepared"].pop("helm", None)
 
-    return task._replace(close=close)
+    return task._replace(free_files=free_files)
 
 
 def with_lines_of_fields(report: Report, options: Json) -> Report:

@@ -5,9 +5,9 @@ from unittest.mock import Mock
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.bundles.listing import (
+    RecordCache,
     list_helm_releases,
     list_records,
-    other_bundles,
 )
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.errors import Cause, ClusterError
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import DamagedRecordError
@@ -26,7 +26,7 @@ def others_of_shop(*records, errors=None):
             raise ClusterError(errors[namespace], "the list failed")
         return [each for each in records if namespace in ("", each["metadata"]["namespace"])]
 
-    return other_bundles(items, "shop", "home")
+    return RecordCache().other_bundles(items, "user", "shop", "home", fresh=False)
 
 
 def places(records):

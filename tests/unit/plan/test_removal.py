@@ -128,10 +128,11 @@ def test_a_holder_does_not_take_a_bundles_or_a_kept_object_with_it(holder):
     assert [change.verb for change in changes] == [Verb.KEEP] * 2
 
 
-def test_nothing_unnamed_goes_while_other_bundles_cannot_be_listed():
-    blind = OtherUsers(are_bundles_unknown=True)
-    assert verbs(ours(SETTINGS), blind) == [Verb.KEEP] * 3
-    assert verbs(ours(SETTINGS)._replace(is_named=True), blind) == [Verb.DELETE] * 3
+@pytest.mark.parametrize("kind", ["ConfigMap", "Secret", "ResourceQuota", "LimitRange"])
+def test_nothing_unnamed_goes_while_other_bundles_cannot_be_listed(kind):
+    blind, body = OtherUsers(are_bundles_unknown=True), {**SETTINGS, "kind": kind}
+    assert verbs(ours(body), blind) == [Verb.KEEP] * 3
+    assert verbs(ours(body)._replace(is_named=True), blind) == [Verb.DELETE] * 3
 
 
 @pytest.mark.parametrize(

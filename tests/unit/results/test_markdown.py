@@ -4,8 +4,8 @@ import random
 
 from markdown_it import MarkdownIt
 
-from ansible_collections.slipway.k8s.plugins.module_utils.results.markdown import MAX_BYTES, as_markdown
-from ansible_collections.slipway.k8s.plugins.module_utils.results.report import build_report, entry_from, host_entry
+from ansible_collections.slipway.k8s.plugins.module_utils.results.markdown import MAX_BYTES, as_markdown, markdown_part
+from ansible_collections.slipway.k8s.plugins.module_utils.results.report import entry_from, host_entry, report_head
 
 PIECES = ["|", "`", "``", "\\", "<b>", "<!--", "@team", "[a](b)", "*", "\n", "\r", " ", "#1", "&amp;", "é", "\u202e"]
 
@@ -31,7 +31,9 @@ def report(text, hosts=1, addons=1, objects=1):
         "report": {"msg": text, "addons": [{**row, "name": f"{text}{number}"} for number in range(addons)]},
     }
     entries = {f"{text}{number}": entry_from([result]) for number in range(hosts)}
-    return build_report("drift", {**entries, "last": host_entry("unreachable", text)}, check_mode=False)
+    entries["last"] = host_entry("unreachable", text)
+    head = report_head("drift", check_mode=False)
+    return as_markdown(head, [markdown_part(head, {"host": host, **entry}) for host, entry in entries.items()])
 
 
 def structure(markdown):
@@ -42,14 +44,14 @@ def structure(markdown):
 
 
 def test_no_name_or_value_gets_out_of_its_code_span():
-    generator, harmless = random.Random(1), structure(as_markdown(report("a")))
+    generator, harmless = random.Random(1), structure(report("a"))
     for _round in range(300):
         text = "".join(generator.choices(PIECES, k=generator.randint(1, 6)))
-        assert structure(as_markdown(report(text))) == harmless, repr(text)
+        assert structure(report(text)) == harmless, repr(text)
 
 
 def test_a_large_fleet_fits_a_comment_and_says_what_is_left_out():
-    markdown = as_markdown(report("é" * 20, hosts=100, addons=40, objects=3))
+    markdown = report("é" * 20, hosts=100, addons=40, objects=3)
 
     assert MAX_BYTES // 2 < len(markdown.encode()) <= MAX_BYTES
     assert "101 clusters: 100 drifted, 1 unreachable." in markdown
