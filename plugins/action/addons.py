@@ -6,7 +6,7 @@ import contextlib
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..plugin_utils.bytecode import cached_bytecode
+from ..plugin_utils.bytecode import LAZY_FOR_INPUT, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.common.errors import InputError
@@ -25,6 +25,8 @@ with cached_bytecode():
     from ..plugin_utils.lock_file import pin_addons
     from ..plugin_utils.locking import warn_of_remote_bases
     from ..plugin_utils.loops import refuse_shared_bundle
+
+preload(LAZY_FOR_INPUT)
 
 
 class ActionModule(EngineAction):

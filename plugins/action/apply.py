@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.bytecode import cached_bytecode
+from ..plugin_utils.bytecode import LAZY_FOR_INPUT, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.common.objects import Json
@@ -10,6 +10,8 @@ with cached_bytecode():
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.engine_action import EngineAction
     from ..plugin_utils.loops import refuse_shared_bundle
+
+preload(LAZY_FOR_INPUT)
 
 
 class ActionModule(EngineAction):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..plugin_utils.bytecode import cached_bytecode
+from ..plugin_utils.bytecode import LAZY_FOR_WRITES, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.common.objects import Json
@@ -18,6 +18,8 @@ with cached_bytecode():
     from ..module_utils.tasks.drain import DRAIN
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.engine_action import EngineAction
+
+preload(LAZY_FOR_WRITES)
 
 _STARTED = ", started at tick "
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.bytecode import cached_bytecode
+from ..plugin_utils.bytecode import LAZY_FOR_WRITES, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.tasks.patch import PATCH
     from ..plugin_utils.engine_action import EngineAction
+
+preload(LAZY_FOR_WRITES)
 
 
 class ActionModule(EngineAction):

@@ -224,6 +224,7 @@ table:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.addons import ADDONS
 from ..module_utils.tasks.module_main import run_module
 

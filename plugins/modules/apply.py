@@ -304,6 +304,7 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.apply import APPLY
 from ..module_utils.tasks.module_main import run_module
 

@@ -73,6 +73,7 @@ bundles:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.bundle_info import BUNDLE_INFO
 from ..module_utils.tasks.module_main import run_module
 

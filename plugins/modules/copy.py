@@ -101,6 +101,7 @@ size:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.copy import COPY, run_script
 from ..module_utils.tasks.module_main import run_module
 

@@ -98,6 +98,7 @@ results:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.exec import EXEC
 from ..module_utils.tasks.module_main import run_module
 

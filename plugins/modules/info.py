@@ -75,6 +75,7 @@ msg:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.info import INFO
 from ..module_utils.tasks.module_main import run_module
 

@@ -88,6 +88,7 @@ lookups:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils.tasks.module_main import run_module
 from ..module_utils.tasks.render import RENDER
 

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import importlib.util
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 
-_ENGINE_PACKAGES = tuple(f"{__name__.rsplit('.', 2)[0]}.{folder}." for folder in ("module_utils", "plugin_utils"))
+_PLUGINS = __name__.rsplit(".", 2)[0]
+_ENGINE_PACKAGES = tuple(f"{_PLUGINS}.{folder}." for folder in ("module_utils", "plugin_utils"))
+
+# What the engine imports only when a task needs it, which saves a module much of its time.
+LAZY_FOR_WRITES = ("bundles.bundle", "engine.dry_run", "engine.validation", "readiness.wait_loop")
+LAZY_FOR_INPUT = (
+    *LAZY_FOR_WRITES,
+    *("engine.patch", "release.chart_phases", "release.rollback", "release.teardown", "inputs.kustomize"),
+)
 
 
 class _EngineFinder:
@@ -31,3 +40,10 @@ def cached_bytecode() -> Iterator[None]:
     finally:
         # A plugin must leave the import system as it found it.
         sys.meta_path.remove(finder)
+
+
+def preload(names: Sequence[str]) -> None:
+    """Import these files of the engine now, before Ansible forks. Otherwise each task would import them anew."""
+    with cached_bytecode():
+        for name in names:
+            importlib.import_module(f"{_PLUGINS}.module_utils.{name}")

@@ -17,6 +17,7 @@ class Request:
     body: bytes = field(repr=False)
     status: int | None = None  # the API server's, so None if the request never got there
     fault: Fault | None = None
+    reply_bytes: int = 0  # of the API server's reply, as far as it has been passed on
 
     @property
     def is_write(self) -> bool:

@@ -139,7 +139,7 @@ class FaultProxy:
         with reply:
             if isinstance(fault, LoseReply):
                 return False
-            upstream.deliver(reply, cast("socket.socket", _UntilSilenced(client, silence)))
+            upstream.deliver(reply, cast("socket.socket", _UntilSilenced(client, silence, request)))
         return True
 
     @contextlib.contextmanager
@@ -160,13 +160,15 @@ class FaultProxy:
 class _UntilSilenced:
     """The sending side of a connection, which drops what it is given once `silence` is set."""
 
-    def __init__(self, client: socket.socket, silence: threading.Event) -> None:
+    def __init__(self, client: socket.socket, silence: threading.Event, request: Request) -> None:
+        self._request = request
         self.fileno = client.fileno
         self._client = client
         self._silence = silence
 
     def sendall(self, data: bytes) -> None:
         if not self._silence.is_set():
+            self._request.reply_bytes += len(data)
             self._client.sendall(data)
 
 

@@ -37,7 +37,7 @@ CLIENT_USERS = {
     "inputs/helm/relay.py": "it passes Helm's requests on as they are",
     "inputs/helm/template.py": "it starts the relay",
     "pods/command.py": "exec is a stream in both directions",
-    "readiness/wait.py": "it closes connections that may be dead, and reads nothing through them",
+    "readiness/wait_loop.py": "it closes connections that may be dead, and reads nothing through them",
 }
 
 

@@ -9,16 +9,14 @@ import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..common.errors import SlipwayError
+from ..common.errors import OvertakenError, SlipwayError
 from ..common.objects import Identity
-from ..formats.record import Inventory, InventoryEntry, Record, Summary
+from ..formats.record import DEPLOYED, Inventory, InventoryEntry, Record, Summary
 from ..formats.render import ADVICE, DamagedRenderError, RenderStatus, SavedRender
 from ..plan.target import Target
 from .access import Access
-from .record_store import OvertakenError, RecordStore
+from .record_store import RecordStore
 from .render_store import RenderStore
-
-DEPLOYED = "deployed"
 
 
 class Bundle:

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..cluster.throttle import ahead_of_the_queue
-from ..common.errors import SlipwayError
+from ..common.errors import OvertakenError, SlipwayError
 from ..common.lifeline import clean_ups
 from ..common.objects import Json, version_of
 from ..common.resources import CONFIG_MAPS
@@ -43,10 +43,6 @@ _LAST_WRITES_SECONDS = 2
 
 # The runs of this process that have ended without being able to release their lease, as in an earlier item of a loop.
 _ended: set[str] = set()
-
-
-class OvertakenError(Exception):
-    """Another run has written to the bundle since this one read it. This one must start over, and does not fail."""
 
 
 class RecordStore:

@@ -16,6 +16,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -351,13 +352,13 @@ class Client:
 def _read_at_most(max_bytes: int, request: Callable[..., Any]) -> Any:
     """Make a request, and return a response whose body is cut off soon after `max_bytes`."""
     response, data = request(preload_content=False), bytearray()
-    for chunk in response.stream(2**16):
+    for chunk in response.stream(2**16, decode_content=True):
         data += chunk
         if len(data) > max_bytes:
             response.close()
             break
     response.release_conn()
-    return urllib3.HTTPResponse(bytes(data), response.headers, response.status, preload_content=False)
+    return SimpleNamespace(status=response.status, headers=response.headers, data=bytes(data), close=response.close)
 
 
 def _note_failure(error: ClusterError, sent_at: float, outage: _Outage, limit: TimeLimit) -> None:

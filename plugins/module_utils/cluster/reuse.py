@@ -28,21 +28,21 @@ class _Shelf:
         self.is_enabled = False
         self._kept: dict[object, tuple[float, Reusable]] = {}
 
-    def take(self, connection: Connection, concurrency: int) -> Reusable:
+    def take(self, connection: Connection) -> Reusable:
         """Return what an earlier item has left for this very route to the server, as far as it is still fresh."""
         oldest = time.monotonic() - _MAX_AGE_SECONDS
         for key, (kept_at, _kept) in list(self._kept.items()):
             if kept_at < oldest:
                 self._kept.pop(key, None)
-        _kept_at, (pools, kinds) = self._kept.pop(_key(connection, concurrency), (0, Reusable({}, {})))
+        _kept_at, (pools, kinds) = self._kept.pop(_key(connection), (0, Reusable({}, {})))
         return Reusable(pools, {version: served for version, served in kinds.items() if served.read_at >= oldest})
 
-    def keep(self, connection: Connection, concurrency: int, reusable: Reusable) -> None:
-        self._kept[_key(connection, concurrency)] = (time.monotonic(), reusable)
+    def keep(self, connection: Connection, reusable: Reusable) -> None:
+        self._kept[_key(connection)] = (time.monotonic(), reusable)
 
 
-def _key(connection: Connection, concurrency: int) -> object:
-    return (*connection.route, connection.verify, *sorted(connection.proxy_headers.items()), concurrency)
+def _key(connection: Connection) -> object:
+    return (*connection.route, connection.verify, *sorted(connection.proxy_headers.items()))
 
 
 between_items = _Shelf()

@@ -17,7 +17,7 @@ class Session:
         connection = resolve_connection(options)
         self.cluster: Json = {"server": connection.server, "context": connection.context}
         feedback.clusters.append(self.cluster)
-        pools, kinds = between_items.take(connection, concurrency)
+        pools, kinds = between_items.take(connection)
         self.client = Client(connection, concurrency=concurrency, warn=feedback.warn, pools=pools)
         self.reader = Reader(self.client)
         self.discovery = Discovery(self.client, feedback.warn, kinds)
@@ -33,6 +33,6 @@ class Session:
         self.feedback.is_unreachable |= self.client.is_unreachable
         if between_items.is_enabled:
             reusable = Reusable(self.client.pools, self.discovery.for_next_item())
-            between_items.keep(self.client.connection, self.concurrency, reusable)
+            between_items.keep(self.client.connection, reusable)
         else:
             self.client.close()

@@ -36,3 +36,7 @@ class RetryableError(SlipwayError):
 
 class TransientError(RetryableError):
     transient = True
+
+
+class OvertakenError(Exception):
+    """Another run has written to the bundle since this one read it. This one must start over, and does not fail."""

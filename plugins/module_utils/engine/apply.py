@@ -9,9 +9,8 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..bundles.bundle import Bundle
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, is_built_in, is_terminating, uid_of
 from ..common.retry import retry_on_conflict
@@ -49,6 +48,9 @@ from .crds import resources_after_run, why_larger_crd_is_kept, why_shared_crd_is
 from .ownership_evidence import Owners
 from .snapshot import Snapshot
 from .validation import check_creatable
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
 
 # The server goes on validating with a CRD's old schema for a moment after it has changed.
 _SCHEMA_LAG_SECONDS = 5

@@ -9,8 +9,8 @@ import contextlib
 import threading
 import time
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from ..bundles.bundle import Bundle
 from ..cluster.errors import NAMESPACE_GONE, Cause, ClusterError
 from ..common.errors import SlipwayError
 from ..common.objects import is_terminating, uid_of
@@ -24,6 +24,9 @@ from .context import Context
 from .scheduler import Step
 from .snapshot import read_all
 from .step_graph import StepGraph
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
 
 _MAX_RESTORATIONS = 5
 # How long it may take until new rights are in force, or until another add-on has given up a port.

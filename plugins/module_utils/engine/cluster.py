@@ -6,7 +6,7 @@ This is the cluster of a real run. dry_run.py has the subclass for check mode.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..cluster.errors import Cause, ClusterError
 from ..cluster.session import Session
@@ -14,11 +14,12 @@ from ..common.objects import Identity, Json, dig
 from ..common.redaction import redact
 from ..common.resources import Resource
 from ..common.selectors import EVERYTHING, Selector
-from ..plan.apply import Existing
 from ..plan.change import Change
 from ..plan.operations import Delete, Operation, Patch, Replace, Reply
 from ..plan.target import Target
-from .validation import Validation
+
+if TYPE_CHECKING:
+    from ..plan.apply import Existing
 
 Result = TypeVar("Result")
 
@@ -54,6 +55,8 @@ class Cluster:
 
     def validate(self, existing: Existing, change: Change) -> Change:
         """Put an update to the server as a dry run, and return the change that it would accept."""
+        from .validation import Validation
+
         return Validation(self.dry_run, existing, change).run()
 
     def unless_check_mode(self, step: Callable[[], Result]) -> Result | None:

@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..bundles.bundle import Bundle
 from ..bundles.listing import RecordCache, Records
 from ..cluster.errors import OUTAGES, Cause, ClusterError
 from ..cluster.session import Session
@@ -17,7 +16,6 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, built_in_kind_of
 from ..common.resources import Resource
 from ..common.retry import retry
-from ..plan.approval import Approved
 from ..plan.data_loss import refuse_data_loss
 from ..plan.journal import Journal, Write
 from ..plan.operations import Operation, Reply
@@ -33,6 +31,10 @@ from ..readiness.workloads import has_just_recovered
 from .cluster import Cluster
 from .scheduler import Scheduler, Step
 from .webhooks import Backends
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
+    from ..plan.approval import Approved
 
 Result = TypeVar("Result")
 
@@ -112,7 +114,12 @@ class Context:
         return self.session.feedback.activity(self.label, lambda: doing)
 
     def open_bundle(self) -> Bundle | None:
-        return Bundle(self, self.policy.bundle, self.policy.bundle_namespace) if self.policy.bundle else None
+        if not self.policy.bundle:
+            return None
+
+        from ..bundles.bundle import Bundle
+
+        return Bundle(self, self.policy.bundle, self.policy.bundle_namespace)
 
     def other_bundles(self, *, fresh: bool = False) -> Records:
         bundle = (self.policy.bundle, self.policy.bundle_namespace)

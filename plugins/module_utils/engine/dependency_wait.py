@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ..cluster.errors import Cause
 from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Identity, can_be_defined
@@ -15,9 +17,12 @@ from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.ttl_jobs import known_jobs, note_job
 from ..readiness.verdict import Status, Verdict, pending, ready
-from ..readiness.wait import WaitResult, WaitTask, wait_for
+from ..readiness.wait import WaitTask, wait_for
 from .context import Context
 from .scheduler import Step
+
+if TYPE_CHECKING:
+    from ..readiness.wait_loop import WaitResult
 
 # A CRD takes a moment to be established, however little time the user allows for waits.
 _MIN_CRD_TIMEOUT = 30

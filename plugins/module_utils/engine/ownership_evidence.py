@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
+from typing import TYPE_CHECKING
 
-from ..bundles.bundle import Bundle
 from ..bundles.listing import Records
 from ..cluster.errors import Cause, ClusterError
 from ..common.objects import Json, uid_of
@@ -20,6 +20,9 @@ from ..plan.ownership import OURS_BY_CREATION, THEIRS, Ownership, ownership_for_
 from ..plan.target import Target
 from .context import Context
 from .validation import check_creatable
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
 
 
 def confirmed(context: Context, ownership: Ownership, target: Target, live: Json) -> Ownership:

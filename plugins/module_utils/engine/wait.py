@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from ..common.objects import POD_RUNNERS
 from ..common.redaction import redact
@@ -13,8 +14,11 @@ from ..plan.target import Target
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
 from ..readiness.verdict import Status
-from ..readiness.wait import WaitResult, WaitTask, wait_for
+from ..readiness.wait import WaitTask, wait_for
 from .context import Context
+
+if TYPE_CHECKING:
+    from ..readiness.wait_loop import WaitResult
 
 
 class Wait:

@@ -29,6 +29,8 @@ from ..manifests.check import API_VERSION, is_path_segment
 FORMAT = 1
 LABEL = "slipway.k8s/bundle"
 NAME_PREFIX = "slipway-bundle-"
+# The state in the summary of a bundle whose last run has succeeded.
+DEPLOYED = "deployed"
 
 _TEXT_KEYS = ("apiVersion", "kind", "namespace", "name", "uid", "ranFor")
 _SUMMARY_KEYS = ("state", "chart", "changedAt")

@@ -16,9 +16,7 @@ from ..common.redaction import printable_url
 from ..common.text import is_url
 from ..manifests.decode import is_blank
 from ..manifests.load import Source
-from .download import download
 from .files import SUFFIXES, TEMPLATE_SUFFIXES, expand, find
-from .kustomize import build
 
 
 class SourceCollector:
@@ -55,6 +53,8 @@ class SourceCollector:
         """Add the files and URLs in `src`. `fetch(checksum, download, url)` gets a URL that has a checksum."""
         for item in options["src"] or ():
             if isinstance(item, dict) or is_url(item):
+                from .download import download
+
                 url, checksum = (item["url"], item.get("checksum")) if isinstance(item, dict) else (item, None)
                 timeouts = {key: options[key] for key in ("request_timeout", "retry_timeout")}
                 produce = partial(download, url, checksum, self._feedback, **timeouts)
@@ -107,6 +107,8 @@ class SourceCollector:
         return data
 
     def _build(self, directory: str, *, with_helm: bool) -> bytes:
+        from .kustomize import build
+
         return build(find(directory, self._directories), with_helm=with_helm)
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.objects import Identity, Json
-from ..engine.patch import PatchTask
 from ..formats.record import Record
 from ..manifests.load import Manifest
 from ..plan.policy import Policy
 from ..plan.target import Target
 from ..readiness.wait import WaitTask
-from .renderer import ChartTask
+
+if TYPE_CHECKING:
+    from ..engine.patch import PatchTask
+    from .renderer import ChartTask
 
 
 class Input(NamedTuple):

@@ -10,22 +10,19 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..bundles.bundle import DEPLOYED
-from ..bundles.record_store import OvertakenError
-from ..common.errors import SlipwayError
+from ..common.errors import OvertakenError, SlipwayError
 from ..common.redaction import redact
 from ..engine.context import Context
 from ..engine.kinds import resolve
+from ..formats.record import DEPLOYED
 from ..manifests.load import Manifest
 from ..plan.digests import Rendered
 from ..plan.outcome import Report
 from ..plan.phases import Phase
 from ..plan.target import LaterWrites, Target, from_manifests
-from .chart import resolve_chart
 from .input import Input, OtherAddons
 from .install_phases import run_phase
-from .resolved import ResolvedInput, resolve_chart_input, resolve_manifest_input
-from .rollback import Rollback
+from .resolved import ResolvedInput, resolve_manifest_input
 from .run import Run
 
 
@@ -72,6 +69,9 @@ class Install(Run):
         """Read the record, render the chart if there is one, and find out what is due. Nothing is written."""
         context, given, others = self.context, self.input, self._others
         if given.chart and (bundle := self._open_bundle()):
+            from .chart import resolve_chart
+            from .chart_phases import resolve_chart_input
+
             with self._chart_lock:
                 # If this fails, an earlier answer to `resolve_objects` must not stand.
                 self._has_tried_chart, self.chart = True, None
@@ -115,6 +115,8 @@ class Install(Run):
         # Once the prune is through, the upgrade stands. What fails after that is only bookkeeping.
         upgrade_stands = self._done >= {Phase.GATES, *{Phase.RESTART, Phase.PRUNE}.intersection(removing)}
         if self.context.policy.rollback and not upgrade_stands:
+            from .rollback import Rollback
+
             # A rollback needs no approval, since it only takes back what was approved.
             Rollback(replace(self.context, approved=None), self._bundle).run(self.chart.saved if self.chart else None)
         self._finish()
@@ -152,6 +154,8 @@ class Install(Run):
         context, given = self.context, self.input
         if given.chart is None:
             return True
+        from .chart import resolve_chart
+
         with self._chart_lock:
             if not self._has_tried_chart:
                 self._has_tried_chart = True

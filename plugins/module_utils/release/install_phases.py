@@ -1,42 +1,40 @@
-"""Carry out each phase of an install. A phase reports failure by raising, or by writing it into the journal."""
+"""Carry out each phase of an install. A phase reports failure by raising, or by writing it into the journal.
+
+chart_phases.py has those that only a chart has.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, has_ttl
 from ..common.text import some
 from ..engine.kinds import resolve
-from ..engine.patch import patch_selection
 from ..formats.record import Inventory
-from ..formats.render import RenderStatus
-from ..plan.hooks import RUNS_TO_COMPLETION, hooks_for
+from ..plan.hooks import hooks_for
 from ..plan.phases import Phase
-from ..plan.removal import OtherUsers
 from ..plan.target import from_manifests
 from ..readiness.verdict import Status
 from ..readiness.wait import WaitTask, wait_for
-from .amending import with_overrides
-from .chart import ResolvedChart
-from .hooks import run_hooks
-from .prune import Removal
 from .resolved import ResolvedInput
-from .takeover import retire_helm_release
+
+if TYPE_CHECKING:
+    from .chart import ResolvedChart
 
 _APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 
 def run_phase(phase: Phase, resolved: ResolvedInput) -> None:
-    if resolved.chart and phase in _CHART_PHASES:
-        _CHART_PHASES[phase](resolved, resolved.chart)
+    if resolved.chart and phase not in _PHASES:
+        from .chart_phases import CHART_PHASES
+
+        CHART_PHASES[phase](resolved, resolved.chart)
     else:
         _PHASES[phase](resolved)
-
-
-# The phases of any input
 
 
 def _apply_objects(resolved: ResolvedInput) -> None:
@@ -56,6 +54,8 @@ def _patch_existing(resolved: ResolvedInput) -> None:
     untried = context.approved.stored["untried_patches"] if context.approved else ()
     for index, task in enumerate(resolved.input.patches):
         if not context.journal.failed:
+            from ..engine.patch import patch_selection
+
             report = patch_selection(replace(context, approved=None) if index in untried else context, task)
             context.journal.patches.append(report)
 
@@ -120,6 +120,9 @@ def _delete_dropped(resolved: ResolvedInput, dropped: Inventory, *, until_gone: 
             f"{some(resolved.input.empty_files)} is empty, as after a failed export, so {some(list(dropped))} is not "
             "pruned. If the file is meant to have no objects, delete it or put a comment into it."
         )
+    from ..plan.removal import OtherUsers
+    from .prune import Removal
+
     users = OtherUsers(dependents=objects.needed_by, released=_released(resolved.chart) if resolved.chart else {})
     removal = Removal(context, resolved.bundle, dropped)
     removal.run(resolved.others, users, objects.wait, until_gone=until_gone)
@@ -142,40 +145,6 @@ def _drop_render(resolved: ResolvedInput) -> None:
         bundle.drop_render()
 
 
-# The phases of a chart
-
-
-def _save_render(_resolved: ResolvedInput, chart: ResolvedChart) -> None:
-    render, saved = chart.render, chart.saved
-    # A render that only takes in what the cluster has already is not reported as a change.
-    is_only_amended = (
-        saved is not None
-        and chart.is_drift_only
-        and (render.objects, render.missing_apis) != (saved.objects, saved.missing_apis)
-        and render.run_hooks == saved.run_hooks
-    )
-    chart.bundle.save_render(render if render != saved else None, chart.inherited(), is_change=not is_only_amended)
-
-
-def _run_hooks(moment: str, resolved: ResolvedInput, chart: ResolvedChart) -> None:
-    run_hooks(resolved.context, f"{moment}-{chart.state.event}", chart.hooks, chart.bundle.at_start)
-
-
-def _mark_deployed(resolved: ResolvedInput, chart: ResolvedChart) -> None:
-    """Mark the saved render as deployed. It takes in what post hooks have written to its objects, which is no drift."""
-    context, render = resolved.context, chart.render
-    has_run_job = any(
-        each.event.startswith("post-") and each.identity.kind in RUNS_TO_COMPLETION for each in context.journal.hooks
-    )
-    if has_run_job:
-        render = with_overrides(render, context.cluster.unless_check_mode(resolved.objects.overridden) or ())
-    resolved.objects.forget_reads()
-    if render == chart.render:
-        chart.bundle.set_status(RenderStatus.DEPLOYED)
-    else:
-        chart.bundle.save_render(replace(render, status=RenderStatus.DEPLOYED), {})
-
-
 _PHASES: dict[Phase, Callable[[ResolvedInput], None]] = {
     Phase.FOUNDATIONS: lambda resolved: resolved.objects.apply_foundations(),
     Phase.OBJECTS: _apply_objects,
@@ -185,11 +154,4 @@ _PHASES: dict[Phase, Callable[[ResolvedInput], None]] = {
     Phase.RESTART: _restart_for_other_addons,
     Phase.PRUNE: _prune,
     Phase.DROP_RENDER: _drop_render,
-}
-_CHART_PHASES: dict[Phase, Callable[[ResolvedInput, ResolvedChart], None]] = {
-    Phase.SAVE_RENDER: _save_render,
-    Phase.PRE_HOOKS: partial(_run_hooks, "pre"),
-    Phase.POST_HOOKS: partial(_run_hooks, "post"),
-    Phase.MARK_DEPLOYED: _mark_deployed,
-    Phase.RETIRE_HELM: lambda resolved, chart: retire_helm_release(resolved.context, chart.helm),
 }

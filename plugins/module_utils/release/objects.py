@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from ..bundles.bundle import Bundle
 from ..cluster.errors import ClusterError
 from ..common.objects import Identity, same_json
 from ..common.resources import SERVICES
@@ -23,6 +23,9 @@ from ..readiness.goal import Goal
 from ..transforms.restarts import ROLLING_KINDS
 from .input import OtherAddons
 from .recording import Recording
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
 
 # A CRD takes a moment to be established, however little time the user allows for waits.
 _MIN_CRD_TIMEOUT = 30

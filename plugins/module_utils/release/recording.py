@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from ..bundles.bundle import Bundle
 from ..cluster.errors import ClusterError
 from ..common.objects import Identity, has_ttl, is_terminating, uid_of, version_of
 from ..common.threads import for_each
@@ -20,6 +20,9 @@ from ..plan.inventory import Finding, with_input, with_outcome, with_true_scopes
 from ..plan.outcome import JobRun
 from ..plan.run_once import has_run, input_digest, with_run, without_run
 from ..plan.target import Target
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
 
 
 class Recording:

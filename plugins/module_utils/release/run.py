@@ -11,9 +11,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ..bundles.bundle import Bundle
-from ..bundles.record_store import OvertakenError
+from ..common.errors import OvertakenError
 from ..common.redaction import secret_values
 from ..common.retry import MAX_CONFLICTS
 from ..engine.context import Context
@@ -21,8 +21,11 @@ from ..manifests.load import Manifest
 from ..plan.digests import Rendered
 from ..plan.outcome import Action, Report
 from ..plan.target import Target, from_manifests
-from .chart import ResolvedChart
 from .input import Input, OtherAddons
+
+if TYPE_CHECKING:
+    from ..bundles.bundle import Bundle
+    from .chart import ResolvedChart
 
 
 class Run(abc.ABC):

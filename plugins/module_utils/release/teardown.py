@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..bundles.bundle import Bundle
-from ..bundles.record_store import OvertakenError
-from ..common.errors import SlipwayError
+from ..common.errors import OvertakenError, SlipwayError
 from ..common.redaction import secret_values
 from ..engine.context import Context
 from ..engine.kinds import resolve

@@ -10,7 +10,7 @@ from ..common.objects import Json
 from ..options.apply import APPLY_SPEC, check_apply
 from ..release.input import Input, OtherAddons
 from ..release.install import Install
-from ..release.teardown import Teardown
+from ..release.run import Run
 from ..results.objects import build_result
 from .contexts import new_context
 from .loading import chart_task, empty_files, load_input, with_lines_of_fields
@@ -22,7 +22,13 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
     with contextlib.closing(Session(options, feedback, concurrency=options["concurrency"])) as session:
         context = new_context(session, options, modes)
         given = Input(manifests, chart_task(options, session), empty_files=empty_files(options))
-        run = (Teardown if options["state"] == "absent" else Install)(context, given, OtherAddons())
+        run: Run
+        if options["state"] == "absent":
+            from ..release.teardown import Teardown
+
+            run = Teardown(context, given, OtherAddons())
+        else:
+            run = Install(context, given, OtherAddons())
         run.apply_objects()
         run.delete_objects()
         run.warn_of_kept()

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from ..cluster.connection import resolve_connection
 from ..cluster.errors import ClusterError
 from ..cluster.session import Session
 from ..common.objects import Json
 from ..common.text import MAX_MESSAGE_LINES
-from ..inputs.helm.chart import Chart
-from ..inputs.prepared import load_manifests, place_of_field
+from ..inputs.loaded import load_manifests, place_of_field
 from ..manifests.load import Manifest
 from ..plan.outcome import Report
-from ..release.renderer import ChartTask
 from ..transforms.pipeline import transform
+
+if TYPE_CHECKING:
+    from ..release.renderer import ChartTask
 
 
 def load_input(options: Json, warn: Callable[[str], None]) -> list[Manifest] | None:
@@ -50,6 +52,9 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
     helm = options["helm"]
     if not helm:
         return None
+    from ..inputs.helm.chart import Chart
+    from ..release.renderer import ChartTask
+
     release = helm["release"] or options["bundle"]
     chart = cache(partial(Chart, options, session))
     return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], bool(helm["checksum"]), chart, changed)

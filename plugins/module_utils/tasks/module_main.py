@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import select
 import shutil
 import sys
@@ -14,6 +15,9 @@ from .task import Modes, Task, for_no_log
 
 
 def run_module(module: Any, task: Task) -> None:
+    # See compile_once.py.
+    gc.freeze()
+    gc.enable()
     if module.params["controller_input"] is None:
         module.fail_json(**task.failure(f"slipway.k8s.{task.name} must be called through its action plugin"))
     options = decode_envelope(_take_envelope(module))

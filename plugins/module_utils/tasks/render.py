@@ -11,7 +11,7 @@ from ..common.objects import Json, built_in_kind_of
 from ..common.text import count, some
 from ..fields.blanks import as_helm_stores
 from ..inputs.helm.chart import OfflineChart
-from ..inputs.prepared import load_manifests
+from ..inputs.loaded import load_manifests
 from ..manifests.hooks import never_runs
 from ..manifests.load import Manifest
 from ..options.render import RENDER_SPEC, check_render

@@ -27,7 +27,8 @@ from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
 from ..readiness.user_rules import rule_from
-from ..readiness.wait import WaitResult, WaitTask, wait_for
+from ..readiness.wait import WaitTask, wait_for
+from ..readiness.wait_loop import WaitResult
 from .selections import selection_of
 from .task import Modes, Task
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.plugin_utils import approved_plan
 from support.addons import addon, refused
 from support.objects import config_map
 
@@ -99,3 +101,14 @@ def test_a_report_may_be_saved_again(plan, plan_file, approved, encoding):
     text = json.dumps(json.loads(plan_file.read_text()), indent=8, sort_keys=True)
     plan_file.write_text(text, encoding=encoding, newline="\r\n")
     assert approved.addons(addon("app"))["changed"]
+
+
+def test_the_limit_on_a_plans_size_is_for_each_host(plan, plan_file, monkeypatch):
+    plan(addon("app"))
+    monkeypatch.setattr(approved_plan, "_MAX_BYTES_PER_HOST", 2**20)
+    report = json.loads(plan_file.read_text())
+    other = {**report["hosts"][0], "host": "other", "addons": ["x" * 2**20]}
+    plan_file.write_text(json.dumps({**report, "hosts": [other, *report["hosts"]]}))
+    assert approved_plan.read_approval(str(plan_file), "localhost", 2) == report["hosts"][0]["approval"]
+    with pytest.raises(InputError, match="larger than the limit of 1 MiB for each host"):
+        approved_plan.read_approval(str(plan_file), "localhost", 1)

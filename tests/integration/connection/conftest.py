@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import Session
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.shared_credentials import shared_credentials
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.options.wait import check_wait
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
@@ -25,6 +26,8 @@ def bare_environment(cluster, monkeypatch, tmp_path):
         if name.startswith(("K8S_AUTH_", "KUBE")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
+    # Each call of the engine here stands for a playbook of its own.
+    monkeypatch.setattr(shared_credentials, "_memory", None)
 
 
 @pytest.fixture

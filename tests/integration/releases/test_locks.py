@@ -82,7 +82,7 @@ def test_a_checksum_from_the_wrong_repository_is_noticed(lock_with_release, pack
         # The cache that came with the lock has the wrong chart under that checksum.
         command = ["slipway.k8s.lock", "-e@cluster.yml", "-ebootstrap_cache=released", *inventory]
 
-        failure = playbook.run_file(*command, fails=True).last
+        [failure] = [each for each in playbook.run_file(*command, fails=True).results if each.get("failed")]
         assert failure["host"] == "b"
         assert failure["msg"].startswith("add-on b: chart ")
         assert "bootstrap_lock_update" in failure["msg"]

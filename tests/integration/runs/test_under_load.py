@@ -11,7 +11,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.cluster.session import
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.common.redaction import redact
 from ansible_collections.slipway.k8s.plugins.module_utils.options.info import check_info
-from ansible_collections.slipway.k8s.plugins.module_utils.readiness.wait import WaitResult
+from ansible_collections.slipway.k8s.plugins.module_utils.readiness.wait_loop import WaitResult
 from sandbox import After, LoseReply, Respond, eventually
 from support.engine import actions, in_background
 from support.objects import CustomKind, config_map, deployment, job, namespace_object, secret, unique

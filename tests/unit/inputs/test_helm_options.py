@@ -3,7 +3,8 @@ import pytest
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.helm.values import mask
-from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import load_manifests, prepare_input
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.loaded import load_manifests
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import decode_envelope, encode_envelope
