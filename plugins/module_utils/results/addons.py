@@ -152,5 +152,6 @@ def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
         cells = [[*line, version] for line, version in zip(cells, ["chart", *map(versions_of, rows)])]
     lines = aligned(cells, right=range(1, len(counts) + 3))
     kept = [f"{row['name']} kept {each.removeprefix('and ')}" for row in rows for each in row["kept"]]
-    advice = "`allow_data_loss` is set on an add-on, or in `bootstrap_addon_defaults`."
-    return [*lines, *kept, *[advice] * any("`allow_data_loss`" in each for each in kept)]
+    if any("`allow_data_loss`" in each for each in kept):
+        kept.append("`allow_data_loss` is set on an add-on, or in `bootstrap_addon_defaults`.")
+    return [*lines, *kept]
