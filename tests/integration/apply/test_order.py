@@ -42,9 +42,9 @@ def test_input_in_the_worst_order_needs_no_retry(cluster, engine, proxy):
         assert order.index(earlier) < order.index(later), order
 
 
-def test_only_the_group_versions_in_use_are_discovered(engine, proxy):
-    engine.apply(config_map("a"), deployment("b", replicas=0))
-    assert {each.path for each in proxy.requests if "/namespaces/" not in each.path} == {"/api/v1", "/apis/apps/v1"}
+def test_only_the_group_versions_of_unusual_kinds_are_discovered(engine, proxy):
+    engine.apply(config_map("a"), manifest("apps/v1", "ControllerRevision", "b", data={}, revision=1))
+    assert {each.path for each in proxy.requests if "/namespaces/" not in each.path} == {"/apis/apps/v1"}
 
 
 def test_what_needs_a_failed_object_is_skipped(engine):

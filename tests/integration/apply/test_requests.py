@@ -10,11 +10,15 @@ from support.engine import Engine
 from support.objects import config_map, deployment, manifest, role_with_binding, secret, service
 
 
+def account(name):
+    return manifest("v1", "ServiceAccount", name)
+
+
 def five_kinds(each):
     makers = (
         config_map,
         lambda name: secret(name, {"key": "value"}),
-        lambda name: manifest("v1", "ServiceAccount", name),
+        account,
         service,
         lambda name: deployment(name, replicas=0),
     )
@@ -38,11 +42,11 @@ def tally(proxy):
 def test_a_first_run_writes_each_object_once_and_an_unchanged_one_only_lists(engine, proxy):
     bodies = five_kinds(20)
     engine.apply(*bodies)
-    assert tally(proxy) == {"discovery": 2, "list": 5, "write": 100}
+    assert tally(proxy) == {"list": 5, "write": 100}
     engine.apply(*bodies)
-    assert tally(proxy) == {"discovery": 2, "list": 5}
+    assert tally(proxy) == {"list": 5}
     engine.apply(config_map("n0", {"key": "new"}), *bodies[1:])
-    assert tally(proxy) == {"discovery": 2, "list": 5, "dry run": 1, "write": 1}
+    assert tally(proxy) == {"list": 5, "dry run": 1, "write": 1}
 
 
 def test_a_default_that_the_record_has_seen_costs_no_dry_run(app, engine, proxy):
@@ -61,10 +65,10 @@ def test_a_default_that_the_record_has_seen_costs_no_dry_run(app, engine, proxy)
 
 
 def test_a_bundle_and_a_wait_add_one_read_to_an_unchanged_run(app, proxy):
-    app.apply(*five_kinds(3), wait=True)
+    app.apply(*five_kinds(13), wait=True)
     proxy.clear()
-    app.apply(*five_kinds(3), wait=True)
-    assert tally(proxy) == {"discovery": 2, "list": 5, "read": 1}
+    app.apply(*five_kinds(13), wait=True)
+    assert tally(proxy) == {"list": 5, "read": 1}
 
 
 @pytest.fixture
@@ -78,8 +82,8 @@ def six_addons(engine, namespace):
 def test_unchanged_addons_share_their_reads(six_addons, proxy):
     proxy.clear()
     assert not six_addons()["changed"]
-    # The records, discovery, a list for each kind, and the Namespace.
-    assert len(proxy.requests) == 5
+    # The records, a list of the Services, the Namespace, and each ConfigMap, since those of others may be large.
+    assert len(proxy.requests) == 3 + 6
 
 
 def test_shared_reads_show_drift_and_what_is_missing(six_addons, api, edit, namespace):
@@ -98,12 +102,10 @@ def test_what_an_earlier_addon_changes_is_not_read_from_a_shared_list(engine, na
 
 
 def test_addons_do_not_download_a_crowded_namespace_nor_need_to_list_it(six_addons, engine, proxy):
-    engine.apply(*(config_map(f"crowd{number}") for number in range(60)))
+    engine.apply(*(service(f"crowd{number}") for number in range(60)))
     proxy.clear()
     six_addons()
-    lists = [
-        each.query for each in proxy.requests if each.path.endswith("/configmaps") and "labelSelector" not in each.query
-    ]
+    lists = [each.query for each in proxy.requests if each.path.endswith("/services")]
     assert lists == [{"limit": "50"}]
     proxy.intercept(lambda request: Respond(403, "forbidden") if "limit" in request.query else None)
     assert not six_addons()["changed"]
@@ -116,29 +118,29 @@ def test_twenty_unchanged_addons_in_their_own_namespaces_take_few_requests(proxy
     engine.addons(*addons)
     proxy.clear()
     assert not engine.addons(*addons)["changed"]
-    assert len(proxy.requests) == 9
+    assert len(proxy.requests) == 7
 
 
 def test_one_or_two_objects_are_read_singly(engine, proxy):
     engine.apply(config_map("a"), config_map("b"))
-    assert tally(proxy) == {"discovery": 1, "read": 2, "write": 2}
+    assert tally(proxy) == {"read": 2, "write": 2}
 
 
 def test_a_list_far_larger_than_the_input_is_given_up_after_one_page(engine, proxy):
-    engine.apply(*(config_map(f"n{number}") for number in range(100)))
+    engine.apply(*(account(f"n{number}") for number in range(100)))
     proxy.clear()
-    assert not engine.apply(config_map("n97"), config_map("n98"), config_map("n99"))["changed"]
-    assert tally(proxy) == {"discovery": 1, "list": 1, "read": 3}
+    assert not engine.apply(account("n97"), account("n98"), account("n99"))["changed"]
+    assert tally(proxy) == {"list": 1, "read": 3}
 
 
 def test_a_user_who_may_not_list_gets_single_reads(engine, proxy, namespace):
-    bodies = [config_map(name) for name in "abc"]
-    engine.apply(*bodies, *role_with_binding("reader", [("", ["configmaps"], ["get"])], namespace))
+    bodies = [account(name) for name in "abc"]
+    engine.apply(*bodies, *role_with_binding("reader", [("", ["serviceaccounts"], ["get"])], namespace))
     reader = engine.but(impersonate_user="reader")
     eventually(lambda: not reader.apply(bodies[0], fails=None)["failed"])
     proxy.clear()
     assert not reader.apply(*bodies)["changed"]
-    assert tally(proxy) == {"discovery": 1, "list": 1, "read": 3}
+    assert tally(proxy) == {"list": 1, "read": 3}
 
 
 def test_fewer_requests_are_in_flight_after_a_429(engine, proxy):
@@ -154,5 +156,5 @@ def test_fewer_requests_are_in_flight_after_a_429(engine, proxy):
 
     afterwards = []
     proxy.intercept(overloaded_at_first)
-    engine.apply(*(config_map(f"n{number}") for number in range(60)), concurrency=16)
+    engine.apply(*(account(f"n{number}") for number in range(60)), concurrency=16)
     assert max(afterwards[:8]) <= 5

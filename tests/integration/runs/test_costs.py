@@ -111,7 +111,7 @@ def test_the_plan_to_delete_a_crowded_namespace_reads_metadata_until_it_knows(ap
     assert lists[0].reply_bytes < len(BULK) / 4
 
     # A deletion by name takes everything along, so the plan counts it all.
-    [deleted] = app.but(bundle=None, prune=False).apply(namespace_object(name), state="absent", check=True)["objects"]
+    [deleted] = app.apply(namespace_object(name), state="absent", prune=False, check=True)["objects"]
     assert "and 4 more go with it" in deleted["reason"]
 
 
