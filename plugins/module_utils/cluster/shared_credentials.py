@@ -14,6 +14,7 @@ import fcntl
 import hashlib
 import json
 import mmap
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +37,8 @@ class SharedCredentials:
         """Map the memory. Only the processes that are forked after this call can share it."""
         with contextlib.suppress(OSError):
             # This file stays empty. The kernel releases a lock on it when the holder is killed.
-            self._locks = tempfile.TemporaryFile()  # noqa: SIM115
+            with tempfile.TemporaryFile() as file:
+                self._locks = os.dup(file.fileno())
             self._memory = mmap.mmap(-1, _SLOTS * _SLOT_BYTES)
 
     def get(self, key: bytes, fetch: Callable[[], Credential], *, timeout: float) -> Credential:

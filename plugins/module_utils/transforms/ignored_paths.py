@@ -34,7 +34,7 @@ def misspelt_paths(rules: Sequence[Json], bodies: Sequence[Json], default_namesp
                 pointer(*parts): body for body in selected for parts in _candidate_paths(parse_pointer(path), body)
             }
             if any(found) and found.keys().isdisjoint(rule["paths"]):
-                meant, body = next(iter(found.items()))
+                (meant, body), *_others = found.items()
                 owner = f"{body['kind']} {body['metadata']['name']}"
                 yield f"`ignore_fields[{index}]`: {path} matches nothing in the input; did you mean {meant} of {owner}?"
 

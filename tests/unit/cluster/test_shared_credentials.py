@@ -35,7 +35,7 @@ def test_a_fork_gets_what_another_has_fetched_and_the_file_of_locks_stays_empty(
     fork.start()
     fork.join()
     assert get(store, NEW) == credential
-    assert os.fstat(store._locks.fileno()).st_size == 0
+    assert os.fstat(store._locks).st_size == 0
 
 
 def test_keys_that_share_a_slot_never_get_each_others_credential(store, monkeypatch):
