@@ -6,8 +6,8 @@ WORKERS ?= 3
 MARKERS ?= not exhaustive
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
-export PYTHONPATH := $(CURDIR)/tests
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
+export PYTHONPATH := $(CURDIR)/tests:$(ANSIBLE_COLLECTIONS_PATH)
 # Container images often set it. Each of the many runs of ansible-playbook would then compile the engine anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -61,10 +61,10 @@ bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 	$(BIN)/python -m benchmarks $(BENCH)
 
 charts: setup  ## Install, upgrade, compare with Helm, take over and tear down each chart in CHARTS=DIR
-	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
+	@$(BIN)/python -m real_charts --helm $(or $(HELM),4) "$(CHARTS)"
 
 readiness: setup  ## Score the readiness rules on the labelled resources in SAMPLES="FILE..."
-	@PYTHONPATH="$$PYTHONPATH:$$ANSIBLE_COLLECTIONS_PATH" $(BIN)/python -m readiness_score $(SAMPLES)
+	@$(BIN)/python -m readiness_score $(SAMPLES)
 
 setup: $(VENV)/.installed $(COLLECTION)/galaxy.yml
 	@$(BIN)/python -m sandbox install >/dev/null

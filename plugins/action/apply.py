@@ -6,8 +6,10 @@ from ..plugin_utils.bytecode import LAZY_FOR_INPUT, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.common.objects import Json
+    from ..module_utils.results.addons import heading
     from ..module_utils.tasks.apply import APPLY
     from ..plugin_utils.controller_files import ControllerFiles
+    from ..plugin_utils.display import print_lines
     from ..plugin_utils.engine_action import EngineAction
     from ..plugin_utils.loops import refuse_shared_bundle
 
@@ -16,6 +18,12 @@ preload(LAZY_FOR_INPUT)
 
 class ActionModule(EngineAction):
     TASK = APPLY
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        result = super().run(tmp, task_vars)
+        if "plan" in result and not self._task.no_log:
+            print_lines([f"[{self.host}] {heading(result)}", *result["plan"]])
+        return result
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
         options = self.TASK.check(arguments)

@@ -41,8 +41,12 @@ options:
                 description: Its reason.
                 type: str
           fields:
-            description: JSON pointers, and the values that they must all have.
+            description: JSON pointers, and the values that they must all have, as in M(slipway.k8s.wait).
             type: dict
+          fields_present:
+            description: JSON pointers that must all have a value.
+            type: list
+            elements: str
       failed:
         description: When to give up at once. It is tested first. Without it, only the timeout ends the wait.
         type: dict
@@ -63,6 +67,10 @@ options:
                 description: Its reason.
                 type: str
           fields:
-            description: JSON pointers, and the values that they must all have.
+            description: JSON pointers, and the values that they must all have, as in M(slipway.k8s.wait).
             type: dict
+          fields_present:
+            description: JSON pointers that must all have a value.
+            type: list
+            elements: str
 """

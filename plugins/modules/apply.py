@@ -295,6 +295,12 @@ summary:
   returned: always
   type: dict
   sample: {created: 2, updated: 0, unchanged: 17, failed: 0}
+plan:
+  description: The lines of the plan that the task prints, which show only some kinds of value.
+  returned: in check mode, if something would change
+  type: list
+  elements: str
+  version_added: 2.0.0
 msg:
   description: One line on success. On failure the root cause first, with objects grouped by cause.
   returned: always

@@ -70,8 +70,18 @@ options:
         description: Its reason. Any will do if left out.
         type: str
   fields:
-    description: From JSON pointers to the values to wait for, in place of the kind's own rule. Null means not set.
+    description:
+      - From JSON pointers to the values to wait for, in place of the kind's own rule. Null means not set.
+      - C(*) in a pointer stands for any item of a list, or any key of a mapping. One with the value is enough.
+      - Quantities with a unit are compared by amount, so C(1Gi) equals C(1024Mi).
     type: dict
+  fields_present:
+    description:
+      - JSON pointers that must all have a value, in place of the kind's own rule. They may have a C(*) too.
+      - An empty string, list or mapping is no value. Zero and false are values.
+    type: list
+    elements: str
+    version_added: 2.0.0
   max_restarts:
     description: Fail once a container of these pods or workloads restarts more often than this during the wait.
     type: int

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.pod_status import status_for
 from sandbox import Cluster, eventually
 from sandbox.api import Object
-from sandbox.pod_status import status_for
 
 from .contenders import Contenders
 from .figures import print_table, print_target

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import install_packages
 from sandbox import Cluster
-from sandbox.binaries import install_packages
 from support.addons import column
 from support.paths import ROOT
 from support.playbook import Playbook

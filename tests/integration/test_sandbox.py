@@ -13,11 +13,9 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
-import sandbox
 from sandbox import (
     STATE_ANNOTATION,
     After,
@@ -33,6 +31,7 @@ from sandbox import (
     Webhook,
     eventually,
 )
+from support.processes import processes_mentioning
 from support.requirements import require
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
@@ -94,15 +93,6 @@ def exists(cluster, name):
 def has_condition(cluster, api_version, kind, name, wanted):
     conditions = cluster.api.get(api_version, kind, name)["status"].get("conditions", [])
     return any(condition["type"] == wanted and condition["status"] == "True" for condition in conditions)
-
-
-def processes_mentioning(text):
-    found = []
-    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            if text.encode() in command_line.read_bytes():
-                found.append(command_line.parent.name)
-    return found
 
 
 def test_proxy_forwards_and_records(cluster, proxy, client, name):
@@ -306,7 +296,7 @@ def test_cluster_recovers_from_outages(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_nothing_outlives_the_owner(tmp_path, ending):
-    environment = {**os.environ, "PYTHONPATH": str(Path(sandbox.__file__).parent.parent), "TMPDIR": str(tmp_path)}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-m", "sandbox", "up"], env=environment, stdout=subprocess.PIPE) as owner:
         try:
             assert b"is running" in owner.stdout.readline()
@@ -325,7 +315,7 @@ def test_a_command_runs_beside_two_real_nodes_with_no_route_out():
     require(RealPlatform, "the real platform")
     script = "kubectl get nodes -o name; ip route show default; exit 7"
     command = [sys.executable, "-m", "sandbox", "run", "--real", "--", "sh", "-c", script]
-    environment = {**os.environ, "PYTHONPATH": str(Path(sandbox.__file__).parent.parent)}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
 

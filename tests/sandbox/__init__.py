@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from .api import Api, ApiError
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.api import ApiError
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import CertificateAuthority
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.pod_status import STATE_ANNOTATION
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.simulated_node import SimulatedNode
+
+from .api import Api
 from .binaries import install
-from .certificates import CertificateAuthority, KeyPair
 from .chart_servers import ChartRepository, Registry
 from .cluster import Cluster
 from .connect_proxy import ConnectProxy
 from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, Trickle, WatchGone
-from .pod_status import STATE_ANNOTATION
 from .proxy import FaultProxy
 from .real_node import RealNodeCluster
 from .real_platform import RealPlatform
 from .relay import Relay
-from .simulated_node import SimulatedNode
 from .waiting import eventually
 from .webhook import Webhook
 
@@ -31,7 +33,6 @@ __all__ = [
     "FaultProxy",
     "Gateway",
     "Hang",
-    "KeyPair",
     "LoseReply",
     "RealNodeCluster",
     "RealPlatform",

@@ -7,7 +7,10 @@ import signal
 import subprocess
 import sys
 
-from .binaries import HELM_RELEASES, KUBERNETES_RELEASES, install, install_helm, resolve_version
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import KUBERNETES_RELEASES
+
+from .binaries import HELM_RELEASES, install, install_helm, resolve_version
 from .cluster import Cluster
 from .platform_images import IMAGES, install_images
 from .real_platform import RealPlatform
@@ -61,7 +64,7 @@ def main() -> int:
     arguments = parser.parse_args()
     try:
         versions = [resolve_version(version) for version in getattr(arguments, "versions", None) or [""]]
-    except ValueError as error:
+    except InputError as error:
         parser.error(str(error))
     if getattr(arguments, "without_cni", False) and not arguments.real:
         parser.error("--without-cni needs --real")

@@ -14,11 +14,12 @@ from typing import Any
 
 import yaml
 
-from .certificates import SERVER_NAMES, CertificateAuthority
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import SERVER_NAMES, CertificateAuthority
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.supervisor import Supervisor
+
 from .http_messages import read_request, response_head
-from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server
-from .supervisor import Supervisor
 
 USERNAME = "reader"
 PASSWORD = "pa55 w:o@rd/é"

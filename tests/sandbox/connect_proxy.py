@@ -8,9 +8,10 @@ import socket
 import ssl
 from http.client import HTTPMessage
 
-from .certificates import SERVER_NAMES, CertificateAuthority
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import SERVER_NAMES, CertificateAuthority
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+
 from .http_messages import read_request, response_head
-from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server, connect
 from .splice import READ_SIZE, splice
 

@@ -8,7 +8,8 @@ import socket
 import threading
 from typing import TYPE_CHECKING
 
-from .ports import LOOPBACK
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK
+
 from .relay import Relay
 from .server import connect, hang_up
 from .splice import READ_SIZE

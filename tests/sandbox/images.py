@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .simulated_node import ARCHITECTURE
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.simulated_node import ARCHITECTURE
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Not `latest`, which would make the kubelet pull it.

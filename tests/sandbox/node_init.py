@@ -13,9 +13,10 @@ import sys
 import time
 from pathlib import Path
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK
+
 from . import cgroups
 from .node_files import BRIDGE, CNI_SETTINGS, CONTAINERD_SOCKET, NODE_RANGE, SERVICE_RANGE, NodeFiles
-from .ports import LOOPBACK
 from .syscalls import MS_BIND, MS_REC, MS_SHARED, mount
 from .waiting import eventually
 

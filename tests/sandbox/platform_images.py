@@ -9,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .binaries import cached, install_packages
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import cached, install_packages
+
 from .images import shared_libraries, write_image
 from .node_files import API_SERVICE_ADDRESS
 

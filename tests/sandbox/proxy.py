@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Optional, cast
 from urllib.parse import parse_qsl
 
-from .certificates import SERVER_NAMES
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import SERVER_NAMES
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.kubeconfigs import write_kubeconfig
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+
 from .faults import After, Fault, Gateway, Hang, LoseReply, Request, Reset, Respond, Trickle, WatchGone
 from .http_messages import LAST_CHUNK, RawRequest, chunk, json_response, read_request, response_head
-from .kubeconfigs import write_kubeconfig
-from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server, running_test_code
 from .upstream import Upstream, wait_until_closed
 

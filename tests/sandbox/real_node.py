@@ -10,16 +10,16 @@ import sys
 import tarfile
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import ClassVar
+
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.control_plane import Network
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.kubeconfigs import write_kubeconfig
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
 
 from . import cgroups
 from .cluster import Cluster
-from .control_plane import Network
 from .images import BUSYBOX, SYSTEM_PATH, static_busybox, write_image
-from .kubeconfigs import write_kubeconfig
 from .node_files import API_SERVICE_ADDRESS, CNI_PLUGINS, SERVICE_RANGE, NodeFiles
-from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server, connect
 from .splice import splice
 from .syscalls import join_network
@@ -115,7 +115,7 @@ class RealNodeCluster(Cluster):
             self._supervisor.wait_for(partial(self._is_up, node), node.name)
 
     def _create_nodes(self) -> None:
-        environment = {"PATH": SYSTEM_PATH, "PYTHONPATH": str(Path(__file__).resolve().parent.parent)}
+        environment = {"PATH": SYSTEM_PATH, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         for node in self.nodes:
             self._supervisor.adopt_cgroups([hierarchy.group for hierarchy in cgroups.hierarchies(node.cgroup)])
             init = [sys.executable, "-m", "sandbox.node_init", str(self.directory), str(node.number), str(self.bin)]

@@ -6,8 +6,9 @@ import socket
 import time
 from typing import TYPE_CHECKING
 
-from .kubeconfigs import write_kubeconfig
-from .ports import LOOPBACK, port_of, reserve_port
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.kubeconfigs import write_kubeconfig
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+
 from .server import Server, connect
 from .splice import splice
 

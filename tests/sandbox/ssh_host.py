@@ -10,8 +10,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from .ports import LOOPBACK, port_of, reserve_port
-from .supervisor import Supervisor
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.supervisor import Supervisor
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 # Unlike the tests' own, this one can be run by every user.

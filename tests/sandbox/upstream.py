@@ -10,8 +10,9 @@ import ssl
 import threading
 from collections.abc import Iterator
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK
+
 from .http_messages import LAST_CHUNK, RawRequest, chunk, response_head
-from .ports import LOOPBACK
 from .server import hang_up
 
 HOP_BY_HOP_HEADERS = {"connection", "keep-alive", "transfer-encoding", "expect"}

@@ -7,11 +7,12 @@ import json
 import socket
 from collections.abc import Callable
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import SERVER_NAMES
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
+
 from .api import Object
-from .certificates import SERVER_NAMES
 from .cluster import Cluster
 from .http_messages import json_response, read_request
-from .ports import LOOPBACK, port_of, reserve_port
 from .server import Server, running_test_code
 
 

@@ -6,7 +6,7 @@ A place in a tree is a `Location` in the code, and a JSON pointer (RFC 6901) in 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Union
 
 # The mapping keys and list indexes that lead to a value.
@@ -43,12 +43,24 @@ def value_at(tree: Any, location: Location | None) -> Any:
     return tree
 
 
-def value_at_pointer(tree: Any, path: str, *, allows_leading_zeros: bool = False) -> Any:
+def value_at_pointer(tree: Any, path: str) -> Any:
     """Return the value at a pointer, or MISSING. As in RFC 6901, `*` is an ordinary key here."""
-    is_index = str.isdecimal if allows_leading_zeros else LIST_INDEX.fullmatch
     for part in parse_pointer(path):
-        tree = value_at(tree, (int(part) if isinstance(tree, list) and is_index(part) else part,))
+        tree = value_at(tree, (int(part) if isinstance(tree, list) and LIST_INDEX.fullmatch(part) else part,))
     return tree
+
+
+def values_matching(tree: Any, path: str) -> list[Any]:
+    """Return all values at a pointer in which `*` stands for any item of a list, or any key of a mapping."""
+    found = [tree]
+    for part in parse_pointer(path):
+        if part == WILDCARD:
+            found = [child for each in found for child in _children(each)]
+        else:
+            found = [
+                value_at(each, (int(part) if isinstance(each, list) and part.isdecimal() else part,)) for each in found
+            ]
+    return [each for each in found if each is not MISSING]
 
 
 def walk(tree: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
@@ -57,6 +69,12 @@ def walk(tree: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
     if isinstance(tree, (dict, list)):
         for key, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from walk(child, (*at, key))
+
+
+def _children(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
 def leaves_of(value: Any) -> Iterator[Any]:

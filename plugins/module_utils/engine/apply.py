@@ -41,6 +41,7 @@ from ..plan.ownership import OURS_BY_CREATION, Ownership
 from ..plan.staying_up import seconds_to_stay_up
 from ..plan.target import Target
 from ..readiness.rules import why_still_there
+from ..readiness.verdict import Status
 from .autoscalers import Autoscalers
 from .contents import claims_owned_by, list_contents
 from .context import Context
@@ -48,6 +49,7 @@ from .crds import resources_after_run, why_larger_crd_is_kept, why_shared_crd_is
 from .ownership_evidence import Owners
 from .snapshot import Snapshot
 from .validation import check_creatable
+from .wait import Wait
 
 if TYPE_CHECKING:
     from ..bundles.bundle import Bundle
@@ -365,10 +367,11 @@ class Applier:
     ) -> None:
         self._journal.set_result(target, action, reason)
         self._journal.identify(target, live, ownership)
-        is_ready = self._context.is_ready(target.served, live)
-        self._journal.set_readiness(
-            target, is_ready=is_ready and not seconds_to_stay_up(self._journal[target], self._policy)
-        )
+        verdict = self._context.judge(target.served, live)
+        if verdict.status is Status.READY and not seconds_to_stay_up(self._journal[target], self._policy):
+            Wait(self._context).note_ready(target, verdict)
+        else:
+            self._journal.set_readiness(target, is_ready=False)
 
     def _recover(self, attempt: _Attempt, error: ClusterError, crd: History | None) -> None:
         """Raise the error, unless it is to be expected in check mode, or while a CRD's new schema takes effect."""

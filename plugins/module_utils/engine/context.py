@@ -26,7 +26,7 @@ from ..readiness.facts import local_facts, note_crd
 from ..readiness.rules import Rule
 from ..readiness.ttl_jobs import note_job
 from ..readiness.user_rules import rule_from
-from ..readiness.verdict import Status
+from ..readiness.verdict import Status, Verdict, pending
 from ..readiness.workloads import has_just_recovered
 from .cluster import Cluster
 from .scheduler import Scheduler, Step
@@ -68,6 +68,9 @@ class Context:
         return rule_from(self.policy.readiness)
 
     def is_ready(self, resource: Resource, body: Json) -> bool:
+        return self.judge(resource, body).status is Status.READY
+
+    def judge(self, resource: Resource, body: Json) -> Verdict:
         """Judge an object that has been read already, without a request, and note what a later wait needs of it."""
         reader, kind = self.session.reader, built_in_kind_of(body)
         if kind == "CustomResourceDefinition":
@@ -75,8 +78,8 @@ class Context:
         note_job(reader, body)
         facts = local_facts(reader, resource, body)
         if kind == "Deployment" and has_just_recovered(body, facts):
-            return False
-        return self.readiness_rule(body, facts).status is Status.READY
+            return pending("a container has only just started again")
+        return self.readiness_rule(body, facts)
 
     def with_policy(self, **policy: Any) -> Context:
         """Return a copy with some fields of the policy replaced."""

@@ -20,6 +20,7 @@ from ..readiness.verdict import Status, Verdict, pending, ready
 from ..readiness.wait import WaitTask, wait_for
 from .context import Context
 from .scheduler import Step
+from .wait import Wait
 
 if TYPE_CHECKING:
     from ..readiness.wait_loop import WaitResult
@@ -74,7 +75,7 @@ class DependencyWait:
             raise TransientError(verdict.reason)
         # Whether it stays up is for the run's own wait to see.
         if self._target and not seconds_to_stay_up(self._context.journal[self._target], self._context.policy):
-            self._context.journal.set_readiness(self._target, is_ready=True)
+            Wait(self._context).note_ready(self._target, verdict)
 
     def _judge(self, resource: Resource) -> Verdict:
         """Look at the object once. This needs only the right to `get` it."""

@@ -13,7 +13,7 @@ from ..plan.staying_up import seconds_to_stay_up
 from ..plan.target import Target
 from ..readiness.goal import Goal
 from ..readiness.selection import Expected, select_each
-from ..readiness.verdict import Status
+from ..readiness.verdict import ASSUMED_READY, Status, Verdict
 from ..readiness.wait import WaitTask, wait_for
 from .context import Context
 
@@ -49,6 +49,11 @@ class Wait:
         if awaited and (status := self._context.cluster.unless_check_mode(lambda: self.watch(awaited, goal))):
             self.record_outcome(awaited, status, goal)
 
+    def note_ready(self, target: Target, verdict: Verdict) -> None:
+        """Note that the object is ready. If the task really waits for it, also note whether that is only assumed."""
+        is_awaited = self.covers(target) and self._context.cluster.has_effect
+        self._journal.set_readiness(target, is_ready=True, is_assumed=is_awaited and verdict is ASSUMED_READY)
+
     def announce(self, state: str) -> None:
         """Have the task's result say that all objects are in this state, if the task waits."""
         self._journal.awaited = state if self._policy.wait else ""
@@ -72,14 +77,15 @@ class Wait:
                 each.is_ready and not each.target.implicit and each.action is not Action.KEPT for each in self._journal
             )
             self._journal.problems.append(result.diagnose(self._waited, also_ready=also_ready))
-        ready = {each.identity for each in result.having(Status.READY)}
+        ready = {each.identity: each.verdict for each in result.having(Status.READY)}
         secrets = self._context.session.secrets
         reasons = {each.identity: f"not {goal.word}: {redact(each.verdict.reason, secrets)}" for each in result.unready}
         for each in awaited:
             identity = each.target.identity
-            self._journal.set_readiness(
-                each.target, is_ready=identity in ready, why_not_ready=reasons.get(identity, "")
-            )
+            if identity in ready:
+                self.note_ready(each.target, ready[identity])
+            else:
+                self._journal.set_readiness(each.target, is_ready=False, why_not_ready=reasons.get(identity, ""))
 
     def _expected(self, history: History) -> Expected:
         target, seconds = history.target, seconds_to_stay_up(history, self._policy)

@@ -6,12 +6,11 @@ user that request.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 from ..common.objects import Json, dig, same_json
+from ..common.quantities import is_same_quantity
 from .proof import Mismatch
 
 # Whether a manifest's value and the live one agree. It is also given the keys that lead to them.
@@ -51,11 +50,6 @@ _OMITTED_WHEN_ZERO = {
 _STRING_MAPS = {"annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "parameters", "selector"}
 _QUANTITY_MAPS = {"capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "overhead", "requests"}
 _QUANTITY_FIELDS = {"averageValue", "divisor", "sizeLimit"}
-_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([KMGTPE]i|[numkMGTPE]?)")
-_FACTORS = {
-    **{suffix: Decimal(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", "k", *"MGTPE"), -3)},
-    **{f"{suffix}i": Decimal(1024) ** power for power, suffix in enumerate("KMGTPE", 1)},
-}
 
 
 def is_server_default(mismatch: Mismatch, agrees: Comparison) -> bool:
@@ -78,7 +72,7 @@ def agrees_as_built_in(wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
             agrees_as_built_in(item, other, keys) for item, other in zip(wanted, live)
         )
     is_quantity = keys[0] != "data" and (keys[-1] in _QUANTITY_FIELDS or not _QUANTITY_MAPS.isdisjoint(keys[-2:-1]))
-    return is_quantity and _amount(wanted) is not None and _amount(wanted) == _amount(live)
+    return is_quantity and is_same_quantity(wanted, live)
 
 
 def agrees_by_schema(schema: Json, wanted: Any, live: Any, keys: tuple[str, ...]) -> bool:
@@ -104,11 +98,6 @@ def _is_omitted_by_server(wanted: Any, keys: tuple[str, ...]) -> bool:
     if wanted == "":
         return _STRING_MAPS.isdisjoint(keys[-2:-1]) and keys[-1] != "storageClassName"
     return wanted in (None, []) or (not wanted and keys[-1] in _OMITTED_WHEN_ZERO | _STRING_MAPS)
-
-
-def _amount(quantity: Any) -> Decimal | None:
-    match = _QUANTITY.fullmatch(str(quantity))
-    return Decimal(match[1]) * _FACTORS[match[2]] if match else None
 
 
 def _schema_of(schema: Json, key: str) -> Json:

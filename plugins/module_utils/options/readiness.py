@@ -13,10 +13,8 @@ CONDITION_SPEC: Json = {
     "status": {"type": "raw", "default": "True"},
     "reason": {"type": "str"},
 }
-_TEST = {
-    "type": "dict",
-    "options": {"condition": {"type": "dict", "options": CONDITION_SPEC}, "fields": {"type": "dict"}},
-}
+FIELDS_SPEC: Json = {"fields": {"type": "dict"}, "fields_present": {"type": "list", "elements": "str"}}
+_TEST = {"type": "dict", "options": {"condition": {"type": "dict", "options": CONDITION_SPEC}, **FIELDS_SPEC}}
 READINESS_SPEC: Json = {
     "readiness": {
         "type": "list",
@@ -47,8 +45,8 @@ def readiness_faults(options: Json) -> Iterator[str]:
         for key in ("ready", "failed"):
             if rule[key] is None:
                 continue
-            if not rule[key].get("condition") and not rule[key].get("fields"):
-                yield f"`{place}.{key}` needs a `condition` or `fields`"
+            if not any(map(rule[key].get, ("condition", *FIELDS_SPEC))):
+                yield f"`{place}.{key}` needs a `condition`, `fields` or `fields_present`"
             yield from condition_and_field_faults(rule[key], f"{place}.{key}.")
 
 
@@ -61,3 +59,8 @@ def condition_and_field_faults(test: Json, place: str = "") -> Iterator[str]:
     for pointer in test.get("fields") or ():
         if not pointer.startswith("/"):
             yield f"`{place}fields` key {pointer!r} is not a JSON pointer such as /status/phase"
+    for pointer in test.get("fields_present") or ():
+        if not str(pointer).startswith("/"):
+            yield f"`{place}fields_present` item {pointer!r} is not a JSON pointer such as /status/podIP"
+    if test.get("fields_present") == []:
+        yield f"`{place}fields_present` is empty, perhaps from an empty variable; give it a pointer or leave it out"

@@ -10,7 +10,7 @@ from ..common.text import did_you_mean
 from ..manifests.check import API_VERSION
 from ..transforms.misspelt_rules import misspelt_readiness
 from .connection import COMMON_SPEC, WAIT_TIMEOUT_SPEC, common_faults
-from .readiness import CONDITION_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
+from .readiness import CONDITION_SPEC, FIELDS_SPEC, READINESS_SPEC, condition_and_field_faults, readiness_faults
 from .selection import SELECTION_SPEC, name_faults, selection_faults
 from .validation import validate_arguments
 
@@ -24,7 +24,7 @@ WAIT_SPEC: Json = {
     "min_count": {"type": "int", "default": 1},
     "min_ready_seconds": {"type": "float", "default": 0},
     "condition": {"type": "dict", "aliases": ["wait_condition"], "options": CONDITION_SPEC},
-    "fields": {"type": "dict"},
+    **FIELDS_SPEC,
     "max_restarts": {"type": "int"},
     **WAIT_TIMEOUT_SPEC,
     "watch": {"type": "bool", "default": True},
@@ -34,7 +34,7 @@ WAIT_SPEC: Json = {
 
 _SELECTION = ("kind", "api_version", "name", "all_namespaces", "label_selectors", "field_selectors")
 _NAMING_KEYS = ("api_version", "kind", "namespace", "name")
-_RULE = ("condition", "fields", "max_restarts")
+_RULE = ("condition", "fields", "fields_present", "max_restarts")
 
 
 def check_wait(arguments: Json) -> Json:

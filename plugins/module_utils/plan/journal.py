@@ -10,7 +10,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json, dig, has_ttl, status_written_at, timestamp, uid_of, version_of
 from ..fields.compare import content, fields_of_others
 from .operations import Delete, Operation, Patch, Reply
-from .outcome import Action, HookOutcome, JobRun, Outcome, Report, RollbackReport
+from .outcome import ASSUMED_REASON, Action, HookOutcome, JobRun, Outcome, Report, RollbackReport
 from .ownership import Ownership
 from .target import Role, Target
 
@@ -56,6 +56,8 @@ class History(NamedTuple):
     ownership: Ownership | None = None
     # It was ready (or gone, after a deletion) when last seen, so a wait need not look again.
     is_ready: bool = False
+    # It was awaited, and passed only because its status says nothing.
+    is_assumed_ready: bool = False
     # Why it was not, when a wait gave up on it.
     why_not_ready: str = ""
     # See `InventoryEntry.server_defaults`. None if no reply has shown them.
@@ -116,7 +118,9 @@ class History(NamedTuple):
             Action.FAILED if lingers else self.action,
             changed=bool(self.writes),
             attempts=self.attempts,
-            reason=next(filter(None, reasons), ""),
+            reason="; ".join(
+                filter(None, (next(filter(None, reasons), ""), ASSUMED_REASON if self.is_assumed_ready else ""))
+            ),
             error=self.error,
             before=before,
             after=after,
@@ -126,6 +130,7 @@ class History(NamedTuple):
             job_run=self._job_run(is_ready),
             uid=self.uid,
             is_ready=is_ready,
+            is_assumed_ready=self.is_assumed_ready,
             ownership=self.ownership,
             lingers=lingers,
             is_reason_quoted=bool(self.why_not_ready) or self.is_reason_quoted or self.action is Action.ROLLED_BACK,
@@ -229,8 +234,10 @@ class Journal:
     def fail(self, target: Target, error: SlipwayError, verdict: Action = Action.FAILED) -> None:
         self._amend(target, verdict=verdict, error=error)
 
-    def set_readiness(self, target: Target, *, is_ready: bool, why_not_ready: str = "") -> None:
-        self._amend(target, is_ready=is_ready, why_not_ready=why_not_ready)
+    def set_readiness(
+        self, target: Target, *, is_ready: bool, why_not_ready: str = "", is_assumed: bool = False
+    ) -> None:
+        self._amend(target, is_ready=is_ready, why_not_ready=why_not_ready, is_assumed_ready=is_ready and is_assumed)
 
     def explain(self, target: Target, reason: str) -> None:
         self._amend(target, reason=reason, is_reason_quoted=True, why_not_ready="")

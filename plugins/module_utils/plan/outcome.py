@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..common.errors import SlipwayError
 from ..common.objects import Identity, Json
+from ..common.text import some
 from ..common.trees import Location
 
 if TYPE_CHECKING:
     # Every task needs `Action`, and few need the rules of ownership.
     from .ownership import Ownership
+
+# The reason of a custom resource that counts as ready only because nothing speaks against that.
+ASSUMED_REASON = "assumed to be ready, since its status says nothing either way"
 
 
 class Action(enum.Enum):
@@ -72,6 +76,7 @@ class Outcome:
     uid: str = ""
     # It was last seen as the task wants it: ready, or gone.
     is_ready: bool = False
+    is_assumed_ready: bool = False
     # None if the question did not come up.
     ownership: Ownership | None = None
     # The server accepted its deletion, and it was awaited in vain.
@@ -152,3 +157,8 @@ class AddonReport:
     @property
     def reports(self) -> list[Report]:
         return [*([self.own] if self.own else ()), *self.patches]
+
+
+def of_which_assumed(assumed: Sequence[Identity]) -> str:
+    """Return the clause of a message that counts these objects apart from those that have shown that they are ready."""
+    return f", {len(assumed)} of them assumed for lack of a clear status ({some(assumed)})" if assumed else ""

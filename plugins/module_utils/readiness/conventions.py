@@ -9,6 +9,7 @@ from ..common.trees import leaves_of
 from .conditions import objections, objections_of_parts, own_conditions
 from .status_fields import main_objections, other_objections, quote, ready_field
 from .verdict import (
+    ASSUMED_READY,
     NOT_OBSERVED,
     Facts,
     Status,
@@ -61,7 +62,7 @@ def custom_rule(body: Json, facts: Facts) -> Verdict:
         return Verdict(Status.PENDING, "its controller has not written a status yet", provisional=True)
     if facts.promises_ready is None:
         return Verdict(Status.PENDING, "its status says nothing, and its CRD could not be read yet", provisional=True)
-    return standard
+    return ASSUMED_READY
 
 
 def may_get_a_status(body: Json, age: float) -> bool:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..common.objects import Json, built_in_kind_of, dig, is_terminating, same_json
 from ..common.owners import controller_of
-from ..common.trees import MISSING, value_at_pointer
+from ..common.quantities import has_unit, is_same_quantity
+from ..common.text import some
+from ..common.trees import values_matching
 from . import rules
 from .rules import Rule, is_being_deleted, why_still_there
 from .verdict import (
@@ -32,10 +35,11 @@ class Goal(NamedTuple):
     fields: Json | None = None
     min_ready_seconds: float = 0
     max_restarts: int | None = None
-    # Judges an object if neither `condition` nor `fields` is given.
+    # Judges an object if none of `condition`, `fields` and `fields_present` is given.
     rule: Rule = rules.judge
     # The user has asked for `min_ready_seconds`, which takes a workload's pods to prove.
     must_see_pods: bool = False
+    fields_present: Sequence[str] | None = None
 
     @property
     def word(self) -> str:
@@ -44,7 +48,7 @@ class Goal(NamedTuple):
 
     @property
     def is_by_rule(self) -> bool:
-        return self.state == "ready" and not self.condition and not self.fields
+        return self.state == "ready" and not (self.condition or self.fields or self.fields_present)
 
     def judge(self, body: Json, facts: Facts) -> Verdict:
         if self.state == "absent" or is_being_deleted(body):
@@ -70,7 +74,8 @@ class Goal(NamedTuple):
     def _misses_in_status(self, body: Json) -> bool:
         """Return whether the status misses the goal. The metadata of an object that has ended can still change."""
         fields = {pointer: value for pointer, value in (self.fields or {}).items() if pointer.startswith("/status/")}
-        return self._replace(fields=fields).unmet(body) is not None
+        present = [pointer for pointer in self.fields_present or () if pointer.startswith("/status/")]
+        return self._replace(fields=fields, fields_present=present).unmet(body) is not None
 
     def unmet(self, body: Json) -> Verdict | None:
         """Return why the object lacks the goal's condition or fields, or None if it has them."""
@@ -86,9 +91,12 @@ class Goal(NamedTuple):
             if status_of(found) != status_of(self.condition) or reason not in (None, found.get("reason")):
                 return pending(explain(found))
         for pointer, expected in (self.fields or {}).items():
-            actual = value_at_pointer(body, pointer, allows_leading_zeros=True)
-            if not _agrees(actual, expected):
-                return pending(_mismatch(body, pointer, actual, expected))
+            found_values = [each for each in values_matching(body, pointer) if each is not None]
+            if not (any(_agrees(each, expected) for each in found_values) if found_values else expected is None):
+                return pending(_mismatch(body, pointer, found_values, expected))
+        for pointer in self.fields_present or ():
+            if all(each in (None, "", [], {}) for each in values_matching(body, pointer)):
+                return pending(f"{pointer} is not set")
         return None
 
 
@@ -99,8 +107,9 @@ def _has_ended(body: Json) -> bool:
 
 def _agrees(actual: Any, expected: Any) -> bool:
     """Compare a field leniently, since templating turns 3 into "3", and YAML turns "True" into true."""
-    if actual is MISSING:
-        return expected is None
+    # Without a unit, these might be the versions 1.10 and 1.1.
+    if (has_unit(actual) or has_unit(expected)) and is_same_quantity(actual, expected):
+        return True
     if isinstance(actual, (bool, int, float)) and isinstance(expected, str):
         return json.dumps(actual) == expected.lower()
     if isinstance(expected, (bool, int, float)) and isinstance(actual, str):
@@ -108,9 +117,9 @@ def _agrees(actual: Any, expected: Any) -> bool:
     return same_json(actual, expected)
 
 
-def _mismatch(body: Json, pointer: str, actual: Any, expected: Any) -> str:
-    if actual is MISSING:
+def _mismatch(body: Json, pointer: str, values: Sequence[Any], expected: Any) -> str:
+    if not values:
         return f"{pointer} is not set"
     if built_in_kind_of(body) == "Secret":
         return f"{pointer} has another value"
-    return f"{pointer} is {json.dumps(actual)}, not {json.dumps(expected)}"
+    return f"{pointer} is {some(list(map(json.dumps, values)))}, not {json.dumps(expected)}"

@@ -37,7 +37,7 @@ def _matches(entry: Json, body: Json, facts: Facts) -> bool:
 
 
 def _unmet(test: Json, body: Json) -> Verdict | None:
-    return Goal(condition=test["condition"], fields=test["fields"]).unmet(body)
+    return Goal(condition=test["condition"], fields=test["fields"], fields_present=test["fields_present"]).unmet(body)
 
 
 def _describe(test: Json, body: Json) -> str:
@@ -45,4 +45,5 @@ def _describe(test: Json, body: Json) -> str:
     parts = [explain(condition(body, test["condition"]["type"]))] if test["condition"] else []
     for pointer, value in (test["fields"] or {}).items():
         parts.append(f"{pointer} matches" if body["kind"] == "Secret" else quote(pointer, value))
+    parts += [f"{pointer} is set" for pointer in test["fields_present"] or ()]
     return " and ".join(parts)

@@ -6,6 +6,7 @@ import enum
 from typing import Any, NamedTuple
 
 from ..common.objects import Json, dig, mappings, timestamp
+from ..plan.outcome import ASSUMED_REASON
 
 
 class Status(enum.Enum):
@@ -95,3 +96,4 @@ def is_outdated(body: Json, part: Any) -> bool:
 
 
 NOT_OBSERVED = pending("its controller has not seen the latest change yet")
+ASSUMED_READY = ready(ASSUMED_REASON)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ..common.objects import Json
 from ..common.text import aligned, bounded, count, one_line, some
-from ..plan.outcome import Action, AddonReport, Outcome
+from ..plan.outcome import Action, AddonReport, Outcome, Report
 from .causes import summary_of_message
 from .masking import Masker
 from .objects import (
@@ -43,8 +43,14 @@ def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_dif
     return {**summary, "diff": diffs} if diffs else summary
 
 
+def plan_of_task(name: str, report: Report, secrets: Iterable[str]) -> list[str]:
+    """Return the plan of a plain task, as that of an add-on with this name."""
+    addon = AddonReport(name, "failed" if report.failed else "applied", False, report, (), "", 0, {})
+    return plan_lines([_reported_row(addon, Masker.of([report], secrets), check=True)])
+
+
 def heading(result: Json) -> str:
-    clusters = (row["cluster"] for row in result["addons"])
+    clusters = [row["cluster"] for row in result["addons"]] if "addons" in result else [result["cluster"]]
     names = (f"{each['context']} ({each['server']})" if each["context"] else each["server"] for each in clusters)
     return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
 

@@ -9,7 +9,7 @@ from ..cluster.errors import NAMESPACE_GONE, Cause
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
 from ..plan.order import apply_tier
-from ..plan.outcome import CHANGES, Action, Outcome, Report
+from ..plan.outcome import CHANGES, Action, Outcome, Report, of_which_assumed
 from .causes import summary_of_error, summary_of_message, without_values
 from .changes import change_keys
 from .diff import describe_change
@@ -62,10 +62,11 @@ def message_of(report: Report, *, check: bool = False) -> str:
     if report.failed:
         return "\n".join([_failure(report.outcomes, report.problems, check), *rollback_in_words(report)])
     is_only_change = report.record_changed and not any(outcome.changed for outcome in report.outcomes)
+    assumed = [each.identity for each in report.outcomes if each.is_assumed_ready]
     notes = [
         f"the bundle's record {'would change' if check else 'changed'}" if is_only_change and not report.hooks else "",
         _hooks_in_words(report),
-        f"all {report.awaited}" if report.awaited and not check else "",
+        f"all {report.awaited}{of_which_assumed(assumed)}" if report.awaited and not check else "",
     ]
     return report.untried or "; ".join([_tally(report.outcomes, check), *filter(None, notes)]) + "."
 

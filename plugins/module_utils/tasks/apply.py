@@ -33,7 +33,12 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
         run.delete_objects()
         run.warn_of_kept()
     report = with_lines_of_fields(run.report(), options)
-    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+    result = build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+    if modes.check and report.changed:
+        from ..results.addons import plan_of_task
+
+        result["plan"] = plan_of_task(options["bundle"] or "input", report, feedback.secrets.every)
+    return result
 
 
 APPLY = Task("apply", APPLY_SPEC, check_apply, run_apply, empty_result=NO_OBJECTS, shows_changes=True)

@@ -21,12 +21,13 @@ from ..common.redaction import redact
 from ..common.text import count, one_line
 from ..options.connection import DEFAULT_CONCURRENCY
 from ..options.wait import WAIT_SPEC, check_wait
-from ..plan.outcome import JobRun
+from ..plan.outcome import JobRun, of_which_assumed
 from ..query.job_outcomes import record_outcomes
 from ..readiness.goal import Goal
 from ..readiness.observed import ObservedObject
 from ..readiness.selection import Expected, Selection, select_each
 from ..readiness.user_rules import rule_from
+from ..readiness.verdict import ASSUMED_READY
 from ..readiness.wait import WaitTask, wait_for
 from ..readiness.wait_loop import WaitResult
 from .selections import selection_of
@@ -76,9 +77,10 @@ def _success_message(waited: WaitResult) -> str:
     objects, word = waited.objects, waited.task.goal.word
     if waited.task.selections is None:
         return "The API server is ready."
+    assumed = [each.identity for each in objects if each.verdict is ASSUMED_READY]
     if len(objects) == 1:
-        return f"{objects[0].identity} is {word}."
-    return f"{count(len(objects), 'object')} are {word}." if objects else "Nothing matches."
+        return f"{assumed[0]} is {ASSUMED_READY.reason}." if assumed else f"{objects[0].identity} is {word}."
+    return f"{count(len(objects), 'object')} are {word}{of_which_assumed(assumed)}." if objects else "Nothing matches."
 
 
 def _connect(options: Json, feedback: Feedback, timeout: float) -> Session:
@@ -131,6 +133,7 @@ def wait_task(options: Json, default_namespace: str) -> WaitTask:
         options["max_restarts"],
         rule_from(options["readiness"]),
         must_see_pods=bool(options["min_ready_seconds"]),
+        fields_present=options["fields_present"],
     )
     return WaitTask(
         None if options["readyz"] else _selections(options, default_namespace),

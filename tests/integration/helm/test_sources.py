@@ -11,9 +11,9 @@ from integration.input.web import Web, answer
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
 from sandbox import CertificateAuthority, ChartRepository, Registry
 from sandbox.chart_servers import BASIC_LOGIN, PASSWORD, USERNAME
-from sandbox.ports import LOOPBACK, port_of, reserve_port
 from sandbox.server import Server, connect
 from sandbox.splice import splice
 from support.engine import Engine, in_background

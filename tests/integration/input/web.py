@@ -4,7 +4,7 @@ import contextlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from sandbox.certificates import SERVER_NAMES
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import SERVER_NAMES
 
 
 class Web:

@@ -17,7 +17,7 @@ def test_a_pointer_gives_its_value_or_missing(path, expected):
 
 
 def test_an_index_may_have_leading_zeros_on_request():
-    assert trees.value_at_pointer(TREE, "/a~1b/01", allows_leading_zeros=True) == "text"
+    assert trees.values_matching(TREE, "/a~1b/01") == ["text"]
 
 
 def test_a_wildcard_matches_any_key_or_index():

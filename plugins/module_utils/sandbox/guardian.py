@@ -63,7 +63,7 @@ class Guardian:
                 os.wait()
         shutil.rmtree(self._directory, ignore_errors=True)
         for cgroup in self._cgroups:
-            for path, _, _ in os.walk(cgroup, topdown=False):
+            for path, _directories, _files in os.walk(cgroup, topdown=False):
                 os.rmdir(path)
 
 
@@ -86,9 +86,9 @@ def serve(guardian: Guardian, owner: int) -> None:
 def main() -> None:
     guardian = Guardian(sys.argv[1])
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit())
+        signal.signal(number, signal.default_int_handler)
     try:
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(BrokenPipeError, KeyboardInterrupt):
             serve(guardian, owner=int(sys.argv[2]))
     finally:
         guardian.clean_up()

@@ -1,4 +1,4 @@
-"""Runs programs under a guardian process, so that none outlives the caller."""
+"""Run programs under a guardian process, so that none outlives the caller."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
+from ..common.errors import SlipwayError
 from . import guardian
-from .waiting import eventually
 
 T = TypeVar("T")
 
@@ -22,8 +23,8 @@ T = TypeVar("T")
 class Supervisor:
     """Owns a temporary directory and the programs that work in it."""
 
-    def __init__(self) -> None:
-        self.directory = Path(tempfile.mkdtemp(prefix="slipway-sandbox-"))
+    def __init__(self, parent: Path | None = None) -> None:
+        self.directory = Path(tempfile.mkdtemp(prefix="slipway-sandbox-", dir=parent))
         self._lock = threading.Lock()
         self._guardian = subprocess.Popen(
             [sys.executable, "-I", "-S", guardian.__file__, str(self.directory), str(os.getpid())],
@@ -44,19 +45,22 @@ class Supervisor:
         """Have these cgroups removed once every program has ended."""
         self._ask("adopt_cgroups", paths=[str(path) for path in paths])
 
-    def wait_for(self, check: Callable[[], T | None], what: str, timeout: float = 120) -> T:
-        """Like `eventually`, but give up at once when a program has exited, and show the logs."""
+    def check(self) -> None:
+        """Raise, with the end of its log, if a program has exited."""
+        if exited := self._ask("exited"):
+            raise SlipwayError(f"{', '.join(exited)} exited.\n{self._log_ends(exited)}")
 
-        def check_while_running() -> T | None:
-            if exited := self._ask("exited"):
-                raise RuntimeError(f"{', '.join(exited)} exited while waiting for {what}.\n{self._log_ends(exited)}")
-            return check()
-
-        try:
-            return eventually(check_while_running, timeout)
-        except AssertionError:
-            names = sorted(log.stem for log in self.directory.glob("*.log"))
-            raise RuntimeError(f"Waited {timeout:g} s for {what}.\n{self._log_ends(names)}") from None
+    def wait_for(self, find: Callable[[], T | None], what: str, timeout: float = 120) -> T:
+        """Poll until `find` returns something, and return that. Give up at once when a program has exited."""
+        started = time.monotonic()
+        while not (found := find()):
+            self.check()
+            waited = time.monotonic() - started
+            if waited > timeout:
+                names = sorted(log.stem for log in self.directory.glob("*.log"))
+                raise SlipwayError(f"Waited {timeout:g}s for {what}.\n{self._log_ends(names)}")
+            time.sleep(min(0.01 + waited / 50, 0.25))
+        return found
 
     def close(self) -> None:
         """Kill every program and remove the directory."""
@@ -65,15 +69,15 @@ class Supervisor:
                 self._guardian.communicate(b"null\n", timeout=60)
 
     def _ask(self, action: str, **arguments: Any) -> Any:
-        assert self._guardian.stdin and self._guardian.stdout
+        commands, replies = cast("IO[bytes]", self._guardian.stdin), cast("IO[bytes]", self._guardian.stdout)
         with self._lock:
             with contextlib.suppress(BrokenPipeError):
-                self._guardian.stdin.write(json.dumps({"action": action, **arguments}).encode() + b"\n")
-                self._guardian.stdin.flush()
-            line = self._guardian.stdout.readline()
+                commands.write(json.dumps({"action": action, **arguments}).encode() + b"\n")
+                commands.flush()
+            line = replies.readline()
         reply = json.loads(line) if line else {"error": "The sandbox's guardian process has ended."}
         if "error" in reply:
-            raise RuntimeError(reply["error"])
+            raise SlipwayError(reply["error"])
         return reply["result"]
 
     def _log(self, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Does a kubelet's paperwork for the pods on one node, without running anything."""
+"""Report on the pods of one node as a kubelet would, and finish their deletion, without running anything."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from .api import Api, ApiError, ConnectionFailure, Object
+from ..common.objects import Json
+from .api import ApiError, NoAnswerError, SandboxApi
 from .pod_status import FINAL_PHASES, PHASES, STATE_ANNOTATION, requested_state, says_the_same, status_for
 
 FIRST_POD_ADDRESS = ipaddress.IPv4Address("127.128.0.1")
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class SimulatedPods:
-    def __init__(self, api: Api, node_name: str) -> None:
+    def __init__(self, api: SandboxApi, node_name: str) -> None:
         self._api = api
         self._selector = f"spec.nodeName={node_name}"
         self._addresses = itertools.count()
@@ -28,7 +29,7 @@ class SimulatedPods:
         self._stopped = False
         self._changed = threading.Condition()
         # All by uid. A pod is with one worker at a time, so an older status never lands after a newer one.
-        self._pods: dict[str, Object] = {}
+        self._pods: dict[str, Json] = {}
         self._queued: dict[str, None] = {}
         self._busy: set[str] = set()
 
@@ -60,10 +61,10 @@ class SimulatedPods:
                     for event in self._api.watch("/api/v1/pods", fieldSelector=self._selector, resourceVersion=version):
                         version = event["object"]["metadata"]["resourceVersion"]
                         self._observe(event["type"], event["object"])
-            except (ApiError, ConnectionFailure):
+            except (ApiError, NoAnswerError):
                 time.sleep(0 if self._stopped else RETRY_SECONDS)
 
-    def _observe(self, event_type: str, pod: Object) -> None:
+    def _observe(self, event_type: str, pod: Json) -> None:
         uid = pod["metadata"]["uid"]
         pod["metadata"].pop("managedFields", None)  # most of a pod's size
         with self._changed:
@@ -95,11 +96,11 @@ class SimulatedPods:
                 self._changed.wait()
         return None
 
-    def _try_to_reconcile(self, pod: Object) -> bool:
+    def _try_to_reconcile(self, pod: Json) -> bool:
         """Return False if it is worth another try."""
         try:
             self._reconcile(pod)
-        except ConnectionFailure:
+        except NoAnswerError:
             return False
         except ApiError as error:
             if error.status == 422:
@@ -108,7 +109,7 @@ class SimulatedPods:
             return error.status in (404, 409, 422)
         return True
 
-    def _reconcile(self, pod: Object) -> None:
+    def _reconcile(self, pod: Json) -> None:
         metadata, state = pod["metadata"], requested_state(pod)
         path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
         if "deletionTimestamp" in metadata:
@@ -122,7 +123,7 @@ class SimulatedPods:
         elif state != "manual":
             log.warning("Pod %s has the unknown %s %r.", metadata["name"], STATE_ANNOTATION, state)
 
-    def _write_status(self, path: str, pod: Object, state: str) -> None:
+    def _write_status(self, path: str, pod: Json, state: str) -> None:
         address = pod["status"].get("podIP") or str(FIRST_POD_ADDRESS + next(self._addresses))
         status = status_for(pod, state, address, self._node_ready)
         if not says_the_same(pod["status"], status):

@@ -1,4 +1,4 @@
-"""A Node with no kubelet behind it: the only part of the sandbox that is not real."""
+"""Keep up a Node that has no kubelet behind it. This is the only part of the sandbox that is not real."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import datetime
 import platform
 import threading
 
-from .api import Api, ApiError, ConnectionFailure, Object
+from ..common.objects import Json
+from .api import ApiError, NoAnswerError, SandboxApi
 from .pod_status import timestamp
 from .ports import LOOPBACK
 from .simulated_pods import SimulatedPods
@@ -21,8 +22,9 @@ HEARTBEAT_SECONDS = 5
 class SimulatedNode:
     """Keeps a Node alive and reports on its pods as their `sandbox.slipway/state` annotation directs."""
 
-    def __init__(self, api: Api, kubelet_port: int, name: str = NODE_NAME) -> None:
+    def __init__(self, api: SandboxApi, kubelet_port: int, name: str = NODE_NAME) -> None:
         self.name = name
+        self._path = f"/api/v1/nodes/{name}"
         self._api = api
         self._kubelet_port = kubelet_port
         self._ready = True
@@ -34,9 +36,11 @@ class SimulatedNode:
     def start(self, **labels: str) -> None:
         labels |= {"kubernetes.io/os": "linux", "kubernetes.io/arch": ARCHITECTURE, "kubernetes.io/hostname": self.name}
         node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": self.name, "labels": labels}}
-        self._api.create({**node, "status": self._initial_status()}, manager="kubelet")
+        self._api.request("POST", "/api/v1/nodes?fieldManager=kubelet", {**node, "status": self._initial_status()})
         # Admission taints every new node as not ready, and there may be no controller manager to undo that.
-        self._api.patch("v1", "Node", self.name, None, {"spec": {"taints": None}}, manager="kubelet")
+        self._api.request(
+            "PATCH", f"{self._path}?fieldManager=kubelet", {"spec": {"taints": None}}, "application/merge-patch+json"
+        )
         for loop in (self._keep_alive, *self._pods.loops()):
             thread = threading.Thread(target=loop, name="sandbox-node", daemon=True)
             thread.start()
@@ -60,7 +64,7 @@ class SimulatedNode:
 
     def _keep_alive(self) -> None:
         while not self._stopped.is_set():
-            with contextlib.suppress(ApiError, ConnectionFailure):  # the next beat tries again
+            with contextlib.suppress(ApiError, NoAnswerError):  # the next beat tries again
                 self._renew_lease()
                 with self._status_lock:
                     self._report_conditions()
@@ -74,20 +78,19 @@ class SimulatedNode:
             "metadata": {"name": self.name, "namespace": "kube-node-lease"},
             "spec": {"holderIdentity": self.name, "leaseDurationSeconds": 40, "renewTime": now},
         }
-        self._api.apply(lease, manager="kubelet")
+        path = f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{self.name}"
+        self._api.request("PATCH", f"{path}?fieldManager=kubelet&force=true", lease, "application/apply-patch+yaml")
 
     def _report_conditions(self) -> None:
         """Write the conditions if they differ, as they do when the controller manager has given the node up."""
-        node = self._api.get("v1", "Node", self.name)
-        if node is None:
-            return
+        node = self._api.request("GET", self._path)
         current = {condition["type"]: condition["status"] for condition in node["status"].get("conditions", [])}
         if changed := [wanted for wanted in self._conditions() if current.get(wanted["type"]) != wanted["status"]]:
-            path = f"/api/v1/nodes/{self.name}/status?fieldManager=kubelet"
+            path = f"{self._path}/status?fieldManager=kubelet"
             patch = {"status": {"conditions": changed}}
             self._api.request("PATCH", path, patch, "application/strategic-merge-patch+json")
 
-    def _conditions(self) -> list[Object]:
+    def _conditions(self) -> list[Json]:
         now = timestamp()
         ready = ("True", "KubeletReady", "kubelet is posting ready status")
         not_ready = ("False", "KubeletNotReady", "the simulated node was told not to be ready")
@@ -103,7 +106,7 @@ class SimulatedNode:
             for name, (status, reason, message) in conditions.items()
         ]
 
-    def _initial_status(self) -> Object:
+    def _initial_status(self) -> Json:
         return {
             "capacity": CAPACITY,
             "allocatable": CAPACITY,

@@ -1,7 +1,8 @@
-"""A throwaway certificate authority."""
+"""Issue the certificates of a sandbox, from an authority that lasts as long as it does."""
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import ipaddress
 import secrets
@@ -10,16 +11,18 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+# ansible-core needs this library, so every controller has it. A managed host may not, and has no use for this file.
+with contextlib.suppress(ImportError):
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 SERVER_NAMES = ("127.0.0.1", "localhost", "kubernetes.default")
 
 
 @dataclass(frozen=True)
-class KeyPair:
+class IssuedCertificate:
     cert_pem: bytes
     key_pem: bytes
 
@@ -45,7 +48,7 @@ class CertificateAuthority:
         issuer = parent or self
         self.pem: bytes = issuer._sign(issuer._draft(self._name, self._key, is_authority=True))
 
-    def issue(self, common_name: str, *, groups: Iterable[str] = (), hosts: Iterable[str] = ()) -> KeyPair:
+    def issue(self, common_name: str, *, groups: Iterable[str] = (), hosts: Iterable[str] = ()) -> IssuedCertificate:
         """Issue a certificate for the Kubernetes user `common_name` in `groups`, or for a server at `hosts`."""
         key = _new_key()
         subject = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
@@ -55,7 +58,7 @@ class CertificateAuthority:
         )
         if names := [_alternative_name(host) for host in hosts]:
             draft = draft.add_extension(x509.SubjectAlternativeName(names), critical=False)
-        return KeyPair(self._sign(draft), _key_pem(key))
+        return IssuedCertificate(self._sign(draft), _key_pem(key))
 
     def client_context(self) -> ssl.SSLContext:
         """Return a TLS context that trusts this authority and no other."""

@@ -1,4 +1,4 @@
-"""The status a kubelet would report for a pod in each of the states a test can ask for."""
+"""Build the status that a kubelet would report for a pod, in each of the states that a test can ask for."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import datetime
 import hashlib
 from typing import Any
 
-from .api import Object
+from ..common.objects import Json
 from .ports import LOOPBACK
 
 STATE_ANNOTATION = "sandbox.slipway/state"
@@ -25,7 +25,7 @@ def timestamp() -> str:
     return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def requested_state(pod: Object) -> str:
+def requested_state(pod: Json) -> str:
     metadata = pod["metadata"]
     state = metadata.get("annotations", {}).get(STATE_ANNOTATION, "ready")
     if state == "ready" and any(owner["kind"] == "Job" for owner in metadata.get("ownerReferences", [])):
@@ -33,7 +33,7 @@ def requested_state(pod: Object) -> str:
     return state
 
 
-def status_for(pod: Object, state: str, address: str, node_ready: bool) -> Object:
+def status_for(pod: Json, state: str, address: str, node_ready: bool) -> Json:
     now = timestamp()
     spec, current = pod["spec"], pod.get("status", {})
     address = LOOPBACK if spec.get("hostNetwork") else current.get("podIP", address)
@@ -55,16 +55,16 @@ def status_for(pod: Object, state: str, address: str, node_ready: bool) -> Objec
     return status
 
 
-def says_the_same(current: Object, wanted: Object) -> bool:
+def says_the_same(current: Json, wanted: Json) -> bool:
     """Compare two statuses, leaving aside their times and the conditions that others own."""
     return _conditions_of(wanted) <= _conditions_of(current) and _outline(current) == _outline(wanted)
 
 
-def _conditions_of(status: Object) -> set[tuple[str, str]]:
+def _conditions_of(status: Json) -> set[tuple[str, str]]:
     return {(condition["type"], condition["status"]) for condition in status.get("conditions", [])}
 
 
-def _outline(status: Object) -> list[Any]:
+def _outline(status: Json) -> list[Any]:
     containers = [
         (container["image"], container["ready"], [(key, how.get("reason")) for key, how in container["state"].items()])
         for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
@@ -72,12 +72,12 @@ def _outline(status: Object) -> list[Any]:
     return [status.get("phase"), status.get("observedGeneration"), containers]
 
 
-def _conditions(pod: Object, state: str, node_ready: bool, now: str) -> list[Object]:
+def _conditions(pod: Json, state: str, node_ready: bool, now: str) -> list[Json]:
     previous = {condition["type"]: condition for condition in pod.get("status", {}).get("conditions", [])}
     finished = PHASES[state] in FINAL_PHASES
 
     # Each of these is None for a true condition, or else says why it is false.
-    containers: Object | None = None
+    containers: Json | None = None
     if finished:
         containers = {"reason": "PodCompleted" if state == "succeeded" else "PodFailed"}
     elif state != "ready":
@@ -90,7 +90,7 @@ def _conditions(pod: Object, state: str, node_ready: bool, now: str) -> list[Obj
     if ready is None and not node_ready:
         ready = {}  # as the controller manager marks the pods of such a node
 
-    def condition(name: str, failure: Object | None) -> Object:
+    def condition(name: str, failure: Json | None) -> Json:
         value = "True" if failure is None else "False"
         before = previous.get(name, {})
         since = before.get("lastTransitionTime") if before.get("status") == value else now
@@ -107,14 +107,14 @@ def _conditions(pod: Object, state: str, node_ready: bool, now: str) -> list[Obj
     ]
 
 
-def _init_container_status(pod: Object, container: Object, state: str, now: str) -> Object:
+def _init_container_status(pod: Json, container: Json, state: str, now: str) -> Json:
     is_sidecar = container.get("restartPolicy") == "Always"
     if is_sidecar and PHASES[state] not in FINAL_PHASES:
         return _container_status(pod, container, "ready", now)
     return {**_container_status(pod, container, "succeeded", now), "ready": not is_sidecar}
 
 
-def _container_status(pod: Object, container: Object, state: str, now: str) -> Object:
+def _container_status(pod: Json, container: Json, state: str, now: str) -> Json:
     metadata, name, image = pod["metadata"], container["name"], container["image"]
     running = state in ("ready", "unready")
     status = {"name": name, "image": image, "ready": state == "ready", "started": running, "restartCount": 0}
@@ -125,7 +125,7 @@ def _container_status(pod: Object, container: Object, state: str, now: str) -> O
     status["imageID"] = f"sha256:{_digest(image)}"
     status["containerID"] = f"simulated://{_digest(metadata['uid'] + name)}"
 
-    def terminated(exit_code: int) -> Object:
+    def terminated(exit_code: int) -> Json:
         reason = "Error" if exit_code else "Completed"
         return {"terminated": {"exitCode": exit_code, "reason": reason, "startedAt": now, "finishedAt": now}}
 

@@ -1,4 +1,4 @@
-"""Loopback ports that no parallel test can take."""
+"""Reserve loopback ports that no other sandbox can take."""
 
 from __future__ import annotations
 

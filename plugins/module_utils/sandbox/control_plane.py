@@ -1,9 +1,10 @@
-"""The credentials and command lines of etcd and the Kubernetes control plane."""
+"""Make the credentials and the command lines of etcd and the Kubernetes control plane."""
 
 from __future__ import annotations
 
 import contextlib
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from .ports import LOOPBACK, port_of, reserve_port
 
 CLIENT_RATE = ["--kube-api-qps=2000", "--kube-api-burst=4000"]
 SINGLE_INSTANCE = ["--leader-elect=false", "--secure-port=0"]
+# etcd asks for no login, so it listens on sockets in the sandbox's private directory, in which the programs run. It
+# wants their names to look like addresses.
+_ETCD_URL, _ETCD_PEER_URL = "unix://etcd-clients:0", "unix://etcd-peers:0"
 
 
 class Network(NamedTuple):
@@ -24,14 +28,17 @@ class Network(NamedTuple):
 
 class ControlPlane:
     def __init__(
-        self, bin_directory: Path, directory: Path, port: int, network: Network, resources: contextlib.ExitStack
+        self,
+        programs: Mapping[str, Path],
+        directory: Path,
+        port: int,
+        network: Network,
+        resources: contextlib.ExitStack,
     ) -> None:
         self._network = network
-        self._bin = bin_directory
+        self._programs = programs
         self._directory = directory
         self._port = port
-        self._etcd_url = f"http://{LOOPBACK}:{port_of(resources.enter_context(reserve_port()))}"
-        self._etcd_peer_url = f"http://{LOOPBACK}:{port_of(resources.enter_context(reserve_port()))}"
         self.refusing_port = port_of(resources.enter_context(reserve_port()))
         self.url = f"https://{LOOPBACK}:{port}"
         self.ca = CertificateAuthority()
@@ -62,13 +69,13 @@ class ControlPlane:
 
     def etcd(self) -> list[str]:
         return [
-            str(self._bin / "etcd"),
+            str(self._programs["etcd"]),
             f"--data-dir={self._directory / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
-            f"--listen-peer-urls={self._etcd_peer_url}",
-            f"--initial-advertise-peer-urls={self._etcd_peer_url}",
-            f"--initial-cluster=default={self._etcd_peer_url}",
+            f"--listen-client-urls={_ETCD_URL}",
+            f"--advertise-client-urls={_ETCD_URL}",
+            f"--listen-peer-urls={_ETCD_PEER_URL}",
+            f"--initial-advertise-peer-urls={_ETCD_PEER_URL}",
+            f"--initial-cluster=default={_ETCD_PEER_URL}",
             "--unsafe-no-fsync",
             # A lone member still waits out an election before it serves.
             "--heartbeat-interval=20",
@@ -82,8 +89,8 @@ class ControlPlane:
         # Endpoints may not hold a loopback address. Any other is in a network namespace of the sandbox's own.
         bound, reconciler = (LOOPBACK, "none") if address == LOOPBACK else ("0.0.0.0", "lease")
         return [
-            str(self._bin / "kube-apiserver"),
-            f"--etcd-servers={self._etcd_url}",
+            str(self._programs["kube-apiserver"]),
+            f"--etcd-servers={_ETCD_URL}",
             f"--bind-address={bound}",
             f"--advertise-address={address}",
             f"--secure-port={self._port}",
@@ -106,7 +113,7 @@ class ControlPlane:
 
     def controller_manager(self) -> list[str]:
         return [
-            str(self._bin / "kube-controller-manager"),
+            str(self._programs["kube-controller-manager"]),
             f"--kubeconfig={self.kubeconfig}",
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self.ca_file}",
@@ -117,7 +124,12 @@ class ControlPlane:
         ]
 
     def scheduler(self) -> list[str]:
-        return [str(self._bin / "kube-scheduler"), f"--kubeconfig={self.kubeconfig}", *SINGLE_INSTANCE, *CLIENT_RATE]
+        return [
+            str(self._programs["kube-scheduler"]),
+            f"--kubeconfig={self.kubeconfig}",
+            *SINGLE_INSTANCE,
+            *CLIENT_RATE,
+        ]
 
     def _write(self, name: str, content: bytes) -> Path:
         path = self._directory / name

@@ -1,0 +1,3 @@
+---
+- name: Stop the cluster
+  ansible.builtin.import_playbook: slipway.k8s.sandbox_destroy
