@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from . import applying, copying, draining, platforms, small_tasks, waiting
+from . import applying, copying, draining, platforms, small_tasks, starting, waiting
 from .chart import bar_chart
 from .contenders import install_kubernetes_core
 
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "drain": draining.drain,
     "copy": copying.copy,
     "wait": waiting.wait,
+    "sandbox": starting.sandbox,
 }
 PANELS = {"500": "500 objects", "charts": "Five charts"}
 

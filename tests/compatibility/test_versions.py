@@ -93,6 +93,8 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
         assert not user.demo("bootstrap")["changed"]
         variables = ["-e", f"@{user.collection}/examples/demo/cluster.yml", "-e", "bootstrap_lock=demo.lock"]
         others = {each.stem for each in user.collection.glob("playbooks/*.yml")} - {"bootstrap", "lock", "teardown"}
+        # The marked tests run these.
+        others -= {"sandbox_create", "sandbox_destroy"}
         for name in ("lock", *sorted(others)):
             user.run_file(f"slipway.k8s.{name}", *variables)
         if end is OLDEST:

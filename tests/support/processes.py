@@ -9,5 +9,5 @@ def processes_mentioning(text):
     for command_line in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
             if text.encode() in command_line.read_bytes():
-                found.append(command_line.parent.name)
+                found.append(int(command_line.parent.name))
     return found
