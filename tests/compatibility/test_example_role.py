@@ -63,7 +63,7 @@ def test_it_passes_and_leaves_nothing_behind_even_if_the_converge_fails(home):
 
     user = User(home)
     user.run("ansible-galaxy", "collection", "install", "-r", "requirements.yml")
-    assert "runs with KUBECONFIG=" in user.run("molecule", "test")
+    assert f"KUBECONFIG={home}/.ansible/tmp/" in user.run("molecule", "test")
     assert leftovers() == []
 
     defaults = user.role / "defaults" / "main.yml"

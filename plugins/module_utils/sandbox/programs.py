@@ -27,7 +27,7 @@ def check_version(given: object) -> str | None:
     if given in (None, ""):
         return None
     # YAML reads 1.30 as the number 1.3.
-    version = f"{given:.2f}" if isinstance(given, float) else str(given).removeprefix("v")
+    version = str(given).removeprefix("v").ljust(len("1.30"), "0")
     if version not in KUBERNETES_RELEASES:
         raise InputError(f"The sandbox has no Kubernetes {given}; choose from {', '.join(KUBERNETES_RELEASES)}.")
     return version

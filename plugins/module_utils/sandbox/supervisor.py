@@ -69,7 +69,7 @@ class Supervisor:
                 self._guardian.communicate(b"null\n", timeout=60)
 
     def _ask(self, action: str, **arguments: Any) -> Any:
-        commands, replies = cast("IO[bytes]", self._guardian.stdin), cast("IO[bytes]", self._guardian.stdout)
+        commands, replies = cast(IO[bytes], self._guardian.stdin), cast(IO[bytes], self._guardian.stdout)
         with self._lock:
             with contextlib.suppress(BrokenPipeError):
                 commands.write(json.dumps({"action": action, **arguments}).encode() + b"\n")

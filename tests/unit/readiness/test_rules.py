@@ -107,7 +107,7 @@ CASES = [
     (custom(when("Stalled", observedGeneration=1)), "pending", "latest change"),
     (custom(when("Ready", observedGeneration=1)), "pending", "latest change"),
     (custom(when("Ready"), observedGeneration="1"), "pending", "latest change"),
-    (custom("nonsense", {"type": 7}), "ready", "exists"),
+    (custom("nonsense", {"type": 7}), "ready", "assumed"),
     (state("Service", api_version="serving.example.org/v1", conditions=[when("Ready", "False")]), "pending", "Ready"),
 ]
 

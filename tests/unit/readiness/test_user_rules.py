@@ -6,7 +6,9 @@ from support.managed_fields import manifest
 
 
 def verdict(body, ready, failed=None, api_version=None):
-    ready, failed = (fields and {"condition": None, "fields": fields} for fields in (ready, failed))
+    ready, failed = (
+        fields and {"condition": None, "fields": fields, "fields_present": None} for fields in (ready, failed)
+    )
     return rule_from([{"kind": body["kind"], "api_version": api_version, "ready": ready, "failed": failed}])(
         body, Facts()
     )
