@@ -33,7 +33,8 @@ class User:
         options = {"cwd": self.role, "env": self._environment, "input": "", "text": True, **self._identity}
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False, **options)
         assert bool(done.returncode) == fails, done.stdout[-6000:]
-        assert "Missing playbook" not in done.stdout
+        # Molecule only warns of a step that it could not run.
+        assert fails or "Missing playbook" not in done.stdout
         return done.stdout
 
 
