@@ -23,12 +23,24 @@ class _Right(NamedTuple):
     verb: str
     group: str
     resource: str
-    name: str
+    name: str = "*"
+    scope: str = "*"
 
-    def covers(self, other: _Right) -> bool:
-        if other.resource.startswith(_URL) and not self.resource.startswith(_URL):
+    def covers(self, other: _Right, *, is_webhook: bool) -> bool:
+        parts = ((self.verb, other.verb), (self.group, other.group), (self.name, other.name), (self.scope, other.scope))
+        return all(mine in ("*", theirs) for mine, theirs in parts) and self._has(other.resource, is_webhook)
+
+    def _has(self, resource: str, is_webhook: bool) -> bool:
+        """Match a resource. In a role, `*` includes subresources. A webhook needs `*/*` for those."""
+        if self.resource.startswith(_URL):
+            return resource.startswith(self.resource[:-1]) if self.resource.endswith("*") else resource == self.resource
+        if resource.startswith(_URL):
             return False
-        return all(mine in ("*", theirs) for mine, theirs in zip(self, other))
+        plural, _slash, subresource = resource.partition("/")
+        if is_webhook:
+            own_plural, _slash, own_subresource = self.resource.partition("/")
+            return own_plural in ("*", plural) and own_subresource in ("*", subresource)
+        return self.resource in ("*", resource, f"*/{subresource}")
 
 
 def wider_rights(before: Json | None, after: Json) -> list[str]:
@@ -37,11 +49,12 @@ def wider_rights(before: Json | None, after: Json) -> list[str]:
     if kind in BINDINGS:
         return _new_subjects(before, after)
     if kind in ROLES:
-        return [*_new_aggregations(before, after), *_describe(_new_rights(before, after, "verbs"))]
+        return [*_new_aggregations(before, after), *_describe(_new_rights(before, after))]
     return _new_webhook_rules(before, after) if kind in WEBHOOKS else []
 
 
 def _new_subjects(before: Json, after: Json) -> list[str]:
+    """Describe the subjects that a binding adds. If its role has changed, all of them are new."""
     role = _role(after)
     known = _subjects(before) if _role(before) == role else []
     added = [each for each in _subjects(after) if each not in known]
@@ -60,6 +73,8 @@ def _subjects(binding: Json) -> list[str]:
 
 
 def _new_aggregations(before: Json, after: Json) -> list[str]:
+    """Describe the ClusterRoles that a role newly adds its rules to, or gets rules from."""
+
     def aggregations(role: Json) -> list[str]:
         labels = dig(role, "metadata", "labels") or {}
         targets = (key for key, value in labels.items() if key.startswith(_AGGREGATED_TO) and value == "true")
@@ -73,6 +88,7 @@ def _new_aggregations(before: Json, after: Json) -> list[str]:
 
 
 def _new_webhook_rules(before: Json, after: Json) -> list[str]:
+    """Describe the requests that each webhook newly sees. If its address or a filter has changed, all are new."""
     earlier = {each.get("name"): each for each in mappings(before, "webhooks")}
     effect = "may change" if after["kind"] == "MutatingWebhookConfiguration" else "may refuse"
     found = []
@@ -81,7 +97,7 @@ def _new_webhook_rules(before: Json, after: Json) -> list[str]:
         is_same = _address(old) == _address(hook) and all(
             (old.get(key) or {}) == (hook.get(key) or {}) for key in _FILTERS
         )
-        if rules := _describe(_new_rights(old if is_same else {}, hook, "operations")):
+        if rules := _describe(_new_rights(old if is_same else {}, hook, is_webhook=True)):
             found.append(f"{_address(hook)} {effect} {'; '.join(rules)}")
     return found
 
@@ -93,20 +109,25 @@ def _address(webhook: Json) -> str:
     return printable_url(str(dig(webhook, "clientConfig", "url")))
 
 
-def _new_rights(before: Json, after: Json, verbs: str) -> list[_Right]:
-    known = set(_rights(before, verbs))
-    wide = [each for each in known if "*" in each]
-    return [each for each in _rights(after, verbs) if each not in known and not any(old.covers(each) for old in wide)]
+def _new_rights(before: Json, after: Json, *, is_webhook: bool = False) -> list[_Right]:
+    """Return the rights of a role or a webhook that it did not have before, even through a wildcard."""
+    verbs_key = "operations" if is_webhook else "verbs"
+    known = set(_rights(before, verbs_key))
+    return [
+        each
+        for each in _rights(after, verbs_key)
+        if each not in known and not any(old.covers(each, is_webhook=is_webhook) for old in known)
+    ]
 
 
-def _rights(holder: Json, verbs: str) -> Iterator[_Right]:
-    for rule in mappings(holder, "rules"):
-        names = _texts(rule, "resourceNames") or ["*"]
-        parts = itertools.product(_texts(rule, verbs), _texts(rule, "apiGroups"), _texts(rule, "resources"), names)
+def _rights(role_or_webhook: Json, verbs_key: str) -> Iterator[_Right]:
+    """Expand the rules into single rights."""
+    for rule in mappings(role_or_webhook, "rules"):
+        verbs, names = _texts(rule, verbs_key), _texts(rule, "resourceNames") or ["*"]
+        scope = str(rule.get("scope") or "*")
+        parts = itertools.product(verbs, _texts(rule, "apiGroups"), _texts(rule, "resources"), names, [scope])
         yield from itertools.starmap(_Right, parts)
-        yield from (
-            _Right(verb, "", _URL + url, "*") for verb in _texts(rule, verbs) for url in _texts(rule, "nonResourceURLs")
-        )
+        yield from (_Right(verb, "", _URL + url) for verb in verbs for url in _texts(rule, "nonResourceURLs"))
 
 
 def _texts(rule: Json, key: str) -> list[str]:

@@ -18,8 +18,12 @@ def binding(to, *users):
     return manifest(RBAC, "ClusterRoleBinding", "a", roleRef={"kind": "ClusterRole", "name": to}, subjects=subjects)
 
 
-def webhook(*operations, **fields):
-    rules = [{"apiGroups": [""], "resources": ["pods"], "operations": list(operations)}]
+def urls(*paths):
+    return manifest(RBAC, "ClusterRole", "a", rules=[{"nonResourceURLs": list(paths), "verbs": ["get"]}])
+
+
+def webhook(*operations, resources=("pods",), scope=None, **fields):
+    rules = [{"apiGroups": [""], "resources": list(resources), "operations": list(operations), "scope": scope}]
     hook = {"name": "a.b.c", "clientConfig": {"service": {"namespace": "n", "name": "s"}}, "rules": rules, **fields}
     return manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", webhooks=[hook])
 
@@ -36,6 +40,20 @@ def webhook(*operations, **fields):
         (role(["get"]), role(["*"]), ["* on pods"]),
         (role(["get"], resourceNames=["a"]), role(["get"]), ["get on pods"]),
         (role(["get"]), role(["get"], resourceNames=["a"]), []),
+        (role(["get"], ["*"]), role(["get"], ["pods/log"]), []),
+        (role(["get"], ["*/scale"]), role(["get"], ["pods/scale", "pods"]), ["get on pods"]),
+        (role(["get"], ["pods/*"]), role(["get"], ["pods/log"]), ["get on pods/log"]),
+        (role(["get"], ["*"]), urls("/healthz"), ["get on the URL /healthz"]),
+        (urls("/healthz/*"), urls("/healthz/ready", "/metrics"), ["get on the URL /metrics"]),
+        (
+            webhook("*", resources=["*"]),
+            webhook("*", resources=["pods/exec"]),
+            ["Service n/s may change * on pods/exec"],
+        ),
+        (webhook("*", resources=["*"]), webhook("*", resources=["*/*"]), ["Service n/s may change * on */*"]),
+        (webhook("*", resources=["*/*"]), webhook("*", resources=["*", "pods/exec"]), []),
+        (webhook("*", scope="Namespaced"), webhook("*"), ["Service n/s may change * on pods"]),
+        (webhook("*", scope="*"), webhook("*", scope="Namespaced"), []),
         (webhook("CREATE"), webhook("CREATE", "UPDATE"), ["Service n/s may change UPDATE on pods"]),
         (webhook("CREATE"), webhook("CREATE", timeoutSeconds=3, objectSelector={}), []),
         (
