@@ -43,5 +43,5 @@ def copy(runs: int) -> None:
         small, large = (verified(SLIPWAY, peak_megabytes(round_trip(SLIPWAY, size))) for size in (50, 1000))
     seconds = {who: statistics.median(run[who] for run in samples) for who in (SLIPWAY, CORE)}
     print_table("50 MB to a pod and back", ("", "s"), [(who, f"{each:.2f}") for who, each in seconds.items()])
-    print_target(f"times as fast as {CORE}", seconds[CORE] / seconds[SLIPWAY], at_least=1.3)
+    print_target(f"times as fast as {CORE}", seconds[CORE] / seconds[SLIPWAY], at_least=1.5)
     print_target(f"more MB for 1 GB than the {small:.0f} for 50 MB", max(0, large - small), at_most=20)
