@@ -14,7 +14,7 @@ from ..plugin_utils.bytecode import LAZY_FOR_WRITES, cached_bytecode, preload
 
 with cached_bytecode():
     from ..module_utils.common.objects import Json
-    from ..module_utils.plan.cordon import standing_of
+    from ..module_utils.plan.cordon import cordon_state_of
     from ..module_utils.tasks.drain import DRAIN
     from ..plugin_utils.controller_files import ControllerFiles
     from ..plugin_utils.engine_action import EngineAction
@@ -38,7 +38,7 @@ def _maintenance_options(role: Json) -> Json:
     """Identify this run by its ansible-playbook process, and find out if the run that marked the node has ended."""
     prefix = f"{_pid_namespace()}, process "
     playbook = (multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0
-    earlier = standing_of(role["node"]).holder
+    earlier = cordon_state_of(role["node"]).holder
     process, _word, start = earlier.removeprefix(prefix).partition(_STARTED)
     has_ended = boolean(role["take_over"]) or (process.isdecimal() and not _is_running(int(process), start))
     return {

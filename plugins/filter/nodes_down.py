@@ -37,13 +37,13 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.objects import Json
-from ..module_utils.plan.cordon import standing_of
+from ..module_utils.plan.cordon import cordon_state_of
 from ..module_utils.readiness.verdict import holds
 
 
 def nodes_down(nodes: Sequence[Json]) -> list[str]:
     try:
-        return [node["metadata"]["name"] for node in nodes if not holds(node, "Ready") or standing_of(node).is_ours]
+        return [node["metadata"]["name"] for node in nodes if not holds(node, "Ready") or cordon_state_of(node).is_ours]
     except SlipwayError as error:
         raise AnsibleFilterError(str(error)) from None
 

@@ -127,6 +127,7 @@ class Bundle:
         return self._render.latest
 
     def read_render(self) -> SavedRender | None:
+        """Read the saved render. Return None if there never was one, and raise if it is damaged or has been deleted."""
         self._render.read_head()
         saved = self._render.content()
         # The uid tells a render that someone deleted from one that a killed run never wrote.
@@ -146,6 +147,7 @@ class Bundle:
         self._render.write_status(status)
 
     def drop_render(self) -> None:
+        """Delete the saved render. Its recorded uid is cleared first, or a killed run would look like damage."""
         if not self._render.uid:
             self._render.read_head()
         self.update(partial(self._with_render_uid, ""))

@@ -21,6 +21,8 @@ Lister = Callable[[Resource, str, Selector], Iterable[Json]]
 
 
 class Records(NamedTuple):
+    """The result of listing the records of bundles."""
+
     readable: list[Record]
     # By the name and namespace of the bundle.
     damaged: dict[tuple[str, str], DamagedRecordError]

@@ -107,6 +107,7 @@ class RecordStore:
 
     @contextlib.contextmanager
     def write_in_flight(self) -> Iterator[None]:
+        """Note that a write is on its way, so that Ctrl-C does not release the lease before it has ended."""
         key = object()
         self._writes_in_flight.add(key)
         try:
@@ -115,6 +116,8 @@ class RecordStore:
             self._writes_in_flight.remove(key)
 
     def reread(self) -> None:
+        """Read the record again, with retries, and find out whether this run still has the lease."""
+
         def step() -> None:
             with self._lock:
                 self._read_again()
@@ -220,6 +223,7 @@ class RecordStore:
         return self.is_held and age < VALID_SECONDS
 
     def _note_held(self) -> None:
+        """Start renewing a lease that the run has just taken, and have it released if the process is interrupted."""
         if not self.is_held:
             self.is_held, released = True, threading.Event()
             self._released = released
@@ -258,6 +262,7 @@ class RecordStore:
             retry_on_conflict(release, retries=2, when=lambda error: isinstance(error, SlipwayError))
 
     def _retry(self, verb: str, step: Callable[[], None]) -> None:
+        """Retry a step, and name the record in its final error. `verb` is "read" or "written"."""
         try:
             self._access.retry(f"keeping the record of bundle {self.record.name}", step)
         except ClusterError as error:

@@ -42,7 +42,7 @@ class RenderStore:
         return uid_of(self._head) if self._head else ""
 
     def read_head(self) -> None:
-        """Read the head."""
+        """Read the first Secret, which names the others."""
         self._head = self._retry("read", lambda: self._find(self.identity.name))
 
     def content(self) -> SavedRender | None:
@@ -106,6 +106,7 @@ class RenderStore:
         return part_names((self._head or {}).get("data") or {})
 
     def _write_head(self, data: Json, write: _Write) -> None:
+        """Create or replace the head. Raise if someone else has written another one since it was read."""
         name, head = self.identity.name, self._head
         self.is_touched = True
         operation: Operation = self._creation(name, data)

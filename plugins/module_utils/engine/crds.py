@@ -30,7 +30,7 @@ def resources_after_run(context: Context, crd: Json) -> list[Json] | None:
     later = context.later_writes()
     is_namespaced = crd["spec"]["scope"] == "Namespaced"
     manifests = {
-        each.placed(is_namespaced, policy.namespace or context.session.default_namespace).identity: (each, policy)
+        each.with_scope(is_namespaced, policy.namespace or context.session.default_namespace).identity: (each, policy)
         for each, policy in later.applied
         if each.identity.group_kind == identity_of(resources[0]).group_kind
     }

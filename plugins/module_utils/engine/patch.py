@@ -165,7 +165,7 @@ def _decide(context: Context, edits: Edits, target: Target, live: Json, tried: P
             patch.body,
             live,
             precondition=precondition,
-            purpose=Purpose.NAMED,
+            purpose=Purpose.INTENDED,
             content_type=patch.content_type,
             subresource=edits.subresource,
             hidden=hidden,

@@ -145,7 +145,7 @@ class OnSameCluster(OtherAddons):
             if other.run.input.chart or other.status == "disabled":
                 return config
             for each in from_manifests(other.run.input.manifests or ()):
-                used |= used_by(each.placed(True, other.context.default_namespace).identity, each.body)
+                used |= used_by(each.with_scope(True, other.context.default_namespace).identity, each.body)
         return used.intersection(config)
 
     def written(self) -> dict[Identity, Json | None]:

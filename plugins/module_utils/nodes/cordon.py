@@ -10,7 +10,7 @@ from ..common.errors import SlipwayError
 from ..common.objects import Json, identity_of
 from ..common.resources import NODES
 from ..engine.context import Context, step_for
-from ..plan.cordon import Cordon, CordonState, Maintenance, patch_to, standing_of
+from ..plan.cordon import Cordon, CordonState, Maintenance, cordon_state_of, patch_to
 from ..plan.operations import Patch, Precondition
 from ..plan.outcome import Action
 from ..plan.patch import MERGE_PATCH
@@ -32,7 +32,7 @@ class Nodes:
         return [each.identity.name for each in self.live]
 
     def cordon_states(self) -> dict[Target, CordonState]:
-        return {target: standing_of(live) for target, live in self.live.items()}
+        return {target: cordon_state_of(live) for target, live in self.live.items()}
 
     def read(self, target: Target) -> Json:
         live = self._context.cluster.find(target)
@@ -71,7 +71,7 @@ class Nodes:
         context.journal.begin(target)
         # At the first attempt, the task has only just read it.
         live = self.live[target] if context.journal[target].attempts == 1 else self.read(target)
-        now = standing_of(live)
+        now = cordon_state_of(live)
         if (wanted := change(now)) != now:
             is_visible = (wanted.cordon is Cordon.NONE) != (now.cordon is Cordon.NONE)
             # The version keeps a cordon that someone sets just now from passing for ours.

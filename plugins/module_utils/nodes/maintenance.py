@@ -8,7 +8,7 @@ from ..common.errors import SlipwayError, TransientError
 from ..common.objects import Json, identity_of
 from ..common.text import some
 from ..engine.context import Context
-from ..plan.cordon import Cordon, CordonState, standing_of
+from ..plan.cordon import Cordon, CordonState, cordon_state_of
 from ..readiness.verdict import holds
 from .cordon import Nodes
 from .workloads import Workloads
@@ -29,7 +29,7 @@ def refuse_other_nodes_down(context: Context, nodes: Nodes) -> None:
         down, unfinished = {}, {}
         for node in context.retry("reading the other nodes", nodes.others):
             if (name := identity_of(node).name) not in run.ignore_nodes:
-                cordon_state = standing_of(node)
+                cordon_state = cordon_state_of(node)
                 if cordon_state.holder != run.holder and (
                     cordon_state.holder or cordon_state.is_ours or not holds(node, "Ready")
                 ):

@@ -55,7 +55,11 @@ class Admission:
         self._workloads = [each for each in objects if each.identity.built_in_kind in (*POD_OWNERS, "Pod")]
 
     def is_meant_to_go_first(self, resource: Target, configuration: Target) -> bool:
-        """Return whether the author has put the resource first. A chart is written for Helm, which does so too."""
+        """Return whether a custom resource is applied before the webhook configuration that would see it.
+
+        That is so if it comes earlier in the same file. It is also so within a chart, because Helm applies them in that
+        order.
+        """
         files = {re.sub(r":\d+$", "", each.source) for each in (resource, configuration)}
         is_chart = resource.is_rendered and configuration.is_rendered
         return is_chart or (len(files) == 1 and self._position[resource] < self._position[configuration])
@@ -64,7 +68,7 @@ class Admission:
         return self._by_identity[service].body if service in self._by_identity else None
 
     def workloads_of(self, service: Identity, body: Json | None = None) -> list[Target]:
-        """Return the workloads behind a Service. `body` is the Service, if the input lacks it."""
+        """Return the input's workloads that a Service selects. Pass `body` for a Service that the input lacks."""
         selector = dig(body or self.service_in_input(service), "spec", "selector")
         if not (isinstance(selector, dict) and selector):
             return []

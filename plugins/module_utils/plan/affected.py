@@ -16,8 +16,9 @@ class Purpose(enum.Enum):
     APPLY = enum.auto()
     ROLLBACK = enum.auto()
     TEARDOWN = enum.auto()
-    # The user has asked for this very change to this very object.
-    NAMED = enum.auto()
+    # The input asks for this very change: a patch, the deletion of an object that it names or the removal of its
+    # fields from one, or the clean-up of a hook that was just created.
+    INTENDED = enum.auto()
 
 
 class Contents(NamedTuple):
@@ -36,6 +37,8 @@ class Contents(NamedTuple):
 
 
 class Affected(NamedTuple):
+    """What the engine has looked up about one write. Only the fields that fit the kind of write are filled in."""
+
     # For the deletion of a Namespace or a CRD. None if they have not been listed.
     contents: Contents | None = None
     # For the update of a CRD: its resources, as the run will leave them. None if they were not listed.

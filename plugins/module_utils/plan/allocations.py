@@ -62,7 +62,10 @@ def movable_ports(service: Json | None) -> set[Allocation]:
 
 
 def on_spare_ports(service: Json, ports: Collection[Allocation], taken: Collection[Allocation]) -> Iterator[Json]:
-    """Yield variants of a manifest that have nearby node ports in place of `ports`, the nearest first."""
+    """Yield variants of a manifest that have nearby node ports in place of `ports`, the nearest first.
+
+    Two Services that swap their ports need one of them to move to a spare port in between.
+    """
     for offset in sorted(range(-_SPARE_PORT_RANGE, _SPARE_PORT_RANGE + 1), key=abs):
         if not any(Allocation(NODE_PORT, each.value + offset) in taken for each in ports):
             variant = copy_json(service)

@@ -84,6 +84,7 @@ class Existing(NamedTuple):
         return [self.policy.field_manager, *(each["manager"] for each in self.earlier_managers)]
 
     def update(self, change: Change, precondition: Precondition = Precondition.NONE) -> Apply:
+        """Return the server-side apply that carries out a change to this object."""
         return Apply(
             self.target,
             Action.UPDATED,
@@ -125,6 +126,7 @@ def stays_theirs(policy: Policy) -> str:
 
 
 def decide_create(target: Target, policy: Policy) -> Change:
+    """Return the change that creates an object. Refuse a Node whose manifest was only meant to label one."""
     if target.identity.built_in_kind == "Node" and policy.state != "created" and not _describes_a_machine(target.body):
         advice = "check its name, use `slipway.k8s.patch` to wait for it, or `state: created` to create it"
         raise SlipwayError(f"there is no such Node, and a Node is made by its kubelet; {advice}")
@@ -248,7 +250,10 @@ def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
 
 
 def explain(change: Change, existing: Existing, predicted: Json) -> Change:
-    """Add the result of the dry run to an update, with the notes and warnings that follow from it."""
+    """Add the result of the dry run to an update, with the notes and warnings that follow from it.
+
+    They tell the user from whom the object is adopted, and which fields are removed or could not be.
+    """
     target, live, ownership, policy, *_rest = existing
     manager, wanted = policy.field_manager, existing.wanted
     change = replace(change, predicted=predicted)

@@ -44,7 +44,11 @@ Replay = Callable[[Callable[[Json], bool], bool], Sequence[Rendered]]
 
 
 def facts_of(operation: Operation, manager: str, shared: Collection[Identity]) -> Iterator[tuple[Any, ...]]:
-    """Return what a planned write allows. `shared` are the objects that the plan writes more than once."""
+    """Return the facts that a planned write adds to the plan.
+
+    `shared` are the objects that the plan writes more than once. Their values are stored even if they are new, since
+    the second write is an update.
+    """
     target, identity = operation.target, operation.target.identity
     if _is_bookkeeping(operation):
         return
@@ -146,6 +150,10 @@ class Approved:
             self._refuse(fault)
 
     def _check_deletion(self, operation: Delete, earlier: Sequence[Write]) -> None:
+        """Raise unless the plan deletes this very object, and all that would be deleted with it.
+
+        An object that this run has created itself may be deleted without being in the plan.
+        """
         identity = operation.target.identity
         verb = "deleted and created again" if operation.successor else (operation.action or Action.DELETED).value
         created = (uid_of(each.reply.body) for each in earlier if each.reply and each.reply.is_new)
@@ -169,6 +177,7 @@ class Approved:
                 self._note("value", identity, path, value)
 
     def _is_new(self, live: Json) -> bool:
+        """Return whether the plan creates the object or its Namespace, so that `lookup` did not find it in the plan."""
         holders = identity_of(live), namespace_identity(identity_of(live).namespace)
         return any(self.key.of("create", each) in self._digests for each in holders)
 

@@ -75,6 +75,7 @@ class Leaving(NamedTuple):
     is_elsewhere: bool = False
 
     def needs(self, secret: Identity) -> bool:
+        """Return whether the Secret may have the password for this workload's data."""
         if identity_of(self.workload).namespace != secret.namespace:
             return False
         named = secrets_of(self.workload)
@@ -82,6 +83,7 @@ class Leaving(NamedTuple):
         return secret in named or (not self.is_elsewhere and (self.is_of_chart or not named))
 
     def deletes(self, claim: Identity) -> bool:
+        """Return whether the claim is deleted together with this workload."""
         is_same_namespace = identity_of(self.workload).namespace == claim.namespace
         is_own = is_same_namespace and takes_claims_along(self.workload) and is_claim_of(claim.name, self.workload)
         return is_own or claim in self.owned_claims

@@ -69,12 +69,17 @@ def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, 
 
 
 def is_certainly_foreign(body: Json, own: Own) -> bool:
-    """Return whether an object is someone else's, whatever else is in its Namespace."""
+    """Return whether an object is someone else's, whatever else is in its Namespace. A long list can then stop."""
     depends_on_others = owner_references(body) or identity_of(body).built_in_kind == "PersistentVolumeClaim"
     return not depends_on_others and bool(contents_of_namespace([body], (), own).foreign)
 
 
 def _is_accounted_for(body: Json, own: Own) -> bool:
+    """Return whether an object in a Namespace is no obstacle to deleting that Namespace.
+
+    That is so if the run decides about it separately, if it is the bundle's record or saved render, or if Kubernetes
+    puts it into every namespace.
+    """
     identity = identity_of(body)
     if own.record and identity.namespace == own.record.namespace:
         is_saved_render = identity.kind == "Secret" and dig(body, "metadata", "labels", RENDER_LABEL) == own.record.name

@@ -21,6 +21,8 @@ _FORMAT = 1
 
 
 class Cordon(enum.Enum):
+    """Who has cordoned a node: nobody, someone else, or one of our drains."""
+
     NONE = "none"
     FOREIGN = "foreign"
     # Ours, from a drain that has not ended. It is lifted if that drain fails.
@@ -53,7 +55,8 @@ class CordonState(NamedTuple):
         return self.cordon in (Cordon.PROVISIONAL, Cordon.OWN)
 
 
-def standing_of(node: Json) -> CordonState:
+def cordon_state_of(node: Json) -> CordonState:
+    """Read a Node's cordon and annotation. The cordon is ours only if no other field manager has set it since."""
     stored = _stored(node)
     cordon = Cordon.FOREIGN if dig(node, "spec", "unschedulable") else Cordon.NONE
     if not stored.is_ours:
@@ -65,7 +68,11 @@ def standing_of(node: Json) -> CordonState:
 
 
 def after_request(state: str, run: Maintenance, current: CordonState) -> CordonState:
-    """Return what `state` leads to, for a state that moves no pod. The role still has its pods to wait for."""
+    """Return the node's next state for a `state` of the module `drain` that evicts nothing.
+
+    "cordoned" sets our cordon, "restored" lifts only ours, and "uncordoned" lifts any. The counts of ready pods
+    stay if the role has yet to wait for them.
+    """
     _refuse_other_holder(run, current)
     awaited = {**current.awaited, **_counts_from(run.awaited)}
     if state == "cordoned":
@@ -78,6 +85,7 @@ def after_request(state: str, run: Maintenance, current: CordonState) -> CordonS
 
 
 def while_draining(awaited: Mapping[Identity, int], run: Maintenance, current: CordonState) -> CordonState:
+    """Return the state that a drain stores before it evicts: cordoned, with the number of ready pods to wait for."""
     _refuse_other_holder(run, current)
     cordon = Cordon.PROVISIONAL if current.cordon is Cordon.NONE else current.cordon
     # Nothing shows whether someone else's cordon has stood without a break, so only the role keeps counts under it.
@@ -102,6 +110,7 @@ def after_failure(run: Maintenance, has_moved_pods: bool, current: CordonState) 
 
 
 def after_maintenance(run: Maintenance, current: CordonState) -> CordonState:
+    """Remove the role's mark and its counts from the node, unless another run holds it."""
     return CordonState(current.cordon) if current.holder == run.holder else current
 
 
@@ -118,6 +127,7 @@ def _counts_from(rows: Sequence[Sequence[Any]]) -> dict[Identity, int]:
 
 
 def patch_to(wanted: CordonState) -> Json:
+    """Return the merge patch that gives a Node this state. It removes the annotation if there is nothing to store."""
     awaited = rows_of(wanted.awaited)
     holder = {"holder": wanted.holder} if wanted.holder else {}
     stored = canonical_json({"format": _FORMAT, "cordon": wanted.cordon.value, "awaited": awaited, **holder})
@@ -134,6 +144,7 @@ def _refuse_other_holder(run: Maintenance, current: CordonState) -> None:
 
 
 def _stored(node: Json) -> CordonState:
+    """Parse the annotation. One that cannot be read is an error only if the node is cordoned."""
     text = annotation(node, ANNOTATION)
     if text is None:
         return CordonState(Cordon.FOREIGN)

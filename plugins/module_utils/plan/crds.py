@@ -66,6 +66,7 @@ def _all_paths(crd: Json) -> set[Path]:
 
 
 def _paths(schema: Any, at: Path) -> Iterator[Path]:
+    """Yield the path of each field that a schema allows, so that two schemas can be compared as sets."""
     yield at
     if dig(schema, _KEEPS_UNKNOWN):
         yield (*at, _KEEPS_UNKNOWN)

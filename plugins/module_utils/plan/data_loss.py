@@ -28,6 +28,8 @@ _STORAGE = ("PersistentVolumeClaim", "PersistentVolume")
 
 
 class Loss(NamedTuple):
+    """Why a write would lose data."""
+
     reason: str
     # The manifest looks like a mistake, so the object fails. Otherwise it is kept, and the run goes on.
     is_failure: bool = False
@@ -39,9 +41,13 @@ class Loss(NamedTuple):
 
 
 def data_loss(write: Operation, policy: Policy) -> Loss | None:
-    """Return what the write would lose without the user's permission, or None."""
+    """Return what the write would lose, or None if it loses nothing or the loss is allowed.
+
+    It is allowed under `allow_data_loss`, and for a write whose purpose is INTENDED. A recreation is checked twice: as
+    a deletion, and as an update to the object that replaces it.
+    """
     live = write.before
-    if policy.allow_data_loss or write.purpose is Purpose.NAMED or live is None:
+    if policy.allow_data_loss or write.purpose is Purpose.INTENDED or live is None:
         return None
     after = write.expected
     if isinstance(write, Delete):
@@ -78,6 +84,7 @@ def holds_claims(identity: Identity, live: Json) -> bool:
 
 
 def _lost_by_deletion(write: Delete, live: Json) -> str:
+    """Return why deleting the object would lose data, or an empty string. What was not looked up counts as a loss."""
     identity, affected = write.target.identity, write.affected
     kind = identity.built_in_kind
     if holds_data(identity, live) and write.purpose is not Purpose.TEARDOWN:
@@ -154,6 +161,7 @@ def _lost_content(write: Operation, live: Json, after: Json, policy: Policy) -> 
 
 
 def _lost_list_items(write: Operation, live: Json, after: Json, policy: Policy) -> str:
+    """Find an update of someone else's object that would replace an atomic list, and so drop their items."""
     # On an object of ours, what someone else has put into an atomic list is drift.
     if write.affected and write.affected.is_ours:
         return ""

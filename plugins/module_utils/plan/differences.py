@@ -40,6 +40,7 @@ def restarts(outcome: Outcome) -> bool:
 
 
 def _is_our_change(outcome: Outcome, old: Location | None, new: Location | None) -> bool:
+    """Return whether a difference comes from our write, and not from another writer or from the lack of a dry run."""
     if new is None:
         return not outcome.is_unvalidated and old != _TEMPLATE_GENERATION
     return new != _TEMPLATE_GENERATION and new not in outcome.fields_of_others
@@ -48,6 +49,7 @@ def _is_our_change(outcome: Outcome, old: Location | None, new: Location | None)
 def _differences(
     before: Any, after: Any, old: Location, new: Location
 ) -> Iterator[tuple[Location | None, Location | None]]:
+    """Yield the old and new location of each value that differs, with None on the side that lacks it."""
     if isinstance(before, dict) and isinstance(after, dict):
         for key in sorted(before.keys() | after.keys()):
             lacking = {} if key in _SHARED_MAPPINGS and isinstance(before.get(key) or after.get(key), dict) else MISSING

@@ -13,6 +13,8 @@ from ..common.text import count, some
 
 
 class DrainRules(NamedTuple):
+    """The options of the module `drain` that say which pods it may move, and how."""
+
     pod_selector: str
     force: bool
     delete_emptydir_data: bool
@@ -86,7 +88,7 @@ def expected_refusal(budgets: Sequence[Json], *, is_pod_ready: bool) -> str:
 
 
 def tolerates(pod: Json, node: Json) -> bool:
-    """Return whether the node's taints let the scheduler put the pod there."""
+    """Return whether the pod tolerates every taint of the node that would keep the scheduler from putting it there."""
 
     def matches(toleration: Json, taint: Json) -> bool:
         is_any_value = toleration.get("operator", "Equal") != "Equal"

@@ -10,6 +10,8 @@ from .policy import Policy
 
 
 class Scope(enum.Enum):
+    """Which objects a task is about."""
+
     # The input stands for the whole bundle: a recorded object that it lacks is to be deleted.
     BUNDLE = enum.auto()
     # Only the objects in the input are touched.
@@ -18,6 +20,8 @@ class Scope(enum.Enum):
 
 
 class Intent(NamedTuple):
+    """Whether a task applies or deletes, and which objects."""
+
     is_absent: bool
     scope: Scope
     # Input was given, and has no objects. That is usually a mistake, so it never means "all".

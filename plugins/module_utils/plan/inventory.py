@@ -63,6 +63,7 @@ def with_true_scopes(inventory: Inventory, wanted: Iterable[Identity]) -> Invent
 
 
 def as_leaving(inventory: Inventory, leaving: Collection[Identity]) -> Inventory:
+    """Mark entries as about to be dropped, so that other bundles no longer keep their objects for this one."""
     return {
         identity: entry._replace(leaving=True) if identity in leaving else entry
         for identity, entry in inventory.items()
@@ -82,6 +83,7 @@ def is_same_to_user(left: Inventory, right: Inventory) -> bool:
 
 
 def _with_ownership(entry: InventoryEntry, uid: str, ownership: Ownership, manager: str) -> InventoryEntry:
+    """Return the entry with the object's uid, and either how it became ours or that we applied only a part of it."""
     if ownership.is_ours:
         origin = entry.origin if entry.is_known_ours and entry.uid == uid else ownership.origin
         return entry._replace(uid=uid, is_partial=False, origin=origin, manager="")

@@ -18,6 +18,8 @@ _APPLIED = (Action.CREATED, Action.RECREATED, Action.UPDATED, Action.UNCHANGED)
 
 
 class Write(NamedTuple):
+    """One request that changed the cluster, or may have, with its reply."""
+
     operation: Operation
     # None if no reply came, so that the write may or may not have been stored.
     reply: Reply | None
@@ -31,6 +33,7 @@ class Write(NamedTuple):
 
     @property
     def after(self) -> Json | None:
+        """Return the object as the write left it. For a deletion, that is None or the manifest that replaces it."""
         operation = self.operation
         if isinstance(operation, Delete):
             return operation.successor
@@ -70,6 +73,7 @@ class History(NamedTuple):
 
     @property
     def action(self) -> Action:
+        """Return what happened to the object in all: a failure or a keep as it is, and a success by its writes."""
         if self.verdict not in (Action.UNCHANGED, Action.ABSENT):
             return self.verdict or Action.SKIPPED
         actions = [each.action for each in self.writes if each.reply] or [each.action for each in self.writes]
@@ -137,6 +141,7 @@ class History(NamedTuple):
         )
 
     def _job_run(self, is_ready: bool) -> JobRun | None:
+        """Return what a later `wait` needs to know about a Job with a TTL, which may be gone by then."""
         if not has_ttl(self.target.body) or self.action not in _APPLIED:
             return None
         run = self.recorded_run or JobRun()
@@ -205,6 +210,7 @@ class Journal:
         self._amend(target, target=target)
 
     def add(self, write: Write) -> None:
+        """Append a write. One to the record or the saved render only counts towards `changed`, and has no history."""
         self.writes.append(write)
         target = write.operation.target
         if target.role is Role.BOOKKEEPING:
@@ -243,6 +249,7 @@ class Journal:
         self._amend(target, reason=reason, is_reason_quoted=True, why_not_ready="")
 
     def report(self, manager: str) -> Report:
+        """Return the run's result. Implicit namespaces and the like appear only if they were written or have failed."""
         shown = [each.outcome(manager) for each in self if each.target.role is Role.OBJECT or each.writes or each.error]
         is_left = self.awaited == "gone" and any(each.action in (Action.KEPT, Action.UPDATED) for each in shown)
         awaited = "" if is_left else self.awaited

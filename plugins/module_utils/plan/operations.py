@@ -40,6 +40,8 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class Operation(abc.ABC):
+    """A write to one object, with what the checks for data loss and approval need to know about it."""
+
     target: Target
     # What the result reports. None if it changes nothing that a user would call a change.
     action: Action | None = None
@@ -61,6 +63,7 @@ class Operation(abc.ABC):
         return secret_values(self.target.body) | secret_values(self.before)
 
     def _preconditions(self) -> Json:
+        """Return the uid and resourceVersion that the request carries, so that the server enforces `precondition`."""
         if self.precondition is Precondition.ABSENCE:
             # No object is this old, and the server ignores the version of one that it creates.
             return {"resourceVersion": "1"}
@@ -72,6 +75,8 @@ class Operation(abc.ABC):
 
 @dataclass(frozen=True)
 class Apply(Operation):
+    """A server-side apply."""
+
     # Take the fields that others own.
     force: bool = False
 
@@ -100,6 +105,8 @@ class Replace(Operation):
 
 @dataclass(frozen=True)
 class Patch(Operation):
+    """A JSON patch, a merge patch or a strategic merge patch."""
+
     content_type: str = JSON_PATCH
     subresource: str = ""
     # Values that the patch puts into a Secret.
@@ -108,9 +115,10 @@ class Patch(Operation):
     @property
     def is_named(self) -> bool:
         """Return whether it is a user's own patch, and not a step in applying a manifest."""
-        return self.purpose is Purpose.NAMED
+        return self.purpose is Purpose.INTENDED
 
     def request(self, manager: str) -> Request:
+        """Return the request. A PATCH has no field for preconditions, so they become a part of the patch itself."""
         preconditions = self._preconditions()
         if self.precondition is Precondition.VERSION:
             # With another uid, the server would refuse the patch as invalid, and not as outdated.

@@ -66,7 +66,10 @@ def removal_tier(identity: Identity) -> int:
 
 
 def intercepts(configuration: Target, workload: Target) -> bool:
-    """Return whether a configuration's webhooks, while they are down, may block a workload or its pods."""
+    """Return whether a configuration's webhooks, while they are down, may block a workload or its pods.
+
+    Only the rules' resources and the failure policy are read, so the answer errs towards yes.
+    """
     plural = workload.resource.plural if workload.resource else ""
     return any(
         resource in ("*", "*/*", "pods", "replicasets", plural)
@@ -144,6 +147,7 @@ class Dependencies:
 
 
 def parse_depends_on(text: str) -> list[Identity]:
+    """Return the objects that the text of a `depends-on` annotation names."""
     identities = []
     for reference in filter(None, (part.strip() for part in text.split(","))):
         parts = reference.split("/")

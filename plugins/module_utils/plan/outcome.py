@@ -106,7 +106,7 @@ class RollbackReport:
     # With the reason for each.
     not_undone: Sequence[tuple[object, str]]
     problems: Sequence[str]
-    # Whether all that was there before is as it was. What is new may have stayed.
+    # Whether the bundle's earlier objects are all as they were. New ones, and the work of hooks and patches, may stay.
     is_whole: bool
 
 

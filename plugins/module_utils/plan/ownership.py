@@ -50,6 +50,8 @@ from .policy import Policy
 
 @dataclass(frozen=True)
 class Ownership:
+    """Whose an object is. Where managedFields cannot tell, it has conditions that the engine checks with dry runs."""
+
     # How it came to be ours, or None if it is someone else's.
     origin: Origin | None
     # The managedFields entries that we take over from, and whether we take all of their fields.
@@ -86,8 +88,10 @@ def ownership_for_apply(
         return Ownership(recorded.origin if recorded and is_known_ours else Origin.ADOPTED, creators, takes_all=True)
     if recorded and recorded.is_partial:
         has_grown = content_of(wanted) > content_of(_as_applied(live, manager))
-        return _from_kubectl(wanted, live, manager, strict=True) if has_grown and policy.adopt == "auto" else THEIRS
-    adoption = _from_kubectl(wanted, live, manager, strict=manager != DEFAULT_FIELD_MANAGER)
+        return (
+            _if_kubectl_created(wanted, live, manager, strict=True) if has_grown and policy.adopt == "auto" else THEIRS
+        )
+    adoption = _if_kubectl_created(wanted, live, manager, strict=manager != DEFAULT_FIELD_MANAGER)
     if recorded and is_known_ours:
         earlier = entries_of(live, *KUBECTL) if recorded.origin is Origin.ADOPTED else adoption.earlier_managers
         return Ownership(recorded.origin, earlier)
@@ -110,7 +114,7 @@ def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> O
         return by_creation
     if not own_entry(live, manager):
         return THEIRS
-    return _from_kubectl(_as_applied(live, manager), live, manager, strict=False)
+    return _if_kubectl_created(_as_applied(live, manager), live, manager, strict=False)
 
 
 def ownership_by_creation(live: Json, manager: str) -> Ownership:
@@ -191,8 +195,11 @@ def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntr
     return by_creation if content_of(wanted) or not earlier else THEIRS
 
 
-def _from_kubectl(wanted: Json, live: Json, manager: str, *, strict: bool) -> Ownership:
-    """Decide whether we adopt an object that kubectl created."""
+def _if_kubectl_created(wanted: Json, live: Json, manager: str, *, strict: bool) -> Ownership:
+    """Decide whether we adopt an object because kubectl created it, and the manifest is its next version.
+
+    `_as_next_version` has the rule. The result may have a condition that the server has yet to confirm.
+    """
     creators = entries_of(live, *KUBECTL)
     return (
         _as_next_version(wanted, live, manager, creators, strict=strict) if creators or last_applied(live) else THEIRS
@@ -202,7 +209,9 @@ def _from_kubectl(wanted: Json, live: Json, manager: str, *, strict: bool) -> Ow
 def _as_next_version(wanted: Json, live: Json, manager: str, creators: Sequence[Json], *, strict: bool) -> Ownership:
     """Adopt the object if `creators` created it and the manifest is its next version.
 
-    With `strict`, it may drop nothing.
+    If they applied it, the manifest must name half of their fields, or all with `strict`. If they created it without
+    applying, their fields include the server's defaults. Any overlap is then enough, provided that the server finds no
+    required field missing.
     """
     if not came_first([*creators, *entries_of(live, manager)], live):
         return THEIRS

@@ -92,6 +92,7 @@ def check_fit(resource: Resource, edits: Edits) -> None:
 
 
 def _check_resize(resource: Resource, edits: Edits) -> None:
+    """Raise if the edits go beyond the resources of a Pod, which is all that the subresource `resize` changes."""
     if built_in_kind(resource.group, resource.kind) != "Pod":
         raise InputError(f"{resource.kind} has no subresource resize")
     merged = (pointer(*at) for at, value in walk(edits.merge) if not isinstance(value, (dict, list)))
@@ -101,6 +102,7 @@ def _check_resize(resource: Resource, edits: Edits) -> None:
 
 
 def _json_patch(live: Json, edits: Edits, changes_nothing: Callable[[PatchBody], bool]) -> PatchBody | None:
+    """Return one JSON patch with the operations that are not done yet, and with the labels, annotations and taints."""
     if (live["apiVersion"], live["kind"]) == ("autoscaling/v1", "Scale"):
         # The server leaves a zero out, and `replace` needs a value to be there.
         live = {**live, "spec": {"replicas": 0, **live.get("spec", {})}}

@@ -65,6 +65,7 @@ class Phases(NamedTuple):
 
 
 def phases_of(intent: Intent, state: ReleaseState) -> Phases:
+    """Return the phases that are due for a task, given what its bundle has now."""
     if intent.is_absent:
         return Phases([], _teardown(intent, state))
     has_objects, has_chart = intent.scope is not Scope.NOTHING, state.status is not None
@@ -90,6 +91,7 @@ def phases_of(intent: Intent, state: ReleaseState) -> Phases:
 
 
 def _teardown(intent: Intent, state: ReleaseState) -> list[Phase]:
+    """Return the phases of `state: absent`. Hooks and the saved render matter only if a whole chart is removed."""
     is_uninstall = intent.scope is Scope.BUNDLE and state.has_render
     is_beginning = is_uninstall and state.status not in (None, RenderStatus.UNINSTALLING)
     return _due(

@@ -108,9 +108,10 @@ def decide_chart_action(saved: SavedRender | None, digest: str, helm: HelmReleas
 
 
 def check_same_release(saved: SavedRender, helm: HelmRelease, *, may_move: bool) -> bool:
-    """Return whether the saved render is of the release that the task names. If not, raise unless it `may_move`.
+    """Return whether the saved render has the release name and namespace that the task gives, which `helm` holds.
 
-    To Helm, another name or namespace is another release, and a bundle holds only one.
+    If not, raise unless the release `may_move`. To Helm, another name or namespace is another release, and a bundle
+    holds only one.
     """
     is_same = (saved.release, saved.namespace) == (helm.name, helm.namespace)
     if not (is_same or may_move):
@@ -123,6 +124,7 @@ def check_same_release(saved: SavedRender, helm: HelmRelease, *, may_move: bool)
 
 
 def with_helms_marks(live: Json, release: str, namespace: str) -> Json:
+    """Return a copy of an object with the label and annotations by which Helm knows the objects of a release."""
     metadata = live["metadata"]
     annotations = {**(metadata.get("annotations") or {}), _RELEASE_NAME: release, _RELEASE_NAMESPACE: namespace}
     labels = {**(metadata.get("labels") or {}), "app.kubernetes.io/managed-by": "Helm"}
@@ -191,6 +193,7 @@ def _status(secret: Json) -> str:
 
 
 def _content(secret: Json) -> Json:
+    """Decode the release in one of Helm's Secrets, which is gzipped JSON in two layers of base64."""
     try:
         return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"])))))
     except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error):

@@ -43,8 +43,9 @@ class Candidate(NamedTuple):
         return self.target.identity
 
     def deletion(self, change: Change, purpose: Purpose) -> Delete:
+        """Return the write that deletes it. If the task names the object, losing its data is intended."""
         action = Action.PRUNED if purpose is Purpose.APPLY else Action.DELETED
-        purpose = Purpose.NAMED if self.is_named else purpose
+        purpose = Purpose.INTENDED if self.is_named else purpose
         return Delete(
             self.target, action, before=self.live, reason=change.reason, purpose=purpose, affected=change.affected
         )
@@ -153,6 +154,7 @@ def noted_in_record(entry: InventoryEntry, candidate: Candidate, change: Change,
 def _kept_claims(
     candidates: Sequence[Candidate], changes: Mapping[Identity, Change], around: Surroundings
 ) -> StayingClaims:
+    """Collect the deletions and the workloads with claims, from which follows which Secrets and volumes must stay."""
     deleted = {each.identity: each.live for each in candidates if changes[each.identity].verb is Verb.DELETE}
     workloads = [Leaving(each, is_elsewhere=True) for each in around.other_workloads]
     for each in candidates:
@@ -221,6 +223,7 @@ def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
 
 
 def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+    """Keep an object that is not ours. If the input names it, remove the manifest's fields from it instead."""
     target, live, ownership, recorded, is_named = candidate
     if ownership.is_ours:
         return None
@@ -260,6 +263,7 @@ def _without_our_fields(target: Target, live: Json, policy: Policy) -> Change:
 
 
 def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+    """Keep an object that another bundle or add-on has too, or may have, or that a `depends-on` names."""
     identity = candidate.identity
     holders = {other.name: other.inventory[identity] for other in users.bundles if identity in other.inventory}
     holders = {name: entry for name, entry in holders.items() if not entry.leaving}
@@ -280,6 +284,7 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
 
 
 def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+    """Keep an object that is annotated to be kept, a system namespace, and a CRD from a chart's crds/."""
     identity, resource = candidate.identity, candidate.target.resource
     reason = protection(identity, candidate.live)
     if not reason and candidate.entry and candidate.entry.chart_crd and not policy.allow_data_loss:

@@ -63,6 +63,12 @@ class _Pass:
         self._claimed: dict[str, list[Any]] = {}
 
     def run(self, operations: Sequence[Json], *, is_live: bool = True) -> Patched:
+        """Perform the operations, and return those that changed something.
+
+        A failed `test` is accepted if a later operation changes the tested value and nothing is left to do: the patch
+        has then been applied before. `is_live` is false for a document that the server does not have, and so cannot be
+        asked about.
+        """
         # Conditions that the patch itself makes false. They are no fault where nothing is left to do.
         outdated: list[_PatchError] = []
         for index, operation in enumerate(operations):
@@ -105,6 +111,7 @@ class _Pass:
         return ""
 
     def _add(self, path: str, value: Any) -> None:
+        """Add a value, unless the path is a position in a list that has the value already."""
         parent = self._get(_parent(path))
         is_position = path.endswith("/-") or LIST_INDEX.fullmatch(_key(path))
         if isinstance(parent, list) and is_position:
@@ -126,6 +133,7 @@ class _Pass:
         return MISSING
 
     def _replace(self, path: str, value: Any) -> None:
+        """Replace a value if it differs. The path must exist, unless the new value is empty."""
         # The server leaves out most empty values, so the second run finds no path.
         may_be_left_out = not value and isinstance(self._get(_parent(path)), dict)
         if self._get(path) is MISSING and not may_be_left_out:
@@ -136,6 +144,7 @@ class _Pass:
             self._put(path, value)
 
     def _remove(self, path: str) -> None:
+        """Remove a value, unless it is gone, or no item of its list passes the `test` operations before this one."""
         parent, passes_tests = self._get(_parent(path)), self._take_tests(path)
         # Another item has moved up to the index of the one that was removed.
         is_gone = isinstance(parent, list) and not any(map(passes_tests, parent))
@@ -143,6 +152,7 @@ class _Pass:
             self._delete(path)
 
     def _move(self, source: str, path: str) -> None:
+        """Move a value, unless it has left the source and is at the destination already."""
         value, passes_tests = self._get(source), self._take_tests(source)
         if value is MISSING or not passes_tests(value):
             parent = self._get(_parent(path))
@@ -176,6 +186,7 @@ class _Pass:
         return value_at_pointer(self._document, pointer)
 
     def _put(self, path: str, value: Any) -> None:
+        """Set a key or insert an item, and note that as an operation to send."""
         parent, key = self._get(_parent(path)), _key(path)
         if isinstance(parent, dict):
             parent[key] = copy_json(value)
@@ -206,6 +217,7 @@ def _is_within(pointer: str, outer: str) -> bool:
 
 
 def _without(items: Sequence[Any], taken: Sequence[Any]) -> list[Any]:
+    """Return the items without one copy of each of the `taken` values."""
     rest = list(items)
     for value in taken:
         index = next((index for index, item in enumerate(rest) if same_json(item, value)), None)

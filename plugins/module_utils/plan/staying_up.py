@@ -12,6 +12,11 @@ _WITHOUT_A_PROBE = 10
 
 
 def seconds_to_stay_up(history: History, policy: Policy) -> float:
+    """Return how long the object's new pods must stay ready before the wait ends.
+
+    That is `min_ready_seconds` if it is set. Otherwise it is some seconds only under `rollback`, for pods with no
+    readiness probe.
+    """
     pod = _new_pods(history)
     if pod is None:
         return 0

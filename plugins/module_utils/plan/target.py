@@ -22,6 +22,8 @@ SYSTEM_NAMESPACES = frozenset(("default", "kube-system", "kube-public", "kube-no
 
 
 class Role(enum.Enum):
+    """Why a run writes an object. Only an OBJECT comes from the user's input and gets an inventory entry."""
+
     OBJECT = enum.auto()
     # A namespace that `create_namespace` adds: never changed, recorded or deleted.
     IMPLICIT = enum.auto()
@@ -34,6 +36,8 @@ class Role(enum.Enum):
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """An object that a run reads or writes: its manifest, the place that it came from, and its API resource."""
+
     body: Json
     source: str
     identity: Identity
@@ -96,14 +100,15 @@ class Target:
         )
 
     def served_as(self, resource: Resource, default_namespace: str) -> Target:
+        """Return the object with its resource and namespace, and without a `status` that the server would ignore."""
         body = {key: value for key, value in self.body.items() if key != "status" or not resource.has_status}
-        return replace(self, body=body, resource=resource).placed(resource.namespaced, default_namespace)
+        return replace(self, body=body, resource=resource).with_scope(resource.namespaced, default_namespace)
 
     def found_as(self, resource: Resource, default_namespace: str) -> Target:
         """Return the object as it is served now that its kind has appeared during the run."""
         return replace(self.served_as(resource, default_namespace), planned_as=self.key)
 
-    def placed(self, is_namespaced: bool, default_namespace: str) -> Target:
+    def with_scope(self, is_namespaced: bool, default_namespace: str) -> Target:
         """Return the object with a namespace if it is namespaced, and otherwise without one."""
         namespace = (self.identity.namespace or default_namespace) if is_namespaced else ""
         metadata = {key: value for key, value in self.body["metadata"].items() if key != "namespace"}
@@ -156,7 +161,7 @@ def resolve_scopes(
         if resource and scope != ("Cluster" if resource.namespaced else "Namespaced"):
             placed = each.served_as(resource, default_namespace)
         else:
-            placed = each.placed(scope != "Cluster", default_namespace)
+            placed = each.with_scope(scope != "Cluster", default_namespace)
         earlier = unique.get(placed.identity)
         if earlier and same_json(earlier.body, placed.body):
             continue

@@ -28,6 +28,8 @@ from .prune_filters import protection
 
 
 class Undo(NamedTuple):
+    """What a rollback does about one object. Without an operation, it has nothing to write."""
+
     operation: Operation | None = None
     # What is not undone, and why.
     remainder: str = ""
@@ -96,6 +98,7 @@ def restored_inventory(
 
 
 def _undo_creation(history: History, current: Json | None, manager: str) -> Undo:
+    """Delete an object that the run created, unless it is protected or someone else has since written to it."""
     first, created = history.writes[0], history.after or {}
     if first.action is Action.UPDATED:
         return Undo(remainder="someone else created it just before this task wrote to it")
@@ -160,6 +163,10 @@ def _undo_updates(history: History, current: Json, manager: str) -> Undo:
 
 
 def _undo_deletion(history: History, before: Json, current: Json | None, manager: str) -> Undo:
+    """Recreate an object that the run pruned, unless it held data or was a Job, or its name is taken.
+
+    If we have recreated it already, as in an earlier attempt, only its managedFields are left to restore.
+    """
     identity = history.target.identity
     if holds_data(identity, before) or identity.built_in_kind == "Job":
         return Undo(remainder="it was pruned, and a new one would not be the same")

@@ -101,7 +101,7 @@ def with_new_apis(renderer: Renderer, render: SavedRender) -> SavedRender:
         return {identity_of(each.body): each for each in output.objects if not is_hook(each.body)}
 
     try:
-        missing = renderer.unserved(render.missing_apis)
+        missing = renderer.missing_apis(render.missing_apis)
         if missing == render.missing_apis:
             return render
         # A name that differs between two renders is generated, so its object only looks new.

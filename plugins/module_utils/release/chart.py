@@ -35,6 +35,8 @@ from .takeover import dropped_by_chart, find_helm_release, releases_sharing
 
 @dataclass(frozen=True)
 class ResolvedChart:
+    """A chart with the render that this run applies, and what was installed before."""
+
     renderer: Renderer
     bundle: Bundle
     # Helm's own release of this name. It has no revisions if Helm never installed it.
@@ -54,6 +56,7 @@ class ResolvedChart:
 
     @property
     def state(self) -> ReleaseState:
+        """Return the facts from which plan/phases.py decides which phases are due."""
         state = ReleaseState(
             self.render.status,
             runs_hooks=self.render.run_hooks,

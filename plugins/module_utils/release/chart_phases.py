@@ -50,6 +50,7 @@ def resolve_chart_input(context: Context, given: Input, others: OtherAddons, cha
 
 
 def _save_render(_resolved: ResolvedInput, chart: ResolvedChart) -> None:
+    """Save the render if it differs from the saved one, and record the objects that are taken over with it."""
     render, saved = chart.render, chart.saved
     # A render that only takes in what the cluster has already is not reported as a change.
     is_only_amended = (

@@ -67,7 +67,9 @@ def as_rendered(
     groups = {"": objects, **{event: hooks_for(event, hooks) for event in events}}
     placed = ((event, each) for event in groups for each in from_manifests(groups[event]))
     # The scope of a kind may not be known yet, so every identity gets a namespace.
-    return [Rendered(event, each.placed(True, context.default_namespace).identity, each.body) for event, each in placed]
+    return [
+        Rendered(event, each.with_scope(True, context.default_namespace).identity, each.body) for event, each in placed
+    ]
 
 
 def _delete_earlier_hook(context: Context, hook: Target, inventory: Inventory) -> None:
@@ -85,6 +87,7 @@ def _delete_earlier_hook(context: Context, hook: Target, inventory: Inventory) -
 
 
 def _apply(context: Context, hook: Target) -> None:
+    """Apply one hook as any other object is applied, and raise if that fails."""
     Batch(context, [hook]).run([hook])
     if context.journal.failed:
         cause = context.journal[hook].error or context.journal.problems[0]
@@ -92,6 +95,7 @@ def _apply(context: Context, hook: Target) -> None:
 
 
 def _await_completion(context: Context, history: History) -> str:
+    """Wait until a hook that is a Job or a Pod has succeeded, and raise if it does not. Others need no wait."""
     hook = history.target
     if hook.identity.built_in_kind in RUNS_TO_COMPLETION:
         goal = Goal(fields={"/status/phase": "Succeeded"}) if hook.identity.kind == "Pod" else Goal()
@@ -113,12 +117,15 @@ def _clean_up(context: Context, histories: Sequence[History], delete_policy: str
                 # A claim that this event has just created holds only the scratch data that the chart asks to delete.
                 is_scratch = history.action is Action.CREATED and hook.identity.built_in_kind != "Namespace"
                 live = {**hook.body, "metadata": {**hook.body["metadata"], "uid": history.uid}}
-                _delete(context, hook, live, until_gone=False, purpose=Purpose.NAMED if is_scratch else Purpose.APPLY)
+                _delete(
+                    context, hook, live, until_gone=False, purpose=Purpose.INTENDED if is_scratch else Purpose.APPLY
+                )
             except SlipwayError as error:
                 context.warn(f"The hook {error}")
 
 
 def _delete(context: Context, hook: Target, live: Json, *, until_gone: bool, purpose: Purpose = Purpose.APPLY) -> None:
+    """Delete a hook, in a journal of its own so that the result does not list it. Raise if that fails."""
     context, operation = (
         context.with_sub_journal(),
         Delete(hook, Action.DELETED, before=live, precondition=Precondition.UID, purpose=purpose),

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Input(NamedTuple):
+    """What one task or add-on is to apply or delete."""
+
     # None if the task has no manifests at all. That is not the same as manifests that come to no object.
     manifests: Sequence[Manifest] | None
     chart: ChartTask | None = None

@@ -27,12 +27,15 @@ from .run import Run
 
 
 class Install(Run):
+    """A run that applies its input, and then prunes."""
+
     def __init__(self, context: Context, given: Input, others: OtherAddons) -> None:
         # Another add-on's thread may ask for the chart's objects while this run renders them.
         self._chart_lock = threading.Lock()
         super().__init__(context, given, others)
 
     def _begin_attempt(self, context: Context) -> None:
+        """Forget what an earlier attempt has resolved and done, so that this one reads everything again."""
         super()._begin_attempt(replace(context, later_writes=self._later_writes))
         self._resolved: ResolvedInput | None = None
         self._done: set[Phase] = set()
@@ -45,6 +48,8 @@ class Install(Run):
         self._do(self._apply, start_over=self._apply)
 
     def delete_objects(self) -> None:
+        """Run the phases that remove. If another run has written since, apply the objects again first."""
+
         def apply_and_delete() -> None:
             self._apply()
             self._delete_dropped()
@@ -52,6 +57,7 @@ class Install(Run):
         self._do(self._delete_dropped, start_over=apply_and_delete)
 
     def _apply(self) -> None:
+        """Resolve the input and run the phases that add. If the later phases have nothing to write, finish at once."""
         with self._rolling_back_on_failure():
             resolved = self._resolved = self._resolve()
             self._run_phases(resolved, resolved.phases.adding)
@@ -60,6 +66,7 @@ class Install(Run):
             self._delete_dropped()
 
     def _delete_dropped(self) -> None:
+        """Run the phases that remove, such as the prune, and finish. Do nothing if the run has failed before."""
         if self._resolved and not self._is_finished:
             with self._rolling_back_on_failure():
                 self._run_phases(self._resolved, self._resolved.phases.removing)
@@ -83,6 +90,7 @@ class Install(Run):
         return resolve_manifest_input(context, given, others, self._open_bundle() if targets else None, targets)
 
     def _run_phases(self, resolved: ResolvedInput, phases: Sequence[Phase]) -> None:
+        """Run the phases in order, up to the first that fails, and note each that is done."""
         for phase in phases:
             run_phase(phase, resolved)
             # A run may start over, and need the chart's files again, until it has the lease. So may one that has
@@ -142,6 +150,7 @@ class Install(Run):
         bundle.finish(state, has_changed=journal.has_changed)
 
     def report(self) -> Report:
+        """Return the run's result, with the chart, the previous chart and the chart's masked notes."""
         report, chart = super().report(), self.chart
         if chart is None:
             return report
@@ -151,6 +160,10 @@ class Install(Run):
     # What other add-ons and approvals ask
 
     def resolve_objects(self) -> bool:
+        """Render the chart if this run has not tried that yet, so that no other add-on prunes its objects.
+
+        Return False if they are still not known.
+        """
         context, given = self.context, self.input
         if given.chart is None:
             return True

@@ -29,6 +29,7 @@ _APPLY_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 
 def run_phase(phase: Phase, resolved: ResolvedInput) -> None:
+    """Carry out one phase. Those of charts are imported only for a chart, since that takes time."""
     if resolved.chart and phase not in _PHASES:
         from .chart_phases import CHART_PHASES
 
@@ -38,6 +39,7 @@ def run_phase(phase: Phase, resolved: ResolvedInput) -> None:
 
 
 def _apply_objects(resolved: ResolvedInput) -> None:
+    """Apply the input's objects, and record them."""
     objects = resolved.objects
     objects.apply(resolved.others.awaited_jobs())
     # A renamed Service cannot get its node port or address until the old one is gone.
@@ -49,6 +51,7 @@ def _apply_objects(resolved: ResolvedInput) -> None:
 
 
 def _patch_existing(resolved: ResolvedInput) -> None:
+    """Send each patch of the add-on's `patch_existing`, up to the first that fails."""
     context = resolved.context
     # The plan has said of these patches that their objects did not exist yet, so it could not show their effect.
     untried = context.approved.stored["untried_patches"] if context.approved else ()
@@ -61,6 +64,7 @@ def _patch_existing(resolved: ResolvedInput) -> None:
 
 
 def _wait_for_objects(resolved: ResolvedInput) -> None:
+    """Wait until the objects are ready. If they are not, name the post hooks that they may have needed."""
     journal, chart = resolved.context.journal, resolved.chart
     resolved.objects.wait_until_ready()
     if journal.failed and chart and (hooks := hooks_for(f"post-{chart.state.event}", chart.hooks)):
@@ -80,6 +84,7 @@ def _wait_for_gates(resolved: ResolvedInput) -> None:
 
 
 def _wait_for_gate(resolved: ResolvedInput, gate: WaitTask) -> None:
+    """Wait for one entry of `wait_for`, and record how the run's own Jobs with a TTL have ended."""
     context, journal = resolved.context, resolved.context.journal
     waited = context.cluster.unless_check_mode(partial(wait_for, context.session, gate, label=context.label))
     if waited is None:
@@ -100,6 +105,7 @@ def _wait_for_gate(resolved: ResolvedInput, gate: WaitTask) -> None:
 
 
 def _restart_for_other_addons(resolved: ResolvedInput) -> None:
+    """Restart the workloads whose ConfigMaps and Secrets a later add-on has changed, and wait for them."""
     objects = resolved.objects
     if objects.restart_for_other_addons():
         objects.record()
@@ -111,6 +117,7 @@ def _prune(resolved: ResolvedInput) -> None:
 
 
 def _delete_dropped(resolved: ResolvedInput, dropped: Inventory, *, until_gone: bool = False) -> None:
+    """Prune those of the entries that the run has not tried yet. Refuse to if an input file is empty."""
     context, objects = resolved.context, resolved.objects
     dropped = {identity: entry for identity, entry in dropped.items() if not context.journal.has_tried(identity)}
     if not dropped:

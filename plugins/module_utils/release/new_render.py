@@ -36,7 +36,7 @@ def new_render(
     """
     context, chart, is_upgrade = renderer.context, renderer.chart, action is not ChartAction.INSTALL
     # This comes before the render, so that the next run notices an API that appears in between.
-    missing_apis = renderer.unserved(chart.named_apis())
+    missing_apis = renderer.missing_apis(chart.named_apis())
     revision = helm.revision if helm.is_installed else earlier.revision if earlier else 0
     if action is ChartAction.TAKE_OVER and (output := helms_render(renderer, helm)):
         status = RenderStatus.DEPLOYED

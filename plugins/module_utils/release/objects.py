@@ -32,6 +32,8 @@ _MIN_CRD_TIMEOUT = 30
 
 
 class Objects:
+    """The objects of one install, with the implicit namespaces, and with the marks of `restart_on_change`."""
+
     def __init__(
         self,
         context: Context,

@@ -36,6 +36,8 @@ from .input import OtherAddons
 
 
 class Removal:
+    """The removal of one set of objects."""
+
     def __init__(
         self,
         context: Context,
@@ -220,6 +222,7 @@ class Removal:
             raise
 
     def _carry_out(self, candidate: Candidate, change: Change, wait: Wait) -> None:
+        """Delete the object, or remove the bundle's fields from it. One that is being deleted needs no write."""
         target, live = candidate.target, candidate.live
         if is_terminating(live):
             self._journal.set_result(
@@ -234,7 +237,7 @@ class Removal:
             )
         else:
             self._remove_own_fields(
-                Apply(target, Action.UPDATED, change.body, live, reason=change.reason, purpose=Purpose.NAMED)
+                Apply(target, Action.UPDATED, change.body, live, reason=change.reason, purpose=Purpose.INTENDED)
             )
 
     def _remove_own_fields(self, apply: Apply) -> None:

@@ -42,6 +42,8 @@ class ChartTask(NamedTuple):
 
 
 class Renderer:
+    """Renders one task's chart, and tells whether a saved render has the same input."""
+
     def __init__(
         self,
         context: Context,
@@ -74,7 +76,10 @@ class Renderer:
         return sorted({self._digests(each)[0] for each in self.chart.all_references()})
 
     def is_input_of(self, saved: SavedRender) -> bool:
-        """Return whether the saved render was made from this chart and these values, wherever the chart came from."""
+        """Return whether the saved render was made from this chart and these values, wherever the chart came from.
+
+        A chart with a checksum is downloaded to compare its content only if its version and reference leave that open.
+        """
         chart, known = self.chart, {saved.digest, *(saved.aliases or ())}
 
         def is_known_as(reference: str) -> bool:
@@ -164,8 +169,11 @@ class Renderer:
         self.is_checked = self.is_checked and render is not None
         return render or preview
 
-    def unserved(self, apis: Collection[str]) -> tuple[str, ...]:
-        """Return those of the APIs that the cluster lacks."""
+    def missing_apis(self, apis: Collection[str]) -> tuple[str, ...]:
+        """Return those of the APIs that the cluster does not serve. CRDs that check mode has planned count as served.
+
+        The saved render lists them, so that a later run notices when one appears, and adds the chart's objects for it.
+        """
         if not apis:
             return ()
         resources = self.context.retry(ASKING_FOR_KINDS, self.context.session.discovery.all_served)

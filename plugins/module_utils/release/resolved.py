@@ -39,6 +39,7 @@ class ResolvedInput:
 def resolve_manifest_input(
     context: Context, given: Input, others: OtherAddons, bundle: Bundle | None, targets: Sequence[Target]
 ) -> ResolvedInput:
+    """Resolve an input that has only manifests. chart_phases.py does the same for one with a chart."""
     objects = Objects(context, bundle, targets, others)
     intent = intent_of(context.policy, given.manifests, has_unrendered_chart=False)
     state = ReleaseState(has_render=bool(bundle and bundle.has_render))
@@ -46,6 +47,7 @@ def resolve_manifest_input(
 
 
 def due_phases(context: Context, intent: Intent, state: ReleaseState, objects: Objects) -> Phases:
+    """Return the phases to run, and warn if the input has no objects."""
     if intent.is_empty:
         consequence = ", so nothing is pruned" if context.policy.prune else ""
         context.warn(f"{context.label or 'The input'} has no objects{consequence}")

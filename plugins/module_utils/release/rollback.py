@@ -49,6 +49,8 @@ _LATER_RUN = "a later run has come since"
 
 
 class Rollback:
+    """The rollback of one failed run. It writes to a journal of its own, and only reports into the run's."""
+
     def __init__(self, context: Context, bundle: Bundle | None) -> None:
         self._failed_run = context.journal
         self._written = [each for each in context.journal if each.writes and each.target.resource]
@@ -96,6 +98,7 @@ class Rollback:
         return any(signs)
 
     def _undo_all(self, earlier_render: SavedRender | None) -> None:
+        """Restore the saved render, delete the new objects, restore the others and the record, and wait for them."""
         context, bundle = self._context, self._bundle
         if bundle and earlier_render and bundle.has_written_render:
             # This comes first, so that after a killed rollback the earlier input still finds its passwords.
@@ -216,6 +219,7 @@ class Rollback:
         self._restored.append(history)
 
     def _why_not_undone(self, target: Target) -> str:
+        """Return why an object was not undone, or not completely. Return an empty string if it was."""
         history = self._journal[target]
         if target.key in self._reasons_not_undone or (history.succeeded and not history.error):
             return self._reasons_not_undone.get(target.key, "")
@@ -248,6 +252,7 @@ class Rollback:
         bundle.update(edit)
 
     def _delete_stuck_pods(self, target: Target) -> None:
+        """Delete the pods that block a restored StatefulSet. If that fails, tell the user which ones to delete."""
         if revision := self._failed_revisions.get(target.key):
             try:
                 step = partial(delete_stuck_pods, self._context, target, revision)
@@ -257,6 +262,10 @@ class Rollback:
                 self._journal.problems.append(f"{advice}: {error}")
 
     def _report(self) -> None:
+        """Write into the failed run's journal what was restored, deleted and not undone.
+
+        An object whose own write failed keeps that failure as its result, and is not counted as rolled back.
+        """
         not_undone: list[tuple[object, str]] = []
         restored: list[Identity] = []
         deleted: list[Identity] = []
@@ -283,4 +292,5 @@ class Rollback:
         not_undone += [(each.identity, "what `patch_existing` changed stays") for each in patched]
         problems = self._journal.problems
         remains = any(each.before is not None and self._why_not_undone(each.target) for each in self._written)
-        self._failed_run.rollback = RollbackReport(restored, deleted, not_undone, problems, not (problems or remains))
+        is_whole = not (problems or remains)
+        self._failed_run.rollback = RollbackReport(restored, deleted, not_undone, problems, is_whole)

@@ -126,6 +126,7 @@ class Run(abc.ABC):
                 self._busy.release()
 
     def _begin_attempt(self, context: Context) -> None:
+        """Reset the run's state, for the first attempt or after another run has overtaken it."""
         self.context = replace(context, leased=[])
         # The chart to install, once it has been rendered.
         self.chart: ResolvedChart | None = None

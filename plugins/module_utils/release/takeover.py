@@ -29,6 +29,7 @@ from .renderer import Renderer
 
 
 def find_helm_release(context: Context, name: str, namespace: str) -> HelmRelease:
+    """Return Helm's own release of this name. It has no revisions if there is none, or Secrets cannot be listed."""
     read = partial(list_helm_releases, context.cluster.items, namespace, name)
     found = context.retry("looking for a release of Helm's", read)
     if found is None:

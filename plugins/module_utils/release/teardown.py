@@ -56,6 +56,7 @@ class ResolvedTeardown:
 
     @property
     def phases(self) -> list[Phase]:
+        """Return the phases that are due. There are none while another add-on's objects are not known."""
         state = ReleaseState(
             self.saved.status if self.saved else None,
             runs_hooks=bool(self.hooks),
@@ -70,7 +71,10 @@ class ResolvedTeardown:
 
 
 class Teardown(Run):
+    """A run that only deletes."""
+
     def _begin_attempt(self, context: Context) -> None:
+        """Find out from the input alone what is to be deleted. `_tear_down` adds what the cluster says."""
         super()._begin_attempt(context)
         context, given = self.context, self.input
         intent = intent_of(context.policy, given.manifests, has_unrendered_chart=given.chart is not None)
@@ -81,6 +85,7 @@ class Teardown(Run):
         self._do(self._tear_down, start_over=self._tear_down)
 
     def delete_kept(self) -> None:
+        """Try again to delete what was kept, now that other add-ons are gone, and then the saved render."""
         resolved, journal = self._resolved, self.context.journal
         if not any(each.action is Action.KEPT for each in journal):
             return
@@ -109,6 +114,7 @@ class Teardown(Run):
         return replace(report, chart=saved.chart, previous_chart=saved.chart) if saved else report
 
     def _tear_down(self) -> None:
+        """Read the record and the saved render, run the phases up to the first that fails, and finish."""
         context = self.context
         if self._resolved.intent.is_empty:
             context.warn("The input has no objects, so nothing is deleted")

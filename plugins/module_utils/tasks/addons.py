@@ -207,7 +207,7 @@ def _warn_of_disagreements(addons: Sequence[Addon], warn: Callable[[str], None])
                 continue
             resource = context.session.discovery.known(target.api_version, target.identity.kind)
             is_namespaced = resource.namespaced if resource else target.identity.built_in_kind != "Namespace"
-            placed = target.placed(is_namespaced, context.default_namespace)
+            placed = target.with_scope(is_namespaced, context.default_namespace)
             key = (placed.identity, context.policy.field_manager, context.session)
             name, earlier = first.setdefault(key, (addon.name, placed.body))
             if name != addon.name and not same_json(earlier, placed.body):

@@ -14,7 +14,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.cordon import (
     after_drain,
     after_failure,
     after_request,
-    standing_of,
+    cordon_state_of,
 )
 from support.managed_fields import manifest, stored, updated
 
@@ -30,13 +30,13 @@ def node(annotation, cordoned_by=None):
 
 @pytest.mark.parametrize(("manager", "cordon"), [(FIELD_MANAGER, Cordon.OWN), ("kubectl", Cordon.FOREIGN)])
 def test_an_old_annotation_does_not_make_someone_elses_cordon_ours(manager, cordon):
-    assert standing_of(node(OWN_CORDON, manager)).cordon is cordon
+    assert cordon_state_of(node(OWN_CORDON, manager)).cordon is cordon
 
 
 def test_a_damaged_annotation_matters_only_on_a_cordoned_node():
-    assert standing_of(node("nonsense")).cordon is Cordon.NONE
+    assert cordon_state_of(node("nonsense")).cordon is Cordon.NONE
     with pytest.raises(SlipwayError, match="is damaged"):
-        standing_of(node("nonsense", FIELD_MANAGER))
+        cordon_state_of(node("nonsense", FIELD_MANAGER))
 
 
 @pytest.mark.parametrize(

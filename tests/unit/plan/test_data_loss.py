@@ -104,7 +104,7 @@ HARMLESS = {
     "prune a Secret on its own": delete(SECRET, APPLY),
     "prune a policy on its own": delete(POLICY, APPLY),
     "tear down the policy of a kept Namespace": delete(POLICY, TEARDOWN, Affected(is_namespace_kept=True)),
-    "delete a Namespace by name": delete(NAMESPACE, Purpose.NAMED, None),
+    "delete a Namespace by name": delete(NAMESPACE, Purpose.INTENDED, None),
     "drop a field that nothing uses": crd_update(SMALLER, resources=[SMALL]),
     "change the policy of a bound volume": update(volume("Retain", "Bound"), volume("Delete", "Bound"), is_ours=True),
     "label a CRD": crd_update({key: CRD[key] for key in ("apiVersion", "kind", "metadata")}),
