@@ -154,3 +154,13 @@ def test_hosts_that_start_together_run_the_plugin_once(playbook, plugin):
     hosts = ",".join(f"host{number}" for number in range(5))
     playbook.run([read(plugin.kubeconfig("admin"))], "-i", hosts, hosts="all", connection="local")
     assert len(plugin.runs) == 1
+
+
+def test_a_task_that_is_delegated_to_localhost_needs_no_module(playbook, namespace):
+    # A task that logged in or started a module would fail.
+    broken = {"ansible_ssh_executable": "/bin/false", "ansible_python_interpreter": "/bin/false"}
+    inventory = playbook.write("hosts.yml", {"all": {"hosts": {"remote": None}}})
+    variables = playbook.write("broken.yml", broken)
+    read = {"slipway.k8s.info": {"kind": "Namespace", "name": namespace}, "delegate_to": "localhost", "become": False}
+    outcome = playbook.run([read], "-i", inventory, "-e", f"@{variables}", hosts="all", become=True)
+    assert [each["metadata"]["name"] for each in outcome.last["resources"]] == [namespace]
