@@ -7,10 +7,8 @@ import enum
 import gzip
 import hashlib
 import json
-import re
 import zlib
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from ..common.errors import SlipwayError
@@ -19,7 +17,6 @@ from ..common.trees import are_mappings, zip_trees
 from ..formats.render import RenderStatus, SavedRender
 
 _RELEASE_NAME, _RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
-_YEAR_OR_SECONDS = re.compile(r"20\d\d|\d{10}")
 # Helm stores what it has read from these, and not their text.
 _PARSED_FILES = {
     "Chart.yaml",
@@ -162,18 +159,15 @@ def differences_from_helms(
     return found + [f"the value {path}" for path in _differences(*values)]
 
 
-def differs_for_certain(stored: Any, first: Any, second: Any, *, reads_clock: bool) -> bool:
+def differs_for_certain(stored: Any, first: Any, second: Any) -> bool:
     """Return whether two new renders agree on a value that differs from Helm's stored one.
 
-    A value on which they disagree is random, and proves nothing. Nor does a date, if the chart reads the clock.
+    A value on which they disagree is random or comes from the clock, and proves nothing.
     """
-    differs = partial(differs_for_certain, reads_clock=reads_clock)
-    if reads_clock and isinstance(stored, str) and isinstance(first, str) and _YEAR_OR_SECONDS.search(stored):
-        return first == second and re.sub(r"\d+", "", stored) != re.sub(r"\d+", "", first)
     if all(isinstance(each, dict) for each in (stored, first, second)):
-        return any(differs(stored.get(key), first.get(key), second.get(key)) for key in {**stored, **first})
+        return any(differs_for_certain(stored.get(key), first.get(key), second.get(key)) for key in {**stored, **first})
     if all(isinstance(each, list) for each in (stored, first, second)) and len(first) == len(second):
-        return len(stored) != len(first) or any(map(differs, stored, first, second))
+        return len(stored) != len(first) or any(map(differs_for_certain, stored, first, second))
     return bool(first == second != stored)
 
 

@@ -71,29 +71,27 @@ def helms_render(renderer: Renderer, release: HelmRelease) -> Render | None:
     )
     unserved = {each.identity.group_kind for each in resolve(context, objects) if not each.resource}
 
-    def replay() -> dict[Identity, Manifest]:
+    def replay(*, is_clock_moved: bool = False) -> dict[Identity, Manifest]:
         """Render the chart as for Helm's last revision. At the first, `lookup` found none of its own objects."""
         is_first = release.revision == 1
         output = renderer.render(
             is_upgrade=not is_first,
             revision=release.revision,
             show=lambda live: None if is_first and has_helms_marks(live, release) else live,
+            is_clock_moved=is_clock_moved,
         )
         return _by_identity(output.objects)
 
     if not differences and any(name.startswith("charts/") for name in chart.files()):
-        theirs, first, second = _by_identity(objects), replay(), replay()
+        theirs, first, second = _by_identity(objects), replay(), replay(is_clock_moved=True)
         bodies = {
             key: [side[key].body if key in side else None for side in (theirs, first, second)]
             for key in {**theirs, **first}
         }
-        reads_clock = chart.mentions("now")
         # A name may be random too.
         known = (key for key in bodies if key in second or (key in theirs and first.keys() == second.keys()))
         differences = [
-            str(key)
-            for key in known
-            if key.group_kind not in unserved and differs_for_certain(*bodies[key], reads_clock=reads_clock)
+            str(key) for key in known if key.group_kind not in unserved and differs_for_certain(*bodies[key])
         ]
     if differences:
         context.warn(f"Taking {release.name} over from Helm is an upgrade, as these differ: {some(differences, 10)}")

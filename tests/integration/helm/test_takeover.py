@@ -163,6 +163,13 @@ def test_whatever_differs_in_the_chart_makes_it_an_upgrade(release, with_default
     ) * 2
 
 
+def test_a_number_that_looks_like_a_year_is_compared_like_any_other(release, with_defaults, helm, namespace):
+    with_defaults.write("charts/part/values.yaml", "colour: 2048Mi")
+    helm.run("install", "app", with_defaults, "--namespace", namespace)
+    with_defaults.write("charts/part/values.yaml", "colour: 4096Mi")
+    assert "4096Mi" in str(release.apply(helm=with_defaults(), adopt="always", diff=True)["diff"])
+
+
 def test_an_edited_default_of_a_chart_with_no_subchart_is_named(release, app, helm, namespace):
     app.write("values.yaml", {"db": {"port": 1}}).templates(config_map("a", {"port": "{{ .Values.db.port }}"}))
     helm.run("install", "app", app, "--namespace", namespace, "--set", "password=first-secret")
