@@ -82,7 +82,10 @@ class Bundle:
             self.store.update(lambda record: record, releases=True)
 
     def finish(self, state: str, *, has_changed: bool) -> None:
-        """Store how the run ended, and release the lease. With no `state`, the earlier summary is restored."""
+        """Store how the run ended, and release the lease. With no `state`, the earlier summary is restored.
+
+        If that write fails, the run's result stands: the lease expires, and the next run corrects the state.
+        """
         at_start = self.summary_at_start
         changed_at = self._access.timestamp() if has_changed else at_start.changed_at
         summary = Summary(state, self.chart if self.has_render else None, changed_at) if state else at_start

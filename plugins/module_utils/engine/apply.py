@@ -22,7 +22,6 @@ from ..fields.proof import server_defaults_of
 from ..plan.affected import Affected
 from ..plan.apply import (
     Existing,
-    amend_input,
     decide_create,
     decide_recreate,
     decide_update,
@@ -30,6 +29,7 @@ from ..plan.apply import (
     reruns_failed_job,
     stays_theirs,
     without_loss,
+    work_around_refusal,
 )
 from ..plan.change import Change, Verb, keep
 from ..plan.contents import Own
@@ -278,7 +278,7 @@ class Applier:
                     return write(Create(target, Action.CREATED, change.body))
                 return write(Apply(target, Action.CREATED, change.body, precondition=precondition))
             except ClusterError as error:
-                amended = amend_input(change, error.status_causes)
+                amended = work_around_refusal(change, error.status_causes)
                 if amended is None:
                     raise
                 change = amended
@@ -366,7 +366,7 @@ class Applier:
         action: Action = Action.UNCHANGED,
     ) -> None:
         self._journal.set_result(target, action, reason)
-        self._journal.identify(target, live, ownership)
+        self._journal.set_live_object(target, live, ownership)
         verdict = self._context.judge(target.served, live)
         if verdict.status is Status.READY and not seconds_to_stay_up(self._journal[target], self._policy):
             Wait(self._context).note_ready(target, verdict)

@@ -18,13 +18,13 @@ from ..fields.proof import proves_unchanged
 from ..formats.upgrade import was_applied_as_null
 from ..plan.apply import (
     Existing,
-    amend_input,
     check_removable,
     decide_recreate,
     explain,
     resolve_conflicts,
     successor_of,
     without_allocations,
+    work_around_refusal,
 )
 from ..plan.change import Change, Verb
 from ..plan.operations import Apply, Create, Operation, Patch
@@ -105,7 +105,7 @@ class Validation:
             except ClusterError as error:
                 if error.cause is Cause.FIELD_CONFLICT and not change.force:
                     self._change = resolve_conflicts(change, self._existing, error.status_causes)
-                elif amended := amend_input(change, error.status_causes):
+                elif amended := work_around_refusal(change, error.status_causes):
                     self._change = amended
                 else:
                     raise

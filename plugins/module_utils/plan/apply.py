@@ -109,7 +109,7 @@ class Existing(NamedTuple):
             successor=change.body,
         )
 
-    def is_expected(self, mismatch: Mismatch) -> bool:
+    def is_known_default(self, mismatch: Mismatch) -> bool:
         """Return whether a mismatch is a server default that the record knows of.
 
         The record alone is not enough: a webhook may have made the difference, and may have changed since.
@@ -153,7 +153,7 @@ def decide_update(existing: Existing) -> Change:
         patch, removed = hand_over(
             existing.wanted, live, policy.field_manager, earlier_managers, whole=ownership.takes_all
         )
-    is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.is_expected)
+    is_proved = not patch and proves_unchanged(body, live, policy.field_manager, existing.is_known_default)
     verb = Verb.NOTHING if is_proved else Verb.UPDATE
     # A rollback reverts every difference that a write made, so no other write may come between the read and ours.
     return Change(verb, body, notes, needs_precondition=bool(ignored) or policy.rollback, patch=patch, removed=removed)
@@ -215,8 +215,12 @@ def without_allocations(service: Json, holders: Sequence[Json]) -> Json:
     return service
 
 
-def amend_input(change: Change, causes: Sequence[StatusCause]) -> Change | None:
-    """Work around what server-side apply refuses in a valid manifest. Return None if it refused something else."""
+def work_around_refusal(change: Change, causes: Sequence[StatusCause]) -> Change | None:
+    """Return a change to try next, after server-side apply has refused a valid manifest.
+
+    It drops the nulls that were refused, or notes the lists with duplicate keys, so that the engine sends a create or a
+    patch instead. Return None if there is nothing new to try.
+    """
     keys = {each.field.rpartition(".")[2]: each.keys for each in causes if each.fault is Fault.DUPLICATE_KEY}
     if keys.keys() - change.duplicate_keys.keys():
         return replace(change, duplicate_keys={**change.duplicate_keys, **keys})

@@ -49,7 +49,11 @@ def contents_of_crd(resources: Sequence[Json], own: Own) -> Contents:
 
 
 def contents_of_namespace(objects: Sequence[Json], kinds: Collection[tuple[str, str]], own: Own) -> Contents:
-    """Sort a Namespace's objects. `kinds` were listed, so an owner of such a kind that is missing has been deleted."""
+    """Find the objects in a Namespace that are someone else's, and the claims that are the bundle's own.
+
+    What a controller created is not someone else's, except for claims and for ownerless resources of the bundle's CRDs.
+    `kinds` were listed, so an owner of such a kind that is missing has been deleted.
+    """
     deleted = {*own.uids, *garbage_after(own.uids, {uid_of(each): each for each in objects}, kinds)}
     stateful_sets = [each for each in objects if each["kind"] == "StatefulSet" and uid_of(each) in deleted]
     rest = [each for each in objects if not is_terminating(each) and not _is_accounted_for(each, own)]

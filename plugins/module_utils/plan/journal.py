@@ -222,14 +222,15 @@ class Journal:
     def set_result(self, target: Target, verdict: Action, reason: str = "") -> None:
         self._amend(target, verdict=verdict, reason=reason, error=None, why_not_ready="")
 
-    def identify(self, target: Target, live: Json, ownership: Ownership | None = None) -> None:
-        """Note the live object's uid and version, and whose it is. The evidence for that is dropped to save memory."""
+    def set_live_object(self, target: Target, live: Json, ownership: Ownership | None = None) -> None:
+        """Note the live object's uid, resourceVersion and times, and replace what is known of its ownership.
+
+        Of the ownership, only the origin is kept, since its managedFields entries take much memory.
+        """
         created_at = timestamp(live["metadata"].get("creationTimestamp"))
         ownership = ownership and Ownership(ownership.origin)
-        self._amend(
-            target, uid=uid_of(live), created_at=created_at, reported_at=status_written_at(live), ownership=ownership
-        )
-        self._amend(target, resource_version=version_of(live))
+        times = {"created_at": created_at, "reported_at": status_written_at(live)}
+        self._amend(target, uid=uid_of(live), resource_version=version_of(live), ownership=ownership, **times)
 
     def note_recorded_run(self, target: Target, run: JobRun) -> None:
         self._amend(target, recorded_run=run)

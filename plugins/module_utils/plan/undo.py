@@ -98,7 +98,7 @@ def restored_inventory(
 
 
 def _undo_creation(history: History, current: Json | None, manager: str) -> Undo:
-    """Delete an object that the run created, unless it is protected or someone else has since written to it."""
+    """Delete an object that the run created, unless it is protected or has values of others that would be lost."""
     first, created = history.writes[0], history.after or {}
     if first.action is Action.UPDATED:
         return Undo(remainder="someone else created it just before this task wrote to it")
@@ -124,7 +124,10 @@ def _undo_creation(history: History, current: Json | None, manager: str) -> Undo
 
 
 def _fields_of_others(created: Json, current: Json, manager: str) -> list[Path]:
-    """Return the fields of others that would be lost with the object. Status, labels and defaults do not count."""
+    """Return our fields that another manager has since taken, and the keys that others added to a ConfigMap or Secret.
+
+    Writes through a subresource, such as status or scale, do not count.
+    """
 
     def paths(entries: Sequence[Json]) -> set[Path]:
         return set(leaves(all_fields(each for each in entries if not each.get("subresource"))))

@@ -130,7 +130,7 @@ def _delete(context: Context, hook: Target, live: Json, *, until_gone: bool, pur
         context.with_sub_journal(),
         Delete(hook, Action.DELETED, before=live, precondition=Precondition.UID, purpose=purpose),
     )
-    context.journal.identify(hook, live)
+    context.journal.set_live_object(hook, live)
     in_waves(context, [hook], lambda _hook: delete(context, operation), until_gone=until_gone)
     if error := context.journal[hook].error:
         raise SlipwayError(f"{hook.identity} could not be deleted: {error}")

@@ -35,7 +35,7 @@ class Install(Run):
         super().__init__(context, given, others)
 
     def _begin_attempt(self, context: Context) -> None:
-        """Forget what an earlier attempt has resolved and done, so that this one reads everything again."""
+        """Start with nothing resolved or done. This runs at the start, and after another run has overtaken this one."""
         super()._begin_attempt(replace(context, later_writes=self._later_writes))
         self._resolved: ResolvedInput | None = None
         self._done: set[Phase] = set()

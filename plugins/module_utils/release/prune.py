@@ -138,7 +138,7 @@ class Removal:
                 ownership = ownership_by_record(entry, live, self._policy.field_manager) if entry else THEIRS
             if not is_terminating(live):
                 ownership = confirmed(self._context, ownership, target, live)
-            journal.identify(target, live)
+            journal.set_live_object(target, live)
             found[planned] = Candidate(target, live, ownership, entry, is_named)
 
         self._context.run_steps({each: step_for(each, read) for each in self._targets})

@@ -184,7 +184,7 @@ class Rollback:
         if current and (revision := revision_made_by(history, current)):
             self._failed_revisions[target.key] = revision
         if current and isinstance(operation, Delete):
-            journal.identify(target, current)
+            journal.set_live_object(target, current)
             delete(self._context, operation)
         else:
             current = self._write(operation) if operation else current
@@ -213,7 +213,7 @@ class Rollback:
 
     def _restore_managed_fields(self, history: History, current: Json) -> None:
         """Give the restored fields back to the field managers that had them before the run."""
-        self._journal.identify(
+        self._journal.set_live_object(
             history.target, self._context.write(managed_fields_patch(history, current, self._manager)).body
         )
         self._restored.append(history)
