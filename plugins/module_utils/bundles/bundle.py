@@ -108,10 +108,7 @@ class Bundle:
 
     @property
     def keeps_passwords(self) -> bool:
-        """Return whether it keeps Secrets for claims that outlived their workload.
-
-        The saved render is then kept too.
-        """
+        """Return whether the bundle keeps Secrets for claims that outlived their workload. The render stays too."""
         return any(key.built_in_kind == "Secret" and entry.claims for key, entry in self.inventory.items())
 
     @property

@@ -46,6 +46,8 @@ _ended: set[str] = set()
 
 
 class RecordStore:
+    """One run's view of one record. Creating it reads the record, and does not take the lease."""
+
     def __init__(self, access: Access, name: str, namespace: str) -> None:
         self.record = Record(name, namespace, {})
         self.place = f"The record of bundle {name} (ConfigMap {self.record.identity.qualified_name})"
@@ -181,7 +183,7 @@ class RecordStore:
             self._note_released()
 
     def _operation(self, record: Record, lease: Lease | None) -> Operation:
-        """Return the write that stores the record. One with no entries is deleted."""
+        """Return the write that stores the record. A record with an empty inventory is deleted."""
         stored, identity = self._stored, record.identity
         is_change = not is_same_to_user(record.inventory, self._inventory_at_start)
         if not record.inventory:

@@ -39,9 +39,9 @@ def confirmed(context: Context, ownership: Ownership, target: Target, live: Json
             return False if error.cause is Cause.INVALID else None
         return False
 
-    if ownership.if_complete is not None and lacks_required_field(ownership.if_complete) is not False:
+    if ownership.must_be_complete is not None and lacks_required_field(ownership.must_be_complete) is not False:
         return THEIRS
-    return ownership if all(map(lacks_required_field, ownership.if_incomplete)) else THEIRS
+    return ownership if all(map(lacks_required_field, ownership.must_be_incomplete)) else THEIRS
 
 
 class Owners:
@@ -83,7 +83,7 @@ class Owners:
         elsewhere = self._entries_elsewhere(target, live) if is_new else ()
         ownership = ownership_for_apply(wanted, live, entry, elsewhere, self._policy)
         is_recorded = not self.must_be_recorded(target, live)
-        if is_recorded and ownership.if_complete and proves_unchanged(without_nulls(wanted), live, manager):
+        if is_recorded and ownership.must_be_complete and proves_unchanged(without_nulls(wanted), live, manager):
             # With nothing to change and nothing to record, the answer is not worth a request.
             return Ownership(ownership.origin)
         return confirmed(self._context, ownership, target, live)

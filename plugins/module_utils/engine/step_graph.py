@@ -111,7 +111,7 @@ class StepGraph:
             for target, step in self.steps.items():
                 if (
                     step in delayed
-                    and target.identity.built_in_kind in POD_OWNERS
+                    and target.identity.built_in_kind in (*POD_OWNERS, "Pod")
                     and intercepts(configuration, target)
                 ):
                     self.steps[configuration].try_to_follow(step)

@@ -57,7 +57,7 @@ class Addon:
     def remove(self) -> None:
         with self._step():
             self.run.delete_objects()
-        if blocker := self.run.blocker():
+        if blocker := self.run.blocking_addon():
             reason = f"objects may have moved to the chart of {blocker}"
             if self.is_removed:
                 self.skip(reason)

@@ -39,8 +39,8 @@ def webhooks_for(configuration: Target, group: str, plural: str, *, by_name: boo
         return (
             has(rule, "operations", "CREATE", "UPDATE", "*")
             and has(rule, "apiGroups", group, "*")
-            and has(rule, "resources", plural, "*", "*/*")
-            and (not by_name or has(rule, "apiGroups", group) or has(rule, "resources", plural))
+            and has(rule, "resources", plural, f"{plural}/*", "*", "*/*")
+            and (not by_name or has(rule, "apiGroups", group) or has(rule, "resources", plural, f"{plural}/*"))
         )
 
     return [each for each in mappings(configuration.body, "webhooks") if any(map(matches, mappings(each, "rules")))]

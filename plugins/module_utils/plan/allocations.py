@@ -42,7 +42,7 @@ def services_among(objects: Collection[Target]) -> list[Target]:
 
 
 def refuse_duplicates(objects: Sequence[Target]) -> None:
-    """Raise if two Services of the input ask for the same port or address."""
+    """Raise if two Services of the input ask for the same node port or cluster IP."""
     first: dict[Allocation, Target] = {}
     faults = []
     for each in services_among(objects):

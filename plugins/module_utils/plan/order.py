@@ -72,7 +72,7 @@ def intercepts(configuration: Target, workload: Target) -> bool:
     """
     plural = workload.resource.plural if workload.resource else ""
     return any(
-        resource in ("*", "*/*", "pods", "replicasets", plural)
+        str(resource).removesuffix("/*") in ("*", "pods", "replicasets", plural)
         for webhook in mappings(configuration.body, "webhooks")
         if webhook.get("failurePolicy") != "Ignore"
         for rule in mappings(webhook, "rules")
@@ -120,10 +120,10 @@ class Dependencies:
         return [holder] if holder else []
 
     def config_of(self, target: Target) -> list[Target]:
-        """Return the ConfigMaps and Secrets whose change restarts a workload.
+        """Return the input's ConfigMaps and Secrets that must be applied before a workload with `restart_on_change`.
 
-        If it restarted although the update of one was refused, no later run would restart it again. One with a
-        `depends-on` of its own is left out, since it may be waiting for this very workload.
+        Otherwise the workload could restart with the old configuration, and no later run would restart it again. One
+        that has a `depends-on` is left out, since it may be waiting for this very workload.
         """
         if not is_marked(target.body):
             return []

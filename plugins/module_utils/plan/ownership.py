@@ -58,9 +58,9 @@ class Ownership:
     earlier_managers: Sequence[Json] = ()
     takes_all: bool = False
     # The answer holds only if the server finds no required field missing from this object.
-    if_complete: Json | None = None
+    must_be_complete: Json | None = None
     # It also needs a required field to be missing from each of these parts: then their managers did not create it.
-    if_incomplete: Sequence[Json] = ()
+    must_be_incomplete: Sequence[Json] = ()
 
     @property
     def is_ours(self) -> bool:
@@ -118,7 +118,11 @@ def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> O
 
 
 def ownership_by_creation(live: Json, manager: str) -> Ownership:
-    """Decide from managedFields whether this field manager created the object."""
+    """Decide from managedFields whether this field manager created the object.
+
+    If others have added content, the answer is provisional. The engine's `confirmed` then checks with dry runs that our
+    part has every required field, and that each other applier's part lacks one.
+    """
     ours = entries_of(live, manager)
     others = [entry for entry in possible_creators(live) if entry not in ours]
     if not came_first(ours, live) or (others and not ours):
@@ -131,7 +135,9 @@ def ownership_by_creation(live: Json, manager: str) -> Ownership:
     other_parts = [_part_of(live, fields_of(entry)) for entry in appliers if content_of_fields(fields_of(entry), live)]
     # Whoever came later may have taken a required field in a list item of ours, such as a container's image.
     return replace(
-        OURS_BY_CREATION, if_complete=_part_of(live, with_whole_items(all_fields(ours))), if_incomplete=other_parts
+        OURS_BY_CREATION,
+        must_be_complete=_part_of(live, with_whole_items(all_fields(ours))),
+        must_be_incomplete=other_parts,
     )
 
 
@@ -148,8 +154,8 @@ def ownership_by_name(wanted: Json, live: Json, recorded: InventoryEntry | None,
         ours = THEIRS
     if ours.is_ours or policy.adopt == "never":
         # Others may have replaced a required field since, such as the ports. The manifest still has it.
-        is_applied_manifest = ours.if_complete and content_of(wanted) >= content_of(ours.if_complete)
-        return replace(ours, if_complete=wanted) if is_applied_manifest else ours
+        is_applied_manifest = ours.must_be_complete and content_of(wanted) >= content_of(ours.must_be_complete)
+        return replace(ours, must_be_complete=wanted) if is_applied_manifest else ours
     others = [entry for entry in possible_creators(live) if entry.get("manager") != manager]
     installers = entries_of(live, *INSTALLERS)
     if not content_of_fields(all_fields(installers or others), live):
@@ -167,7 +173,7 @@ def _if_valid_alone(wanted: Json, live: Json, manager: str) -> Ownership:
     if built_in_kind_of(live) in KEY_STORES or not _names_enough(content_of(wanted), applied, all_of_it=True):
         return THEIRS
     rest = _part_of(live, all_fields(entry for entry in managers(live) if entry.get("manager") != manager))
-    return Ownership(Origin.ADOPTED, if_complete=wanted, if_incomplete=[rest])
+    return Ownership(Origin.ADOPTED, must_be_complete=wanted, must_be_incomplete=[rest])
 
 
 def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntry], policy: Policy) -> Ownership | None:
@@ -234,7 +240,7 @@ def _as_next_version(wanted: Json, live: Json, manager: str, creators: Sequence[
         return THEIRS
     authored = (path for path in leaves(theirs) if path[0] != "f:metadata" and (not applied or locate(path, applied)))
     lacks_some = built_in_kind_of(live) not in KEY_STORES and any(locate(path, wanted) is None for path in authored)
-    return Ownership(Origin.ADOPTED, creators, if_complete=wanted if lacks_some else None)
+    return Ownership(Origin.ADOPTED, creators, must_be_complete=wanted if lacks_some else None)
 
 
 def _lacks_selector(named: Content, earlier: Content, live: Json) -> bool:

@@ -91,7 +91,10 @@ class _Pass:
         return Patched(self._document, self._done)
 
     def _perform(self, operation: Json) -> str:
-        """Perform one operation. Return the pointer to a value that is not as it needs it, or an empty string."""
+        """Perform one operation, unless it is done already.
+
+        Return the path of a `test` that fails, or of a `copy`'s missing source. Otherwise return an empty string.
+        """
         op, path = operation["op"], operation["path"]
         if op == "test":
             self._tests.append(operation)
@@ -104,9 +107,9 @@ class _Pass:
             self._remove(path)
         elif op == "move":
             self._move(operation["from"], path)
-        elif self._get(operation["from"]) is MISSING:
-            return operation["from"]
-        else:
+        elif op == "copy":
+            if self._get(operation["from"]) is MISSING:
+                return operation["from"]
             self._add(path, self._get(operation["from"]))
         return ""
 

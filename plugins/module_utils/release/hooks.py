@@ -95,7 +95,10 @@ def _apply(context: Context, hook: Target) -> None:
 
 
 def _await_completion(context: Context, history: History) -> str:
-    """Wait until a hook that is a Job or a Pod has succeeded, and raise if it does not. Others need no wait."""
+    """Wait until a hook that is a Job or a Pod has succeeded, even with `wait: false`. Raise if it does not.
+
+    Return the action to report for the hook. Check mode does not call this, and reports "would run" instead.
+    """
     hook = history.target
     if hook.identity.built_in_kind in RUNS_TO_COMPLETION:
         goal = Goal(fields={"/status/phase": "Succeeded"}) if hook.identity.kind == "Pod" else Goal()

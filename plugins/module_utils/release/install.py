@@ -52,9 +52,9 @@ class Install(Run):
 
         def apply_and_delete() -> None:
             self._apply()
-            self._delete_dropped()
+            self._run_final_phases()
 
-        self._do(self._delete_dropped, start_over=apply_and_delete)
+        self._do(self._run_final_phases, start_over=apply_and_delete)
 
     def _apply(self) -> None:
         """Resolve the input and run the phases that add. If the later phases have nothing to write, finish at once."""
@@ -63,10 +63,13 @@ class Install(Run):
             self._run_phases(resolved, resolved.phases.adding)
         if not (self._resolved and self._resolved.has_writes_in_removal()):
             # Finishing now releases the lease without waiting for the other add-ons.
-            self._delete_dropped()
+            self._run_final_phases()
 
-    def _delete_dropped(self) -> None:
-        """Run the phases that remove, such as the prune, and finish. Do nothing if the run has failed before."""
+    def _run_final_phases(self) -> None:
+        """Run the phases that follow once all add-ons are applied: restart, prune and clean up. Then finish.
+
+        Do nothing if the run has finished already.
+        """
         if self._resolved and not self._is_finished:
             with self._rolling_back_on_failure():
                 self._run_phases(self._resolved, self._resolved.phases.removing)
@@ -118,9 +121,9 @@ class Install(Run):
             self._give_up()
 
     def _give_up(self) -> None:
-        """Roll back if the task asks for that, and finish."""
+        """After a failure, roll back if the task asks for that, and finish."""
         removing = self._resolved.phases.removing if self._resolved else ()
-        # Once the prune is through, the upgrade stands. What fails after that is only bookkeeping.
+        # Once the gates, the restart and the prune are through, the upgrade stands. The rest is only bookkeeping.
         upgrade_stands = self._done >= {Phase.GATES, *{Phase.RESTART, Phase.PRUNE}.intersection(removing)}
         if self.context.policy.rollback and not upgrade_stands:
             from .rollback import Rollback
@@ -193,7 +196,7 @@ class Install(Run):
     def rendered(self) -> list[Rendered]:
         return self.chart.rendered() if self.chart else []
 
-    def blocker(self) -> str:
+    def blocking_addon(self) -> str:
         return self._others.unknown() if self._resolved and self._resolved.objects.dropped() else ""
 
     def _later_writes(self) -> LaterWrites:

@@ -90,9 +90,9 @@ class Objects:
         self._batch.applier.snapshot.forget(*self.targets)
 
     def apply_foundations(self) -> None:
-        """Apply the namespaces and the chart's crds/, and wait for them, since the hooks may need them."""
+        """Apply and record the namespaces and the chart's crds/. Wait even with `wait: false`, for the hooks."""
         foundations = [each for each in self.targets if each.is_chart_crd or each.identity.built_in_kind == "Namespace"]
-        self._apply(foundations, None)
+        self._apply(foundations, must_succeed=None)
         timeout = max(self._context.policy.wait_timeout, _MIN_CRD_TIMEOUT)
         if not self._journal.failed:
             Wait(self._context.with_policy(wait=True, wait_exclude=None, wait_timeout=timeout)).until(

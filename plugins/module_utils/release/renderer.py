@@ -140,6 +140,7 @@ class Renderer:
             )
 
         def if_served() -> Render | None:
+            """Return None if a kind is not served, so that `retry` does not wait for one of the chart's own CRDs."""
             try:
                 return attempt()
             except ClusterError as error:

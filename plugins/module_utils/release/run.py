@@ -83,7 +83,7 @@ class Run(abc.ABC):
         """Return what an approval compares of the chart: the objects to apply, and the hooks that are due."""
 
     @abc.abstractmethod
-    def blocker(self) -> str:
+    def blocking_addon(self) -> str:
         """Return the add-on that keeps this run from deleting, because its objects are not known."""
 
     # The result
@@ -134,7 +134,11 @@ class Run(abc.ABC):
         context.journal.expect(from_manifests(self.input.manifests or ()))
 
     def _open_bundle(self) -> Bundle | None:
-        """Read the record. Unless this is check mode, also wait until no other run holds its lease."""
+        """Read the record, or return None if the task has no bundle.
+
+        Unless this is check mode, also wait until no other run holds the lease. From then on, each write first takes or
+        checks it.
+        """
         bundle = self.context.open_bundle()
         if bundle and self.context.cluster.has_effect:
             self._deadline = self._deadline or time.monotonic() + self.context.policy.wait_timeout

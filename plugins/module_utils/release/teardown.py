@@ -106,7 +106,7 @@ class Teardown(Run):
         events = [event for phase, event in _HOOK_EVENTS.items() if phase in self._phases]
         return as_rendered(self._resolved.hook_context, (), self._resolved.hooks, events)
 
-    def blocker(self) -> str:
+    def blocking_addon(self) -> str:
         return self._resolved.blocker
 
     def report(self) -> Report:
@@ -114,7 +114,7 @@ class Teardown(Run):
         return replace(report, chart=saved.chart, previous_chart=saved.chart) if saved else report
 
     def _tear_down(self) -> None:
-        """Read the record and the saved render, run the phases up to the first that fails, and finish."""
+        """Wait for the lease, read the bundle, check the approval, run the phases until one fails, and finish."""
         context = self.context
         if self._resolved.intent.is_empty:
             context.warn("The input has no objects, so nothing is deleted")
@@ -132,9 +132,13 @@ class Teardown(Run):
         self._finish()
 
     def _finish(self) -> None:
-        """Write the state of a bundle that has kept some objects, and release the lease."""
+        """Release the lease, and store the result if this run has written and the record still exists.
+
+        "removed" means that the whole bundle was torn down, but some objects were kept. A partial or blocked teardown
+        leaves the state as it was.
+        """
         if bundle := self._bundle:
-            is_removed = self._resolved.intent.scope is Scope.BUNDLE and not self.blocker()
+            is_removed = self._resolved.intent.scope is Scope.BUNDLE and not self.blocking_addon()
             state = "failed" if self.failed else "removed" if is_removed else bundle.summary_at_start.state
             bundle.finish(state, has_changed=self.context.journal.has_changed)
 

@@ -108,9 +108,12 @@ def test_a_misspelt_kind_in_depends_on_is_not_waited_for(engine, reference):
     assert "a kind is spelt as in a manifest" in result["msg"]
 
 
-@pytest.mark.parametrize("resource", ["deployments", "pods"])
-def test_a_webhook_does_not_overtake_a_back_end_that_waits(cluster, engine, namespace, edit, resource):
-    back_end = deployment("hook", replicas=0, annotations=after(f"/namespaces/{namespace}/Pod/certificates"))
+@pytest.mark.parametrize(
+    ("kind", "resource"), [("Deployment", "deployments"), ("Deployment", "pods"), ("Pod", "pods/*")]
+)
+def test_a_webhook_does_not_overtake_a_back_end_that_waits(cluster, engine, namespace, edit, kind, resource):
+    back_end = pod("hook") if kind == "Pod" else deployment("hook", replicas=0)
+    back_end["metadata"]["annotations"] = after(f"/namespaces/{namespace}/Pod/certificates")
     with Webhook(cluster) as webhook:
         bodies = [webhook_configuration(webhook, namespace, resources=[resource], operations=["CREATE"]), back_end]
         result = engine.apply(*bodies, pod("certificates", "unready"), wait_timeout=0.3, fails=True)

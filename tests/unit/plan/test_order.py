@@ -76,7 +76,7 @@ def test_a_malformed_reference_is_quoted(text):
 
 @pytest.mark.parametrize(
     ("resources", "policy", "expected"),
-    [(["pods"], "Fail", True), (["*"], "Ignore", False), (["secrets"], None, False)],
+    [(["pods"], "Fail", True), (["pods/*"], "Fail", True), (["*"], "Ignore", False), (["secrets"], None, False)],
 )
 def test_only_a_webhook_that_could_keep_pods_out_waits_for_a_workload(resources, policy, expected):
     webhooks = [{"failurePolicy": policy, "rules": [{"resources": resources}]}]

@@ -50,7 +50,7 @@ def test_with_a_field_manager_of_your_own_half_becomes_all():
 
 def test_the_server_is_to_say_whether_a_part_of_a_built_in_kind_is_whole():
     whole, part = deployment({"name": "app", "image": "app:1"}, replicas=1), deployment(replicas=2)
-    assert ownership(part, stored(whole, created("kubectl-create", whole))).if_complete == part
+    assert ownership(part, stored(whole, created("kubectl-create", whole))).must_be_complete == part
 
 
 def test_labels_in_common_do_not_adopt_a_namespace():
@@ -145,8 +145,8 @@ def test_with_two_appliers_the_server_is_to_say_which_part_can_exist_alone():
     shared = ownership_by_creation(
         stored(deployment(container, replicas=2), applied("slipway", ours), applied("someone", theirs)), "slipway"
     )
-    assert (shared.if_complete, shared.if_incomplete) == (ours, [theirs])
-    assert ownership_by_creation(stored(ours, applied("slipway", ours)), "slipway").if_complete is None
+    assert (shared.must_be_complete, shared.must_be_incomplete) == (ours, [theirs])
+    assert ownership_by_creation(stored(ours, applied("slipway", ours)), "slipway").must_be_complete is None
 
 
 @pytest.mark.parametrize(("labels", "is_ours"), [({"team": "shop"}, True), ({"tier": "gold"}, False)])
