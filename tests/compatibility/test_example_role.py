@@ -27,6 +27,12 @@ class User:
         }
         path = f"{home}/venv/bin:/usr/bin:/bin"
         self._environment = {**inherited, "HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": path}
+        # The scenario must not use the cluster that the user's shell points to.
+        self._environment |= {
+            "K8S_AUTH_KUBECONFIG": "/none",
+            "K8S_AUTH_HOST": "https://127.0.0.1:1",
+            "K8S_AUTH_CONTEXT": "x",
+        }
         self._identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
     def run(self, *command, fails=False):

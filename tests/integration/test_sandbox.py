@@ -260,6 +260,7 @@ def test_pod_follows_its_annotation(cluster, name):
     init_containers = [{"name": "init", "image": "example"}]
     cluster.api.create({"apiVersion": "v1", "kind": "Pod", **pod_template(name, initContainers=init_containers)})
     for state, columns in {
+        "misspelt": ["0/1", "CreateContainerConfigError"],
         "imagepull": ["0/1", "ImagePullBackOff"],
         "crashloop": ["0/1", "CrashLoopBackOff"],
         "unready": ["0/1", "Running"],

@@ -117,8 +117,8 @@ class ControlPlane:
             f"--kubeconfig={self.kubeconfig}",
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self.ca_file}",
-            # The default is a system directory, which it would try to create.
-            f"--flex-volume-plugin-dir={self._directory / 'volume-plugins'}",
+            # It would create any real directory, and do so again while someone deletes the sandbox's files.
+            "--flex-volume-plugin-dir=/dev/null/none",
             *SINGLE_INSTANCE,
             *CLIENT_RATE,
         ]

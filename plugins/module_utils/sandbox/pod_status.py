@@ -38,7 +38,7 @@ def status_for(pod: Json, state: str, address: str, node_ready: bool) -> Json:
     spec, current = pod["spec"], pod.get("status", {})
     address = LOOPBACK if spec.get("hostNetwork") else current.get("podIP", address)
     status = {
-        "phase": PHASES[state],
+        "phase": PHASES.get(state, "Pending"),
         "conditions": _conditions(pod, state, node_ready, now),
         "hostIP": LOOPBACK,
         "hostIPs": [{"ip": LOOPBACK}],
@@ -74,7 +74,7 @@ def _outline(status: Json) -> list[Any]:
 
 def _conditions(pod: Json, state: str, node_ready: bool, now: str) -> list[Json]:
     previous = {condition["type"]: condition for condition in pod.get("status", {}).get("conditions", [])}
-    finished = PHASES[state] in FINAL_PHASES
+    finished = PHASES.get(state) in FINAL_PHASES
 
     # Each of these is None for a true condition, or else says why it is false.
     containers: Json | None = None
@@ -109,7 +109,7 @@ def _conditions(pod: Json, state: str, node_ready: bool, now: str) -> list[Json]
 
 def _init_container_status(pod: Json, container: Json, state: str, now: str) -> Json:
     is_sidecar = container.get("restartPolicy") == "Always"
-    if is_sidecar and PHASES[state] not in FINAL_PHASES:
+    if is_sidecar and PHASES.get(state) not in FINAL_PHASES:
         return _container_status(pod, container, "ready", now)
     return {**_container_status(pod, container, "succeeded", now), "ready": not is_sidecar}
 
@@ -120,6 +120,10 @@ def _container_status(pod: Json, container: Json, state: str, now: str) -> Json:
     status = {"name": name, "image": image, "ready": state == "ready", "started": running, "restartCount": 0}
     if state == "imagepull":
         waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
+        return {**status, "imageID": "", "state": {"waiting": waiting}}
+    if state not in PHASES:
+        message = f"{STATE_ANNOTATION} is {state!r}, and must be one of {', '.join(PHASES)} or manual"
+        waiting = {"reason": "CreateContainerConfigError", "message": message}
         return {**status, "imageID": "", "state": {"waiting": waiting}}
 
     status["imageID"] = f"sha256:{_digest(image)}"

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from ..common.objects import Json
 from .api import ApiError, NoAnswerError, SandboxApi
-from .pod_status import FINAL_PHASES, PHASES, STATE_ANNOTATION, requested_state, says_the_same, status_for
+from .pod_status import FINAL_PHASES, requested_state, says_the_same, status_for
 
 FIRST_POD_ADDRESS = ipaddress.IPv4Address("127.128.0.1")
 WORKERS = 4
@@ -118,10 +118,8 @@ class SimulatedPods:
                 self._write_status(path, pod, "failed")
             if metadata.get("deletionGracePeriodSeconds"):
                 self._api.request("DELETE", path, {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}})
-        elif state in PHASES:
-            self._write_status(path, pod, state)
         elif state != "manual":
-            log.warning("Pod %s has the unknown %s %r.", metadata["name"], STATE_ANNOTATION, state)
+            self._write_status(path, pod, state)
 
     def _write_status(self, path: str, pod: Json, state: str) -> None:
         address = pod["status"].get("podIP") or str(FIRST_POD_ADDRESS + next(self._addresses))

@@ -87,8 +87,10 @@ def test_two_sandboxes_are_separate_and_one_stops_when_its_directory_is_deleted(
     assert first["server"] != second["server"]
     assert not (user.directory / "no-cache").exists()
 
+    # The sandbox removes its own data as it stops, so a file may be gone by the time that this gets to it.
     shutil.rmtree(user.directory / "molecule", ignore_errors=True)
     eventually(lambda: not processes_mentioning(f"{user.directory}/molecule/"))
+    assert not (user.directory / "molecule").exists()
     Engine(kubeconfig=second["kubeconfig"]).wait(readyz=True, wait_timeout=0)
     user.destroy(sandbox_kubeconfig="other/config")
     assert (user.processes(), list((user.directory / "other").iterdir())) == ([], [])

@@ -5,8 +5,11 @@ dependency:
   enabled: false
 ansible:
   env:
-    # Without this, the role would run against your own cluster.
+    # Without these, the role would run against the cluster that your shell points to.
     KUBECONFIG: ${MOLECULE_EPHEMERAL_DIRECTORY}/kubeconfig
+    K8S_AUTH_KUBECONFIG: ""
+    K8S_AUTH_HOST: ""
+    K8S_AUTH_CONTEXT: ""
 scenario:
   test_sequence:
     - destroy
