@@ -141,6 +141,9 @@ class EngineAction(ActionBase):
     # Running as a module
 
     def _run_as_module(self, options: Json, task_vars: Json) -> Json:
+        if options.get("reuse_credentials") is False:
+            # The module cannot reach this memory, and later tasks must not go back to the old login.
+            shared_credentials.forget_all()
         result = self._execute_module(
             module_name=f"slipway.k8s.{self.TASK.name}",
             module_args={"controller_input": encode_envelope({**options, "is_async": bool(self._task.async_val)})},

@@ -39,7 +39,7 @@ def from_exec_plugin(user: Section, cluster: Section, route: object, *, may_reus
         if may_reuse:
             return shared_credentials.get(key(), partial(_run, user, cluster), timeout=_TIMEOUT)
         # The login may have changed, and later tasks must not go back to the old one.
-        shared_credentials.forget(key())
+        shared_credentials.forget_all()
         return _run(user, cluster)
 
     return CredentialSource(fetch, lambda refused: shared_credentials.forget(key(), refused))
@@ -77,7 +77,7 @@ def _run(user: Section, cluster: Section) -> Credential:
 
 def _end_of(stderr: IO[bytes]) -> str:
     stderr.seek(0)
-    return one_line(stderr.read().decode("utf-8", "replace")[-600:])
+    return one_line(stderr.read().decode("utf-8", "replace")[-600:]) or "it gave no reason"
 
 
 def _environment(plugin: Json, cluster: Section) -> dict[str, str]:

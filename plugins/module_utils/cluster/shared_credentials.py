@@ -54,11 +54,17 @@ class SharedCredentials:
             self._write(key, _encode(credential))
         return credential
 
-    def forget(self, key: bytes, refused: Credential | None = None) -> None:
-        """Erase the key's credential. If a `refused` one is given, spare any other that has replaced it since."""
+    def forget(self, key: bytes, refused: Credential) -> None:
+        """Erase a credential that the server has refused, unless another one has replaced it since."""
         stored = self._read(key)
-        if stored and (refused is None or (stored.authorization, stored.key_pair) == refused[:2]):
+        if stored and (stored.authorization, stored.key_pair) == refused[:2]:
             self._write(key, b"")
+
+    def forget_all(self) -> None:
+        """Erase every credential, since a changed login may be behind any key."""
+        for start in range(0, _SLOTS * _SLOT_BYTES, _SLOT_BYTES):
+            if self._memory is not None and any(self._memory[start : start + 4]):
+                self._memory[start : start + _SLOT_BYTES] = bytes(_SLOT_BYTES)
 
     @contextlib.contextmanager
     def _first_to_fetch(self, key: bytes, timeout: float) -> Iterator[None]:

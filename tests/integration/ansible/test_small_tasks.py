@@ -142,10 +142,12 @@ def test_a_refused_credential_is_replaced_for_all_later_tasks(playbook, plugin, 
     assert tokens_sent(proxy) == ["old", cluster.admin_token, cluster.admin_token]
 
 
-def test_a_task_without_reuse_gives_the_new_login_to_later_ones_too(playbook, plugin, proxy, cluster):
+@pytest.mark.parametrize("keywords", [{}, {"environment": {"OTHER": "1"}}, {"async": 60, "poll": 1}], ids=str)
+def test_a_task_without_reuse_gives_the_new_login_to_later_ones_too(playbook, plugin, proxy, cluster, keywords):
     robot, kubeconfig = plugin.token_of("robot"), plugin.kubeconfig("admin")
     log_in = {"ansible.builtin.copy": {"src": str(plugin.log_in("robot", robot)), "dest": "plugin/login-admin"}}
-    tasks = [read(kubeconfig), log_in, read(kubeconfig), read(kubeconfig, reuse_credentials=False), read(kubeconfig)]
+    afresh = {**read(kubeconfig, reuse_credentials=False), **keywords}
+    tasks = [read(kubeconfig), log_in, read(kubeconfig), afresh, read(kubeconfig)]
     playbook.run(tasks, ignore_errors=True)
     assert tokens_sent(proxy) == [cluster.admin_token] * 2 + [robot] * 2
 
