@@ -73,9 +73,10 @@ class Wait:
     def record_outcome(self, awaited: Sequence[History], result: WaitResult, goal: Goal) -> None:
         """Write each object's verdict into the journal, and the diagnosis if the wait failed."""
         if not result.is_met:
-            also_ready = sum(
-                each.is_ready and not each.target.implicit and each.action is not Action.KEPT for each in self._journal
-            )
+            others = (each for each in self._journal if each.is_ready and not each.target.implicit)
+            # A prune's journal also has the objects that were applied. Those are ready, and not gone.
+            verdict = Action.ABSENT if goal.state == "absent" else Action.UNCHANGED
+            also_ready = sum(each.verdict is verdict for each in others)
             self._journal.problems.append(result.diagnose(self._waited, also_ready=also_ready))
         ready = {each.identity: each.verdict for each in result.having(Status.READY)}
         secrets = self._context.session.secrets

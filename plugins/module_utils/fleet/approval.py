@@ -23,6 +23,7 @@ from .addon import Addon
 
 _SALT_BYTES = 16
 # A run that has no need to fetch the chart does not know it.
+_STATE = "the option `state`"
 _CONTENT = "the chart's content"
 
 
@@ -125,6 +126,9 @@ def _refuse(faults: Sequence[str]) -> None:
 
 def _changed_input(addon: Addon, part: Approved) -> Iterator[str]:
     planned, given = part.stored["input"], _input(addon)
+    if planned.get(_STATE) != (part.key.of(_STATE, given[_STATE]) if _STATE in given else None):
+        yield f"{_STATE} differs from the plan's; an install and a teardown each need a plan of their own"
+        return
     for name in {**given, **planned}:
         if name == _CONTENT and not (name in given and name in planned):
             continue

@@ -13,6 +13,8 @@ CONDITION_SPEC: Json = {
     "status": {"type": "raw", "default": "True"},
     "reason": {"type": "str"},
 }
+# With null, such a path would always pass: it goes on below a label's text, or has an index in brackets.
+_CANNOT_MATCH = re.compile(r"/metadata/(labels|annotations)/[^/]*/|\[(\d+|\*)\](/|$)")
 FIELDS_SPEC: Json = {"fields": {"type": "dict"}, "fields_present": {"type": "list", "elements": "str"}}
 _TEST = {"type": "dict", "options": {"condition": {"type": "dict", "options": CONDITION_SPEC}, **FIELDS_SPEC}}
 READINESS_SPEC: Json = {
@@ -62,5 +64,8 @@ def condition_and_field_faults(test: Json, place: str = "") -> Iterator[str]:
     for pointer in test.get("fields_present") or ():
         if not str(pointer).startswith("/"):
             yield f"`{place}fields_present` item {pointer!r} is not a JSON pointer such as /status/podIP"
+    for pointer in (*(test.get("fields") or ()), *(test.get("fields_present") or ())):
+        if _CANNOT_MATCH.search(str(pointer)):
+            yield f"{pointer!r} can match no field; write ~1 for a / in a key, and /0 for the first item of a list"
     if test.get("fields_present") == []:
         yield f"`{place}fields_present` is empty, perhaps from an empty variable; give it a pointer or leave it out"

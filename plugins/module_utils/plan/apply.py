@@ -160,7 +160,10 @@ def decide_update(existing: Existing) -> Change:
 
 
 def decide_recreate(existing: Existing, problem: str, note: str = "an immutable field changed") -> Change:
-    """Return the recreation of an object that cannot be updated, or raise `problem` if that is not allowed."""
+    """Return the change that deletes and recreates an object, because an immutable field changed or a Job failed.
+
+    If that is not allowed, raise an error that begins with `problem`. `note` is the reason that the result shows.
+    """
     target, live, ownership, policy, *_rest = existing
     if not policy.recreate:
         raise SlipwayError(f"{problem}; set `recreate: true` to delete it and create it again")

@@ -76,9 +76,11 @@ def restart_patch(now: float) -> Json:
 def check_fit(resource: Resource, edits: Edits) -> None:
     """Raise if the edits do not fit the kind. The server would ignore them, which would look like "unchanged"."""
     if edits.taints and built_in_kind(resource.group, resource.kind) != "Node":
-        raise InputError(f"`taints` are for a Node, not a {resource.kind}")
+        raise InputError(f"`taints` are for a Node, not a {resource.kind} of {resource.api_version}")
     if edits.is_restart and built_in_kind(resource.group, resource.kind) not in ROLLING_KINDS:
-        raise InputError(f"`restart` is for a Deployment, StatefulSet or DaemonSet, not a {resource.kind}")
+        raise InputError(
+            f"`restart` is for a Deployment, StatefulSet or DaemonSet, not a {resource.kind} of {resource.api_version}"
+        )
     paths = (each["path"] for each in edits.json_patch if each["op"] != "test")
     sections = {*edits.merge, *(path.split("/")[1] for path in paths)}
     if edits.subresource == "status" and not resource.has_status:

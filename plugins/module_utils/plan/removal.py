@@ -214,7 +214,7 @@ def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
         return Change(Verb.DELETE)
     if reason := users.released.get(candidate.identity):
         return keep(reason)
-    for prune_filter in (_someone_elses, _in_use, _protected):
+    for prune_filter in (_keep_if_someone_elses, _keep_if_in_use, _keep_if_protected):
         if change := prune_filter(candidate, users, policy):
             return change
     if users.unknown_addon:
@@ -222,7 +222,7 @@ def _decide(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change:
     return Change(Verb.DELETE)
 
 
-def _someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+def _keep_if_someone_elses(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     """Keep an object that is not ours. If the input names it, remove the manifest's fields from it instead."""
     target, live, ownership, recorded, is_named = candidate
     if ownership.is_ours:
@@ -262,13 +262,13 @@ def _without_our_fields(target: Target, live: Json, policy: Policy) -> Change:
     return Change(Verb.UPDATE, body, [f"took back what the manifest had added to someone else's object; {advice}"])
 
 
-def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+def _keep_if_in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     """Keep an object that another bundle or add-on has too, or may have, or that a `depends-on` names."""
     identity = candidate.identity
     holders = {other.name: other.inventory[identity] for other in users.bundles if identity in other.inventory}
     holders = {name: entry for name, entry in holders.items() if not entry.leaving}
     if holders:
-        # A bundle that could not delete the object must not be the last to know of it.
+        # Our entry stays, unless another bundle owns the object and can delete it later.
         has_new_owner = any(
             not entry.is_partial and (not entry.uid or entry.is_about(candidate.live)) for entry in holders.values()
         )
@@ -283,7 +283,7 @@ def _in_use(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change |
     return None
 
 
-def _protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
+def _keep_if_protected(candidate: Candidate, users: OtherUsers, policy: Policy) -> Change | None:
     """Keep an object that is annotated to be kept, a system namespace, and a CRD from a chart's crds/."""
     identity, resource = candidate.identity, candidate.target.resource
     reason = protection(identity, candidate.live)

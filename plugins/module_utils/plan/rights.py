@@ -44,7 +44,7 @@ class _Right(NamedTuple):
 
 
 def wider_rights(before: Json | None, after: Json) -> list[str]:
-    """Return a sentence for each right that `after` gives and `before` did not."""
+    """Return a sentence for each right that a role, a binding or a webhook gains. Other kinds gain none."""
     kind, before = built_in_kind_of(after), before or {}
     if kind in BINDINGS:
         return _new_subjects(before, after)

@@ -96,7 +96,7 @@ class Goal(NamedTuple):
                 return pending(_mismatch(body, pointer, found_values, expected))
         for pointer in self.fields_present or ():
             if all(each in (None, "", [], {}) for each in values_matching(body, pointer)):
-                return pending(f"{pointer} is not set")
+                return pending(f"{pointer} has no value")
         return None
 
 
@@ -119,7 +119,8 @@ def _agrees(actual: Any, expected: Any) -> bool:
 
 def _mismatch(body: Json, pointer: str, values: Sequence[Any], expected: Any) -> str:
     if not values:
-        return f"{pointer} is not set"
+        hint = "; Kubernetes leaves out most fields that are 0 or false, and null matches those"
+        return f"{pointer} is not set{hint if expected in (0, False) else ''}"
     if built_in_kind_of(body) == "Secret":
         return f"{pointer} has another value"
     return f"{pointer} is {some(list(map(json.dumps, values)))}, not {json.dumps(expected)}"

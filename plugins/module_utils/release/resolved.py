@@ -39,7 +39,10 @@ class ResolvedInput:
 def resolve_manifest_input(
     context: Context, given: Input, others: OtherAddons, bundle: Bundle | None, targets: Sequence[Target]
 ) -> ResolvedInput:
-    """Resolve an input that has only manifests. chart_phases.py does the same for one with a chart."""
+    """Prepare the objects and list the phases for an input without a chart. chart_phases.py does so for a chart.
+
+    This may read ConfigMaps and Secrets for `restart_on_change`, and writes nothing.
+    """
     objects = Objects(context, bundle, targets, others)
     intent = intent_of(context.policy, given.manifests, has_unrendered_chart=False)
     state = ReleaseState(has_render=bool(bundle and bundle.has_render))

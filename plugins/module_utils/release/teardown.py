@@ -147,7 +147,11 @@ class Teardown(Run):
 
 
 def _with_bundle(resolved: ResolvedTeardown, bundle: Bundle | None) -> ResolvedTeardown:
-    """Add the bundle and its saved render. Refuse a release that is still Helm's."""
+    """Read what the teardown needs: the saved render, Helm's release and the delete hooks to run.
+
+    Stop early if another add-on's objects are not known, or if only named objects are deleted. Raise if Helm still
+    manages the release.
+    """
     context, chart = resolved.context, resolved.input.chart
     resolved = replace(
         resolved, bundle=bundle, blocker=resolved.others.unknown() if bundle and bundle.inventory else ""
@@ -169,7 +173,7 @@ def _with_bundle(resolved: ResolvedTeardown, bundle: Bundle | None) -> ResolvedT
     context.session.secrets |= (value for each in saved.objects for value in secret_values(each.body))
     helm = find_helm_release(context, saved.release, saved.namespace)
     check_not_helms(helm, may_take_over=helm.is_installed and helm.uid == saved.takeover)
-    runs_hooks = saved.delete_hooks and (chart.hooks if chart and chart.hooks is not None else saved.run_hooks)
+    runs_hooks = saved.delete_hooks and (chart.hooks if chart else saved.run_hooks)
     hooks = saved.delete_hooks if runs_hooks and not _has_moved(context, bundle, saved) else ()
     return replace(resolved, saved=saved, helm=helm, hooks=hooks)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..common.objects import WEBHOOKS, Json, built_in_kind_of, dig
+from ..common.objects import WEBHOOKS, Identity, Json, built_in_kind_of, dig
 from ..plan.data_loss import holds_data
 from ..plan.outcome import CHANGES, Action, HookOutcome, Outcome
 from ..plan.rights import ROLES, wider_rights
@@ -33,13 +33,15 @@ def risks_of(outcome: Outcome, masker: Masker) -> Json:
 
 def risks_of_hooks(hooks: Sequence[HookOutcome], masker: Masker) -> list[Json]:
     """Return the risks of each hook. A binding to a role that is itself a hook adds nothing to that role's rights."""
-    own = {(each.identity.kind, each.identity.name) for each in hooks if each.identity.built_in_kind in ROLES}
-    return [
-        {}
-        if (dig(each.body, "roleRef", "kind"), dig(each.body, "roleRef", "name")) in own
-        else _gains(None, each.body, masker)
-        for each in hooks
-    ]
+    roles = {each.identity for each in hooks if each.identity.built_in_kind in ROLES}
+
+    def role_of(binding: HookOutcome) -> Identity:
+        kind, name = (dig(binding.body, "roleRef", key) for key in ("kind", "name"))
+        return Identity(
+            binding.identity.group, str(kind), binding.identity.namespace if kind == "Role" else "", str(name)
+        )
+
+    return [{} if role_of(each) in roles else _gains(None, each.body, masker) for each in hooks]
 
 
 def _gains(before: Json | None, after: Json, masker: Masker) -> Json:

@@ -74,7 +74,9 @@ def run_wait(options: Json, feedback: Feedback, modes: Modes) -> Json:
 
 
 def _success_message(waited: WaitResult) -> str:
-    objects, word = waited.objects, waited.task.goal.word
+    objects, goal = waited.objects, waited.task.goal
+    # An object may have the fields or the condition that the task asks for, and yet not be ready.
+    word = "as required" if goal.state == "ready" and not goal.is_by_rule else goal.word
     if waited.task.selections is None:
         return "The API server is ready."
     assumed = [each.identity for each in objects if each.verdict is ASSUMED_READY]

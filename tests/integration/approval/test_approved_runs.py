@@ -165,7 +165,7 @@ def test_a_teardown_needs_a_plan_of_its_own(fleet, plan, approved, refusal, live
     plan(addon("app"))
     assert "the option `state`" in refusal(addon("app"), state="absent")
     plan(addon("app"), state="absent")
-    assert "the option `state`" in refusal(addon("app"))
+    assert "each need a plan of their own\nNothing was written" in refusal(addon("app"))
     approved.addons(addon("app"), state="absent")
     assert live(config_map("app")) is None
 

@@ -48,3 +48,9 @@ def test_an_object_that_a_finalizer_holds_is_not_counted_as_deleted(fleet):
     result = fleet.addons(held, state="absent", fails=True)
     assert result["addons"][0]["deleted"] == 1
     assert "example.org/hold" in result["msg"]
+
+
+def test_a_prune_that_is_held_up_counts_only_deleted_objects_as_gone(engine, namespace):
+    staying, options = [config_map("a"), config_map("b")], {"bundle": namespace, "prune": True, "wait": True}
+    engine.apply(*staying, config_map("held", finalizers=["example.org/hold"]), config_map("free"), **options)
+    assert "1 other object is gone." in engine.apply(*staying, wait_timeout=1, fails=True, **options)["msg"]

@@ -1,5 +1,7 @@
 """What a role's own tasks get: waits for a value, assumed readiness, and a plan."""
 
+import pytest
+
 from sandbox import eventually
 from support.engine import in_background
 from support.objects import CustomKind, config_map, secret, service
@@ -9,18 +11,25 @@ def test_a_wait_and_a_rule_go_on_until_a_field_has_a_value(engine, proxy, edit):
     body, address = service("web", type="LoadBalancer"), "/status/loadBalancer/ingress/*/ip"
     rules = [{"kind": "Service", "ready": {"fields_present": [address]}}]
     engine.apply(body)
-    assert f"{address} is not set" in engine.apply(body, readiness=rules, wait=True, wait_timeout=0, fails=True)["msg"]
+    assert (
+        f"{address} has no value" in engine.apply(body, readiness=rules, wait=True, wait_timeout=0, fails=True)["msg"]
+    )
     proxy.clear()
     waiting = in_background(engine.wait, kind="Service", name="web", fields_present=[address])
     eventually(lambda: any(each.is_watch for each in proxy.requests))
     edit(body, {"status": {"loadBalancer": {"ingress": [{"ip": "127.0.0.9"}]}}}, subresource="status")
-    assert waiting.result()["ready"]
+    assert waiting.result()["msg"].endswith("/web is as required.")
     engine.apply(body, readiness=rules, wait=True, wait_timeout=0)
 
 
 def test_fields_present_takes_only_pointers(engine):
     assert "is not a JSON pointer" in engine.wait(name="a", fields_present=["status.podIP"], fails=True)["msg"]
     assert "`fields_present` is empty" in engine.wait(name="a", fields_present=[], fails=True)["msg"]
+
+
+@pytest.mark.parametrize("pointer", ["/metadata/labels/kubernetes.io/os", "/spec/containers[0]/image"])
+def test_a_path_that_can_match_nothing_does_not_pass_as_unset(engine, pointer):
+    assert "can match no field" in engine.wait(name="a", fields={pointer: None}, fails=True)["msg"]
 
 
 def test_a_resource_whose_status_says_nothing_is_counted_apart(engine, namespace):

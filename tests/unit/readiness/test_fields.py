@@ -24,6 +24,11 @@ BODY = {
         ("/status/ships/*/error", None, None),
         ("/status/ships/*/ip", None, '/status/ships/*/ip is "::1", not null'),
         ("/spec/none", None, None),
+        (
+            "/spec/up",
+            0,
+            "/spec/up is not set; Kubernetes leaves out most fields that are 0 or false, and null matches those",
+        ),
         ("/spec/size", "1024Mi", None),
         ("/spec/size", 2**30, None),
         ("/spec/size", "1G", '/spec/size is "1Gi", not "1G"'),
@@ -43,4 +48,4 @@ def test_a_field_that_has_a_value(pointer):
 
 @pytest.mark.parametrize("pointer", ["/spec/none", "/spec/text", "/spec/list", "/spec/other", "/status/ships/*/error"])
 def test_a_field_that_has_none(pointer):
-    assert Goal(fields_present=["/spec/size", pointer]).unmet(BODY).reason == f"{pointer} is not set"
+    assert Goal(fields_present=["/spec/size", pointer]).unmet(BODY).reason == f"{pointer} has no value"
