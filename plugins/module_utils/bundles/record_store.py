@@ -254,6 +254,7 @@ class RecordStore:
             return
 
         def release(_conflicts: int) -> None:
+            # With no time left, each request still gets its few seconds of grace, and is not retried.
             with TimeLimit(0).applied(), ahead_of_the_queue():
                 stored = self._access.cluster.find(self._target)
                 lease = lease_of(stored)

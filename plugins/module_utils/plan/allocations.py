@@ -89,12 +89,16 @@ def on_current_ports(service: Json, live: Json, holders: Sequence[Json]) -> Json
 
 
 def with_allocations(answer: Json, asked: Json) -> Json:
-    """Put what a manifest asks for into the server's answer to a dry run that had to leave it out."""
+    """Put the addresses and node ports that a manifest asks for into the server's answer to a dry run.
+
+    The dry run had to leave them out, since check mode has not really taken them from the Service that has them.
+    """
     answer = copy_json(answer)
     spec = answer["spec"]
     spec.update({key: asked["spec"][key] for key in ("clusterIP", "healthCheckNodePort") if asked["spec"].get(key)})
     if asked["spec"].get("clusterIP"):
-        spec["clusterIPs"] = asked["spec"].get("clusterIPs") or [spec["clusterIP"]]
+        # A dual-stack Service keeps its second address.
+        spec["clusterIPs"] = asked["spec"].get("clusterIPs") or [spec["clusterIP"], *spec.get("clusterIPs", ())[1:]]
     node_ports = {_key(each): each["nodePort"] for each in mappings(asked, "spec", "ports") if each.get("nodePort")}
     for port in mappings(spec, "ports"):
         if _key(port) in node_ports:

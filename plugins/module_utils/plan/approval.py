@@ -72,7 +72,7 @@ class Approved:
     """One add-on's part of an approved plan, for one run."""
 
     def __init__(self, stored: Json, digests: Collection[str], key: DigestKey) -> None:
-        """`digests` are those of all add-ons, since two of them may write to one object."""
+        """`stored` is this add-on's part of the plan. `digests` are those of all, since two may write to one object."""
         self.stored = stored
         self.key = key
         self.refusals: list[str] = []
@@ -204,7 +204,12 @@ def _deletion(operation: Delete) -> tuple[Any, ...]:
 
 
 def _contents(operation: Delete, *, only_at_risk: bool) -> list[Identity | str]:
-    """Return what is deleted with a Namespace or a CRD. Objects that controllers create are not at risk."""
+    """Return the contents of a Namespace or a CRD that an approval covers.
+
+    With `only_at_risk`, those are other people's objects, the bundle's claims, and a placeholder if a list failed.
+    Otherwise every object without an owner is added. A plan stores the longer list, and a run is checked with the
+    shorter.
+    """
     identity = operation.target.identity
     contents = operation.affected.contents if operation.affected else None
     if not contents:

@@ -147,6 +147,7 @@ class History(NamedTuple):
         run = self.recorded_run or JobRun()
         if self.uid:
             return run._replace(uid=self.uid, resource_version=self.resource_version, succeeded=is_ready)
+        # This run has not seen the Job, so only the record can say that it has finished.
         return run if is_ready else None
 
 

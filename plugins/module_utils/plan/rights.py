@@ -49,7 +49,8 @@ def wider_rights(before: Json | None, after: Json) -> list[str]:
     if kind in BINDINGS:
         return _new_subjects(before, after)
     if kind in ROLES:
-        return [*_new_aggregations(before, after), *_describe(_new_rights(before, after))]
+        aggregations = _new_aggregations(before, after) if kind == "ClusterRole" else []
+        return [*aggregations, *_describe(_new_rights(before, after))]
     return _new_webhook_rules(before, after) if kind in WEBHOOKS else []
 
 

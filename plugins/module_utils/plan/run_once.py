@@ -20,7 +20,8 @@ _CLOCK_LAG_SECONDS = 2
 def input_digest(objects: Sequence[Target]) -> str:
     """Return a digest of a bundle's input.
 
-    Secrets count by name alone, since a digest of their values would let a reader of the record guess them.
+    Secrets count by name alone, since a digest of their values would let a reader of the record guess them. So a change
+    to only a Secret's value does not run a Job again.
     """
     digest = hashlib.sha256()
     for each in sorted(objects, key=lambda each: each.identity):

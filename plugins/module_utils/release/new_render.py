@@ -38,8 +38,8 @@ def new_render(
     # This comes before the render, so that the next run notices an API that appears in between.
     missing_apis = renderer.missing_apis(chart.named_apis())
     revision = helm.revision if helm.is_installed else earlier.revision if earlier else 0
-    if action is ChartAction.TAKE_OVER and (output := helms_render(renderer, helm)):
-        status = RenderStatus.DEPLOYED
+    if action is ChartAction.TAKE_OVER and (deployed := helms_render(renderer, helm)):
+        output, status = deployed, RenderStatus.DEPLOYED
         objects = fill_blanks(context, output.objects, is_upgrade=False, is_takeover=True)
     else:
         revision += 1

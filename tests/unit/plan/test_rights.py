@@ -65,3 +65,10 @@ def webhook(*operations, resources=("pods",), scope=None, **fields):
 )
 def test_only_what_is_gained_is_named(before, after, rights):
     assert wider_rights(before, after) == rights
+
+
+@pytest.mark.parametrize(("kind", "rights"), [("ClusterRole", ["adds its rules to ClusterRole admin"]), ("Role", [])])
+def test_only_a_cluster_role_is_aggregated(kind, rights):
+    body = manifest(RBAC, kind, "a")
+    body["metadata"]["labels"] = {"rbac.authorization.k8s.io/aggregate-to-admin": "true"}
+    assert wider_rights(None, body) == rights
