@@ -102,7 +102,7 @@ def test_the_rule_of_an_addon_governs_depends_on_gates_and_patches(engine, names
     ("entry", "fault"),
     [
         ({"kind": "A"}, "`readiness[0]` needs `ready`, `failed` or both"),
-        ({"kind": "A", "ready": {}}, "`readiness[0].ready` needs a `condition` or `fields`"),
+        ({"kind": "A", "ready": {}}, "`readiness[0].ready` needs a `condition`, `fields` or"),
         ({"kind": "A", "failed": {"fields": {"status.phase": "x"}}}, "`readiness[0].failed.fields` key 'status.phase'"),
         ({"kind": "", "ready": {"fields": {"/a": 1}}}, "`readiness[0].kind` must be one kind"),
         ({"kind": "A", "api_version": "example.org", "ready": {"fields": {"/a": 1}}}, "`readiness[0].api_version`"),

@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
-from ansible_collections.slipway.k8s.plugins.module_utils.inputs import gather
+from ansible_collections.slipway.k8s.plugins.module_utils.inputs import download
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.prepared import prepare_input
 from ansible_collections.slipway.k8s.plugins.module_utils.options.apply import check_apply
 from ansible_collections.slipway.k8s.plugins.module_utils.tasks.envelope import decode_envelope, encode_envelope
@@ -42,7 +42,7 @@ def test_white_space_nulls_and_byte_order_marks_are_no_content(found, tmp_path, 
 
 
 def test_an_empty_download_is_named_without_its_query(found, monkeypatch):
-    monkeypatch.setattr(gather, "download", lambda *_arguments, **_options: b"")
+    monkeypatch.setattr(download, "download", lambda *_arguments, **_options: b"")
     assert found(src="http://127.0.0.1/a.yaml?token=secret") == ["http://127.0.0.1/a.yaml"]
 
 
