@@ -155,7 +155,10 @@ class Bundle:
         self.update(lambda inventory: {key: entry for key, entry in inventory.items() if key != self._render.identity})
 
     def restore_after_namespace_loss(self) -> None:
-        """Read the record and save the render again, after both were deleted with their namespace."""
+        """Catch up after the record's namespace was deleted and recreated, and save the render again if it is missing.
+
+        The caller restores the inventory.
+        """
         self.store.reread()
         if render := self._render.latest:
             self._render.read_head()

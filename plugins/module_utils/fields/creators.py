@@ -15,7 +15,7 @@ from .fieldsets import SELF, Fields, all_fields, children, fields_of, holds, man
 Content = frozenset[tuple[str, ...]]
 
 # OpenAPI-Generator is what kubernetes.core writes as.
-KUBECTL = (
+ADOPTABLE_MANAGERS = (
     "kubectl-client-side-apply",
     "kubectl",
     "kubectl-create",
@@ -24,7 +24,7 @@ KUBECTL = (
     "before-first-apply",
     "OpenAPI-Generator",
 )
-INSTALLERS = (*KUBECTL, "helm")
+INSTALLERS = (*ADOPTABLE_MANAGERS, "helm")
 # These cannot create an object.
 _EDITORS = (
     "slipway-patch",

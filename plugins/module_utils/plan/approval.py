@@ -72,7 +72,7 @@ class Approved:
     """One add-on's part of an approved plan, for one run."""
 
     def __init__(self, stored: Json, digests: Collection[str], key: DigestKey) -> None:
-        """`stored` is this add-on's part of the plan. `digests` are those of all, since two may write to one object."""
+        """`stored` is this add-on's part of the plan. `digests` cover all add-ons, as two may write to one object."""
         self.stored = stored
         self.key = key
         self.refusals: list[str] = []

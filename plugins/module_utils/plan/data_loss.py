@@ -43,8 +43,8 @@ class Loss(NamedTuple):
 def data_loss(write: Operation, policy: Policy) -> Loss | None:
     """Return what the write would lose, or None if it loses nothing or the loss is allowed.
 
-    It is allowed under `allow_data_loss`, and for a write whose purpose is INTENDED. A recreation is checked twice: as
-    a deletion, and as an update to the object that replaces it.
+    It is allowed under `allow_data_loss`, and for a write whose purpose is INTENDED. Of the updates by a rollback or a
+    hook, only those of a CRD are checked. A recreation is checked both as a deletion and as an update.
     """
     live = write.before
     if policy.allow_data_loss or write.purpose is Purpose.INTENDED or live is None:

@@ -14,9 +14,9 @@ from dataclasses import dataclass, replace
 
 from ..common.objects import LAST_APPLIED, Json, built_in_kind_of
 from ..fields.creators import (
+    ADOPTABLE_MANAGERS,
     INSTALLERS,
     KEY_STORES,
-    KUBECTL,
     NAME_LABEL,
     Content,
     came_first,
@@ -88,12 +88,12 @@ def ownership_for_apply(
         return Ownership(recorded.origin if recorded and is_known_ours else Origin.ADOPTED, creators, takes_all=True)
     if recorded and recorded.is_partial:
         has_grown = content_of(wanted) > content_of(_as_applied(live, manager))
-        return (
-            _if_kubectl_created(wanted, live, manager, strict=True) if has_grown and policy.adopt == "auto" else THEIRS
-        )
-    adoption = _if_kubectl_created(wanted, live, manager, strict=manager != DEFAULT_FIELD_MANAGER)
+        return _if_adoptable(wanted, live, manager, strict=True) if has_grown and policy.adopt == "auto" else THEIRS
+    adoption = _if_adoptable(wanted, live, manager, strict=manager != DEFAULT_FIELD_MANAGER)
     if recorded and is_known_ours:
-        earlier = entries_of(live, *KUBECTL) if recorded.origin is Origin.ADOPTED else adoption.earlier_managers
+        earlier = (
+            entries_of(live, *ADOPTABLE_MANAGERS) if recorded.origin is Origin.ADOPTED else adoption.earlier_managers
+        )
         return Ownership(recorded.origin, earlier)
     by_record = ownership_by_record(recorded, live, manager) if recorded else THEIRS
     if by_record.is_ours or (policy.adopt == "never" and policy.bundle):
@@ -114,7 +114,7 @@ def ownership_by_record(recorded: InventoryEntry, live: Json, manager: str) -> O
         return by_creation
     if not own_entry(live, manager):
         return THEIRS
-    return _if_kubectl_created(_as_applied(live, manager), live, manager, strict=False)
+    return _if_adoptable(_as_applied(live, manager), live, manager, strict=False)
 
 
 def ownership_by_creation(live: Json, manager: str) -> Ownership:
@@ -191,7 +191,7 @@ def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntr
         if not earlier:
             return OURS_BY_CREATION if proves_unchanged(wanted, live, manager) else THEIRS
         is_next_version = _names_enough(content_of(wanted), earlier, all_of_it=not entries_of(live, manager))
-        return Ownership(Origin.ADOPTED, entries_of(live, *KUBECTL)) if is_next_version else THEIRS
+        return Ownership(Origin.ADOPTED, entries_of(live, *ADOPTABLE_MANAGERS)) if is_next_version else THEIRS
     by_creation = ownership_by_creation(live, manager)
     if not by_creation.is_ours or (not entries_of(live, manager) and (policy.bundle or last_applied(live))):
         return None
@@ -201,12 +201,12 @@ def _from_other_task(wanted: Json, live: Json, elsewhere: Sequence[InventoryEntr
     return by_creation if content_of(wanted) or not earlier else THEIRS
 
 
-def _if_kubectl_created(wanted: Json, live: Json, manager: str, *, strict: bool) -> Ownership:
-    """Decide whether we adopt an object because kubectl created it, and the manifest is its next version.
+def _if_adoptable(wanted: Json, live: Json, manager: str, *, strict: bool) -> Ownership:
+    """Adopt an object that kubectl or kubernetes.core created, if the manifest is its next version.
 
     `_as_next_version` has the rule. The result may have a condition that the server has yet to confirm.
     """
-    creators = entries_of(live, *KUBECTL)
+    creators = entries_of(live, *ADOPTABLE_MANAGERS)
     return (
         _as_next_version(wanted, live, manager, creators, strict=strict) if creators or last_applied(live) else THEIRS
     )

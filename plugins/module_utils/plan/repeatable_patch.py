@@ -149,7 +149,7 @@ class _Pass:
     def _remove(self, path: str) -> None:
         """Remove a value, unless it is gone, or no item of its list passes the `test` operations before this one."""
         parent, passes_tests = self._get(_parent(path)), self._take_tests(path)
-        # Another item has moved up to the index of the one that was removed.
+        # If no item passes the tests, an earlier run has removed it, and its index may now have another item.
         is_gone = isinstance(parent, list) and not any(map(passes_tests, parent))
         if not is_gone and self._get(path) is not MISSING:
             self._delete(path)

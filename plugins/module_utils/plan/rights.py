@@ -95,12 +95,19 @@ def _new_webhook_rules(before: Json, after: Json) -> list[str]:
     found = []
     for hook in mappings(after, "webhooks"):
         old = earlier.get(hook.get("name"), {})
-        is_same = _address(old) == _address(hook) and all(
+        is_same = _endpoint(old) == _endpoint(hook) and all(
             (old.get(key) or {}) == (hook.get(key) or {}) for key in _FILTERS
         )
         if rules := _describe(_new_rights(old if is_same else {}, hook, is_webhook=True)):
             found.append(f"{_address(hook)} {effect} {'; '.join(rules)}")
     return found
+
+
+def _endpoint(webhook: Json) -> list[object]:
+    """Return all that says where a webhook's requests go. Its CA bundle does not."""
+    config = webhook.get("clientConfig")
+    service = [dig(config, "service", key) for key in ("namespace", "name", "path")]
+    return [dig(config, "url"), *service, dig(config, "service", "port") or 443]
 
 
 def _address(webhook: Json) -> str:

@@ -76,7 +76,10 @@ def _wait_for_objects(resolved: ResolvedInput) -> None:
 
 
 def _wait_for_gates(resolved: ResolvedInput) -> None:
-    """Wait for each entry of the add-on's `wait_for`."""
+    """Wait for the entries of the add-on's `wait_for` in order, up to the first that fails.
+
+    Skip a Job with a TTL that this or another add-on has seen succeed, since it may be gone by now.
+    """
     for gate in resolved.input.gates:
         is_finished_job = gate.job and gate.job in resolved.others.finished_jobs()
         if not (resolved.context.journal.failed or is_finished_job):

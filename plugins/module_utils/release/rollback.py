@@ -82,7 +82,11 @@ class Rollback:
         self._report()
 
     def _is_overtaken(self) -> bool:
-        """Return whether a later run has written. It may rely on this run's writes, so nothing is then undone."""
+        """Return whether a later run has written. It may rely on this run's writes, so nothing is then undone.
+
+        A bundle finds that out by taking its lease again. Without one, the objects are searched for values that our
+        field manager has set and this run never sent.
+        """
         if self._bundle:
             return bool(self._written) and not self._bundle.regains_lease()
         signs = []

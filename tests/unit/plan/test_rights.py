@@ -6,6 +6,7 @@ from ansible_collections.slipway.k8s.plugins.module_utils.plan.rights import wid
 from support.objects import manifest
 
 RBAC = "rbac.authorization.k8s.io/v1"
+SERVICE = {"namespace": "n", "name": "s"}
 
 
 def role(verbs, resources=("pods",), **rule):
@@ -24,7 +25,7 @@ def urls(*paths):
 
 def webhook(*operations, resources=("pods",), scope=None, **fields):
     rules = [{"apiGroups": [""], "resources": list(resources), "operations": list(operations), "scope": scope}]
-    hook = {"name": "a.b.c", "clientConfig": {"service": {"namespace": "n", "name": "s"}}, "rules": rules, **fields}
+    hook = {"name": "a.b.c", "clientConfig": {"service": SERVICE}, "rules": rules, **fields}
     return manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", webhooks=[hook])
 
 
@@ -53,6 +54,12 @@ def webhook(*operations, resources=("pods",), scope=None, **fields):
         (webhook("*", resources=["*"]), webhook("*", resources=["*/*"]), ["Service n/s may change * on */*"]),
         (webhook("*", resources=["*/*"]), webhook("*", resources=["*", "pods/exec"]), []),
         (webhook("*", scope="Namespaced"), webhook("*"), ["Service n/s may change * on pods"]),
+        (webhook("*"), webhook("*", clientConfig={"service": {**SERVICE, "port": 443}, "caBundle": "x"}), []),
+        (
+            webhook("*"),
+            webhook("*", clientConfig={"service": {**SERVICE, "path": "/b"}}),
+            ["Service n/s may change * on pods"],
+        ),
         (webhook("*", scope="*"), webhook("*", scope="Namespaced"), []),
         (webhook("CREATE"), webhook("CREATE", "UPDATE"), ["Service n/s may change UPDATE on pods"]),
         (webhook("CREATE"), webhook("CREATE", timeoutSeconds=3, objectSelector={}), []),
