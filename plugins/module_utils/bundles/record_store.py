@@ -118,7 +118,10 @@ class RecordStore:
             self._writes_in_flight.remove(key)
 
     def reread(self) -> None:
-        """Read the record again, with retries, and find out whether this run still has the lease."""
+        """Read the record again after it was deleted with its namespace, so that the next write starts from there.
+
+        If this run has lost the lease, that write raises the error.
+        """
 
         def step() -> None:
             with self._lock:

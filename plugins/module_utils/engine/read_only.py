@@ -14,7 +14,7 @@ from ..fields.defaults import Comparison, agrees_as_built_in, agrees_by_schema, 
 from ..fields.local_apply import applied_locally, without
 from ..fields.proof import Mismatch, proves_unchanged
 from ..manifests.clean import fold_string_data
-from ..plan.apply import Existing, explain
+from ..plan.apply import Existing, with_prediction
 from ..plan.change import Change, Verb
 from ..plan.operations import JSON_PATCH, Patch
 from ..transforms.json_patch import json_patch
@@ -43,7 +43,7 @@ class LocalValidation:
         if not change.patch and proves_unchanged(body, live, manager, is_expected):
             return replace(change, verb=Verb.NOTHING)
         merged = applied_locally(body, without(live, change.removed, body), manager)
-        return explain(change, existing, as_the_server_stores(merged, live, agrees))
+        return with_prediction(change, existing, as_the_server_stores(merged, live, agrees))
 
     def patched(self, live: Json, patch: Patch) -> Json:
         if patch.content_type == JSON_PATCH:

@@ -20,9 +20,9 @@ from ..plan.apply import (
     Existing,
     check_removable,
     decide_recreate,
-    explain,
     resolve_conflicts,
     successor_of,
+    with_prediction,
     without_allocations,
     work_around_refusal,
 )
@@ -93,7 +93,7 @@ class Validation:
             predicted = {**self._stored_as(target), "metadata": target["metadata"]} if change.removed else target
         except ClusterError as refusal:
             return self._without_blocking_fields(refusal)
-        return explain(change, self._existing, predicted)
+        return with_prediction(change, self._existing, predicted)
 
     def _dry_run(self) -> Json:
         """Return the object that the server would store for the manifest."""
@@ -142,7 +142,7 @@ class Validation:
         patch = [*change.patch] if is_same else [*content_patch(live, target), *change.patch]
         elsewhere = [path for path in change.removed if all(path[: len(each)] != each for each in blocking)]
         change = replace(change, patch=patch, removed=[*elsewhere, *blocking], force=True, needs_precondition=True)
-        return explain(change, self._existing, predicted)
+        return with_prediction(change, self._existing, predicted)
 
     def _is_about_the_transition(self, refusal: ClusterError) -> bool:
         """Return whether the server would create this object but not update the old one to it, as if immutable."""

@@ -1,7 +1,7 @@
 """Decide what to do about one object of the input: create it, update it, recreate it or leave it.
 
-engine/apply.py asks for a first decision and sends it as a dry run. It then comes back here with the server's answer,
-to resolve conflicts and to describe the change.
+engine/apply.py asks for a first decision. engine/validation.py sends that as a dry run, and comes back here with the
+server's answer, to resolve conflicts and to describe the change.
 """
 
 from __future__ import annotations
@@ -256,10 +256,11 @@ def check_removable(obstacles: Sequence[Path], existing: Existing) -> None:
         raise SlipwayError(f"the manifest excludes other fields: {owners}, and `on_conflict` is `{policy.on_conflict}`")
 
 
-def explain(change: Change, existing: Existing, predicted: Json) -> Change:
-    """Add the result of the dry run to an update, with the notes and warnings that follow from it.
+def with_prediction(change: Change, existing: Existing, predicted: Json) -> Change:
+    """Return the update with its predicted object, and with the notes and warnings that follow from it.
 
-    They tell the user from whom the object is adopted, and which fields are removed or could not be.
+    The prediction is the server's dry run, or a local merge where check mode cannot make one. The checks for data loss
+    and approval read it. The notes say from whom the object is adopted, and which fields are removed or could not be.
     """
     target, live, ownership, policy, *_rest = existing
     manager, wanted = policy.field_manager, existing.wanted

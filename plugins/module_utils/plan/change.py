@@ -28,7 +28,7 @@ class Change:
     body: Json = field(default_factory=dict)
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    # The object afterwards, as the server's dry run has it.
+    # The object afterwards, as the server's dry run has it, or else a local merge.
     predicted: Json | None = None
 
     # Take the fields that others own.

@@ -145,7 +145,7 @@ def noted_in_record(entry: InventoryEntry, candidate: Candidate, change: Change,
     if purpose is Purpose.APPLY and change.stays_recorded and has_claims:
         return entry._replace(kept=True)
     if identity.built_in_kind == "Secret" and change.prevents_loss:
-        return entry._replace(claims=frozenset(each.name for each in affected.claims))
+        return entry._replace(claims=entry.claims | {each.name for each in affected.claims})
     if affected.contents and purpose is Purpose.TEARDOWN:
         return entry._replace(claims=entry.claims | affected.contents.own_claims)
     return entry

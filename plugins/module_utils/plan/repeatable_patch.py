@@ -136,7 +136,7 @@ class _Pass:
         return MISSING
 
     def _replace(self, path: str, value: Any) -> None:
-        """Replace a value if it differs. The path must exist, unless the new value is empty."""
+        """Replace a value if it differs. The path must exist, unless a key gets a null, false, 0 or empty value."""
         # The server leaves out most empty values, so the second run finds no path.
         may_be_left_out = not value and isinstance(self._get(_parent(path)), dict)
         if self._get(path) is MISSING and not may_be_left_out:

@@ -235,6 +235,13 @@ def test_the_record_notes_the_claims_that_a_secret_is_kept_for(retention, claims
     assert noted_in_record(LINE, secret, change, Purpose.TEARDOWN).claims == claims
 
 
+def test_a_run_that_may_not_list_bundles_leaves_a_secrets_claims_in_the_record():
+    entry = LINE._replace(claims=frozenset({"data-web-0"}))
+    secret = ours(manifest("Secret", metadata={"namespace": "shop"}))._replace(entry=entry)
+    change = decide(secret, OtherUsers(are_bundles_unknown=True), prune=True)
+    assert noted_in_record(entry, secret, change, Purpose.APPLY).claims == {"data-web-0"}
+
+
 def test_a_kept_namespace_stays_recorded_while_its_quota_is_kept_for_it():
     namespace = ours(manifest("Namespace", "shop", metadata={"annotations": KEEP}))
     quota = ours(manifest("ResourceQuota", metadata={"namespace": "shop"}))
