@@ -79,18 +79,19 @@ class RecordCache:
         self._listings: dict[object, _Listing] = {}
         self._written: dict[tuple[str, str], tuple[float, Record]] = {}
 
-    def other_bundles(self, lister: Lister, user: object, name: str | None, home: str, *, fresh: bool) -> Records:
-        """Return the records but for this bundle's own, as far as the `user` may look.
+    def other_bundles(self, lister: Lister, login: object, name: str | None, home: str, *, fresh: bool) -> Records:
+        """Return the records that have objects, except that of the bundle `name` in the namespace `home`.
 
-        With `fresh`, they come from a list that began after this call.
+        If all namespaces may not be listed, only `home` is. Each `login` has its own list, since its rights may differ.
+        With `fresh`, the list has begun after this call.
         """
         asked_at = time.monotonic()
         with self._lock:
-            listing = self._listings.get((user, home))
+            listing = self._listings.get((login, home))
             is_recent = listing and not fresh and self._max_age and listing.ended_at >= asked_at - self._max_age
             if listing is None or not (is_recent or listing.started_at >= asked_at):
                 started_at, records = time.monotonic(), _list_if_allowed(lister, home)
-                listing = self._listings[user, home] = _Listing(started_at, time.monotonic(), records)
+                listing = self._listings[login, home] = _Listing(started_at, time.monotonic(), records)
         readable = {(each.name, each.namespace): each for each in listing.records.readable}
         readable |= {key: record for key, (at, record) in self._written.copy().items() if at >= listing.started_at}
         return listing.records._replace(

@@ -91,7 +91,7 @@ def on_current_ports(service: Json, live: Json, holders: Sequence[Json]) -> Json
 def with_allocations(answer: Json, asked: Json) -> Json:
     """Put the addresses and node ports that a manifest asks for into the server's answer to a dry run.
 
-    The dry run had to leave them out, since check mode has not really taken them from the Service that has them.
+    The dry run was sent without them, or with substitutes, because in check mode another Service still has them.
     """
     answer = copy_json(answer)
     spec = answer["spec"]

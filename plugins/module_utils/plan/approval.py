@@ -27,7 +27,7 @@ from ..common.trees import pointer
 from ..fields.compare import content
 from ..fields.fieldsets import all_fields, extract, managers
 from ..fields.local_apply import applied_locally
-from ..transforms.restarts import MARK
+from ..transforms.restarts import CONFIG_DIGEST
 from .claims import claim_identity
 from .digests import NAME, DigestKey, Rendered
 from .journal import Write
@@ -227,11 +227,14 @@ def _contents(operation: Delete, *, only_at_risk: bool) -> list[Identity | str]:
 
 
 def _differing_values(first: Json | None, second: Json) -> Iterator[tuple[_Path, Any]]:
-    """Yield both values of each path at which two objects differ."""
+    """Yield (path, old) and then (path, new) for each path at which two objects differ.
+
+    Both are None for the annotation of `restart_on_change`, whose digest may have a random key.
+    """
     old, new = _values(first), _values(second)
     for path in _changed(old, new):
         for values in (old, new):
-            yield path, None if path[-1] == MARK else values.get(path)
+            yield path, None if path[-1] == CONFIG_DIGEST else values.get(path)
 
 
 def _planned_values(operation: Operation, manager: str) -> Iterator[tuple[_Path, Any]]:
@@ -255,7 +258,7 @@ def _overwritten_values(operation: Operation, manager: str) -> Iterator[tuple[_P
     for path in _changed(old, new):
         if path in asked or path[-1] in text or (is_patch and path not in new) or _copies_values(operation):
             # The mark of `restart_on_change` has a random key, and one run may set it twice.
-            yield path, [None] if path[-1] == MARK else [old.get(path), owned.get(path)], new.get(path)
+            yield path, [None] if path[-1] == CONFIG_DIGEST else [old.get(path), owned.get(path)], new.get(path)
 
 
 def _copies_values(operation: Operation) -> bool:

@@ -49,13 +49,16 @@ class ReleaseState(NamedTuple):
 
     @property
     def event(self) -> str:
-        """Return "install" or "upgrade" if the hooks of that event are due, and otherwise nothing."""
+        """Return "install" or "upgrade" if the hooks of that event are due, and otherwise an empty string."""
         events = {RenderStatus.PENDING_INSTALL: "install", RenderStatus.PENDING_UPGRADE: "upgrade"}
         return events.get(self.status, "") if self.status and self.runs_hooks else ""
 
 
 class Phases(NamedTuple):
-    """A list of add-ons takes each one through `adding` before any starts `removing`."""
+    """A list of add-ons takes each one through `adding` before any starts `removing`.
+
+    `removing` also has the restarts that must wait for the other add-ons.
+    """
 
     adding: list[Phase]
     removing: list[Phase]

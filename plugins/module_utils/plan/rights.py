@@ -99,7 +99,7 @@ def _new_webhook_rules(before: Json, after: Json) -> list[str]:
             (old.get(key) or {}) == (hook.get(key) or {}) for key in _FILTERS
         )
         if rules := _describe(_new_rights(old if is_same else {}, hook, is_webhook=True)):
-            found.append(f"{_address(hook)} {effect} {'; '.join(rules)}")
+            found.append(f"{_describe_endpoint(hook)} {effect} {'; '.join(rules)}")
     return found
 
 
@@ -110,7 +110,7 @@ def _endpoint(webhook: Json) -> list[object]:
     return [dig(config, "url"), *service, dig(config, "service", "port") or 443]
 
 
-def _address(webhook: Json) -> str:
+def _describe_endpoint(webhook: Json) -> str:
     service = dig(webhook, "clientConfig", "service")
     if service:
         return f"Service {dig(service, 'namespace')}/{dig(service, 'name')}"

@@ -22,13 +22,17 @@ from .takeover import retire_helm_release
 
 
 def resolve_chart_input(context: Context, given: Input, others: OtherAddons, chart: ResolvedChart) -> ResolvedInput:
-    """Compare the chart's objects with the cluster where that is needed, and check them against an approved plan."""
+    """Prepare a chart's objects, and list the phases that are due.
+
+    A reused render first takes in the changes that the chart would keep. It is then checked against an approved plan.
+    """
     event = chart.state.event
     # Hooks need their namespaces too.
     hook_namespaces = {context.default_namespace, *(each.identity.namespace for each in from_manifests(chart.hooks))}
     namespaces = hook_namespaces if event else set()
     objects = Objects(context, chart.bundle, chart.targets(), others, namespaces)
     # Applying an earlier render would undo a change that the chart itself might keep, such as a rotated password.
+    # Its lookups are None if they are not known, and then it may have some.
     may_keep_changes = chart.is_reused and (chart.render.lookups != [] or chart.has_results_of_hooks)
     overridden = objects.overridden() if may_keep_changes and context.policy.on_conflict != "keep" else []
     # A CRD has rules of its own for being kept.

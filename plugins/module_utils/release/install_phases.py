@@ -64,7 +64,7 @@ def _patch_existing(resolved: ResolvedInput) -> None:
 
 
 def _wait_for_objects(resolved: ResolvedInput) -> None:
-    """Wait until the objects are ready. If they are not, name the post hooks that they may have needed."""
+    """Wait until the objects are ready. If that fails, add a problem that lists the post hooks which have not run."""
     journal, chart = resolved.context.journal, resolved.chart
     resolved.objects.wait_until_ready()
     if journal.failed and chart and (hooks := hooks_for(f"post-{chart.state.event}", chart.hooks)):

@@ -147,8 +147,8 @@ class Rollback:
         changes = plan_removals(self._context, bundle, candidates, users, Purpose.ROLLBACK)
         self._removals = {each.target.key: (each, change) for each, change in zip(candidates, changes)}
 
-    def _without_loss(self, operation: Operation) -> tuple[Operation | None, str]:
-        """Return the write with what it affects filled in. If it would lose data, return None and the reason."""
+    def _check_undo(self, operation: Operation) -> tuple[Operation | None, str]:
+        """Return the write with what it affects, or None and the reason to skip it. Note a loss that this prevents."""
         target, live = operation.target, operation.before
         if isinstance(operation, Delete):
             if target.key not in self._removals:
@@ -183,7 +183,7 @@ class Rollback:
         elif not journal[target].writes and is_applied_since(history, current, self._manager):
             operation, remainder, restores = None, _LATER_RUN, False
         if operation:
-            operation, objection = self._without_loss(operation)
+            operation, objection = self._check_undo(operation)
             remainder, restores = (objection, False) if objection else (remainder, restores)
         if current and (revision := revision_made_by(history, current)):
             self._failed_revisions[target.key] = revision

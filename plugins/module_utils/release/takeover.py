@@ -127,7 +127,10 @@ def dropped_by_chart(context: Context, release: HelmRelease, wanted: Sequence[Ma
 
 
 def retire_helm_release(context: Context, release: HelmRelease) -> None:
-    """Delete Helm's Secrets of the release. The newest is last, so a killed run leaves the release findable."""
+    """Delete the Secrets in which Helm stores the release.
+
+    The newest is deleted last, so that the next run still finds the release if this one is killed.
+    """
     for secret in release.revisions:
         operation = Delete(
             bookkeeping(SECRETS, identity_of(secret)), Action.DELETED, before=secret, precondition=Precondition.UID

@@ -11,14 +11,14 @@ from ..common.objects import Json
 from ..common.trees import Location, pointer, value_at
 from ..plan.differences import changed_fields, restarts
 from ..plan.outcome import Action, Outcome
-from ..transforms.restarts import MARK
+from ..transforms.restarts import CONFIG_DIGEST
 from .diff import masked_sides
 from .masking import Masker
 from .shown import HIDDEN, shown_value
 
 MAX_CHANGES = 50
 MAX_VALUE_LENGTH = 200
-MARK_LOCATION = ("spec", "template", "metadata", "annotations", MARK)
+CONFIG_DIGEST_PATH = ("spec", "template", "metadata", "annotations", CONFIG_DIGEST)
 
 _LEAD_IN = 20
 
@@ -48,7 +48,7 @@ def change_keys(outcome: Outcome, masker: Masker, *, is_for_report: bool = False
 
 
 def _change(at: Location | None, was: Any, now: Any) -> Json:
-    if at == MARK_LOCATION:
+    if at == CONFIG_DIGEST_PATH:
         # It may rest on a random key, which check mode does not keep.
         was, now = was and "(old digest)", now and "(new digest)"
     if isinstance(was, str) and isinstance(now, str) and max(len(was), len(now)) > MAX_VALUE_LENGTH:

@@ -14,7 +14,7 @@ from ..common.objects import Json
 from ..common.text import count, one_line, some
 from ..common.trees import leaves_of, pointer
 from ..plan.rights import BINDINGS, ROLES
-from .changes import MARK_LOCATION
+from .changes import CONFIG_DIGEST_PATH
 from .objects import name_of, versions_of
 from .shown import HIDDEN
 
@@ -167,7 +167,7 @@ class Review:
             yield 1, f"{each['action'].replace('_', ' ')}: {self._with_reason(each)}"
 
     def _field(self, change: Json) -> str:
-        if change["path"] == pointer(*MARK_LOCATION):
+        if change["path"] == pointer(*CONFIG_DIGEST_PATH):
             return "the digest of its ConfigMaps and Secrets"
         before, after = (self._value(change[side]) for side in ("before", "after"))
         is_hidden = change["before"] == change["after"] == HIDDEN

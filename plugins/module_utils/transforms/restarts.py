@@ -19,7 +19,7 @@ from collections.abc import Callable, Mapping
 from ..common.objects import CONTENT_DIGEST, RESTART_KEY, Identity, Json, annotation, canonical_json, dig, mappings
 from .ignored_paths import covers
 
-MARK = "slipway.k8s/config-digest"
+CONFIG_DIGEST = "slipway.k8s/config-digest"
 KEY_BYTES = 32
 _FORMAT = "v1"
 _KEY = re.compile(rf"{_FORMAT}:[0-9a-f]{{{2 * KEY_BYTES}}}")
@@ -91,11 +91,14 @@ def with_mark(workload: Json, digests: Mapping[Identity, str]) -> Json:
     """Return the workload with one digest of all these digests in its pod template's annotations."""
     sources = sorted((each.kind, each.name, digest) for each, digest in digests.items())
     mark = f"{_FORMAT}:{hashlib.sha256(canonical_json(sources).encode()).hexdigest()[:32]}"
-    return {**workload, "spec": {**workload["spec"], "template": _annotated(workload["spec"]["template"], MARK, mark)}}
+    return {
+        **workload,
+        "spec": {**workload["spec"], "template": _annotated(workload["spec"]["template"], CONFIG_DIGEST, mark)},
+    }
 
 
 def is_marked(workload: Json) -> bool:
-    return dig(workload, "spec", "template", "metadata", "annotations", MARK) is not None
+    return dig(workload, "spec", "template", "metadata", "annotations", CONFIG_DIGEST) is not None
 
 
 def _content(body: Json, ignored: list[str]) -> dict[tuple[str, str], object]:
