@@ -54,7 +54,10 @@ def bodies(cluster, source):
 def small(cluster, bodies):
     """The objects that tests may edit, with the edits of earlier tests undone."""
     small = {path: body for path, body in bodies.items() if len(json.dumps(body)) < QUICK_TO_APPLY}
-    Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), recreate=True, fails=None)
+    engine = Engine(kubeconfig=cluster.kubeconfig, allow_data_loss=True, fails=None)
+    # In one run, custom resources would wait for the pods of a changed webhook, and this cluster runs none.
+    engine.apply(*(body for body in small.values() if body["kind"] in WEBHOOKS))
+    engine.apply(*small.values(), recreate=True)
     return small
 
 
@@ -123,13 +126,15 @@ def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed
         with contextlib.suppress(ApiError):
             api.request("PUT", f"{path}?fieldManager={manager}", mutated(api.request("GET", path), chance))
 
-    result = Engine(kubeconfig=cluster.kubeconfig).apply(*small.values(), check=True, retry_timeout=0, fails=None)
+    # Like the server's forced apply, this replaces an atomic list that someone else now holds, such as a Role's rules.
+    engine = Engine(kubeconfig=cluster.kubeconfig, allow_data_loss=True)
+    result = engine.apply(*small.values(), check=True, retry_timeout=0, fails=None)
 
     ours = {path: each["action"] for path, each in zip(small, result["objects"])}
     theirs = {path: servers_verdict(api, path, body) for path, body in small.items()}
     # We clear some obstacles that a bare apply fails on, such as a port whose number was edited.
     for path in (path for path in small if (ours[path], theirs[path]) == ("updated", "failed")):
-        assert Engine(kubeconfig=cluster.kubeconfig).apply(small[path])["changed"]
+        assert engine.apply(small[path])["changed"]
         assert servers_verdict(api, path, small[path]) == "unchanged"
         theirs[path] = "updated"
     assert ours == theirs
