@@ -126,11 +126,15 @@ def test_after_random_drift_the_verdict_is_the_servers(cluster, api, small, seed
         with contextlib.suppress(ApiError):
             api.request("PUT", f"{path}?fieldManager={manager}", mutated(api.request("GET", path), chance))
 
-    # Like the server's forced apply, this replaces an atomic list that someone else now holds, such as a Role's rules.
-    engine = Engine(kubeconfig=cluster.kubeconfig, allow_data_loss=True)
-    result = engine.apply(*small.values(), check=True, retry_timeout=0, fails=None)
+    engine = Engine(kubeconfig=cluster.kubeconfig)
+    checker = engine.but(check=True, retry_timeout=0, fails=None)
+    result = checker.apply(*small.values())
 
     ours = {path: each["action"] for path, each in zip(small, result["objects"])}
+    # Unlike the server, we refuse to replace an atomic list that an unknown manager holds, such as a Role's rules.
+    for path, each in zip(small, result["objects"]):
+        if each["action"] == "failed" and "would drop what someone else has set" in each["error"]:
+            ours[path] = checker.apply(small[path], allow_data_loss=True)["objects"][0]["action"]
     theirs = {path: servers_verdict(api, path, body) for path, body in small.items()}
     # We clear some obstacles that a bare apply fails on, such as a port whose number was edited.
     for path in (path for path in small if (ours[path], theirs[path]) == ("updated", "failed")):
