@@ -51,7 +51,7 @@ class ActionModule(FleetAction):
         for name, (rendered, _objects) in renders.items():
             if rendered.lookups:
                 feedback.warn(f"{name}: {describe_lookups(rendered.lookups)}")
-        directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, files.vault_values())
+        directory, texts = absolute(options["dest"]) / self.host, file_texts(renders, files.secret_values())
         changed = write_files(directory, texts, check=bool(self._task.check_mode), removes_others=not options["only"])
         images = {each for rendered, _objects in renders.values() for each in rendered.images}
         # Ansible before 2.19 cannot return a named tuple.

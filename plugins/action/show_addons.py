@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.bytecode import cached_bytecode
 
 with cached_bytecode():
     from ..module_utils.common.objects import Json
-    from ..module_utils.results.addons import heading
+    from ..module_utils.results.addons import heading, notes_of
+    from ..module_utils.results.review import BAD
     from ..module_utils.tasks.task import for_no_log
-    from ..plugin_utils.arguments import BEFORE_2_19, plain
-    from ..plugin_utils.display import print_lines
+    from ..plugin_utils.arguments import plain
+    from ..plugin_utils.colours import Coloured, colour_of_addon, coloured_plan, coloured_table
+    from ..plugin_utils.display import has_text_callback, print_lines
 
 
 class ActionModule(ActionBase):
@@ -24,19 +29,33 @@ class ActionModule(ActionBase):
         if self._task.args.keys() != {"result"} or not isinstance(result, dict) or "table" not in result:
             return {"failed": True, "msg": "the one option, `result`, must be the result of slipway.k8s.addons"}
         rows = result["addons"]
-        has_failed = any(row["status"] in ("failed", "skipped", "drifted", "not ready") for row in rows)
-        host = plain((task_vars or {}).get("inventory_hostname", "localhost"))
-        lines = [f"[{host}] {heading(result)}", *(result.get("plan") or result["table"])] if rows else []
+        lines = _lines_of(result, plain((task_vars or {}).get("inventory_hostname", "localhost"))) if rows else []
+        if not (result["report"].get("failed") or any(row["status"] in BAD for row in rows)):
+            self._print(lines)
+            return {"changed": False, "failed": False, "msg": [text for text, _colour in lines]}
+        message = for_no_log(result)["msg"] if self._task.no_log else result["msg"]
+        if self._task.no_log or not has_text_callback() or _is_rescued(self._task):
+            self._print(lines)
+            statuses = [{"name": row["name"], "status": row["status"]} for row in rows]
+            return {"changed": False, "failed": True, "msg": message, "addons": statuses}
+        # Only a person will read the failure, and Ansible would print it as one long line of JSON.
+        self._print([*lines, *([("", None)] if lines else ()), (message, constants.COLOR_ERROR)])
+        return {"changed": False, "failed": True, "msg": "The cause is printed above."}
+
+    def _print(self, lines: list[Coloured]) -> None:
         if lines and not self._task.no_log:
-            # Before 2.19, Ansible prints a failure's lines only inside JSON.
-            failure = ["", result["msg"]] if has_failed and BEFORE_2_19 else []
-            print_lines([*lines, *failure])
-        if not has_failed:
-            return {"changed": False, "failed": False, "msg": lines}
-        return {
-            "changed": False,
-            "failed": True,
-            "msg": for_no_log(result)["msg"] if self._task.no_log else result["msg"],
-            # Ansible prints all of a failure, and whole rows would bury the cause.
-            "addons": [{"name": row["name"], "status": row["status"]} for row in rows],
-        }
+            print_lines(lines)
+
+
+def _lines_of(result: Json, host: str) -> list[Coloured]:
+    head = (f"[{host}] {heading(result)}", None)
+    if "plan" in result:
+        return [head, *coloured_plan(result["plan"])]
+    rows = result["addons"]
+    notes = [(line, None) for row in rows if row["status"] in ("ready", "applied") for line in notes_of(row)]
+    return [head, *coloured_table(result["table"], list(map(colour_of_addon, rows))), *notes]
+
+
+def _is_rescued(task: Any) -> bool:
+    """Return whether a block around the task has a `rescue`, which may read the cause in `ansible_failed_result`."""
+    return task is not None and (bool(getattr(task, "rescue", None)) or _is_rescued(task._parent))

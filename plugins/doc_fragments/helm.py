@@ -19,8 +19,8 @@ options:
         description:
           - A name in O(helm.repo), an C(oci://) reference, the URL of an archive, or a directory or archive that is
             found as O(src) is.
+          - It is required, except in a teardown.
         type: str
-        required: true
       repo:
         description: The URL of a chart repository, or an C(oci://) path. Names from C(helm repo add) are not used.
         type: str
@@ -38,7 +38,9 @@ options:
         type: raw
       values_files:
         description:
-          - One or a list of files, of which the later wins. They are found and decrypted as O(src) is.
+          - One or a list of files, directories and globs, of which the later wins. They are found and decrypted as
+            O(src) is.
+          - 'An item such as C({path: prod.yaml, optional: true}) may name no file.'
           - Those that end in C(.j2) are found and rendered as O(template) is.
         type: raw
       release:

@@ -12,8 +12,8 @@ options:
       - One or a list of files, directories, globs, http(s) URLs and mappings of C(url) and C(checksum).
       - A directory is read recursively and in sorted order, for C(.yaml), C(.yml) and C(.json) files that are not
         hidden. A checksum has the form C(sha256:<hex>); C(sha384) and C(sha512) work too.
-      - Files are found on the controller as C(copy) finds them, and Ansible Vault is decrypted. They are never
-        templated.
+      - Files are found on the controller as C(copy) finds them, and are never templated.
+      - Files that are encrypted with Ansible Vault or SOPS are decrypted. SOPS needs the program C(sops).
     type: raw
   remote_src:
     description: Read O(src) and the files of O(helm), download URLs and build O(kustomize) on the managed host.

@@ -41,6 +41,11 @@ options:
         description: Leave the objects out of the input.
         type: bool
         default: false
+      optional:
+        description: The patch may match nothing.
+        type: bool
+        default: false
+        version_added: 2.0.0
   images:
     description: Other names, tags or digests for images, in all pod templates and in custom resources.
     type: list

@@ -17,6 +17,7 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
+  - slipway.k8s.addon_list.logins
 attributes:
   diff_mode:
     description: Shows a diff for each object that changes. The values of Secrets are hidden.
@@ -53,7 +54,9 @@ options:
     default: false
     version_added: 1.1.0
   status:
-    description: Write nothing and read no input. Return RV(bundles) and RV(helm_releases). The list may be empty.
+    description:
+      - Write nothing and read no input. Return RV(bundles) and RV(helm_releases). The list may be empty.
+      - With O(only), return just those bundles, with their members.
     type: bool
     default: false
     version_added: 1.2.0
@@ -82,9 +85,23 @@ options:
     type: str
     version_added: 1.2.0
   defaults:
-    description: Options for every add-on that does not set them itself. C(registries) and C(labels) are joined.
+    description:
+      - Options for every add-on that does not set them itself. C(registries) and C(labels) are joined.
+      - C(helm) is merged under the C(helm) of each add-on that has one, and may have no login. Its C(values_files) and
+        C(values) come before the add-on's, which win.
     type: dict
     default: {}
+  override:
+    description:
+      - Options that are laid over each selected add-on, for one run. They are merged as O(defaults) are, but win.
+      - It may not have connection options, C(name), C(needs), C(enabled), C(state), C(bundle) or C(bundle_namespace).
+    type: dict
+    default: {}
+    version_added: 2.0.0
+  origin:
+    description: As for M(slipway.k8s.apply). An approved plan holds with any origin.
+    type: str
+    version_added: 2.0.0
   concurrency:
     description: The most requests in flight, for all add-ons together that have the same connection options.
     type: int

@@ -108,6 +108,12 @@ options:
     description: The namespace of the ConfigMap that holds the record.
     type: str
     default: kube-system
+  origin:
+    description:
+      - Free text, such as a commit or a pipeline's URL. The bundle's record has it for the last change and the last
+        failure, beside the user's name. Another origin alone is no change.
+    type: str
+    version_added: 2.0.0
   prune:
     description: Delete what O(bundle) recorded and the input no longer has. Not after a failure, nor on empty input.
     type: bool
@@ -273,6 +279,17 @@ chart:
   description: The C(name), C(version) and C(app_version) of the chart.
   returned: with O(helm), and for the teardown of a chart
   type: dict
+chart_event:
+  description: V(install) or V(upgrade), if the run is either. Otherwise null.
+  returned: with RV(chart)
+  type: str
+  version_added: 2.0.0
+changed_values:
+  description: The paths of the values that an upgrade changes. Null if the earlier values are unknown.
+  returned: with RV(chart)
+  type: list
+  elements: str
+  version_added: 2.0.0
 previous_chart:
   description: The same for the chart that the task found installed. Null if there was none, and empty if it is not
     known.

@@ -10,16 +10,22 @@ short_description: List the bundles in a cluster, with their charts and states
 version_added: 1.2.0
 description:
   - Reads the bundles' records, which are ConfigMaps. It needs no right to read Secrets, except for the chart of a
-    bundle
-    that has not changed since release 1.1.
+    bundle that has not changed since release 1.1, and for O(include_values).
 author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.connection
 options:
   name:
-    description: Only the bundle of this name.
+    description: Only the bundle of this name, with its RV(bundles[].members).
     type: str
+  include_values:
+    description:
+      - Also return the chart's RV(bundles[].values), from the Secret of its saved render. It needs O(name).
+      - The values are not masked, so give the task C(no_log).
+    type: bool
+    default: false
+    version_added: 2.0.0
   bundle_namespace:
     description: Only the records in this namespace. Without it, those in all, or in C(kube-system) if that is denied.
     type: str
@@ -69,6 +75,51 @@ bundles:
       description: When it last changed, by the server's clock, or null.
       type: str
       sample: "2026-03-01T12:00:00Z"
+    changed_by:
+      description: The user who ran the last change that succeeded. Null if that is unknown.
+      type: str
+      version_added: 2.0.0
+    origin:
+      description: The C(origin) of that change. It is empty if none was given, and null if it is unknown.
+      type: str
+      version_added: 2.0.0
+    last_failure:
+      description: The last run that failed, or null if none is recorded.
+      type: dict
+      version_added: 2.0.0
+      contains:
+        at:
+          description: When it ended, by the server's clock.
+          type: str
+        by:
+          description: The user who ran it.
+          type: str
+        origin:
+          description: Its C(origin).
+          type: str
+        msg:
+          description: The place and cause of the failure, with no values.
+          type: str
+        rolled_back:
+          description: Whether a rollback has restored every object.
+          type: bool
+        resolved:
+          description: Whether a run has succeeded since.
+          type: bool
+    members:
+      description: The C(api_version), C(kind), C(namespace) and C(name) of each of its objects.
+      returned: with O(name)
+      type: list
+      elements: dict
+      version_added: 2.0.0
+    values:
+      description:
+        - The values that the chart was last rendered with, without the chart's defaults. After an upgrade that failed
+          and was not rolled back, they are those of that upgrade.
+        - Null if the bundle has no chart, or has not been upgraded since release 1.2.
+      returned: with O(include_values)
+      type: dict
+      version_added: 2.0.0
 """
 
 from ansible.module_utils.basic import AnsibleModule

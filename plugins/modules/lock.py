@@ -16,7 +16,19 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.addon_list
+  - slipway.k8s.addon_list.logins
 options:
+  only:
+    description: As for M(slipway.k8s.addons). It says which add-ons get O(override). All add-ons are locked.
+    type: list
+    elements: str
+    default: []
+    version_added: 2.0.0
+  with_needs:
+    description: As for M(slipway.k8s.addons).
+    type: bool
+    default: true
+    version_added: 2.0.0
   update:
     description: Names of add-ons to resolve anew, or V(all).
     type: list

@@ -16,6 +16,7 @@ author:
   - The slipway.k8s contributors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.k8s.addon_list
+  - slipway.k8s.addon_list.logins
   - slipway.k8s.capabilities
 options:
   dest:

@@ -10,7 +10,7 @@ short_description: Print the table or plan of a rollout as plain text
 version_added: 1.1.0
 description:
   - Prints the cluster's name and the table from a result of M(slipway.k8s.addons), or in check mode the plan.
-    Then it fails if an add-on did. The roles end with it.
+    The notes of each chart that was installed or upgraded follow. It fails if the rollout did. The roles end with it.
   - The text goes to standard output with the default callback, and to standard error with any other.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
@@ -36,12 +36,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 msg:
-  description: The printed lines, or the cause of the failure.
+  description:
+    - The printed lines, or the cause of the failure.
+    - With the default callback, and outside a block that has a C(rescue), the cause is printed and not returned.
   returned: always
   type: raw
 addons:
   description: The C(name) and C(status) of each add-on, for C(ansible_failed_result).
-  returned: failure
+  returned: with the cause of a failure
   type: list
   elements: dict
 """

@@ -17,7 +17,8 @@ _ENGINE_PACKAGES = tuple(f"{_PLUGINS}.{folder}." for folder in ("module_utils", 
 LAZY_FOR_WRITES = ("bundles.bundle", "engine.dry_run", "engine.validation", "readiness.wait_loop")
 LAZY_FOR_INPUT = (
     *LAZY_FOR_WRITES,
-    *("engine.patch", "release.chart_phases", "release.rollback", "release.teardown", "inputs.kustomize"),
+    *("engine.patch", "release.chart_phases", "release.rollback", "release.teardown"),
+    *("inputs.kustomize", "inputs.sops"),
 )
 
 

@@ -19,6 +19,7 @@ from ..module_utils.common.objects import Json
 from ..module_utils.common.text import one_line
 from ..module_utils.inputs.files import find
 from .arguments import BEFORE_2_19, plain
+from .sops_files import SopsFiles
 from .templates import describe_template_error, render_template
 from .vault_values import vault_values_in_file, vault_values_in_variables
 
@@ -32,6 +33,7 @@ class ControllerFiles:
         self._templar = templar
         self._task_vars = task_vars
         self._decrypted_values: set[str] = set()
+        self.sops = SopsFiles()
         # From 2.19 `omit` is not a variable and leaves no trace in text, so templates get a placeholder of our own.
         self.omit: str = plain(task_vars["omit"]) if BEFORE_2_19 else f"__omit_place_holder__{secrets.token_hex(20)}"
         if os.path.realpath(loader.get_basedir()) == _OWN_PLAYBOOKS:
@@ -80,15 +82,16 @@ class ControllerFiles:
             feedback,
             directories=self._directories,
             decrypt=self._decrypt_input,
+            decrypt_sops=self.sops.decrypt,
             render=self._render,
             omit=self.omit,
         )
 
-    def vault_values(self) -> set[str]:
-        """Return the values from Ansible Vault in the task's variables and in the input that has been prepared."""
+    def secret_values(self) -> set[str]:
+        """Return the values from Ansible Vault and SOPS in the task's variables and in the prepared input."""
         if not self._loader._vault.secrets:
-            return set()
-        return self._decrypted_values | vault_values_in_variables(self._task_vars)
+            return self.sops.values
+        return self.sops.values | self._decrypted_values | vault_values_in_variables(self._task_vars)
 
     def _decrypt_input(self, data: bytes, path: str) -> bytes:
         content = self.decrypt(data, path)

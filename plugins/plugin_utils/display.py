@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from ansible import constants
+from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
 from ..module_utils.common.feedback import Feedback
@@ -21,9 +22,17 @@ _MAX_LINES = 4
 _TEXT_CALLBACKS = ("default", "ansible.builtin.default")
 
 
-def print_lines(lines: Sequence[str]) -> None:
-    """Print the lines as plain text. `debug` would wrap them in JSON."""
-    Display().display("\n".join(["", *lines]), stderr=constants.DEFAULT_STDOUT_CALLBACK not in _TEXT_CALLBACKS)
+def has_text_callback() -> bool:
+    return constants.DEFAULT_STDOUT_CALLBACK in _TEXT_CALLBACKS
+
+
+def print_lines(lines: Sequence[str | tuple[str, str | None]]) -> None:
+    """Print the lines as text, in one piece, each with its colour if it has one. `debug` would wrap them in JSON."""
+    pairs = [(each, None) if isinstance(each, str) else each for each in ("", *lines)]
+    # `stringc` adds no colour where Ansible's own output has none.
+    for_screen = "\n".join(stringc(text, colour) if colour else text for text, colour in pairs)
+    Display().display(for_screen, stderr=not has_text_callback(), screen_only=True)
+    Display().display("\n".join(text for text, _colour in pairs), log_only=True)
 
 
 @contextlib.contextmanager

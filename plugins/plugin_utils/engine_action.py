@@ -13,12 +13,13 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster.reuse import between_items
 from ..module_utils.cluster.shared_credentials import shared_credentials
-from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.errors import InputError, SlipwayError
 from ..module_utils.common.feedback import Feedback
 from ..module_utils.common.libraries import MISSING_LIBRARIES, require_libraries
 from ..module_utils.common.lifeline import clean_ups
@@ -93,10 +94,12 @@ class EngineAction(ActionBase):
         files = ControllerFiles(self._loader, self._templar, self._task.get_search_path(), task_vars)
         arguments = plain_arguments(self._task.args, files.omit)
         options = self.prepare(with_own_connection_first(self, arguments, files.omit), files)
-        values = files.vault_values() if self.TASK.shows_changes else set()
+        values = files.secret_values() if self.TASK.shows_changes else set()
         if values and not self.is_local:
             values = values_used_by(options, values)
-        options["vault_values"] = list(values)
+        options["secret_values"] = list(values)
+        if files.sops.results and not self._can_run_here():
+            self._require_pipelining()
         return options
 
     def prepare(self, arguments: Json, files: ControllerFiles) -> Json:
@@ -153,6 +156,16 @@ class EngineAction(ActionBase):
         # The invocation would show only defaults, not what the task was given.
         result.pop("invocation", None)
         return result
+
+    def _require_pipelining(self) -> None:
+        """Send the module through a pipe. Ansible would otherwise write it to a file, with the decrypted input."""
+        with contextlib.suppress(KeyError, AnsibleError):
+            self._connection.set_option("pipelining", True)
+        if not self._is_pipelining_enabled("new", bool(self._task.async_val)):
+            raise InputError(
+                "input that is encrypted with SOPS is refused where Ansible would write it to disk, as it does with "
+                "`async`, `become_method: su`, ANSIBLE_KEEP_REMOTE_FILES and connections that have no pipelining"
+            )
 
     def _stop_module(self) -> None:
         """Clean up after a module that may be running when the playbook is killed."""

@@ -22,8 +22,10 @@ from ..module_utils.inputs.helm.pull import Pulled, newest_versions, pull
 from ..module_utils.inputs.helm.remote import Remote
 from ..module_utils.inputs.kustomize import remote_bases
 from ..module_utils.inputs.prepared import reads_input
+from ..module_utils.inputs.sops import format_of_encrypted
 from ..module_utils.manifests.load import Source, load
 from ..module_utils.options.helm import exact_version
+from .colours import Coloured, colour_of_change, coloured_table
 from .controller_files import ControllerFiles
 from .lock_file import LockFile, Requirement, requirements_of
 
@@ -113,7 +115,7 @@ class LockUpdater:
             version = info_of(unpack(data, name), name)["version"]
             # A registry knows the chart only by its tag, which may lack the v of its version.
             entry["version"] = tag if tag and exact_version(tag) == exact_version(version) else version
-        elif not load([Source(name, data)], lambda _warning: None):
+        elif not (format_of_encrypted(data, name) or load([Source(name, data)], lambda _warning: None)):
             raise InputError(f"{name}: it has no objects")
         entry["checksum"] = checksum or checksum_of(data)
         if not self._check:
@@ -158,7 +160,7 @@ class LockUpdater:
         return Remote.of(requirement.option, self._files.read(self._files.find(ca_cert)) if ca_cert else None)
 
 
-def lock_table(rows: Iterable[Json]) -> list[str]:
+def lock_table(rows: Iterable[Json]) -> list[Coloured]:
     """Return the lines of the table. If hosts share an entry, the row of the host that changed it is shown."""
     cells: dict[str, list[str]] = {}
     for row in sorted(rows, key=lambda each: bool(each["change"])):
@@ -169,7 +171,8 @@ def lock_table(rows: Iterable[Json]) -> list[str]:
         line = [row["addon"], *source, locked, row["allowed"], row["newest"], row["change"]]
         cells[canonical_json([row["addon"], entry])] = list(map(one_line, line))
     head = ["add-on", "chart or URL", "asked", "locked", "newest allowed", "newest", ""]
-    return aligned([head, *sorted(cells.values())])
+    lines = sorted(cells.values())
+    return coloured_table(aligned([head, *lines]), [colour_of_change(bool(line[-1])) for line in lines])
 
 
 def warn_of_remote_bases(addons: Sequence[Json], files: ControllerFiles, warn: Callable[[str], None]) -> None:

@@ -10,7 +10,7 @@ import sys
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import KUBERNETES_RELEASES
 
-from .binaries import HELM_RELEASES, install, install_helm, resolve_version
+from .binaries import HELM_RELEASES, install, install_helm, install_sops, resolve_version
 from .cluster import Cluster
 from .platform_images import IMAGES, install_images
 from .real_platform import RealPlatform
@@ -80,6 +80,7 @@ def main() -> int:
                 print(install(version))
             for major in HELM_RELEASES:
                 install_helm(major)
+            install_sops()
             if arguments.real:
                 install_images()
             return 0

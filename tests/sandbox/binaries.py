@@ -29,3 +29,8 @@ def install_helm(major: int = max(HELM_RELEASES)) -> Path:
     """Return the directory holding helm, downloading it on first use."""
     release = HELM_RELEASES[major]
     return install_packages(f"helm-{release}", [f"kubernetes-helm =={release}"])
+
+
+def install_sops() -> Path:
+    """Return the directory holding sops and age-keygen, downloading them on first use."""
+    return install_packages("sops", ["go-sops >=3.10", "age"])

@@ -27,8 +27,17 @@ class Outcome:
     def last(self):
         return self.results[-1]
 
+    @property
+    def failure(self):
+        """The whole message of the last failure. The roles print it, and fail with a short one."""
+        return next(each["msg"] for each in reversed(self.results) if _has_cause(each))
+
     def named(self, task):
         return next(result for result in self.results if result["task"] == task)
+
+
+def _has_cause(result):
+    return "table" in result or (result["failed"] and result.get("msg") != "The cause is printed above.")
 
 
 class Playbook:

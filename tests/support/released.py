@@ -6,14 +6,12 @@ import pytest
 
 from .paths import ROOT
 
-RELEASES = {"1.0.0": "44641d4", "1.1.0": "02259ea"}
-# Tests do not repeat everything for these, and ask for them by name.
-_COMMITS = {**RELEASES, "1.2.0": "3c094fa"}
+RELEASES = {"1.0.0": "44641d4", "1.1.0": "02259ea", "1.2.0": "3c094fa"}
 
 
 def install_release(version, path):
     """Makes `path` a collections path, and gives the collection's own directory."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", _COMMITS[version]], capture_output=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASES[version]], capture_output=True)
     if archive.returncode:
         pytest.skip(f"this checkout's history lacks the release {version}: {archive.stderr.decode().strip()}")
     collection = path / "ansible_collections" / "slipway" / "k8s"

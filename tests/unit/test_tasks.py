@@ -25,4 +25,5 @@ def test_failures_do_not_share_their_empty_result():
 def test_a_failure_of_addons_keeps_its_text_out_of_the_report():
     result = ADDONS.failure("hunter2")
     assert result["msg"] == "hunter2"
-    assert result["report"] == {"msg": "the cause is left out, as its text may show a value", "addons": []}
+    assert result["report"]["msg"] == "the cause is left out, as its text may show a value"
+    assert "hunter2" not in str(result["report"])

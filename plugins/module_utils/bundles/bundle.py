@@ -11,8 +11,9 @@ from functools import partial
 
 from ..common.errors import OvertakenError, SlipwayError
 from ..common.objects import Identity
-from ..formats.record import DEPLOYED, Inventory, InventoryEntry, Record, Summary
+from ..formats.record import Inventory, InventoryEntry, Record
 from ..formats.render import ADVICE, DamagedRenderError, RenderStatus, SavedRender
+from ..formats.summary import DEPLOYED, Failure, Summary
 from ..plan.target import Target
 from .access import Access
 from .record_store import RecordStore
@@ -81,22 +82,38 @@ class Bundle:
         with contextlib.suppress(SlipwayError, OvertakenError):
             self.store.update(lambda record: record, releases=True)
 
-    def finish(self, state: str, *, has_changed: bool) -> None:
-        """Store how the run ended, and release the lease. With no `state`, the earlier summary is restored.
+    def finish(
+        self, state: str, *, has_changed: bool, origin: str, cause: str = "", is_rolled_back: bool = False
+    ) -> None:
+        """Store how the run ended, and release the lease. `cause` says why it failed, if it did.
 
-        If that write fails, the run's result stands: the lease expires, and the next run corrects the state.
+        With no `state`, the earlier state is restored. If the write fails, the run's result stands: the lease expires,
+        and the next run corrects the state.
         """
-        at_start = self.summary_at_start
-        changed_at = self._access.timestamp() if has_changed else at_start.changed_at
-        summary = Summary(state, self.chart if self.has_render else None, changed_at) if state else at_start
+        at_start, now, user = self.summary_at_start, self._access.timestamp(), self.store.user
         # A run that has written nothing still clears an earlier run's failed or pending state.
-        needs_update = self._has_written or (state == DEPLOYED and at_start.state not in ("", DEPLOYED))
+        has_new_state = self._has_written or (state == DEPLOYED and at_start.state not in ("", DEPLOYED))
+        summary = at_start
+        if state and has_new_state:
+            chart, changed_at = self.chart if self.has_render else None, now if has_changed else at_start.changed_at
+            summary = summary._replace(state=state, chart=chart, changed_at=changed_at)
+            if not cause and (has_changed or at_start.state not in ("", state)):
+                summary = summary._replace(changed_by=user, origin=origin)
+        if cause:
+            summary = summary._replace(last_failure=Failure(now, user, origin, cause, is_rolled_back))
+        elif summary.last_failure and (state == DEPLOYED or has_changed):
+            summary = summary._replace(last_failure=summary.last_failure._replace(resolved=True))
 
         def with_result(record: Record) -> Record:
-            return record._replace(summary=summary) if needs_update and record.inventory else record
+            is_due = record.inventory and (has_new_state or summary != at_start)
+            return record._replace(summary=summary) if is_due else record
 
-        with contextlib.suppress(SlipwayError, OvertakenError):
-            self.store.update(with_result, releases=True)
+        if has_new_state or self.store.is_held:
+            with contextlib.suppress(SlipwayError, OvertakenError):
+                self.store.update(with_result, releases=True)
+        elif summary != at_start:
+            # The run may have failed because the cluster is down, and has then waited long enough.
+            self.store.try_update(with_result)
         self.store.close()
 
     # The saved render
@@ -180,4 +197,5 @@ class Bundle:
         if self._has_written and record.summary.state == "pending":
             return record
         self._has_written = True
-        return record._replace(summary=Summary("pending", self.chart, self._access.timestamp()))
+        pending = self.summary_at_start._replace(state="pending", chart=self.chart, changed_at=self._access.timestamp())
+        return record._replace(summary=pending)

@@ -25,7 +25,8 @@ from ..common.retry import backoff, retry_on_conflict
 from ..common.threads import start_thread
 from ..common.time_limit import TimeLimit
 from ..formats.lease import RENEW_SECONDS, VALID_SECONDS, Lease, lease_of, with_lease
-from ..formats.record import LABEL, Record, encode, with_summary
+from ..formats.record import LABEL, Record, encode
+from ..formats.summary import with_summary
 from ..formats.upgrade import record_of
 from ..plan.inventory import is_same_to_user
 from ..plan.operations import Create, Delete, Operation, Precondition, Replace
@@ -53,6 +54,7 @@ class RecordStore:
         self.place = f"The record of bundle {name} (ConfigMap {self.record.identity.qualified_name})"
         # Creates the record's namespace, and returns whether it could.
         self.provide_namespace: Callable[[str], bool] = lambda _name: False
+        self.user = _user()
         self.is_held = False
         # The lease expired, and another run has had it since.
         self.is_lost = False
@@ -96,11 +98,17 @@ class RecordStore:
                 self._access.records.clear()
                 self._retry("read", self._read)
         self._inventory_at_start = self.record.inventory
-        self._lease = Lease(secrets.token_hex(8), _user(), socket.gethostname(), self._access.timestamp(), 0)
+        self._lease = Lease(secrets.token_hex(8), self.user, socket.gethostname(), self._access.timestamp(), 0)
 
     def update(self, edit: Edit, *, releases: bool = False) -> None:
         """Write the edited record if it differs. `edit` runs again if someone has changed the record meanwhile."""
         self._retry("written", lambda: self._compare_and_swap(edit, releases=releases))
+
+    def try_update(self, edit: Edit) -> None:
+        """Make one quick attempt at a write that the run's result does not depend on. Check mode makes none."""
+        if self._lease:
+            with contextlib.suppress(SlipwayError, OvertakenError), TimeLimit(0).applied():
+                self._compare_and_swap(edit, releases=True)
 
     def hold(self, edit: Edit) -> None:
         """Take or renew the lease unless it is valid, and store `edit` with the same write."""

@@ -5,7 +5,7 @@ The ConfigMap is written only when it changes, and is deleted with its last entr
     data.format               FORMAT
     data.objects              a line of JSON for each inventory entry, with the keys in `_encode_entry`
     binaryData["objects.gz"]  the same, gzipped, in its place above `_LARGEST_PLAIN`
-    data.summary              the `Summary` as JSON, with the keys in `_SUMMARY_KEYS`. Nothing is decided by it.
+    data.summary              how the last runs ended; see summary.py
     data.lease                while a run writes to the bundle; see lease.py
 
 An entry with `origin: creating`, or with a `uid` and no `origin`, does not prove whose the object is. Such an object is
@@ -23,17 +23,15 @@ import zlib
 from typing import NamedTuple
 
 from ..common.errors import SlipwayError
-from ..common.objects import CHART_KEYS, Identity, Json, canonical_json, dig, group_of, uid_of
+from ..common.objects import Identity, Json, dig, group_of, uid_of
 from ..manifests.check import API_VERSION, is_path_segment
+from .summary import Summary
 
 FORMAT = 1
 LABEL = "slipway.k8s/bundle"
 NAME_PREFIX = "slipway-bundle-"
-# The state in the summary of a bundle whose last run has succeeded.
-DEPLOYED = "deployed"
 
 _TEXT_KEYS = ("apiVersion", "kind", "namespace", "name", "uid", "ranFor")
-_SUMMARY_KEYS = ("state", "chart", "changedAt")
 _LARGEST_PLAIN = 128 * 1024
 _LARGEST_STORED = 1000 * 1024
 _LARGEST_UNPACKED = 64 * 2**20
@@ -96,15 +94,6 @@ class InventoryEntry(NamedTuple):
 Inventory = dict[Identity, InventoryEntry]
 
 
-class Summary(NamedTuple):
-    """The result of the last run, for users who may not read the saved render."""
-
-    state: str = ""
-    # The name, version and app_version of the chart that was last deployed.
-    chart: Json | None = None
-    changed_at: str = ""
-
-
 class Record(NamedTuple):
     name: str
     namespace: str
@@ -136,25 +125,6 @@ def encode(inventory: Inventory, place: str, stored: Json | None = None) -> Json
             )
         raise SlipwayError(f"{place} would not fit in a ConfigMap with {len(inventory):,} objects; split the bundle")
     return {"data": data, "binaryData": {**binary, "objects.gz": base64.b64encode(packed).decode()}}
-
-
-def with_summary(content: Json, summary: Summary) -> Json:
-    data = {key: value for key, value in content["data"].items() if key != "summary"}
-    values = {key: value for key, value in zip(_SUMMARY_KEYS, summary) if value}
-    if values:
-        data["summary"] = canonical_json(values)
-    return {**content, "data": data}
-
-
-def summary_of(config_map: Json) -> Summary:
-    """Return a record's summary. Nothing is decided by it, so one that is damaged counts as empty."""
-    try:
-        values = json.loads(dig(config_map, "data", "summary") or "{}")
-    except (ValueError, RecursionError):
-        return Summary()
-    state, chart, changed_at = (dig(values, key) or "" for key in _SUMMARY_KEYS)
-    chart = {key: str(dig(chart, key) or "") for key in CHART_KEYS} if chart else None
-    return Summary(str(state), chart, str(changed_at))
 
 
 def decode(config_map: Json) -> Inventory:

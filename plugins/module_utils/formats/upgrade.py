@@ -4,7 +4,9 @@ An upgrade happens in memory, so an unchanged run over old data writes nothing.
 
     1.0  An inventory entry has no `origin` and no `manager`. Nulls in manifests were applied.
     1.1  A record has no summary. A saved render has no `lookups` and no `aliases`, and its blanks are still nulls.
-    1.2  An inventory entry may have the marks of a run that was under way.
+    1.2  An inventory entry may have the marks of a run that was under way. A summary does not say who made the last
+         change or from which origin, and has no last failure. A saved render has no values. Results show those as
+         unknown.
 """
 
 from __future__ import annotations
@@ -20,8 +22,9 @@ from ..fields.fieldsets import Path, value_at_path
 from ..fields.nulls import is_only_nulls
 from ..manifests.load import Manifest
 from . import record, render
-from .record import InventoryEntry, Record, Summary
+from .record import InventoryEntry, Record
 from .render import RenderStatus, SavedRender
+from .summary import Summary, summary_of
 
 _RUN_MARKS_OF_1_2 = ("run", "writing")
 
@@ -34,7 +37,7 @@ def record_of(config_map: Json) -> Record:
     metadata, writer = config_map["metadata"], _writer_of(config_map)
     inventory = {identity: _upgrade_entry(entry, writer) for identity, entry in record.decode(config_map).items()}
     name = metadata["name"].removeprefix(record.NAME_PREFIX)
-    return Record(name, metadata["namespace"], inventory, record.summary_of(config_map))
+    return Record(name, metadata["namespace"], inventory, summary_of(config_map))
 
 
 def lacks_summary(bundle: Record) -> bool:
@@ -54,7 +57,7 @@ def with_summary_of_render(bundle: Record, secrets: Mapping[Identity, Json]) -> 
     except SlipwayError:
         return bundle
     summary = Summary("deployed", saved.chart) if saved.status is RenderStatus.DEPLOYED else Summary("pending")
-    return bundle._replace(summary=summary)
+    return bundle._replace(summary=summary._replace(last_failure=bundle.summary.last_failure))
 
 
 def _upgrade_entry(entry: InventoryEntry, writer: str) -> InventoryEntry:

@@ -34,12 +34,21 @@ def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SU
     """Return the files that a file, directory or glob names, in a stable order."""
     if _WILDCARD.search(path) and not any(map(os.path.exists, candidates(path, directories))):
         matches = _glob(path, directories, suffixes)
+        if not matches:
+            raise _not_found(path, candidates(path, directories))
     else:
         matches = [find(path, directories)]
     files = [file for match in matches for file in (_walk(match, (), suffixes) if os.path.isdir(match) else [match])]
     if not files:
         raise InputError(f"{path}: no {', '.join(suffixes[:-1])} or {suffixes[-1]} file in {matches[0]}")
     return list(dict.fromkeys(files))
+
+
+def is_there(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SUFFIXES) -> bool:
+    """Return whether a path or glob names anything. A broken link does, so that it is reported and not skipped."""
+    if any(map(os.path.lexists, candidates(path, directories))):
+        return True
+    return bool(_WILDCARD.search(path) and _glob(path, directories, suffixes))
 
 
 def _not_found(path: str, places: Sequence[str]) -> InputError:
@@ -59,7 +68,7 @@ def _glob(pattern: str, directories: Sequence[str], suffixes: tuple[str, ...]) -
             matches = [match for match in matches if os.path.isdir(match) or match.lower().endswith(suffixes)]
         if matches:
             return matches
-    raise _not_found(pattern, candidates(pattern, directories))
+    return []
 
 
 def names_in(directory: str) -> list[str]:

@@ -27,27 +27,32 @@ class SourceCollector:
         directories: Sequence[str],
         decrypt: Callable[[bytes, str], bytes] | None = None,
         feedback: Feedback | None = None,
+        decrypt_sops: Callable[[Source], Source] = lambda source: source,
     ) -> None:
         self.sources: list[Source] = []
         self.faults: list[str] = []
         self.empty_files: list[str] = []
         self._directories = directories
         self._decrypt = decrypt
+        self._decrypt_sops = decrypt_sops
         self._feedback = feedback or Feedback()
         self._size = 0
 
     def add(self, name: str, produce: Callable[[], bytes], *, has_lines: bool = True, omit: str = "") -> None:
+        self._add_source(lambda: Source(name, produce(), has_lines, omit))
+
+    def _add_source(self, produce: Callable[[], Source]) -> None:
         try:
-            data = produce()
+            source = produce()
         except LimitError:
             raise
         except InputError as error:
             self.faults.append(str(error))
             return
-        self._size += len(data)
+        self._size += len(source.data)
         if self._size > MAX_INPUT_BYTES:
-            raise too_large(name)
-        self.sources.append(Source(name, data, has_lines, omit))
+            raise too_large(source.name)
+        self.sources.append(source)
 
     def add_src(self, options: Json, fetch: Callable[[str, Callable[[], bytes], str], bytes]) -> None:
         """Add the files and URLs in `src`. `fetch(checksum, download, url)` gets a URL that has a checksum."""
@@ -95,7 +100,7 @@ class SourceCollector:
             return []
 
     def _add_file(self, name: str, produce: Callable[[], bytes]) -> None:
-        self.add(name, lambda: self._note_if_empty(name, produce()))
+        self._add_source(lambda: self._decrypt_sops(Source(name, self._note_if_empty(name, produce()))))
 
     def _render(self, render: Callable[..., bytes], path: str, delimiters: dict[str, str]) -> bytes:
         self._note_if_empty(path, self.read(path))

@@ -10,6 +10,7 @@ from ..common.errors import InputError
 from ..common.feedback import Feedback
 from ..common.limits import LimitError
 from ..common.objects import Json, dig
+from ..manifests.load import Source
 from ..options.apply import MANIFEST_OPTIONS, has_input
 from ..options.helm import ChartOrigin, origin_of
 from .cache import Cache, CacheError
@@ -26,6 +27,7 @@ def prepare_input(
     directories: Callable[[str], Sequence[str]],
     decrypt: Callable[[bytes, str], bytes] | None,
     render: Callable[[str], bytes],
+    decrypt_sops: Callable[[Source], Source] = lambda source: source,
     omit: str = "",
 ) -> None:
     """Read the input that the controller can read, and store it as `prepared` in the options.
@@ -34,7 +36,7 @@ def prepare_input(
     """
     options["prepared"] = None
     if reads_input(options):
-        collector = SourceCollector(directories("files"), decrypt, feedback)
+        collector = SourceCollector(directories("files"), decrypt, feedback, decrypt_sops)
         cache = Cache(options["cache"], feedback.warn)
         if not options["remote_src"]:
             collector.add_src(options, partial(_download_with_cache, cache))
@@ -49,7 +51,9 @@ def prepare_input(
         if options["helm"] and options["state"] != "absent":
             helm, warn = options["helm"], feedback.warn
             try:
-                local = None if options["remote_src"] else read_local(helm, directories("files"), collector.read, warn)
+                local = None
+                if not options["remote_src"]:
+                    local = read_local(helm, directories("files"), collector.read, warn, decrypt_sops)
                 rendered = render_values(helm, directories("templates"), render, omit, warn)
                 options["prepared"]["helm"] = {
                     "local": local,

@@ -10,6 +10,7 @@ from ..common.limits import MAX_INPUT_BYTES, MAX_OBJECTS, Budget, too_large, too
 from ..common.objects import Json
 from ..common.redaction import secret_lines
 from .check import find_faults, type_name
+from .ciphertext import MARK, WHERE_DECRYPTED, has_stray_ciphertext
 from .clean import clean
 from .decode import decode
 from .hooks import inherit_helm_annotations, never_runs
@@ -77,6 +78,7 @@ def _objects_in(
     except InputError as error:
         faults.append(str(error))
         return
+    has_mark = MARK in text
     for document in parse(text, name=source.name, budget=budget, faults=faults):
         for warning in document.warnings:
             warn(warning)
@@ -90,6 +92,8 @@ def _objects_in(
             line = document.lines.get(id(value), document.line)
             place = f"{source.name}:{line}" if source.has_lines else source.name
             misused = [f"{place}: {fault}" for fault in omit_faults(value, source.omit)] if source.omit else []
+            if isinstance(value, dict) and has_stray_ciphertext(value, may_be_in_plain_view=has_mark):
+                misused.append(f"{place}: has values that are encrypted with SOPS; {WHERE_DECRYPTED}")
             faults.extend(misused)
             if not misused:
                 yield value, place

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from ..common.errors import InputError, raise_faults
 from ..common.graphs import find_cycle, reachable, reversed_edges
@@ -20,6 +21,7 @@ from .connection import (
 )
 from .helm import HELM_SPEC
 from .patch import PATCH_SPEC, check_patch
+from .shared import LOGINS_SPEC, add_login, check_shared_helm, combined, login_faults, override_faults
 from .validation import CONNECTION_KEYS, connection_in, resolve_aliases, validate_arguments, without_connection
 from .wait import WAIT_SPEC, check_wait
 
@@ -36,6 +38,9 @@ ADDONS_SPEC: Json = {
     "lock": {"type": "str"},
     "cache": {"type": "str"},
     "defaults": {"type": "dict", "default": {}},
+    "override": {"type": "dict", "default": {}},
+    "logins": LOGINS_SPEC,
+    "origin": {"type": "str"},
     **CONCURRENCY_SPEC,
 }
 
@@ -48,11 +53,11 @@ ADDON_SPEC: Json = {
     "wait_for": {"type": "list", "elements": "dict", "default": []},
 }
 
-# These options say where the input and the cluster are, and how long to wait. A plan and its run may differ in them.
+# These say where the input and the cluster are, how long to wait, and who asks. A plan and its run may differ in them.
 _NOT_REVIEWED = {
     *COMMON_SPEC,
     *INPUT_OPTIONS,
-    *("remote_src", "cache", "concurrency", "retry_timeout", "wait_timeout"),
+    *("remote_src", "cache", "concurrency", "retry_timeout", "wait_timeout", "origin"),
 }
 _REVIEWED_OF_HELM = ("release", "hooks", "crds", "refresh")
 
@@ -62,19 +67,21 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
     given = options["addons"]
     if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
         raise InputError("the add-ons must be a list of mappings")
-    raise_faults(list(common_faults(options)))
+    raise_faults([*common_faults(options), *login_faults(options["logins"])])
     faults: list[str] = []
     cluster = arguments.get("cluster") or {}
     options["defaults"] = _collect_faults(
         faults, "the add-ons' defaults", _check_defaults, options["defaults"], cluster
     )
+    override = _collect_faults(faults, "the override", _check_override, options.pop("override"), options)
     raise_faults(faults)
-    options["addons"] = [
-        _collect_faults(faults, f"add-on {addon.get('name') or f'number {number}'}", _check_addon, addon, options)
-        for number, addon in enumerate(given, 1)
-    ]
-    raise_faults(faults)
+    options["addons"] = _check_each(given, options, {})
     raise_faults(list(_graph_faults(options)))
+    if override:
+        # Which add-ons are selected is known only now. The override cannot change that.
+        options["addons"] = _check_each(given, options, dict.fromkeys(selected_addons(options), override))
+    # A managed host is sent only the logins that its charts use.
+    del options["logins"]
     return options
 
 
@@ -105,6 +112,18 @@ def reviewed_options(addon: Json) -> Json:
     return {**reviewed, **{f"helm.{name}": value for name, value in helm.items()}}
 
 
+def _check_each(given: list[Json], task: Json, overrides: Json) -> list[Json]:
+    """Return the options of each add-on. `overrides` has the override for each name that gets one."""
+    faults: list[str] = []
+    addons = []
+    for number, addon in enumerate(given, 1):
+        name = addon.get("name") or f"number {number}"
+        check = partial(_check_addon, override=overrides.get(str(name), {}))
+        addons.append(_collect_faults(faults, f"add-on {name}", check, addon, task))
+    raise_faults(faults)
+    return addons
+
+
 def _graph_faults(options: Json) -> Iterator[str]:
     """Check the names and bundles of the add-ons, and the `needs` between them."""
     addons: dict[str, Json] = {}
@@ -128,7 +147,8 @@ def _graph_faults(options: Json) -> Iterator[str]:
             link = "" if need in addon["needs"] else ", through one that is disabled,"
             yield f"add-on {name!r}{link} needs {need!r}, which has `state: absent`"
     for name in options["only"]:
-        if name not in addons:
+        # `status` also shows bundles that are not in the list.
+        if name not in addons and not options["status"]:
             yield f"the add-on {name!r} is selected, but is not in the list{did_you_mean(name, addons)}"
     cycle = find_cycle({name: addon["needs"] for name, addon in addons.items()})
     if cycle:
@@ -143,6 +163,7 @@ def _check_defaults(given: Json, cluster: Json) -> Json:
     """Return the defaults with `cluster` expanded into options. Refuse them if they name another cluster."""
     validate_arguments(ADDON_SPEC, given, fallback={"name": "defaults"})
     defaults = resolve_aliases(ADDON_SPEC, given)
+    check_shared_helm(defaults)
     connection = connection_in(defaults)
     ours, tasks = ({key: each[key] for key in LOCATION_OPTIONS if each.get(key)} for each in (connection, cluster))
     if over_defaults(ours, tasks) != over_defaults(tasks, ours):
@@ -151,15 +172,30 @@ def _check_defaults(given: Json, cluster: Json) -> Json:
     return {**without_connection(defaults), **{key: value for key, value in connection.items() if value != ""}}
 
 
-def _check_addon(given: Json, task: Json) -> Json:
-    inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache")}
-    addon = validate_arguments(ADDON_SPEC, given, fallback={**inherited, **task["defaults"]})
+def _check_override(given: Json, _task: Json) -> Json:
+    override = resolve_aliases(ADDON_SPEC, given)
+    raise_faults(list(override_faults(override)))
+    validate_arguments(ADDON_SPEC, override, fallback={"name": "override"})
+    check_shared_helm(override)
+    return override
+
+
+def _check_addon(own: Json, task: Json, override: Json) -> Json:
+    defaults = task["defaults"]
+    given, layers = combined(defaults, resolve_aliases(ADDON_SPEC, own), override)
+    inherited = {key: task[key] for key in (*CLUSTER_SPEC, "concurrency", "cache", "origin")}
+    addon = validate_arguments(ADDON_SPEC, given, fallback={**inherited, **defaults, "helm": None})
     addon["bundle"] = addon["bundle"] or addon["name"]
-    addon["shared_rules"] = [name for name in RULE_OPTIONS if given.get(name) is None]
+    addon["shared_rules"] = [name for name in RULE_OPTIONS if own.get(name) is None or name in override]
     if task["state"] == "absent":
         addon["state"] = "absent"
-    normalise_apply(addon, task["defaults"])
+    normalise_apply(addon, defaults)
     faults = list(apply_faults(addon)) if addon["enabled"] else []
+    if (helm := addon["helm"]) and addon["enabled"] and not faults:
+        helm["layers"] = layers
+        add_login(helm, task["logins"])
+        if "helm" in override:
+            helm["saved_hooks"] = _check_addon(own, task, {})["helm"]["saved_hooks"]
     for key, check in (("patch_existing", _check_addon_patch), ("wait_for", _check_wait_for)):
         addon[key] = [
             _collect_faults(faults, f"{key}[{index}]", check, each, addon) for index, each in enumerate(addon[key])

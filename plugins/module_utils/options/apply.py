@@ -22,6 +22,7 @@ MANIFEST_OPTIONS = ("src", "template", "definition", "kustomize")
 INPUT_OPTIONS = (*MANIFEST_OPTIONS, "helm")
 DEFAULT_FIELD_MANAGER = "slipway"
 _DELIMITERS = ("variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string")
+_MAX_ORIGIN_LENGTH = 1000
 _MATCHER = {"kind": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}}
 
 # Every option here is an add-on's too. One that the engine must read also needs a field in plan/policy.py.
@@ -45,6 +46,7 @@ APPLY_SPEC: Json = {
             "merge": {"type": "dict"},
             "json_patch": {"type": "list", "elements": "dict"},
             "drop": {"type": "bool", "default": False},
+            "optional": {"type": "bool", "default": False},
         },
     },
     "images": {
@@ -76,6 +78,7 @@ APPLY_SPEC: Json = {
     "rollback": {"type": "bool", "default": False},
     "bundle": {"type": "str"},
     "bundle_namespace": {"type": "str", "default": "kube-system"},
+    "origin": {"type": "str"},
     "prune": {"type": "bool", "default": False},
     "allow_data_loss": {"type": "bool", "default": False},
     "wait": {"type": "bool", "default": False},
@@ -131,6 +134,8 @@ def apply_faults(options: Json) -> Iterator[str]:
         yield f"{options['bundle']!r} is not a valid bundle name: use up to 63 lower-case letters, digits, - and ."
     if options["prune"] and not options["bundle"]:
         yield "`prune` needs `bundle`, whose record says what there is to prune"
+    if len(options["origin"] or "") > _MAX_ORIGIN_LENGTH:
+        yield f"`origin` must be at most {_MAX_ORIGIN_LENGTH:,} characters long"
     yield from field_manager_faults(options)
     for rule in options["ignore_fields"] or ():
         for path in rule["paths"]:

@@ -14,6 +14,7 @@ BUNDLE_INFO_SPEC: Json = {
     **COMMON_SPEC,
     "name": {"type": "str"},
     "bundle_namespace": {"type": "str", "aliases": ["namespace"]},
+    "include_values": {"type": "bool", "default": False},
     **RETRY_SPEC,
 }
 
@@ -26,6 +27,8 @@ def check_bundle_info(arguments: Json) -> Json:
 
 def _bundle_info_faults(options: Json) -> Iterator[str]:
     yield from common_faults(options)
+    if options["include_values"] and not options["name"]:
+        yield "`include_values` needs `name`"
     for name in ("name", "bundle_namespace"):
         if options[name] is not None and not is_path_segment(options[name]):
             yield f"{options[name]!r} is not a valid `{name}`"

@@ -48,7 +48,7 @@ def validate_arguments(spec: Json, arguments: Json, *, fallback: Json | None = N
     """Return every option of the spec: as it is given, or else from `fallback`, or else its default."""
     given = resolve_aliases(spec, arguments)
     given = over_defaults({**without_connection(given), **connection_in(given)}, fallback or {})
-    if "helm" in given:
+    if given.get("helm") is not None:
         given["helm"] = _resolve_helm_aliases(given["helm"])
     raise_faults(list(_unquoted_text_faults(spec, given)) or list(empty_location_faults(given)))
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.

@@ -129,6 +129,10 @@ class Report:
     rollback: RollbackReport | None = None
     # The chart that the run found installed. None if there was none, and empty if nothing tells which.
     previous_chart: Json | None = None
+    # "install" or "upgrade", if the run is either.
+    chart_event: str | None = None
+    # The paths of the values that an upgrade changes. None if the earlier values are not known.
+    changed_values: list[str] | None = None
 
     @property
     def failed(self) -> bool:

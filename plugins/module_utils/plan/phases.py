@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ..formats.render import RenderStatus
 from .intent import Intent, Scope
 
+EVENTS = {RenderStatus.PENDING_INSTALL: "install", RenderStatus.PENDING_UPGRADE: "upgrade"}
+
 
 class Phase(enum.Enum):
     SAVE_RENDER = enum.auto()
@@ -50,8 +52,7 @@ class ReleaseState(NamedTuple):
     @property
     def event(self) -> str:
         """Return "install" or "upgrade" if the hooks of that event are due, and otherwise an empty string."""
-        events = {RenderStatus.PENDING_INSTALL: "install", RenderStatus.PENDING_UPGRADE: "upgrade"}
-        return events.get(self.status, "") if self.status and self.runs_hooks else ""
+        return EVENTS.get(self.status, "") if self.status and self.runs_hooks else ""
 
 
 class Phases(NamedTuple):

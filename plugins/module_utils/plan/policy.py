@@ -23,6 +23,7 @@ class Policy:
     rollback: bool
     bundle: str | None
     bundle_namespace: str
+    origin: str | None
     prune: bool
     allow_data_loss: bool
     wait: bool

@@ -14,22 +14,44 @@ from ..common.retry import retry
 from ..common.selectors import Selector
 from ..common.text import some
 from ..formats import record, render
+from ..formats.summary import Summary
 from ..formats.upgrade import lacks_summary, with_summary_of_render
 
 
-def bundle_rows(session: Session, timeout: float, *, namespace: str = "", fallback: str = "") -> list[Json]:
-    """Describe each bundle. `fallback` is the namespace to look in if the user may not look in all."""
+def bundle_rows(
+    session: Session, timeout: float, *, namespace: str = "", fallback: str = "", names: Sequence[str] = ()
+) -> list[Json]:
+    """Describe each bundle, or those with these `names` together with their members.
+
+    `fallback` is the namespace to look in if the user may not look in all.
+    """
     found = retry(partial(list_records, session.reader.list, namespace, fallback=fallback), timeout=timeout)
     if found.refusal:
         session.feedback.warn(f"Only the bundles in {fallback} are listed: {found.refusal}")
-    records, rows = found.readable, []
-    for place, error in found.damaged.items():
-        session.feedback.warn(str(error))
-        rows.append(_row(record.Record(*place, {}, record.Summary("damaged"))))
+    records = [each for each in found.readable if not names or each.name in names]
+    for (name, home), error in found.damaged.items():
+        if not names or name in names:
+            session.feedback.warn(str(error))
+            records.append(record.Record(name, home, {}, Summary("damaged")))
     older = [each for each in records if lacks_summary(each)]
     secrets = _render_secrets(session, older, timeout) if older else {}
-    rows += [_row(with_summary_of_render(each, secrets)) for each in records]
+    rows = [bundle_row(with_summary_of_render(each, secrets), with_members=bool(names)) for each in records]
     return sorted(rows, key=lambda row: (row["name"], row["namespace"]))
+
+
+def saved_values(session: Session, timeout: float, name: str, namespace: str) -> Json | None:
+    """Return the values in a bundle's saved render. Return None if it has none, or a release before 2.0 saved it."""
+    identity = record.Record(name, namespace, {}).render_identity
+
+    def read(secret_name: str) -> Json | None:
+        secret = retry(partial(session.reader.get, SECRETS, namespace, secret_name), timeout=timeout)
+        return secret and (secret.get("data") or {})
+
+    head = read(identity.name)
+    if head is None:
+        return None
+    parts = {each: read(each) for each in render.part_names(head)}
+    return render.decode(head, parts, f"The saved render of bundle {name} (Secret {identity.qualified_name})").values
 
 
 def helm_release_rows(session: Session, timeout: float) -> list[Json]:
@@ -62,12 +84,20 @@ def _render_secrets(session: Session, records: Sequence[record.Record], timeout:
     return {}
 
 
-def _row(bundle: record.Record) -> Json:
-    return {
+def bundle_row(bundle: record.Record, *, with_members: bool) -> Json:
+    summary = bundle.summary
+    members = {key: entry for key, entry in sorted(bundle.inventory.items()) if key != bundle.render_identity}
+    row = {
         "name": bundle.name,
         "namespace": bundle.namespace,
-        "chart": bundle.summary.chart,
-        "objects": len(bundle.inventory.keys() - {bundle.render_identity}),
-        "state": bundle.summary.state or "unknown",
-        "changed_at": bundle.summary.changed_at or None,
+        "chart": summary.chart,
+        "objects": len(members),
+        "state": summary.state or "unknown",
+        "changed_at": summary.changed_at or None,
+        "changed_by": summary.changed_by or None,
+        "origin": summary.origin if summary.changed_by else None,
+        "last_failure": summary.last_failure._asdict() if summary.last_failure else None,
     }
+    return (
+        {**row, "members": [key.describe(each.api_version) for key, each in members.items()]} if with_members else row
+    )

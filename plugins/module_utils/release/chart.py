@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 from ..bundles.bundle import Bundle
 from ..common.errors import SlipwayError
-from ..common.objects import Json
+from ..common.objects import Json, same_json
 from ..common.redaction import redact, secret_values
+from ..common.trees import are_mappings, pointer, zip_trees
 from ..engine.apply import Overridden
 from ..engine.context import Context
 from ..engine.kinds import resolve
@@ -59,7 +60,7 @@ class ResolvedChart:
         """Return the facts from which plan/phases.py decides which phases are due."""
         state = ReleaseState(
             self.render.status,
-            runs_hooks=self.render.run_hooks,
+            runs_hooks=self.renderer.task.hooks,
             is_render_unsaved=self.render != self.saved,
             has_render=self.bundle.has_render,
             helm_has_release=self.helm.is_installed,
@@ -99,6 +100,15 @@ class ResolvedChart:
             return self.renamed_from.summary.chart or {}
         # A failed upgrade has overwritten the render, so only the record can tell.
         return summary.chart or ({} if status is RenderStatus.PENDING_UPGRADE else None)
+
+    @property
+    def changed_values(self) -> list[str] | None:
+        """Return the paths of the values that an upgrade changes, or None if the earlier values are not known."""
+        before, after = self.saved.values if self.saved else None, self.render.values
+        if before is None or after is None:
+            return None
+        pairs = zip_trees(before, after, are_mappings)
+        return sorted(pointer(*at) for at, old, new in pairs if not same_json(old, new))
 
     def targets(self) -> list[Target]:
         """Return the objects to apply, with their resources."""
@@ -257,7 +267,7 @@ def _with_render(renderer: Renderer, bundle: Bundle, helm: HelmRelease, render: 
     secrets = {value for each in (*rendered, *objects, *hooks) for value in secret_values(each.body)}
     secrets |= parts_of_secrets(secrets, renderer.chart.values, render.notes)
     context.session.secrets |= secrets
-    render = replace(render, delete_hooks=delete_hooks, run_hooks=renderer.task.hooks)
+    render = replace(render, delete_hooks=delete_hooks, run_hooks=renderer.task.saved_hooks)
     return ResolvedChart(
         renderer, bundle, helm, saved=None, render=render, objects=objects, hooks=hooks, secrets=secrets
     )

@@ -14,11 +14,11 @@ from ..common.errors import OvertakenError, SlipwayError
 from ..common.redaction import redact
 from ..engine.context import Context
 from ..engine.kinds import resolve
-from ..formats.record import DEPLOYED
+from ..formats.summary import DEPLOYED
 from ..manifests.load import Manifest
 from ..plan.digests import Rendered
 from ..plan.outcome import Report
-from ..plan.phases import Phase
+from ..plan.phases import EVENTS, Phase
 from ..plan.target import LaterWrites, Target, from_manifests
 from .input import Input, OtherAddons
 from .install_phases import run_phase
@@ -144,21 +144,28 @@ class Install(Run):
             return
         if self.chart and Phase.MARK_DEPLOYED in self._done and not journal.rollback:
             bundle.chart = self.chart.render.chart
-        if journal.rollback and journal.rollback.is_whole and bundle.at_start:
+        is_rolled_back = bool(journal.rollback and journal.rollback.is_whole)
+        if is_rolled_back and bundle.at_start:
             state = ""
         elif self._resolved and not self.failed and self._done >= self._resolved.phases.all():
             state = DEPLOYED
         else:
             state = "failed"
-        bundle.finish(state, has_changed=journal.has_changed)
+        self._store_result(bundle, state, is_rolled_back=is_rolled_back)
 
     def report(self) -> Report:
         """Return the run's result, with the chart, the previous chart and the chart's masked notes."""
         report, chart = super().report(), self.chart
         if chart is None:
             return report
-        notes = redact(chart.render.notes, chart.secrets)
-        return replace(report, chart=chart.render.chart, previous_chart=chart.previous_chart, notes=notes)
+        return replace(
+            report,
+            chart=chart.render.chart,
+            previous_chart=chart.previous_chart,
+            chart_event=EVENTS.get(chart.render.status),
+            changed_values=chart.changed_values,
+            notes=redact(chart.render.notes, {*chart.secrets, *self.context.session.secrets.every}),
+        )
 
     # What other add-ons and approvals ask
 

@@ -64,6 +64,7 @@ def new_render(
         lookups=chart.lookups(),
         aliases=renderer.aliases,
         missing_apis=tuple(sorted({*missing_apis} - own_apis)),
+        values=chart.values,
     )
 
 

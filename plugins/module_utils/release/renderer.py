@@ -32,6 +32,8 @@ class ChartTask(NamedTuple):
     release: str
     refresh: bool
     hooks: bool
+    # Whether a teardown that is given no `helm` runs hooks. It differs from `hooks` only in a run with an override.
+    saved_hooks: bool
     crds: str
     has_checksum: bool
     open: Callable[[], Chart]

@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING
 from ..common.errors import OvertakenError
 from ..common.redaction import secret_values
 from ..common.retry import MAX_CONFLICTS
+from ..common.text import one_line
 from ..engine.context import Context
+from ..engine.root_cause import root_cause
 from ..manifests.load import Manifest
 from ..plan.digests import Rendered
 from ..plan.outcome import Action, Report
@@ -113,6 +115,14 @@ class Run(abc.ABC):
         if self.context.policy.state == "absent":
             return not now.inventory.keys() <= self._bundle.inventory.keys()
         return bool(self._bundle.inventory) and not now.inventory
+
+    def _store_result(self, bundle: Bundle, state: str, *, is_rolled_back: bool = False) -> None:
+        """Write how the run ended into the bundle's record, for `status`, and release the lease."""
+        journal, policy = self.context.journal, self.context.policy
+        reports = [journal.report(policy.field_manager), *journal.patches] if self.failed else []
+        cause = one_line(root_cause(reports, journal.gate_failure))
+        origin = policy.origin or ""
+        bundle.finish(state, has_changed=journal.has_changed, origin=origin, cause=cause, is_rolled_back=is_rolled_back)
 
     # The lease
 

@@ -140,7 +140,7 @@ class Teardown(Run):
         if bundle := self._bundle:
             is_removed = self._resolved.intent.scope is Scope.BUNDLE and not self.blocking_addon()
             state = "failed" if self.failed else "removed" if is_removed else bundle.summary_at_start.state
-            bundle.finish(state, has_changed=self.context.journal.has_changed)
+            self._store_result(bundle, state)
 
 
 # Resolving

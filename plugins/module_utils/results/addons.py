@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ..common.objects import Json
 from ..common.text import aligned, bounded, count, one_line, some
+from ..engine.root_cause import root_cause
 from ..plan.outcome import Action, AddonReport, Outcome, Report
-from .causes import summary_of_message
 from .masking import Masker
 from .objects import (
     chart_keys,
@@ -17,12 +17,13 @@ from .objects import (
     diffs_of,
     message_of,
     rollback_in_words,
-    root_cause,
     versions_of,
 )
 from .plan import plan_lines
-from .review import MAX_KEPT_SHOWN
+from .review import MAX_KEPT_SHOWN, WOULD
 from .risks import risks_of, risks_of_hooks
+
+_CHART_KEYS = ("chart", "previous_chart", "chart_event", "changed_values")
 
 
 def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_diff: bool, check: bool = False) -> Json:
@@ -36,7 +37,7 @@ def summarise(addons: Sequence[AddonReport], secrets: Iterable[str], *, with_dif
         "failed": any(addon.status in ("failed", "skipped") for addon in addons),
         "msg": _message(rows),
         "addons": rows,
-        "table": _table(rows, with_deleted=any(addon.is_removed for addon in addons)),
+        "table": table_of(rows, with_deleted=any(addon.is_removed for addon in addons), is_plan=check),
         "report": {"msg": _message(reported), "addons": reported},
         **({"plan": plan_lines(reported)} if check else {}),
     }
@@ -53,6 +54,19 @@ def heading(result: Json) -> str:
     clusters = [row["cluster"] for row in result["addons"]] if "addons" in result else [result["cluster"]]
     names = (f"{each['context']} ({each['server']})" if each["context"] else each["server"] for each in clusters)
     return one_line(f"{'Plan for' if 'plan' in result else 'Cluster'} {some(list(dict.fromkeys(names)))}")
+
+
+def notes_of(row: Json) -> list[str]:
+    """Return the lines that show a chart's notes after an install or an upgrade, beginning with an empty one."""
+    if not (row.get("chart_event") and row["notes"].strip()):
+        return []
+    # Control characters could rewrite the user's terminal.
+    lines = ("".join(filter(str.isprintable, line.expandtabs())) for line in row["notes"].strip("\n").split("\n"))
+    return [
+        "",
+        f"Notes of {one_line(row.get('name') or row['chart']['name'])}:",
+        *(f"  {line}".rstrip() for line in lines),
+    ]
 
 
 def _reported_row(addon: AddonReport, masker: Masker, check: bool) -> Json:
@@ -72,8 +86,7 @@ def _reported_row(addon: AddonReport, masker: Masker, check: bool) -> Json:
         "deleted": tally[Action.DELETED],
         "rolled_back": tally[Action.ROLLED_BACK],
         "msg": _cause(addon) or one_line(_outcome_in_words(addon, check)),
-        "chart": chart.get("chart"),
-        "previous_chart": chart.get("previous_chart"),
+        **{key: chart.get(key) for key in _CHART_KEYS},
         "hooks": [{**hook, **risks} for hook, risks in zip(chart.get("hooks", ()), hook_risks)],
         "objects": [
             {**describe_for_report(each, masker), **risks_of(each, masker)} for each in outcomes if _is_notable(each)
@@ -94,7 +107,7 @@ def _row(addon: AddonReport, reported: Json, masker: Masker, check: bool) -> Jso
     if len(kept) > MAX_KEPT_SHOWN:
         kept = [*kept[:MAX_KEPT_SHOWN], f"and {len(kept) - MAX_KEPT_SHOWN} more"]
     return {
-        **{key: value for key, value in reported.items() if key not in ("chart", "previous_chart", "hooks")},
+        **{key: value for key, value in reported.items() if key not in (*_CHART_KEYS, "hooks")},
         "cluster": addon.cluster,
         "kept": kept,
         "objects": [{**with_risks_masked(each), **describe(outcome, masker)} for each, outcome in objects],
@@ -110,10 +123,7 @@ def _outcomes(addon: AddonReport) -> list[Outcome]:
 
 
 def _cause(addon: AddonReport) -> str:
-    if addon.status == "skipped":
-        return addon.problem
-    failed = next((report for report in addon.reports if report.failed), None)
-    return root_cause(failed) if failed else addon.problem and summary_of_message(addon.problem)
+    return addon.problem if addon.status == "skipped" else root_cause(addon.reports, addon.problem)
 
 
 def _is_notable(outcome: Outcome) -> bool:
@@ -146,11 +156,12 @@ def _message(rows: Sequence[Json]) -> str:
     return "\n".join([*lines, closing]) if rows else "No add-ons."
 
 
-def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
+def table_of(rows: Sequence[Json], *, with_deleted: bool, is_plan: bool) -> list[str]:
     counts = ["created", "updated", "unchanged", "pruned", *(["deleted"] if with_deleted else ())]
     counts += ["rolled_back"] if any(row["rolled_back"] for row in rows) else []
     answers = {"ready": "yes", "applied": "not awaited"}
-    cells = [["add-on", *(name.replace("_", " ") for name in counts), "ready", "seconds"]]
+    titles = {"rolled_back": "rolled back", **(WOULD if is_plan else {})}
+    cells = [["add-on", *(titles.get(name, name) for name in counts), "ready", "seconds"]]
     for row in rows:
         answer = answers.get(row["status"], row["status"])
         cells.append([row["name"], *(str(row[name]) for name in counts), answer, f"{row['seconds']:.1f}"])
@@ -159,5 +170,5 @@ def _table(rows: Sequence[Json], *, with_deleted: bool) -> list[str]:
     lines = aligned(cells, right=range(1, len(counts) + 3))
     kept = [f"{row['name']} kept {each.removeprefix('and ')}" for row in rows for each in row["kept"]]
     if any("`allow_data_loss`" in each for each in kept):
-        kept.append("`allow_data_loss` is set on an add-on, or in `bootstrap_addon_defaults`.")
+        kept.append("`allow_data_loss` is set on an add-on, or for one run in `bootstrap_override`.")
     return [*lines, *kept]

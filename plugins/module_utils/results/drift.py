@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ..common.objects import Json
 from ..common.text import bounded, count, some
 from ..plan.outcome import CHANGES, AddonReport
-from .addons import summarise
+from .addons import summarise, table_of
 from .objects import name_of, versions_of
 
 # A failure may be the cause of the rest, and so may a difference.
@@ -30,6 +30,7 @@ def summarise_drift(
         "changed": False,
         "failed": any(addon.status in _BAD for addon in addons),
         "msg": _message(summary["addons"]),
+        "table": table_of(summary["addons"], with_deleted=any(each.is_removed for each in addons), is_plan=True),
         "report": {**report, "msg": _message(report["addons"])},
         "unlisted_bundles": list(unlisted),
     }

@@ -7,11 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..common.objects import Json
+from ..common.checksums import checksum_of
+from ..common.objects import Json, canonical_json
 from ..common.text import count, one_line, some
 from .objects import versions_of
-from .review import BAD, DELETIONS, Line, Review, Style
-from .status import status_cells
+from .review import BAD, DELETIONS, WOULD, Line, Review, Style
+from .status import status_cells, status_details
 
 # GitHub takes 65,536 characters in a comment.
 MAX_BYTES = 60_000
@@ -19,7 +20,8 @@ _MAX_TABLE_BYTES = 30_000
 _MAX_COLUMNS = 30
 _MIN_BYTES_OF_HOST = 1500
 _FOLD, _END_OF_FOLD = "<details>", ("", "</details>")
-_FINE = ("ok", "changed")
+_FINE = ("ok", "changed", "would change")
+_MAX_NAMES_IN_HEADING = 20
 _TITLES = {"bootstrap": "Bootstrap", "teardown": "Teardown", "drift": "Drift"}
 
 
@@ -27,15 +29,18 @@ def markdown_part(head: Json, host: Json) -> str:
     """Return all that `as_markdown` needs of one host. Its size is bounded, however large the host's plan is."""
     if head["playbook"] == "status":
         return json.dumps(host)
-    part: Json = {"host": host["host"], "status": host["status"], "risks": [], "rest": [], "diffs": []}
+    part: Json = {"status": _in_mood(host["status"], _is_plan(head)), "risks": [], "rest": [], "diffs": []}
     is_reachable = host["status"] != "unreachable"
-    part["cells"] = {addon["name"]: _cell(addon) if is_reachable else "" for addon in host["addons"]}
-    if host["status"] != "ok" or host["unlisted_bundles"]:
+    part["cells"] = {addon["name"]: _cell(addon, _is_plan(head)) if is_reachable else "" for addon in host["addons"]}
+    part["has_section"] = host["status"] != "ok" or bool(host["unlisted_bundles"])
+    if part["has_section"]:
         review = Review(_addons_of(host), _STYLE, is_plan=_is_plan(head))
         part["risks"] = _truncated(_risks(host, review), MAX_BYTES)
         part["rest"] = _truncated(_folded("All other changes", _items(review.rest())), MAX_BYTES)
         part["diffs"] = _truncated(_folded("Diffs", map(_fenced, host.get("diffs", ()))), MAX_BYTES)
-    return json.dumps(part)
+    # The Markdown may be cut, and does not show every value. Two plans are the same only if all their data is.
+    plan = checksum_of(canonical_json([part, host["addons"], host.get("diffs")]).encode())
+    return json.dumps({**part, "plan": plan, "host": host["host"], "cluster": host["cluster"]})
 
 
 def as_markdown(head: Json, parts: Iterable[str]) -> str:
@@ -49,6 +54,7 @@ def as_markdown(head: Json, parts: Iterable[str]) -> str:
     lines = [f"## {title}", "", f"{count(len(hosts), 'cluster')}: {tally}.", ""]
     if _is_plan(head):
         lines += ["Nothing was written. The changes are those that a real run would make.", ""]
+    hosts = _grouped(hosts)
     lines += _truncated(_table(hosts), _MAX_TABLE_BYTES)
     # The risks of every cluster get their room before the rest of any.
     room, sections = MAX_BYTES - _size(lines), []
@@ -57,6 +63,29 @@ def as_markdown(head: Json, parts: Iterable[str]) -> str:
         room -= sum(map(_size, sections[-1]))
     lines += (line for of_host in zip(*sections) for section in of_host for line in section)
     return "\n".join(_truncated(lines, MAX_BYTES)) + "\n"
+
+
+def _grouped(hosts: Sequence[Json]) -> list[Json]:
+    """Return one part for all hosts that have the same plan or result, with their names and servers at its top."""
+    groups: dict[str, list[Json]] = {}
+    for host in hosts:
+        groups.setdefault(host["plan"], []).append(host)
+    parts = []
+    for group in groups.values():
+        first, names = group[0], [code(each["host"]) for each in group]
+        heading = ["", f"### {some(names, _MAX_NAMES_IN_HEADING)}: {first['status']}", "", *_servers(group), ""]
+        risks = [*heading, *first["risks"]] if first["has_section"] else []
+        parts.append({**first, "names": ", ".join(names), "risks": risks})
+    return parts
+
+
+def _servers(hosts: Sequence[Json]) -> list[str]:
+    lines = []
+    for host in (each for each in hosts if each["cluster"]):
+        server, context = host["cluster"]["server"], host["cluster"]["context"]
+        place = code(server) + (f", context {code(context)}" if context else "")
+        lines.append(f"- {code(host['host'])}: server {place}" if len(hosts) > 1 else f"Server {place}")
+    return _folded("Servers", lines) if len(hosts) > 1 else lines
 
 
 def _is_plan(head: Json) -> bool:
@@ -74,11 +103,13 @@ _STYLE = Style(code, "→", max_created=50, max_updated=1000, max_deleted=1000)
 
 
 def _status(hosts: Sequence[Json]) -> Iterator[str]:
-    head, *rows = status_cells({each["host"]: each for each in hosts})
+    entries = {each["host"]: each for each in hosts}
+    head, *rows = status_cells(entries)
     yield from ("## Status", "", _table_row(head), _table_row(["---"] * len(head)))
     yield from (_table_row(code(cell) if cell else "" for cell in row) for row in rows)
     yield ""
     yield from (f"- {code(each['host'])}: {code(each['msg'])}" for each in hosts if each["status"] != "ok")
+    yield from _items(status_details(entries, code))
 
 
 def _table(hosts: Sequence[Json]) -> Iterator[str]:
@@ -88,7 +119,7 @@ def _table(hosts: Sequence[Json]) -> Iterator[str]:
     yield _table_row(["---"] * (len(names) + 2))
     for host in hosts:
         status = host["status"] if host["status"] in _FINE else f"**{host['status']}**"
-        yield _table_row([code(host["host"]), status, *(host["cells"].get(name, "") for name in names)])
+        yield _table_row([host["names"], status, *(host["cells"].get(name, "") for name in names)])
     if more:
         yield from ("", f"The table has no room for {count(len(more), 'more add-on')}.")
 
@@ -98,14 +129,19 @@ def _table_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells) + " |"
 
 
-def _cell(addon: Json) -> str:
-    words = [f"{addon[key]} {key}" for key in ("created", "updated", *DELETIONS) if addon[key]]
+def _cell(addon: Json, is_plan: bool) -> str:
+    counts = [(addon[key], key) for key in ("created", "updated", *DELETIONS) if addon[key]]
+    words = [f"{WOULD[key]} {number}" if is_plan else f"{number} {key}" for number, key in counts]
     if addon["status"] in BAD:
         words = [f"**{addon['status']}**"]
     elif not words and addon["status"] in ("ready", "applied", "removed", "planned"):
-        words = ["changed" if addon["changed"] else "unchanged"]
+        words = [_in_mood("changed", is_plan) if addon["changed"] else "unchanged"]
     version = f" {code(versions_of(addon))}" if addon["chart"] else ""
     return ", ".join(words or [addon["status"]]) + version
+
+
+def _in_mood(status: str, is_plan: bool) -> str:
+    return "would change" if is_plan and status == "changed" else status
 
 
 def _addons_of(host: Json) -> list[Json]:
@@ -113,10 +149,6 @@ def _addons_of(host: Json) -> list[Json]:
 
 
 def _risks(host: Json, review: Review) -> Iterator[str]:
-    yield from ("", f"### {code(host['host'])}: {host['status']}", "")
-    if host["cluster"]:
-        context = host["cluster"]["context"]
-        yield from (f"Server {code(host['cluster']['server'])}" + (f", context {code(context)}" if context else ""), "")
     if not _addons_of(host):
         yield f"- {code(host['msg'])}"
     if host["unlisted_bundles"]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..cluster.errors import NAMESPACE_GONE, Cause
+from ..cluster.causes import summary_of_error, summary_of_message, without_values
+from ..cluster.errors import Cause
 from ..common.objects import Json
 from ..common.text import bounded, count, one_line, some
-from ..plan.order import apply_tier
+from ..engine.root_cause import depth_of_cause
 from ..plan.outcome import CHANGES, Action, Outcome, Report, of_which_assumed
-from .causes import summary_of_error, summary_of_message, without_values
 from .changes import change_keys
 from .diff import describe_change
 from .masking import Masker
@@ -41,7 +41,14 @@ def chart_keys(report: Report) -> Json:
         {"event": each.event, **each.identity.describe(each.api_version), "action": each.action}
         for each in report.hooks
     ]
-    keys = {"chart": report.chart, "previous_chart": report.previous_chart, "notes": report.notes, "hooks": hooks}
+    keys = {
+        "chart": report.chart,
+        "previous_chart": report.previous_chart,
+        "chart_event": report.chart_event,
+        "changed_values": report.changed_values,
+        "notes": report.notes,
+        "hooks": hooks,
+    }
     return keys if report.chart else {}
 
 
@@ -123,15 +130,6 @@ def describe_for_report(outcome: Outcome, masker: Masker) -> Json:
     return {**description, **change_keys(outcome, masker, is_for_report=True)}
 
 
-def root_cause(report: Report) -> str:
-    """Return what the first line of a failure says, in the words that a report may show."""
-    failed = sorted((each for each in report.outcomes if each.error), key=_depth_of_cause)
-    for each in failed:
-        if each.error and str(each.error) not in report.problems:
-            return f"{each.identity} ({each.error_source or each.source}): {summary_of_error(each.error)}"
-    return summary_of_error(failed[0].error) if failed and failed[0].error else summary_of_message(report.problems[0])
-
-
 def _hooks_in_words(report: Report) -> str:
     if not report.hooks:
         return ""
@@ -148,7 +146,7 @@ def _tally(outcomes: Sequence[Outcome], check: bool) -> str:
 
 def _failure(outcomes: Sequence[Outcome], problems: Sequence[str], check: bool) -> str:
     by_cause: defaultdict[str, list[Outcome]] = defaultdict(list)
-    for outcome in sorted((outcome for outcome in outcomes if outcome.error), key=_depth_of_cause):
+    for outcome in sorted((outcome for outcome in outcomes if outcome.error), key=depth_of_cause):
         if str(outcome.error) not in problems:
             by_cause[str(outcome.error).replace(f'"{outcome.identity.name}"', '""')].append(outcome)
     paragraphs = [*(_paragraph(alike) for alike in by_cause.values()), *(problem.split("\n") for problem in problems)]
@@ -156,13 +154,6 @@ def _failure(outcomes: Sequence[Outcome], problems: Sequence[str], check: bool) 
     paragraphs += [[f"{count(number, 'object')} skipped because {reason}."] for reason, number in skipped.items()]
     lines = bounded(paragraphs)
     return "\n".join([*lines, f"{_tally(outcomes, check)}."] if len(outcomes) > 1 else lines)
-
-
-def _depth_of_cause(outcome: Outcome) -> tuple[bool, bool, int]:
-    """Return a sort key that puts the root cause first. What timed out has often waited for what was refused."""
-    cause = getattr(outcome.error, "cause", None)
-    concerns_namespace = cause in NAMESPACE_GONE or outcome.identity.built_in_kind == "Namespace"
-    return not concerns_namespace, getattr(outcome.error, "transient", False), apply_tier(outcome.identity)
 
 
 def _paragraph(alike: Sequence[Outcome]) -> list[str]:

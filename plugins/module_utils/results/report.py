@@ -6,11 +6,11 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ..cluster.causes import summary_of_message
 from ..common.checksums import checksum_of
 from ..common.objects import Json, canonical_json
 from ..common.text import one_line
 from ..common.trees import Location, map_leaves
-from .causes import summary_of_message
 
 FORMAT = 1
 
@@ -38,7 +38,11 @@ def entry_from(results: Sequence[Json], mask: Callable[[str], str] = str) -> Jso
     if result.get("reachable") is False or result.get("unreachable"):
         status = "unreachable"
     # The role lets the task pass for a failed add-on, and fails in a later one.
-    elif result.get("failed") or any(each in statuses for each in ("failed", "drifted", "not ready")):
+    elif (
+        result.get("failed")
+        or report.get("failed")
+        or any(each in statuses for each in ("failed", "drifted", "not ready"))
+    ):
         status = next((each for each in ("failed", "drifted", "not ready") if each in statuses), "failed")
     else:
         status = "changed" if result.get("changed") else "ok"

@@ -20,8 +20,10 @@ from .shown import HIDDEN
 
 BAD = ("failed", "skipped", "drifted", "not ready")
 DELETIONS = ("pruned", "deleted")
+WOULD = {"created": "would create", "updated": "would update", "pruned": "would prune", "deleted": "would delete"}
 MAX_KEPT_SHOWN = 20
 _MAX_FIELDS = 5
+_MAX_VALUE_PATHS = 20
 _MAX_VALUE_LENGTH = 100
 _FOR_HOOKS = ("ServiceAccount", *ROLES, *BINDINGS)
 
@@ -65,11 +67,12 @@ class Review:
         """Return all other changes, by add-on."""
         lines: list[Line] = []
         for row in self._rows:
-            own = [*self._created(row), *self._updates(row), *self._others(row)]
+            own = [*self._values(row), *self._created(row), *self._updates(row), *self._others(row)]
             if not (own or row["objects"] or row.get("hooks")) and row["changed"] and row["status"] not in BAD:
                 own = [(1, self._quote(row["msg"]))]
             chart = self._quote(f"{row['chart']['name']} {versions_of(row)}") if row.get("chart") else ""
-            if own or (chart and row["changed"]):
+            # A teardown's deletions are all among the risks.
+            if own or (chart and row["changed"] and not row["deleted"]):
                 title = self._quote(row["name"]) + (f" (chart {chart})" if chart else "")
                 lines += [(0, f"{title}:" if own else title), *own]
         return lines
@@ -132,6 +135,15 @@ class Review:
                 yield 0, f"{text} ({images})" if images else text
             if distinct := list({name_of(each): each for each in helpers}.values()):
                 yield 0, f"for the hooks of {self._quote(row['name'])}: {self._kinds(distinct)}"
+
+    def _values(self, row: Json) -> list[Line]:
+        """Return the paths of the values that a chart's upgrade changes. Any of the values may be a secret."""
+        if row.get("chart_event") != "upgrade":
+            return []
+        if row["changed_values"] is None:
+            return [(1, "values: the earlier ones are unknown")]
+        paths = [self._quote(one_line(path, 200)) for path in row["changed_values"]]
+        return [(1, f"values: {some(paths, _MAX_VALUE_PATHS)}")] if paths else []
 
     def _created(self, row: Json) -> list[Line]:
         created = _having(row, "created")

@@ -13,7 +13,6 @@ from ..cluster.session import Session
 from ..common.errors import InputError, SlipwayError, raise_faults
 from ..common.feedback import Feedback
 from ..common.objects import Identity, Json, canonical_json, same_json
-from ..common.text import count
 from ..common.threads import share_one_heap
 from ..engine.dry_run import Planned
 from ..fleet.addon import Addon
@@ -28,20 +27,18 @@ from ..plan.digests import DigestKey
 from ..plan.order import Dependencies
 from ..plan.outcome import AddonReport
 from ..plan.target import from_manifests
-from ..query.inventory import bundle_rows, helm_release_rows
 from ..release.input import Input
 from ..results.addons import summarise
 from ..results.drift import summarise_drift
 from .contexts import new_context
 from .loading import chart_task, empty_files, for_last_use, load_input, with_lines_of_fields
 from .patch import patch_task
+from .status import run_status
 from .task import Modes, Task
 from .wait import wait_task
 
 # For drift, the cluster is meant to be up already.
 _MAX_DRIFT_RETRY_SECONDS = 10
-# The cluster is meant to be up already, so only a hiccup is waited out.
-_STATUS_RETRY_SECONDS = 2
 _RECORDS_MAX_AGE_SECONDS = 2
 
 
@@ -56,7 +53,7 @@ class _Entry(NamedTuple):
 
 def run_addons(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if options["status"]:
-        return _run_status(options, feedback)
+        return run_status(options, feedback)
     if not options["addons"]:
         problem = "The list of add-ons is empty. The role bootstrap takes it from `bootstrap_addons`."
         if options["drift"]:
@@ -214,34 +211,6 @@ def _warn_of_disagreements(addons: Sequence[Addon], warn: Callable[[str], None])
                 warn(
                     f"{placed.identity} differs between the add-ons {name} and {addon.name}, which will undo each other"
                 )
-
-
-def _run_status(options: Json, feedback: Feedback) -> Json:
-    """Return what is installed, beside what the list asks for."""
-    groups: defaultdict[str, list[Json]] = defaultdict(list)
-    for each in options["addons"] or [options]:
-        groups[canonical_json([each[name] for name in CONNECTION_SPEC])].append(each)
-    found: dict[tuple[str, str, str], Json] = {}
-    releases: dict[str, list[Json]] = {}
-    for addons in groups.values():
-        with contextlib.closing(Session(addons[0], feedback, concurrency=1)) as session:
-            server = session.cluster["server"]
-            if server not in releases:
-                bundles = bundle_rows(session, _STATUS_RETRY_SECONDS, fallback=addons[0]["bundle_namespace"])
-                found |= {(server, each["name"], each["namespace"]): {**each, "wanted": None} for each in bundles}
-                releases[server] = helm_release_rows(session, _STATUS_RETRY_SECONDS)
-        for addon in (each for each in addons if each is not options and each["enabled"]):
-            place = (server, addon["bundle"], addon["bundle_namespace"])
-            found[place] = {**found.get(place, _not_installed(addon)), "wanted": addon["wanted"]}
-    helms = [each for own in releases.values() for each in own]
-    message = f"{count(len(found), 'bundle')}, and {count(len(helms), 'release')} of Helm's."
-    result = {"changed": False, "failed": False, "msg": message, "addons": [], "table": []}
-    return {**result, "bundles": [found[key] for key in sorted(found)], "helm_releases": helms}
-
-
-def _not_installed(addon: Json) -> Json:
-    row = {"name": addon["bundle"], "namespace": addon["bundle_namespace"], "chart": None, "objects": 0}
-    return {**row, "state": "not installed", "changed_at": None}
 
 
 ADDONS = Task(

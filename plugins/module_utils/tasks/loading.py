@@ -57,7 +57,8 @@ def chart_task(options: Json, session: Session) -> ChartTask | None:
 
     release = helm["release"] or options["bundle"]
     chart = cache(partial(Chart, options, session))
-    return ChartTask(release, helm["refresh"], helm["hooks"], helm["crds"], bool(helm["checksum"]), chart, changed)
+    settings = {name: helm[name] for name in ("refresh", "hooks", "saved_hooks", "crds")}
+    return ChartTask(release, **settings, has_checksum=bool(helm["checksum"]), open=chart, transform=changed)
 
 
 def for_last_use(task: ChartTask, options: Json) -> ChartTask:

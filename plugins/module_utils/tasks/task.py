@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..cluster.causes import summary_of_error, summary_of_message
 from ..common.errors import SlipwayError
 from ..common.feedback import Feedback
 from ..common.libraries import require_libraries
 from ..common.objects import Json, copy_json
 from ..common.redaction import distinctive, redact
 from ..plan.outcome import Action
-from ..results.causes import summary_of_error, summary_of_message
 
 NO_OBJECTS: Json = {"objects": [], "summary": {action.value: 0 for action in Action}}
 
@@ -31,12 +31,12 @@ class Task(NamedTuple):
     run: Callable[[Json, Feedback, Modes], Json]
     # The keys that its result has even if it could not start.
     empty_result: Json
-    # Whether its result shows changed values. If so, those from Ansible Vault must be masked.
+    # Whether its result shows changed values. If so, those from Ansible Vault and SOPS must be masked.
     shows_changes: bool = False
 
     def execute(self, options: Json, feedback: Feedback, modes: Modes) -> Json:
         """Run the task, in the controller's process or in a module, and add what every result has."""
-        feedback.secrets |= options.get("vault_values", ())
+        feedback.secrets |= options.get("secret_values", ())
         try:
             require_libraries()
             result = self.run(options, feedback, modes)
@@ -55,7 +55,9 @@ class Task(NamedTuple):
         """Return the result of a task that failed with this error."""
         result = {"changed": False, "failed": True, "msg": str(error), "cluster": None, **copy_json(self.empty_result)}
         if "report" in result:
-            result["report"]["msg"] = summary_of_message(error) if isinstance(error, str) else summary_of_error(error)
+            summary = summary_of_message(error) if isinstance(error, str) else summary_of_error(error)
+            # The roles let the task pass, and fail in the one that prints the cause.
+            result["report"].update(msg=summary, failed=True)
         return result
 
 

@@ -28,7 +28,7 @@ def apply_patches(
     faults = []
     for index, patch in enumerate(patches):
         entry = f"`patches[{index}]`"
-        if must_match and not any(matcher.matches(patch, each.body) for each in current):
+        if must_match and not patch["optional"] and not any(matcher.matches(patch, each.body) for each in current):
             faults.append(f"{entry} {_describe_no_match(patch, current)}")
         result = []
         for each in current:

@@ -5,6 +5,8 @@
     defaults: "{{ addon_options }}"
     lock: "{{ bootstrap_lock | default('') }}"
     cache: "{{ bootstrap_cache | default('') }}"
+    logins: "{{ bootstrap_logins | default([]) }}"
+    origin: "{{ bootstrap_origin | default('') }}"
     addons:
       - name: "{{ addon_name }}"
         src: "{{ addon_src }}"
@@ -16,8 +18,8 @@
         state: "{{ addon_state }}"
         wait_for: "{{ addon_wait_for }}"
   register: addon_result
-  # "Show the summary" fails for a failed add-on. Ansible would not count a failed task as changed.
-  failed_when: addon_result is failed and not addon_result.addons | default([])
+  # "Show the summary" prints a failure, and then fails. Ansible would not count a failed task as changed.
+  failed_when: addon_result is failed and 'table' not in addon_result
 
 - name: Report on the add-on
   block:

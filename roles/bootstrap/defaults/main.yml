@@ -4,6 +4,9 @@ bootstrap_state: present
 bootstrap_only: []
 bootstrap_with_needs: true
 bootstrap_addon_defaults: {}
+bootstrap_override: {}
+bootstrap_logins: []
+bootstrap_origin: ""
 bootstrap_connection: {}
 bootstrap_report: ""
 bootstrap_report_diffs: false

@@ -26,9 +26,24 @@ argument_specs:
         type: bool
         default: true
       bootstrap_addon_defaults:
-        description: Options for every add-on that does not set them itself, such as C(wait_timeout).
+        description: Options for every add-on, as O(slipway.k8s.addons#module:defaults).
         type: raw
         default: {}
+      bootstrap_override:
+        description: Options that are laid over each selected add-on for one run, such as C(allow_data_loss) or C(adopt).
+        type: raw
+        default: {}
+        version_added: 2.0.0
+      bootstrap_logins:
+        description: Logins for chart repositories and registries, as O(slipway.k8s.addons#module:logins).
+        type: raw
+        default: []
+        version_added: 2.0.0
+      bootstrap_origin:
+        description: Free text, such as a commit or a pipeline's URL, that is recorded with each change and failure.
+        type: str
+        default: ""
+        version_added: 2.0.0
       bootstrap_connection:
         description: Connection options of the modules, such as C(kubeconfig) and C(context).
         type: raw

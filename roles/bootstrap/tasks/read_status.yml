@@ -5,6 +5,7 @@
     cluster: "{{ bootstrap_connection }}"
     addons: "{{ bootstrap_addons }}"
     defaults: "{{ bootstrap_addon_defaults }}"
+    only: "{{ bootstrap_only }}"
     lock: "{{ bootstrap_lock }}"
   register: _bootstrap_result
   # Every host must get its row in the table. "Show the table" fails for a host that has failed here.

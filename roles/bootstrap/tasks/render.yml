@@ -3,6 +3,8 @@
   slipway.k8s.render_addons:
     addons: "{{ bootstrap_addons }}"
     defaults: "{{ bootstrap_addon_defaults }}"
+    override: "{{ bootstrap_override }}"
+    logins: "{{ bootstrap_logins }}"
     only: "{{ bootstrap_only }}"
     with_needs: "{{ bootstrap_with_needs }}"
     lock: "{{ bootstrap_lock }}"

@@ -14,6 +14,9 @@
         cluster: "{{ bootstrap_connection }}"
         addons: "{{ bootstrap_addons }}"
         defaults: "{{ bootstrap_addon_defaults }}"
+        override: "{{ bootstrap_override }}"
+        logins: "{{ bootstrap_logins }}"
+        origin: "{{ bootstrap_origin }}"
         state: "{{ _bootstrap_state }}"
         approved: "{{ bootstrap_approved }}"
         for_approval: "{{ _bootstrap_reports_json }}"
@@ -22,8 +25,8 @@
         only: "{{ bootstrap_only }}"
         with_needs: "{{ bootstrap_with_needs }}"
       register: _bootstrap_result
-      # "Show the summary" fails for a failed add-on. Ansible would not count a failed task as changed.
-      failed_when: _bootstrap_result is failed and not _bootstrap_result.addons | default([])
+      # "Show the summary" prints a failure, and then fails. Ansible would not count a failed task as changed.
+      failed_when: _bootstrap_result is failed and 'table' not in _bootstrap_result
 
     - name: Show the summary
       slipway.k8s.show_addons:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from sandbox import eventually
-from support.engine import actions, assert_unchanged
+from support.engine import Engine, actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, secret, service, unique
 from support.playbook import Playbook
 from support.released import RELEASES, install_release
@@ -120,6 +120,9 @@ def test_a_bundle_of_the_release_is_unchanged_and_loses_only_its_own(
     app, bundle = app.but(bundle=name), bundles(namespace)[name]
     before = {body["metadata"]["name"]: live(body) for body in bundle.bodies if body["kind"] != "Job"}
     if ending == "prune":
+        [row] = Engine(kubeconfig=proxy.kubeconfig).bundle_info(name=name, bundle_namespace=namespace)["bundles"]
+        assert {each["name"] for each in row["members"]} == {body["metadata"]["name"] for body in bundle.bodies}
+        assert (row["changed_by"], row["origin"], row["last_failure"]) == (None, None, None)
         assert_unchanged(app, proxy, *bundle.bodies, **(bundle.options or {}))
         keeper = config_map(f"keeper-{name}")
         done = actions(app.apply(keeper, allow_data_loss=True, **(bundle.options or {})))

@@ -15,7 +15,7 @@ from support.releases import Chart, hook, hooks_of, names, never_the_same, one_h
 pytestmark = [pytest.mark.slow, one_helm]
 
 
-@pytest.fixture(params=["1.1.0"])
+@pytest.fixture(params=["1.1.0", "1.2.0"])
 def released(request, tmp_path, cluster, helm, namespace):
     """Runs `apply` of the release, once for each set of options."""
     install_release(request.param, tmp_path / "release")
@@ -65,7 +65,10 @@ def test_a_chart_of_the_release_shows_its_version_and_is_not_upgraded_by_a_check
     remote = {"repo": repository.url, "chart": "app", "version": "1.0.0"}
     released(helm=remote)
 
-    [bundle] = Engine(kubeconfig=proxy.kubeconfig).bundle_info(bundle_namespace=namespace)["bundles"]
+    asked = {"name": "app", "bundle_namespace": namespace, "include_values": True}
+    [bundle] = Engine(kubeconfig=proxy.kubeconfig).bundle_info(**asked)["bundles"]
+    assert (bundle["values"], bundle["origin"]) == (None, None)
+    assert "  values: the earlier ones are unknown" in app.apply(helm={**remote, "values": {"tag": 2}}, check=True)["plan"]
     assert (bundle["chart"]["version"], bundle["state"], bundle["objects"]) == ("1.0.0", "deployed", 2)
     assert_unchanged(app, proxy, helm={**remote, "checksum": checksum_of(archive.read_bytes())})
 
@@ -83,6 +86,7 @@ def policy(name, label):
     return manifest("networking.k8s.io/v1", "NetworkPolicy", name, spec={"podSelector": {"matchLabels": {label: None}}})
 
 
+@pytest.mark.parametrize("released", ["1.1.0"], indirect=True)
 def test_a_blank_that_the_release_dropped_is_put_in_where_no_pod_must_restart(
     released, app, chart, live, api, namespace
 ):

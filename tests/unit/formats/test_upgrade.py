@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.slipway.k8s.plugins.module_utils.formats import render, upgrade
-from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, Record, Summary
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.record import InventoryEntry, Origin, Record
 from ansible_collections.slipway.k8s.plugins.module_utils.formats.render import RenderStatus, SavedRender
+from ansible_collections.slipway.k8s.plugins.module_utils.formats.summary import Summary
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Manifest
 
 CHART = {"name": "shop", "version": "1.0.0", "app_version": "2"}

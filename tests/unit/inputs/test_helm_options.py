@@ -30,7 +30,7 @@ def prepared(directory, **arguments):
     ("helm", "message"),
     [
         ("shop", "must be a mapping, with at least `chart`"),
-        ({}, "missing required arguments: chart"),
+        ({}, "`helm.chart` is required"),
         ({"chart": ""}, "`helm.chart` must be"),
         ({"chart": "a", "value": {}}, "`helm`: unknown option 'value' (did you mean values?)"),
         ({"chart": "a", "values": "password: hunter2"}, "`helm.values` must be a mapping"),
@@ -68,8 +68,8 @@ def test_the_host_is_sent_the_chart_and_its_values(tmp_path):
     options = prepared(tmp_path, helm={"chart": "shop", "values_files": ["shop/vault.yml", "shop/v.j2"]})
     sent = options["prepared"]["helm"]
     assert sent["local"]["files"]["logo.png"] == b"\x89\xff"
-    assert sent["local"]["values"] == {"shop/vault.yml": {"from": "vault"}}
-    assert sent["rendered_values"] == {"shop/v.j2": {"from": "template"}}
+    assert sent["local"]["values"] == {"shop/vault.yml": [{"from": "vault"}]}
+    assert sent["rendered_values"] == {"shop/v.j2": [{"from": "template"}]}
     assert load_manifests(options, pytest.fail) == []
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.cluster.causes import summary_of_message, without_values
 from ansible_collections.slipway.k8s.plugins.module_utils.common.objects import Identity
-from ansible_collections.slipway.k8s.plugins.module_utils.results.causes import summary_of_message, without_values
 from ansible_collections.slipway.k8s.plugins.module_utils.results.masking import Masker
 from ansible_collections.slipway.k8s.plugins.module_utils.results.report import entry_from
 from ansible_collections.slipway.k8s.plugins.module_utils.results.shown import HIDDEN, shown_value

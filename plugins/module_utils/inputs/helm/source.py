@@ -43,7 +43,11 @@ class ChartSource:
         if local is None:
             local = read_local(helm, [prepared.get("working_directory") or os.getcwd()], read_on_host, self._warn)
         by_file = {**local["values"], **prepared["helm"]["rendered_values"]}
-        given = merge([*(by_file[name] for name in helm["values_files"]), helm["values"] or {}])
+        given = merge(
+            values
+            for layer in helm["layers"]
+            for values in (by_file.get(layer["path"], ()) if "path" in layer else [layer["values"]])
+        )
         self.values: Json = without_headings(given)
         # A render may have been saved with the heading of `helm get values` still among its values.
         self.readings_of_values = [self.values] if given == self.values else [self.values, given]

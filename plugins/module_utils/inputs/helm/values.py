@@ -15,6 +15,7 @@ from ...common.objects import Json
 from ...common.redaction import MASK, distinctive, redact
 from ...common.trees import leaves_of
 from ...manifests.check import type_name
+from ...manifests.ciphertext import WHERE_DECRYPTED, is_encrypted
 from ...manifests.decode import decode
 from ...manifests.load import Source
 from ...manifests.omit import drop_omitted, omit_faults
@@ -54,6 +55,8 @@ def read_mapping(
             faults.extend(document.spacing_faults(source.name))
         elif not isinstance(document.value, dict):
             faults.append(f"{place}: expected a mapping, found {type_name(document.value)}")
+        elif is_encrypted(document.value):
+            faults.append(f"{place}: is encrypted with SOPS; {WHERE_DECRYPTED}")
         elif source.omit:
             drop_omitted(document.value, source.omit)
             faults.extend(f"{place}: {fault}" for fault in omit_faults(document.value, source.omit))

@@ -1,4 +1,4 @@
-"""Say what failed and why without quoting anybody, for plans, reports and tasks with `no_log`.
+"""Say what failed and why without quoting anybody, for plans, reports, records and tasks with `no_log`.
 
 Servers, controllers, Helm and Jinja all quote values in their messages. So a summary has only the place, the field, and
 words that are listed here or in `Cause`.
@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 
-from ..cluster.errors import Cause, ClusterError
 from ..common.errors import InputError, SlipwayError
 from ..common.text import one_line
+from .errors import Cause, ClusterError
 
 _UNKNOWN = "the cause is left out, as its text may show a value"
 _WRONG_INPUT = "the input or an option is wrong"
@@ -36,7 +36,7 @@ _PHRASES = (
     # Input
     "unknown option|is required|mutually exclusive|must be|is not in the list|in a cycle|forms a cycle|is empty",
     "cannot be (?:read|rendered|decrypted|downloaded|written|run|listed|deleted)|[Nn]o such file|not found",
-    "base64|alias|invalid YAML|invalid JSON",
+    "base64|alias|invalid YAML|invalid JSON|encrypted with SOPS|MAC mismatch",
     "is undefined|has no attribute|checksum|lock file|is damaged|upgrade slipway.k8s",
     # Charts
     "execution error|parse error|nil pointer|don't meet the specifications of the schema|requires kubeVersion",

@@ -1,0 +1,51 @@
+# Copyright: The slipway.k8s contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: directory_of
+short_description: Find the directory of the file that defines a variable
+version_added: 2.0.0
+description:
+  - The role C(slipway.k8s.bootstrap) uses it for C(bootstrap_dir), which is the directory of the list of add-ons.
+  - If the variable is not from a YAML file, the result is the directory in which Ansible was started.
+author:
+  - The slipway.k8s contributors (!UNKNOWN)
+options:
+  _terms:
+    description: The names of variables.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Say where the add-ons are listed
+  ansible.builtin.debug:
+    msg: "{{ lookup('slipway.k8s.directory_of', 'bootstrap_addons') }}"
+"""
+
+RETURN = r"""
+_raw:
+  description: An absolute path for each variable.
+  type: list
+  elements: str
+"""
+
+import os
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.origins import file_of
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
+        if undefined := [name for name in terms if name not in variables]:
+            raise AnsibleLookupError(f"the variable {undefined[0]} is undefined")
+        # This does not template the variable, which may itself use the result.
+        paths = (file_of(dict.get(variables, name)) or "" for name in terms)
+        return [os.path.dirname(os.path.abspath(path)) if os.path.isfile(path) else os.getcwd() for path in paths]
