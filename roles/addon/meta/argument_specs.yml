@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Apply one add-on and wait until it is ready
+    description:
+      - The result of M(slipway.k8s.addons) is registered as C(addon_result).
+      - The role also uses C(bootstrap_lock), C(bootstrap_cache), C(bootstrap_logins) and C(bootstrap_origin), if they are set.
     options:
       addon_name:
         description: The add-on's name, and that of its bundle.
@@ -23,15 +26,15 @@ argument_specs:
         description: A Helm chart, as C(helm) of M(slipway.k8s.apply).
         type: raw
       addon_namespace:
-        description: For objects and gates that name no namespace.
+        description: The namespace for objects and waits that name none. By default, it is that of the kubeconfig's context.
         type: str
       addon_state:
         description:
-          - V(present), V(created), or V(absent), which removes what the add-on's bundle has recorded.
+          - V(present) installs or upgrades, V(created) never updates an object, and V(absent) removes the add-on.
           - If not set, the C(state) in O(addon_options), else V(present).
         type: str
       addon_wait_for:
-        description: Further gates, each a mapping of options of M(slipway.k8s.wait).
+        description: More to wait for. Each item has the options of M(slipway.k8s.wait).
         type: list
         elements: dict
         default: []

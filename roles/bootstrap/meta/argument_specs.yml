@@ -4,11 +4,17 @@ argument_specs:
     short_description: Take a cluster from bare to working with a list of add-ons
     description:
       - Waits for the cluster with the role C(slipway.k8s.cluster_ready), whose variables apply too.
-      - Then rolls out the add-ons, prints a table, and sets the same data as the fact C(bootstrap_summary).
+      - Then rolls out the add-ons, and prints a table. The fact C(bootstrap_summary) has an entry for each add-on, with the
+        keys of RV(slipway.k8s.addons#module:addons). It is not set if the cluster never became ready.
+      - With C(tasks_from), the role does what the playbook of that name does. The names are C(teardown), C(drift), C(status),
+        C(lock) and C(render).
+      - In the list of add-ons, the variable C(bootstrap_dir) is the directory of the file that has the list.
     options: &options
       # Raw, because a type error would print the value, and an inline definition may be a Secret.
       bootstrap_addons:
-        description: The add-ons, as C(addons) of M(slipway.k8s.addons).
+        description: >-
+          The list of add-ons. Each takes the options of M(slipway.k8s.apply), and C(name), C(needs), C(wait_for),
+          C(patch_existing) and C(enabled).
         type: raw
         default: []
       bootstrap_state:
@@ -17,7 +23,7 @@ argument_specs:
         choices: [present, absent]
         default: present
       bootstrap_only:
-        description: Only these add-ons and those they need. In a teardown, these and those that need them.
+        description: Run only these add-ons and those that they need. A teardown removes these and those that need them.
         type: list
         elements: str
         default: []
@@ -61,11 +67,11 @@ argument_specs:
         type: str
         default: ""
       bootstrap_lock:
-        description: The path of a lock file on the controller, which has the version and checksum of all that is fetched.
+        description: The path of a lock file on the controller, which has the version and checksum of every download.
         type: str
         default: ""
       bootstrap_lock_update:
-        description: For the playbook C(lock), the add-ons to resolve anew, or V(all).
+        description: For the playbook C(lock), the add-ons to move to the newest version that they allow, or V(all).
         type: list
         elements: str
         default: []
@@ -74,16 +80,16 @@ argument_specs:
         type: str
         default: rendered
       bootstrap_kube_version:
-        description: For the playbook C(render), the version of Kubernetes that charts are told.
+        description: For the playbook C(render), the version of Kubernetes that charts see.
         type: str
         default: 1.34.0
       bootstrap_api_versions:
-        description: For the playbook C(render), further API versions that charts are told of.
+        description: For the playbook C(render), more API versions that charts see.
         type: list
         elements: str
         default: []
       bootstrap_cache:
-        description: A directory on the controller for what has a checksum. By default C(~/.cache/slipway.k8s).
+        description: The directory on the controller for downloads that have a checksum. If empty, it is C(~/.cache/slipway.k8s).
         type: str
         default: ""
       bootstrap_virtualenv:
@@ -91,7 +97,7 @@ argument_specs:
         type: str
         default: ""
       bootstrap_virtualenv_packages:
-        description: What pip installs there.
+        description: The packages that pip installs into O(bootstrap_virtualenv).
         type: list
         elements: str
         default: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Wait for the API server, the control plane and the nodes
+    description:
+      - The results of its steps are registered as C(cluster_ready_server_result), C(cluster_ready_kubeadm_result),
+        C(cluster_ready_pods_result) and C(cluster_ready_nodes_result). The first that has failed says why the cluster is not ready.
     options:
       cluster_ready_connection:
         description: Connection options of the modules, such as C(kubeconfig) and C(context).
@@ -14,7 +17,8 @@ argument_specs:
       cluster_ready_control_plane:
         description:
           - Whether to expect control-plane pods in C(kube-system), as a boolean.
-          - With V(auto) they are expected where the cluster has kubeadm's configuration, or components are named.
+          - With V(auto), they are expected if the cluster has kubeadm's configuration or you name components. So k3s and
+            managed clusters pass without them.
         type: raw
         default: auto
       cluster_ready_components:
@@ -29,6 +33,6 @@ argument_specs:
         type: float
         default: 0
       cluster_ready_nodes:
-        description: Unless 0, wait until there are this many nodes and all are Ready, which takes a CNI.
+        description: If it is not 0, wait until there are at least this many nodes and all are Ready. That needs a pod network.
         type: int
         default: 0

@@ -1,0 +1,1 @@
+"""Programs that build what is published: the package, the website and the JSON Schema."""
