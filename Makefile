@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV := .venv
+DOCS_VENV := .build/docs-venv
 COLLECTION := .build/collections/ansible_collections/slipway/k8s
 # Each worker runs clusters of its own. It waits for them part of the time, so three keep two cores busy.
 WORKERS ?= 3
 MARKERS ?= not exhaustive
+LONG := slow or real_node or helm3
+# The longest tests come first, so that no worker is left alone with one at the end.
+TESTS := tests/compatibility tests/scenarios tests/integration tests/unit
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
@@ -14,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist loadgroup
 
-.PHONY: help setup demo sandbox test quick lint pytest exhaustive molecule versions sanity bench charts readiness clean
+.PHONY: help setup demo sandbox test matrix unit lint exhaustive docs schema dist bench charts readiness clean
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -30,16 +34,15 @@ endif
 sandbox: setup  ## Keep a local cluster up and print its kubeconfig; with REAL=1, it has two real nodes
 	@$(BIN)/python -m sandbox up $(if $(REAL),--real)
 
-# The longest tests come first, so that no worker is left alone with one at the end.
-# Those marked `versions` run within tests/compatibility, once at each end of the supported range.
-test: lint  ## Run lint, sanity, molecule, versions and pytest
-	$(PYTEST) -m "not versions and $(MARKERS)" tests/compatibility tests/scenarios tests/integration tests/unit
+test: lint  ## Run lint, the unit tests, the tests that share a cluster, and one molecule scenario
+	$(PYTEST) -m "not ($(LONG) or versions) and $(MARKERS)" $(TESTS)
 
-quick: setup  ## Run ruff, mypy, import-linter and the tests that share one cluster
-	$(BIN)/ruff check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache --no-logo
-	$(PYTEST) -m "not slow and not real_node and not exhaustive"
+# The tests that are marked `versions` run within tests/compatibility, once at each end of the supported range.
+matrix: setup $(DOCS_VENV)/.installed  ## Run the rest: version ends, sanity, the package, Helm 3, real nodes, old releases
+	$(PYTEST) -m "($(LONG)) and not versions and $(MARKERS)" $(TESTS)
+
+unit: setup  ## Run only the unit tests
+	$(PYTEST) tests/unit
 
 # ansible-lint would prefer a release that is installed in ~/.ansible to this checkout.
 lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
@@ -49,13 +52,17 @@ lint: setup  ## Run ruff, mypy, import-linter and ansible-lint
 	$(BIN)/lint-imports --no-cache --no-logo
 	ANSIBLE_HOME=$(CURDIR)/.build/ansible-home $(BIN)/ansible-lint --offline
 
-pytest: setup  ## Run the unit and integration tests
-	$(PYTEST) -m "$(MARKERS)"
-
-exhaustive: setup  ## Run the long tests that `test` leaves out; do so before a release
+exhaustive: setup  ## Run the long tests that `test` and `matrix` leave out; do so before a release
 	$(PYTEST) -m exhaustive
 
-include tests/molecule.mk tests/compatibility.mk
+docs: $(COLLECTION)/galaxy.yml $(DOCS_VENV)/.installed  ## Build the website in .build/site; it needs Python 3.11 or later
+	@PATH="$(CURDIR)/$(DOCS_VENV)/bin:$$PATH" python -m tools.site
+
+schema: setup  ## Write docs/addons.schema.json from the argument specs
+	$(BIN)/python -m tools.schema
+
+dist: $(VENV)/.installed  ## Build the tarball for Galaxy in dist/; REPOSITORY=URL says where the source is published
+	@$(BIN)/python -m tools.dist "$$REPOSITORY" $(or $(DIST),dist)
 
 bench: setup  ## Compare with kubernetes.core and kubectl, and measure `wait`
 	$(BIN)/python -m benchmarks $(BENCH)
@@ -74,10 +81,16 @@ $(VENV)/.installed: tests/requirements/dev.txt
 	$(BIN)/python -m pip install --quiet --no-compile --requirement $<
 	@touch $@
 
+# These tools pin other versions of Ansible's libraries than the tests do.
+$(DOCS_VENV)/.installed: tests/requirements/docs.txt
+	$(PYTHON) -m venv $(DOCS_VENV)
+	$(DOCS_VENV)/bin/python -m pip install --quiet --no-compile --requirement $<
+	@touch $@
+
 # Ansible finds a collection only under its own name. Linking the parts avoids a loop back to the checkout.
 $(COLLECTION)/galaxy.yml:
 	@mkdir -p $(COLLECTION)
 	@for part in meta playbooks plugins roles galaxy.yml; do ln -sfn ../../../../../$$part $(COLLECTION)/$$part; done
 
 clean:  ## Remove the virtual environments and build output
-	rm -rf $(VENV) .build
+	rm -rf $(VENV) .build dist

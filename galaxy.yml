@@ -1,7 +1,7 @@
 ---
 namespace: slipway
 name: k8s
-version: 1.2.0
+version: 2.0.0
 readme: README.md
 authors:
   - The slipway.k8s contributors
@@ -16,6 +16,8 @@ build_ignore:
   - pyproject.toml
   - extensions
   - tests
+  - tools
+  - dist
   - "*.tar.gz"
   - "*/__pycache__"
   - examples/demo/run.sh

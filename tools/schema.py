@@ -38,7 +38,10 @@ def schema() -> Json:
     options = _mapping(ADDON_SPEC, apply_docs)
     del options["required"]
     for key, spec, module in (("wait_for", WAIT_SPEC, "wait"), ("patch_existing", PATCH_SPEC, "patch")):
-        options["properties"][key] = {"description": _KEYS_OF_ADDON[key], **_list_of(_mapping(spec, _documented(module)))}
+        options["properties"][key] = {
+            "description": _KEYS_OF_ADDON[key],
+            **_list_of(_mapping(spec, _documented(module))),
+        }
     shared = {"$ref": "#/definitions/options"}
     shapes = {
         "bootstrap_addons": _list_of({"allOf": [shared], "required": ["name"]}),
@@ -117,7 +120,9 @@ def _documents(path: Path, name: str) -> Iterator[Json]:
 
 
 def _role_variables(role: str) -> Json:
-    return yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    return yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
+        "options"
+    ]
 
 
 if __name__ == "__main__":

@@ -59,7 +59,10 @@ def _write_navigation(source: Path) -> None:
     menus["Options"] = [f"Modules and roles <{_REFERENCE}/index>"]
     menus["Examples"] = sorted(str(path.relative_to(source)) for path in source.glob("examples/*/README.md"))
     menus["Project"] = ["CHANGELOG.md", "CONTRIBUTING.md"]
-    trees = (f"```{{toctree}}\n:hidden:\n:caption: {title}\n\n" + "\n".join(pages) + "\n```\n" for title, pages in menus.items())
+    trees = (
+        f"```{{toctree}}\n:hidden:\n:caption: {title}\n\n" + "\n".join(pages) + "\n```\n"
+        for title, pages in menus.items()
+    )
     (source / "index.md").write_text("\n".join([(source / "README.md").read_text(), *trees]))
     shutil.copy(source / "docs/README.md", source / "docs/index.md")
     for page in (source / "docs/index.md", *source.glob("roles/*/README.md")):

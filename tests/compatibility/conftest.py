@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,17 +5,14 @@ from pathlib import Path
 import pytest
 
 from support.paths import ROOT
+from tools.dist import copy_sources
 
 
 @pytest.fixture(scope="session")
 def sources(tmp_path_factory):
     """The checkout's files as they are now, less those that git ignores."""
     directory = tmp_path_factory.mktemp("sources")
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(command, cwd=ROOT, text=True).split("\0"):
-        if (ROOT / name).is_file():
-            (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, directory / name)
+    copy_sources(directory)
     return directory
 
 

@@ -12,6 +12,8 @@ import pytest
 from support.paths import ROOT
 from support.processes import processes_mentioning
 
+pytestmark = pytest.mark.slow
+
 NOBODY = 65534
 # The checkout's own Python may be in a directory that only root can enter.
 PYTHON = "/usr/bin/python3"

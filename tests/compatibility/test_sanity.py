@@ -13,6 +13,8 @@ from ansible_test._internal.python_requirements import get_venv_packages
 
 from support.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = Path(sys.executable).parent
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 

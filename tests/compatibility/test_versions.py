@@ -1,6 +1,7 @@
 """Install the collection as a user would, at both ends of the supported versions, and use it."""
 
 import os
+import re
 import subprocess
 import tarfile
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from support.addons import column
 from support.paths import ROOT
 from support.playbook import Playbook
 from support.releases import path_with_helm
+
+pytestmark = pytest.mark.slow
 
 
 @dataclass
@@ -47,11 +50,11 @@ def pip_install(programs, *arguments):
     run(programs / "python", "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
 
 
-def as_git_url(directory):
+def commit(directory):
     settings = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for arguments in (["init"], ["add", "."], ["commit", "--message", "Snapshot"]):
         run("git", *settings, *arguments, cwd=directory)
-    return f"git+file://{directory}"
+    return directory
 
 
 class Installed(Playbook):
@@ -77,9 +80,15 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
     programs = new_environment(tmp_path / "venv", end.python)
     user = Installed(tmp_path, programs, PATH=path_with_helm(end.helm))
     from_git = end.installed_from == "git"
-    source = as_git_url(request.getfixturevalue("sources")) if from_git else request.getfixturevalue("tarball")
+    source = [request.getfixturevalue("sources" if from_git else "tarball")]
+    if from_git:
+        requirements = re.search(r"```yaml\n(collections:.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+        source = [
+            "-r",
+            user.write("requirements.yml", requirements.replace("/path/to/this/repository", str(commit(*source)))),
+        ]
     pip_install(programs, end.packages[0])
-    run(programs / "ansible-galaxy", "collection", "install", source, cwd=tmp_path, env=user.environment)
+    run(programs / "ansible-galaxy", "collection", "install", *source, cwd=tmp_path, env=user.environment)
     pip_install(programs, "--requirement", user.collection / "requirements.txt", *end.packages)
     print(run(programs / "python", "-m", "pip", "freeze"))
     assert not (user.collection / "tests").exists()
@@ -103,7 +112,7 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
         user.demo("teardown")
         assert not cluster.api.get("v1", "Namespace", "shop")
 
-    pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist", "markdown-it-py")
+    pip_install(programs, "pytest", "pytest-timeout", "pytest-xdist", "markdown-it-py", "jsonschema")
     marked = ["-m", "versions", "-q", "--tb=short", "-p", "no:cacheprovider", "--basetemp", tmp_path / "marked"]
     path = f"{programs}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "SLIPWAY_KUBERNETES_VERSION": end.kubernetes}

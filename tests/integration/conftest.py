@@ -2,12 +2,14 @@ import os
 
 import pytest
 
-from sandbox import ChartRepository, Cluster, eventually
+from sandbox import ChartRepository, Cluster, RealNodeCluster, eventually
 from sandbox.binaries import HELM_RELEASES
 from support.engine import Engine
 from support.helm import Helm
 from support.objects import namespace_object, unique
 from support.playbook import Playbook
+from support.requirements import require
+from support.sops import Sops
 
 
 @pytest.fixture(scope="session")
@@ -16,11 +18,20 @@ def shared_cluster():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def real_cluster():
+    require(RealNodeCluster, "a real node")
+    with RealNodeCluster() as cluster:
+        yield cluster
+
+
 @pytest.fixture
 def cluster(request):
     """Shared between tests, unless one is marked `own_cluster`, whose arguments go to Cluster."""
     marker = request.node.get_closest_marker("own_cluster")
-    if marker is None:
+    if request.node.get_closest_marker("real_node"):
+        yield request.getfixturevalue("real_cluster")
+    elif marker is None:
         yield request.getfixturevalue("shared_cluster")
     else:
         with Cluster(**marker.kwargs) as cluster:
@@ -106,6 +117,16 @@ def helm(request, cluster, monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
+def sops(request, monkeypatch, tmp_path_factory):
+    if "helm" in request.fixturenames:
+        request.getfixturevalue("helm")
+    sops = Sops(tmp_path_factory.mktemp("sops"))
+    for name, value in sops.environment.items():
+        monkeypatch.setenv(name, value)
+    return sops
+
+
+@pytest.fixture
 def repository():
     with ChartRepository() as repository:
         yield repository
@@ -139,3 +160,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("own_cluster"):
             item.add_marker(pytest.mark.slow)
+        if getattr(item, "callspec", None) and item.callspec.params.get("helm") == 3:
+            item.add_marker(pytest.mark.helm3)
+        if item.get_closest_marker("real_node") and item.path.parent.name in ("helm", "pods", "wait"):
+            # One worker runs all that share the real node, so that it is started once.
+            item.add_marker(pytest.mark.xdist_group("real node"))

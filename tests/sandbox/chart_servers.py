@@ -90,6 +90,10 @@ class Registry:
         self.host = f"{LOOPBACK}:{self._port}"
         self.url = f"oci://{self.host}/charts"
 
+    @staticmethod
+    def missing_requirements() -> list[str]:
+        return [] if shutil.which("docker-registry") else ["the Debian package docker-registry"]
+
     def __enter__(self) -> Registry:
         try:
             self._start()

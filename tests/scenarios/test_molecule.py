@@ -81,6 +81,7 @@ def test_both_nodes_are_maintained_in_turn_and_no_request_fails(molecule, cluste
     molecule("maintenance", **{f"SANDBOX_NODE_{node.number}": node.directory for node in cluster.nodes})
 
 
+@pytest.mark.slow
 def test_a_host_over_ssh_gives_the_same_results_as_the_controller(ssh_host_files, molecule):
     with Cluster() as second, SshHost({**ssh_host_files, f"{USER}/.kube/config": second.kubeconfig}) as host:
         molecule(
@@ -96,10 +97,12 @@ def test_the_demo_is_checked_installed_left_unchanged_and_torn_down(molecule):
     molecule("default")
 
 
+@pytest.mark.slow
 def test_drift_is_mended_and_an_upgrade_prunes(molecule):
     molecule("upgrade")
 
 
+@pytest.mark.slow
 def test_a_bootstrap_outlasts_a_late_api_server_and_a_late_webhook(molecule, cluster):
     patch = json.dumps([{"op": "add", "path": "/metadata/labels/admitted", "value": "late"}])
     verdict = {"patchType": "JSONPatch", "patch": base64.b64encode(patch.encode()).decode()}
@@ -123,6 +126,7 @@ def test_a_bootstrap_outlasts_a_late_api_server_and_a_late_webhook(molecule, clu
         scenario.result()
 
 
+@pytest.mark.slow
 def test_one_cluster_finishes_though_the_other_is_unreachable(molecule, cluster):
     with cluster.proxy(listening=False) as closed:
         molecule("fleet", UNREACHABLE_KUBECONFIG=closed.kubeconfig)

@@ -27,3 +27,8 @@ def written(proxy, method):
     """The names of the objects that got this kind of write, in order and without the bundles' records."""
     names = (request.path.rpartition("/")[2] for request in proxy.writes() if request.method == method)
     return [name for name in names if not name.startswith(NAME_PREFIX)]
+
+
+def object_writes(proxy):
+    """All writes except the updates of a bundle's record, in which even a run that changes nothing notes a failure."""
+    return [each for each in proxy.writes() if not (each.method == "PUT" and f"/{NAME_PREFIX}" in each.path)]

@@ -32,6 +32,7 @@ from ansible_collections.slipway.k8s.plugins.plugin_utils.approved_plan import r
 from ansible_collections.slipway.k8s.plugins.plugin_utils.arguments import plain
 from ansible_collections.slipway.k8s.plugins.plugin_utils.lock_file import pin_addons
 
+from .addons import object_writes
 from .objects import unique
 
 # A new one for each call that names none, and never that of whoever runs the tests.
@@ -165,9 +166,10 @@ def in_background(function, *arguments, **options):
     return future
 
 
-def assert_unchanged(engine, proxy, *bodies, **options):
+def assert_unchanged(engine, proxy, *bodies, after_a_failure=False, **options):
+    """The first run that succeeds after a failure says so in the bundle's record, and writes nothing else."""
     proxy.clear()
     for check in (True, False):
         result = engine.apply(*bodies, check=check, **options)
         assert not result["changed"], result["objects"]
-    assert proxy.writes() == []
+    assert (object_writes(proxy) if after_a_failure else proxy.writes()) == []

@@ -16,7 +16,7 @@ from sandbox.ssh_host import SshHost
 from support.objects import config_map, deployment
 from support.requirements import require
 
-pytestmark = pytest.mark.versions
+pytestmark = [pytest.mark.slow, pytest.mark.versions]
 
 
 @pytest.fixture

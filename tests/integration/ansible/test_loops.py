@@ -41,7 +41,7 @@ def test_a_loop_over_the_role_addon_needs_a_name_for_each_item(playbook, namespa
         return {"ansible.builtin.include_role": {"name": "slipway.k8s.addon"}, "vars": variables, "loop": ["a", "b"]}
 
     outcome = playbook.run([role("{{ item }}"), role("same")], fails=True)
-    assert "Give each item its own add-on name" in outcome.last["msg"]
+    assert "Give each item its own add-on name" in outcome.failure
     assert [bool(data_of(name)) for name in ("a-a", "b-b", "same-a", "same-b")] == [True, True, True, False]
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
+from ansible_collections.slipway.k8s.plugins.plugin_utils import origins
 from ansible_collections.slipway.k8s.plugins.plugin_utils.vault_values import vault_values_in_variables
 from sandbox import Respond, Webhook, eventually
 from support.objects import config_map, encoded, manifest, secret, webhook_configuration
@@ -190,6 +191,7 @@ def test_the_file_of_an_async_job_does_not_have_the_input(playbook, apply):
 def test_an_ansible_whose_vault_values_cannot_be_told_fails(monkeypatch):
     for module in ("ansible._internal._datatag._tags", "ansible.parsing.yaml.objects"):
         monkeypatch.setitem(sys.modules, module, None)
+    origins._interface.cache_clear()
 
-    with pytest.raises(InputError, match="Vault values cannot be masked"):
-        vault_values_in_variables({})
+    with pytest.raises(InputError, match="does not say which values are from Vault"):
+        vault_values_in_variables({"password": "secret"})

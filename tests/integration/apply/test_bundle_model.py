@@ -7,6 +7,8 @@ import pytest
 from support.interruptions import CutOff
 from support.objects import config_map, manifest
 
+pytestmark = pytest.mark.slow
+
 BUNDLES = ("red", "green", "blue")
 NAMES = [f"n{number}" for number in range(8)]
 

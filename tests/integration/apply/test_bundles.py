@@ -50,7 +50,7 @@ def test_the_record_has_the_documented_format_and_no_content(app, namespace, liv
         f'{{"apiVersion":"v1","kind":"Secret","namespace":"{namespace}","name":"a","uid":"{uid}","origin":"created"}}\n'
     )
     data = record()["data"]
-    assert re.fullmatch(r'{"changedAt":"[-\dT:]+Z","state":"deployed"}', data.pop("summary"))
+    assert re.fullmatch(r'{"changedAt":"[-\dT:]+Z","changedBy":"[^"]+","state":"deployed"}', data.pop("summary"))
     assert data == {"format": "1", "objects": line}
     assert record()["metadata"]["labels"] == {"slipway.k8s/bundle": "app"}
     assert live(body)["metadata"].keys().isdisjoint({"labels", "annotations"})

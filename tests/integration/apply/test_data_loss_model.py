@@ -9,6 +9,8 @@ from sandbox import ApiError, eventually
 from support.addons import refused
 from support.objects import CustomKind, claim, config_map, database, manifest, namespace_object, secret, unique
 
+pytestmark = pytest.mark.slow
+
 FIELDS = ("size", "colour", "weight")
 SEEDS = [pytest.param(seed, marks=() if seed < 3 else pytest.mark.exhaustive) for seed in range(24)]
 

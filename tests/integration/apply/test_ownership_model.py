@@ -10,6 +10,8 @@ from support.engine import in_background
 from support.interruptions import CutOff
 from support.objects import CustomKind, deployment, encoded, manifest, service, unique
 
+pytestmark = pytest.mark.slow
+
 KINDS = ("Namespace", "Service", "ConfigMap", "Secret", "Deployment", "Widget")
 # OpenAPI-Generator is what kubernetes.core writes as.
 ADOPTABLE = ("kubectl apply", "kubectl apply --server-side", "kubectl create", "OpenAPI-Generator")

@@ -17,6 +17,7 @@ def app(app):
     return app.but(rollback=True)
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_never_gets_ready_is_put_back_and_awaited(app, proxy, live, record):
     old = [deployment("web"), config_map("a", {"kept": "1", "dropped": "1"}), config_map("old")]
     app.apply(*old, wait=True)
@@ -30,7 +31,7 @@ def test_an_upgrade_that_never_gets_ready_is_put_back_and_awaited(app, proxy, li
     assert "Not undone: PersistentVolumeClaim" in result["msg"]
     assert (live(config_map("new")), live(config_map("a"))["data"]) == (None, old[1]["data"])
     assert set(members["objects"].splitlines()) < set(record()["data"]["objects"].splitlines())
-    assert_unchanged(app, proxy, *old, wait=True)
+    assert_unchanged(app, proxy, *old, wait=True, after_a_failure=True)
 
 
 def test_what_was_taken_from_others_is_theirs_again(app, made_by, live, record):
@@ -115,7 +116,7 @@ def test_after_an_upgrade_fails_at_a_random_write_the_earlier_input_is_unchanged
         failures += result["failed"]
         assert "Not undone" not in result["msg"]
         current = current if result["failed"] else attempt
-        assert_unchanged(app, proxy, *current)
+        assert_unchanged(app, proxy, *current, after_a_failure=result["failed"])
     assert failures >= 3
 
 
@@ -160,6 +161,7 @@ def test_a_write_that_won_a_race_with_ours_is_not_rolled_back(app, proxy, live, 
     assert live(config_map("a"))["data"] == {"x": "1", "z": "theirs"}
 
 
+@pytest.mark.slow
 def test_a_stateful_set_loses_the_pod_that_is_stuck_on_the_failed_revision(app, api, namespace):
     app.apply(workload("StatefulSet", "db", replicas=2), wait=True)
     untouched = api.get("v1", "Pod", "db-0", namespace)["metadata"]["uid"]

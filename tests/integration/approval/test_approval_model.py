@@ -11,6 +11,8 @@ from support.addons import addon
 from support.objects import CustomKind, config_map
 from support.releases import Chart, name_in, one_helm
 
+pytestmark = pytest.mark.slow
+
 CRDS = ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 NAMES = "abcdef"
 EVENTS = ["edit", "remove key", "delete", "new API", "other run", "other input", "part", "beside", "cut"]

@@ -1,10 +1,12 @@
-"""The pipeline of docs/ci.md, command by command."""
+"""The workflow of docs/ci.md, command by command."""
 
 import re
 import shlex
+import subprocess
 
 import pytest
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import install_packages
 from support.addons import addon
 from support.objects import config_map
 from support.paths import ROOT
@@ -14,8 +16,11 @@ PAGE = (ROOT / "docs" / "ci.md").read_text()
 
 @pytest.mark.slow
 def test_staging_goes_first_and_a_refusal_there_spares_production(playbook, namespace, live, edit):
-    lock, plan, rollout, drift = (shlex.split(line)[1:] for line in re.findall(r"^ansible-playbook .*", PAGE, re.M))
-    (playbook.directory / "rollout.yml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1])
+    plan, rollout, drift = (shlex.split(line)[1:] for line in re.findall(r"ansible-playbook .*", PAGE))
+    for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", PAGE, re.S):
+        playbook.write(name, text)
+    subprocess.run(["git", "init", "--quiet"], cwd=playbook.directory, check=True)
+    subprocess.run([install_packages("actionlint", ["actionlint"]) / "actionlint"], cwd=playbook.directory, check=True)
 
     def write_fleet(version):
         groups = {
@@ -24,15 +29,14 @@ def test_staging_goes_first_and_a_refusal_there_spares_production(playbook, name
         }
         variables = {
             "ansible_connection": "local",
-            "bootstrap_lock": "fleet.lock",
             "bootstrap_addon_defaults": {"namespace": namespace, "bundle_namespace": namespace},
         }
-        playbook.write("fleet.yml", {"all": {"children": groups, "vars": variables}})
+        playbook.write("inventory.yml", {"all": {"children": groups, "vars": variables}})
 
     write_fleet("1")
-    for command in (lock, plan, rollout, drift):
+    for command in (plan, rollout, drift):
         playbook.run_file(*command)
-    for name in ("plan.md", "rollout.md", "drift.md"):
+    for name in ("plan.md", "drift.md"):
         assert {"a-prod", "b-stage"} <= set(re.findall(r"`([^`]+)`", (playbook.directory / name).read_text()))
 
     write_fleet("2")

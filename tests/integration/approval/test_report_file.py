@@ -26,7 +26,7 @@ def run(playbook, namespace):
 def test_one_plan_is_read_as_markdown_and_approved_as_json(run, tmp_path, live, proxy):
     addons = [addon("app", config_map("a", {"text": "{{ '{{ not a template }}' }} é"}))]
     run("bootstrap", addons, "--check", bootstrap_report=["plan.md", "plan.json"])
-    assert "1 created" in (tmp_path / "plan.md").read_text()
+    assert "would create 1" in (tmp_path / "plan.md").read_text()
 
     outcome = run("bootstrap", [addon("app")], bootstrap_approved="plan.json", bootstrap_report="run.json", fails=True)
     assert "ConfigMap app was not in the plan's input" in outcome.output

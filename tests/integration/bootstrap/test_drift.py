@@ -72,7 +72,8 @@ def test_a_reader_tells_clean_drifted_and_unreachable_clusters_apart(
     assert not any(result.get("changed") for result in outcome.results)
     failures = {result["host"]: result["msg"] for result in outcome.results if result["failed"]}
     assert failures.keys() == {"down", "drifted"}
-    assert failures["drifted"].startswith(f"app drifted: ConfigMap {namespace}/app would be updated (/data/key)\n")
+    assert f"\napp drifted: ConfigMap {namespace}/app would be updated (/data/key)\n" in outcome.stdout
+    assert "add-on  would create  would update" in outcome.stdout
     report = read_report(playbook)
     assert {name: host["status"] for name, host in report.items()} == {
         "down": "unreachable",
@@ -119,7 +120,7 @@ def test_a_plan_and_a_teardown_are_reported_and_a_bad_suffix_stops_the_run(playb
     playbook.run_file(checked, "--check")
     outcome = playbook.run_file(playbook.write("bad.yml", [play("bootstrap", "plan.txt")]), fails=True)
 
-    assert "| `localhost` | changed | 1 created |" in (playbook.directory / "plan.md").read_text()
+    assert "| `localhost` | would change | would create 1 |" in (playbook.directory / "plan.md").read_text()
     assert (playbook.directory / "teardown.md").read_text().startswith("## Teardown plan\n\n1 cluster: 1 ok.")
     assert outcome.last["msg"] == "bootstrap_report must end in .json or .md: plan.txt"
     assert proxy.writes() == []

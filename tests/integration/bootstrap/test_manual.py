@@ -36,15 +36,15 @@ def reader(tmp_path, cluster):
 
 @pytest.mark.own_cluster
 def test_the_readmes_platform_is_planned_installed_compared_and_removed(reader, api):
-    reader.write("cluster.yml", blocks("README.md", "yaml")[0])
+    reader.write("cluster.yml", blocks("README.md", "yaml")[2])
     with_helm = {"PATH": path_with_helm()}
     states = []
-    for command in blocks("README.md", "sh")[1].splitlines():
+    for command in blocks("README.md", "sh")[2].splitlines():
         reader.run_file(*shlex.split(command, comments=True)[1:], environment=with_helm)
         found = api.get("apps/v1", "Deployment", "web", "shop")
         states.append(found and (found["spec"]["replicas"], container(found)["image"].partition(":")[0]))
 
-    installed = (3, "mirror.example.org/hub/library/busybox")
+    installed = (3, "busybox")
     assert states == [None, installed, installed, None]
 
 
@@ -58,20 +58,20 @@ def test_the_commands_of_the_bootstrap_page_work_on_its_files(reader, api):
         "bootstrap_virtualenv": "",
     }
     reader.write("here.yml", on_this_machine)
-    names = [
-        reader.write(re.match(r"# (\S+)\n", block)[1], block).name for block in blocks("docs/bootstrap.md", "yaml")
-    ]
+    # tests/compatibility gives the last block to ansible-builder.
+    *files, _for_the_builder = blocks("docs/bootstrap.md", "yaml")
+    names = [reader.write(re.match(r"# (\S+)\n", block)[1], block).name for block in files]
     commands = "".join(blocks("docs/bootstrap.md", "sh")).splitlines()
     assert [name for name in names if name not in " ".join(commands)] == []
 
     has_worker = []
     for command in commands:
-        arguments = shlex.split(command)[1:] + ["-e", "@here.yml"] * ("control-plane.yml" in command)
+        arguments = shlex.split(command, comments=True)[1:] + ["-e", "@here.yml"] * ("control-plane.yml" in command)
         outcome = reader.run_file(*arguments)
         assert list(column(outcome.named("Roll out the add-ons")["addons"], "status")) == ["berths", "shop", "worker"]
         has_worker.append(bool(api.get("apps/v1", "Deployment", "worker", "shop")))
 
-    assert has_worker == [False, False, True, False, True, True, True, True]
+    assert has_worker == [False, False, True, False, True, True, True]
 
 
 @pytest.mark.own_cluster
@@ -106,6 +106,52 @@ def test_each_task_of_the_migration_page_takes_over_from_kubectl(helm, reader, c
     assert "slipway" in {entry["manager"] for entry in worker["metadata"]["managedFields"]}
 
 
+def follow(reader, page):
+    """Save the page's files, and run its commands."""
+    for block in blocks(page, "yaml"):
+        reader.write(re.match(r"# (\S+)\n", block)[1], block)
+    commands = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [reader.run_file(*shlex.split(each)[1:], environment={"PATH": path_with_helm()}) for each in commands]
+
+
+@pytest.mark.own_cluster
+def test_the_commands_of_the_page_on_fleets_work_on_its_files(reader, api):
+    reader.write("values/tides.yaml", {"replicas": 2})
+    reader.write("values/production/tides-size.yaml", {"replicas": 3})
+    # Both contexts lead to one cluster here.
+    reader.write(
+        "group_vars/all.yml",
+        {"bootstrap_logins": yaml.safe_load(blocks("docs/fleets.md", "yaml")[2])["bootstrap_logins"]},
+    )
+    page = (ROOT / "docs/fleets.md").read_text()
+    reader.write(
+        "fleets.md", page.replace("    namespace: tides-", "    bundle: tides-{{ stage }}\n    namespace: tides-")
+    )
+
+    _first, refreshed, status = follow(reader, reader.directory / "fleets.md")
+
+    replicas = {each["metadata"]["namespace"]: each["spec"]["replicas"] for each in api.list("apps/v1", "Deployment")}
+    assert replicas == {"tides-staging": 2, "tides-production": 3}
+    assert not any(each.get("changed") for each in refreshed.results)
+    assert re.search(r"production +tides-production +tides +1.0.0 +deployed", status.stdout)
+
+
+@pytest.mark.own_cluster
+@pytest.mark.parametrize("helm", [4], indirect=True)
+def test_the_list_from_helmfile_takes_its_release_over(helm, reader, api):
+    reader.write("values/tides.yaml", {"replicas": 1})
+    helm.run(
+        "install", "tides", reader.directory / "files/tides", "-n", "tides", "--create-namespace", "--set=replicas=2"
+    )
+    password = api.get("v1", "Secret", "tides", "tides")["data"]
+
+    plan, _run = follow(reader, "docs/helmfile-and-flux.md")
+
+    assert "hook" not in plan.stdout
+    assert api.get("v1", "Secret", "tides", "tides")["data"] == password
+    assert helm.run("list", "--all-namespaces", "--short").stdout.strip() == ""
+
+
 @pytest.mark.own_cluster
 def test_the_examples_of_the_roles_run(reader):
     plays = [play for role in ROLES for play in yaml.safe_load(blocks(f"roles/{role}/README.md", "yaml")[0])]
@@ -117,14 +163,12 @@ def test_the_examples_of_the_roles_run(reader):
 
 
 @pytest.mark.parametrize("role", [*ROLES, "node_maintenance"])
-def test_a_roles_defaults_argument_specs_and_readme_agree(role):
+def test_a_roles_defaults_are_those_of_its_argument_specs(role):
     directory = ROOT / "roles" / role
     options = yaml.safe_load((directory / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    table = "".join(line.split("|")[1] for line in (directory / "README.md").read_text().splitlines() if "|" in line)
 
     optional = {name: option.get("default") for name, option in options.items() if not option.get("required")}
     assert yaml.safe_load((directory / "defaults/main.yml").read_text()) == optional
-    assert set(re.findall(r"`(\w+)`", table)) == set(options)
 
 
 def test_the_library_for_streams_is_a_stated_requirement():

@@ -166,4 +166,4 @@ def test_the_addon_role_fails_at_a_gate_that_stays_shut(playbook, variables):
 
     outcome = playbook.run([], roles=["slipway.k8s.addon"], vars=given, fails=True)
 
-    assert "app=missing" in outcome.named("Show the summary")["msg"]
+    assert "app=missing" in outcome.failure

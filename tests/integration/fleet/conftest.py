@@ -1,17 +1,5 @@
 import pytest
 
-from support.sops import Sops
-
-
-@pytest.fixture
-def sops(request, monkeypatch, tmp_path_factory):
-    if "helm" in request.fixturenames:
-        request.getfixturevalue("helm")
-    sops = Sops(tmp_path_factory.mktemp("sops"))
-    for name, value in sops.environment.items():
-        monkeypatch.setenv(name, value)
-    return sops
-
 
 @pytest.fixture
 def run(playbook, namespace):

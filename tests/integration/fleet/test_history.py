@@ -152,7 +152,9 @@ def test_the_guide_leads_from_the_status_back_to_a_working_version(
     user, state = getpass.getuser(), "deployed, last run failed" if rollback else "failed"
     assert f"localhost shop shop 1.0.0 -> 1.1.0 {state} 1" in shown
     assert re.search(rf"last failure: \d\S+Z, by {user}, origin {bad}, {'' if rollback else 'not '}rolled back", shown)
-    assert f"Deployment {namespace}/shop: is not ready; ImagePullBackOff last success: by {user}, origin {good}" in shown
+    assert (
+        f"Deployment {namespace}/shop: is not ready; ImagePullBackOff last success: by {user}, origin {good}" in shown
+    )
     assert image() == ("1.0.0" if rollback else "1.1.0")
 
     if rollback:

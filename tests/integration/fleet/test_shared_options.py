@@ -30,9 +30,7 @@ def values(proxy, namespace):
 
 
 @one_helm
-def test_values_are_layered_from_the_defaults_over_the_files_to_the_override(
-    fleet, chart, values, tmp_path, namespace
-):
+def test_values_are_layered_from_the_defaults_over_the_files_to_the_override(fleet, chart, values, tmp_path, namespace):
     def file(name, **content):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(json.dumps({"from": content}))

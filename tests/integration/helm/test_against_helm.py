@@ -113,10 +113,11 @@ class Side:
 
 
 def test_each_intended_difference_is_in_the_manual():
-    table = (ROOT / "docs" / "helm.md").read_text().partition("## Differences from `helm upgrade`")[2]
+    table = (ROOT / "docs" / "helm-differences.md").read_text().partition("## Differences from `helm upgrade`")[2]
     assert [name for name in DIFFERENCES if f"\n| {name} |" not in table] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(2, 16))])
 def test_the_clusters_agree_after_every_step(helm, engine, api, proxy, tmp_path, seed):
     traits = TRAITS if seed == 0 else random.Random(seed).sample(TRAITS, 6)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.addons import object_writes
 from support.engine import actions, assert_unchanged
 from support.objects import CustomKind, config_map, container, deployment, job, manifest, secret, service
 from support.releases import hook, hooks_of, one_helm
@@ -133,7 +134,7 @@ def test_another_release_under_the_same_bundle_is_refused_with_both_ways_on(rele
 
     message = release.apply(**other, fails=True)["msg"]
 
-    assert ("another name" in message, "`allow_data_loss: true`" in message, proxy.writes()) == (True, True, [])
+    assert ("another name" in message, "`allow_data_loss: true`" in message, object_writes(proxy)) == (True, True, [])
     assert hooks_of(release.apply(**other, allow_data_loss=True)) == [("pre-install", "setup")]
 
 

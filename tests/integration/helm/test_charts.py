@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support.addons import column
+from support.addons import column, object_writes
 from support.engine import actions, assert_unchanged
 from support.objects import CustomKind, config_map, deployment, job, manifest, namespace_object, secret, unique
 from support.releases import Chart, hook, hooks_of, names, never_the_same, one_helm, only_if, saved_render
@@ -182,7 +182,7 @@ def test_a_chart_that_does_not_render_writes_and_prunes_nothing(release, app, pr
 
     assert all(reason in result["msg"] for reason in reasons), result["msg"]
     assert not result["changed"]
-    assert proxy.writes() == []
+    assert object_writes(proxy) == []
 
 
 @one_helm

@@ -2,11 +2,10 @@
 
 import pytest
 
-from sandbox import LoseReply, RealNodeCluster, Reset
+from sandbox import LoseReply, Reset
 from support.engine import Engine, actions, assert_unchanged
 from support.objects import config_map, deployment, job, manifest, namespace_object, pod, secret, unique
 from support.releases import history, hook, hooks_of, name_in, names, one_helm, only_if, saved_render
-from support.requirements import require
 
 FROM_VALUES = '{{ .Values.state | default "ready" }}'
 
@@ -217,21 +216,13 @@ def test_a_repeated_teardown_goes_on_after_the_hooks_that_finished(release, app,
 
 
 @pytest.mark.real_node
-@pytest.mark.xdist_group("real_node")
-class TestOnARealNode:
-    @pytest.fixture
-    def cluster(self):
-        require(RealNodeCluster, "a real node")
-        with RealNodeCluster() as cluster:
-            yield cluster
+@one_helm
+def test_a_failed_hook_shows_its_log_even_though_it_is_deleted(cluster, api, helm, app, namespace):
+    script = "echo migration 7 ended with {{ .Values.code }}; exit {{ .Values.code }}"
+    migrate = job("migrate", container={"image": cluster.image, "command": ["sh", "-c", script]})
+    app.templates(config_map("member"), hook(migrate, "pre-install", policy="hook-failed"))
+    engine = Engine(kubeconfig=cluster.kubeconfig, namespace=namespace, bundle_namespace=namespace, bundle="app")
 
-    @one_helm
-    def test_a_failed_hook_shows_its_log_even_though_it_is_deleted(self, cluster, api, helm, app):
-        script = "echo migration 7 ended with {{ .Values.code }}; exit {{ .Values.code }}"
-        migrate = job("migrate", container={"image": cluster.image, "command": ["sh", "-c", script]})
-        app.templates(config_map("member"), hook(migrate, "pre-install", policy="hook-failed"))
-        engine = Engine(kubeconfig=cluster.kubeconfig, namespace="default", bundle="app")
-
-        assert "log: migration 7 ended with 5" in engine.apply(helm=app({"code": 5}), fails=True)["msg"]
-        assert actions(engine.apply(helm=app({"code": 0}))) == {"member": "created"}
-        assert api.get("batch/v1", "Job", "migrate")["status"]["succeeded"] == 1
+    assert "log: migration 7 ended with 5" in engine.apply(helm=app({"code": 5}), fails=True)["msg"]
+    assert actions(engine.apply(helm=app({"code": 0}))) == {"member": "created"}
+    assert api.get("batch/v1", "Job", "migrate", namespace)["status"]["succeeded"] == 1

@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sandbox import Respond
-from support.addons import addon, refused
+from support.addons import addon, object_writes, refused
 from support.engine import actions, assert_unchanged
 from support.helm import write_chart
 from support.objects import CustomKind, config_map, encoded, secret
@@ -112,7 +112,7 @@ def test_a_damaged_render_stops_the_task_before_any_write(release, app, api, nam
 
     assert "refresh" in message
     assert HEAD in message
-    assert proxy.writes() == []
+    assert object_writes(proxy) == []
     assert hooks_of(release.apply(helm=app(refresh=True))) == []
     assert_unchanged(release, proxy, helm=app())
 

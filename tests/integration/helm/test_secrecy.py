@@ -135,7 +135,7 @@ def test_the_role_opens_and_renders_values_files_without_showing_them(playbook, 
         vars={**variables, "word": "hunter3"},
         fails=True,
     )
-    assert "values.yaml.j2 (rendered):3: expected a mapping" in outcome.last["msg"]
+    assert "values.yaml.j2 (rendered):3: expected a mapping" in outcome.failure
     assert "hunter" not in outcome.output
     assert proxy.writes() == []
 

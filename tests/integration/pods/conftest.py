@@ -4,16 +4,8 @@ from sandbox import RealNodeCluster
 from support.engine import Engine
 from support.objects import pod
 from support.playbook import Playbook
-from support.requirements import require
 
 IDLE = {"image": RealNodeCluster.image}
-
-
-@pytest.fixture(scope="package")
-def cluster():
-    require(RealNodeCluster, "a real node")
-    with RealNodeCluster() as cluster:
-        yield cluster
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from sandbox.ssh_host import SshHost
 from support.engine import in_background
 from support.objects import config_map
 
-pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("pods")]
+pytestmark = pytest.mark.real_node
 NAMES = [
     "plain",
     "a b",

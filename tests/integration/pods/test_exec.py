@@ -14,7 +14,7 @@ from sandbox.server import hang_up
 from support.engine import in_background
 from support.objects import deployment, role_with_binding, service, unique
 
-pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("pods")]
+pytestmark = pytest.mark.real_node
 IDLE = {"image": RealNodeCluster.image}
 
 

@@ -10,7 +10,7 @@ from sandbox import RealNodeCluster
 from support.objects import deployment, job
 from support.paths import ROOT
 
-pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("pods")]
+pytestmark = pytest.mark.real_node
 
 
 def runs(script, name="app"):

@@ -68,7 +68,9 @@ def test_a_chart_of_the_release_shows_its_version_and_is_not_upgraded_by_a_check
     asked = {"name": "app", "bundle_namespace": namespace, "include_values": True}
     [bundle] = Engine(kubeconfig=proxy.kubeconfig).bundle_info(**asked)["bundles"]
     assert (bundle["values"], bundle["origin"]) == (None, None)
-    assert "  values: the earlier ones are unknown" in app.apply(helm={**remote, "values": {"tag": 2}}, check=True)["plan"]
+    assert (
+        "  values: the earlier ones are unknown" in app.apply(helm={**remote, "values": {"tag": 2}}, check=True)["plan"]
+    )
     assert (bundle["chart"]["version"], bundle["state"], bundle["objects"]) == ("1.0.0", "deployed", 2)
     assert_unchanged(app, proxy, helm={**remote, "checksum": checksum_of(archive.read_bytes())})
 

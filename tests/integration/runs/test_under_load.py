@@ -17,6 +17,8 @@ from support.engine import actions, in_background
 from support.objects import CustomKind, config_map, deployment, job, namespace_object, secret, unique
 from support.releases import hook, one_helm
 
+pytestmark = pytest.mark.slow
+
 UNAVAILABLE = Respond(503, "the server is currently unable to handle the request")
 
 

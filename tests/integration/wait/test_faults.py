@@ -65,6 +65,7 @@ def test_news_of_one_kind_does_not_vouch_for_a_silent_watch_on_another(engine, p
     assert "CrashLoopBackOff" in waiting.result()["msg"]
 
 
+@pytest.mark.slow
 def test_a_healthy_release_is_not_rolled_back_when_its_connections_go_silent(
     app, proxy, api, namespace, turn, monkeypatch
 ):

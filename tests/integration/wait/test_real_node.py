@@ -10,9 +10,8 @@ from sandbox import RealNodeCluster, eventually
 from support.addons import addon, column, statuses
 from support.engine import Engine, actions, in_background
 from support.objects import CustomKind, deployment, job, manifest, pod, secret, workload
-from support.requirements import require
 
-pytestmark = [pytest.mark.real_node, pytest.mark.xdist_group("real_node")]
+pytestmark = pytest.mark.real_node
 
 PROMPT_EXIT = {"terminationGracePeriodSeconds": 1}
 # A script that goes on when `tell` is called.
@@ -78,14 +77,14 @@ BROKEN = {
 }
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    require(RealNodeCluster, "a real node")
-    with RealNodeCluster() as cluster:
-        # They take a while to fail, so all start at once.
-        for name, (options, _expected) in BROKEN.items():
-            cluster.api.create(deployment(name, **options))
-        yield cluster
+@pytest.fixture(scope="module", autouse=True)
+def broken_deployments(real_cluster):
+    """They take a while to fail, so all start at once."""
+    for name, (options, _expected) in BROKEN.items():
+        real_cluster.api.create(deployment(name, **options))
+    yield
+    for name in BROKEN:
+        real_cluster.api.delete("apps/v1", "Deployment", name, "default")
 
 
 @pytest.fixture

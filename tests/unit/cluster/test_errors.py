@@ -1,4 +1,4 @@
-"""The table under "Retries" in docs/apply.md."""
+"""The table under "Retries" in docs/retries.md."""
 
 import json
 import ssl

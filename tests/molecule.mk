@@ -1,2 +1,0 @@
-molecule: setup  ## Run the molecule scenarios
-	$(PYTEST) tests/scenarios
