@@ -9,6 +9,7 @@ short_description: Find the directory of the file that defines a variable
 version_added: 2.0.0
 description:
   - The role C(slipway.k8s.bootstrap) uses it for C(bootstrap_dir), which is the directory of the list of add-ons.
+  - For a file in C(group_vars) or C(host_vars), the result is the directory above that.
   - If the variable is not from a YAML file, the result is the directory in which Ansible was started.
 author:
   - The slipway.k8s contributors (!UNKNOWN)
@@ -34,12 +35,15 @@ _raw:
 """
 
 import os
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.origins import file_of
+
+_OF_INVENTORY = ("group_vars", "host_vars")
 
 
 class LookupModule(LookupBase):
@@ -48,4 +52,9 @@ class LookupModule(LookupBase):
             raise AnsibleLookupError(f"the variable {undefined[0]} is undefined")
         # This does not template the variable, which may itself use the result.
         paths = (file_of(dict.get(variables, name)) or "" for name in terms)
-        return [os.path.dirname(os.path.abspath(path)) if os.path.isfile(path) else os.getcwd() for path in paths]
+        return [str(_directory_of(Path(path).absolute()) if os.path.isfile(path) else Path.cwd()) for path in paths]
+
+
+def _directory_of(path: Path) -> Path:
+    """Return a file's directory. In an inventory, the variables of a group or host are a file or a directory."""
+    return next((each.parent for each in list(path.parents)[:2] if each.name in _OF_INVENTORY), path.parent)

@@ -9,7 +9,9 @@ import base64
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Collection, Iterable
+from decimal import Decimal
 
 from ansible.errors import AnsibleError
 
@@ -17,13 +19,14 @@ from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.libraries import yaml
 from ..module_utils.common.objects import HEADER_KEYS, Json
-from ..module_utils.common.redaction import spellings_of
+from ..module_utils.common.redaction import distinctive, spellings_of, spellings_of_number
 from ..module_utils.common.trees import leaves_of
 from .arguments import plain
 from .origins import file_of, is_vault_value
 
 # These hold the variables of all hosts, and a copy of the task's own.
 _SKIPPED_VARIABLES = ("hostvars", "vars")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,20}|[0-9](\.[0-9]+)?e\+[01][0-9]")
 
 
 def vault_values_in_variables(task_vars: Json) -> set[str]:
@@ -67,7 +70,16 @@ def values_used_by(options: Json, values: Iterable[str]) -> set[str]:
 
 
 def spellings(text: str) -> set[str]:
-    return {*spellings_of(text), base64.b64encode(text.encode("utf-8", "replace")).decode()} - {""}
+    """Return the ways in which a template may write a value: as text, as a number, and within base64."""
+    data = text.encode("utf-8", "replace")
+    found = {*spellings_of(text), base64.b64encode(data).decode()}
+    # Base64 writes three bytes as four characters, so a part of a longer text can be aligned in three ways.
+    for skipped in range(3):
+        whole_groups = data[skipped:][: (len(data) - skipped) // 3 * 3]
+        found |= distinctive([base64.b64encode(whole_groups).decode()])
+    if _WHOLE_NUMBER.fullmatch(text):
+        found |= spellings_of_number(int(Decimal(text)))
+    return found - {""}
 
 
 def _is_encrypted_file(path: str) -> bool:

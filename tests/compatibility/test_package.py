@@ -68,7 +68,7 @@ def test_the_site_has_the_manual_and_the_reference():
 
 
 def test_an_execution_environment_gets_the_libraries_and_the_programs(installed, tmp_path):
-    assert "PyYAML" in run(TOOLS / "ansible-builder", "introspect", tmp_path)
+    assert "kubernetes>=" in run(TOOLS / "ansible-builder", "introspect", tmp_path)
     steps = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "bootstrap.md").read_text(), re.S)[-1]
     image = "version: 3\nimages: {base_image: {name: example.org/base:1}}\n"
     (tmp_path / "execution-environment.yml").write_text(image + steps)

@@ -83,10 +83,8 @@ def test_a_new_installation_bootstraps_a_cluster_and_passes_the_marked_tests(end
     source = [request.getfixturevalue("sources" if from_git else "tarball")]
     if from_git:
         requirements = re.search(r"```yaml\n(collections:.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-        source = [
-            "-r",
-            user.write("requirements.yml", requirements.replace("/path/to/this/repository", str(commit(*source)))),
-        ]
+        requirements = requirements.replace("/path/to/this/repository", str(commit(*source)))
+        source = ["-r", user.write("requirements.yml", requirements)]
     pip_install(programs, end.packages[0])
     run(programs / "ansible-galaxy", "collection", "install", *source, cwd=tmp_path, env=user.environment)
     pip_install(programs, "--requirement", user.collection / "requirements.txt", *end.packages)

@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 import yaml
 
+from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.programs import cache_directory
 from support.paths import ROOT
 from support.playbook import Playbook
 from support.releases import path_with_helm

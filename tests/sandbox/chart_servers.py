@@ -108,7 +108,7 @@ class Registry:
     def _start(self) -> None:
         program = shutil.which("docker-registry")
         if program is None:
-            raise RuntimeError("docker-registry is not on PATH. Install the Debian package of that name.")
+            raise RuntimeError(f"A registry needs {self.missing_requirements()[0]}.")
         supervisor = Supervisor()
         self._resources.callback(supervisor.close)
 

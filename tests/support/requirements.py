@@ -2,7 +2,14 @@
 
 import pytest
 
+from sandbox import Registry
+
 
 def require(kind, what):
     if missing := kind.missing_requirements():
         pytest.skip(f"{what} needs {', '.join(missing)}")
+
+
+def oci_registry(**options):
+    require(Registry, "an OCI registry")
+    return Registry(**options)

@@ -45,10 +45,11 @@ def expand(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SU
 
 
 def is_there(path: str, directories: Sequence[str], suffixes: tuple[str, ...] = SUFFIXES) -> bool:
-    """Return whether a path or glob names anything. A broken link does, so that it is reported and not skipped."""
-    if any(map(os.path.lexists, candidates(path, directories))):
-        return True
-    return bool(_WILDCARD.search(path) and _glob(path, directories, suffixes))
+    """Return whether a path or glob names a file. A broken link counts, so that it is reported and not skipped."""
+    matches = list(filter(os.path.lexists, candidates(path, directories)))[:1]
+    if not matches and _WILDCARD.search(path):
+        matches = _glob(path, directories, suffixes)
+    return any(not os.path.isdir(each) or any(_walk(each, (), suffixes)) for each in matches)
 
 
 def _not_found(path: str, places: Sequence[str]) -> InputError:

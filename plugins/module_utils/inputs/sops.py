@@ -5,6 +5,7 @@ The file goes in and out through pipes, so its plain text is only ever in memory
 
 from __future__ import annotations
 
+import re
 import shutil
 import subprocess
 from typing import Any
@@ -18,6 +19,10 @@ from ..manifests.parse import parse
 
 # A key service may ask the user to log in or to touch a token.
 _TIMEOUT = 300
+# sops quotes a value that someone has added to the file in plain text.
+_NOT_ENCRYPTED = re.compile("Input string .* does not match sops' data format", re.DOTALL)
+# What sops makes of a document that is empty or has only a comment.
+_EMPTY_DOCUMENT = re.compile(rb"^\{\}$", re.MULTILINE)
 
 
 def format_of_encrypted(data: bytes, name: str) -> str | None:
@@ -53,9 +58,12 @@ def decrypt(data: bytes, name: str, file_format: str) -> bytes:
     except OSError as error:
         raise InputError(f"{name}: cannot be decrypted: {program} cannot be run: {error.strerror}") from None
     if done.returncode or not done.stdout:
-        words = one_line(done.stderr.decode("utf-8", "replace"), 1500) or "it printed nothing"
+        words = _NOT_ENCRYPTED.sub(
+            "a value is not encrypted; add it with `sops edit`", done.stderr.decode("utf-8", "replace")
+        )
+        words = one_line(words, 1500) or "it printed nothing"
         raise InputError(f"{name}: cannot be decrypted: sops failed with exit code {done.returncode}: {words}")
-    return done.stdout
+    return _EMPTY_DOCUMENT.sub(b"", done.stdout) if file_format == "yaml" else done.stdout
 
 
 def _is_whole_file(document: Any) -> bool:

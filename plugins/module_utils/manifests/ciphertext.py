@@ -13,7 +13,10 @@ from ..common.trees import leaves_of
 
 # Every value that SOPS has encrypted begins with this, and so does its `mac`.
 MARK = "ENC[AES256_GCM,"
-WHERE_DECRYPTED = "only a file in `src` or `values_files` is decrypted, and only on the controller"
+WHERE_DECRYPTED = (
+    "a file is decrypted only if it is in `src` or `values_files`, is read on the controller, is not a template, and "
+    "still has its key `sops`"
+)
 
 _CIPHERTEXT = re.compile(r"ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]+,tag:[\w+/=]+,type:\w+\]")
 

@@ -21,7 +21,15 @@ from .connection import (
 )
 from .helm import HELM_SPEC
 from .patch import PATCH_SPEC, check_patch
-from .shared import LOGINS_SPEC, add_login, check_shared_helm, combined, login_faults, override_faults
+from .shared import (
+    LOGINS_SPEC,
+    add_login,
+    check_shared_helm,
+    combined,
+    login_faults,
+    login_form_faults,
+    override_faults,
+)
 from .validation import CONNECTION_KEYS, connection_in, resolve_aliases, validate_arguments, without_connection
 from .wait import WAIT_SPEC, check_wait
 
@@ -63,6 +71,7 @@ _REVIEWED_OF_HELM = ("release", "hooks", "crds", "refresh")
 
 
 def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
+    raise_faults(list(login_form_faults(arguments.get("logins"))))
     options = validate_arguments({**ADDONS_SPEC, **(own_spec or {})}, arguments)
     given = options["addons"]
     if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):

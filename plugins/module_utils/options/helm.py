@@ -35,7 +35,8 @@ HELM_SPEC: Json = {
     "plain_http": {"type": "bool", "default": False},
 }
 
-HALF_A_LOGIN = "`helm.username` and `helm.password` must be given together"
+CHECK_THE_LOGIN = "check `helm.username` and `helm.password`, or the `url` and the login in `bootstrap_logins`"
+HALF_A_LOGIN = "`helm.username` and `helm.password`, or those of a login, must be given together"
 
 _EXACT_VERSION = re.compile(r"=?\s*v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)")
 
@@ -94,11 +95,11 @@ def _values_faults(files: Sequence[Json], values: Any) -> Iterator[str]:
         yield f"`helm.values` is encrypted with SOPS; {WHERE_DECRYPTED}"
     elif key := next(_oddly_indented_keys(values), None):
         yield f"`helm.values` has the key {key!r}: {ODD_SPACE_FAULT}"
-    for each in files:
+    for index, each in enumerate(files):
         path = each.get("path")
         if each.keys() != {"path", "optional"} or not (isinstance(path, str) and path and path.isprintable()):
             advice = "give the values themselves as `helm.values`"
-            yield f"each of `helm.values_files` must be a path, or a mapping with `path` and `optional`; {advice}"
+            yield f"`helm.values_files[{index}]` must be a path, or a mapping with only `path` and `optional`; {advice}"
         elif not isinstance(each["optional"], bool):
             yield f"`optional` of {path} in `helm.values_files` must be true or false"
 

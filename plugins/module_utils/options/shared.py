@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from ..common.errors import InputError
 from ..common.objects import Json
 from ..common.redaction import printable_url
+from ..common.text import did_you_mean
 from .helm import ChartOrigin, is_address, origin_of, take_layers
 from .validation import CONNECTION_KEYS
 
@@ -66,6 +67,20 @@ def combined(defaults: Json, own: Json, override: Json) -> tuple[Json, list[Json
     helms = [dict(each.get("helm") or {}) for each in (defaults, own, override)]
     layers = [layer for each in helms for layer in take_layers(each)]
     return {**arguments, "helm": {key: value for each in helms for key, value in each.items()}}, layers
+
+
+def login_form_faults(logins: object) -> Iterator[str]:
+    """Check what Ansible's own validation would describe poorly, or by quoting a password."""
+    keys = LOGINS_SPEC["options"].keys()
+    for index, login in enumerate(logins if isinstance(logins, list) else [None] if logins is not None else ()):
+        if not isinstance(login, dict):
+            yield "`logins` must be a list of mappings"
+        else:
+            yield from (
+                f"`logins[{index}]`: unknown option {key!r}{did_you_mean(key, keys)}"
+                for key in login
+                if key not in keys
+            )
 
 
 def login_faults(logins: Sequence[Json]) -> Iterator[str]:

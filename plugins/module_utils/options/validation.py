@@ -65,6 +65,10 @@ def resolve_aliases(spec: Json, arguments: Json) -> Json:
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     names.pop("controller_input", None)
     advice = _APPLY_ADVICE if "definition" in spec else {}
+    if "helm" in spec:
+        # Only a task may have come from kubernetes.core, where `version` is the API's.
+        misplaced = dict.fromkeys(HELM_SPEC, "it goes under `helm`")
+        advice = {**advice, **misplaced} if "needs" in spec else {**misplaced, **advice}
     hints = {
         key: f": {advice[key]}" if key in advice else did_you_mean(key, names) for key in arguments if key not in names
     }

@@ -85,7 +85,8 @@ def _servers(hosts: Sequence[Json]) -> list[str]:
         server, context = host["cluster"]["server"], host["cluster"]["context"]
         place = code(server) + (f", context {code(context)}" if context else "")
         lines.append(f"- {code(host['host'])}: server {place}" if len(hosts) > 1 else f"Server {place}")
-    return _folded("Servers", lines) if len(hosts) > 1 else lines
+    note = "Values that are not shown may differ between these clusters."
+    return [note, *_folded("Servers", lines)] if len(hosts) > 1 else lines
 
 
 def _is_plan(head: Json) -> bool:

@@ -36,7 +36,9 @@ def status_details(hosts: Mapping[str, Json], quote: Callable[[str], str]) -> It
             if "members" in bundle or _has_open_failure(bundle):
                 yield 0, f"{quote(bundle['name'])} on {quote(host)}:"
                 yield from _failure(bundle["last_failure"], quote)
-                yield 1, f"last success: {_author(bundle['changed_by'], bundle['origin'], quote)}"
+                may_be_none = bundle["changed_by"] is None and bundle["state"] in ("failed", "pending")
+                author = _author(bundle["changed_by"], bundle["origin"], quote)
+                yield 1, f"last success: {'none, or unknown' if may_be_none else author}"
             if "members" in bundle:
                 yield 1, "objects:"
                 yield from ((2, quote(name_of(each))) for each in bundle["members"])

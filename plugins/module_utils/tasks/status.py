@@ -6,9 +6,10 @@ import contextlib
 from collections import defaultdict
 
 from ..cluster.session import Session
+from ..common.errors import InputError
 from ..common.feedback import Feedback
 from ..common.objects import Json, canonical_json
-from ..common.text import count
+from ..common.text import count, did_you_mean
 from ..formats.record import Record
 from ..formats.summary import Summary
 from ..options.connection import CONNECTION_SPEC
@@ -40,6 +41,9 @@ def run_status(options: Json, feedback: Feedback) -> Json:
                 found[place] = {**found.get(place, _not_installed(*place[1:])), "wanted": addon["wanted"]}
     rows = [found[key] for key in sorted(found)]
     missing = sorted({*names} - {each["name"] for each in rows})
+    if options["addons"] and (unknown := [name for name in missing if name not in bundle_of.values()]):
+        hint = did_you_mean(unknown[0], bundle_of)
+        raise InputError(f"the add-on {unknown[0]!r} is not in the list, and is not installed either{hint}")
     rows += [{**_not_installed(name, options["bundle_namespace"]), "wanted": None} for name in missing]
     helms = [each for own in releases.values() for each in own]
     message = f"{count(len(rows), 'bundle')}, and {count(len(helms), 'release')} of Helm's."

@@ -8,7 +8,8 @@ argument_specs:
         keys of RV(slipway.k8s.addons#module:addons). It is not set if the cluster never became ready.
       - With C(tasks_from), the role does what the playbook of that name does. The names are C(teardown), C(drift), C(status),
         C(lock) and C(render).
-      - In the list of add-ons, the variable C(bootstrap_dir) is the directory of the file that has the list.
+      - In the list of add-ons, the variable C(bootstrap_dir) is the directory of the file that has the list. For a list in
+        C(group_vars) or C(host_vars), it is the directory above that.
     options: &options
       # Raw, because a type error would print the value, and an inline definition may be a Secret.
       bootstrap_addons:
@@ -103,4 +104,5 @@ argument_specs:
         default: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]
   teardown:
     short_description: Remove the add-ons, whatever C(bootstrap_state) says
+    description: The add-ons are removed in the reverse order of their C(needs).
     options: *options

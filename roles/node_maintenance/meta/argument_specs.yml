@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Drain a host's node, run your tasks on it, and put it back to work
+    description:
+      - Run it in a play on the nodes, with C(serial). It talks to the cluster from the controller.
+      - If your tasks fail, the node stays cordoned and the play stops.
     options:
       node_maintenance_tasks:
         description: The file with the tasks to run on the drained host, from the playbook's directory. It must be given.

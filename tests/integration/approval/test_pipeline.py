@@ -16,7 +16,7 @@ PAGE = (ROOT / "docs" / "ci.md").read_text()
 
 @pytest.mark.slow
 def test_staging_goes_first_and_a_refusal_there_spares_production(playbook, namespace, live, edit):
-    plan, rollout, drift = (shlex.split(line)[1:] for line in re.findall(r"ansible-playbook .*", PAGE))
+    plan, rollout, drift = (shlex.split(line)[1:] for line in re.findall(r"(?m)^ +ansible-playbook .*", PAGE))
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", PAGE, re.S):
         playbook.write(name, text)
     subprocess.run(["git", "init", "--quiet"], cwd=playbook.directory, check=True)

@@ -118,15 +118,10 @@ def follow(reader, page):
 def test_the_commands_of_the_page_on_fleets_work_on_its_files(reader, api):
     reader.write("values/tides.yaml", {"replicas": 2})
     reader.write("values/production/tides-size.yaml", {"replicas": 3})
-    # Both contexts lead to one cluster here.
-    reader.write(
-        "group_vars/all.yml",
-        {"bootstrap_logins": yaml.safe_load(blocks("docs/fleets.md", "yaml")[2])["bootstrap_logins"]},
-    )
-    page = (ROOT / "docs/fleets.md").read_text()
-    reader.write(
-        "fleets.md", page.replace("    namespace: tides-", "    bundle: tides-{{ stage }}\n    namespace: tides-")
-    )
+    reader.write("group_vars/all.yml", blocks("docs/fleets.md", "yaml")[2])
+    # Both contexts lead to one cluster here, so each needs a bundle of its own.
+    own_bundle = "    bundle: tides-{{ stage }}\n    namespace: tides-"
+    reader.write("fleets.md", (ROOT / "docs/fleets.md").read_text().replace("    namespace: tides-", own_bundle))
 
     _first, refreshed, status = follow(reader, reader.directory / "fleets.md")
 

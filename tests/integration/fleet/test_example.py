@@ -9,12 +9,13 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.certificates import CertificateAuthority
-from sandbox import Cluster, Registry
+from sandbox import Cluster
 from sandbox.chart_servers import PASSWORD, USERNAME
 from support.objects import container, encoded
 from support.paths import ROOT
 from support.playbook import Playbook
 from support.releases import one_helm
+from support.requirements import oci_registry
 
 EXAMPLE = ROOT / "examples" / "fleet"
 
@@ -39,7 +40,7 @@ def test_it_goes_from_the_lock_to_an_approved_rollout_and_to_drift(helm, sops, c
     user = Playbook(tmp_path, SOPS_AGE_KEY_FILE=Path(__file__).with_name("example-key.txt"), **login)
     lines = re.findall(r"^ansible-playbook (.*)", (EXAMPLE / "README.md").read_text(), re.M)
 
-    with Cluster() as production, Registry(needs_login=True, authority=authority) as registry:
+    with Cluster() as production, oci_registry(needs_login=True, authority=authority) as registry:
         flags = ["--ca-file", tmp_path / "ca.pem", "--username", USERNAME, "--password", PASSWORD]
         helm.run("push", helm.package(tmp_path / "charts" / "shop"), registry.url, *flags)
         user.write(".kube/config", kubeconfig_of({"staging-1": cluster, "production-1": production}))

@@ -13,6 +13,7 @@ from support.addons import addon, refused
 from support.engine import Engine, assert_unchanged
 from support.objects import config_map, container, deployment, secret
 from support.paths import ROOT
+from support.playbook import Playbook
 from support.releases import Chart, one_helm
 
 
@@ -161,11 +162,12 @@ def test_the_guide_leads_from_the_status_back_to_a_working_version(
         playbook.run_file(*override)
     else:
         git(*worktree)
-        playbook.run_file(*commit)
+        Playbook(playbook.directory / worktree[2], KUBECONFIG=playbook.environment["KUBECONFIG"]).run_file(*commit)
     assert image() == "1.0.0"
     assert "last failure" not in playbook.run_file(*status).stdout
     details = playbook.run_file(*status, "-e", "bootstrap_only=shop").stdout
     assert "a later run has succeeded" in details
     assert f"objects:\n    Deployment {namespace}/shop\n" in details
     assert " other " not in details
+    assert "did you mean shop?" in playbook.run_file(*status, "-e", "bootstrap_only=shpo", fails=True).failure
     assert git("status", "--short", "cluster.yml") == ""

@@ -39,9 +39,12 @@ def test_values_are_layered_from_the_defaults_over_the_files_to_the_override(fle
     def layer(name, keys):
         return dict.fromkeys(keys, name)
 
+    file("empty/.gitkeep")
     file("more/2.yaml", **layer("second match", "def"))
     file("more/1.yaml", **layer("first match", "cdef"))
-    optional = [{"path": str(tmp_path / name), "optional": True} for name in ("none.yaml", "none/*.yaml", "more/*")]
+    optional = [
+        {"path": str(tmp_path / name), "optional": True} for name in ("none.yaml", "none/*.yaml", "empty", "more/*")
+    ]
     shared = {
         "values_files": file("all.yaml", **layer("default file", "abcdef")),
         "values": {"from": layer("default", "bcdef")},
@@ -140,3 +143,6 @@ def test_a_lookup_finds_a_file_beside_the_list(playbook, namespace, live):
     playbook.run_file("slipway.k8s.bootstrap", "-e@other/first.yml", "-e@site/cluster.yml")
 
     assert live(body)["data"] == {"key": "found"}
+    playbook.write("site/group_vars/all/addons.yml", {"bootstrap_addons": [addon("a", body)]})
+    inventory = playbook.write("site/hosts.yml", {"all": {"hosts": {"a": {"ansible_connection": "local"}}}})
+    playbook.run_file("slipway.k8s.drift", "-e@other/first.yml", "-i", inventory)

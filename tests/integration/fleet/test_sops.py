@@ -6,9 +6,11 @@ import sys
 import pytest
 import yaml
 
+from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.sops import format_of_encrypted
 from ansible_collections.slipway.k8s.plugins.module_utils.manifests.load import Source, load
 from ansible_collections.slipway.k8s.plugins.plugin_utils.sops_files import SopsFiles
+from ansible_collections.slipway.k8s.plugins.plugin_utils.vault_values import spellings
 from sandbox.ssh_host import SshHost
 from support.objects import config_map, encoded, manifest, secret, service
 from support.releases import Chart, one_helm
@@ -51,7 +53,40 @@ def test_only_what_was_encrypted_is_masked(sops, tmp_path):
         "example.org/v1", "Thing", "a", spec={"host": "db.example.org", "password": PASSWORD, "hint": PASSWORD}
     )
     _bodies, masked = decrypted(sops.write(tmp_path / "a.yaml", body, only="^password$"))
-    assert masked == {PASSWORD, encoded(PASSWORD)}
+    assert masked == spellings(PASSWORD)
+
+
+def test_a_last_document_that_is_empty_is_skipped(sops, tmp_path):
+    assert len(decrypted(sops.write(tmp_path / "a.yaml", LOGIN, "# the end\n"))[0]) == 1
+
+
+def test_a_value_that_was_added_in_plain_text_is_not_quoted(sops, tmp_path):
+    path = sops.write(tmp_path / "a.yaml", LOGIN, only=DATA)
+    with pytest.raises(InputError, match="a value is not encrypted") as raised:
+        decrypted(path, path.read_bytes().replace(b"stringData:", b"stringData:\n    other: hunter2"))
+    assert "hunter2" not in str(raised.value)
+
+
+@one_helm
+def test_a_value_is_masked_however_a_chart_writes_it(helm, sops, run, tmp_path):
+    values = {"a": 'Troub&dor<3"é\\xyzzy', "b": "plugh'ss: word", "c": "frobnitz and " * 12 + "end", "pin": 987654321}
+    sops.write(tmp_path / "values.yaml", values)
+    forms = (
+        "toYaml .Values",
+        "toJson .Values",
+        "toJson (toJson .Values)",
+        "urlquery .Values.a",
+        "toString .Values.pin",
+    )
+    data = "".join(f"\n  key{index}: {{{{ {form} | toJson }}}}" for index, form in enumerate(forms))
+    chart = Chart(tmp_path / "app").templates(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:{data}")
+    chart.write("templates/NOTES.txt", '{{ printf "u:%s" .Values.b | b64enc }}')
+
+    output = run("bootstrap", [{"name": "app", "helm": chart(values_files="values.yaml")}], "--diff").output
+
+    assert "key4" in output
+    parts = ("Troub", "xyzzy", "plugh", "frobnitz", "87654321", encoded(f"u:{values['b']}")[4:12])
+    assert [each for each in parts if each in output] == []
 
 
 def test_a_value_named_sops_and_a_sops_secret_are_left_as_they_are(sops, tmp_path):
@@ -98,7 +133,7 @@ def test_ciphertext_is_refused_wherever_it_is_not_decrypted(helm, sops, app, clu
         {"helm": chart({"token": ciphertext["token"]})},
     ]
     for options in attempts:
-        assert "encrypted with SOPS; only a file in `src`" in app.apply(**options, fails=True)["msg"], options
+        assert "encrypted with SOPS; a file is decrypted only if" in app.apply(**options, fails=True)["msg"], options
     assert proxy.writes() == []
 
 

@@ -12,12 +12,13 @@ from integration.input.web import Web, answer
 from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import InputError
 from ansible_collections.slipway.k8s.plugins.module_utils.sandbox.ports import LOOPBACK, port_of, reserve_port
-from sandbox import CertificateAuthority, ChartRepository, Registry
+from sandbox import CertificateAuthority, ChartRepository
 from sandbox.chart_servers import BASIC_LOGIN, PASSWORD, USERNAME
 from sandbox.server import Server, connect
 from sandbox.splice import splice
 from support.engine import Engine, in_background
 from support.helm import render, write_chart
+from support.requirements import oci_registry
 
 LOGIN = {"username": USERNAME, "password": PASSWORD}
 one_helm = pytest.mark.parametrize("helm", [4], indirect=True)
@@ -194,7 +195,7 @@ def index_pointing_to(web, url):
 
 
 def test_an_index_may_point_into_a_registry_without_tls(helm, package, version):
-    with Registry() as registry, Web() as web:
+    with oci_registry() as registry, Web() as web:
         helm.run("push", package("1.0.0"), registry.url, "--plain-http")
         assert version(**index_pointing_to(web, f"{registry.url}/shop:1.0.0"), plain_http=True) == "1.0.0"
 
@@ -284,7 +285,7 @@ def test_transient_failures_of_a_pull_are_retried(engine, package, version):
 def test_a_registry_with_a_login(helm, package, version, reference, authority, tmp_path):
     logins = helm.home / "config/registry/config.json"
     logins.parent.mkdir(parents=True)
-    with Registry(needs_login=True, authority=authority) as registry:
+    with oci_registry(needs_login=True, authority=authority) as registry:
         logins.write_text(json.dumps({"auths": {registry.host: {"auth": BASIC_LOGIN}}}))
         ca, chart = {"ca_cert": tmp_path / "ca.pem"}, f"{registry.url}/shop"
         pushes = [
@@ -311,7 +312,7 @@ def test_a_pull_from_a_registry_outlasts_dropped_connections(helm, package, vers
                 splice(client, upstream)
 
     bound = reserve_port()
-    with Registry() as registry, contextlib.closing(Server(bound, forward)) as front:
+    with oci_registry() as registry, contextlib.closing(Server(bound, forward)) as front:
         helm.run("push", package("1.0.0"), registry.url, "--plain-http")
         front.listen()
         assert version(chart=f"oci://{LOOPBACK}:{port_of(bound)}/charts/shop:1.0.0", plain_http=True) == "1.0.0"
@@ -319,7 +320,7 @@ def test_a_pull_from_a_registry_outlasts_dropped_connections(helm, package, vers
 
 
 def test_a_registry_without_tls(helm, package, version):
-    with Registry(needs_login=True) as registry:
+    with oci_registry(needs_login=True) as registry:
         helm.run("push", package("1.0.0"), registry.url, "--plain-http", "--username", USERNAME, "--password", PASSWORD)
         assert version(chart=f"{registry.url}/shop", plain_http=True, **LOGIN) == "1.0.0"
         # On loopback, Helm 3 does without TLS of its own accord.

@@ -11,12 +11,13 @@ from integration.input.web import Web, answer
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.checksums import checksum_of
 from ansible_collections.slipway.k8s.plugins.module_utils.inputs.cache import Cache
-from sandbox import ChartRepository, Registry
+from sandbox import ChartRepository
 from support.addons import addon
 from support.engine import assert_unchanged
 from support.objects import config_map
 from support.paths import COLLECTIONS
 from support.releases import hooks_of, one_helm
+from support.requirements import oci_registry
 
 pytestmark = one_helm
 
@@ -87,7 +88,7 @@ def test_a_chart_that_is_missing_offline_stops_every_addon(engine, helm, namespa
 
 def test_a_chart_in_a_registry_is_cached_too(app, publish, helm, says):
     archive = publish("1.0.0")
-    with Registry() as registry:
+    with oci_registry() as registry:
         helm.run("push", archive, registry.url, "--plain-http")
         source = {"chart": f"{registry.url}/shop", "plain_http": True, "checksum": checksum_of(archive.read_bytes())}
         app.apply(helm=source, check=True)

@@ -13,11 +13,12 @@ from ansible_collections.slipway.k8s.plugins.module_utils.common.errors import I
 from ansible_collections.slipway.k8s.plugins.module_utils.common.feedback import Feedback
 from ansible_collections.slipway.k8s.plugins.module_utils.options.addons import check_addons
 from ansible_collections.slipway.k8s.plugins.plugin_utils.locking import LockUpdater
-from sandbox import ChartRepository, Registry, eventually
+from sandbox import ChartRepository, eventually
 from sandbox.chart_servers import PASSWORD, USERNAME
 from support.addons import addon
 from support.objects import config_map
 from support.releases import one_helm
+from support.requirements import oci_registry
 
 
 def row_of(outcome, name):
@@ -55,7 +56,7 @@ def test_an_upgrade_is_taken_back_with_the_earlier_lock_while_the_repository_is_
 
 
 def test_hosts_lock_their_own_versions_and_share_what_is_fetched(run, publish, shop, playbook, helm, tmp_path):
-    with ChartRepository(needs_login=True) as repository, Registry() as registry:
+    with ChartRepository(needs_login=True) as repository, oci_registry() as registry:
         publish("1.0.0", to=repository)
         helm.run("push", publish("1.1.0", to=repository), registry.url, "--plain-http")
         login = {"repo": repository.url, "username": USERNAME, "password": PASSWORD}
@@ -94,7 +95,7 @@ def test_charts_of_one_name_from_two_repositories_are_locked_apart(run, publish,
 
 
 def test_the_lock_has_the_tag_that_was_pulled(helm, publish, tmp_path):
-    with Registry() as registry:
+    with oci_registry() as registry:
         helm.run("push", publish("v1.4.5"), registry.url, "--plain-http")
         place, http = f"http://{registry.host}/v2/charts/shop/manifests", urllib3.PoolManager()
         kind = "application/vnd.oci.image.manifest.v1+json"
@@ -155,7 +156,7 @@ def test_each_host_gets_its_cache_filled(web, tmp_path):
 
 
 def test_a_tag_with_a_build_can_be_pulled_again(helm, publish, tmp_path):
-    with Registry() as registry:
+    with oci_registry() as registry:
         helm.run("push", publish("3.0.0+b1"), registry.url, "--plain-http")
         shop = {"name": "shop", "helm": {"chart": f"{registry.url}/shop:3.0.0_b1", "plain_http": True}}
         rows = [lock_directly(tmp_path, shop, cache=tmp_path / name)[0] for name in ("one", "two")]

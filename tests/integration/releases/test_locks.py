@@ -6,11 +6,12 @@ import pytest
 import yaml
 from integration.input.web import Web, answer
 
-from sandbox import ChartRepository, Registry
+from sandbox import ChartRepository
 from support.objects import config_map
 from support.playbook import Playbook
 from support.released import install_release
 from support.releases import Chart, one_helm
+from support.requirements import oci_registry
 
 pytestmark = [pytest.mark.slow, one_helm]
 
@@ -41,7 +42,7 @@ def lock_with_release(tmp_path, helm):
 def test_it_installs_what_was_locked_and_stays_as_it_is(
     lock_with_release, package, helm, repository, playbook, namespace, live
 ):
-    with Registry() as registry, Web() as web:
+    with oci_registry() as registry, Web() as web:
         repository.add(package("shop", "1.0.0", "locked"))
         repository.add(package("direct", "1.0.0", "locked"))
         helm.run("push", package("oci", "1.0.0", "locked"), registry.url, "--plain-http")

@@ -61,6 +61,8 @@ def test_the_default_helm_lies_under_that_of_each_add_on_that_has_one():
         ({"override": {"state": "absent"}}, "the override: `state` is refused"),
         ({"override": {"context": "other"}}, "set it in `bootstrap_connection`"),
         ({"override": {"adpot": "always"}}, "the override: unknown option 'adpot' (did you mean adopt?)"),
+        ({"override": {"version": "1.0.0"}}, "unknown option 'version': it goes under `helm`"),
+        ({"logins": [{"url": "oci://a", "user": "me"}]}, "`logins[0]`: unknown option 'user'"),
         ({"logins": [{"url": "example.org"}]}, "`logins[0]`: `url` must be an http, https or oci URL"),
         ({"logins": [{"url": "https://me:hunter2@example.org"}]}, "must be without a login"),
         ({"logins": [{"url": "oci://a"}, {"url": "oci://a/"}]}, "`logins[1]`: an earlier login has the same `url`"),

@@ -16,7 +16,7 @@ from ...common.feedback import Feedback
 from ...common.files import read
 from ...common.redaction import printable_url, redact
 from ...common.text import one_line
-from ...options.helm import HALF_A_LOGIN, ChartOrigin, exact_version
+from ...options.helm import CHECK_THE_LOGIN, HALF_A_LOGIN, ChartOrigin, exact_version
 from ..download import TRANSIENT_STATUSES, fetch_with_retries
 from .files import unpack
 from .metadata import info_of
@@ -138,4 +138,4 @@ def _classify_error(output: str, login: tuple[str, str] | None) -> Exception:
         return InputError(f"{text}; for a registry without TLS, set `helm.plain_http`")
     if not _REFUSED.search(output):
         return InputError(text)
-    return InputError(f"{text}; check `helm.username` and `helm.password`")
+    return InputError(f"{text}; {CHECK_THE_LOGIN}")

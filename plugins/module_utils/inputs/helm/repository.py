@@ -13,7 +13,7 @@ from ...common.objects import Json, mappings
 from ...common.redaction import printable_url
 from ...common.text import is_url, one_line
 from ...manifests.load import Source
-from ...options.helm import ChartOrigin
+from ...options.helm import CHECK_THE_LOGIN, ChartOrigin
 from ..download import RefusedError, Tls, download_once, is_downgrade, may_share_login
 from .program import Helm, HelmError, private_helm
 from .remote import Remote
@@ -56,7 +56,7 @@ class Repository:
             return download_once(url, self._timeout, self._tls, is_archive=is_archive)
         except RefusedError as error:
             if may_log_in or not self._login:
-                advice = "check `helm.username` and `helm.password`"
+                advice = CHECK_THE_LOGIN
             elif is_downgrade(home, url):
                 advice = "the login of an https repository is never sent over http"
             else:

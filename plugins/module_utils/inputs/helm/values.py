@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus
 from ...common.errors import raise_faults
 from ...common.limits import Budget
 from ...common.objects import Json
-from ...common.redaction import MASK, distinctive, redact
+from ...common.redaction import MASK, distinctive, redact, spellings_of_number
 from ...common.trees import leaves_of
 from ...manifests.check import type_name
 from ...manifests.ciphertext import WHERE_DECRYPTED, is_encrypted
@@ -135,10 +135,8 @@ def passwords_among(values: Any) -> Json:
 
 def _spellings(leaf: Any) -> set[str]:
     if isinstance(leaf, int) and not isinstance(leaf, bool):
-        # Helm holds numbers as floats, and its schema check groups their digits. A short one is more likely a line.
-        digits = str(leaf).rstrip("0")
-        as_float = f"{digits[:1]}.{digits[1:]}e+{len(str(leaf)) - 1:02}"
-        return {str(leaf), f"{leaf:,}", as_float} if distinctive([str(leaf)]) else set()
+        # A short number in an error is more likely that of a line.
+        return spellings_of_number(leaf)
     if not isinstance(leaf, str) or not any(map(str.isalnum, leaf)):
         return set()
     spellings = {base64.b64encode(leaf.encode("utf-8", "replace")).decode()}
