@@ -18,13 +18,22 @@ from .dist import ROOT, copy_sources
 
 _PROGRAMS = Path(sys.executable).parent
 _REFERENCE = "collections"
+# By default, each page would say that the collection is installed from Galaxy.
+_NOT_ON_GALAXY = """
+collection_url = {
+  * = "../index.html"
+}
+collection_install = {
+  * = "ansible-galaxy collection install git+URL"
+}
+"""
 _SETTINGS = {
     "project": "slipway.k8s",
     "extensions": ["myst_parser", "sphinx_antsibull_ext"],
     "root_doc": "index",
     "exclude_patterns": ["tests", "extensions", "README.md", "docs/README.md"],
     "myst_heading_anchors": 3,
-    "html_theme": "furo",
+    "html_theme": "sphinx_rtd_theme",
     "html_title": "slipway.k8s",
     "html_show_copyright": False,
     "html_copy_source": False,
@@ -48,7 +57,9 @@ def build(output: Path) -> None:
 def _write_reference(directory: Path) -> None:
     directory.mkdir(mode=0o755)
     flags = ["--use-current", "--squash-hierarchy", "--fail-on-error", "--no-indexes", "--no-breadcrumbs"]
-    _run("antsibull-docs", "collection", *flags, "--dest-dir", directory, "slipway.k8s")
+    settings = directory.with_suffix(".cfg")
+    settings.write_text(_NOT_ON_GALAXY)
+    _run("antsibull-docs", "--config-file", settings, "collection", *flags, "--dest-dir", directory, "slipway.k8s")
 
 
 def _write_navigation(source: Path) -> None:
