@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import importlib.util
 import os
@@ -34,13 +35,19 @@ class _EngineFinder:
 @contextlib.contextmanager
 def cached_bytecode() -> Iterator[None]:
     """Use Python's own loader for the engine's files that are imported within this block."""
-    finder = _EngineFinder()
+    finder, was_collecting = _EngineFinder(), gc.isenabled()
+    # Imports make many objects and no garbage, so looking for any would only cost time.
+    gc.disable()
     sys.meta_path.insert(0, finder)
     try:
         yield
     finally:
         # A plugin must leave the import system as it found it.
         sys.meta_path.remove(finder)
+        if was_collecting:
+            # A worker that searched these objects for garbage would have to copy the memory that it shares.
+            gc.freeze()
+            gc.enable()
 
 
 def preload(names: Sequence[str]) -> None:

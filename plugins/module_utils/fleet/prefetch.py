@@ -53,11 +53,13 @@ def _prefetch(session: Session, inputs: _Inputs) -> None:
     _beside_discovery(session, inputs, [partial(read_records, each) for each in namespaces])
     inputs = [(context, objects or _recorded(context, records)) for context, objects in inputs]
     renders = {each.render_identity: SECRETS for each in records if each.render_identity in each.inventory}
-    _beside_discovery(session, inputs, [partial(reader.prefetch, one_by_one(renders))])
+    # Most saved renders name APIs that the cluster lacked, and their runs ask whether it has those now.
+    all_apis = [session.discovery.all_served] if renders else []
+    _beside_discovery(session, inputs, [partial(reader.prefetch, one_by_one(renders)), *all_apis])
     reader.prefetch(shared_between(_wanted(context, objects) for context, objects in inputs))
 
 
-def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callable[[], None]]) -> None:
+def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callable[[], object]]) -> None:
     """Make some reads, and use the same round trip to discover the kinds of the inputs."""
     kinds = {(each.api_version, each.identity.kind) for _context, objects in inputs for each in objects}
     api_versions = {api_version for api_version, kind in kinds if not session.discovery.known(api_version, kind)}
