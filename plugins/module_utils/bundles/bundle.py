@@ -87,8 +87,7 @@ class Bundle:
     ) -> None:
         """Store how the run ended, and release the lease. `cause` says why it failed, if it did.
 
-        With no `state`, the earlier state is restored. If the write fails, the run's result stands: the lease expires,
-        and the next run corrects the state.
+        With no `state`, the earlier state is restored.
         """
         at_start, now, user = self.summary_at_start, self._access.timestamp(), self.store.user
         # A run that has written nothing still clears an earlier run's failed or pending state.
@@ -108,13 +107,13 @@ class Bundle:
             is_due = record.inventory and (has_new_state or summary != at_start)
             return record._replace(summary=summary) if is_due else record
 
-        if has_new_state or self.store.is_held:
-            with contextlib.suppress(SlipwayError, OvertakenError):
+        # A run that has overtaken this one stores its own result.
+        with contextlib.closing(self.store), contextlib.suppress(OvertakenError):
+            if has_new_state or self.store.is_held:
                 self.store.update(with_result, releases=True)
-        elif summary != at_start:
-            # The run may have failed because the cluster is down, and has then waited long enough.
-            self.store.try_update(with_result)
-        self.store.close()
+            elif summary != at_start:
+                # The run may have failed because the cluster is down, and has then waited long enough.
+                self.store.try_update(with_result)
 
     # The saved render
 

@@ -105,26 +105,29 @@ class OnSameCluster(OtherAddons):
         """Return the add-ons on this cluster, including this one."""
         return [each for each in self._fleet if each.server == self._addon.server]
 
-    def wanted(self) -> dict[Identity, str]:
+    def wanted(self) -> tuple[dict[Identity, str], str]:
         # Their records will not do: one that failed or is not selected has not recorded the objects that moved to it.
-        wanted = {}
+        wanted, unknown = {}, ""
         for other in self._other_runs():
-            other.resolve_objects()
-            for each in other.targets():
+            objects = other.resolve_objects()
+            if not objects.are_all:
+                unknown = unknown or other.context.label
+            for each in objects.targets:
                 # Where its scope was never looked up, it may be namespaced or not.
                 home = each.identity.namespace or other.context.default_namespace
                 possible_identities = (
                     [each.identity] if each.resource else [each.identity._replace(namespace=at) for at in (home, "")]
                 )
                 wanted.update(dict.fromkeys(possible_identities, other.context.label))
-        return wanted
+        return wanted, unknown
 
     def to_apply(self) -> list[tuple[Target, Policy]]:
         due = [each.run for each in self.all() if each is not self._addon and each.status == "selected"]
-        return [(each, run.context.policy) for run in due if run.resolve_objects() for each in run.targets()]
+        known = [(run.resolve_objects(), run.context.policy) for run in due]
+        return [(each, policy) for objects, policy in known if objects.are_all for each in objects.targets]
 
     def unknown(self) -> str:
-        return next((other.context.label for other in self._other_runs() if not other.resolve_objects()), "")
+        return next((each.context.label for each in self._other_runs() if not each.resolve_objects().are_all), "")
 
     def awaited_jobs(self) -> set[Identity]:
         return {gate.job for each in self.all() for gate in each.run.input.gates if gate.job}

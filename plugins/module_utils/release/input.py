@@ -40,9 +40,9 @@ class OtherAddons:
     def exist(self) -> bool:
         return False
 
-    def wanted(self) -> Mapping[Identity, str]:
-        """Return their objects, each with the name of an add-on that has it."""
-        return {}
+    def wanted(self) -> tuple[Mapping[Identity, str], str]:
+        """Return their objects, each with the name of an add-on that has it, and `unknown` as of the same moment."""
+        return {}, ""
 
     def unknown(self) -> str:
         """Return the name of an add-on whose objects are not known, as when its chart does not render."""

@@ -23,7 +23,7 @@ from ..plan.target import LaterWrites, Target, from_manifests
 from .input import Input, OtherAddons
 from .install_phases import run_phase
 from .resolved import ResolvedInput, resolve_manifest_input
-from .run import Run
+from .run import KnownObjects, Run
 
 
 class Install(Run):
@@ -36,10 +36,11 @@ class Install(Run):
 
     def _begin_attempt(self, context: Context) -> None:
         """Start with nothing resolved or done. This runs at the start, and after another run has overtaken this one."""
-        super()._begin_attempt(replace(context, later_writes=self._later_writes))
-        self._resolved: ResolvedInput | None = None
+        with self._chart_lock:
+            super()._begin_attempt(replace(context, later_writes=self._later_writes))
+            self._resolved: ResolvedInput | None = None
+            self._has_tried_chart = False
         self._done: set[Phase] = set()
-        self._has_tried_chart = False
         self._is_finished = False
 
     # The steps
@@ -169,14 +170,11 @@ class Install(Run):
 
     # What other add-ons and approvals ask
 
-    def resolve_objects(self) -> bool:
-        """Render the chart if this run has not tried that yet, so that no other add-on prunes its objects.
-
-        Return False if they are still not known.
-        """
+    def resolve_objects(self) -> KnownObjects:
+        """Render the chart if this run has not tried that yet, so that no other add-on prunes its objects."""
         context, given = self.context, self.input
         if given.chart is None:
-            return True
+            return super().resolve_objects()
         from .chart import resolve_chart
 
         with self._chart_lock:
@@ -188,8 +186,9 @@ class Install(Run):
                 except SlipwayError as error:
                     context.warn(f"The objects of {context.label} are not known: {error}")
             chart = self.chart
-        # A renamed add-on also needs the saved render of its old name, until it has saved one of its own.
-        return chart is not None and (chart.renamed_from is None or chart.bundle.has_saved_render)
+            # A renamed add-on also needs the saved render of its old name, until it has saved one of its own.
+            are_all = chart is not None and (chart.renamed_from is None or chart.bundle.has_saved_render)
+            return KnownObjects(self.targets(), are_all)
 
     def manifests(self) -> Sequence[Manifest]:
         chart = self.chart

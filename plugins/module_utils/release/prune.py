@@ -152,12 +152,13 @@ class Removal:
             # The teardown deletes the saved render last, and then comes back to its namespace.
             needed_for_now, rest = {**needed_for_now, bundle.record.namespace: "the bundle's saved render is in it"}, []
         records = self._mark_shared_as_leaving(others)
+        wanted, unknown_addon = others.wanted()
         users = replace(
             users,
             bundles=records.all(),
             are_bundles_unknown=records.is_forbidden,
-            addons=others.wanted(),
-            unknown_addon=others.unknown(),
+            addons=wanted,
+            unknown_addon=unknown_addon,
             staying=[*rest, bundle.record.identity] if rest and bundle else [],
         )
         candidates, removed_too = list(self._candidates.values()), list(filter(others.is_removed, users.bundles))

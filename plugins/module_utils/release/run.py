@@ -11,9 +11,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..common.errors import OvertakenError
+from ..common.errors import OvertakenError, SlipwayError
 from ..common.redaction import secret_values
 from ..common.retry import MAX_CONFLICTS
 from ..common.text import one_line
@@ -28,6 +28,14 @@ from .input import Input, OtherAddons
 if TYPE_CHECKING:
     from ..bundles.bundle import Bundle
     from .chart import ResolvedChart
+
+
+class KnownObjects(NamedTuple):
+    """The objects that a run wants. Both fields are read together, since its thread may start over at any time."""
+
+    targets: list[Target]
+    # False if there may be more, as when its chart does not render.
+    are_all: bool
 
 
 class Run(abc.ABC):
@@ -68,9 +76,9 @@ class Run(abc.ABC):
 
     # What other add-ons and approvals ask
 
-    def resolve_objects(self) -> bool:
-        """Find out which objects this run wants, so that no other add-on prunes them. Return False if that fails."""
-        return True
+    def resolve_objects(self) -> KnownObjects:
+        """Find out which objects this run wants, so that no other add-on prunes them."""
+        return KnownObjects(self.targets(), are_all=True)
 
     def manifests(self) -> Sequence[Manifest]:
         """Return the manifests that this run applies, including the chart's once it has been rendered."""
@@ -121,8 +129,12 @@ class Run(abc.ABC):
         journal, policy = self.context.journal, self.context.policy
         reports = [journal.report(policy.field_manager), *journal.patches] if self.failed else []
         cause = one_line(root_cause(reports, journal.gate_failure))
-        origin = policy.origin or ""
-        bundle.finish(state, has_changed=journal.has_changed, origin=origin, cause=cause, is_rolled_back=is_rolled_back)
+        origin, changed = policy.origin or "", journal.has_changed
+        try:
+            bundle.finish(state, has_changed=changed, origin=origin, cause=cause, is_rolled_back=is_rolled_back)
+        except SlipwayError as error:
+            # The run's result stands: the lease expires, and the next run corrects the state.
+            self.context.warn(f"`status` will not show how this run ended: {error}")
 
     # The lease
 

@@ -54,3 +54,11 @@ def test_a_prune_that_is_held_up_counts_only_deleted_objects_as_gone(engine, nam
     staying, options = [config_map("a"), config_map("b")], {"bundle": namespace, "prune": True, "wait": True}
     engine.apply(*staying, config_map("held", finalizers=["example.org/hold"]), config_map("free"), **options)
     assert "1 other object is gone." in engine.apply(*staying, wait_timeout=1, fails=True, **options)["msg"]
+
+
+def test_a_result_that_cannot_be_stored_is_a_warning(app, proxy):
+    proxy.intercept(lambda request: Respond(403, "not today") if b"deployed" in request.body else None)
+    result = app.apply(config_map("a"))
+    [warning] = result["warnings"]
+    assert warning.startswith("`status` will not show how this run ended: ")
+    assert "not today" in warning
