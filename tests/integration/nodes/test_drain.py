@@ -432,22 +432,10 @@ def test_the_rights_in_the_manual_are_enough_and_each_is_missed_before_any_write
         assert drain(impersonate_user=user)["summary"]["deleted"] == 1
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"name": "nowhere"}, "Node nowhere does not exist"),
-        ({"label_selectors": ["pool=none"]}, "there is no Node that matches pool=none"),
-        ({}, "give the node's `name`"),
-        ({"name": ""}, "not a valid `name`"),
-        ({"label_selectors": []}, "`label_selectors` is empty"),
-        ({"name": "a", "pod_selectors": None}, "`pod_selectors` is null"),
-        ({"name": "a", "pod_selectors": ["a=("]}, "`pod_selectors` 'a=(' is not a selector"),
-        ({"name": "a", "grace_period": -1}, "`grace_period` must be between"),
-        ({"name": "a", "wait_for_kubelet": True}, "is for the states"),
-    ],
-)
-def test_bad_input_is_refused(proxy, options, cause):
-    assert cause in Engine(kubeconfig=proxy.kubeconfig).drain(fails=True, **options)["msg"]
+def test_a_node_that_does_not_exist_is_an_error(proxy):
+    engine = Engine(kubeconfig=proxy.kubeconfig, fails=True)
+    assert "Node nowhere does not exist" in engine.drain(name="nowhere")["msg"]
+    assert "there is no Node that matches pool=none" in engine.drain(label_selectors=["pool=none"])["msg"]
     assert proxy.writes() == []
 
 

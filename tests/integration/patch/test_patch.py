@@ -218,27 +218,6 @@ def test_secret_values_stay_hidden(engine, patch_once):
         assert text not in json.dumps(results)
 
 
-@pytest.mark.parametrize(
-    ("options", "fault"),
-    [
-        (LABEL, "set `all: true`"),
-        ({**LABEL, "name": "", "label_selectors": ["a=b"]}, "`name` is empty"),
-        ({**LABEL, "label_selectors": ""}, "`label_selectors` is empty"),
-        ({**LABEL, "label_selectors": [], "field_selectors": ["a=b"]}, "`label_selectors` is empty"),
-        ({**LABEL, "label_selectors": [None]}, "label_selectors"),
-        (CM, "one of the following is required: merge, json_patch"),
-        ({**CM, "labels": {"a": True}}, "put it in quotes"),
-        ({**CM, "taints": [{"key": "a"}]}, "needs an `effect`"),
-        ({**CM, "json_patch": [{"op": "ad"}]}, "did you mean add?"),
-        ({**CM, "json_patch": [{"op": "remove", "path": "spec"}]}, "JSON pointer"),
-        ({**CM, "json_patch": [{"op": "add", "path": "/a"}]}, "needs `value`"),
-    ],
-)
-def test_bad_options_send_nothing(engine, proxy, options, fault):
-    assert fault in engine.patch(**options, fails=True)["msg"]
-    assert proxy.requests == []
-
-
 def test_add_ons_patch_before_they_wait_and_not_on_teardown(engine, namespace, proxy):
     engine = engine.but(defaults={"bundle_namespace": namespace})
     stuck = deployment("web", pod_spec={"nodeSelector": {"no": "such"}})

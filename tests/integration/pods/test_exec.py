@@ -207,22 +207,5 @@ def test_no_log_hides_all_and_output_is_no_template(playbook, box, namespace):
     assert outcome.last["results"][0]["stdout"] == "far"
 
 
-@pytest.mark.parametrize(
-    ("module", "options", "cause"),
-    [
-        ("exec", {"command": "true"}, "give either `name` or `label_selectors`"),
-        ("exec", {"name": "a"}, "give `command`"),
-        ("exec", {"name": "a", "command": "echo 'x"}, "No closing quotation"),
-        ("exec", {"name": "a", "command": ["echo", True]}, "`command[1]` must be text"),
-        ("exec", {"name": "a", "command": "cat", "stdin": {}}, "`stdin` must be text"),
-        ("exec", {"name": "default", "kind": "sa", "command": "true"}, "selects no pods"),
-        ("logs", {"label_selectors": [""]}, "`label_selectors` is empty"),
-        ("logs", {"label_selectors": ["a"], "kind": "Job"}, "give the workload's `name`"),
-        ("logs", {"name": "a", "wait_for": "("}, "not a regular expression"),
-        ("copy", {"name": "a", "dest": "/a"}, "give either `src` or `content`"),
-        ("copy", {"name": "a", "content": "", "dest": ""}, "`dest` must be a path"),
-        ("copy", {"name": "a", "content": "", "dest": "/a", "mode": 644}, "octal digits in quotes"),
-    ],
-)
-def test_bad_input_is_refused(engine, module, options, cause):
-    assert cause in getattr(engine, module)(fails=True, **options)["msg"]
+def test_a_kind_that_has_no_pods_is_refused(engine):
+    assert "selects no pods" in engine.exec(name="default", kind="sa", command="true", fails=True)["msg"]

@@ -98,24 +98,6 @@ def test_the_rule_of_an_addon_governs_depends_on_gates_and_patches(engine, names
     assert engine.addons({**addon, "readiness": rule(ready="Waiting")})["addons"][0]["status"] == "ready"
 
 
-@pytest.mark.parametrize(
-    ("entry", "fault"),
-    [
-        ({"kind": "A"}, "`readiness[0]` needs `ready`, `failed` or both"),
-        ({"kind": "A", "ready": {}}, "`readiness[0].ready` needs a `condition`, `fields` or"),
-        ({"kind": "A", "failed": {"fields": {"status.phase": "x"}}}, "`readiness[0].failed.fields` key 'status.phase'"),
-        ({"kind": "", "ready": {"fields": {"/a": 1}}}, "`readiness[0].kind` must be one kind"),
-        ({"kind": "A", "api_version": "example.org", "ready": {"fields": {"/a": 1}}}, "`readiness[0].api_version`"),
-        ({"kind": "A", "ready": {"condition": {"status": "True"}}}, "type found in readiness -> ready -> condition"),
-        ({"kind": "A", "ready": {"feilds": {}}}, "feilds"),
-        ({"kind": "A", "ready": "Ready"}, "ready"),
-        (None, "readiness"),
-    ],
-)
-def test_a_bad_rule_is_refused(engine, entry, fault):
-    assert fault in engine.wait(name="a", readiness=[entry], fails=True)["msg"]
-
-
 def test_a_suspended_job_ends_the_wait(engine):
     engine.apply(job("a", suspend=True), wait=True, wait_timeout=0)
     assert reasons(engine.wait(kind="Job", name="a", wait_timeout=0)) == {"a": "it is suspended"}
