@@ -45,12 +45,13 @@ _PHRASES = (
     "denied the request|denied request|failed calling webhook|is forbidden|exceeded quota|violates PodSecurity",
     "is invalid|is immutable|already exists|is too large|does not serve its kind",
     # Our own refusals
-    "The approved plan does not hold|cannot be compared with the approved plan|approved plan|is refused",
+    "The approved plan is out of date|cannot be compared with the approved plan|approved plan|is refused",
     "set `recreate: true`|it is not recreated|`on_conflict` is `fail`|`allow_data_loss`|`adopt: always`|is owned by",
     "Nothing to patch|does not exist|has objects that its input lacks|is not pruned|[Aa]nother run|Other runs|lease",
     "changed by someone else|split the bundle|there is no (?:kind|such Node|spare node port)|keeps being deleted",
     "something has scaled it|has to wait for it|excludes other fields|was just taken by|has no subresource",
-    "this bundle has the release|would install anew|holds no readable release|`json_patch` would|could not be deleted",
+    "this bundle has another release|give the bundle another name to have both|would install anew",
+    "an apply with `adopt: always` takes it over|holds no readable release|`json_patch` would|could not be deleted",
     "did not finish|is too slow|HTTP [45]\\d\\d",
     # Waits
     "(?:(?:is|are) )?not (?:ready|gone|present|rolled back)|ha(?:s|ve) failed|Gave up|Cannot wait|is being deleted",

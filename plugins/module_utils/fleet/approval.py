@@ -121,7 +121,7 @@ def _refuse(faults: Sequence[str]) -> None:
     if faults:
         first, *others = bounded([[one_line(each)] for each in dict.fromkeys(faults)])
         closing = "Nothing was written. Make a new plan, and have that approved."
-        raise SlipwayError("\n".join([f"The approved plan does not hold: {first}", *others, closing]))
+        raise SlipwayError("\n".join([f"The approved plan is out of date: {first}", *others, closing]))
 
 
 def _changed_input(addon: Addon, part: Approved) -> Iterator[str]:

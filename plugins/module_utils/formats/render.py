@@ -3,7 +3,7 @@
 The first Secret has `format`, `digest` (of chart, values, release name and namespace), `status`, `takeover`, `parts`
 (the names of any further Secrets, a line each), `render` and `sha256`. The `render` keys of all, joined, have that
 checksum. They are gzipped JSON with `release`, `namespace`, `chart`, `notes`, `runHooks`, `revision`, `lookups`,
-`aliases`, `missingApis`, `values`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
+`aliases`, `missingApis`, `values`, `secrets`, and `crds`, `objects` and `deleteHooks` as lists of `{source, body}`.
 """
 
 from __future__ import annotations
@@ -65,6 +65,8 @@ class SavedRender:
     missing_apis: Sequence[str] = ()
     # The user's values, merged. Releases before 2.0 did not save them.
     values: Json | None = None
+    # The secret values that are in the objects. A later run masks them even if its own input no longer has them.
+    secrets: Sequence[str] = ()
 
 
 def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]]:
@@ -79,6 +81,7 @@ def encode(render: SavedRender, part_prefix: str) -> tuple[Json, dict[str, Json]
         "aliases": render.aliases,
         "missingApis": render.missing_apis,
         "values": render.values,
+        "secrets": render.secrets,
     }
     content |= {key: [{"source": each.source, "body": each.body} for each in items] for key, items in lists.items()}
     packed = gzip.compress(json.dumps(content, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
@@ -133,6 +136,7 @@ def decode(head: Json, parts: Mapping[str, Json | None], place: str) -> SavedRen
             aliases=content.get("aliases"),
             missing_apis=tuple(content.get("missingApis", ())),
             values=content.get("values"),
+            secrets=tuple(content.get("secrets", ())),
         )
     except (ValueError, KeyError, TypeError, OSError, EOFError, zlib.error) as error:
         cause = error if error.__class__ is ValueError else "its content cannot be read"

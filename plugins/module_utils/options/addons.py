@@ -76,6 +76,8 @@ def check_addons(arguments: Json, own_spec: Json | None = None) -> Json:
     given = options["addons"]
     if not isinstance(given, list) or not all(isinstance(addon, dict) for addon in given):
         raise InputError("the add-ons must be a list of mappings")
+    if options["approved"] == "":
+        raise InputError("the path of the approved plan is empty; to run without approval, leave it out")
     raise_faults([*common_faults(options), *login_faults(options["logins"])])
     faults: list[str] = []
     cluster = arguments.get("cluster") or {}

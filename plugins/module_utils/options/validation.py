@@ -11,7 +11,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..common.errors import InputError, raise_faults
 from ..common.objects import Json
 from ..common.redaction import distinctive, redact
-from ..common.text import did_you_mean
+from ..common.text import did_you_mean, some
 from ..manifests.check import type_name
 from .connection import CLUSTER_SPEC, empty_location_faults, over_defaults
 from .helm import HELM_SPEC
@@ -41,6 +41,11 @@ _APPLY_ADVICE = {
     "wait_condition": "it is `condition` of `slipway.k8s.wait`",
     "wait_sleep": "`wait` watches, so leave it out; it is `poll_interval` of `slipway.k8s.wait`",
 }
+# The same for the options of `k8s_info` and `k8s_scale`.
+_SELECTION_ADVICE = {
+    **dict.fromkeys(("wait", "wait_condition", "wait_sleep", "wait_timeout"), "wait with `slipway.k8s.wait`"),
+    "replicas": "use `slipway.k8s.patch` with `merge: {spec: {replicas: N}}`",
+}
 _STATE_ADVICE = {"patched": "use `slipway.k8s.patch`, which never creates an object"}
 
 
@@ -50,7 +55,7 @@ def validate_arguments(spec: Json, arguments: Json, *, fallback: Json | None = N
     given = over_defaults({**without_connection(given), **connection_in(given)}, fallback or {})
     if given.get("helm") is not None:
         given["helm"] = _resolve_helm_aliases(given["helm"])
-    raise_faults(list(_unquoted_text_faults(spec, given)) or list(empty_location_faults(given)))
+    raise_faults(list(_type_faults(spec, given)) or list(empty_location_faults(given)))
     # Ansible would copy and scan these, which for a large definition takes longer than applying it.
     bulky = {key: given.pop(key) for key in list(given) if spec[key]["type"] == "raw"}
     validator = ArgumentSpecValidator(spec, **rules)
@@ -64,7 +69,7 @@ def resolve_aliases(spec: Json, arguments: Json) -> Json:
     """Return the arguments that are not null, under their options' main names. Refuse unknown options."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     names.pop("controller_input", None)
-    advice = _APPLY_ADVICE if "definition" in spec else {}
+    advice = _APPLY_ADVICE if "definition" in spec else _SELECTION_ADVICE if "all_namespaces" in spec else {}
     if "helm" in spec:
         # Only a task may have come from kubernetes.core, where `version` is the API's.
         misplaced = dict.fromkeys(HELM_SPEC, "it goes under `helm`")
@@ -73,7 +78,7 @@ def resolve_aliases(spec: Json, arguments: Json) -> Json:
         key: f": {advice[key]}" if key in advice else did_you_mean(key, names) for key in arguments if key not in names
     }
     raise_faults([f"unknown option {key!r}{hint}" for key, hint in hints.items()])
-    if advice and str(arguments.get("state")) in _STATE_ADVICE:
+    if "definition" in spec and str(arguments.get("state")) in _STATE_ADVICE:
         raise InputError(f"`state: {arguments['state']}`: {_STATE_ADVICE[arguments['state']]}")
     given: Json = {}
     for key, value in arguments.items():
@@ -112,10 +117,10 @@ def _without_quoted_values(message: str) -> str:
     return re.sub(r"""['"][{[].*[}\]]['"]""", "(a structure)", message)
 
 
-def _unquoted_text_faults(spec: Json, given: Json, place: str = "") -> Iterator[str]:
-    """Yield a fault for each option, at any depth, that takes text where YAML has read a number or a boolean.
+def _type_faults(spec: Json, given: Json, place: str = "") -> Iterator[str]:
+    """Yield a fault for each option, at any depth, that has a number or boolean for text, or a word for a mapping.
 
-    Ansible would turn the value into text again, but not into the text that was written: 0123 becomes "83".
+    Ansible would turn a number into text again, but not into the text that was written: 0123 becomes "83".
     """
     for name, option in spec.items():
         value = given.get(name)
@@ -123,7 +128,9 @@ def _unquoted_text_faults(spec: Json, given: Json, place: str = "") -> Iterator[
         for index, item in enumerate(value if isinstance(value, list) else [value]):
             path = f"{place}{name}[{index}]" if isinstance(value, list) else f"{place}{name}"
             if isinstance(item, dict):
-                yield from _unquoted_text_faults(option.get("options", {}), item, f"{path}.")
+                yield from _type_faults(option.get("options", {}), item, f"{path}.")
+            elif "options" in option and isinstance(item, str) and not {"=", "{"}.intersection(item):
+                yield f"`{path}` must be a mapping, with keys such as {some(list(option['options']))}"
             elif is_text and isinstance(item, (int, float)):
                 examples = "no as false" if isinstance(item, bool) else "0123 as 83 and 1.10 as 1.1"
                 advice = f"quote it, since YAML reads {examples}, or use `| string`"

@@ -141,8 +141,9 @@ class Approved:
             if not any(self._has("value", identity, path, old) or (is_new and old is None) for old in old_values)
             or (_copies_values(operation) and not self._has("value", identity, path, new))
         ]
-        detail = f" ({some(paths)})" if paths else ""
-        fault = f"{identity} would be updated{detail}, which the plan does not have"
+        fault = f"{identity} would be updated, which the plan does not have"
+        if paths:
+            fault = f"{identity} would be updated ({some(paths)}), over values that the plan did not see"
         if paths and version_of(operation.expected or live) != version_of(live):
             # The difference may be the work of someone who wrote between the read and the dry run.
             raise TransientError(fault)
@@ -190,7 +191,7 @@ class Approved:
 
     def _refuse(self, fault: str) -> NoReturn:
         self.refusals.append(fault)
-        raise SlipwayError(f"The approved plan does not hold: {fault}. Make a new plan, and have that approved.")
+        raise SlipwayError(f"The approved plan is out of date: {fault}. Make a new plan, and have that approved.")
 
 
 def _is_bookkeeping(operation: Operation) -> bool:

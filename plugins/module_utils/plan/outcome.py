@@ -133,6 +133,8 @@ class Report:
     chart_event: str | None = None
     # The paths of the values that an upgrade changes. None if the earlier values are not known.
     changed_values: list[str] | None = None
+    # The run takes the release over from Helm.
+    is_takeover: bool = False
 
     @property
     def failed(self) -> bool:

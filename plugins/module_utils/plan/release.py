@@ -113,7 +113,7 @@ def check_same_release(saved: SavedRender, helm: HelmRelease, *, may_move: bool)
     is_same = (saved.release, saved.namespace) == (helm.name, helm.namespace)
     if not (is_same or may_move):
         raise SlipwayError(
-            f"this bundle has the release {saved.release} in the namespace {saved.namespace}, which the release "
+            f"this bundle has another release, {saved.release} in the namespace {saved.namespace}, which the release "
             f"{helm.name} in {helm.namespace} would replace, passwords and all; give the bundle another name to have "
             "both, or set `allow_data_loss: true` to move it"
         )

@@ -244,7 +244,7 @@ def _keep_if_someone_elses(candidate: Candidate, users: OtherUsers, policy: Poli
     # Where the object itself no longer shows whose it is, only the record can tell the next install.
     manager = recorded.manager or policy.field_manager
     looks_like_ours = bool(entries_of(live, manager)) and ownership_by_creation(live, manager).is_ours
-    reason = "it is someone else's (`adopt: always` on an apply takes it over), and this bundle applied only a part"
+    reason = "this bundle neither created nor adopted it; `adopt: always` on an apply takes it over"
     return keep(reason, stays_recorded=looks_like_ours)
 
 

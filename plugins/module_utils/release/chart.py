@@ -171,6 +171,7 @@ def resolve_chart(
             raise
         chart = _with_render(renderer, bundle, helm, new_render(renderer, ChartAction.UPGRADE, helm, None))
     else:
+        context.session.secrets |= saved.secrets if saved else ()
         may_move = context.policy.allow_data_loss or _has_applied_nothing(bundle, saved)
         is_same_release = saved is None or check_same_release(saved, helm, may_move=may_move)
         chart = replace(_choose_render(renderer, bundle, helm, saved if is_same_release else None), saved=saved)

@@ -165,6 +165,7 @@ class Install(Run):
             previous_chart=chart.previous_chart,
             chart_event=EVENTS.get(chart.render.status),
             changed_values=chart.changed_values,
+            is_takeover=chart.helm.is_installed,
             notes=redact(chart.render.notes, {*chart.secrets, *self.context.session.secrets.every}),
         )
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ..common.objects import Json, dig
-from ..common.redaction import redact, secret_values
-from ..common.trees import MISSING
+from ..common.redaction import may_be_in, redact, secret_values
+from ..common.trees import MISSING, leaves_of
 from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable
@@ -65,7 +65,13 @@ def new_render(
         aliases=renderer.aliases,
         missing_apis=tuple(sorted({*missing_apis} - own_apis)),
         values=chart.values,
+        secrets=_secrets_in(objects, context.session.secrets.every - secrets),
     )
+
+
+def _secrets_in(objects: Sequence[Manifest], known: Iterable[str]) -> tuple[str, ...]:
+    text = "\0".join(str(leaf) for each in objects for leaf in leaves_of(each.body))
+    return tuple(sorted(value for value in known if may_be_in(text, value) and redact(text, [value]) != text))
 
 
 def fill_blanks(

@@ -171,6 +171,7 @@ def _with_bundle(resolved: ResolvedTeardown, bundle: Bundle | None) -> ResolvedT
     if saved is None:
         return resolved
     context.session.secrets |= (value for each in saved.objects for value in secret_values(each.body))
+    context.session.secrets |= saved.secrets
     helm = find_helm_release(context, saved.release, saved.namespace)
     check_not_helms(helm, may_take_over=helm.is_installed and helm.uid == saved.takeover)
     runs_hooks = saved.delete_hooks and (chart.hooks if chart else saved.run_hooks)

@@ -87,6 +87,7 @@ def _reported_row(addon: AddonReport, masker: Masker, check: bool) -> Json:
         "rolled_back": tally[Action.ROLLED_BACK],
         "msg": _cause(addon) or one_line(_outcome_in_words(addon, check)),
         **{key: chart.get(key) for key in _CHART_KEYS},
+        "takeover": bool(addon.own and addon.own.is_takeover),
         "hooks": [{**hook, **risks} for hook, risks in zip(chart.get("hooks", ()), hook_risks)],
         "objects": [
             {**describe_for_report(each, masker), **risks_of(each, masker)} for each in outcomes if _is_notable(each)
@@ -107,7 +108,7 @@ def _row(addon: AddonReport, reported: Json, masker: Masker, check: bool) -> Jso
     if len(kept) > MAX_KEPT_SHOWN:
         kept = [*kept[:MAX_KEPT_SHOWN], f"and {len(kept) - MAX_KEPT_SHOWN} more"]
     return {
-        **{key: value for key, value in reported.items() if key not in (*_CHART_KEYS, "hooks")},
+        **{key: value for key, value in reported.items() if key not in (*_CHART_KEYS, "takeover", "hooks")},
         "cluster": addon.cluster,
         "kept": kept,
         "objects": [{**with_risks_masked(each), **describe(outcome, masker)} for each, outcome in objects],

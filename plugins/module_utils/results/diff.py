@@ -30,13 +30,17 @@ def masked_sides(outcome: Outcome, masker: Masker) -> tuple[Json | None, Json | 
 
 
 def describe_change(outcome: Outcome, masker: Masker) -> Json:
-    old, new = masked_sides(outcome, masker)
-    if outcome.identity.built_in_kind == "CustomResourceDefinition" and not (old and new):
-        old, new = (_without_schemas(body) if body else None for body in (old, new))
-    # A change of ownership alone would otherwise show as an empty diff.
-    note = f"# {outcome.reason}\n" if outcome.reason and new else ""
     name = str(outcome.identity)
-    return {"before_header": name, "after_header": name, "before": as_yaml(old), "after": note + as_yaml(new)}
+    headers = {"before_header": name, "after_header": name}
+    if outcome.after is None:
+        # Its manifest is no longer in the input, so nothing says which of its values came from SOPS or Vault.
+        return {**headers, "before": f"# {name}; the contents of a deleted object are not shown\n", "after": ""}
+    old, new = masked_sides(outcome, masker)
+    if outcome.identity.built_in_kind == "CustomResourceDefinition" and new and not old:
+        new = _without_schemas(new)
+    # A change of ownership alone would otherwise show as an empty diff.
+    note = f"# {outcome.reason}\n" if outcome.reason else ""
+    return {**headers, "before": as_yaml(old), "after": note + as_yaml(new)}
 
 
 def _without_schemas(crd: Json) -> Json:

@@ -95,6 +95,9 @@ class Review:
         found.sort(key=lambda pair: not pair[1].get("reason"))
         yield from (self._deletion(*pair) for pair in found[: self._style.max_deleted])
         yield from self._more(0, "-", [each for _row, each in found[self._style.max_deleted :]])
+        for row in self._rows:
+            if row.get("takeover") and row["status"] not in BAD:
+                yield 0, f"- Helm's history of the release, which is taken over ({self._quote(row['name'])})"
 
     def _deletion(self, row: Json, deleted: Json) -> Line:
         text = f"{self._with_reason(deleted)} ({self._quote(row['name'])})"

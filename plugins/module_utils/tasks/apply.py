@@ -37,7 +37,7 @@ def run_apply(options: Json, feedback: Feedback, modes: Modes) -> Json:
     if modes.check and report.changed:
         from ..results.addons import plan_of_task
 
-        result["plan"] = plan_of_task(options["bundle"] or "input", report, feedback.secrets.every)
+        result["plan"] = plan_of_task(options["bundle"] or "This task", report, feedback.secrets.every)
     return result
 
 

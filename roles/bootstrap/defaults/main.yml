@@ -10,7 +10,6 @@ bootstrap_origin: ""
 bootstrap_connection: {}
 bootstrap_report: ""
 bootstrap_report_diffs: false
-bootstrap_approved: ""
 bootstrap_lock: ""
 bootstrap_lock_update: []
 bootstrap_cache: ""

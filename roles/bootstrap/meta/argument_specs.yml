@@ -64,9 +64,10 @@ argument_specs:
         type: bool
         default: false
       bootstrap_approved:
-        description: The path of the JSON report of a C(--check) run. The run is refused unless that plan has all that it would do.
+        description:
+          - The path of the JSON report of a C(--check) run. The run is refused unless that plan has all that it would do.
+          - An empty path is an error, so that an unset shell variable cannot turn approval off.
         type: str
-        default: ""
       bootstrap_lock:
         description: The path of a lock file on the controller, which has the version and checksum of every download.
         type: str
@@ -103,6 +104,6 @@ argument_specs:
         elements: str
         default: ["kubernetes>=28.1.0,!=36.0.0", PyYAML>=5.4.1, urllib3>=1.26.0]
   teardown:
-    short_description: Remove the add-ons, whatever C(bootstrap_state) says
+    short_description: Remove the add-ons, whatever bootstrap_state says
     description: The add-ons are removed in the reverse order of their C(needs).
     options: *options

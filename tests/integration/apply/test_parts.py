@@ -82,7 +82,7 @@ def test_a_bundle_never_deletes_what_it_only_added_to(app, proxy, live, predeces
     predecessor(whole)
     assert "the bundle will not delete" in reasons(app.apply(part))["a"]
     assert_unchanged(app, proxy, part)
-    assert reasons(app.apply(**letting_go))["a"].endswith("this bundle applied only a part")
+    assert reasons(app.apply(**letting_go))["a"].startswith("this bundle neither created nor adopted it")
     assert live(whole)
     assert not app.apply(**letting_go)["changed"]
 

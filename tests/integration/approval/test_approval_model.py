@@ -139,7 +139,7 @@ def test_every_write_was_in_the_plan(fleet, plan, approved, api, edit, namespace
             result = run(given)
         verdicts.add(result["failed"])
         if result["failed"]:
-            assert "The approved plan does not hold" in result["msg"], result["msg"]
+            assert "The approved plan is out of date" in result["msg"], result["msg"]
             assert set(events) - HARMLESS, (events, result["msg"])
             assert during or not proxy.writes(), (events, result["msg"])
     assert verdicts == {True, False}

@@ -42,5 +42,5 @@ def test_staging_goes_first_and_a_refusal_there_spares_production(playbook, name
     write_fleet("2")
     playbook.run_file(*plan)
     edit(config_map("b-stage"), {"data": {"version": "by hand"}})
-    assert "The approved plan does not hold" in playbook.run_file(*rollout, fails=True).output
+    assert "The approved plan is out of date" in playbook.run_file(*rollout, fails=True).output
     assert live(config_map("a-prod"))["data"] == {"version": "1"}

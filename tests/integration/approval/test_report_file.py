@@ -30,7 +30,8 @@ def test_one_plan_is_read_as_markdown_and_approved_as_json(run, tmp_path, live, 
 
     outcome = run("bootstrap", [addon("app")], bootstrap_approved="plan.json", bootstrap_report="run.json", fails=True)
     assert "ConfigMap app was not in the plan's input" in outcome.output
-    assert "The approved plan does not hold" in json.loads((tmp_path / "run.json").read_text())["hosts"][0]["msg"]
+    assert "The approved plan is out of date" in json.loads((tmp_path / "run.json").read_text())["hosts"][0]["msg"]
+    assert "approved plan is empty" in run("bootstrap", addons, "-e", "bootstrap_approved=", fails=True).output
     assert proxy.writes() == []
 
     run("bootstrap", addons, bootstrap_approved="plan.json")

@@ -25,7 +25,7 @@ def blocks(page, language):
 @pytest.fixture
 def reader(tmp_path, cluster):
     """Someone in a copy of the demo, whose kubeconfig has a context for each cluster of the fleet."""
-    for name in ("files", "templates"):
+    for name in ("files", "templates", "values"):
         shutil.copytree(ROOT / "examples" / "demo" / name, tmp_path / name)
     reader = Playbook(tmp_path, PATH=f"{cluster.bin}{os.pathsep}{os.environ['PATH']}")
     config = cluster.kubeconfig_for()
@@ -116,12 +116,11 @@ def follow(reader, page):
 
 @pytest.mark.own_cluster
 def test_the_commands_of_the_page_on_fleets_work_on_its_files(reader, api):
-    reader.write("values/tides.yaml", {"replicas": 2})
     reader.write("values/production/tides-size.yaml", {"replicas": 3})
     reader.write("group_vars/all.yml", blocks("docs/fleets.md", "yaml")[2])
     # Both contexts lead to one cluster here, so each needs a bundle of its own.
-    own_bundle = "    bundle: tides-{{ stage }}\n    namespace: tides-"
-    reader.write("fleets.md", (ROOT / "docs/fleets.md").read_text().replace("    namespace: tides-", own_bundle))
+    own_bundle = "    bundle: tides-{{ stage }}\n    namespace: tides-{{ stage }}"
+    reader.write("fleets.md", (ROOT / "docs/fleets.md").read_text().replace("    namespace: tides", own_bundle))
 
     _first, refreshed, status = follow(reader, reader.directory / "fleets.md")
 

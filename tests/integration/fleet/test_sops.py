@@ -89,6 +89,21 @@ def test_a_value_is_masked_however_a_chart_writes_it(helm, sops, run, tmp_path):
     assert [each for each in parts if each in output] == []
 
 
+@one_helm
+def test_a_value_stays_masked_after_it_has_left_the_input(helm, sops, run, tmp_path):
+    sops.write(tmp_path / "values.yaml", {"token": TOKEN})
+    sops.write(tmp_path / "plain.yaml", config_map("plain", {"key": PASSWORD}), only=DATA)
+    chart = Chart(tmp_path / "app").templates(config_map("says", {"url": "pg://me:{{ .Values.token }}@db"}))
+    run("bootstrap", [{"name": "app", "helm": chart(values_files="values.yaml"), "src": "plain.yaml"}])
+    without_secrets = [{"name": "app", "helm": chart({"token": "none"})}]
+
+    upgrade, teardown = (run(each, without_secrets, "--check", "--diff").output for each in ("bootstrap", "teardown"))
+
+    assert "-  url: pg://me:********@db" in upgrade
+    assert "/plain; the contents of a deleted object are not shown" in upgrade
+    assert [each for each in (PASSWORD, TOKEN) if each in upgrade + teardown] == []
+
+
 def test_a_value_named_sops_and_a_sops_secret_are_left_as_they_are(sops, tmp_path):
     assert format_of_encrypted(b"sops: {version: 3, note: 'ENC[AES256_GCM,'}", "values.yaml") is None
     held = manifest("isindir.github.com/v1alpha3", "SopsSecret", "a", spec={"secretTemplates": [{"data": PASSWORD}]})

@@ -86,3 +86,18 @@ def test_patch(engine, options, fault):
 )
 def test_readiness_rules(engine, entry, fault):
     assert fault in engine.wait(name="a", readiness=[entry])["msg"]
+
+
+def test_an_empty_path_does_not_turn_approval_off(engine):
+    assert "the path of the approved plan is empty" in engine.addons(approved="")["msg"]
+
+
+def test_a_word_in_place_of_a_mapping(engine):
+    assert engine.wait(name="a", condition="Ready")["msg"].startswith(
+        "`condition` must be a mapping, with keys such as type"
+    )
+
+
+def test_options_of_k8s_info_and_k8s_scale_say_what_to_do(engine):
+    assert "wait with `slipway.k8s.wait`" in engine.info(kind="Pod", wait=True)["msg"]
+    assert "`merge: {spec: {replicas: N}}`" in engine.patch(**CM, replicas=2)["msg"]
