@@ -37,7 +37,11 @@ class Outcome:
 
 
 def _has_cause(result):
-    return "table" in result or (result["failed"] and result.get("msg") != "The cause is printed above.")
+    if "table" in result:
+        # The roles clear its `failed`, and a host that succeeds may finish after one that fails.
+        statuses = {row["status"] for row in result["addons"]}
+        return result["report"].get("failed") or not statuses.isdisjoint(("failed", "skipped", "drifted", "not ready"))
+    return result["failed"] and result.get("msg") != "The cause is printed above."
 
 
 class Playbook:
