@@ -10,6 +10,7 @@ bootstrap_origin: ""
 bootstrap_connection: {}
 bootstrap_report: ""
 bootstrap_report_diffs: false
+bootstrap_approved: null
 bootstrap_lock: ""
 bootstrap_lock_update: []
 bootstrap_cache: ""

@@ -4,7 +4,7 @@
   slipway.k8s.report:
     path: "{{ bootstrap_report }}"
     playbook: "{{ _bootstrap_playbook }}"
-    approved: "{{ bootstrap_approved | default(omit) }}"
+    approved: "{{ bootstrap_approved }}"
 
 - name: Run and report
   block:

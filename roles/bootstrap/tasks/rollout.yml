@@ -18,7 +18,7 @@
         logins: "{{ bootstrap_logins }}"
         origin: "{{ bootstrap_origin }}"
         state: "{{ _bootstrap_state }}"
-        approved: "{{ bootstrap_approved | default(omit) }}"
+        approved: "{{ bootstrap_approved }}"
         for_approval: "{{ _bootstrap_reports_json }}"
         lock: "{{ bootstrap_lock }}"
         cache: "{{ bootstrap_cache }}"

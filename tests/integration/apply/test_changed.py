@@ -148,7 +148,7 @@ def test_the_diff_has_one_entry_for_each_changed_object(engine, namespace):
     assert set(edited["before"].splitlines()) ^ set(edited["after"].splitlines()) == {"    two", "    2"}
     assert (new["before"], dropped["after"]) == ("", "")
     assert "name: new" in new["after"]
-    assert "name: dropped" in dropped["before"]
+    assert dropped["before"].endswith("/dropped; the contents of a deleted object are not shown\n")
 
 
 def test_the_diff_of_a_secret_shows_which_keys_changed_but_no_values(engine):

@@ -73,8 +73,8 @@ def test_where_the_input_lies_and_how_long_to_wait_may_differ(plan, approved, tm
 @pytest.mark.parametrize(
     ("target", "change", "cause"),
     [
-        (config_map("settings"), {"data": {"b": "by hand"}}, "/settings would be updated (/data/b), which the plan"),
-        (config_map("settings"), {"data": {"a": "by hand"}}, "/settings would be updated (/data/a), which the plan"),
+        (config_map("settings"), {"data": {"b": "by hand"}}, "/settings would be updated (/data/b), over values"),
+        (config_map("settings"), {"data": {"a": "by hand"}}, "/settings would be updated (/data/a), over values"),
         (secret("login", {}), {"data": {"password": encoded("by hand")}}, "/login would be updated (/data/password)"),
     ],
     ids=["another field", "the planned field", "another object"],

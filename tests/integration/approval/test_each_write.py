@@ -151,7 +151,7 @@ def test_a_hotfix_during_the_run_is_not_overwritten(fleet, plan, approved, proxy
     addons = [addon("first"), app("1" if way == "unchanged" else "2")]
     plan(*addons)
     at_write_of(proxy, "first", lambda: edit(config_map("app"), {"data": {"key": "hotfix"}}))
-    assert "/app would be updated (/data/key), which the plan" in approved.addons(*addons, fails=True)["msg"]
+    assert "/app would be updated (/data/key), over values" in approved.addons(*addons, fails=True)["msg"]
     assert live(config_map("app"))["data"] == {"key": "hotfix", "other": "1"}
 
 

@@ -8,6 +8,9 @@ import yaml
 from support.paths import ROOT
 from support.released import RELEASES, install_release
 
+# Each has an upgrade step in the changelog.
+BROKEN = {"role bootstrap main bootstrap_approved defaults to ''"}
+
 
 def documents(path, *names):
     assignments = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Assign))
@@ -52,4 +55,4 @@ def promises(collection):
 def test_nothing_that_a_release_offered_is_gone_or_has_another_default(version, tmp_path):
     promised = set(promises(install_release(version, tmp_path)))
     assert {"modules apply prune defaults to False", "playbook bootstrap"} <= promised
-    assert sorted(promised - set(promises(ROOT))) == []
+    assert sorted(promised - BROKEN - set(promises(ROOT))) == []
