@@ -19,7 +19,7 @@ from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.libraries import yaml
 from ..module_utils.common.objects import HEADER_KEYS, Json
-from ..module_utils.common.redaction import distinctive, spellings_of, spellings_of_number
+from ..module_utils.common.redaction import spellings_of, spellings_of_number, with_base64_decoded
 from ..module_utils.common.trees import leaves_of
 from .arguments import plain
 from .origins import file_of, is_vault_value
@@ -65,18 +65,14 @@ def texts_in_file(data: bytes, without: Collection[str] = ()) -> list[str]:
 def values_used_by(options: Json, values: Iterable[str]) -> set[str]:
     """Return those of the values that occur in the options, so that a managed host is sent no further secrets."""
     texts = (each.decode("utf-8", "replace") if isinstance(each, bytes) else str(each) for each in leaves_of(options))
-    text = "\0".join(texts)
+    text = with_base64_decoded("\0".join(texts))
     return {value for value in values if any(each in text for each in (*spellings(value), value.replace("'", "''")))}
 
 
 def spellings(text: str) -> set[str]:
-    """Return the ways in which a template may write a value: as text, as a number, and within base64."""
+    """Return the ways in which a template may write a value: as text, as a number, and as base64."""
     data = text.encode("utf-8", "replace")
     found = {*spellings_of(text), base64.b64encode(data).decode()}
-    # Base64 writes three bytes as four characters, so a part of a longer text can be aligned in three ways.
-    for skipped in range(3):
-        whole_groups = data[skipped:][: (len(data) - skipped) // 3 * 3]
-        found |= distinctive([base64.b64encode(whole_groups).decode()])
     if _WHOLE_NUMBER.fullmatch(text):
         found |= spellings_of_number(int(Decimal(text)))
     return found - {""}

@@ -37,6 +37,7 @@ _PHRASES = (
     "unknown option|is required|mutually exclusive|must be|is not in the list|in a cycle|forms a cycle|is empty",
     "cannot be (?:read|rendered|decrypted|downloaded|written|run|listed|deleted)|[Nn]o such file|not found",
     "base64|alias|invalid YAML|invalid JSON|encrypted with SOPS|MAC mismatch",
+    "run the playbook `lock`|needs the program (?:helm|kustomize)",
     "is undefined|has no attribute|checksum|lock file|is damaged|upgrade slipway.k8s",
     # Charts
     "execution error|parse error|nil pointer|don't meet the specifications of the schema|requires kubeVersion",

@@ -17,6 +17,7 @@ _DISTINCTIVE_LENGTH = 6
 # A longer value is a file, and each of its lines is masked on its own.
 _LONGEST_ESCAPED = 1000
 _NOT_A_WORD = re.compile(r"\s+|[^A-Za-z0-9]")
+_BASE64 = re.compile(r"([A-Za-z0-9+/]{8,})=*")
 
 
 def secret_values(body: Json | None) -> set[str]:
@@ -51,20 +52,49 @@ def spellings_of_number(number: int) -> set[str]:
     return {str(number), f"{number:,}", as_float} if distinctive([str(number)]) else set()
 
 
+def with_base64_decoded(text: str) -> str:
+    """Return the text, followed by what each part of it that looks like base64 would decode to."""
+    return "\0".join([text, *map(_decoded, set(_BASE64.findall(text)))])
+
+
+def _decoded(letters: str) -> str:
+    """Decode from each of the first four letters, since other text may run into the base64, as in a path."""
+    # "A" stands for zero bits, so it fills up the last group.
+    tails = (letters[start:] + "A" * ((start - len(letters)) % 4) for start in range(4))
+    return "\0".join(base64.b64decode(each).decode("utf-8", "replace") for each in tails)
+
+
 def may_be_in(text: str, value: str) -> bool:
-    """Return whether `redact` could find the value in the text. This is quick, and errs towards yes."""
+    """Return whether the value could be in the text, however it is escaped. This is quick, and errs towards yes."""
     return all(map(text.__contains__, _words_of(value)))
 
 
 def redact(text: str, values: Iterable[str]) -> str:
-    """Mask each value in the text, however its punctuation is escaped and its white space is folded."""
+    """Mask each value in the text, however it is escaped or folded. Base64 that has a value is masked as a whole."""
+    values = list(values)
+    if long_values := distinctive(values):
+        text = _BASE64.sub(functools.partial(_masked_base64, long_values), text)
     for value in sorted((value for value in values if value and may_be_in(text, value)), key=len, reverse=True):
-        if len(value) < _DISTINCTIVE_LENGTH:
-            text = re.sub(rf"(?<![\w-]){re.escape(value)}(?![\w-])", MASK, text)
-            continue
-        text = text.replace(value, MASK)
-        if len(value) <= _LONGEST_ESCAPED and may_be_in(text, value):
-            text = re.sub(_NOT_A_WORD.sub(_however_escaped, value), MASK, text)
+        text = _masked(text, value)
+    return text
+
+
+def is_in(text: str, value: str) -> bool:
+    """Return whether the value is in the text, however it is escaped. Base64 is not decoded."""
+    return may_be_in(text, value) and _masked(text, value) != text
+
+
+def _masked_base64(values: Iterable[str], match: re.Match[str]) -> str:
+    decoded = _decoded(match[1])
+    return MASK if any(value in decoded for value in values) else match[0]
+
+
+def _masked(text: str, value: str) -> str:
+    if len(value) < _DISTINCTIVE_LENGTH:
+        return re.sub(rf"(?<![\w-]){re.escape(value)}(?![\w-])", MASK, text)
+    text = text.replace(value, MASK)
+    if len(value) <= _LONGEST_ESCAPED and may_be_in(text, value):
+        return re.sub(_NOT_A_WORD.sub(_however_escaped, value), MASK, text)
     return text
 
 
@@ -80,10 +110,11 @@ def _however_escaped(match: re.Match[str]) -> str:
     if mark.isspace():
         return r"(?:[\s\\+]|(?<=\\)[nrt]|%20|%0A)+"
     in_json = "".join(rf"\\{{1,4}}u{unit}" for unit in re.findall("....", mark.encode("utf-16-be", "replace").hex()))
+    in_yaml = rf"\\{{1,4}}(?:U{ord(mark):08x}|x{ord(mark):02x})"
     in_url = "".join(f"%{byte:02X}" for byte in mark.encode("utf-8", "replace"))
     # YAML doubles an apostrophe. Quoting adds a backslash, and quoting twice adds three.
     plain = "''?" if mark == "'" else re.escape(mark)
-    return rf"(?:(?i:{in_json}|{in_url})|\\{{0,3}}{plain})"
+    return rf"(?:(?i:{in_json}|{in_yaml}|{in_url})|\\{{0,3}}{plain})"
 
 
 def printable_url(url: str) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..common.objects import Json, dig
-from ..common.redaction import may_be_in, redact, secret_values
+from ..common.redaction import is_in, redact, secret_values, with_base64_decoded
 from ..common.trees import MISSING, leaves_of
 from ..engine.context import Context
 from ..engine.kinds import resolve
@@ -69,9 +69,9 @@ def new_render(
     )
 
 
-def _secrets_in(objects: Sequence[Manifest], known: Iterable[str]) -> tuple[str, ...]:
-    text = "\0".join(str(leaf) for each in objects for leaf in leaves_of(each.body))
-    return tuple(sorted(value for value in known if may_be_in(text, value) and redact(text, [value]) != text))
+def _secrets_in(objects: Sequence[Manifest], known: Collection[str]) -> tuple[str, ...]:
+    text = with_base64_decoded("\0".join(map(str, leaves_of([each.body for each in objects])))) if known else ""
+    return tuple(sorted(value for value in known if is_in(text, value)))
 
 
 def fill_blanks(

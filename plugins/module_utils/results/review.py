@@ -101,7 +101,7 @@ class Review:
 
     def _deletion(self, row: Json, deleted: Json) -> Line:
         text = f"{self._with_reason(deleted)} ({self._quote(row['name'])})"
-        return 0, f"! {text}, and created again" if deleted["action"] == "recreated" else f"- {text}"
+        return 0, f"! {text}; it is then created again" if deleted["action"] == "recreated" else f"- {text}"
 
     def _rights(self) -> Iterator[Line]:
         for _row, each in self._objects:

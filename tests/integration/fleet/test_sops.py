@@ -69,7 +69,13 @@ def test_a_value_that_was_added_in_plain_text_is_not_quoted(sops, tmp_path):
 
 @one_helm
 def test_a_value_is_masked_however_a_chart_writes_it(helm, sops, run, tmp_path):
-    values = {"a": 'Troub&dor<3"é\\xyzzy', "b": "plugh'ss: word", "c": "frobnitz and " * 12 + "end", "pin": 987654321}
+    values = {
+        "a": 'Troub&dor<3"é\\xyzzy',
+        "d": "Hunter2😀grue",
+        "b": "plugh'ss: word",
+        "c": "frobnitz and " * 12 + "end",
+        "pin": 987654321,
+    }
     sops.write(tmp_path / "values.yaml", values)
     forms = (
         "toYaml .Values",
@@ -85,7 +91,7 @@ def test_a_value_is_masked_however_a_chart_writes_it(helm, sops, run, tmp_path):
     output = run("bootstrap", [{"name": "app", "helm": chart(values_files="values.yaml")}], "--diff").output
 
     assert "key4" in output
-    parts = ("Troub", "xyzzy", "plugh", "frobnitz", "87654321", encoded(f"u:{values['b']}")[4:12])
+    parts = ("Troub", "xyzzy", "plugh", "frobnitz", "grue", "87654321", encoded(f"u:{values['b']}")[4:12])
     assert [each for each in parts if each in output] == []
 
 

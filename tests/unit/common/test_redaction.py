@@ -1,7 +1,9 @@
+import base64
 import json
 import random
 from urllib.parse import quote, quote_plus
 
+import pytest
 import yaml
 
 from ansible_collections.slipway.k8s.plugins.module_utils.common.redaction import MASK, redact
@@ -28,3 +30,16 @@ def test_a_value_is_found_however_it_is_escaped_or_folded():
 
 def test_other_punctuation_is_another_value():
     assert redact("shop/admin shop-admin", ["shop-admin"]) == f"shop/admin {MASK}"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_base64_is_masked_as_a_whole_wherever_the_value_lies_in_it(seed):
+    chance = random.Random(seed)
+    before, value, after = ("".join(chance.choices("abcXYZ019:é", k=chance.randint(low, 9))) for low in (0, 6, 0))
+    encoded = base64.b64encode((before + value + after).encode()).decode()
+    assert redact(f"auth: {'/login'[: seed % 6]}{encoded}, unchanged", [value]) == "auth: ********, unchanged"
+
+
+def test_a_value_is_masked_where_yaml_has_escaped_it():
+    value = "Hunter2\N{GRINNING FACE}caf\xe9"
+    assert redact(yaml.safe_dump(value), [value]) == '"********"\n'
