@@ -28,7 +28,7 @@ _KEYS_OF_ADDON = {
     "name": "The add-on's name, and the name of its bundle.",
     "needs": "The add-ons that must be ready before this one starts.",
     "enabled": "With false, every playbook leaves the add-on as it is.",
-    "wait_for": "More to wait for, once the add-on's own objects are ready.",
+    "wait_for": "Further things to wait for, once the add-on's own objects are ready.",
     "patch_existing": "Patches to objects that others have made.",
 }
 

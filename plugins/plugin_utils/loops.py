@@ -99,5 +99,5 @@ def _describe_shared_bundle(options: Json) -> str:
     option = "add-on name or `bundle`" if "needs" in options else "`bundle`"
     return (
         f"An earlier item of this loop has applied other input to the bundle {options['bundle']!r}, and this item "
-        f"would prune whatever it lacks of that. Give each item its own {option}, or apply all the input at once."
+        f"would prune the earlier item's objects. Give each item its own {option}, or apply all the input at once."
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import InputError
 
-CHECKSUM_FORM = "sha256:, sha384: or sha512: and that digest in hexadecimal"
+CHECKSUM_FORM = "of the form sha256:HEX, sha384:HEX or sha512:HEX"
 _CHECKSUM = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}")
 
 

@@ -58,10 +58,13 @@ def with_base64_decoded(text: str) -> str:
 
 
 def _decoded(letters: str) -> str:
-    """Decode from each of the first four letters, since other text may run into the base64, as in a path."""
+    """Decode from each of the first four letters, since other text may run into the base64, as in a path.
+
+    The result may have base64 again, as a Docker configuration does.
+    """
     # "A" stands for zero bits, so it fills up the last group.
     tails = (letters[start:] + "A" * ((start - len(letters)) % 4) for start in range(4))
-    return "\0".join(base64.b64decode(each).decode("utf-8", "replace") for each in tails)
+    return with_base64_decoded("\0".join(base64.b64decode(each).decode("utf-8", "replace") for each in tails))
 
 
 def may_be_in(text: str, value: str) -> bool:

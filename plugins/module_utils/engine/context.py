@@ -133,7 +133,7 @@ class Context:
         self.session.feedback.warn(message)
 
     def warn_of_kept(self, reasons: Mapping[Identity, str]) -> None:
-        """Warn of the objects that were kept because data would be lost. Those with one reason share a line."""
+        """Warn of objects that were kept. Those with one reason share a line."""
         for identity, reason in reasons.items():
             self.session.feedback.warn_grouped(identity, f"kept, because {reason}", self.label)
 
@@ -163,7 +163,7 @@ class Context:
         backends = Backends(self.session.reader)
         for target, step in steps.items():
             if step.blocker:
-                trouble = "failed" if step.blocker.timeout is None else "was awaited in vain"
+                trouble = "failed" if step.blocker.timeout is None else "did not become ready in time"
                 self.journal.set_result(target, Action.SKIPPED, f"{step.blocker.name} {trouble}")
             elif isinstance(step.error, ClusterError) and step.error.cause is Cause.WEBHOOK_DOWN:
                 self.journal.fail(target, backends.explained(step.error))

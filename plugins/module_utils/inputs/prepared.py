@@ -50,11 +50,15 @@ def prepare_input(
             options["prepared"]["cached"] = {each: cache.get(each) for each in checksums}
         if options["helm"] and options["state"] != "absent":
             helm, warn = options["helm"], feedback.warn
+
+            def render_source(path: str) -> Source:
+                return Source(f"{path} (rendered)", render(path), omit=omit)
+
             try:
                 local = None
                 if not options["remote_src"]:
-                    local = read_local(helm, directories("files"), collector.read, warn, decrypt_sops)
-                rendered = render_values(helm, directories("templates"), render, omit, warn)
+                    local = read_local(helm, directories("files"), collector.read, warn, decrypt_sops, render_source)
+                rendered = render_values(helm, directories("templates"), render_source, warn)
                 options["prepared"]["helm"] = {
                     "local": local,
                     **rendered,

@@ -160,9 +160,9 @@ def _message(rows: Sequence[Json]) -> str:
 def table_of(rows: Sequence[Json], *, with_deleted: bool, is_plan: bool) -> list[str]:
     counts = ["created", "updated", "unchanged", "pruned", *(["deleted"] if with_deleted else ())]
     counts += ["rolled_back"] if any(row["rolled_back"] for row in rows) else []
-    answers = {"ready": "yes", "applied": "not awaited"}
+    answers = {"applied": "not awaited"}
     titles = {"rolled_back": "rolled back", **(WOULD if is_plan else {})}
-    cells = [["add-on", *(titles.get(name, name) for name in counts), "ready", "seconds"]]
+    cells = [["add-on", *(titles.get(name, name) for name in counts), "status", "seconds"]]
     for row in rows:
         answer = answers.get(row["status"], row["status"])
         cells.append([row["name"], *(str(row[name]) for name in counts), answer, f"{row['seconds']:.1f}"])

@@ -34,7 +34,9 @@ def run_delete(options: Json, feedback: Feedback, modes: Modes) -> Json:
         uids = {each.identity: uid_of(each.body) for each in targets}
         run = Teardown(context, Input([_by_name(each) for each in targets], uids=uids), OtherAddons())
         run.delete_objects()
-    return build_result(run.report(), feedback.secrets.every, with_diff=modes.diff, check=modes.check)
+    report = run.report()
+    context.warn_of_kept({each.identity: each.reason for each in report.outcomes if each.action is Action.KEPT})
+    return build_result(report, feedback.secrets.every, with_diff=modes.diff, check=modes.check)
 
 
 def _by_name(target: Match) -> Manifest:

@@ -28,7 +28,7 @@ def test_the_role_shows_a_table_and_keeps_the_same_as_a_fact_even_after_a_failur
     table = re.search(r"^\[localhost\] Cluster .*https://.*\nadd-on .*\n((?:.*\n){3})", outcome.stdout, re.M)[1]
     assert re.search(r"changed=1 .* failed=1", outcome.stdout)
     assert [line.split()[:-1] for line in table.splitlines()] == [
-        ["good", "1", "0", "0", "0", "yes"],
+        ["good", "1", "0", "0", "0", "ready"],
         ["bad", "0", "0", "0", "0", "failed"],
         ["after", "0", "0", "0", "0", "skipped"],
     ]

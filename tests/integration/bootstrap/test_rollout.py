@@ -156,8 +156,8 @@ def test_the_table_and_the_rows_count_what_happened(engine):
     row = result["addons"][0]
     assert [row[key] for key in ("created", "updated", "unchanged", "pruned", "ready")] == [4, 2, 3, 1, True]
     assert [line.split() for line in result["table"]] == [
-        ["add-on", "created", "updated", "unchanged", "pruned", "ready", "seconds"],
-        ["app", "4", "2", "3", "1", "yes", f"{row['seconds']:.1f}"],
+        ["add-on", "created", "updated", "unchanged", "pruned", "status", "seconds"],
+        ["app", "4", "2", "3", "1", "ready", f"{row['seconds']:.1f}"],
         ["spare", "0", "0", "0", "0", "disabled", "0.0"],
     ]
     assert len({len(line) for line in result["table"]}) == 1

@@ -146,3 +146,13 @@ def test_a_lookup_finds_a_file_beside_the_list(playbook, namespace, live):
     playbook.write("site/group_vars/all/addons.yml", {"bootstrap_addons": [addon("a", body)]})
     inventory = playbook.write("site/hosts.yml", {"all": {"hosts": {"a": {"ansible_connection": "local"}}}})
     playbook.run_file("slipway.k8s.drift", "-e@other/first.yml", "-i", inventory)
+
+
+@one_helm
+def test_a_template_in_a_directory_of_values_is_rendered_in_its_turn(helm, run, tmp_path, live):
+    chart = Chart(tmp_path / "app").templates(config_map("says", {"key": "{{ .Values.a }} {{ .Values.b }}"}))
+    (tmp_path / "values").mkdir()
+    for name, text in {"1.yaml": "a: one", "2.yaml.j2": "a: '{{ 1 + 1 }}'\nb: two", "3.yaml": "b: three"}.items():
+        (tmp_path / "values" / name).write_text(text)
+    run("bootstrap", [{"name": "app", "helm": chart(values_files=["values"])}])
+    assert live(config_map("says"))["data"] == {"key": "2 three"}

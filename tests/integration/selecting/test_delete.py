@@ -33,7 +33,11 @@ def test_it_keeps_what_state_absent_keeps(engine, proxy, namespace):
     engine.apply(config_map("marked", labels=WEB, annotations={"helm.sh/resource-policy": "keep"}))
     proxy.clear()
 
-    assert actions(engine.delete(kind="cm", label_selectors=["app=web"])) == {"listed": "kept", "marked": "kept"}
+    result = engine.delete(kind="cm", label_selectors=["app=web"])
+    assert actions(result) == {"listed": "kept", "marked": "kept"}
+    assert sorted(each.partition(": kept, because ")[0] for each in result["warnings"]) == [
+        f"ConfigMap {namespace}/{name}" for name in ("listed", "marked")
+    ]
     assert actions(engine.delete(kind="ns", name=namespace)) == {namespace: "kept"}
     assert actions(engine.delete(kind="ns", name="kube-node-lease")) == {"kube-node-lease": "kept"}
     assert proxy.writes() == []

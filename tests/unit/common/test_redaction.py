@@ -37,6 +37,8 @@ def test_base64_is_masked_as_a_whole_wherever_the_value_lies_in_it(seed):
     chance = random.Random(seed)
     before, value, after = ("".join(chance.choices("abcXYZ019:é", k=chance.randint(low, 9))) for low in (0, 6, 0))
     encoded = base64.b64encode((before + value + after).encode()).decode()
+    if seed % 2:
+        encoded = base64.b64encode(json.dumps({"auth": encoded}).encode()).decode()
     assert redact(f"auth: {'/login'[: seed % 6]}{encoded}, unchanged", [value]) == "auth: ********, unchanged"
 
 

@@ -10,9 +10,11 @@ from ...common.errors import InputError
 from ...common.objects import Json
 from ...manifests.load import Source
 from ...options.helm import ChartOrigin, origin_of
-from ..files import expand, find, is_there
+from ..files import SUFFIXES, expand, find, is_there
 from .files import Files, read_chart
 from .values import read_mapping
+
+_SUFFIXES = (*SUFFIXES, *(f"{each}.j2" for each in SUFFIXES))
 
 
 def read_local(
@@ -21,8 +23,12 @@ def read_local(
     read_file: Callable[[str], bytes],
     warn: Callable[[str], None],
     decrypt_sops: Callable[[Source], Source] = lambda source: source,
+    render: Callable[[str], Source] | None = None,
 ) -> Json:
-    """Read the local chart, the CA certificate, and the values files that are not templates."""
+    """Read the local chart, the CA certificate, and the entries of `values_files` that do not end in .j2.
+
+    `render` is for the templates that a directory or a glob among those has. Only the controller can give it.
+    """
     paths = _values_paths(helm, directories, are_templates=False)
     files = None
     if origin_of(helm) is ChartOrigin.PATH:
@@ -30,7 +36,11 @@ def read_local(
     split_files: list[str] = []
 
     def load(path: str) -> Json:
-        return read_mapping(decrypt_sops(Source(path, read_file(path))), warn, split_files)
+        if not path.endswith(".j2"):
+            return read_mapping(decrypt_sops(Source(path, read_file(path))), warn, split_files)
+        if render is None:
+            raise InputError(f"{path}: is a template, which cannot be rendered on the host; keep it on the controller")
+        return read_mapping(render(path), warn, split_files)
 
     return {
         "split_files": split_files,
@@ -41,16 +51,12 @@ def read_local(
 
 
 def render_values(
-    helm: Json, directories: Sequence[str], render: Callable[[str], bytes], omit: str, warn: Callable[[str], None]
+    helm: Json, directories: Sequence[str], render: Callable[[str], Source], warn: Callable[[str], None]
 ) -> Json:
-    """Render and parse the values files that are templates."""
+    """Render and parse the entries of `values_files` that end in .j2."""
     paths = _values_paths(helm, directories, are_templates=True)
     split_files: list[str] = []
-
-    def load(path: str) -> Json:
-        return read_mapping(Source(f"{path} (rendered)", render(path), omit=omit), warn, split_files)
-
-    values = {name: list(map(load, own)) for name, own in paths.items()}
+    values = {name: [read_mapping(render(path), warn, split_files) for path in own] for name, own in paths.items()}
     return {"rendered_values": values, "split_files": split_files}
 
 
@@ -58,9 +64,9 @@ def _values_paths(helm: Json, directories: Sequence[str], *, are_templates: bool
     """Return the files that each path or glob in `values_files` names. An optional one with no file is left out."""
     layers = (each for each in helm["layers"] if "path" in each and each["path"].endswith(".j2") == are_templates)
     return {
-        each["path"]: expand(each["path"], directories)
+        each["path"]: expand(each["path"], directories, _SUFFIXES)
         for each in layers
-        if not each["optional"] or is_there(each["path"], directories)
+        if not each["optional"] or is_there(each["path"], directories, _SUFFIXES)
     }
 
 
