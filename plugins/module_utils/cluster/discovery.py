@@ -114,6 +114,10 @@ class Discovery:
         self.served("v1")
         return self._everything(max_age)
 
+    def reads_for_all_served(self) -> list[Callable[[], object]]:
+        """Return the reads that `all_served` makes, for a caller that can make them at the same time."""
+        return [partial(self.served, "v1"), partial(self._everything, _FRESH_SECONDS)]
+
     def search(self, word: str, api_version: str | None, *, taken_for_gone: Collection[Cause] = ()) -> Resource:
         """Find the kind that a user names: by kind, plural or short name in any case, optionally with `.group`.
 

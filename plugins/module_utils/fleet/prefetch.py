@@ -11,7 +11,7 @@ from functools import partial
 
 from ..bundles.listing import list_records
 from ..cluster.errors import ClusterError
-from ..cluster.list_or_get import one_by_one, shared_between
+from ..cluster.list_or_get import by_namespace, one_by_one, shared_between
 from ..cluster.session import Session
 from ..common.errors import SlipwayError
 from ..common.objects import Identity
@@ -36,10 +36,11 @@ def prefetch(addons: Sequence[Addon]) -> None:
         # The cache of one session would not be cleared by the writes of another.
         if len(due) >= _FEWEST_ADDONS and len(sessions) == 1:
             with contextlib.suppress(SlipwayError), TimeLimit(0, for_retries=True).applied():
-                _prefetch(sessions.pop(), [(run.context, run.targets()) for run in due])
+                has_charts = any(run.input.chart for run in due)
+                _prefetch(sessions.pop(), [(run.context, run.targets()) for run in due], has_charts=has_charts)
 
 
-def _prefetch(session: Session, inputs: _Inputs) -> None:
+def _prefetch(session: Session, inputs: _Inputs, *, has_charts: bool) -> None:
     """Read the records first, since a run must not see its objects as they were before its record was."""
     reader, policies = session.reader, [context.policy for context, _objects in inputs]
     records: list[Record] = []
@@ -50,13 +51,17 @@ def _prefetch(session: Session, inputs: _Inputs) -> None:
             records.extend(list_records(reader.prefetch_list, namespace, names=names).readable)
 
     namespaces = {each.bundle_namespace for each in policies}
-    _beside_discovery(session, inputs, [partial(read_records, each) for each in namespaces])
-    inputs = [(context, objects or _recorded(context, records)) for context, objects in inputs]
+    # Most charts ask which APIs the cluster has.
+    all_apis = session.discovery.reads_for_all_served() if has_charts else []
+    _beside_discovery(session, inputs, [*(partial(read_records, each) for each in namespaces), *all_apis])
+    recorded = [(context, _recorded(context, records)) for context, objects in inputs if not objects]
+    _beside_discovery(session, recorded, [])
     renders = {each.render_identity: SECRETS for each in records if each.render_identity in each.inventory}
-    # Most saved renders name APIs that the cluster lacked, and their runs ask whether it has those now.
-    all_apis = [session.discovery.all_served] if renders else []
-    _beside_discovery(session, inputs, [partial(reader.prefetch, one_by_one(renders)), *all_apis])
-    reader.prefetch(shared_between(_wanted(context, objects) for context, objects in inputs))
+    shared = shared_between(_wanted(context, objects) for context, objects in (*inputs, *recorded))
+    listed = {each.resource for each in shared}
+    # An installed chart is most often unchanged, and then needs nothing but its objects.
+    rest = {key: each for one in recorded for key, each in _wanted(*one).items() if each not in listed}
+    reader.prefetch([*one_by_one(renders), *shared, *by_namespace(rest)])
 
 
 def _beside_discovery(session: Session, inputs: _Inputs, reads: Sequence[Callable[[], object]]) -> None:
