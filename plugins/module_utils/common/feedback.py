@@ -41,6 +41,8 @@ class Feedback:
         self.clusters: list[dict[str, str | None]] = []
         self.is_unreachable = False
         self.secrets = SecretValues()
+        # Those of them that came from SOPS or Vault.
+        self.decrypted: frozenset[str] = frozenset()
         self._warnings: dict[str, None] = {}
         self._subjects: dict[tuple[str, str], dict[object, None]] = {}
         self._activities: dict[object, Callable[[], str]] = {}

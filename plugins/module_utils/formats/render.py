@@ -65,7 +65,7 @@ class SavedRender:
     missing_apis: Sequence[str] = ()
     # The user's values, merged. Releases before 2.0 did not save them.
     values: Json | None = None
-    # The secret values that are in the objects. A later run masks them even if its own input no longer has them.
+    # The values from SOPS or Vault that are in the objects. A later run masks them even if its input lacks them.
     secrets: Sequence[str] = ()
 
 

@@ -65,7 +65,7 @@ def new_render(
         aliases=renderer.aliases,
         missing_apis=tuple(sorted({*missing_apis} - own_apis)),
         values=chart.values,
-        secrets=_secrets_in(objects, context.session.secrets.every - secrets),
+        secrets=_secrets_in(objects, context.session.feedback.decrypted),
     )
 
 

@@ -36,7 +36,8 @@ class Task(NamedTuple):
 
     def execute(self, options: Json, feedback: Feedback, modes: Modes) -> Json:
         """Run the task, in the controller's process or in a module, and add what every result has."""
-        feedback.secrets |= options.get("secret_values", ())
+        feedback.decrypted = frozenset(options.get("secret_values", ()))
+        feedback.secrets |= feedback.decrypted
         try:
             require_libraries()
             result = self.run(options, feedback, modes)
