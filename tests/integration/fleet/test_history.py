@@ -164,7 +164,8 @@ def test_the_guide_leads_from_the_status_back_to_a_working_version(
         git(*worktree)
         Playbook(playbook.directory / worktree[2], KUBECONFIG=playbook.environment["KUBECONFIG"]).run_file(*commit)
     assert image() == "1.0.0"
-    assert "last failure" not in playbook.run_file(*status).stdout
+    # The failures of other tests' bundles are shown too.
+    assert f"origin {bad}" not in playbook.run_file(*status).stdout
     details = playbook.run_file(*status, "-e", "bootstrap_only=shop").stdout
     assert "a later run has succeeded" in details
     assert f"objects:\n    Deployment {namespace}/shop\n" in details
