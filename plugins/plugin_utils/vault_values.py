@@ -19,7 +19,7 @@ from ..module_utils.common.errors import InputError
 from ..module_utils.common.files import is_vault, read
 from ..module_utils.common.libraries import yaml
 from ..module_utils.common.objects import HEADER_KEYS, Json
-from ..module_utils.common.redaction import spellings_of, spellings_of_number, with_base64_decoded
+from ..module_utils.common.redaction import searchable_text, spellings_of, spellings_of_number
 from ..module_utils.common.trees import leaves_of
 from .arguments import plain
 from .origins import file_of, is_vault_value
@@ -64,8 +64,7 @@ def texts_in_file(data: bytes, without: Collection[str] = ()) -> list[str]:
 
 def values_used_by(options: Json, values: Iterable[str]) -> set[str]:
     """Return those of the values that occur in the options, so that a managed host is sent no further secrets."""
-    texts = (each.decode("utf-8", "replace") if isinstance(each, bytes) else str(each) for each in leaves_of(options))
-    text = with_base64_decoded("\0".join(texts))
+    text = searchable_text(options)
     return {value for value in values if any(each in text for each in (*spellings(value), value.replace("'", "''")))}
 
 

@@ -7,9 +7,11 @@ import functools
 import json
 import re
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import urlsplit
 
 from .objects import Json, built_in_kind_of, dig
+from .trees import leaves_of
 
 MASK = "********"
 # A shorter value is masked only as a whole word, or "a" would blank half of the message.
@@ -52,7 +54,13 @@ def spellings_of_number(number: int) -> set[str]:
     return {str(number), f"{number:,}", as_float} if distinctive([str(number)]) else set()
 
 
-def with_base64_decoded(text: str) -> str:
+def searchable_text(tree: Any) -> str:
+    """Join all values of an object into one text in which to look for secrets, with any base64 decoded too."""
+    texts = (each.decode("utf-8", "replace") if isinstance(each, bytes) else str(each) for each in leaves_of(tree))
+    return _with_base64_decoded("\0".join(texts))
+
+
+def _with_base64_decoded(text: str) -> str:
     """Return the text, followed by what each part of it that looks like base64 would decode to."""
     return "\0".join([text, *map(_decoded, set(_BASE64.findall(text)))])
 
@@ -64,7 +72,7 @@ def _decoded(letters: str) -> str:
     """
     # "A" stands for zero bits, so it fills up the last group.
     tails = (letters[start:] + "A" * ((start - len(letters)) % 4) for start in range(4))
-    return with_base64_decoded("\0".join(base64.b64decode(each).decode("utf-8", "replace") for each in tails))
+    return _with_base64_decoded("\0".join(base64.b64decode(each).decode("utf-8", "replace") for each in tails))
 
 
 def may_be_in(text: str, value: str) -> bool:

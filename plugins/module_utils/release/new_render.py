@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..common.objects import Json, dig
-from ..common.redaction import is_in, redact, secret_values, with_base64_decoded
-from ..common.trees import MISSING, leaves_of
+from ..common.redaction import is_in, redact, searchable_text, secret_values
+from ..common.trees import MISSING
 from ..engine.context import Context
 from ..engine.kinds import resolve
 from ..fields.blanks import as_helm_stores, blanks_in, empty_keys, is_immutable
@@ -70,7 +70,7 @@ def new_render(
 
 
 def _secrets_in(objects: Sequence[Manifest], known: Collection[str]) -> tuple[str, ...]:
-    text = with_base64_decoded("\0".join(map(str, leaves_of([each.body for each in objects])))) if known else ""
+    text = searchable_text([each.body for each in objects]) if known else ""
     return tuple(sorted(value for value in known if is_in(text, value)))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..common.objects import Json, dig
-from ..common.redaction import MASK, distinctive, may_be_in, redact, secret_values, with_base64_decoded
-from ..common.trees import leaves_of, map_leaves
+from ..common.redaction import MASK, distinctive, may_be_in, redact, searchable_text, secret_values
+from ..common.trees import map_leaves
 from ..plan.outcome import Report
 
 _NAMES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
@@ -38,7 +38,7 @@ class Masker:
     def body(self, body: Json) -> Json:
         """Return the object with its secret values masked. Its kind, name and namespace are left as they are."""
         # One search of all its text is much quicker than one of each string.
-        text = with_base64_decoded("\0".join(map(str, leaves_of(body)))) if self._whole else ""
+        text = searchable_text(body) if self._whole else ""
         own = Masker(value for value in self._whole if may_be_in(text, value))
         if not own._whole:
             return body
