@@ -44,9 +44,10 @@ def test_the_same_chart_is_taken_over_with_no_hook_and_no_rollout(
     before = pods_and_secrets(api, namespace)
     assert "adopt: always" in release.apply(helm=installed(VALUES), fails=True)["msg"]
     assert "Helm" in release.apply(helm=installed(VALUES), state="absent", fails=True)["msg"]
-    plan = release.apply(helm=installed(VALUES), adopt="always", check=True)["plan"]
-    assert plan[0] == "Would be DELETED:"
-    assert plan[1].startswith("  - Helm's history of the release")
+    checked = release.apply(helm=installed(VALUES), adopt="always", check=True)
+    assert checked["changed"]
+    assert checked["plan"][0] == "Would be DELETED:"
+    assert checked["plan"][1].startswith("  - Helm's history of the release")
     assert proxy.writes() == []
 
     result = release.apply(helm=installed(VALUES), adopt="always")
